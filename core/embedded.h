@@ -1,0 +1,12 @@
+// Files built into the library: specs/lib/, templates/ and core/math/*.h.
+#pragma once
+
+typedef struct {
+    const char *path; // from the repository's root
+    const char *text;
+} EmbeddedFile;
+
+extern const EmbeddedFile embedded_files[]; // ends with a null path
+
+// NULL if there is no such file.
+const char *embedded_text(const char *path);

@@ -1,0 +1,18 @@
+#!/bin/sh
+# Prints a C file that holds the named files as the table of core/embedded.h.
+set -eu
+echo '#include "core/embedded.h"'
+n=0
+for file in "$@"; do
+    echo "static const unsigned char file$n[] = {"
+    od -An -v -tu1 "$file" | sed 's/\([0-9][0-9]*\)/\1,/g'
+    echo '0};'
+    n=$((n + 1))
+done
+echo 'const EmbeddedFile embedded_files[] = {'
+n=0
+for file in "$@"; do
+    echo "    {\"$file\", (const char *)file$n},"
+    n=$((n + 1))
+done
+echo '    {0, 0}};'
