@@ -1,0 +1,57 @@
+// The front end's one entry point: from a spec's text to a Program whose kernels are not yet frozen.
+#pragma once
+
+#include "core/program.h"
+
+// NAME=VALUE on the command line.
+typedef struct {
+    const char *name, *value;
+} Override;
+
+// Starts as {0}, which changes nothing.
+typedef struct {
+    VEC(Override) settings; // --set: a const or param, and an expression of the language
+    VEC(Override) inputs;   // --in: a field and a path, as the process would open it
+    VEC(Override) outputs;  // --out: a field and a path; they become ROUTINE_FINISH
+    int grid_axes;          // --grid: how many counts it gives, or 0
+    int64_t grid[MAX_AXES];
+    bool has_precision; // --precision
+    Precision precision;
+} Overrides;
+
+enum { MAX_DATA_RANK = MAX_AXES + MAX_RANK };
+
+// A data file's array as NumPy would show it: (nz, ny, nx) without absent axes, and components last.
+typedef struct {
+    int rank;
+    int64_t shape[MAX_DATA_RANK];
+    bool is_truth;
+} DataShape;
+
+// How the front end looks into data files. Both fill in the error, without a position, if they fail.
+typedef struct {
+    // For a cell-wise `load` or --in. `axes` is how many axes the field has.
+    bool (*shape)(void *context, const char *path, int axes, DataShape *shape, Error *error);
+    // For a `load` in a const or param: the entries, last index fastest, allocated in the arena.
+    bool (*table)(void *context, const char *path, Arena *arena, DataShape *shape, const double **entries,
+                  Error *error);
+    void *context;
+} DataReader;
+
+typedef struct {
+    const char *path; // names the spec in messages; `use` and `load` are relative to it
+    const char *text; // NULL to read the file
+    size_t text_bytes;
+    Overrides overrides;
+    bool grid_may_be_absent; // for `check`: a file of functions and constants alone is fine
+    DataReader reader;
+} EvaluateRequest;
+
+typedef struct {
+    Program *program;
+    VEC(const char *) warnings; // located, and printed as they are; no final newline
+    VEC(const char *) files;    // each spec and data file that was read, for a depfile
+} Evaluation;
+
+// Call under arena_protect. Everything in the result lives in the arena.
+bool evaluate_spec(Arena *arena, const EvaluateRequest *request, Evaluation *result, Error *error);
