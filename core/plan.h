@@ -78,7 +78,9 @@ typedef enum {
     ROUTINE_RUN,
     ROUTINE_FINISH, // saves the fields that --out names
     ROUTINE_KERNEL,
-    ROUTINE_PROC, // one without parameters
+    ROUTINE_PROC,   // one without parameters
+    ROUTINE_DERIVE, // rebuilds the arrays derived from masks, if any: run it after writing a mask from
+                    // outside
 } RoutineKind;
 
 // Instructions `first` up to and including `last`, which is a return.

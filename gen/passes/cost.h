@@ -1,0 +1,35 @@
+// What a frozen kernel costs per cell, and which neighbours it reads.
+#pragma once
+
+#include "core/program.h"
+
+typedef struct {
+    AxisMap at[MAX_AXES];
+    bool plain; // read on the path where no guard holds; else only by rules, their conditions or `kept`
+} Read;
+
+typedef struct {
+    int array;
+    VEC(Read) reads; // each place once
+    bool plain;      // some read is
+    bool stencil;    // every read has scale 1 and divisor 1 along the axes that the array has
+    // The least and greatest offsets along each axis, with 0 always between them.
+    int plain_low[MAX_AXES], plain_high[MAX_AXES];
+    int low[MAX_AXES], high[MAX_AXES]; // rules included
+} Footprint;
+
+typedef struct {
+    // On the path where no guard holds:
+    int operations;   // floating-point operations, as op_table counts them; one more for each reduction
+    int instructions; // the same with each counted once
+    int loads;
+    int guards;
+
+    // Each array that this path needs is read once and each target is written once. A rename costs nothing.
+    // The masks behind `rough` count as its one byte. An array of another size counts in proportion.
+    double bytes_read, bytes_written;
+
+    VEC(Footprint) footprints; // in the order of the arrays
+} KernelCost;
+
+KernelCost kernel_cost(const Program *program, const Kernel *kernel, Arena *arena);
