@@ -1,0 +1,98 @@
+// A program at work on a device: its scalars, its arrays and its place in the plan.
+//
+// A new simulation runs ROUTINE_START (routine 0) before anything else. Nothing here needs arena_protect.
+// After a failed run its state can still be read, unless the device itself failed.
+#pragma once
+
+#include "core/layout.h"
+#include "runtime/device.h"
+
+#include <signal.h>
+
+typedef struct Simulation Simulation;
+
+typedef struct {
+    int64_t steps, launches;
+    double cell_updates;            // the grid's cells times steps
+    const int64_t *kernel_launches; // for each of the program's kernels
+    const double *kernel_cells;     // for each kernel, the cells in the ranges of all its launches
+    double seconds;                 // spent running routines, without the next two
+    double compile_seconds;
+    double file_seconds;  // in `write`, `record` and `load`
+    double fraction_done; // of the current routine, from its repeat counters; negative if unknown
+    int64_t array_bytes;  // the most that was allocated at once
+    int path_count;
+    const char *const *paths; // each file written, once, in order of first writing
+} Statistics;
+
+// Takes the place of a parameter's initialiser.
+typedef struct {
+    int parameter;
+    const double *values; // one for each component; copied by simulation_create
+} ParameterOverride;
+
+// All zeros is a fair choice. Strings and `context` must outlive the simulation.
+typedef struct {
+    const char *output_folder; // for relative output paths; NULL is the current folder
+    bool no_files;             // `write` and `record` do nothing
+    bool no_expects;           // a failed `expect` does not stop the run
+    int64_t grid[MAX_AXES];    // where not 0, replaces the program's count
+    const ParameterOverride *overrides;
+    int override_count;
+
+    void *context;
+    void (*print)(void *context, const char *line); // no final newline; NULL drops it
+    // Called about every `progress_seconds` (0.1 if 0) with work that the device has really finished.
+    void (*progress)(void *context, const Statistics *statistics);
+    double progress_seconds;
+    // Once it is non-zero, running returns true early, and simulation_is_done is false.
+    const volatile sig_atomic_t *stop;
+} SimulationOptions;
+
+// The program, code and device must outlive it. `code` is NULL for `ref`, and `options` may be.
+Simulation *simulation_create(const Program *program, const ProgramCode *code, Device *device,
+                              const SimulationOptions *options, Error *error);
+void simulation_destroy(Simulation *simulation); // accepts NULL
+
+// ---- Running
+
+// Compiles, in parallel, the kernels that these routines can reach. Running a routine does it for that one,
+// so this only saves time.
+bool simulation_prepare(Simulation *simulation, const int *routines, int count, Error *error);
+
+// Runs a routine `times` times in a row, waits for the device and brings `record` files up to date.
+bool simulation_run(Simulation *simulation, int routine, int64_t times, Error *error);
+
+// The same in parts: simulation_begin, then either of the next two until simulation_is_done.
+bool simulation_begin(Simulation *simulation, int routine, int64_t times, Error *error);
+bool simulation_continue(Simulation *simulation, Error *error);
+// Runs up to and including the next launch and its swaps. `*kernel` is -1 if the routine ended first.
+// The launch wrote the `array` of each Store, both arrays of each Swap, and each Reduction's target.
+bool simulation_next_launch(Simulation *simulation, int *kernel, Error *error);
+bool simulation_is_done(const Simulation *simulation);
+
+// Waits for the device and brings `record` files up to date.
+bool simulation_synchronise(Simulation *simulation, Error *error);
+
+// Totals since simulation_create. The pointers in it hold until the simulation next runs.
+Statistics simulation_statistics(const Simulation *simulation);
+
+// ---- State
+
+// One for each of the program's slots; a parameter's are at Parameter.first_slot.
+const double *simulation_slots(const Simulation *simulation);
+void simulation_set_slot(Simulation *simulation, int slot, double value);
+
+// The rest needs the grid, which takes effect during ROUTINE_START.
+const int64_t *simulation_grid(const Simulation *simulation); // MAX_AXES counts
+// The product of its Layout.cells: the length of the dense arrays below, x fastest and without padding.
+int64_t simulation_array_cells(const Simulation *simulation, int array);
+// False until it is first used, and after a release. Such an array reads as stored zeros.
+bool simulation_array_is_allocated(const Simulation *simulation, int array);
+
+// Elements as they are stored, storage_bytes each.
+bool simulation_read_bits(Simulation *simulation, int array, void *bits, Error *error);
+bool simulation_write_bits(Simulation *simulation, int array, const void *bits, Error *error);
+// Values as the spec sees them, with Array.bias.
+bool simulation_read_values(Simulation *simulation, int array, double *values, Error *error);
+bool simulation_write_values(Simulation *simulation, int array, const double *values, Error *error);
