@@ -1,0 +1,24 @@
+#include "core/layout.h"
+
+int64_t level_cells(const Program *program, const int64_t grid[MAX_AXES], int level, int axis) {
+    return axis < program->grid.dims ? grid[axis] >> program->levels.items[level].halvings[axis] : 1;
+}
+
+// Long rows start on whole GPU cache lines; short ones waste less.
+static int64_t padded_row(int64_t cells) {
+    int64_t multiple = cells > 128 ? 2 * ROW_MULTIPLE : ROW_MULTIPLE;
+    return (cells + multiple - 1) / multiple * multiple;
+}
+
+Layout layout_of(const Program *program, const int64_t grid[MAX_AXES], int array) {
+    const Array *of = &program->arrays.items[array];
+    Layout layout = {.elements = 1};
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        bool has_axis = of->axes >> axis & 1;
+        layout.cells[axis] = has_axis ? level_cells(program, grid, of->level, axis) : 1;
+        layout.stride[axis] = layout.elements;
+        int64_t room = axis == 0 && has_axis ? padded_row(layout.cells[axis]) : layout.cells[axis];
+        if (__builtin_mul_overflow(layout.elements, room, &layout.elements)) layout.elements = INT64_MAX;
+    }
+    return layout;
+}
