@@ -1,0 +1,37 @@
+// Folders, whole files, and files that appear only once they are complete.
+#pragma once
+
+#include "core/error.h"
+
+#include <stdio.h>
+#include <sys/types.h>
+
+// Makes the folder and any missing parents, with these permissions.
+bool disk_make_folder(const char *path, mode_t mode, Error *error);
+
+// Written under a temporary name beside its path, then renamed.
+typedef struct {
+    FILE *stream; // write here; committing reports any failure
+    char *path, *temporary;
+} AtomicFile;
+
+// Makes the file's folder if need be. If it succeeds, one of the next two must follow.
+bool atomic_file_open(AtomicFile *file, const char *path, Error *error);
+bool atomic_file_commit(AtomicFile *file, Error *error);
+void atomic_file_abandon(AtomicFile *file);
+
+// Open, write and commit.
+bool disk_write_file(const char *path, const void *bytes, size_t length, Error *error);
+
+// A regular file's contents, read-only and not ended by a zero.
+typedef struct {
+    const unsigned char *bytes;
+    size_t length;
+} MappedFile;
+
+// A file that is missing or unreadable gives STATUS_BAD_INPUT.
+bool disk_map_file(MappedFile *file, const char *path, Error *error);
+void disk_unmap_file(MappedFile *file);
+
+// "cannot write PATH: the reason", with STATUS_SYSTEM. Always returns false.
+bool disk_write_failed(const char *path, int error_number, Error *error);

@@ -1,0 +1,41 @@
+// The files that one run writes: `write`, `record` and --out.
+#pragma once
+
+#include "core/error.h"
+#include "runtime/files/view.h"
+
+// Options that are not given are zero.
+typedef struct {
+    const char *path;
+    // If the spec's path has values in it, its text without them: "out/u_.vti" for "out/u_{n:03}.vti".
+    const char *series;
+    Geometry geometry; // after any slice
+    const ItemView *items;
+    int item_count;
+    bool has_time, has_range, has_scale;
+    double time, range[2], scale;
+    const char *colormap;
+    const ItemView *hide, *lic; // on the same cells as the items; `lic` has a component for each grid axis
+} WriteRequest;
+
+typedef struct Outputs Outputs;
+
+// Relative paths go into `folder`, which may be NULL and is made when first needed. NULL if out of memory.
+Outputs *outputs_open(const char *folder);
+// Flushes, then frees even if that fails. Call it after a failed run too, to keep the rows recorded so far.
+bool outputs_close(Outputs *outputs, Error *error);
+
+bool outputs_write(Outputs *outputs, const WriteRequest *request, Error *error);
+// Adds a row. The first row for a path starts the file afresh; later ones must have the same names.
+bool outputs_record(Outputs *outputs, const char *path, const char *const *names, const double *values,
+                    int count, Error *error);
+
+// Rows and .pvd entries wait in memory until one of these. The second flushes at most once a second, and is
+// cheap enough to call at every step.
+bool outputs_flush(Outputs *outputs, Error *error);
+bool outputs_flush_if_due(Outputs *outputs, Error *error);
+
+// So that a mistake shows before a long run: these check only the extension, or the name.
+bool output_check_write_path(const char *path, Error *error);
+bool output_check_record_path(const char *path, Error *error);
+bool output_check_colormap(const char *name, Error *error);
