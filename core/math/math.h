@@ -1,0 +1,20 @@
+// The project's own exp, log, sin and the rest: one text for generated kernels and for the host.
+//
+// The other headers here are written in the vocabulary of templates/arithmetic.*. In those that serve both
+// precisions, a name that ends in _fN, _uN or _mN stands for the one that ends in 32 or 64.
+#pragma once
+
+#include "core/op.h"
+#include "core/text.h"
+
+// The operations that a source uses. Starts as {0}; marking one that needs no text is harmless.
+typedef struct {
+    bool used[PRECISION_F64 + 1][OP_COUNT];
+} MathSet;
+
+// Appends the definitions of sc_NAME_f32 and sc_NAME_f64 for the set's CLASS_MATH operations and OP_MOD, and
+// of what they call, each once. An arithmetic template and core/math/common.h must come before them.
+void math_append(Text *text, const MathSet *set);
+
+// The same functions on the host, with the same bits. `b` is ignored by those of one operand.
+double math_apply(Op op, Precision precision, double a, double b);
