@@ -1,0 +1,75 @@
+"""Fixtures and options of the whole suite.
+
+    box       a Sandbox
+    backend   each Backend: omp and opencl, or with --gpu cuda and opencl
+    variant   the same, with each GPU kernel shape in turn
+
+`make test-gpu` passes --gpu, which keeps the tests marked `gpu`. Their files may import nothing but pytest
+and NumPy. Nothing may be skipped: a test that cannot run fails.
+"""
+
+import os
+import shutil
+import tempfile
+
+import pytest
+from harness import SHAPES, Backend, Sandbox
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="run the tests marked gpu on CUDA and OpenCL")
+    parser.addoption("--share", default="0/1", metavar="K/N", help="run every Nth test, from number K")
+
+
+def pytest_configure(config):
+    os.environ.setdefault("OMP_NUM_THREADS", "2")
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # tests run side by side
+    if "STENCIL_TEST_CACHE" not in os.environ:  # workers inherit it
+        cache = os.environ["STENCIL_TEST_CACHE"] = tempfile.mkdtemp(prefix="stencil-cache-")
+        config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
+    os.environ["XDG_CACHE_HOME"] = os.environ["STENCIL_TEST_CACHE"]
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.option.gpu and collection_path.match("test_*.py"):
+        return "mark.gpu" not in collection_path.read_text(encoding="utf-8")
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    first, step = map(int, config.option.share.split("/"))
+    items[:] = [item for item in items if not config.option.gpu or item.get_closest_marker("gpu")][
+        first::step
+    ]
+
+
+def pytest_generate_tests(metafunc):
+    names = ("cuda", "opencl") if metafunc.config.option.gpu else ("omp", "opencl")
+    if "backend" in metafunc.fixturenames:
+        metafunc.parametrize("backend", [Backend(name) for name in names], ids=str)
+    if "variant" in metafunc.fixturenames:
+        variants = [
+            Backend(name, shape) for name in names for shape in ((None,) if name == "omp" else SHAPES)
+        ]
+        metafunc.parametrize("variant", variants, ids=str)
+
+
+def count(config, *outcomes):
+    stats = config.pluginmanager.get_plugin("terminalreporter").stats
+    return sum(len(stats.get(outcome, ())) for outcome in outcomes)
+
+
+def pytest_sessionfinish(session):
+    if not hasattr(session.config, "workerinput") and count(session.config, "skipped", "xfailed"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+def pytest_unconfigure(config):
+    if not hasattr(config, "workerinput") and config.pluginmanager.has_plugin("terminalreporter"):
+        failed = count(config, "failed", "error", "skipped", "xfailed")
+        print(f"{count(config, 'passed')} passed, {failed} failed")
+
+
+@pytest.fixture
+def box(tmp_path):
+    return Sandbox(tmp_path)
