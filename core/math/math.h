@@ -18,3 +18,5 @@ void math_append(Text *text, const MathSet *set);
 
 // The same functions on the host, with the same bits. `b` is ignored by those of one operand.
 double math_apply(Op op, Precision precision, double a, double b);
+float math_apply_f32(Op op, float a, float b);
+double math_apply_f64(Op op, double a, double b);
