@@ -1,3 +1,9 @@
+# make             build/stencilc and libstencil
+# make deps        installs what is missing, on Debian or Ubuntu; put it before any other goal
+# make demo        runs a flow and names its picture
+# make test        needs no GPU; TESTS="-k heat" passes options to pytest
+# make test-gpu    the same comparisons on CUDA and on an OpenCL GPU
+# make lint        formatting, static analysis, and a build with -Werror; `make format` mends the first
 BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 $(WERROR)
@@ -19,7 +25,17 @@ LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o) $(GENERATED:.c=.o)
 COMMAND_OBJECTS = $(COMMAND_SOURCES:%.c=$(BUILD)/%.o)
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 
-.PHONY: all clean unit-tests
+# Every core works, unless the caller says how many or asks for `clean`, which must not race with a build.
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+# What needs a tool waits for `deps`, if that is among the goals.
+DEPS = $(filter deps,$(MAKECMDGOALS))
+# The tools that `make deps` put in .venv come before the machine's own.
+TOOLS = PATH="$(CURDIR)/.venv/bin:$$PATH" LD_LIBRARY_PATH="$${LD_LIBRARY_PATH:+$$LD_LIBRARY_PATH:}$(CURDIR)/.venv/nvrtc" \
+	STENCIL_BUILD="$(BUILD)"
+
+.PHONY: all clean demo deps format lint lint-format lint-python lint-warnings test test-gpu unit-tests
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -42,15 +58,19 @@ $(BUILD)/%.o: %.c | $(PARSERS) $(SCANNERS)
 $(GENERATED:.c=.o): %.o: %.c | $(PARSERS) $(SCANNERS)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/%.c: %.y
-	@mkdir -p $(@D)
-	bison -Wall -Werror --defines=$(@:.c=.h) -o $@ $<
+# A machine that lacks bison or flex can build from their output, brought from another.
+generate = $(if $(shell command -v $(1)),$(1) $(2),test -f $@ && touch $@ || \
+	{ echo "$(1) is missing: run make deps" >&2; false; })
 
-$(BUILD)/%.c: %.l
+$(BUILD)/%.c: %.y | $(DEPS)
 	@mkdir -p $(@D)
-	flex --header-file=$(@:.c=.h) -o $@ $<
+	$(call generate,bison,-Wall -Werror --defines=$(@:.c=.h) -o $@ $<)
 
-$(BUILD)/embedded_files.c: tools/embed.sh $(EMBEDDED)
+$(BUILD)/%.c: %.l | $(DEPS)
+	@mkdir -p $(@D)
+	$(call generate,flex,--header-file=$(@:.c=.h) -o $@ $<)
+
+$(BUILD)/embedded_files.c: tools/embed.sh $(EMBEDDED) | $(DEPS)
 	@mkdir -p $(@D)
 	sh tools/embed.sh $(EMBEDDED) >$@
 
@@ -58,6 +78,44 @@ unit-tests: $(UNIT_TESTS)
 
 $(UNIT_TESTS): %: %.o $(BUILD)/libstencil.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+deps:
+	sh tools/deps.sh $(if $(filter-out all demo deps,$(MAKECMDGOALS)),test,$(if $(filter all demo,$(MAKECMDGOALS)),build,test))
+
+demo: $(BUILD)/stencilc
+	$(BUILD)/stencilc run specs/wake2d.stencil -o $(BUILD)/demo
+	@echo "The picture is $(BUILD)/demo/wake.png"
+
+test: all unit-tests
+	$(TOOLS) python3 -m pytest -q -n auto --maxprocesses 8 --dist worksteal $(TESTS)
+
+test-gpu: $(BUILD)/stencilc
+	$(TOOLS) python3 tests/run_gpu.py $(TESTS)
+
+C_FOLDERS = $(wildcard core dsl gen backends runtime driver templates tests bench)
+FORMATTED = $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*.cl')
+TIDIED = $(addprefix tidy/,$(LIBRARY_SOURCES) $(COMMAND_SOURCES) $(call sources_in,tests bench))
+.PHONY: $(TIDIED)
+
+lint: lint-format lint-python lint-warnings $(TIDIED)
+
+lint-format: | $(DEPS)
+	@clang-format --dry-run --Werror $(FORMATTED)
+
+lint-python: | $(DEPS)
+	$(TOOLS) ruff check .
+	$(TOOLS) ruff format --check .
+	$(TOOLS) mypy
+
+lint-warnings: | $(DEPS)
+	$(MAKE) -s BUILD=$(BUILD)/werror WERROR=-Werror all unit-tests
+
+$(TIDIED): tidy/%: | $(PARSERS) $(SCANNERS) $(DEPS)
+	@report=$$(clang-tidy --quiet $* -- -std=c11 -fopenmp $(PREPROCESS) 2>&1) || { echo "$$report"; false; }
+
+format:
+	@clang-format -i $(FORMATTED)
+	$(TOOLS) ruff format .
 
 clean:
 	rm -rf $(BUILD)
