@@ -62,12 +62,13 @@ typedef enum {
     X(OR, "or", 2, LOGIC, 0, false)                                                                          \
     X(NOT, "not", 1, LOGIC, 0, false)                                                                        \
     X(IS_FINITE, "isfinite", 1, OTHER, 0, false)                                                             \
-    X(TO_REAL, "to_real", 1, OTHER, 0, false) /* of an int or a truth */                                     \
-    X(SELECT, "select", 3, OTHER, 0, false)   /* condition, if true, if false */                             \
-    X(GUARD, "guard", 3, OTHER, 0, false)     /* a select that is rarely true: condition, rule, load */      \
-    X(RANDOM, "random", 4, OTHER, 0, false)   /* a scalar seed, and the cell's indices on a level */         \
-    X(TABLE, "table", 1, OTHER, 0, false)     /* scalar: a table's entry; a bad index stops the run */       \
-    X(WHOLE, "whole", 1, OTHER, 0, false)     /* scalar: see nearly_whole; any other value stops the run */
+    X(TO_REAL, "to_real", 1, OTHER, 0, false)   /* of an int or a truth */                                   \
+    X(SELECT, "select", 3, OTHER, 0, false)     /* condition, if true, if false */                           \
+    X(GUARD, "guard", 3, OTHER, 0, false)       /* a select that is rarely true: condition, rule, load */    \
+    X(RANDOM, "random", 4, OTHER, 0, false)     /* a scalar seed, and the cell's indices on a level */       \
+    X(DEFERRED, "deferred", 2, OTHER, 0, false) /* only in the evaluator's formulas, never in a Program */   \
+    X(TABLE, "table", 1, OTHER, 0, false)       /* scalar: a table's entry; a bad index stops the run */     \
+    X(WHOLE, "whole", 1, OTHER, 0, false)       /* scalar: see nearly_whole; any other value stops the run */
 
 #define OP_ENUMERATOR(tag, ...) OP_##tag,
 typedef enum { OPERATIONS(OP_ENUMERATOR) OP_COUNT } Op;
