@@ -1,0 +1,17 @@
+// Comma-separated values: arrays in, cells and records out.
+#pragma once
+
+#include "runtime/files/file_array.h"
+#include "runtime/files/output.h"
+
+#include <stdio.h>
+
+// `axis_count` is that of the field to be filled, or 0 for a table. `path` is for messages.
+bool csv_parse(const unsigned char *bytes, size_t length, const char *path, int axis_count, FileArray *array,
+               Error *error);
+
+void csv_write(FILE *stream, const WriteRequest *request);
+// With `component` >= 0 the name is NAME_COMPONENT.
+void csv_write_name(FILE *stream, const char *name, int component);
+// With enough digits to give the same value of this type back.
+void csv_write_number(FILE *stream, double value, Storage storage);

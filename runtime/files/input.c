@@ -1,0 +1,154 @@
+#include "runtime/files/input.h"
+
+#include "runtime/files/csv.h"
+#include "runtime/files/disk.h"
+#include "runtime/files/format.h"
+#include "runtime/files/npy.h"
+#include "runtime/files/png.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    MappedFile file;
+    FileArray array;
+} Input;
+
+// No axes means a table. The input must be closed even if this fails.
+static bool input_open(Input *input, const char *path, unsigned axes, Error *error) {
+    *input = (Input){0};
+    Format format = axes ? format_of_path(path, FORMAT_NPY | FORMAT_CSV | FORMAT_PNG, "read", error)
+                         : format_of_path(path, FORMAT_NPY | FORMAT_CSV, "read a table from", error);
+    if (!format || !disk_map_file(&input->file, path, error)) return false;
+    const unsigned char *bytes = input->file.bytes;
+    size_t length = input->file.length;
+    if (format == FORMAT_NPY) return npy_parse(bytes, length, path, &input->array, error);
+    if (format == FORMAT_PNG) return png_file_parse(bytes, length, path, &input->array, error);
+    return csv_parse(bytes, length, path, __builtin_popcount(axes), &input->array, error);
+}
+
+static void input_close(Input *input) {
+    free(input->array.owned);
+    disk_unmap_file(&input->file);
+}
+
+bool input_shape(const char *path, unsigned axes, FileShape *shape, Error *error) {
+    Input input;
+    bool ok = input_open(&input, path, axes, error);
+    *shape = input.array.shape;
+    input_close(&input);
+    return ok;
+}
+
+// The element at which the `index`-th entry lies, counting over the dimensions from `first` on.
+static int64_t element_of_entry(const FileArray *array, int first, int64_t index) {
+    int64_t element = 0;
+    for (int i = array->shape.rank - 1; i >= first; i--) {
+        element += index % array->shape.extent[i] * array->stride[i];
+        index /= array->shape.extent[i];
+    }
+    return element;
+}
+
+static bool copy_table(const FileArray *array, const char *path, double **values, Error *error) {
+    const FileShape *shape = &array->shape;
+    char text[SHAPE_TEXT_BYTES];
+    if (shape->rank != 1 && shape->rank != 2)
+        return bad_file(error, path, "a table is a vector or a matrix, but this has the shape %s",
+                        file_shape_text(shape, text));
+    int64_t count = shape->extent[0] * (shape->rank == 2 ? shape->extent[1] : 1);
+    *values = malloc((size_t)count * sizeof **values);
+    if (!*values) return error_out_of_memory(error);
+    for (int64_t i = 0; i < count; i++) (*values)[i] = file_array_get(array, element_of_entry(array, 0, i));
+    return true;
+}
+
+bool input_table(const char *path, FileShape *shape, double **values, Error *error) {
+    Input input;
+    *values = NULL;
+    bool ok = input_open(&input, path, 0, error) && copy_table(&input.array, path, values, error);
+    *shape = input.array.shape;
+    input_close(&input);
+    return ok;
+}
+
+static bool same_shape(const FileShape *a, const FileShape *b) {
+    for (int i = 0; i < a->rank && i < b->rank; i++)
+        if (a->extent[i] != b->extent[i]) return false;
+    return a->rank == b->rank;
+}
+
+// With the first `count` dimensions in the opposite order.
+static FileShape reversed(const FileShape *shape, int count) {
+    FileShape result = *shape;
+    for (int i = 0; i < count; i++) result.extent[i] = shape->extent[count - 1 - i];
+    return result;
+}
+
+static const char *misfit_hint(const FileShape *found, const FileShape *needed, int axis_count) {
+    FileShape axes_swapped = reversed(needed, axis_count), all_swapped = reversed(needed, needed->rank);
+    if (same_shape(found, &axes_swapped) || same_shape(found, &all_swapped)) return "; it looks transposed";
+    FileShape components_first = *needed;
+    for (int i = 0; i < needed->rank; i++)
+        components_first.extent[i] = needed->extent[(i + axis_count) % needed->rank];
+    return same_shape(found, &components_first) ? "; its components come first, but must come last" : "";
+}
+
+// The components may also lie along one dimension, as they must in a .csv.
+static bool check_fit(const FileShape *found, const Geometry *geometry, const ItemView *item,
+                      const char *path, Error *error) {
+    FileShape needed = file_shape_of(geometry, item);
+    FileShape flat = file_shape_of(geometry, &(ItemView){.rank = 1, .shape = {item_component_count(item)}});
+    FileShape bare = file_shape_of(geometry, &(ItemView){0});
+    if (same_shape(found, &needed) || same_shape(found, &flat)) return true;
+    if (item_component_count(item) == 1 && same_shape(found, &bare)) return true;
+    static const char *const ORDERS[] = {"", "nx", "ny", "ny, nx", "nz", "nz, nx", "nz, ny", "nz, ny, nx"};
+    char found_text[SHAPE_TEXT_BYTES], needed_text[SHAPE_TEXT_BYTES];
+    return error_set(error, STATUS_BAD_INPUT, "%s has the shape %s, but the field needs (%s%s) = %s%s", path,
+                     file_shape_text(found, found_text), ORDERS[geometry->axes],
+                     item->rank ? ", components" : "", file_shape_text(&needed, needed_text),
+                     misfit_hint(found, &needed, bare.rank));
+}
+
+// Copies the rows of cells at `iy` and `iz`, so that a file with its components last is read once.
+static bool copy_row(const FileArray *array, const Geometry *geometry, const ItemView *item,
+                     const int64_t stride[MAX_AXES], int64_t iy, int64_t iz, double *not_truth) {
+    for (int k = 0, count = item_component_count(item); k < count; k++) {
+        const ComponentView *component = &item->components[k];
+        int64_t first =
+            element_of_entry(array, geometry_axis_count(geometry), k) + iy * stride[1] + iz * stride[2];
+        for (int64_t cell[MAX_AXES] = {0, iy, iz}; cell[0] < geometry->cells[0]; cell[0]++) {
+            double value = file_array_get(array, first + cell[0] * stride[0]);
+            if (component->storage == STORAGE_TRUTH && value != 0 && value != 1) {
+                *not_truth = value;
+                return false;
+            }
+            component_set(component, cell, value);
+        }
+    }
+    return true;
+}
+
+static bool copy_cells(const FileArray *array, const Geometry *geometry, const ItemView *item,
+                       const char *path, Error *error) {
+    int64_t stride[MAX_AXES] = {0};
+    for (int axis = MAX_AXES - 1, dimension = 0; axis >= 0; axis--)
+        if (geometry->axes >> axis & 1) stride[axis] = array->stride[dimension++];
+    double not_truth = 0;
+    for (int64_t iz = 0; iz < geometry->cells[2]; iz++)
+        for (int64_t iy = 0; iy < geometry->cells[1]; iy++)
+            if (!copy_row(array, geometry, item, stride, iy, iz, &not_truth))
+                return bad_file(error, path,
+                                "a mask takes only 0 and 1, but it holds %g; compare in the spec, as in "
+                                "load(...) < 0.5",
+                                not_truth);
+    return true;
+}
+
+bool input_load(const char *path, const Geometry *geometry, const ItemView *item, Error *error) {
+    Input input;
+    bool ok = input_open(&input, path, geometry->axes, error) &&
+              check_fit(&input.array.shape, geometry, item, path, error) &&
+              copy_cells(&input.array, geometry, item, path, error);
+    input_close(&input);
+    return ok;
+}

@@ -1,0 +1,135 @@
+#include "runtime/files/output.h"
+
+#include "runtime/files/csv.h"
+#include "runtime/files/disk.h"
+#include "runtime/files/npy.h"
+#include "runtime/files/png.h"
+#include "runtime/files/record.h"
+#include "runtime/files/series.h"
+#include "runtime/files/vtk.h"
+#include "runtime/pictures/colormap.h"
+#include "runtime/pictures/picture.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { WRITE_FORMATS = FORMAT_NPY | FORMAT_CSV | FORMAT_PNG | FORMAT_VTI };
+
+struct Outputs {
+    char *folder; // empty, or ends in a slash
+    Record *records;
+    Series *series;
+    bool is_waiting;   // something is not yet on disk
+    time_t flushed_in; // the second of the last flush
+};
+
+Outputs *outputs_open(const char *folder) {
+    Outputs *outputs = calloc(1, sizeof *outputs);
+    if (!folder || strcmp(folder, ".") == 0) folder = "";
+    const char *slash = *path_file_name(folder) ? "/" : "";
+    if (outputs && asprintf(&outputs->folder, "%s%s", folder, slash) >= 0) return outputs;
+    free(outputs);
+    return NULL;
+}
+
+bool outputs_close(Outputs *outputs, Error *error) {
+    if (!outputs) return true;
+    bool ok = outputs_flush(outputs, error);
+    record_free_all(outputs->records);
+    series_free_all(outputs->series);
+    free(outputs->folder);
+    free(outputs);
+    return ok;
+}
+
+bool outputs_flush(Outputs *outputs, Error *error) {
+    bool ok = record_flush_all(outputs->records, error);
+    ok = series_flush_all(outputs->series, error) && ok;
+    outputs->is_waiting = !ok;
+    outputs->flushed_in = time(NULL);
+    return ok;
+}
+
+bool outputs_flush_if_due(Outputs *outputs, Error *error) {
+    return !outputs->is_waiting || time(NULL) == outputs->flushed_in || outputs_flush(outputs, error);
+}
+
+static bool resolve(const Outputs *outputs, const char *path, char resolved[PATH_MAX], Error *error) {
+    const char *folder = *path == '/' ? "" : outputs->folder;
+    size_t folder_length = strlen(folder), length = strlen(path);
+    if (folder_length + length >= PATH_MAX) return disk_write_failed(path, ENAMETOOLONG, error);
+    memcpy(mempcpy(resolved, folder, folder_length), path, length + 1);
+    return true;
+}
+
+bool outputs_record(Outputs *outputs, const char *path, const char *const *names, const double *values,
+                    int count, Error *error) {
+    char resolved[PATH_MAX];
+    outputs->is_waiting = true;
+    return resolve(outputs, path, resolved, error) &&
+           record_add_row(&outputs->records, resolved, names, values, count, error) &&
+           outputs_flush_if_due(outputs, error);
+}
+
+static bool check_request(const Outputs *outputs, const char *path, const WriteRequest *request,
+                          Error *error) {
+    const char *fault = NULL;
+    if (request->item_count == 0) fault = "there is nothing to write";
+    for (int i = 0; i < request->item_count; i++)
+        if (item_component_count(&request->items[i]) == 0) fault = "an item is an empty vector";
+    if (request->has_time && !isfinite(request->time)) fault = "the time is not a finite number";
+    if (record_find(outputs->records, path)) fault = "this run already records to it";
+    return !fault || error_set(error, STATUS_BAD_INPUT, "cannot write %s: %s", path, fault);
+}
+
+static bool write_picture(const char *path, const WriteRequest *request, Error *error) {
+    Canvas canvas = {0};
+    AtomicFile file;
+    bool ok = picture_draw(request, &canvas, error);
+    if (!ok) error_set(error, error->status, "cannot write %s: %s", path, error->message);
+    ok = ok && atomic_file_open(&file, path, error);
+    if (ok && !png_file_write(file.stream, &canvas, error)) {
+        atomic_file_abandon(&file);
+        ok = false;
+    }
+    canvas_free(&canvas);
+    return ok && atomic_file_commit(&file, error);
+}
+
+static bool write_data(const char *path, Format format, const WriteRequest *request, Error *error) {
+    AtomicFile file;
+    if (!atomic_file_open(&file, path, error)) return false;
+    if (format == FORMAT_NPY) npy_write(file.stream, request);
+    if (format == FORMAT_CSV) csv_write(file.stream, request);
+    if (format == FORMAT_VTI) vti_write(file.stream, request);
+    return atomic_file_commit(&file, error);
+}
+
+bool outputs_write(Outputs *outputs, const WriteRequest *request, Error *error) {
+    char path[PATH_MAX];
+    Format format = format_of_path(request->path, WRITE_FORMATS, "write", error);
+    if (!format || !resolve(outputs, request->path, path, error) ||
+        !check_request(outputs, path, request, error))
+        return false;
+    if (format == FORMAT_PNG) return write_picture(path, request, error);
+    if (!write_data(path, format, request, error)) return false;
+    if (format != FORMAT_VTI) return true;
+    outputs->is_waiting = true;
+    return series_add_frame(&outputs->series, path, request, error) && outputs_flush_if_due(outputs, error);
+}
+
+bool output_check_write_path(const char *path, Error *error) {
+    return format_of_path(path, WRITE_FORMATS, "write", error) != FORMAT_NONE;
+}
+
+bool output_check_record_path(const char *path, Error *error) {
+    return format_of_path(path, RECORD_FORMATS, "record to", error) != FORMAT_NONE;
+}
+
+bool output_check_colormap(const char *name, Error *error) {
+    return colormap_find(name, error) != NULL;
+}

@@ -1,0 +1,10 @@
+// Cells as binary numbers in the host's byte order, as .npy and .vti hold them.
+#pragma once
+
+#include "runtime/files/view.h"
+
+#include <stdio.h>
+
+// Writes each cell, x fastest: all the items' components, then `zeros` more. `storage` is not f16.
+void raw_write_cells(FILE *stream, const Geometry *geometry, const ItemView *items, int item_count, int zeros,
+                     Storage storage);

@@ -1,0 +1,86 @@
+#include "runtime/files/series.h"
+
+#include "runtime/files/disk.h"
+#include "runtime/files/format.h"
+#include "runtime/files/vtk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct Series {
+    Series *next;
+    char *path;
+    Frame *frames;
+    int count;
+    bool changed;
+};
+
+// "u_.vti" gives u.pvd, beside the frames. NULL if out of memory.
+static char *pvd_path(const char *frame_path, const char *unnumbered) {
+    static const char JOINTS[] = "_-. ";
+    const char *start = unnumbered, *end = path_extension(unnumbered);
+    while (start < end && strchr(JOINTS, *start)) start++;
+    while (end > start && strchr(JOINTS, end[-1])) end--;
+    char *path;
+    int length = asprintf(&path, "%.*s%.*s%s.pvd", (int)(path_file_name(frame_path) - frame_path), frame_path,
+                          (int)(end - start), start, start == end ? "series" : "");
+    return length < 0 ? NULL : path;
+}
+
+// Takes over `path`.
+static Series *find_or_add(Series **list, char *path) {
+    Series *series = *list;
+    while (series && strcmp(series->path, path) != 0) series = series->next;
+    if (!series && (series = malloc(sizeof *series))) {
+        *series = (Series){.next = *list, .path = path};
+        return *list = series;
+    }
+    free(path);
+    return series;
+}
+
+// A file that is written again keeps its place.
+static Frame *frame_of(Series *series, const char *file) {
+    for (int i = 0; i < series->count; i++)
+        if (strcmp(series->frames[i].file, file) == 0) return &series->frames[i];
+    Frame *frames = realloc(series->frames, (size_t)(series->count + 1) * sizeof *frames);
+    if (!frames) return NULL;
+    series->frames = frames;
+    frames[series->count].file = strdup(file);
+    return frames[series->count].file ? &frames[series->count++] : NULL;
+}
+
+bool series_add_frame(Series **list, const char *path, const WriteRequest *request, Error *error) {
+    const char *file = path_file_name(path);
+    if (!request->series || strcmp(path_file_name(request->series), file) == 0) return true;
+    char *pvd = pvd_path(path, path_file_name(request->series));
+    Series *series = pvd ? find_or_add(list, pvd) : NULL;
+    Frame *frame = series ? frame_of(series, file) : NULL;
+    if (!frame) return error_out_of_memory(error);
+    frame->time = request->has_time ? request->time : (double)(frame - series->frames);
+    series->changed = true;
+    return true;
+}
+
+bool series_flush_all(Series *list, Error *error) {
+    for (Series *series = list; series; series = series->next) {
+        if (!series->changed) continue;
+        AtomicFile file;
+        if (!atomic_file_open(&file, series->path, error)) return false;
+        pvd_write(file.stream, series->frames, series->count);
+        if (!atomic_file_commit(&file, error)) return false;
+        series->changed = false;
+    }
+    return true;
+}
+
+void series_free_all(Series *list) {
+    while (list) {
+        Series *next = list->next;
+        for (int i = 0; i < list->count; i++) free(list->frames[i].file);
+        free(list->frames);
+        free(list->path);
+        free(list);
+        list = next;
+    }
+}
