@@ -1,4 +1,4 @@
-#include "backends/names.h"
+#include "core/identifier.h"
 
 #include "core/text.h"
 
