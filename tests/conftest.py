@@ -43,8 +43,12 @@ def pytest_collection_modifyitems(config, items):
     ]
 
 
+def backend_names(config):
+    return ("cuda", "opencl") if config.option.gpu else ("omp", "opencl")
+
+
 def pytest_generate_tests(metafunc):
-    names = ("cuda", "opencl") if metafunc.config.option.gpu else ("omp", "opencl")
+    names = backend_names(metafunc.config)
     if "backend" in metafunc.fixturenames:
         metafunc.parametrize("backend", [Backend(name) for name in names], ids=str)
     if "variant" in metafunc.fixturenames:
@@ -71,5 +75,5 @@ def pytest_unconfigure(config):
 
 
 @pytest.fixture
-def box(tmp_path):
-    return Sandbox(tmp_path)
+def box(tmp_path, pytestconfig):
+    return Sandbox(tmp_path, backend_names(pytestconfig))

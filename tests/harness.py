@@ -62,8 +62,9 @@ def execute(*command, cwd=None, env=None, status=0, stdin=None):
 class Sandbox:
     """A temporary folder that commands run in. `box / "name"` is a path inside it."""
 
-    def __init__(self, path):
+    def __init__(self, path, backends=("omp", "opencl")):
         self.path = path
+        self.backends = backends
 
     def __truediv__(self, name):
         return self.path / name
@@ -93,6 +94,15 @@ class Sandbox:
 
     def verify(self, spec, *options, **keywords):
         return self.stencilc("verify", self.spec(spec), *options, **keywords)
+
+    def verify_everywhere(self, spec, *options):
+        """Holds each back end under test, in each of its shapes, to the bits of the reference."""
+        choice = ("--backend", ",".join(self.backends), "--budget", TIMEOUT_S)
+        report = self.verify(spec, "--json", *choice, *options).json
+        ran = [entry["backend"] for entry in report["backends"]]
+        assert all(ran.count(name) >= (1 if name == "omp" else len(SHAPES)) for name in self.backends), ran
+        assert report["ending"] in ("finished", "launches") and report["compared_launches"] > 0
+        assert report["same_bits"]
 
     def fields(self, spec, names, *options, **keywords):
         """Runs a spec and gives a list of the final arrays of the fields in `names`, such as "u v"."""

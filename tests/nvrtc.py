@@ -24,7 +24,9 @@ def output(program, kind):
 def compile_to_ptx(source):
     """Compiles down to Hopper's machine code, allowing no warning, and gives the PTX made on the way."""
     program = ctypes.c_void_p()
-    assert library().nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"test.cu", 0, None, None) == 0
+    assert (
+        library().nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"test.cu", 0, None, None) == 0
+    )
     try:
         options = (ctypes.c_char_p * 2)(b"--gpu-architecture=sm_90", b"--fmad=false")
         status = library().nvrtcCompileProgram(program, len(options), options)

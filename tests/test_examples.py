@@ -1,0 +1,54 @@
+"""The specs in specs/, which check their own results."""
+
+import nvrtc
+import pytest
+from harness import SHAPES, SPECS
+
+SMALL_TUNNEL = ["--grid", "100x32x3", "--set", "nu=0.03", "--set", "frames=2"]
+
+# What makes each example small enough for the reference back end.
+SHORTENED = {
+    "cylinder2d": ["--set", "D=7", "--launches", "30"],
+    "heat2d": ["--grid", "67x53", "--set", "steps=40", "--set", "order=8"],
+    "lbm_rod": ["--launches", "200"],
+    "lbm_waves": ["--grid", "47x31", "--launches", "20"],
+    "smooth3d": ["--grid", "37x29x23"],
+    "tunnel3d": ["--grid", "41x29x3", "--launches", "12"],
+    "wake2d": ["--set", "D=5", "--launches", "20"],
+    "wave3d": ["--grid", "37x13x11", "--launches", "40"],
+}
+# On a CPU's OpenCL these would take minutes. Their bits are still compared with OpenMP's.
+LONG = {"cylinder2d", "lbm_rod", "tunnel3d", "wake2d", "wave3d"}
+EXAMPLES = sorted(path.stem for path in SPECS.glob("*.stencil"))
+
+
+def example(name):
+    return SPECS / f"{name}.stencil"
+
+
+def pytest_generate_tests(metafunc):
+    if "whole_run" in metafunc.fixturenames:
+        gpu = metafunc.config.option.gpu
+        runs = [(name, "cuda" if gpu else "omp") for name in EXAMPLES]
+        runs += [(name, "opencl") for name in EXAMPLES if gpu or name not in LONG]
+        metafunc.parametrize("whole_run", runs, ids="-".join)
+
+
+@pytest.mark.gpu
+def test_example_meets_its_expectations(box, whole_run):
+    name, backend = whole_run
+    assert "expect " in example(name).read_text(encoding="utf-8")
+    box.run(example(name), "--backend", backend, *(SMALL_TUNNEL if name == "tunnel3d" else []))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_example_has_the_same_bits_everywhere(box, name):
+    box.verify_everywhere(example(name), *SHORTENED[name])
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_example_compiles_as_cuda(box, name, shape):
+    box.stencilc("gen", example(name), "--backend", "cuda", "--schedule", shape, "-o", "out")
+    assert ".entry" in nvrtc.compile_to_ptx((box / "out" / f"{name}.cu").read_text())
