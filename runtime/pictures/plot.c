@@ -21,7 +21,7 @@ enum {
     DOT_ROOM = 12, // cells at least this wide get a dot each
 };
 
-enum { GRID_COLOR = 0xe6e8ec, HIDDEN_COLOR = 0xd9dce1, MOST_VALUE_TICKS = 9 };
+enum { GRID_COLOR = 0xe6e8ec, HIDDEN_COLOR = 0xd9dce1, MOST_VALUE_TICKS = 11 };
 
 static const uint32_t CURVE_COLORS[] = {0x2563c9, 0xe2711d, 0x1f9d6b, 0xc9344f, 0x7c54c4, 0x8a6240, 0x1aa3b8};
 static const TextStyle LABEL = {1, FAINT_INK};
