@@ -1,0 +1,211 @@
+// The grid, and the arrays on it: their memory, and moving their contents to and from the caller.
+#include "runtime/state.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { STAGING_BYTES = 16 << 20 };
+
+// ---- The grid
+
+static bool count_cells(Simulation *simulation, int axis, int site, int64_t *cells, Error *error) {
+    double count = (double)simulation->options.grid[axis];
+    if (count == 0 && !scalar_value(simulation, simulation->program->grid.cells[axis], &count, error))
+        return false;
+    if (nearly_whole(count, cells) && *cells >= 1 && *cells <= MAX_CELLS_PER_AXIS) return true;
+    return error_at_site(simulation, site, error, STATUS_BAD_INPUT,
+                         "the grid has %.15g cells along %c, but it needs a whole number from 1 to %d", count,
+                         "xyz"[axis], MAX_CELLS_PER_AXIS);
+}
+
+static bool check_levels(const Simulation *simulation, int axis, int64_t cells, int site, Error *error) {
+    VEC_EACH (level, simulation->program->levels) {
+        long long factor = 1LL << level->halvings[axis], least = factor * level->least_cells[axis];
+        if (cells % factor != 0)
+            return error_at_site(
+                simulation, site, error, STATUS_BAD_INPUT,
+                "the grid has %lld cells along %c, but its coarse levels need a multiple of %lld",
+                (long long)cells, "xyz"[axis], factor);
+        if (cells < least)
+            return error_at_site(simulation, site, error, STATUS_BAD_INPUT,
+                                 "the grid is too thin along %c: it has %lld, and with fewer than %lld cells "
+                                 "a boundary rule reads beyond the opposite face",
+                                 "xyz"[axis], (long long)cells, least);
+    }
+    return true;
+}
+
+static bool measure_axis(Simulation *simulation, int axis, Error *error) {
+    const Grid *grid = &simulation->program->grid;
+    double *origin = &simulation->origin[axis], *extent = &simulation->extent[axis];
+    *origin = 0;
+    *extent = (double)simulation->grid[axis];
+    return (grid->origin[axis] == NO_NODE || scalar_value(simulation, grid->origin[axis], origin, error)) &&
+           (grid->extent[axis] == NO_NODE || scalar_value(simulation, grid->extent[axis], extent, error));
+}
+
+bool grid_take_effect(Simulation *simulation, int site, Error *error) {
+    const Program *program = simulation->program;
+    int dims = MIN(program->grid.dims, MAX_AXES);
+    int64_t cells[MAX_AXES] = {1, 1, 1};
+    for (int axis = 0; axis < dims; axis++)
+        if (!count_cells(simulation, axis, site, &cells[axis], error) ||
+            !check_levels(simulation, axis, cells[axis], site, error))
+            return false;
+    arrays_release(simulation, 0, program->arrays.count);
+    memcpy(simulation->grid, cells, sizeof cells);
+    simulation->has_grid = true;
+    for (int axis = 0; axis < dims; axis++)
+        if (!measure_axis(simulation, axis, error)) return false;
+    for (int i = 0; i < program->kernels.count; i++) simulation->launchers[i].is_up_to_date = false;
+    return arrays_check_room(simulation, error) && kernels_build(simulation, error);
+}
+
+const int64_t *simulation_grid(const Simulation *simulation) {
+    return simulation->grid;
+}
+
+// ---- Memory
+
+Layout array_layout(const Simulation *simulation, int array) {
+    return layout_of(simulation->program, simulation->grid, array);
+}
+
+static int element_bytes(const Simulation *simulation, int array) {
+    return storage_bytes(simulation->program->arrays.items[array].storage);
+}
+
+// As a double, since a mistyped grid may overflow 64 bits.
+static double array_bytes(const Simulation *simulation, int array) {
+    Layout layout = array_layout(simulation, array);
+    double elements = (double)layout.stride[1] * (double)layout.cells[1] * (double)layout.cells[2];
+    return MAX(elements, (double)layout.elements) * element_bytes(simulation, array);
+}
+
+bool arrays_check_room(Simulation *simulation, Error *error) {
+    const Program *program = simulation->program;
+    bool *counted = calloc(program->arrays.count + 1, sizeof *counted);
+    if (!counted) return error_out_of_memory(error);
+    double bytes = 0;
+    for (int i = 0; i < program->kernels.count; i++) {
+        if (!simulation->launchers[i].is_wanted) continue;
+        VEC_EACH (array, simulation->launchers[i].arrays) {
+            int field = program->arrays.items[*array].field;
+            bool is_temporary = field >= 0 && program->fields.items[field].role == FIELD_TEMPORARY;
+            if (!is_temporary && !counted[*array] && !simulation->buffers[*array].handle)
+                bytes += array_bytes(simulation, *array);
+            counted[*array] = true;
+        }
+    }
+    free(counted);
+    return device_check_room(simulation->device, bytes, "this run", error);
+}
+
+bool array_allocate(Simulation *simulation, int array, Error *error) {
+    if (simulation->buffers[array].handle) return true;
+    if (!simulation->has_grid)
+        return error_set(error, STATUS_BAD_INPUT, "fields cannot be used before the simulation has started");
+    char what[128];
+    snprintf(what, sizeof what, "the array %s", simulation->program->arrays.items[array].name);
+    double bytes = array_bytes(simulation, array);
+    if (!device_check_room(simulation->device, bytes, what, error) ||
+        !device_allocate(simulation->device, (int64_t)bytes, what, &simulation->buffers[array], error))
+        return false;
+    int64_t held = 0;
+    for (int i = 0; i < simulation->program->arrays.count; i++) held += simulation->buffers[i].bytes;
+    simulation->statistics.array_bytes = MAX(simulation->statistics.array_bytes, held);
+    return true;
+}
+
+void arrays_release(Simulation *simulation, int first, int count) {
+    for (int i = first; i < first + count; i++) device_release(simulation->device, &simulation->buffers[i]);
+}
+
+bool simulation_array_is_allocated(const Simulation *simulation, int array) {
+    return simulation->buffers[array].handle;
+}
+
+int64_t simulation_array_cells(const Simulation *simulation, int array) {
+    Layout layout = array_layout(simulation, array);
+    return layout.cells[0] * layout.cells[1] * layout.cells[2];
+}
+
+// ---- Contents
+
+// Moves rows between a buffer and a dense array, a batch at a time. Either `to` or `from` is NULL.
+static bool move_rows(Simulation *simulation, int array, char *to, const char *from, Error *error) {
+    Device *device = simulation->device;
+    const Buffer *buffer = &simulation->buffers[array];
+    Layout layout = array_layout(simulation, array);
+    int64_t size = element_bytes(simulation, array), rows = layout.cells[1] * layout.cells[2];
+    int64_t row = layout.cells[0] * size, pitch = layout.stride[1] * size;
+    int64_t batch = row == pitch ? rows : MAX(1, MIN(rows, STAGING_BYTES / pitch));
+    bool is_direct = row == pitch || batch == 1;
+    char *staging = is_direct ? NULL : calloc(batch, pitch);
+    if (!is_direct && !staging) return error_out_of_memory(error);
+    bool moved = true;
+    for (int64_t first = 0; moved && first < rows; first += batch) {
+        int64_t count = MIN(batch, rows - first), bytes = (count - 1) * pitch + row;
+        if (to) {
+            moved = device->ops->read(device, buffer, first * pitch, bytes,
+                                      staging ? staging : to + first * row, error);
+            for (int64_t i = 0; staging && i < count; i++)
+                memcpy(to + (first + i) * row, staging + i * pitch, row);
+        } else if (from) {
+            for (int64_t i = 0; staging && i < count; i++)
+                memcpy(staging + i * pitch, from + (first + i) * row, row);
+            moved = device->ops->write(device, buffer, first * pitch, bytes,
+                                       staging ? staging : from + first * row, error);
+        }
+    }
+    free(staging);
+    return moved;
+}
+
+bool simulation_read_bits(Simulation *simulation, int array, void *bits, Error *error) {
+    if (simulation->buffers[array].handle) return move_rows(simulation, array, bits, NULL, error);
+    memset(bits, 0, simulation_array_cells(simulation, array) * element_bytes(simulation, array));
+    return true;
+}
+
+bool simulation_write_bits(Simulation *simulation, int array, const void *bits, Error *error) {
+    return array_allocate(simulation, array, error) && move_rows(simulation, array, NULL, bits, error);
+}
+
+static ComponentView dense_view(const Simulation *simulation, int array, void *bits) {
+    const Array *of = &simulation->program->arrays.items[array];
+    return (ComponentView){.data = bits, .storage = of->storage, .stride = {1}, .bias = of->bias};
+}
+
+bool simulation_read_values(Simulation *simulation, int array, double *values, Error *error) {
+    int64_t cells = simulation_array_cells(simulation, array);
+    ComponentView view = dense_view(simulation, array, malloc(cells * element_bytes(simulation, array)));
+    if (!view.data) return error_out_of_memory(error);
+    bool read = simulation_read_bits(simulation, array, view.data, error);
+    for (int64_t cell[MAX_AXES] = {0}; read && cell[0] < cells; cell[0]++)
+        values[cell[0]] = component_get(&view, cell);
+    free(view.data);
+    return read;
+}
+
+bool simulation_write_values(Simulation *simulation, int array, const double *values, Error *error) {
+    int64_t cells = simulation_array_cells(simulation, array);
+    ComponentView view = dense_view(simulation, array, malloc(cells * element_bytes(simulation, array)));
+    if (!view.data) return error_out_of_memory(error);
+    for (int64_t cell[MAX_AXES] = {0}; cell[0] < cells; cell[0]++)
+        component_set(&view, cell, values[cell[0]]);
+    bool written = simulation_write_bits(simulation, array, view.data, error);
+    free(view.data);
+    return written;
+}
+
+bool array_fill(Simulation *simulation, int array, double value, Error *error) {
+    int64_t cells = simulation_array_cells(simulation, array);
+    double *values = malloc(cells * sizeof *values);
+    if (!values) return error_out_of_memory(error);
+    for (int64_t i = 0; i < cells; i++) values[i] = value;
+    bool written = simulation_write_bits(simulation, array, values, error);
+    free(values);
+    return written;
+}

@@ -1,0 +1,115 @@
+// The cache of compiled kernels.
+#include "runtime/cache.h"
+
+#include "core/abi.h"
+#include "runtime/files/disk.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// The XDG rules: a path that is not absolute counts as unset.
+static const char *folder_from_environment(const char *name) {
+    const char *path = getenv(name);
+    return path && path[0] == '/' ? path : NULL;
+}
+
+static const char *temporary_folder(void) {
+    const char *path = folder_from_environment("TMPDIR");
+    return path && access(path, W_OK | X_OK) == 0 ? path : "/tmp";
+}
+
+static bool name_folder(Cache *cache, const char *base, const char *rest) {
+    return snprintf(cache->folder, sizeof cache->folder, "%s/%s", base, rest) < (int)sizeof cache->folder;
+}
+
+// Code is loaded from it, so no one else may be able to write there.
+static bool make_private(const char *folder, Error *error) {
+    struct stat status;
+    if (!disk_make_folder(folder, S_IRWXU, error) || stat(folder, &status) != 0) return false;
+    if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid()) return false;
+    if ((status.st_mode & (S_IRWXG | S_IRWXO)) && chmod(folder, S_IRWXU) != 0) return false;
+    return access(folder, R_OK | W_OK | X_OK) == 0;
+}
+
+bool cache_open(Cache *cache, Error *error) {
+    if (cache->folder[0]) return true;
+    const char *base = folder_from_environment("XDG_CACHE_HOME"), *home = folder_from_environment("HOME");
+    bool named =
+        base ? name_folder(cache, base, "stencilc") : home && name_folder(cache, home, ".cache/stencilc");
+    if (named && make_private(cache->folder, error)) return true;
+    cache->is_temporary = name_folder(cache, temporary_folder(), "stencilc-XXXXXX") && mkdtemp(cache->folder);
+    if (cache->is_temporary) return true;
+    cache->folder[0] = 0;
+    return error_set(error, STATUS_SYSTEM,
+                     "there is no folder for compiled kernels (%s: %s); set XDG_CACHE_HOME",
+                     temporary_folder(), strerror(errno));
+}
+
+void cache_close(Cache *cache) {
+    DIR *folder = cache->is_temporary ? opendir(cache->folder) : NULL;
+    if (folder) {
+        for (struct dirent *file; (file = readdir(folder));)
+            if (file->d_name[0] != '.') unlinkat(dirfd(folder), file->d_name, 0);
+        closedir(folder);
+        rmdir(cache->folder);
+    }
+    *cache = (Cache){0};
+}
+
+CacheEntry cache_entry(const Cache *cache, Sha256 target, const char *source, const char *extension) {
+    const int32_t version = ABI_VERSION;
+    sha256_add(&target, &version, sizeof version);
+    sha256_add_string(&target, source);
+    CacheEntry entry = {.key = sha256_digest(target)};
+    char name[2 * SHA256_BYTES + 1];
+    for (int i = 0; i < SHA256_BYTES; i++) snprintf(name + 2 * i, 3, "%02x", entry.key.bytes[i]);
+    snprintf(entry.path, sizeof entry.path, "%s/%s.%.8s", cache->folder, name, extension);
+    return entry;
+}
+
+static Digest checksum(const CacheEntry *entry, const void *contents, size_t length) {
+    Sha256 hash = sha256_start();
+    sha256_add(&hash, entry->key.bytes, SHA256_BYTES);
+    sha256_add(&hash, contents, length);
+    return sha256_digest(hash);
+}
+
+char *cache_read(const CacheEntry *entry, size_t *length) {
+    MappedFile file;
+    Error missing;
+    if (!disk_map_file(&file, entry->path, &missing)) return NULL;
+    char *contents = NULL;
+    if (file.length > SHA256_BYTES) {
+        *length = file.length - SHA256_BYTES;
+        Digest expected = checksum(entry, file.bytes, *length);
+        if (memcmp(expected.bytes, file.bytes + *length, SHA256_BYTES) == 0)
+            contents = calloc(*length + 1, 1);
+        if (contents) memcpy(contents, file.bytes, *length);
+    }
+    disk_unmap_file(&file);
+    return contents;
+}
+
+bool cache_write(const CacheEntry *entry, const void *contents, size_t length, Error *error) {
+    AtomicFile file;
+    if (!atomic_file_open(&file, entry->path, error)) return false;
+    Digest sum = checksum(entry, contents, length);
+    fwrite(contents, 1, length, file.stream);
+    fwrite(sum.bytes, 1, SHA256_BYTES, file.stream);
+    return atomic_file_commit(&file, error);
+}
+
+bool report_compiler_failure(const char *problem, const char *log, size_t log_length, const char *source,
+                             Error *error) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/stencilc-XXXXXX.log", temporary_folder());
+    int file = mkstemps(path, strlen(".log"));
+    if (file < 0) return error_set(error, STATUS_SYSTEM, "%s", problem);
+    dprintf(file, "%.*s\n---- source ----\n%s", (int)log_length, log_length ? log : "", source);
+    close(file);
+    return error_set(error, STATUS_SYSTEM, "%s; the log is in %s", problem, path);
+}

@@ -1,0 +1,140 @@
+// Choosing and opening a device, and keeping count of its memory.
+#include "runtime/devices/interface.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *name;
+    const DeviceOps *ops;
+} backends[BACKEND_COUNT] = {
+    [BACKEND_AUTO] = {"auto", NULL},
+    [BACKEND_REF] = {"ref", &ref_ops},
+    [BACKEND_OMP] = {"omp", &omp_ops},
+    [BACKEND_CUDA] = {"cuda", &cuda_ops},
+    [BACKEND_OPENCL] = {"opencl", &opencl_ops},
+};
+
+const char *backend_name(Backend backend) {
+    return backends[backend].name;
+}
+
+bool backend_from_name(const char *name, Backend *backend) {
+    for (Backend each = 0; each < BACKEND_COUNT; each++) {
+        if (strcmp(name, backends[each].name) != 0) continue;
+        *backend = each;
+        return true;
+    }
+    return false;
+}
+
+bool device_list(Backend backend, DeviceVisitor *visit, void *context, Error *error) {
+    if (backend == BACKEND_AUTO) return error_set(error, STATUS_BAD_INPUT, "name a back end to list");
+    return backends[backend].ops->list(visit, context, error);
+}
+
+bool device_number_refused(Backend backend, int number, int count, Error *error) {
+    if (count == 1)
+        return error_set(error, STATUS_SYSTEM, "%s has no device %d: its only device is 0",
+                         backend_name(backend), number);
+    return error_set(error, STATUS_SYSTEM, "%s has no device %d: its devices are 0 to %d",
+                     backend_name(backend), number, count - 1);
+}
+
+static Device *open_backend(Backend backend, const DeviceRequest *request, Error *error) {
+    Device *device = calloc(1, sizeof *device);
+    if (!device) {
+        error_out_of_memory(error);
+        return NULL;
+    }
+    device->ops = backends[backend].ops;
+    device->request = *request;
+    if (device->ops->open(device, request, error)) return device;
+    device_close(device);
+    return NULL;
+}
+
+static void note_gpu(void *found, const DeviceInfo *info) {
+    *(bool *)found |= info->limits.is_gpu;
+}
+
+// Once a GPU is found, a failure to open it is reported: a run on the CPU would only hide it.
+static Backend best_backend(Error *scratch) {
+    bool found = false;
+    if (device_list(BACKEND_CUDA, note_gpu, &found, scratch) && found) return BACKEND_CUDA;
+    if (device_list(BACKEND_OPENCL, note_gpu, &found, scratch) && found) return BACKEND_OPENCL;
+    return BACKEND_OMP;
+}
+
+Device *device_open(const DeviceRequest *request, Error *error) {
+    Backend backend = request->backend == BACKEND_AUTO ? best_backend(error) : request->backend;
+    return open_backend(backend, request, error);
+}
+
+void device_close(Device *device) {
+    if (!device) return;
+    copy_test_free(device);
+    device->ops->close(device);
+    cache_close(&device->cache);
+    free(device);
+}
+
+const DeviceInfo *device_info(const Device *device) {
+    return &device->info;
+}
+
+bool device_ready_compiler(Device *device, Error *error) {
+    if (device->ops->find_compiler && !device->ops->find_compiler(device, error)) return false;
+    return cache_open(&device->cache, error);
+}
+
+typedef struct {
+    char text[32];
+} Size;
+
+static Size size_in_words(double bytes) {
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    int unit = 0;
+    for (; bytes >= 1024 && unit < COUNT_OF(units) - 1; unit++) bytes /= 1024;
+    Size size;
+    snprintf(size.text, sizeof size.text, "%.4g %s", bytes, units[unit]);
+    return size;
+}
+
+bool device_check_room(const Device *device, double bytes, const char *what, Error *error) {
+    double held = (double)device->allocated_bytes, memory = (double)device->info.memory_bytes;
+    if (held + bytes <= memory) return true;
+    const char *owner = device->is_host ? "this machine" : device->info.name;
+    if (held == 0)
+        return error_set(error, STATUS_SYSTEM, "out of memory: %s needs %s, and %s has %s", what,
+                         size_in_words(bytes).text, owner, size_in_words(memory).text);
+    return error_set(error, STATUS_SYSTEM,
+                     "out of memory: %s needs %s on top of the %s in use, and %s has %s", what,
+                     size_in_words(bytes).text, size_in_words(held).text, owner, size_in_words(memory).text);
+}
+
+bool device_allocate(Device *device, int64_t bytes, const char *what, Buffer *buffer, Error *error) {
+    if (!device_check_room(device, (double)bytes, what, error)) return false;
+    if (device->largest_buffer && bytes > device->largest_buffer)
+        return error_set(error, STATUS_SYSTEM, "%s needs %s in one buffer, and %s allows at most %s", what,
+                         size_in_words((double)bytes).text, device->info.name,
+                         size_in_words((double)device->largest_buffer).text);
+    *buffer = (Buffer){.bytes = bytes};
+    if (!device->ops->allocate(device, buffer, error)) {
+        *buffer = (Buffer){0};
+        return error_set(error, STATUS_SYSTEM, "%s: %s needs %s on top of the %s in use", error->message,
+                         what, size_in_words((double)bytes).text,
+                         size_in_words((double)device->allocated_bytes).text);
+    }
+    device->allocated_bytes += bytes;
+    device->buffers_made++;
+    return true;
+}
+
+void device_release(Device *device, Buffer *buffer) {
+    if (!buffer->handle) return;
+    device->ops->release(device, buffer);
+    device->allocated_bytes -= buffer->bytes;
+    *buffer = (Buffer){0};
+}

@@ -1,0 +1,252 @@
+// The `cuda` back end: the driver API, on the device's primary context and one stream.
+#include "runtime/devices/nvrtc.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { CUDA_CONSTANTS(DRIVER_CONSTANT) };
+
+typedef struct {
+    CUDA_FUNCTIONS(DRIVER_MEMBER)
+    int version, count; // 12040 is 12.4
+    Nvrtc nvrtc;
+
+    // Once a device is chosen:
+    int device;
+    CudaTarget target;
+    CudaContext context;
+    CudaStream stream;
+} Cuda;
+
+#define DRIVER_TABLE Cuda
+static const DriverSymbol symbols[] = {CUDA_FUNCTIONS(DRIVER_SYMBOL){0}};
+
+typedef struct {
+    CudaFunction function;
+    void *parameters[]; // each points to one of the launch's words
+} BoundKernel;
+
+static bool check(const Cuda *cuda, CudaResult result, const char *action, Error *error) {
+    if (result == 0) return true;
+    if (result == RESULT_OUT_OF_MEMORY) return error_set(error, STATUS_SYSTEM, "the GPU is out of memory");
+    const char *reason = NULL;
+    cuda->error_string(result, &reason);
+    return error_set(error, STATUS_SYSTEM, "CUDA failed to %s: %s (error %u)", action,
+                     reason ? reason : "unknown reason", result);
+}
+
+// ---- Devices
+
+// The driver stays loaded: it has threads of its own.
+static bool load_driver(Cuda *cuda, Error *error) {
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library) return error_set(error, STATUS_SYSTEM, "NVIDIA's CUDA driver (libcuda.so.1) was not found");
+    if (!driver_find_symbols(library, "NVIDIA's driver", symbols, cuda, error)) return false;
+    CudaResult result = cuda->init(0);
+    if (result == 0) result = cuda->device_count(&cuda->count);
+    if (result == RESULT_NO_DEVICE || (result == 0 && cuda->count == 0))
+        return error_set(error, STATUS_SYSTEM, "the CUDA driver finds no GPU");
+    return check(cuda, result, "start", error) &&
+           check(cuda, cuda->driver_version(&cuda->version), "start", error) &&
+           nvrtc_open(&cuda->nvrtc, cuda->version / 1000, error);
+}
+
+static int attribute(const Cuda *cuda, unsigned which) {
+    int value = 0;
+    return cuda->device_attribute(&value, which, cuda->device) == 0 ? value : 0;
+}
+
+static bool choose_device(Cuda *cuda, int number, DeviceInfo *info, Error *error) {
+    *info = (DeviceInfo){.backend = BACKEND_CUDA, .number = number, .dialect = DIALECT_CUDA, .has_f64 = true};
+    size_t memory = 0;
+    CudaResult result = cuda->device_get(&cuda->device, number);
+    if (result == 0) result = cuda->device_name(info->name, sizeof info->name - 1, cuda->device);
+    if (result == 0) result = cuda->device_memory(&memory, cuda->device);
+    if (!check(cuda, result, "describe a GPU", error)) return false;
+    int architecture = 10 * attribute(cuda, ATTRIBUTE_MAJOR) + attribute(cuda, ATTRIBUTE_MINOR);
+    int usual_shared = attribute(cuda, ATTRIBUTE_SHARED_BYTES),
+        most_shared = attribute(cuda, ATTRIBUTE_MOST_SHARED_BYTES);
+    info->memory_bytes = (int64_t)memory;
+    info->limits = (DeviceLimits){
+        .compute_units = attribute(cuda, ATTRIBUTE_MULTIPROCESSORS),
+        .group_threads = attribute(cuda, ATTRIBUTE_BLOCK_THREADS),
+        .shared_bytes = MAX(usual_shared, most_shared),
+        .is_gpu = true,
+        .has_lane_shift = true,
+    };
+    snprintf(info->driver, sizeof info->driver, "sm_%d, CUDA %d.%d, NVRTC %d.%d", architecture,
+             cuda->version / 1000, cuda->version % 1000 / 10, cuda->nvrtc.major, cuda->nvrtc.minor);
+    return nvrtc_choose_target(&cuda->nvrtc, architecture, &cuda->target, error);
+}
+
+static bool cuda_list(DeviceVisitor *visit, void *context, Error *error) {
+    Cuda cuda = {0};
+    if (!load_driver(&cuda, error)) return false;
+    bool any = false;
+    for (int number = 0; number < cuda.count; number++) {
+        DeviceInfo info;
+        if (!choose_device(&cuda, number, &info, error)) continue;
+        visit(context, &info);
+        any = true;
+    }
+    return any;
+}
+
+static bool cuda_open(Device *device, const DeviceRequest *request, Error *error) {
+    Cuda *cuda = device->state = calloc(1, sizeof *cuda);
+    if (!cuda) return error_out_of_memory(error);
+    if (!load_driver(cuda, error)) return false;
+    int number = request->has_number ? request->number : 0;
+    if (number < 0 || number >= cuda->count)
+        return device_number_refused(BACKEND_CUDA, number, cuda->count, error);
+    while (!choose_device(cuda, number, &device->info, error))
+        if (request->has_number || ++number == cuda->count) return false;
+    cuda->target.flush_subnormals = request->flush_subnormals;
+    CudaResult result = cuda->context_retain(&cuda->context, cuda->device);
+    if (result == 0) result = cuda->context_set(cuda->context);
+    if (result == 0) result = cuda->stream_create(&cuda->stream, STREAM_BLOCKING);
+    return check(cuda, result, "open the GPU", error);
+}
+
+// The calling thread may be a new one, or may have used another GPU since.
+static const Cuda *enter(const Device *device) {
+    const Cuda *cuda = device->state;
+    cuda->context_set(cuda->context);
+    return cuda;
+}
+
+static void cuda_close(Device *device) {
+    Cuda *cuda = device->state;
+    if (cuda && cuda->stream) enter(device)->stream_destroy(cuda->stream);
+    if (cuda && cuda->context) cuda->context_release(cuda->device);
+    free(cuda);
+}
+
+static bool cuda_finish(Device *device, Error *error) {
+    const Cuda *cuda = enter(device);
+    return check(cuda, cuda->stream_finish(cuda->stream), "finish its work", error);
+}
+
+// ---- Memory
+
+static CudaPointer address(const Buffer *buffer, int64_t offset) {
+    return (CudaPointer)(uintptr_t)buffer->handle + offset;
+}
+
+static bool cuda_allocate(Device *device, Buffer *buffer, Error *error) {
+    const Cuda *cuda = enter(device);
+    CudaPointer pointer = 0;
+    if (!check(cuda, cuda->allocate(&pointer, buffer->bytes), "allocate memory", error)) return false;
+    buffer->handle = (void *)(uintptr_t)pointer; // NOLINT(performance-no-int-to-ptr): never read by the host
+    if (check(cuda, cuda->fill(pointer, 0, buffer->bytes, cuda->stream), "clear memory", error)) return true;
+    cuda->release(pointer);
+    return false;
+}
+
+static void cuda_release(Device *device, Buffer *buffer) {
+    const Cuda *cuda = enter(device);
+    cuda->stream_finish(cuda->stream);
+    cuda->release(address(buffer, 0));
+}
+
+static bool cuda_read(Device *device, const Buffer *from, int64_t offset, int64_t bytes, void *to,
+                      Error *error) {
+    const Cuda *cuda = enter(device);
+    return check(cuda, cuda->read(to, address(from, offset), bytes, cuda->stream), "read from the GPU",
+                 error) &&
+           cuda_finish(device, error);
+}
+
+static bool cuda_write(Device *device, const Buffer *to, int64_t offset, int64_t bytes, const void *from,
+                       Error *error) {
+    const Cuda *cuda = enter(device);
+    return check(cuda, cuda->write(address(to, offset), from, bytes, cuda->stream), "write to the GPU",
+                 error) &&
+           cuda_finish(device, error);
+}
+
+static bool cuda_copy(Device *device, const Buffer *to, const Buffer *from, Error *error) {
+    const Cuda *cuda = enter(device);
+    return check(cuda, cuda->copy(address(to, 0), address(from, 0), from->bytes, cuda->stream), "copy",
+                 error);
+}
+
+// ---- Kernels
+
+static bool cuda_build(Device *device, const char *source, bool wide_offsets, void **module, Error *error) {
+    const Cuda *cuda = enter(device);
+    CudaTarget target = cuda->target;
+    target.wide_offsets = wide_offsets;
+    CacheEntry entry = cache_entry(&device->cache, nvrtc_hash_target(&cuda->nvrtc, &target), source,
+                                   target.ptx ? "ptx" : "cubin");
+    size_t bytes = 0;
+    char *image = cache_read(&entry, &bytes);
+    bool ready = image || (nvrtc_compile(&cuda->nvrtc, source, &target, &image, &bytes, error) &&
+                           cache_write(&entry, image, bytes, error));
+    CudaModule loaded = NULL;
+    ready = ready && check(cuda, cuda->module_load(&loaded, image), "load a kernel", error);
+    free(image);
+    *module = ready ? loaded : NULL;
+    return ready;
+}
+
+static void cuda_unload(Device *device, void *module) {
+    const Cuda *cuda = enter(device);
+    cuda->stream_finish(cuda->stream);
+    cuda->module_unload(module);
+}
+
+static bool cuda_bind(Device *device, void *module, Launch *launch, Error *error) {
+    const Cuda *cuda = enter(device);
+    const KernelCode *code = launch->code;
+    CudaFunction function = NULL;
+    if (!check(cuda, cuda->module_function(&function, module, code->entry), "find a kernel", error))
+        return false;
+    if (code->shared_bytes &&
+        !check(cuda, cuda->function_set(function, FUNCTION_DYNAMIC_SHARED_BYTES, code->shared_bytes),
+               "reserve a kernel's shared memory", error))
+        return false;
+    BoundKernel *bound = malloc(sizeof *bound + code->parameters.count * sizeof *bound->parameters);
+    if (!bound) return error_out_of_memory(error);
+    bound->function = function;
+    for (int i = 0; i < code->parameters.count; i++) bound->parameters[i] = &launch->parameters[i];
+    launch->function = bound;
+    return true;
+}
+
+static void cuda_unbind(Device *device, Launch *launch) {
+    (void)device;
+    free(launch->function);
+}
+
+static bool launch_part(Device *device, const Launch *launch, const int64_t groups[MAX_AXES], Error *error) {
+    const Cuda *cuda = enter(device);
+    BoundKernel *bound = launch->function;
+    const int *threads = launch->code->group;
+    CudaResult result =
+        cuda->launch(bound->function, groups[0], groups[1], groups[2], threads[0], threads[1], threads[2],
+                     launch->code->shared_bytes, cuda->stream, bound->parameters, NULL);
+    return check(cuda, result, "run a kernel", error);
+}
+
+static bool cuda_launch(Device *device, Launch *launch, Error *error) {
+    return launch_in_parts(device, launch, launch_part, error);
+}
+
+const DeviceOps cuda_ops = {
+    .list = cuda_list,
+    .open = cuda_open,
+    .close = cuda_close,
+    .allocate = cuda_allocate,
+    .release = cuda_release,
+    .read = cuda_read,
+    .write = cuda_write,
+    .copy = cuda_copy,
+    .build = cuda_build,
+    .unload = cuda_unload,
+    .bind = cuda_bind,
+    .unbind = cuda_unbind,
+    .launch = cuda_launch,
+    .finish = cuda_finish,
+};

@@ -1,0 +1,137 @@
+// What the CPU is, how many threads it runs and how much memory and cache it has.
+#include "runtime/devices/host.h"
+
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MOST_THREADS = 1024,
+    MOST_CACHES = 8,
+    USUAL_OWN_CACHE = 512 << 10, // these two are for systems that do not say
+    USUAL_LAST_CACHE = 32 << 20,
+    LEAST_PARALLEL_BYTES = 192 << 10,
+    LEAST_BYTES_PER_THREAD = 16 << 10,
+};
+
+static bool read_line(const char *path, char *line, int size) {
+    FILE *file = fopen(path, "re");
+    if (!file) return false;
+    bool found = fgets(line, size, file);
+    fclose(file);
+    return found;
+}
+
+static bool starts_with(const char *line, const char *start) {
+    return strncmp(line, start, strlen(start)) == 0;
+}
+
+// Visits the first processor's lines in /proc/cpuinfo.
+static void each_cpu_line(void (*visit)(void *context, const char *line), void *context) {
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    if (!file) return;
+    char *line = NULL;
+    size_t room = 0;
+    while (getline(&line, &room, file) > 1) visit(context, line);
+    free(line);
+    fclose(file);
+}
+
+static void note_model(void *context, const char *line) {
+    DeviceInfo *info = context;
+    const char *colon = strstr(line, ": ");
+    if (colon && starts_with(line, "model name"))
+        snprintf(info->name, sizeof info->name, "%.*s", (int)strcspn(colon + 2, "\n"), colon + 2);
+}
+
+static void hash_feature(void *hash, const char *line) {
+    static const char *const keys[] = {"vendor_id", "cpu family", "model", "flags",
+                                       "Features",  "CPU ",       "cpu\t", "isa"};
+    for (int i = 0; i < COUNT_OF(keys); i++)
+        if (starts_with(line, keys[i])) sha256_add_string(hash, line);
+}
+
+void host_hash_cpu(Sha256 *hash) {
+    each_cpu_line(hash_feature, hash);
+}
+
+static bool read_cache_fact(int index, const char *fact, char *line, int size) {
+    char path[128];
+    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu0/cache/index%d/%s", index, fact);
+    return read_line(path, line, size);
+}
+
+// In a list such as "0-7,64-71".
+static int64_t count_cpus(char *list) {
+    int64_t count = 0;
+    do {
+        long first = strtol(list, &list, 10);
+        count += *list == '-' ? strtol(list + 1, &list, 10) - first + 1 : 1;
+    } while (*list++ == ',');
+    return MAX(count, 1);
+}
+
+static void measure_caches(Device *device) {
+    int64_t threads = device->info.threads, own = USUAL_OWN_CACHE, last = USUAL_LAST_CACHE;
+    char size[32], level[32], sharers[1024];
+    for (int i = 0; i < MOST_CACHES && read_cache_fact(i, "size", size, sizeof size); i++) {
+        if (!read_cache_fact(i, "level", level, sizeof level)) break;
+        if (!read_cache_fact(i, "shared_cpu_list", sharers, sizeof sharers)) break;
+        int64_t bytes = strtoll(size, NULL, 10) * 1024;
+        if (level[0] == '2') own = bytes;
+        last = bytes * howmany(threads, count_cpus(sharers));
+    }
+    device->info.limits.cache_bytes = own;
+    device->last_cache_bytes = MAX(last, own * threads);
+}
+
+// A container's limit counts, since passing it kills the process with no message.
+static int64_t usable_memory(void) {
+    static const char *const limits[] = {"/sys/fs/cgroup/memory.max",
+                                         "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+    int64_t bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    for (int i = 0; i < COUNT_OF(limits); i++) {
+        char line[32];
+        int64_t limit = read_line(limits[i], line, sizeof line) ? strtoll(line, NULL, 10) : 0;
+        if (limit > 0) bytes = MIN(bytes, limit);
+    }
+    return bytes;
+}
+
+bool host_open(Device *device, Backend backend, const DeviceRequest *request, Error *error) {
+    if (request->has_number && request->number != 0)
+        return device_number_refused(backend, request->number, 1, error);
+    if (request->threads < 0 || request->threads > MOST_THREADS)
+        return error_set(error, STATUS_BAD_INPUT, "the number of threads must be from 1 to %d", MOST_THREADS);
+    int threads = request->threads ? request->threads : MIN(omp_get_max_threads(), MOST_THREADS);
+    device->is_host = true;
+    device->info = (DeviceInfo){
+        .backend = backend,
+        .name = "CPU",
+        .dialect = backend == BACKEND_OMP ? DIALECT_OMP : DIALECT_COUNT,
+        .limits = {.compute_units = threads, .group_threads = 1},
+        .threads = threads,
+        .memory_bytes = usable_memory(),
+        .has_f64 = true,
+    };
+    each_cpu_line(note_model, &device->info);
+    measure_caches(device);
+    return true;
+}
+
+// Counts in between would make OpenMP end and start threads at each change.
+int host_threads_for(const Device *device, int64_t bytes) {
+    int threads = device->info.threads;
+    return bytes >= MAX(LEAST_PARALLEL_BYTES, (int64_t)threads * LEAST_BYTES_PER_THREAD) ? threads : 1;
+}
+
+void host_rest_threads(const Device *device, int threads) {
+    if (threads > 1 && device->request.shares_cores) omp_pause_resource_all(omp_pause_soft);
+}
+
+bool host_finish(Device *device, Error *error) {
+    (void)device, (void)error;
+    return true;
+}

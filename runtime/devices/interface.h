@@ -1,0 +1,111 @@
+// What each back end provides. Only the runtime includes this.
+#pragma once
+
+#include "runtime/cache.h"
+#include "runtime/device.h"
+
+#include <sys/param.h>
+
+// Device memory. All zeros is no buffer.
+typedef struct {
+    void *handle; // as a kernel takes it: a host or CUDA pointer, or a cl_mem
+    int64_t bytes;
+    void *block; // host: the allocation that `handle` points into
+    size_t block_bytes;
+} Buffer;
+
+// A kernel, bound to a device, with all that its next launch needs.
+typedef struct {
+    int32_t low[MAX_AXES], high[MAX_AXES];         // the range
+    int32_t box_low[MAX_AXES], box_high[MAX_AXES]; // cut to the grid
+    int64_t bytes;                                 // about how much memory it touches
+    void *function;                                // what `bind` made
+
+    // For compiled code:
+    const KernelCode *code;
+    Word *parameters;
+
+    // For `ref`:
+    const Program *program;
+    const Kernel *kernel;
+    const int64_t *grid;
+    const Buffer *buffers; // one for each array
+    const double *arguments;
+    double *partials;
+} Launch;
+
+// Operations take effect in the order of their calls. `copy` and `launch` may return before they have.
+typedef struct {
+    bool (*list)(DeviceVisitor *visit, void *context, Error *error);
+    // Fills in a zeroed device. `close` follows, even if this fails.
+    bool (*open)(Device *device, const DeviceRequest *request, Error *error);
+    void (*close)(Device *device);
+
+    bool (*allocate)(Device *device, Buffer *buffer, Error *error); // `buffer->bytes` of zeros
+    void (*release)(Device *device, Buffer *buffer);
+    bool (*read)(Device *device, const Buffer *from, int64_t offset, int64_t bytes, void *to, Error *error);
+    bool (*write)(Device *device, const Buffer *to, int64_t offset, int64_t bytes, const void *from,
+                  Error *error);
+    bool (*copy)(Device *device, const Buffer *to, const Buffer *from, Error *error);
+
+    // A module is a compiled source. After `find_compiler`, if it has one, several threads may build at once.
+    bool (*find_compiler)(Device *device, Error *error);
+    bool (*build)(Device *device, const char *source, bool wide_offsets, void **module, Error *error);
+    void (*unload)(Device *device, void *module);
+    // `module` is NULL for a kernel that has no source.
+    bool (*bind)(Device *device, void *module, Launch *launch, Error *error);
+    void (*unbind)(Device *device, Launch *launch);
+
+    bool (*launch)(Device *device, Launch *launch, Error *error);
+    bool (*finish)(Device *device, Error *error);
+} DeviceOps;
+
+extern const DeviceOps ref_ops, omp_ops, cuda_ops, opencl_ops;
+
+struct Device {
+    const DeviceOps *ops;
+    void *state; // the back end's own
+    DeviceInfo info;
+    DeviceRequest request;
+    bool is_host;                  // a buffer's handle points to its contents
+    bool compiles_at_first_launch; // so that launch counts as compiling
+    int64_t largest_buffer;        // 0 if only the memory limits it
+    int64_t last_cache_bytes;      // host: the cache that its threads have in all
+    int64_t allocated_bytes;
+    unsigned buffers_made;
+    Cache cache;
+    struct CopyTest *copy_test;
+};
+
+// These keep count of the memory, and refuse what cannot fit. `what` names it, such as "the array T".
+bool device_allocate(Device *device, int64_t bytes, const char *what, Buffer *buffer, Error *error);
+void device_release(Device *device, Buffer *buffer);
+bool device_check_room(const Device *device, double bytes, const char *what, Error *error);
+
+// Opens the cache and finds the compiler, the first time.
+bool device_ready_compiler(Device *device, Error *error);
+
+// "no device N", saying how many there are. Always returns false.
+bool device_number_refused(Backend backend, int number, int count, Error *error);
+
+void copy_test_free(Device *device);
+
+// GPU: calls `launch_part` with the counts of groups, as often as the limits on them demand.
+typedef bool LaunchPart(Device *device, const Launch *launch, const int64_t groups[MAX_AXES], Error *error);
+bool launch_in_parts(Device *device, Launch *launch, LaunchPart *launch_part, Error *error);
+
+// A function in a driver, and where its pointer lies in a struct. A list ends with a null name.
+typedef struct {
+    const char *name;
+    size_t offset;
+} DriverSymbol;
+
+bool driver_find_symbols(void *library, const char *title, const DriverSymbol *symbols, void *table,
+                         Error *error);
+
+// For the lists in cuda_api.h and opencl_api.h. DRIVER_SYMBOL needs the struct's name in DRIVER_TABLE.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define DRIVER_CONSTANT(name, theirs, value) name = value,
+#define DRIVER_MEMBER(name, symbol, Result, parameters) Result(*name) parameters;
+#define DRIVER_SYMBOL(name, symbol, Result, parameters) {#symbol, offsetof(DRIVER_TABLE, name)},
+// NOLINTEND(bugprone-macro-parentheses)

@@ -1,0 +1,22 @@
+// NVRTC, which compiles CUDA text. It needs no GPU.
+#pragma once
+
+#include "runtime/devices/cuda_api.h"
+#include "runtime/devices/interface.h"
+
+typedef struct {
+    NVRTC_FUNCTIONS(DRIVER_MEMBER)
+    int major, minor;
+    Sha256 identity;
+} Nvrtc;
+
+// Takes the newest that is no newer than CUDA `most_major`. It stays loaded, and needs no closing.
+bool nvrtc_open(Nvrtc *nvrtc, int most_major, Error *error);
+
+// A cubin for a GPU that NVRTC knows, and PTX for one that is newer. Fails if the GPU is too old.
+bool nvrtc_choose_target(const Nvrtc *nvrtc, int architecture, CudaTarget *target, Error *error);
+// All that the result depends on, besides the source.
+Sha256 nvrtc_hash_target(const Nvrtc *nvrtc, const CudaTarget *target);
+// As cuda_compile. Several threads may call it at once.
+bool nvrtc_compile(const Nvrtc *nvrtc, const char *source, const CudaTarget *target, char **image,
+                   size_t *bytes, Error *error);

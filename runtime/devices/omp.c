@@ -1,0 +1,120 @@
+// The `omp` back end: kernels are C functions, compiled for this CPU and run by OpenMP's threads.
+#include "runtime/devices/host.h"
+#include "runtime/devices/host_compiler.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+// The bits that flush subnormals, in the thread's floating-point control register.
+#if defined __x86_64__
+#include <xmmintrin.h>
+enum { FLUSH_BITS = 0x8040 };
+#define GET_CONTROL() _mm_getcsr()
+#define SET_CONTROL(bits) _mm_setcsr(bits)
+#elif defined __aarch64__ && __has_include(<fpu_control.h>)
+#include <fpu_control.h>
+enum { FLUSH_BITS = 1 << 24 };
+#define GET_CONTROL()                                                                                        \
+    __extension__({                                                                                          \
+        fpu_control_t bits;                                                                                  \
+        _FPU_GETCW(bits);                                                                                    \
+        bits;                                                                                                \
+    })
+#define SET_CONTROL(bits) _FPU_SETCW((fpu_control_t)(bits))
+#else
+enum { FLUSH_BITS = 0 };
+#define GET_CONTROL() 0U
+#define SET_CONTROL(bits) (void)(bits)
+#endif
+
+static bool omp_open(Device *device, const DeviceRequest *request, Error *error) {
+    if (!host_open(device, BACKEND_OMP, request, error)) return false;
+    snprintf(device->info.driver, sizeof device->info.driver, "%s", host_compiler_command());
+    return true;
+}
+
+static void omp_close(Device *device) {
+    free(device->state);
+}
+
+static bool omp_list(DeviceVisitor *visit, void *context, Error *error) {
+    Device device = {0};
+    HostCompiler compiler = {0};
+    if (!omp_open(&device, &device.request, error) || !host_compiler_find(&compiler, error)) return false;
+    visit(context, &device.info);
+    return true;
+}
+
+// Not at opening, since a generated library brings its kernels compiled.
+static bool omp_find_compiler(Device *device, Error *error) {
+    if (device->state) return true;
+    HostCompiler *compiler = calloc(1, sizeof *compiler);
+    if (!compiler) return error_out_of_memory(error);
+    if (host_compiler_find(compiler, error))
+        device->state = compiler;
+    else
+        free(compiler);
+    return device->state;
+}
+
+static bool omp_build(Device *device, const char *source, bool wide_offsets, void **module, Error *error) {
+    (void)wide_offsets;
+    const HostCompiler *compiler = device->state;
+    CacheEntry entry = cache_entry(&device->cache, compiler->target, source, "so");
+    size_t length = 0;
+    char *contents = cache_read(&entry, &length);
+    bool is_cached = contents;
+    free(contents);
+    if (!is_cached && !host_compiler_build(compiler, source, &entry, error)) return false;
+    // Never unmapped: it may have brought in another OpenMP library, whose threads live on.
+    *module = dlopen(entry.path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    return *module || error_set(error, STATUS_SYSTEM, "cannot load a compiled kernel: %s", dlerror());
+}
+
+static void omp_unload(Device *device, void *module) {
+    (void)device;
+    dlclose(module);
+}
+
+static bool omp_bind(Device *device, void *module, Launch *launch, Error *error) {
+    (void)device;
+    launch->function = module ? dlsym(module, launch->code->entry) : (void *)launch->code->function;
+    return launch->function ||
+           error_set(error, STATUS_SYSTEM, "internal error: the kernel %s is missing from its code",
+                     launch->code->entry);
+}
+
+static void omp_unbind(Device *device, Launch *launch) {
+    (void)device, (void)launch;
+}
+
+static void set_flushing(unsigned bits, int threads) {
+#pragma omp parallel num_threads(threads) if (threads > 1)
+    SET_CONTROL((GET_CONTROL() & ~(unsigned)FLUSH_BITS) | bits);
+}
+
+// Subnormals are flushed only during a launch: scalars and the caller's own code keep theirs.
+static bool omp_launch(Device *device, Launch *launch, Error *error) {
+    (void)error;
+    int threads = host_threads_for(device, launch->bytes);
+    unsigned before = GET_CONTROL() & FLUSH_BITS, during = device->request.flush_subnormals ? FLUSH_BITS : 0;
+    if (during != before) set_flushing(during, threads);
+    ((HostKernel *)launch->function)(launch->parameters, launch->low, launch->high, threads);
+    if (during != before) set_flushing(before, threads);
+    host_rest_threads(device, threads);
+    return true;
+}
+
+const DeviceOps omp_ops = {
+    HOST_OPS,
+    .list = omp_list,
+    .open = omp_open,
+    .close = omp_close,
+    .find_compiler = omp_find_compiler,
+    .build = omp_build,
+    .unload = omp_unload,
+    .bind = omp_bind,
+    .unbind = omp_unbind,
+    .launch = omp_launch,
+};

@@ -1,0 +1,187 @@
+// The `ref` back end: interprets frozen kernels with no schedule. The others are compared with it.
+#include "runtime/devices/host.h"
+#include "runtime/devices/stretch.h"
+#include "runtime/reduce.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    int64_t low[MAX_AXES], high[MAX_AXES];
+} Box;
+
+typedef double Lanes[REDUCE_LANES];
+
+// Finds the cells that are in the box and pass `where`, and returns how many there are.
+static int find_active(Stretch *stretch, bool active[STRETCH_CELLS]) {
+    const Launch *launch = stretch->launch;
+    bool row_is_inside = true;
+    for (int axis = 1; axis < MAX_AXES; axis++)
+        row_is_inside &=
+            launch->box_low[axis] <= stretch->first[axis] && stretch->first[axis] < launch->box_high[axis];
+    const double *where = stretch->listing->where ? stretch_values(stretch, stretch->listing->where) : NULL;
+    int count = 0;
+    for (int i = 0; i < stretch->count; i++) {
+        int64_t x = stretch->first[0] + i;
+        active[i] =
+            row_is_inside && launch->box_low[0] <= x && x < launch->box_high[0] && (!where || where[i] != 0);
+        count += active[i];
+    }
+    return count;
+}
+
+static void store_stretch(Stretch *stretch) {
+    const Kernel *kernel = stretch->launch->kernel;
+    const Listing *listing = stretch->listing;
+    bool active[STRETCH_CELLS];
+    int active_count = find_active(stretch, active);
+    // Every value is worked out before any is stored, since a store may be in place.
+    for (int k = 0; k < kernel->stores.count; k++) {
+        if (active_count > 0) stretch_values(stretch, listing->values[k]);
+        if (active_count < stretch->count) stretch_values(stretch, listing->kept[k]);
+    }
+    for (int k = 0; k < kernel->stores.count; k++) {
+        const double *values =
+            stretch_values(stretch, active_count > 0 ? listing->values[k] : listing->kept[k]);
+        double merged[STRETCH_CELLS];
+        if (active_count > 0 && active_count < stretch->count) {
+            const double *kept = stretch_values(stretch, listing->kept[k]);
+            for (int i = 0; i < stretch->count; i++) merged[i] = active[i] ? values[i] : kept[i];
+            values = merged;
+        }
+        stretch_store(stretch, kernel->stores.items[k].into, values);
+    }
+}
+
+static void accumulate_stretch(Stretch *stretch, Lanes *lanes) {
+    const Kernel *kernel = stretch->launch->kernel;
+    bool active[STRETCH_CELLS];
+    if (find_active(stretch, active) == 0) return;
+    int count = stretch->count;
+    for (int k = 0; k < kernel->reductions.count; k++) {
+        const double *values = stretch_values(stretch, stretch->listing->values[k]);
+        for (int i = 0; i < count; i++) {
+            double *lane = &lanes[k][(stretch->first[0] + i) % REDUCE_LANES];
+            if (active[i]) *lane = reduce_pair(kernel->reductions.items[k].kind, *lane, values[i]);
+        }
+    }
+}
+
+static void visit_cells(Stretch *stretch, const Box *box, Lanes *lanes) {
+    for (int64_t z = box->low[2]; z < box->high[2]; z++)
+        for (int64_t y = box->low[1]; y < box->high[1]; y++)
+            for (int64_t x = box->low[0]; x < box->high[0]; x += STRETCH_CELLS) {
+                stretch_move(stretch, x, y, z, (int)MIN(STRETCH_CELLS, box->high[0] - x));
+                if (stretch->launch->kernel->reductions.count)
+                    accumulate_stretch(stretch, lanes);
+                else
+                    store_stretch(stretch);
+            }
+}
+
+static void fold_lanes(ReduceKind kind, double *lanes) {
+    for (int half = REDUCE_LANES / 2; half > 0; half /= 2)
+        for (int i = 0; i < half; i++) lanes[i] = reduce_pair(kind, lanes[i], lanes[i + half]);
+}
+
+static void reduce_piece(Stretch *stretch, const Box *box, int64_t piece, Lanes *lanes) {
+    const Kernel *kernel = stretch->launch->kernel;
+    int count = kernel->reductions.count;
+    for (int k = 0; k < count; k++)
+        for (int i = 0; i < REDUCE_LANES; i++)
+            lanes[k][i] = reduce_identity(kernel->reductions.items[k].kind);
+    visit_cells(stretch, box, lanes);
+    bool keeps_x = kernel->kept_axes & 1;
+    stretch_move(stretch, box->low[0], box->low[1], box->low[2],
+                 keeps_x ? (int)(box->high[0] - box->low[0]) : 1);
+    for (int k = 0; k < count; k++) {
+        const Reduction *reduction = &kernel->reductions.items[k];
+        if (!keeps_x) fold_lanes(reduction->kind, lanes[k]);
+        if (kernel->kept_axes)
+            stretch_store(stretch, reduction->target, lanes[k] + (keeps_x ? box->low[0] % REDUCE_LANES : 0));
+        else
+            stretch->launch->partials[piece * count + k] = lanes[k][0];
+    }
+}
+
+// Threads share out a reduction's pieces, also for stores. If x is kept, each lane serves a cell of its own.
+static Pieces pieces_of_launch(const Launch *launch) {
+    unsigned kept = launch->kernel->kept_axes;
+    if (!kept) return reduction_pieces(launch->program->grid.dims, launch->low, launch->high);
+    int64_t size[MAX_AXES];
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        size[axis] = !(kept >> axis & 1) ? MAX_CELLS_PER_AXIS : axis == 0 ? REDUCE_LANES : 1;
+    return pieces_of_size(size, launch->low, launch->high);
+}
+
+static Box box_of_piece(const Launch *launch, const Pieces *pieces, int64_t piece) {
+    Box box;
+    for (int axis = 0; axis < MAX_AXES; piece /= pieces->count[axis++]) {
+        int64_t start = (pieces->first[axis] + piece % pieces->count[axis]) * pieces->size[axis];
+        box.low[axis] = MAX(start, launch->low[axis]);
+        box.high[axis] = MIN(start + pieces->size[axis], launch->high[axis]);
+    }
+    return box;
+}
+
+static bool run_pieces(const Launch *launch, const Pieces *pieces, int64_t begin, int64_t end) {
+    Stretch stretch;
+    Lanes *lanes = malloc(sizeof *lanes * (launch->kernel->reductions.count + 1));
+    bool ready = stretch_open(&stretch, launch) && lanes;
+    for (int64_t piece = begin; ready && piece < end; piece++) {
+        Box box = box_of_piece(launch, pieces, piece);
+        if (launch->kernel->reductions.count)
+            reduce_piece(&stretch, &box, piece, lanes);
+        else
+            visit_cells(&stretch, &box, lanes);
+    }
+    stretch_close(&stretch);
+    free(lanes);
+    return ready;
+}
+
+static bool ref_launch(Device *device, Launch *launch, Error *error) {
+    Pieces pieces = pieces_of_launch(launch);
+    int64_t total = pieces_total(&pieces);
+    int threads = total > 1 ? host_threads_for(device, launch->bytes) : 1;
+    bool done = true;
+#pragma omp parallel for num_threads(threads) reduction(&& : done)
+    for (int part = 0; part < threads; part++)
+        done = run_pieces(launch, &pieces, total * part / threads, total * (part + 1) / threads) && done;
+    host_rest_threads(device, threads);
+    return done || error_out_of_memory(error);
+}
+
+static bool ref_open(Device *device, const DeviceRequest *request, Error *error) {
+    if (!host_open(device, BACKEND_REF, request, error)) return false;
+    snprintf(device->info.driver, sizeof device->info.driver, "interpreter");
+    return true;
+}
+
+static void ref_close(Device *device) {
+    (void)device;
+}
+
+static bool ref_list(DeviceVisitor *visit, void *context, Error *error) {
+    Device device = {0};
+    if (!ref_open(&device, &device.request, error)) return false;
+    visit(context, &device.info);
+    return true;
+}
+
+static bool ref_bind(Device *device, void *module, Launch *launch, Error *error) {
+    (void)device, (void)module;
+    launch->function = listing_create(launch->program, launch->kernel);
+    return launch->function || error_out_of_memory(error);
+}
+
+static void ref_unbind(Device *device, Launch *launch) {
+    (void)device;
+    listing_destroy(launch->function);
+}
+
+// It has no sources, and so no compiler or modules.
+const DeviceOps ref_ops = {
+    HOST_OPS,         .list = ref_list,     .open = ref_open,     .close = ref_close,
+    .bind = ref_bind, .unbind = ref_unbind, .launch = ref_launch,
+};

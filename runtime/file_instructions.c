@@ -1,0 +1,226 @@
+// `write`, `record` and `load`: between the simulation's fields and runtime/files/.
+#include "runtime/files/input.h"
+#include "runtime/state.h"
+
+#include <search.h>
+#include <string.h>
+
+// One instruction at work. Its arena holds the host's copies of a device's arrays.
+typedef struct {
+    Simulation *simulation;
+    const Instruction *instruction;
+    const char *path;
+    Arena arena;
+    Error *error;
+} Transfer;
+
+// A mistake in the spec or its input is shown at the statement. A failure of the system stays one line.
+static bool locate(const Simulation *simulation, const Instruction *instruction, Error *error) {
+    if (error->located || error->status == STATUS_SYSTEM) return false;
+    return error_at_site(simulation, instruction->site, error, error->status, "%s", error->message);
+}
+
+bool files_check(Simulation *simulation, int routine, Error *error) {
+    const Program *program = simulation->program;
+    for (int at = program->routines.items[routine].first; at <= program->routines.items[routine].last; at++) {
+        const Instruction *instruction = &program->instructions.items[at];
+        bool writes = instruction->kind == INSTRUCTION_WRITE;
+        if (!writes && instruction->kind != INSTRUCTION_RECORD) continue;
+        if (writes && instruction->write->colormap &&
+            !output_check_colormap(instruction->write->colormap, error))
+            return locate(simulation, instruction, error);
+        // The extension is in the text after the last value.
+        const StringPart *last =
+            instruction->text.count ? &instruction->text.items[instruction->text.count - 1] : NULL;
+        if (!last || last->value != NO_NODE || !last->text || !strchr(last->text, '.')) continue;
+        if (!(writes ? output_check_write_path : output_check_record_path)(last->text, error))
+            return locate(simulation, instruction, error);
+    }
+    return true;
+}
+
+// ---- The paths written
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+static bool note_path(Simulation *simulation, const char *path, Error *error) {
+    if (tfind(path, &simulation->path_set, compare_paths)) return true;
+    const char *folder =
+        path[0] == '/' || !simulation->options.output_folder ? "" : simulation->options.output_folder;
+    size_t length = strlen(folder);
+    const char *full = arena_format(&simulation->arena, "%s%s%s", folder,
+                                    length && folder[length - 1] != '/' ? "/" : "", path);
+    VEC_PUSH(&simulation->arena, simulation->paths, full);
+    return tsearch(full + strlen(full) - strlen(path), &simulation->path_set, compare_paths) ||
+           error_out_of_memory(error);
+}
+
+static void leave_in_arena(void *path) {
+    (void)path;
+}
+
+void files_forget_paths(Simulation *simulation) {
+    tdestroy(simulation->path_set, leave_in_arena);
+}
+
+// ---- Fields as files see them
+
+static const Array *first_array_of(const Program *program, int field) {
+    return &program->arrays.items[program->fields.items[field].first_array];
+}
+
+static Geometry geometry_of(const Simulation *simulation, int field) {
+    const Array *array = first_array_of(simulation->program, field);
+    Geometry geometry = {.axes = array->axes};
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        int64_t cells = level_cells(simulation->program, simulation->grid, array->level, axis);
+        geometry.cells[axis] = array->axes >> axis & 1 ? cells : 1;
+        geometry.origin[axis] = simulation->origin[axis];
+        geometry.spacing[axis] = simulation->extent[axis] / (double)cells;
+    }
+    return geometry;
+}
+
+// On the host the view is of the arrays themselves. Otherwise it is of copies, which `fetch` fills.
+static bool view_field(Transfer *transfer, int field, const char *name, bool fetch, ItemView *item) {
+    Simulation *simulation = transfer->simulation;
+    Device *device = simulation->device;
+    const Field *of = &simulation->program->fields.items[field];
+    ComponentView *components = ARENA_NEW(&transfer->arena, ComponentView, of->components);
+    *item = (ItemView){.name = name ? name : of->name, .rank = of->rank, .components = components};
+    memcpy(item->shape, of->shape, sizeof item->shape);
+    for (int i = 0; i < of->components; i++) {
+        int array = of->first_array + i;
+        if (!array_allocate(simulation, array, transfer->error)) return false;
+        const Buffer *buffer = &simulation->buffers[array];
+        void *data = device->is_host ? buffer->handle : arena_alloc(&transfer->arena, buffer->bytes);
+        if (fetch && !device->is_host &&
+            !device->ops->read(device, buffer, 0, buffer->bytes, data, transfer->error))
+            return false;
+        const Array *stored = &simulation->program->arrays.items[array];
+        components[i] = (ComponentView){.data = data, .storage = stored->storage, .bias = stored->bias};
+        Layout layout = array_layout(simulation, array);
+        for (int axis = 0; axis < MAX_AXES; axis++)
+            components[i].stride[axis] = stored->axes >> axis & 1 ? layout.stride[axis] : 0;
+    }
+    return true;
+}
+
+static bool load_field(void *context) {
+    Transfer *transfer = context;
+    Simulation *simulation = transfer->simulation;
+    Device *device = simulation->device;
+    int field = transfer->instruction->ref;
+    Geometry geometry = geometry_of(simulation, field);
+    ItemView item;
+    if (!view_field(transfer, field, NULL, false, &item) ||
+        !input_load(transfer->path, &geometry, &item, transfer->error))
+        return false;
+    const Field *of = &simulation->program->fields.items[field];
+    for (int i = 0; !device->is_host && i < of->components; i++) {
+        const Buffer *buffer = &simulation->buffers[of->first_array + i];
+        if (!device->ops->write(device, buffer, 0, buffer->bytes, item.components[i].data, transfer->error))
+            return false;
+    }
+    return true;
+}
+
+// ---- Writing
+
+static bool move_to_slice(const Transfer *transfer, Geometry *geometry) {
+    const Write *write = transfer->instruction->write;
+    Simulation *simulation = transfer->simulation;
+    int axis = write->slice_axis;
+    if (axis < 0 || write->slice_index == NO_NODE) return true;
+    double index = 0;
+    if (!scalar_value(simulation, write->slice_index, &index, transfer->error)) return false;
+    int level = first_array_of(simulation->program, write->items.items[0].field)->level;
+    int64_t cells = level_cells(simulation->program, simulation->grid, level, axis);
+    if (!(index >= 0 && index < (double)cells))
+        return error_set(transfer->error, STATUS_BAD_INPUT,
+                         "the slice is at %.15g, but the cells along %c are 0 to %lld", index, "xyz"[axis],
+                         (long long)cells - 1);
+    geometry->origin[axis] += index * geometry->spacing[axis];
+    return true;
+}
+
+static bool work_out_options(const Transfer *transfer, WriteRequest *request) {
+    const Write *write = transfer->instruction->write;
+    const NodeId nodes[] = {write->time, write->range[0], write->range[1], write->scale};
+    double *values[] = {&request->time, &request->range[0], &request->range[1], &request->scale};
+    for (int i = 0; i < COUNT_OF(nodes); i++)
+        if (nodes[i] != NO_NODE && !scalar_value(transfer->simulation, nodes[i], values[i], transfer->error))
+            return false;
+    request->has_time = write->time != NO_NODE;
+    request->has_range = write->range[0] != NO_NODE;
+    request->has_scale = write->scale != NO_NODE;
+    request->colormap = write->colormap;
+    return true;
+}
+
+static const char *series_name(Transfer *transfer) {
+    Text series = {.arena = &transfer->arena};
+    bool has_values = false;
+    VEC_EACH (part, transfer->instruction->text) {
+        if (part->text) text_add(&series, part->text);
+        has_values |= part->value != NO_NODE;
+    }
+    return has_values ? text_string(&series) : NULL;
+}
+
+static bool write_fields(void *context) {
+    Transfer *transfer = context;
+    const Write *write = transfer->instruction->write;
+    ItemView *items = ARENA_NEW(&transfer->arena, ItemView, write->items.count), hide, lic;
+    WriteRequest request = {
+        .path = transfer->path,
+        .series = series_name(transfer),
+        .geometry = geometry_of(transfer->simulation, write->items.items[0].field),
+        .items = items,
+        .item_count = write->items.count,
+        .hide = write->hide < 0 ? NULL : &hide,
+        .lic = write->lic < 0 ? NULL : &lic,
+    };
+    if (!move_to_slice(transfer, &request.geometry) || !work_out_options(transfer, &request)) return false;
+    for (int i = 0; i < write->items.count; i++)
+        if (!view_field(transfer, write->items.items[i].field, write->items.items[i].name, true, &items[i]))
+            return false;
+    if (request.hide && !view_field(transfer, write->hide, NULL, true, &hide)) return false;
+    if (request.lic && !view_field(transfer, write->lic, NULL, true, &lic)) return false;
+    return outputs_write(transfer->simulation->outputs, &request, transfer->error);
+}
+
+static bool record_row(void *context) {
+    const Transfer *transfer = context;
+    Simulation *simulation = transfer->simulation;
+    int count = transfer->instruction->columns.count;
+    for (int i = 0; i < count; i++) {
+        const Column *column = &transfer->instruction->columns.items[i];
+        simulation->names[i] = column->name;
+        if (!scalar_value(simulation, column->value, &simulation->values[i], transfer->error)) return false;
+    }
+    return outputs_record(simulation->outputs, transfer->path, simulation->names, simulation->values, count,
+                          transfer->error);
+}
+
+bool file_instruction(Simulation *simulation, const Instruction *instruction, Error *error) {
+    bool loads = instruction->kind == INSTRUCTION_LOAD, records = instruction->kind == INSTRUCTION_RECORD;
+    if (!loads && simulation->options.no_files) return true;
+    Transfer transfer = {simulation, instruction, template_string(simulation, &instruction->text, error),
+                         .error = error};
+    if (!transfer.path) return false;
+    // The launches before it are not its cost. A row needs none of them.
+    if (!records && !simulation->device->ops->finish(simulation->device, error)) return false;
+    pace_charge(simulation, &simulation->statistics.seconds);
+    bool done = arena_protect(&transfer.arena,
+                              loads     ? load_field
+                              : records ? record_row
+                                        : write_fields,
+                              &transfer, error);
+    arena_free(&transfer.arena);
+    pace_charge(simulation, &simulation->statistics.file_seconds);
+    if (!done) return locate(simulation, instruction, error);
+    return loads || note_path(simulation, transfer.path, error);
+}

@@ -1,0 +1,150 @@
+// Working out scalars and strings while the plan runs.
+#include "runtime/state.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+bool error_at_site(const Simulation *simulation, int site, Error *error, Status status, const char *format,
+                   ...) {
+    char cause[sizeof error->message / 2];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    const Program *program = simulation->program;
+    const Site *at = site >= 0 && site < program->sites.count ? &program->sites.items[site] : NULL;
+    if (!at || !at->file) return error_set(error, status, "%s", cause);
+    const char *excerpt = at->excerpt ? at->excerpt : "";
+    error_set(error, status, "%s:%d:%d: error: %s%s%s", at->file, at->line, at->column, cause,
+              *excerpt ? "\n" : "", excerpt);
+    error->located = true;
+    return false;
+}
+
+// Devices differ in the sign that they give a NaN.
+static double printable(double value) {
+    return isnan(value) ? NAN : value;
+}
+
+// ---- Scalars
+
+typedef struct {
+    Simulation *simulation;
+    Error *error;
+    bool failed;
+    bool compared_nan;
+} Evaluation;
+
+static double evaluate(Evaluation *evaluation, NodeId id);
+
+static double table_entry(Evaluation *evaluation, const Node *node, double index) {
+    const Table *table = &evaluation->simulation->program->tables.items[node->ref];
+    int64_t whole = 0;
+    if (nearly_whole(index, &whole) && whole >= 0 && whole < table->count) return table->entries[whole];
+    evaluation->failed = true;
+    return error_at_site(evaluation->simulation, node->site, evaluation->error, STATUS_WRONG_RESULT,
+                         "the index is %.15g, but it must be a whole number from 0 to %d", printable(index),
+                         table->count - 1);
+}
+
+static double whole_number(Evaluation *evaluation, const Node *node, double value) {
+    int64_t whole = 0;
+    if (nearly_whole(value, &whole)) return (double)whole;
+    evaluation->failed = true;
+    Status status = isfinite(value) ? STATUS_BAD_INPUT : STATUS_WRONG_RESULT;
+    const char *problem =
+        isfinite(value) && value == floor(value) ? "which is too large" : "but a whole number is needed";
+    return error_at_site(evaluation->simulation, node->site, evaluation->error, status, "this is %.15g, %s",
+                         printable(value), problem);
+}
+
+static double operate(Evaluation *evaluation, const Node *node) {
+    double operands[MAX_OPERANDS] = {evaluate(evaluation, node->operands[0])};
+    bool first_holds = operands[0] != 0;
+    if (evaluation->failed) return 0;
+    switch (node->op) {
+    case OP_SELECT:
+    case OP_GUARD: return evaluate(evaluation, node->operands[first_holds ? 1 : 2]);
+    case OP_AND: return first_holds ? evaluate(evaluation, node->operands[1]) : 0;
+    case OP_OR: return first_holds ? 1 : evaluate(evaluation, node->operands[1]);
+    case OP_TABLE: return table_entry(evaluation, node, operands[0]);
+    case OP_WHOLE: return whole_number(evaluation, node, operands[0]);
+    default: break;
+    }
+    for (int i = 1; i < op_table[node->op].operands; i++)
+        operands[i] = evaluate(evaluation, node->operands[i]);
+    if (op_table[node->op].op_class == CLASS_COMPARE && isunordered(operands[0], operands[1]))
+        evaluation->compared_nan = true;
+    return op_apply(node->op, PRECISION_F64, operands);
+}
+
+static double evaluate(Evaluation *evaluation, NodeId id) {
+    Simulation *simulation = evaluation->simulation;
+    const Node *node = graph_node(&simulation->program->graph, id);
+    if (node->op == OP_CONST) return node->number.value;
+    if (node->op == OP_SLOT) return simulation->slots[node->ref];
+    if (node->op == OP_CELLS)
+        return (double)level_cells(simulation->program, simulation->grid, node->level, node->axis);
+    KnownScalar *known = &simulation->scalars[id];
+    if (known->evaluation != simulation->evaluation && !evaluation->failed)
+        *known = (KnownScalar){simulation->evaluation, operate(evaluation, node)};
+    return known->value;
+}
+
+bool scalar_value(Simulation *simulation, NodeId id, double *value, Error *error) {
+    Evaluation evaluation = {.simulation = simulation, .error = error};
+    simulation->evaluation++;
+    *value = evaluate(&evaluation, id);
+    return !evaluation.failed;
+}
+
+bool scalar_condition(Simulation *simulation, NodeId id, int site, bool *holds, Error *error) {
+    Evaluation evaluation = {.simulation = simulation, .error = error};
+    simulation->evaluation++;
+    *holds = evaluate(&evaluation, id) != 0;
+    if (evaluation.failed) return false;
+    return !evaluation.compared_nan ||
+           error_at_site(simulation, site, error, STATUS_WRONG_RESULT,
+                         "this condition compares a NaN: the run has gone non-finite");
+}
+
+// ---- Strings
+
+// The format is put together from printf's own flags and letters, never from a spec's text.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+static void add_number(Text *text, const StringPart *part, double value) {
+    int64_t whole = 0;
+    bool as_whole =
+        (part->letter == 'd' || (!part->letter && value == floor(value))) && nearly_whole(value, &whole);
+    char format[16] = "%";
+    size_t length = 1;
+    for (const char *flag = as_whole ? "-+ 0" : "-+ 0#"; *flag; flag++)
+        if (memchr(part->flags, *flag, strnlen(part->flags, sizeof part->flags))) format[length++] = *flag;
+    int width = MAX(part->width, 0);
+    if (as_whole) {
+        snprintf(format + length, sizeof format - length, "*.*lld");
+        text_format(text, format, width, part->letter ? part->precision : -1, (long long)whole);
+    } else {
+        char letter = part->letter && strchr("eEfgG", part->letter) ? part->letter : 'g';
+        snprintf(format + length, sizeof format - length, "*.*%c", letter);
+        text_format(text, format, width, part->precision, printable(value));
+    }
+}
+#pragma GCC diagnostic pop
+
+const char *template_string(Simulation *simulation, const Template *parts, Error *error) {
+    Text *text = &simulation->text;
+    text->length = 0;
+    text_add(text, "");
+    VEC_EACH (part, *parts) {
+        if (part->text) text_add(text, part->text);
+        if (part->value == NO_NODE) continue;
+        double value = 0;
+        if (!scalar_value(simulation, part->value, &value, error)) return NULL;
+        add_number(text, part, value);
+    }
+    return text_string(text);
+}

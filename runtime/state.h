@@ -1,0 +1,136 @@
+// The inside of a simulation, which the parts of the plan's interpreter share.
+#pragma once
+
+#include "core/text.h"
+#include "runtime/devices/interface.h"
+#include "runtime/files/output.h"
+#include "runtime/simulation.h"
+
+// With the slots and the arrays, all that a run has to remember.
+typedef struct {
+    int routine;
+    int instruction; // the next one
+    int64_t times, times_done;
+    double *repeat_counts; // for each instruction: what a REPEAT last started from
+} Position;
+
+typedef struct {
+    const char *source;
+    void *handle; // NULL until it is built
+} Module;
+
+// A kernel's launch, kept ready from one use to the next.
+typedef struct {
+    Launch launch;
+    bool is_wanted; // a routine in use can reach it
+    int module;     // -1 if it has no source
+    VEC(int) arrays;
+    VEC(int) pointers;  // the parameters that point to buffers
+    VEC(int) slots;     // those that its box and arguments read
+    double *slots_seen; // their values when the launch was last worked out
+    bool is_up_to_date; // as long as those have not changed
+    double *arguments;
+    double cells; // in the range
+} Launcher;
+
+typedef struct {
+    uint64_t evaluation; // the one in which `value` was worked out
+    double value;
+} KnownScalar;
+
+// Work is counted in bytes. When a batch has been launched, the host waits for the device and reads the
+// clock.
+typedef struct {
+    int64_t batch, work;
+    int launches;
+    double batch_began, reported_at;
+    double timed_until; // Statistics.seconds covers the time up to this
+} Pace;
+
+struct Simulation {
+    const Program *program;
+    const ProgramCode *code;
+    Device *device;
+    SimulationOptions options;
+    Arena arena;
+
+    Position position;
+    double *slots;
+    Buffer *buffers; // for each array
+    int64_t grid[MAX_AXES];
+    double origin[MAX_AXES], extent[MAX_AXES];
+    bool has_grid;
+
+    const double **overrides; // for each instruction: a parameter's values, or NULL
+    KnownScalar *scalars;     // for each node
+    uint64_t evaluation;
+    double *values; // room for the most that one instruction works out
+    const char **names;
+    Text text;
+
+    Launcher *launchers; // for each kernel
+    VEC(Module) modules;
+    bool wide_offsets;
+    Buffer partials;
+    double *host_partials;
+
+    Outputs *outputs;
+    VEC(const char *) paths;
+    void *path_set; // of tsearch
+
+    Pace pace;
+    Statistics statistics;
+    int64_t *kernel_launches;
+    double *kernel_cells;
+};
+
+// Those below that take an Error may allocate from the simulation's arena.
+
+// ---- scalar.c
+
+// Sets an error that points into the spec. Always returns false.
+bool error_at_site(const Simulation *simulation, int site, Error *error, Status status, const char *format,
+                   ...) PRINTF_LIKE(5, 6);
+bool scalar_value(Simulation *simulation, NodeId id, double *value, Error *error);
+// A comparison with NaN is an error at `site`.
+bool scalar_condition(Simulation *simulation, NodeId id, int site, bool *holds, Error *error);
+// The string holds until the next call. NULL on an error.
+const char *template_string(Simulation *simulation, const Template *parts, Error *error);
+
+// ---- arrays.c
+
+bool grid_take_effect(Simulation *simulation, int site, Error *error);
+Layout array_layout(const Simulation *simulation, int array);
+// Refuses at once if the arrays that the wanted kernels need cannot all fit.
+bool arrays_check_room(Simulation *simulation, Error *error);
+bool array_allocate(Simulation *simulation, int array, Error *error);           // unless it is allocated
+bool array_fill(Simulation *simulation, int array, double value, Error *error); // an f64 array
+void arrays_release(Simulation *simulation, int first, int count);
+
+// ---- kernels.c
+
+void kernels_want(Simulation *simulation, int routine);
+// Compiles and binds the wanted kernels, for the present grid.
+bool kernels_build(Simulation *simulation, Error *error);
+void kernels_unload(Simulation *simulation);
+
+// ---- launch.c
+
+void launcher_set_up(Simulation *simulation, int kernel);
+bool kernel_launch(Simulation *simulation, int kernel, Error *error);
+
+// ---- file_instructions.c
+
+// Finds mistakes in a routine's file names and options before it runs.
+bool files_check(Simulation *simulation, int routine, Error *error);
+// Runs a `write`, `record` or `load`.
+bool file_instruction(Simulation *simulation, const Instruction *instruction, Error *error);
+void files_forget_paths(Simulation *simulation);
+
+// ---- progress.c
+
+// Adds the time since the last call to `*seconds`, which may be NULL.
+void pace_charge(Simulation *simulation, double *seconds);
+// Counts work. Now and then it waits for the device and reports progress.
+bool pace_work(Simulation *simulation, int64_t bytes, Error *error);
+double fraction_done(const Simulation *simulation);
