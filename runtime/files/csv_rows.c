@@ -139,6 +139,8 @@ static bool read_titles(Reader *reader, const char *text, Line *last) {
     for (int64_t number = 1; text && number < reader->first_row.number; text = next_line(text), number++) {
         Line line = survey(reader, text, number);
         bool may_be_row = line.entries == reader->first_row.entries || line.data > line.words;
+        // In a single column, "about 1.5" splits into two entries.
+        if (reader->first_row.entries == 1 && line.data >= line.words) may_be_row = true;
         if (line.data && may_be_row) return read_row(reader, text, number);
         if (line.entries) *last = line;
     }

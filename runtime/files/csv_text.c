@@ -116,6 +116,7 @@ static bool parse_number(char *text, CsvEntry *entry) {
 static bool is_word(const char *text) {
     static const char *const MISSING[] = {"NA", "N/A", "null", "none", "?"};
     if (*text == '#' || is_one_of(text, MISSING, COUNT_OF(MISSING))) return false;
+    if (strncmp(text, "０", 3) >= 0 && strncmp(text, "９", 3) <= 0) return false; // full-width digits
     if (!is_digit(*text) && !strchr("+-.", *text)) return true;
     for (const char *at = text; at[0] && at[1]; at++)
         if (isalpha((unsigned char)at[0]) && isalpha((unsigned char)at[1])) return true;
@@ -157,7 +158,8 @@ bool csv_next_entry(CsvLine *line, CsvEntry *entry) {
     line->at = separates(line, *end) ? end + 1 : NULL;
 
     while (end > start && is_blank(end[-1])) end--;
-    if (quote > start && end == quote + 1) {
+    bool is_quoted = quote > start && end == quote + 1;
+    if (is_quoted) {
         start++;
         end--;
         while (start < end && is_blank(*start)) start++;
@@ -166,5 +168,8 @@ bool csv_next_entry(CsvLine *line, CsvEntry *entry) {
     *entry =
         (CsvEntry){.text = start, .length = end - start < LONGEST_ENTRY ? (int)(end - start) : LONGEST_ENTRY};
     entry->kind = classify(entry);
+    // A lone "" is how pandas saves a missing value in a single column; it is no empty row.
+    if (entry->kind == ENTRY_EMPTY && is_quoted && !line->at && line->separator == ' ')
+        entry->kind = ENTRY_FAULTY;
     return true;
 }

@@ -135,7 +135,7 @@ static bool flush(Record *record, Error *error) {
 
 static bool keep_row(Record *record, const double *values, Error *error) {
     int count = record->waiting_count + record->columns;
-    if (count > record->waiting_capacity) {
+    if (!record->waiting || count > record->waiting_capacity) {
         double *waiting = realloc(record->waiting, 2 * (size_t)count * sizeof *waiting);
         if (!waiting) return error_out_of_memory(error);
         record->waiting = waiting;

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 
 enum {
-    STEPS = 16,       // each way from a pixel
+    STEPS = 13,       // each way from a pixel
     NOISE_SIDE = 512, // the noise repeats
     BATCH = 16,       // streamlines followed together, so that the processor can overlap their steps
 };
 
-static const float STEP_PIXELS = 1.25f;
+static const float STEP_PIXELS = 1.5f;
 static const double CONTRAST = 0.16;
 
 typedef struct {
@@ -81,7 +81,7 @@ static float bilinear(float a, float b, float c, float d, float s, float t) {
     return low + (high - low) * t;
 }
 
-static Vector direction_at(const Flow *flow, Vector at) {
+static inline Vector direction_at(const Flow *flow, Vector at) {
     float x = at.x * flow->cells_per_pixel + 0.5f, y = at.y * flow->cells_per_pixel + 0.5f;
     int column = (int)x, row = (int)y;
     const Vector *low = &flow->directions[row * flow->row_length + column], *high = low + flow->row_length;
@@ -90,7 +90,7 @@ static Vector direction_at(const Flow *flow, Vector at) {
                     bilinear(low[0].y, low[1].y, high[0].y, high[1].y, s, t)};
 }
 
-static float noise_at(const Flow *flow, Vector at) {
+static inline float noise_at(const Flow *flow, Vector at) {
     unsigned x = (unsigned)at.x, y = (unsigned)at.y;
     const float *low = &flow->noise[y % NOISE_SIDE][x % NOISE_SIDE];
     const float *high = &flow->noise[y % NOISE_SIDE + 1][x % NOISE_SIDE];
