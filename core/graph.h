@@ -28,7 +28,7 @@ typedef struct {
     int32_t level;        // CELLS, INDEX, RANDOM
     bool high;            // AT_FACE: true where i == cells - 1 - distance, rather than i == distance
     AxisMap at[MAX_AXES]; // LOAD; INDEX, for its own axis
-    Number number;        // CONST
+    Number number;        // CONST. ARGUMENT: its scalar's id, so that other kernels' keep their names
 
     // No part of a node's identity:
     bool cell_wise;   // worked out by graph_intern: it depends on the cell, or on an OP_ARGUMENT

@@ -79,8 +79,7 @@ typedef enum {
     ROUTINE_FINISH, // saves the fields that --out names
     ROUTINE_KERNEL,
     ROUTINE_PROC,   // one without parameters
-    ROUTINE_DERIVE, // rebuilds the arrays derived from masks, if any: run it after writing a mask from
-                    // outside
+    ROUTINE_DERIVE, // only if arrays are derived from masks: run it after writing a mask from outside
 } RoutineKind;
 
 // Instructions `first` up to and including `last`, which is a return.

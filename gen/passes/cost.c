@@ -1,0 +1,102 @@
+// Counts a frozen kernel's operations, reads and bytes.
+#include "gen/passes/cost.h"
+
+#include "core/layout.h"
+#include "gen/passes/pass.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static double cells_of(const Program *program, int level, unsigned axes) {
+    double cells = 1;
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        if (axes >> axis & 1) cells *= (double)level_cells(program, program->grid.known_cells, level, axis);
+    return cells;
+}
+
+// The array's bytes for each of the kernel's cells.
+static double bytes_per_cell(const Program *program, const Kernel *kernel, int number) {
+    const Array *array = &program->arrays.items[number];
+    unsigned axes = kernel->stores.count ? program->arrays.items[kernel->stores.items[0].array].axes
+                                         : (1U << program->grid.dims) - 1;
+    return storage_bytes(array->storage) * cells_of(program, array->level, array->axes) /
+           cells_of(program, kernel->level, axes);
+}
+
+static NodeList plain_path(const Program *program, const Kernel *kernel, Arena *arena) {
+    NodeList roots = {0};
+    VEC_PUSH(arena, roots, kernel->rough);
+    if (!kernel->rough_covers_where) VEC_PUSH(arena, roots, kernel->where);
+    VEC_EACH (store, kernel->stores) VEC_PUSH(arena, roots, store->value);
+    VEC_EACH (reduction, kernel->reductions) VEC_PUSH(arena, roots, reduction->value);
+    return plain_nodes(&program->graph, arena, roots.items, roots.count);
+}
+
+static void count_node(KernelCost *cost, const Node *node) {
+    int flops = node->type == TYPE_REAL ? op_table[node->op].flops : 0;
+    cost->operations += flops;
+    cost->instructions += flops > 0;
+    cost->loads += node->op == OP_LOAD;
+    cost->guards += node->op == OP_GUARD;
+}
+
+static void widen(int low[MAX_AXES], int high[MAX_AXES], const AxisMap at[MAX_AXES]) {
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        if (at[axis].offset < low[axis]) low[axis] = at[axis].offset;
+        if (at[axis].offset > high[axis]) high[axis] = at[axis].offset;
+    }
+}
+
+static void add_read(const Program *program, Footprint *footprint, const Node *load, bool plain,
+                     Arena *arena) {
+    Read read = {.plain = plain};
+    memcpy(read.at, load->at, sizeof read.at);
+    VEC_PUSH(arena, footprint->reads, read);
+    footprint->plain |= plain;
+    footprint->stencil &= is_stencil_load(program, load);
+    widen(footprint->low, footprint->high, read.at);
+    if (plain) widen(footprint->plain_low, footprint->plain_high, read.at);
+}
+
+static int compare_footprints(const void *a, const void *b) {
+    return ((const Footprint *)a)->array - ((const Footprint *)b)->array;
+}
+
+static void find_footprints(const Program *program, const Kernel *kernel, const NodeMap *plain,
+                            KernelCost *cost) {
+    Arena *arena = plain->arena;
+    int *number_of = ARENA_NEW(arena, int, program->arrays.count); // an array's footprint, from 1
+    NodeList nodes = kernel_nodes(&program->graph, kernel, arena);
+    VEC_EACH (id, nodes) {
+        const Node *node = graph_node(&program->graph, *id);
+        if (node->op != OP_LOAD) continue;
+        if (!number_of[node->ref]) {
+            VEC_PUSH(arena, cost->footprints, (Footprint){.array = node->ref, .stencil = true});
+            number_of[node->ref] = cost->footprints.count;
+        }
+        add_read(program, &cost->footprints.items[number_of[node->ref] - 1], node, node_map_get(plain, *id),
+                 arena);
+    }
+    if (cost->footprints.count)
+        qsort(cost->footprints.items, (size_t)cost->footprints.count, sizeof(Footprint), compare_footprints);
+}
+
+KernelCost kernel_cost(const Program *program, const Kernel *kernel, Arena *arena) {
+    KernelCost cost = {.operations = kernel->reductions.count, .instructions = kernel->reductions.count};
+    if (kernel->stores.count == 0 && kernel->reductions.count == 0) return cost;
+    NodeMap plain = {.arena = arena};
+    NodeList path = plain_path(program, kernel, arena);
+    VEC_EACH (id, path) {
+        node_map_set(&plain, *id, 1);
+        count_node(&cost, graph_node(&program->graph, *id));
+    }
+    find_footprints(program, kernel, &plain, &cost);
+
+    bool reads_masks = kernel->rough != NO_NODE && is_constant(&program->graph, kernel->rough);
+    VEC_EACH (footprint, cost.footprints)
+        if (footprint->plain ||
+            (reads_masks && program->arrays.items[footprint->array].storage == STORAGE_TRUTH))
+            cost.bytes_read += bytes_per_cell(program, kernel, footprint->array);
+    VEC_EACH (store, kernel->stores) cost.bytes_written += bytes_per_cell(program, kernel, store->array);
+    return cost;
+}

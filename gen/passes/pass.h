@@ -1,0 +1,97 @@
+// What the passes share. passes.c lists them in order.
+#pragma once
+
+#include "core/node_map.h"
+#include "core/program.h"
+
+typedef struct {
+    Program *program;
+    Graph *graph;
+    Arena *arena;   // the program's
+    Arena *scratch; // emptied after each pass
+} Passes;
+
+// ---- Passes on one kernel
+
+void find_box(Passes *passes, Kernel *kernel);
+void type_indices(Passes *passes, Kernel *kernel);
+void expand_powers(Passes *passes, Kernel *kernel);
+void separate_deviations(Passes *passes, Kernel *kernel);
+void simplify_kernel(Passes *passes, Kernel *kernel);
+void hoist_scalars(Passes *passes, Kernel *kernel);
+void order_stores(Passes *passes, Kernel *kernel);
+
+// ---- Passes on the program
+
+void derive_rough_masks(Passes *passes);
+void assign_buffers(Passes *passes);
+bool check_frozen(const Program *program, Arena *scratch, Error *error);
+
+// ---- Changing kernels and plans (edit.c)
+
+typedef VEC(NodeId *) RootList;
+
+// Where the kernel keeps its `where` and its values.
+RootList root_places(Kernel *kernel, Arena *arena);
+// All that the kernel works out in a cell, in rising order.
+NodeList kernel_nodes(const Graph *graph, const Kernel *kernel, Arena *arena);
+// The cell-wise nodes that the roots need where no guard holds, in no special order.
+NodeList plain_nodes(const Graph *graph, Arena *arena, const NodeId *roots, int root_count);
+
+// Gives the replacement for a node, whose operands have been replaced by `operands`.
+typedef NodeId Rewriter(void *context, NodeId id, const NodeId operands[MAX_OPERANDS]);
+// Visits operands before their users. A replacement inherits the name.
+void rewrite_kernel(Passes *passes, Kernel *kernel, Rewriter *rewriter, void *context);
+
+// The OP_ARGUMENT that stands for a scalar; a constant stays a constant, except as a seed.
+NodeId kernel_argument(Passes *passes, Kernel *kernel, ArgumentKind kind, NodeId scalar);
+
+// An array's value in the kernel's own cell.
+NodeId load_centre(Program *program, int array);
+bool is_centre_load(const Program *program, const Node *node);
+// An offset of whole cells along each axis that the array has.
+bool is_stencil_load(const Program *program, const Node *node);
+// Adds a kernel that stores one value, and gives its number. Pointers to kernels go stale.
+int add_kernel(Passes *passes, Kernel kernel, int array, NodeId value);
+
+typedef struct {
+    int after; // an instruction's number
+    int kernel;
+} AddedLaunch;
+typedef VEC(AddedLaunch) AddedLaunchList;
+
+// The list is in the order of the instructions. Jumps to the next instruction pass over an added launch.
+void insert_launches(Passes *passes, AddedLaunchList launches);
+
+// ---- Comparisons with scalars (comparison.c)
+
+// For a whole `subject`, the comparison holds if low <= subject < high; OP_NE holds if that does not.
+typedef struct {
+    NodeId subject;   // NO_NODE if the node is no comparison of a cell-wise value with a scalar
+    NodeId low, high; // whole scalars, or NO_NODE for no limit; NaN if the comparison has a NaN
+} Interval;
+
+// Scalars that are added to the subject, and its sign, move to the other side.
+Interval comparison_interval(Graph *graph, NodeId comparison);
+
+// ---- Shorthands
+
+static inline NodeId unary(Graph *graph, Op op, NodeId a) {
+    return graph_op(graph, op, a, NO_NODE, NO_NODE);
+}
+
+static inline NodeId binary(Graph *graph, Op op, NodeId a, NodeId b) {
+    return graph_op(graph, op, a, b, NO_NODE);
+}
+
+static inline bool is_scalar(const Graph *graph, NodeId id) {
+    return !graph_node(graph, id)->cell_wise;
+}
+
+static inline bool is_constant(const Graph *graph, NodeId id) {
+    return graph_node(graph, id)->op == OP_CONST;
+}
+
+static inline bool is_zero(const Graph *graph, NodeId id) {
+    return is_constant(graph, id) && number_is(graph_node(graph, id)->number, 0);
+}

@@ -1,0 +1,180 @@
+// Derives, for kernels with guards on masks, an array that is true in the cells where such a guard may hold.
+// Elsewhere a kernel then reads one byte in place of a mask at every offset.
+#include "gen/passes/pass.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    NodeId value; // what the array holds
+    int level, array, kernel;
+    NodeList loads;
+} Derived;
+
+typedef struct {
+    Passes *passes;
+    VEC(Derived) derived;
+} Deriving;
+
+static bool is_mask_load(const Program *program, const Node *node, int level) {
+    return is_stencil_load(program, node) && program->arrays.items[node->ref].level == level;
+}
+
+// The loads under the conditions. False if a condition could hold with no load true and away from the faces.
+static bool find_mask_loads(Passes *passes, int level, NodeList conditions, NodeList *loads) {
+    NodeList nodes = graph_reachable(passes->graph, passes->scratch, conditions.items, conditions.count);
+    VEC_EACH (id, nodes) {
+        const Node *node = graph_node(passes->graph, *id);
+        if (is_mask_load(passes->program, node, level))
+            VEC_PUSH(passes->scratch, *loads, *id);
+        else if (node->op != OP_GUARD && node->op != OP_AT_FACE && node->op != OP_OR && node->op != OP_AND &&
+                 node->op != OP_CONST)
+            return false;
+    }
+    return true;
+}
+
+static NodeList guard_conditions(Passes *passes, const Kernel *kernel) {
+    NodeList conditions = {0};
+    NodeList nodes = kernel_nodes(passes->graph, kernel, passes->scratch);
+    VEC_EACH (id, nodes) {
+        const Node *node = graph_node(passes->graph, *id);
+        if (node->op == OP_GUARD) VEC_PUSH(passes->scratch, conditions, node->operands[0]);
+    }
+    return conditions;
+}
+
+// If `where` is "not a and not b ..." for masks a, b, ..., adds those to the conditions.
+static bool add_excluded_masks(Passes *passes, const Kernel *kernel, NodeList *conditions) {
+    if (kernel->where == NO_NODE) return false;
+    NodeList pending = {0}, excluded = {0};
+    VEC_PUSH(passes->scratch, pending, kernel->where);
+    while (pending.count) {
+        const Node *node = graph_node(passes->graph, pending.items[--pending.count]);
+        if (node->op != OP_NOT && node->op != OP_AND) return false;
+        if (node->op == OP_NOT) VEC_PUSH(passes->scratch, excluded, node->operands[0]);
+        for (int i = 0; i < 2 && node->op == OP_AND; i++)
+            VEC_PUSH(passes->scratch, pending, node->operands[i]);
+    }
+    NodeList nodes = graph_reachable(passes->graph, passes->scratch, excluded.items, excluded.count);
+    VEC_EACH (id, nodes) {
+        const Node *node = graph_node(passes->graph, *id);
+        if (node->op != OP_OR && node->op != OP_AND && !is_mask_load(passes->program, node, kernel->level))
+            return false;
+    }
+    VEC_EACH (id, excluded) VEC_PUSH(passes->scratch, *conditions, *id);
+    return true;
+}
+
+// The load, but false beyond a face. The kernel's own guards may count on its box or on one another.
+static NodeId false_beyond_faces(Passes *passes, NodeId load) {
+    Graph *graph = passes->graph;
+    NodeId guarded = load;
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        int offset = graph_node(graph, load)->at[axis].offset;
+        for (int distance = 0; distance < abs(offset) && !passes->program->grid.periodic[axis]; distance++) {
+            Node face = {
+                .op = OP_AT_FACE, .type = TYPE_TRUTH, .axis = axis, .ref = distance, .high = offset > 0};
+            guarded =
+                graph_op(graph, OP_GUARD, graph_intern(graph, face), graph_truth(graph, false), guarded);
+        }
+    }
+    return guarded;
+}
+
+static NodeId any_of(Passes *passes, NodeList loads) {
+    NodeId any = graph_truth(passes->graph, false);
+    VEC_EACH (load, loads) any = binary(passes->graph, OP_OR, any, false_beyond_faces(passes, *load));
+    return any;
+}
+
+static int add_derived(Deriving *deriving, Derived derived, int site) {
+    Passes *passes = deriving->passes;
+    Program *program = passes->program;
+    int number = deriving->derived.count;
+    const char *name = number ? arena_format(passes->arena, "rough%d", number + 1) : "rough";
+    Array array = {name, STORAGE_TRUTH, derived.level, (1U << program->grid.dims) - 1, .field = -1};
+    derived.array = program->arrays.count;
+    VEC_PUSH(passes->arena, program->arrays, array);
+    // It has no reals, and every device has f32.
+    Kernel builder = {arena_format(passes->arena, "mark_%s", name), site, derived.level,
+                      .precision = PRECISION_F32};
+    derived.kernel = add_kernel(passes, builder, derived.array, derived.value);
+    VEC_PUSH(passes->scratch, deriving->derived, derived);
+    return derived.array;
+}
+
+// A reduction runs too seldom to be worth an array of its own. Gives -1 if there is none.
+static int array_for(Deriving *deriving, const Kernel *kernel, NodeList loads) {
+    Derived wanted = {any_of(deriving->passes, loads), kernel->level, .loads = loads};
+    VEC_EACH (derived, deriving->derived)
+        if (derived->value == wanted.value && derived->level == wanted.level) return derived->array;
+    return kernel->reductions.count ? -1 : add_derived(deriving, wanted, kernel->site);
+}
+
+static void set_rough(Deriving *deriving, int number) {
+    Passes *passes = deriving->passes;
+    Kernel kernel = passes->program->kernels.items[number];
+    NodeList conditions = guard_conditions(passes, &kernel), guarding = {0}, loads = {0};
+    bool only_masks = find_mask_loads(passes, kernel.level, conditions, &guarding);
+    if (only_masks && guarding.count == 0) return;
+    int array = -1;
+    if (only_masks) {
+        kernel.rough_covers_where = add_excluded_masks(passes, &kernel, &conditions);
+        find_mask_loads(passes, kernel.level, conditions, &loads);
+        array = array_for(deriving, &kernel, loads);
+    }
+    kernel.rough = array < 0 ? graph_truth(passes->graph, true) : load_centre(passes->program, array);
+    kernel.rough_covers_where &= array >= 0;
+    passes->program->kernels.items[number] = kernel;
+}
+
+static bool writes(const Program *program, const Instruction *instruction, int array) {
+    if (instruction->kind == INSTRUCTION_LOAD) return program->arrays.items[array].field == instruction->ref;
+    if (instruction->kind != INSTRUCTION_LAUNCH) return false;
+    VEC_EACH (store, program->kernels.items[instruction->ref].stores)
+        if (store->array == array) return true;
+    return false;
+}
+
+static bool makes_stale(const Program *program, const Instruction *instruction, const Derived *derived) {
+    VEC_EACH (load, derived->loads)
+        if (writes(program, instruction, graph_node(&program->graph, *load)->ref)) return true;
+    return false;
+}
+
+static void launch_after_writes(const Deriving *deriving) {
+    Passes *passes = deriving->passes;
+    const Program *program = passes->program;
+    AddedLaunchList launches = {0};
+    for (int i = 0; i < program->instructions.count; i++)
+        VEC_EACH (derived, deriving->derived)
+            if (makes_stale(program, &program->instructions.items[i], derived))
+                VEC_PUSH(passes->scratch, launches, (AddedLaunch){i, derived->kernel});
+    insert_launches(passes, launches);
+}
+
+static void add_routine(const Deriving *deriving) {
+    Arena *arena = deriving->passes->arena;
+    Program *program = deriving->passes->program;
+    int first = program->instructions.count, site = 0;
+    VEC_EACH (derived, deriving->derived) {
+        site = program->kernels.items[derived->kernel].site;
+        VEC_PUSH(arena, program->instructions,
+                 (Instruction){INSTRUCTION_LAUNCH, site, .ref = derived->kernel});
+    }
+    VEC_PUSH(arena, program->routines,
+             (Routine){"derive", ROUTINE_DERIVE, first, program->instructions.count});
+    VEC_PUSH(arena, program->instructions, (Instruction){INSTRUCTION_RETURN, .site = site});
+}
+
+void derive_rough_masks(Passes *passes) {
+    Deriving deriving = {.passes = passes};
+    int count = passes->program->kernels.count;
+    for (int i = 0; i < count; i++)
+        if (passes->program->kernels.items[i].reductions.count == 0) set_rough(&deriving, i);
+    for (int i = 0; i < count; i++)
+        if (passes->program->kernels.items[i].reductions.count > 0) set_rough(&deriving, i);
+    if (deriving.derived.count == 0) return;
+    launch_after_writes(&deriving);
+    add_routine(&deriving);
+}
