@@ -1,0 +1,104 @@
+// Prints NAME.h: stencil.h's functions, named and typed for one spec.
+#include "backends/library/header.h"
+
+#include "backends/library/initialiser.h"
+#include "backends/library/template.h"
+#include "core/identifier.h"
+
+#include <string.h>
+
+typedef struct {
+    Text text;
+    const Program *program;
+    const char *prefix;
+    VEC(const char *) identifiers; // in use
+} Header;
+
+static bool is_in_use(const Header *header, const char *identifier) {
+    VEC_EACH (other, header->identifiers)
+        if (strcmp(*other, identifier) == 0) return true;
+    return false;
+}
+
+// Two of a spec's names, such as ω and omega, may be spelled alike in C.
+static const char *unique_identifier(Header *header, const char *name) {
+    Arena *arena = header->text.arena;
+    const char *stem = name_as_identifier(arena, name), *identifier = stem;
+    for (int n = 2; is_in_use(header, identifier); n++) identifier = arena_format(arena, "%s_%d", stem, n);
+    VEC_PUSH(arena, header->identifiers, identifier);
+    return identifier;
+}
+
+typedef struct {
+    const char *type, *tag; // in C, and as a stencil_type
+} ElementType;
+
+static void add_functions(Header *header, const char *template, const char *name, const char *shape,
+                          ElementType element) {
+    Arena *arena = header->text.arena;
+    Text literal = {.arena = arena};
+    text_add_c_string(&literal, name, strlen(name));
+    template_fill(&header->text, template,
+                  (Blank[]){{"prefix", header->prefix},
+                            {"identifier", unique_identifier(header, name)},
+                            {"name", name_as_comment(arena, name)},
+                            {"literal", text_string(&literal)},
+                            {"shape", shape},
+                            {"type", element.type},
+                            {"tag", element.tag},
+                            {0}});
+}
+
+// As a C array's, such as "[ny][nx][9]".
+static const char *shape_label(Arena *arena, unsigned axes, const int *shape, int rank) {
+    Text label = {.arena = arena};
+    for (int axis = MAX_AXES - 1; axis >= 0; axis--)
+        if (axes >> axis & 1) text_format(&label, "[n%c]", "xyz"[axis]);
+    for (int i = 0; i < rank; i++) text_format(&label, "[%d]", shape[i]);
+    return text_string(&label);
+}
+
+static void add_parameters(Header *header) {
+    VEC_EACH (parameter, header->program->parameters)
+        add_functions(header, parameter->rank ? "vector_parameter.h.in" : "parameter.h.in", parameter->name,
+                      shape_label(header->text.arena, 0, parameter->shape, parameter->rank),
+                      (ElementType){0});
+}
+
+static void add_fields(Header *header) {
+    static const ElementType elements[] = {[STORAGE_TRUTH] = {"bool", "STENCIL_BOOL"},
+                                           [STORAGE_F16] = {"float", "STENCIL_F32"},
+                                           [STORAGE_F32] = {"float", "STENCIL_F32"},
+                                           [STORAGE_F64] = {"double", "STENCIL_F64"}};
+    VEC_EACH (field, header->program->fields) {
+        const Array *array = &header->program->arrays.items[field->first_array];
+        if (field->role == FIELD_DECLARED)
+            add_functions(header, "field.h.in", field->name,
+                          shape_label(header->text.arena, array->axes, field->shape, field->rank),
+                          elements[array->storage]);
+    }
+}
+
+static void add_routines(Header *header) {
+    const Blank blanks[] = {{"prefix", header->prefix}, {0}};
+    VEC_EACH (routine, header->program->routines) {
+        if (routine->kind == ROUTINE_RUN) template_fill(&header->text, "run.h.in", blanks);
+        if (routine->kind != ROUTINE_KERNEL && routine->kind != ROUTINE_PROC) continue;
+        add_functions(header, "routine.h.in", routine->name, NULL, (ElementType){0});
+        if (strcmp(routine->name, "step") == 0) template_fill(&header->text, "advance.h.in", blanks);
+    }
+}
+
+const char *library_header(Arena *arena, const Program *program, const char *prefix) {
+    Header header = {.text.arena = arena, .program = program, .prefix = prefix};
+    add_routines(&header);
+    add_parameters(&header);
+    add_fields(&header);
+    Text whole = {.arena = arena};
+    template_fill(&whole, "header.h.in",
+                  (Blank[]){{"spec", name_as_comment(arena, program->name)},
+                            {"prefix", prefix},
+                            {"functions", text_string(&header.text)},
+                            {0}});
+    return text_string(&whole);
+}

@@ -1,0 +1,91 @@
+// What the functions of stencil.h share, and those that only describe a program.
+#include "driver/api/entry.h"
+
+#include "core/spelling.h"
+
+#include <stdio.h>
+#include <string.h>
+
+_Static_assert(sizeof((stencil_error *)0)->message == sizeof((Error *)0)->message, "a diagnostic must fit");
+_Static_assert((int)STENCIL_WRONG_RESULT == STATUS_WRONG_RESULT &&
+                   (int)STENCIL_BAD_INPUT == STATUS_BAD_INPUT && (int)STENCIL_SYSTEM == STATUS_SYSTEM,
+               "statuses are passed on as they are");
+
+bool entry_begin(Entry *entry) {
+    entry->ours = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!entry->ours) return error_out_of_memory(&entry->error);
+    entry->theirs = uselocale(entry->ours);
+    return true;
+}
+
+stencil_status entry_end(Entry *entry, bool succeeded, stencil_error *error) {
+    if (entry->ours) {
+        uselocale(entry->theirs);
+        freelocale(entry->ours);
+    }
+    stencil_status status = succeeded ? STENCIL_OK : (stencil_status)entry->error.status;
+    if (error) {
+        error->status = status;
+        snprintf(error->message, sizeof error->message, "%s", succeeded ? "" : entry->error.message);
+    }
+    return status;
+}
+
+bool entry_unknown_name(const Program *program, const char *kind, const char *name,
+                        const char *(*name_at)(const Program *program, int index), Error *error) {
+    Spelling spelling = {.word = name};
+    for (int i = 0; name_at(program, i); i++) spelling_consider(&spelling, name_at(program, i));
+    error_set(error, STATUS_BAD_INPUT, "%s has no %s '%s'", program->name, kind, name);
+    return spelling.best &&
+           error_set(error, STATUS_BAD_INPUT, "%s; did you mean '%s'?", error->message, spelling.best);
+}
+
+const Parameter *entry_find_parameter(const Program *program, const char *name, const size_t *count,
+                                      Error *error) {
+    VEC_EACH (parameter, program->parameters) {
+        if (strcmp(parameter->name, name) != 0) continue;
+        if (!count || *count == (size_t)parameter->components) return parameter;
+        error_set(error, STATUS_BAD_INPUT, "the count of parameter '%s' is %d, not %zu", name,
+                  parameter->components, *count);
+        return NULL;
+    }
+    entry_unknown_name(program, "parameter", name, parameter_name_at, error);
+    return NULL;
+}
+
+const char *field_name_at(const Program *program, int index) {
+    VEC_EACH (field, program->fields)
+        if (field->role == FIELD_DECLARED && index-- == 0) return field->name;
+    return NULL;
+}
+
+const char *parameter_name_at(const Program *program, int index) {
+    return index >= 0 && index < program->parameters.count ? program->parameters.items[index].name : NULL;
+}
+
+const char *routine_name_at(const Program *program, int index) {
+    VEC_EACH (routine, program->routines)
+        if ((routine->kind == ROUTINE_KERNEL || routine->kind == ROUTINE_PROC) && index-- == 0)
+            return routine->name;
+    return NULL;
+}
+
+const char *stencil_version(void) {
+    return STENCIL_VERSION;
+}
+
+const char *stencil_warning(const stencil_program *program, int index) {
+    return index >= 0 && index < program->warning_count ? program->warnings[index] : NULL;
+}
+
+const char *stencil_field_name(const stencil_program *program, int index) {
+    return field_name_at(program->program, index);
+}
+
+const char *stencil_parameter_name(const stencil_program *program, int index) {
+    return parameter_name_at(program->program, index);
+}
+
+const char *stencil_routine_name(const stencil_program *program, int index) {
+    return routine_name_at(program->program, index);
+}

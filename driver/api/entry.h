@@ -1,0 +1,37 @@
+// What the functions of stencil.h share.
+#pragma once
+
+#include "driver/api/program.h"
+#include "runtime/simulation.h"
+
+#include <locale.h>
+
+struct stencil_simulation {
+    Arena arena;
+    const Program *program;
+    Device *device;
+    Simulation *simulation;
+};
+
+// One call from outside: between entry_begin and entry_end the thread is in the C locale.
+typedef struct {
+    locale_t ours, theirs;
+    Error error;
+} Entry;
+
+// entry_end must follow even if this fails.
+bool entry_begin(Entry *entry);
+stencil_status entry_end(Entry *entry, bool succeeded, stencil_error *error);
+
+// "heat2d has no field 'U'; did you mean 'u'?" `name_at` lists the candidates. Always returns false.
+bool entry_unknown_name(const Program *program, const char *kind, const char *name,
+                        const char *(*name_at)(const Program *program, int index), Error *error);
+
+// The names that the API reaches, or NULL past the last.
+const char *field_name_at(const Program *program, int index);
+const char *parameter_name_at(const Program *program, int index);
+const char *routine_name_at(const Program *program, int index);
+
+// NULL, with the error set, if there is none or it has not `*count` components. `count` may be NULL.
+const Parameter *entry_find_parameter(const Program *program, const char *name, const size_t *count,
+                                      Error *error);

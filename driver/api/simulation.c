@@ -1,0 +1,179 @@
+// stencil.h: creating and running simulations.
+#include "driver/api/entry.h"
+#include "driver/compile.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    stencil_simulation *handle;
+    const stencil_program *program;
+    const stencil_options *options;
+    Error *error;
+} Creation;
+
+// The order of `auto`, among the back ends that a generated library has code for.
+static Device *open_first_generated(const stencil_program *program, DeviceRequest request, Error *error) {
+    static const Backend order[] = {BACKEND_CUDA, BACKEND_OPENCL, BACKEND_OMP};
+    error_set(error, STATUS_BAD_INPUT, "%s was generated only for the ref back end", program->program->name);
+    for (int i = 0; i < COUNT_OF(order); i++) {
+        request.backend = order[i];
+        Device *device = program->code[backend_dialect(order[i])] ? device_open(&request, error) : NULL;
+        if (!device) continue;
+        if (device_info(device)->limits.is_gpu || order[i] == BACKEND_OMP || !program->code[DIALECT_OMP])
+            return device;
+        device_close(device);
+    }
+    return NULL;
+}
+
+static Device *open_device(const stencil_program *program, const stencil_options *options, Error *error) {
+    DeviceRequest request = {.has_number = options->has_device,
+                             .number = options->device,
+                             .threads = options->threads,
+                             .flush_subnormals = options->flush_subnormals};
+    if (options->backend && !backend_from_name(options->backend, &request.backend)) {
+        error_set(error, STATUS_BAD_INPUT, "the back end is auto, ref, omp, cuda or opencl, not '%s'",
+                  options->backend);
+        return NULL;
+    }
+    if (options->threads < 0 || options->device < 0) {
+        error_set(error, STATUS_BAD_INPUT, "neither threads nor device may be negative");
+        return NULL;
+    }
+    if (program->generate || request.backend == BACKEND_REF) return device_open(&request, error);
+    if (request.backend == BACKEND_AUTO) return open_first_generated(program, request, error);
+    if (program->code[backend_dialect(request.backend)]) return device_open(&request, error);
+    error_set(error, STATUS_BAD_INPUT, "%s was generated without the %s back end", program->program->name,
+              options->backend);
+    return NULL;
+}
+
+static bool read_options(const Creation *creation, SimulationOptions *settings) {
+    const stencil_options *options = creation->options;
+    const Program *program = creation->program->program;
+    Arena *arena = &creation->handle->arena;
+    *settings =
+        (SimulationOptions){.context = options->context, .print = options->print, .stop = options->stop};
+    if (options->output_folder) settings->output_folder = arena_format(arena, "%s", options->output_folder);
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        int64_t cells = options->grid[axis];
+        if (cells < 0 || cells > (axis < program->grid.dims ? MAX_CELLS_PER_AXIS : 1))
+            return error_set(creation->error, STATUS_BAD_INPUT,
+                             "%s has a %d-D grid, which cannot have %" PRId64 " cells along %c",
+                             program->name, program->grid.dims, cells, "xyz"[axis]);
+        settings->grid[axis] = cells;
+    }
+    VEC(ParameterOverride) overrides = {0};
+    for (int i = 0; i < options->parameter_count; i++) {
+        const stencil_parameter *given = &options->parameters[i];
+        const Parameter *parameter =
+            entry_find_parameter(program, given->name, &given->count, creation->error);
+        if (!parameter) return false;
+        VEC_PUSH(arena, overrides,
+                 (ParameterOverride){(int)(parameter - program->parameters.items), given->values});
+    }
+    settings->overrides = overrides.items;
+    settings->override_count = overrides.count;
+    return true;
+}
+
+static bool run_routine(stencil_simulation *handle, int routine, int64_t times, Error *error) {
+    return simulation_run(handle->simulation, routine, times, error) &&
+           (simulation_is_done(handle->simulation) ||
+            error_set(error, (Status)STENCIL_STOPPED, "stopped on request"));
+}
+
+static bool create(void *context) {
+    const Creation *creation = context;
+    const stencil_program *program = creation->program;
+    stencil_simulation *handle = creation->handle;
+    Error *error = creation->error;
+    if (program->abi_version != ABI_VERSION)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "this program was generated for another version of libstencil; generate it again");
+    SimulationOptions settings;
+    if (!read_options(creation, &settings)) return false;
+    handle->program = program->program;
+    handle->device = open_device(program, creation->options, error);
+    if (!handle->device) return false;
+
+    const DeviceInfo *device = device_info(handle->device);
+    const ProgramCode *code = device->dialect == DIALECT_COUNT ? NULL : program->code[device->dialect];
+    if (program->generate && !program->generate(program, &handle->arena, device, &code, error)) return false;
+    handle->simulation = simulation_create(handle->program, code, handle->device, &settings, error);
+    return handle->simulation && run_routine(handle, 0, 1, error);
+}
+
+stencil_status stencil_create(stencil_simulation **simulation, const stencil_program *program,
+                              const stencil_options *options, stencil_error *error) {
+    static const stencil_options defaults;
+    Entry entry;
+    stencil_simulation *handle = calloc(1, sizeof *handle);
+    Creation creation = {handle, program, options ? options : &defaults, &entry.error};
+    bool created =
+        entry_begin(&entry) && (handle ? arena_protect(&handle->arena, create, &creation, &entry.error)
+                                       : error_out_of_memory(&entry.error));
+    if (!created) stencil_destroy(handle);
+    *simulation = created ? handle : NULL;
+    return entry_end(&entry, created, error);
+}
+
+void stencil_destroy(stencil_simulation *simulation) {
+    if (!simulation) return;
+    Entry entry;
+    entry_begin(&entry); // closing may still write rows to files
+    simulation_destroy(simulation->simulation);
+    device_close(simulation->device);
+    entry_end(&entry, true, NULL);
+    arena_free(&simulation->arena);
+    free(simulation);
+}
+
+const char *stencil_backend(const stencil_simulation *simulation) {
+    return backend_name(device_info(simulation->device)->backend);
+}
+
+const char *stencil_device_name(const stencil_simulation *simulation) {
+    return device_info(simulation->device)->name;
+}
+
+int stencil_grid(const stencil_simulation *simulation, int64_t cells[3]) {
+    memcpy(cells, simulation_grid(simulation->simulation), MAX_AXES * sizeof *cells);
+    return simulation->program->grid.dims;
+}
+
+static bool run(stencil_simulation *handle, Error *error) {
+    int routine = program_find_routine(handle->program, ROUTINE_RUN, NULL);
+    if (routine < 0)
+        return error_set(error, STATUS_BAD_INPUT, "%s has no `run` block", handle->program->name);
+    return run_routine(handle, routine, 1, error);
+}
+
+stencil_status stencil_run(stencil_simulation *simulation, stencil_error *error) {
+    Entry entry;
+    return entry_end(&entry, entry_begin(&entry) && run(simulation, &entry.error), error);
+}
+
+static bool call(stencil_simulation *handle, const char *name, int64_t times, Error *error) {
+    const Program *program = handle->program;
+    int routine = program_find_routine(program, ROUTINE_KERNEL, name);
+    if (routine < 0) routine = program_find_routine(program, ROUTINE_PROC, name);
+    if (routine < 0)
+        return entry_unknown_name(program, "kernel or proc without parameters named", name, routine_name_at,
+                                  error);
+    if (times < 0)
+        return error_set(error, STATUS_BAD_INPUT, "cannot call '%s' %" PRId64 " times", name, times);
+    return times == 0 || run_routine(handle, routine, times, error);
+}
+
+stencil_status stencil_call(stencil_simulation *simulation, const char *name, int64_t times,
+                            stencil_error *error) {
+    Entry entry;
+    return entry_end(&entry, entry_begin(&entry) && call(simulation, name, times, &entry.error), error);
+}
+
+stencil_status stencil_advance(stencil_simulation *simulation, int64_t steps, stencil_error *error) {
+    return stencil_call(simulation, "step", steps, error);
+}

@@ -1,0 +1,146 @@
+// stencil.h: reading and writing parameters and fields.
+#include "driver/api/entry.h"
+#include "driver/fields.h"
+
+#include <stdlib.h>
+
+_Static_assert(COUNT_OF(((stencil_shape *)0)->extent) >= MAX_AXES + MAX_RANK, "every shape must fit");
+
+static void add_extent(stencil_shape *shape, int64_t extent) {
+    shape->extent[shape->rank++] = extent;
+    shape->count *= (size_t)extent;
+}
+
+// ---- Parameters
+
+stencil_status stencil_parameter_shape(const stencil_simulation *simulation, const char *name,
+                                       stencil_shape *shape, stencil_error *error) {
+    Entry entry;
+    const Parameter *parameter =
+        entry_begin(&entry) ? entry_find_parameter(simulation->program, name, NULL, &entry.error) : NULL;
+    *shape = (stencil_shape){.type = STENCIL_F64, .count = 1};
+    for (int i = 0; parameter && i < parameter->rank; i++) add_extent(shape, parameter->shape[i]);
+    return entry_end(&entry, parameter != NULL, error);
+}
+
+stencil_status stencil_get_parameter(const stencil_simulation *simulation, const char *name, double *values,
+                                     size_t count, stencil_error *error) {
+    Entry entry;
+    const Parameter *parameter =
+        entry_begin(&entry) ? entry_find_parameter(simulation->program, name, &count, &entry.error) : NULL;
+    for (int i = 0; parameter && i < parameter->components; i++)
+        values[i] = simulation_slots(simulation->simulation)[parameter->first_slot + i];
+    return entry_end(&entry, parameter != NULL, error);
+}
+
+stencil_status stencil_set_parameter(stencil_simulation *simulation, const char *name, const double *values,
+                                     size_t count, stencil_error *error) {
+    Entry entry;
+    const Parameter *parameter =
+        entry_begin(&entry) ? entry_find_parameter(simulation->program, name, &count, &entry.error) : NULL;
+    for (int i = 0; parameter && i < parameter->components; i++)
+        simulation_set_slot(simulation->simulation, parameter->first_slot + i, values[i]);
+    return entry_end(&entry, parameter != NULL, error);
+}
+
+// ---- Fields
+
+// NULL, with the error set, if there is none.
+static const Field *find_field(const stencil_simulation *handle, const char *name, stencil_shape *shape,
+                               Error *error) {
+    const Program *program = handle->program;
+    int number = program_find_field(program, name);
+    if (number < 0) {
+        entry_unknown_name(program, "field", name, field_name_at, error);
+        return NULL;
+    }
+    const Field *field = &program->fields.items[number];
+    const Array *array = &program->arrays.items[field->first_array];
+    Layout layout = layout_of(program, simulation_grid(handle->simulation), field->first_array);
+    *shape = (stencil_shape){.type = array->storage == STORAGE_TRUTH ? STENCIL_BOOL
+                                     : array->storage == STORAGE_F64 ? STENCIL_F64
+                                                                     : STENCIL_F32,
+                             .count = 1};
+    for (int axis = MAX_AXES - 1; axis >= 0; axis--)
+        if (array->axes >> axis & 1) add_extent(shape, layout.cells[axis]);
+    for (int i = 0; i < field->rank; i++) add_extent(shape, field->shape[i]);
+    return field;
+}
+
+stencil_status stencil_field_shape(const stencil_simulation *simulation, const char *name,
+                                   stencil_shape *shape, stencil_error *error) {
+    Entry entry;
+    return entry_end(&entry, entry_begin(&entry) && find_field(simulation, name, shape, &entry.error), error);
+}
+
+// The caller's array; one of the two pointers is NULL.
+typedef struct {
+    stencil_type type;
+    const void *source;
+    void *target;
+    size_t count;
+} Transfer;
+
+static double get_element(const Transfer *transfer, size_t i) {
+    switch (transfer->type) {
+    case STENCIL_BOOL: return ((const unsigned char *)transfer->source)[i] != 0;
+    case STENCIL_F32: return ((const float *)transfer->source)[i];
+    default: return ((const double *)transfer->source)[i];
+    }
+}
+
+static void set_element(const Transfer *transfer, size_t i, double value) {
+    switch (transfer->type) {
+    case STENCIL_BOOL: ((bool *)transfer->target)[i] = value != 0; break;
+    case STENCIL_F32: ((float *)transfer->target)[i] = (float)value; break;
+    default: ((double *)transfer->target)[i] = value;
+    }
+}
+
+static bool move_component(Simulation *simulation, const Field *field, int component,
+                           const Transfer *transfer, double *values, Error *error) {
+    size_t stride = (size_t)field->components, cells = transfer->count / stride;
+    int array = field->first_array + component;
+    if (transfer->source) {
+        for (size_t i = 0; i < cells; i++) values[i] = get_element(transfer, i * stride + (size_t)component);
+        return simulation_write_values(simulation, array, values, error);
+    }
+    if (!simulation_read_values(simulation, array, values, error)) return false;
+    for (size_t i = 0; i < cells; i++) set_element(transfer, i * stride + (size_t)component, values[i]);
+    return true;
+}
+
+static bool move_field(stencil_simulation *handle, const char *name, Transfer transfer, Error *error) {
+    stencil_shape shape;
+    const Field *field = find_field(handle, name, &shape, error);
+    if (!field) return false;
+    if (transfer.count != shape.count)
+        return error_set(error, STATUS_BAD_INPUT, "field '%s' has %zu values, not %zu", name, shape.count,
+                         transfer.count);
+    if (!transfer.source && !transfer.target)
+        return error_set(error, STATUS_BAD_INPUT, "the array for field '%s' is NULL", name);
+    double *values = malloc(shape.count / (size_t)field->components * sizeof *values);
+    if (!values) return error_out_of_memory(error);
+    bool moved = true;
+    for (int component = 0; moved && component < field->components; component++)
+        moved = move_component(handle->simulation, field, component, &transfer, values, error);
+    free(values);
+    bool wrote_mask = transfer.source && shape.type == STENCIL_BOOL;
+    return moved && (!wrote_mask || fields_derive(handle->program, handle->simulation, error));
+}
+
+stencil_status stencil_read_field(stencil_simulation *simulation, const char *name, stencil_type type,
+                                  void *values, size_t count, stencil_error *error) {
+    Entry entry;
+    Transfer transfer = {.type = type, .target = values, .count = count};
+    return entry_end(&entry, entry_begin(&entry) && move_field(simulation, name, transfer, &entry.error),
+                     error);
+}
+
+stencil_status stencil_write_field(stencil_simulation *simulation, const char *name, stencil_type type,
+                                   const void *values, size_t count, stencil_error *error) {
+    Entry entry;
+    Transfer transfer = {.type = type, .source = values, .count = count};
+    return entry_end(&entry, entry_begin(&entry) && move_field(simulation, name, transfer, &entry.error),
+                     error);
+}

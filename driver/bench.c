@@ -1,0 +1,117 @@
+// Timing one routine against the device's copy bandwidth.
+#include "driver/bench.h"
+
+#include "driver/fields.h"
+#include "driver/traffic.h"
+#include "runtime/clock.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MIN_BATCHES = 3, AIMED_BATCHES = 12, MAX_BATCHES = 64, MAX_GROWTH = 8 };
+static const double NOISE = 1e-3;
+
+typedef struct {
+    Arena *arena;
+    const BenchRequest *request;
+    Simulation *simulation;
+    BenchResult *result;
+    Error *error;
+} Bench;
+
+// Zeros cost less power, and some devices compress them, so timing on them would flatter.
+static bool fill_empty_fields(Bench *bench) {
+    const Program *program = bench->request->program;
+    VEC_EACH (field, program->fields) {
+        if (field->role != FIELD_DECLARED || field_storage(program, field) == STORAGE_TRUTH) continue;
+        bool zero;
+        if (!field_is_zero(program, bench->simulation, field, &zero, bench->error)) return false;
+        if (zero &&
+            !field_randomise(program, bench->simulation, field, field->first_array, 0, NOISE, bench->error))
+            return false;
+    }
+    return true;
+}
+
+static bool time_steps(Bench *bench, int64_t steps, double *seconds) {
+    double start = clock_seconds();
+    bool ran = simulation_run(bench->simulation, bench->request->routine, steps, bench->error);
+    *seconds = fmax(clock_seconds() - start, 1e-9);
+    return ran;
+}
+
+// Finds how many steps fill a batch, which also warms up caches and clocks.
+static bool size_batch(Bench *bench) {
+    double aim = bench->request->seconds / AIMED_BATCHES, seconds;
+    int64_t *steps = &bench->result->steps_per_batch;
+    for (*steps = 1; time_steps(bench, *steps, &seconds); *steps *= MAX_GROWTH) {
+        if (seconds * MAX_GROWTH < aim && *steps < INT32_MAX) continue;
+        *steps = (int64_t)ceil((double)*steps * fmin(aim / seconds, MAX_GROWTH));
+        return true;
+    }
+    return false;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+// Leaves the values sorted.
+static double median(double *values, int count) {
+    qsort(values, (size_t)count, sizeof *values, compare_doubles);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+static bool time_batches(Bench *bench, double deadline) {
+    const Program *program = bench->request->program;
+    BenchResult *result = bench->result;
+    Statistics before = statistics_snapshot(bench->arena, program, bench->simulation);
+    double seconds[MAX_BATCHES], copies[MAX_BATCHES];
+    int count = 0;
+    for (; count < MIN_BATCHES || (count < MAX_BATCHES && clock_seconds() < deadline); count++)
+        if (!time_steps(bench, result->steps_per_batch, &seconds[count]) ||
+            !device_copy_bandwidth(bench->request->device, &copies[count], bench->error))
+            return false;
+
+    Statistics after = simulation_statistics(bench->simulation);
+    Traffic traffic = traffic_between(bench->arena, program, &before, &after);
+    double batch_updates = (double)result->steps_per_batch;
+    for (int axis = 0; axis < MAX_AXES; axis++) batch_updates *= (double)result->grid[axis];
+    double batch_seconds = median(seconds, count);
+    result->batches = count;
+    result->steps_per_pass = 1;
+    result->seconds_per_step = batch_seconds / (double)result->steps_per_batch;
+    result->updates_per_s = batch_updates / batch_seconds;
+    result->slowest_updates_per_s = batch_updates / seconds[count - 1];
+    result->fastest_updates_per_s = batch_updates / seconds[0];
+    result->bytes_per_update = round(100 * traffic.bytes / (batch_updates * count)) / 100;
+    result->copy_bytes_per_s = median(copies, count);
+    result->roof_ratio = result->updates_per_s * result->bytes_per_update / result->copy_bytes_per_s;
+    result->heaviest_kernel = traffic.heaviest_kernel;
+    return true;
+}
+
+static bool measure(void *context) {
+    Bench *bench = context;
+    const BenchRequest *request = bench->request;
+    double first_step;
+    if (!simulation_prepare(bench->simulation, (int[]){0, request->routine}, 2, bench->error) ||
+        !simulation_run(bench->simulation, 0, 1, bench->error) || !fill_empty_fields(bench) ||
+        !time_steps(bench, 1, &first_step)) // it allocates second buffers
+        return false;
+    memcpy(bench->result->grid, simulation_grid(bench->simulation), sizeof bench->result->grid);
+    double deadline = clock_seconds() + request->seconds;
+    return size_batch(bench) && time_batches(bench, deadline);
+}
+
+bool bench_measure(Arena *arena, const BenchRequest *request, BenchResult *result, Error *error) {
+    SimulationOptions options = {.no_files = true, .no_expects = true};
+    Bench bench = {arena, request,
+                   simulation_create(request->program, request->code, request->device, &options, error),
+                   result, error};
+    bool measured = bench.simulation && arena_protect(arena, measure, &bench, error);
+    simulation_destroy(bench.simulation);
+    return measured;
+}

@@ -1,0 +1,28 @@
+// Timing one routine against the device's copy bandwidth.
+#pragma once
+
+#include "runtime/simulation.h"
+
+typedef struct {
+    const Program *program;
+    const ProgramCode *code;
+    Device *device;
+    int routine; // one call of it is a step
+    double seconds;
+} BenchRequest;
+
+typedef struct {
+    int64_t grid[MAX_AXES];
+    int batches;
+    int64_t steps_per_batch;
+    int steps_per_pass;
+    double seconds_per_step, updates_per_s; // in the median batch
+    double slowest_updates_per_s, fastest_updates_per_s;
+    double bytes_per_update; // see Traffic; to two decimals, so that a point source counts for nothing
+    double copy_bytes_per_s; // the median of copies timed between the batches
+    double roof_ratio;
+    int heaviest_kernel; // or -1
+} BenchResult;
+
+// Runs the initialisers first. It writes no files, and ignores `print` and `expect`.
+bool bench_measure(Arena *arena, const BenchRequest *request, BenchResult *result, Error *error);

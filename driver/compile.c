@@ -1,0 +1,107 @@
+// From a spec to a frozen program, and from that to the code for one device.
+#include "driver/compile.h"
+
+#include "backends/code.h"
+#include "runtime/files/input.h"
+#include "runtime/files/output.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const shape_labels[] = {"auto", "global", "column", "shared"};
+
+const char *precision_label(Precision precision) {
+    return precision == PRECISION_F32 ? "f32" : "f64";
+}
+
+static DataShape data_shape(const FileShape *file) {
+    DataShape shape = {.rank = file->rank, .is_truth = file->is_truth};
+    memcpy(shape.shape, file->extent, sizeof shape.shape);
+    return shape;
+}
+
+static bool read_shape(void *context, const char *path, int axes, DataShape *shape, Error *error) {
+    (void)context;
+    FileShape file;
+    if (!input_shape(path, (1U << axes) - 1, &file, error)) return false;
+    *shape = data_shape(&file);
+    return true;
+}
+
+typedef struct {
+    Arena *arena;
+    const double *from, **to;
+    size_t count;
+} TableCopy;
+
+static bool copy_table(void *context) {
+    TableCopy *copy = context;
+    double *entries = ARENA_NEW(copy->arena, double, copy->count);
+    if (copy->count) memcpy(entries, copy->from, copy->count * sizeof *entries);
+    *copy->to = entries;
+    return true;
+}
+
+static bool read_table(void *context, const char *path, Arena *arena, DataShape *shape,
+                       const double **entries, Error *error) {
+    (void)context;
+    FileShape file;
+    double *values;
+    if (!input_table(path, &file, &values, error)) return false;
+    *shape = data_shape(&file);
+    TableCopy copy = {arena, values, entries, 1};
+    for (int i = 0; i < file.rank; i++) copy.count *= (size_t)file.extent[i];
+    bool copied = arena_protect(arena, copy_table, &copy, error);
+    free(values);
+    return copied;
+}
+
+// ---- Outputs are checked now, so that a mistake in one does not show only after a long run
+
+// The end of the path, if it is written out and holds the extension.
+static const char *literal_ending(const Template *path) {
+    const StringPart *last = path->count ? &path->items[path->count - 1] : NULL;
+    return last && last->value == NO_NODE && last->text && strchr(last->text, '.') ? last->text : NULL;
+}
+
+static bool check_output(const Instruction *instruction, Error *error) {
+    const char *ending = literal_ending(&instruction->text);
+    if (instruction->kind == INSTRUCTION_RECORD) return !ending || output_check_record_path(ending, error);
+    if (instruction->kind != INSTRUCTION_WRITE) return true;
+    const char *colormap = instruction->write->colormap;
+    return (!ending || output_check_write_path(ending, error)) &&
+           (!colormap || output_check_colormap(colormap, error));
+}
+
+static bool check_outputs(const Program *program, const Overrides *overrides, Error *error) {
+    VEC_EACH (output, overrides->outputs)
+        if (!output_check_write_path(output->value, error))
+            return error_set(error, STATUS_BAD_INPUT, "--out %s: %s", output->name, error->message);
+    VEC_EACH (instruction, program->instructions) {
+        if (check_output(instruction, error)) continue;
+        const Site *site = &program->sites.items[instruction->site];
+        error_set(error, STATUS_BAD_INPUT, "%s:%d:%d: error: %s\n%s", site->file, site->line, site->column,
+                  error->message, site->excerpt);
+        error->located = true;
+        return false;
+    }
+    return true;
+}
+
+bool compile_spec(Arena *arena, EvaluateRequest request, const PassOptions *passes, Evaluation *result,
+                  Error *error) {
+    request.reader = (DataReader){.shape = read_shape, .table = read_table};
+    return evaluate_spec(arena, &request, result, error) &&
+           check_outputs(result->program, &request.overrides, error) &&
+           passes_freeze(result->program, passes, error);
+}
+
+bool compile_code(Arena *arena, const Program *program, const DeviceInfo *device, ScheduleRequest schedule,
+                  const ProgramCode **code, Error *error) {
+    *code = NULL;
+    if (device->dialect == DIALECT_COUNT) return true;
+    ProgramCode *generated = ARENA_NEW(arena, ProgramCode, 1);
+    CodeRequest request = {.dialect = device->dialect, .limits = device->limits, .schedule = schedule};
+    *code = generated;
+    return code_generate(arena, program, &request, generated, error);
+}

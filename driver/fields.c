@@ -1,0 +1,74 @@
+// Reaching a simulation's fields from outside its plan.
+#include "driver/fields.h"
+
+#include "core/text.h"
+
+#include <stdlib.h>
+
+enum { PARALLEL_CELLS = 1 << 22 }; // below this, waking threads costs more than it saves
+enum { STREAMS_PER_SEED = 1 << 20 };
+
+bool fields_derive(const Program *program, Simulation *simulation, Error *error) {
+    int routine = program_find_routine(program, ROUTINE_DERIVE, NULL);
+    return routine < 0 || simulation_run(simulation, routine, 1, error);
+}
+
+static double random_value(const Array *array, double uniform, double low, double high) {
+    if (array->storage == STORAGE_TRUTH) return uniform < 0.2;
+    if (array->bias != 0) return array->bias * (0.98 + 0.04 * uniform);
+    return low + (high - low) * uniform;
+}
+
+bool field_randomise(const Program *program, Simulation *simulation, const Field *field, int64_t seed,
+                     double low, double high, Error *error) {
+    int64_t cells = simulation_array_cells(simulation, field->first_array);
+    double *values = malloc((size_t)cells * sizeof *values);
+    if (!values) return error_out_of_memory(error);
+    bool written = true;
+    for (int a = field->first_array; written && a < field->first_array + field->components; a++) {
+        const Array *array = &program->arrays.items[a];
+        int64_t stream = seed * STREAMS_PER_SEED + a - field->first_array;
+#pragma omp parallel for if (cells > PARALLEL_CELLS)
+        for (int64_t i = 0; i < cells; i++)
+            values[i] = random_value(array, op_random(stream, (uint64_t)i), low, high);
+        written = simulation_write_values(simulation, a, values, error);
+    }
+    free(values);
+    return written;
+}
+
+bool field_is_zero(const Program *program, Simulation *simulation, const Field *field, bool *zero,
+                   Error *error) {
+    size_t length = (size_t)simulation_array_cells(simulation, field->first_array) *
+                    (size_t)storage_bytes(field_storage(program, field));
+    unsigned char *bytes = malloc(length);
+    if (!bytes) return error_out_of_memory(error);
+    bool read = true;
+    *zero = true;
+    for (int a = field->first_array; read && *zero && a < field->first_array + field->components; a++) {
+        if (!simulation_array_is_allocated(simulation, a)) continue;
+        read = simulation_read_bits(simulation, a, bytes, error);
+        for (size_t i = 0; read && *zero && i < length; i++) *zero = bytes[i] == 0;
+    }
+    free(bytes);
+    return read;
+}
+
+Storage field_storage(const Program *program, const Field *field) {
+    return program->arrays.items[field->first_array].storage;
+}
+
+const char *array_label(Arena *arena, const Program *program, int array) {
+    const Array *described = &program->arrays.items[array];
+    if (described->field < 0) return described->name;
+    const Field *field = &program->fields.items[described->field];
+    Text label = {.arena = arena};
+    text_add(&label, field->name);
+    int component = array - field->first_array, span = field->components;
+    for (int i = 0; i < field->rank; i++) {
+        span /= field->shape[i];
+        text_format(&label, "%s%d", i ? ", " : "(", component / span % field->shape[i]);
+    }
+    text_add(&label, field->rank ? ")" : "");
+    return text_string(&label);
+}

@@ -1,0 +1,21 @@
+// Reaching a simulation's fields from outside its plan.
+#pragma once
+
+#include "runtime/simulation.h"
+
+// Brings what is derived from masks up to date. Call it after writing one.
+bool fields_derive(const Program *program, Simulation *simulation, Error *error);
+
+// Fills a field with values in [low, high) that depend only on the seed, the component and the cell.
+// A lattice gets values near its weights instead, and a mask is true in about a fifth of the cells.
+bool field_randomise(const Program *program, Simulation *simulation, const Field *field, int64_t seed,
+                     double low, double high, Error *error);
+
+// Whether every stored bit is zero.
+bool field_is_zero(const Program *program, Simulation *simulation, const Field *field, bool *zero,
+                   Error *error);
+
+Storage field_storage(const Program *program, const Field *field);
+
+// "T", "f(3)" or "f(2, 3)"; the array's own name if it belongs to no field.
+const char *array_label(Arena *arena, const Program *program, int array);

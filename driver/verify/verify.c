@@ -1,0 +1,361 @@
+// Steps simulations together, launch by launch.
+//
+// Reading arrays back costs more than most launches, so a kernel that has been launched often is compared
+// ever more rarely. If such a comparison fails, a second pass replays the run to find the launch at fault.
+#include "driver/verify/verify.h"
+
+#include "driver/fields.h"
+#include "driver/verify/compare.h"
+#include "runtime/clock.h"
+
+#include <math.h>
+
+// A kernel is compared after each of its first launches, then this often while their number doubles.
+enum { COMPARISONS_PER_DOUBLING = 32 };
+
+// Random fields stay clear of zero, so that roots, logarithms and quotients are defined.
+static const double RANDOM_LOW = 0.5, RANDOM_HIGH = 1.5;
+
+typedef struct {
+    Arena *arena;
+    const VerifyRequest *request;
+    const Program *program;
+    VerifyReport *report;
+    Error *error;
+    int64_t replay_from, replay_to; // in a replay, the launches to compare; else 0
+
+    Simulation **simulations; // one for each contender
+    Simulation *precise;      // NULL if there is none, or once it has failed
+    bool paths_parted;        // it has launched other kernels than the reference
+    Comparer comparer;
+    bool *written;         // for each array, since the last comparison
+    int64_t last_compared; // a launch
+    int64_t last_launch;   // 0 for no limit
+    int kernel;            // of the latest launch
+    double start;
+    bool ended;
+} Pass;
+
+static bool end(Pass *pass, VerifyEnding ending) {
+    pass->report->ending = ending;
+    pass->ended = true;
+    return true;
+}
+
+static bool contender_failed(Pass *pass, int contender) {
+    Error *error = pass->error;
+    return error_set(error, error->status, "on %s: %s", pass->request->contenders[contender].label,
+                     error->message);
+}
+
+static bool out_of_time(const Pass *pass) {
+    double budget = pass->request->budget_seconds;
+    return !pass->replay_to && budget > 0 && clock_seconds() - pass->start > budget;
+}
+
+// ---- The f64 run follows along. It is only a yardstick, so its failures are noted and fail nothing.
+
+static void drop_precise(Pass *pass, const char *reason) {
+    pass->report->precise_failure = arena_format(pass->arena, "%s", reason);
+    simulation_destroy(pass->precise);
+    pass->precise = NULL;
+}
+
+// `expected` is the kernel that the reference has just launched, or -1.
+static void advance_precise(Pass *pass, int expected) {
+    int kernel = -1;
+    if (pass->precise && !simulation_is_done(pass->precise) &&
+        !simulation_next_launch(pass->precise, &kernel, pass->error))
+        drop_precise(pass, pass->error->message);
+    pass->paths_parted |= kernel != expected;
+}
+
+// Rounding may change how often a loop goes round, so the two runs need not end at the same launch.
+static void catch_up_precise(Pass *pass) {
+    while (pass->precise && !pass->ended && !simulation_is_done(pass->precise) && !out_of_time(pass))
+        advance_precise(pass, -1);
+    if (!pass->precise) return;
+    bool both_done = !pass->ended && simulation_is_done(pass->precise);
+    if (!both_done && pass->paths_parted) drop_precise(pass, "it took another path through the spec");
+}
+
+// ---- Comparing
+
+static bool differ(Pass *pass, Difference difference) {
+    difference.launch = pass->report->launches;
+    difference.earliest_launch = pass->last_compared + 1;
+    difference.step = simulation_statistics(pass->simulations[0]).steps;
+    difference.kernel = pass->kernel;
+    pass->report->difference = difference;
+    return end(pass, VERIFY_DIFFERED);
+}
+
+static bool compare_written(Pass *pass) {
+    if (pass->last_compared == pass->report->launches) return true;
+    for (int array = 0; array < pass->program->arrays.count; array++) {
+        if (!pass->written[array]) continue;
+        pass->written[array] = false;
+        if (!simulation_array_is_allocated(pass->simulations[0], array)) continue;
+        bool found = false;
+        Difference difference;
+        if (!compare_array(&pass->comparer, pass->request->contenders, pass->simulations,
+                           pass->request->contender_count, array, &found, &difference))
+            return false;
+        if (found) return differ(pass, difference);
+    }
+    pass->last_compared = pass->report->launches;
+    pass->report->compared_launches++;
+    return true;
+}
+
+// A contender that is held to a tolerance then takes the reference's result, so that both take one path.
+static void compare_slot(Pass *pass, int slot) {
+    double expected = simulation_slots(pass->simulations[0])[slot];
+    for (int c = 0; c < pass->request->contender_count && !pass->ended; c++) {
+        double actual = simulation_slots(pass->simulations[c])[slot];
+        double tolerance = pass->request->contenders[c].tolerance;
+        if (!values_agree(expected, actual, tolerance > 0 ? tolerance * fmax(1, fabs(expected)) : 0))
+            differ(pass, (Difference){DIFFERENCE_REDUCTION, c, .target = slot, .expected = expected,
+                                      .actual = actual});
+        else if (tolerance > 0)
+            simulation_set_slot(pass->simulations[c], slot, expected);
+    }
+}
+
+// A spare buffer's contents mean nothing, so only fields count among the arrays of a swap.
+static void note_written(Pass *pass, const Kernel *kernel) {
+    const Array *arrays = pass->program->arrays.items;
+    VEC_EACH (store, kernel->stores) pass->written[store->array] = true;
+    VEC_EACH (swap, kernel->swaps) {
+        pass->written[swap->a] |= arrays[swap->a].field >= 0;
+        pass->written[swap->b] |= arrays[swap->b].field >= 0;
+    }
+    VEC_EACH (reduction, kernel->reductions) {
+        if (kernel->kept_axes)
+            pass->written[reduction->target] = true;
+        else
+            compare_slot(pass, reduction->target);
+    }
+}
+
+static bool comparison_is_due(const Pass *pass, int64_t kernel_launches) {
+    if (pass->replay_to) return pass->report->launches >= pass->replay_from;
+    int64_t interval = 1;
+    while (kernel_launches / interval >= 2 * COMPARISONS_PER_DOUBLING) interval *= 2;
+    return kernel_launches % interval == 0;
+}
+
+// ---- Stepping
+
+static bool reference_failed(Pass *pass) {
+    if (pass->error->status != STATUS_WRONG_RESULT) return false;
+    Error *failure = ARENA_NEW(pass->arena, Error, 1);
+    *failure = *pass->error;
+    pass->report->failure = failure;
+    return end(pass, VERIFY_SPEC_FAILED);
+}
+
+static bool launch_next(Pass *pass) {
+    const VerifyRequest *request = pass->request;
+    int kernel;
+    if (!simulation_next_launch(pass->simulations[0], &kernel, pass->error)) return reference_failed(pass);
+    if (kernel >= 0) {
+        pass->kernel = kernel;
+        pass->report->launches++;
+    }
+    for (int c = 1; c < request->contender_count; c++) {
+        int theirs;
+        if (!simulation_next_launch(pass->simulations[c], &theirs, pass->error))
+            return contender_failed(pass, c);
+        if (theirs != kernel) return differ(pass, (Difference){.kind = DIFFERENCE_PATH, .contender = c});
+    }
+    advance_precise(pass, kernel);
+    if (kernel < 0) return true;
+
+    Statistics statistics = simulation_statistics(pass->simulations[0]);
+    pass->report->fraction_done = statistics.fraction_done;
+    if (request->progress) request->progress(request->context, &statistics);
+    note_written(pass, &pass->program->kernels.items[kernel]);
+    return pass->ended || !comparison_is_due(pass, statistics.kernel_launches[kernel]) ||
+           compare_written(pass);
+}
+
+static int same_routine(const Program *in, const Routine *routine) {
+    return program_find_routine(in, routine->kind, routine->name);
+}
+
+static bool run_routine(Pass *pass, const Routine *routine) {
+    const VerifyRequest *request = pass->request;
+    for (int c = 0; c < request->contender_count; c++)
+        if (!simulation_begin(pass->simulations[c], same_routine(pass->program, routine), 1, pass->error))
+            return contender_failed(pass, c);
+    if (pass->precise &&
+        !simulation_begin(pass->precise, same_routine(request->precise->program, routine), 1, pass->error))
+        drop_precise(pass, pass->error->message);
+
+    while (!pass->ended && !simulation_is_done(pass->simulations[0])) {
+        if (request->stop && *request->stop)
+            end(pass, VERIFY_INTERRUPTED);
+        else if (pass->last_launch && pass->report->launches >= pass->last_launch)
+            end(pass, VERIFY_OUT_OF_LAUNCHES);
+        else if (routine->kind != ROUTINE_START && out_of_time(pass))
+            end(pass, VERIFY_OUT_OF_TIME);
+        else if (!launch_next(pass))
+            return false;
+    }
+    catch_up_precise(pass);
+    return pass->report->ending == VERIFY_DIFFERED || compare_written(pass);
+}
+
+// ---- Fields
+
+static void keep_worse(Deviation *worst, Deviation latest) {
+    if (!(latest.linf <= worst->linf)) worst->linf = latest.linf;
+    if (!(latest.l2 <= worst->l2)) worst->l2 = latest.l2;
+    worst->same_bits &= latest.same_bits;
+}
+
+static void list_fields(Pass *pass) {
+    VEC_EACH (field, pass->program->fields) {
+        if (field->role != FIELD_DECLARED) continue;
+        Deviation *deviations = ARENA_NEW(pass->arena, Deviation, pass->request->contender_count);
+        for (int c = 0; c < pass->request->contender_count; c++) deviations[c].same_bits = true;
+        VEC_PUSH(pass->arena, pass->report->fields,
+                 (FieldReport){.field = (int)(field - pass->program->fields.items),
+                               .deviations = deviations,
+                               .precise.same_bits = true});
+    }
+}
+
+static bool measure_fields(Pass *pass) {
+    Simulation *reference = pass->simulations[0];
+    VEC_EACH (entry, pass->report->fields) {
+        const Field *field = &pass->program->fields.items[entry->field];
+        Deviation deviation;
+        for (int c = 1; c < pass->request->contender_count; c++) {
+            if (!compare_field(&pass->comparer, reference, field, pass->simulations[c], field, &deviation,
+                               &entry->l2_norm))
+                return contender_failed(pass, c);
+            keep_worse(&entry->deviations[c], deviation);
+        }
+        if (!pass->precise) continue;
+        const Program *other = pass->request->precise->program;
+        const Field *precise = &other->fields.items[program_find_field(other, field->name)];
+        double norm;
+        if (!compare_field(&pass->comparer, pass->precise, precise, reference, field, &deviation, &norm))
+            return false;
+        keep_worse(&entry->precise, deviation);
+    }
+    return true;
+}
+
+static bool randomise(const Program *program, Simulation *simulation, int64_t seed, Error *error) {
+    VEC_EACH (field, program->fields)
+        if (field->role == FIELD_DECLARED &&
+            !field_randomise(program, simulation, field, seed++, RANDOM_LOW, RANDOM_HIGH, error))
+            return false;
+    return fields_derive(program, simulation, error);
+}
+
+// ---- Passes
+
+static bool is_tried(const Pass *pass, const Routine *routine) {
+    if (pass->report->random_fields) return routine->kind == ROUTINE_KERNEL || routine->kind == ROUTINE_PROC;
+    return routine->kind == ROUTINE_RUN;
+}
+
+static Simulation *start_simulation(Pass *pass, const Contender *contender) {
+    bool is_reference = contender == pass->request->contenders;
+    SimulationOptions options = {.no_files = true,
+                                 .no_expects = !is_reference || pass->report->random_fields,
+                                 .context = pass->request->context};
+    if (is_reference && !pass->replay_to) options.print = pass->request->print;
+    const Program *program = contender->program;
+    int *routines = ARENA_NEW(pass->arena, int, program->routines.count);
+    int count = 0;
+    for (int r = 0; r < program->routines.count; r++)
+        if (r == 0 || is_tried(pass, &program->routines.items[r])) routines[count++] = r;
+
+    Simulation *simulation =
+        simulation_create(program, contender->code, contender->device, &options, pass->error);
+    if (simulation && simulation_prepare(simulation, routines, count, pass->error)) return simulation;
+    simulation_destroy(simulation);
+    return NULL;
+}
+
+static bool try_routine(Pass *pass, const Routine *routine) {
+    const VerifyRequest *request = pass->request;
+    if (pass->report->random_fields) {
+        int64_t seed = (routine - pass->program->routines.items) * pass->program->fields.count;
+        for (int c = 0; c < request->contender_count; c++)
+            if (!randomise(pass->program, pass->simulations[c], seed, pass->error))
+                return contender_failed(pass, c);
+        if (pass->precise && !randomise(request->precise->program, pass->precise, seed, pass->error))
+            drop_precise(pass, pass->error->message);
+    }
+    return run_routine(pass, routine) && measure_fields(pass);
+}
+
+static bool run_pass(void *context) {
+    Pass *pass = context;
+    const VerifyRequest *request = pass->request;
+    VerifyReport *report = pass->report;
+    *report = (VerifyReport){.random_fields = program_find_routine(pass->program, ROUTINE_RUN, NULL) < 0,
+                             .fraction_done = -1};
+    pass->written = ARENA_NEW(pass->arena, bool, pass->program->arrays.count);
+    pass->simulations = ARENA_NEW(pass->arena, Simulation *, request->contender_count);
+    list_fields(pass);
+    for (int c = 0; c < request->contender_count; c++) {
+        pass->simulations[c] = start_simulation(pass, &request->contenders[c]);
+        if (!pass->simulations[c]) return contender_failed(pass, c);
+    }
+    if (request->precise) {
+        pass->precise = start_simulation(pass, request->precise);
+        if (!pass->precise) drop_precise(pass, pass->error->message);
+    }
+
+    pass->start = clock_seconds();
+    if (!run_routine(pass, &pass->program->routines.items[0])) return false;
+    if (pass->replay_to)
+        pass->last_launch = pass->replay_to;
+    else if (request->max_launches > 0 && request->max_launches < INT64_MAX - report->launches)
+        pass->last_launch = report->launches + request->max_launches;
+    bool measured = false;
+    VEC_EACH (routine, pass->program->routines) {
+        if (pass->ended || !is_tried(pass, routine)) continue;
+        if (!try_routine(pass, routine)) return false;
+        measured = true;
+    }
+    report->steps = simulation_statistics(pass->simulations[0]).steps;
+    report->seconds = clock_seconds() - pass->start;
+    return measured || report->launches == 0 || measure_fields(pass);
+}
+
+static bool make_pass(Pass pass, VerifyReport *report) {
+    pass.report = report;
+    bool ran = arena_protect(pass.arena, run_pass, &pass, pass.error);
+    for (int c = 0; pass.simulations && c < pass.request->contender_count; c++)
+        simulation_destroy(pass.simulations[c]);
+    simulation_destroy(pass.precise);
+    comparer_free(&pass.comparer);
+    return ran;
+}
+
+bool verify_program(Arena *arena, const VerifyRequest *request, VerifyReport *report, Error *error) {
+    Pass pass = {
+        arena,       request, request->contenders[0].program, .error = error, .comparer.error = error,
+        .kernel = -1};
+    if (!make_pass(pass, report)) return false;
+    const Difference *difference = &report->difference;
+    if (report->ending != VERIFY_DIFFERED || difference->earliest_launch >= difference->launch) return true;
+
+    VerifyReport replay;
+    pass.replay_from = difference->earliest_launch - 1; // the last one that is known to be right
+    pass.replay_to = difference->launch;
+    if (!make_pass(pass, &replay)) return false;
+    if (replay.ending != VERIFY_DIFFERED) return true;
+    replay.compared_launches += report->compared_launches;
+    replay.seconds += report->seconds;
+    *report = replay;
+    return true;
+}

@@ -1,0 +1,88 @@
+// Runs one program on several back ends in lock step, and compares each with the first.
+//
+// It runs the initialisers and `run`. Without a `run`, it tries each kernel and proc on random fields.
+// It writes no files.
+#pragma once
+
+#include "runtime/simulation.h"
+
+typedef struct {
+    const char *label; // for messages
+    const Program *program;
+    const ProgramCode *code;
+    Device *device;
+    // 0 asks for the same bits. Otherwise a value may be off by this much of its array's largest.
+    double tolerance;
+} Contender;
+
+typedef struct {
+    const Contender *contenders; // the first is the reference; all have the same program
+    int contender_count;
+    const Contender *precise; // NULL, or the same spec in f64, to measure the reference's rounding by
+    int64_t max_launches;     // after the initialisers; 0 for no limit
+    double budget_seconds;    // without compiling; 0 for no limit
+    const volatile sig_atomic_t *stop; // may be NULL, like the callbacks
+
+    void *context;
+    void (*print)(void *context, const char *line); // the reference's
+    void (*progress)(void *context, const Statistics *statistics);
+} VerifyRequest;
+
+typedef enum {
+    VERIFY_FINISHED,
+    VERIFY_OUT_OF_LAUNCHES,
+    VERIFY_OUT_OF_TIME,
+    VERIFY_INTERRUPTED,
+    VERIFY_DIFFERED,    // see `difference`
+    VERIFY_SPEC_FAILED, // see `failure`: the reference itself stopped, on an `expect` for one
+} VerifyEnding;
+
+typedef enum {
+    DIFFERENCE_CELL,
+    DIFFERENCE_REDUCTION,
+    DIFFERENCE_PATH, // the contender launched another kernel, or none
+} DifferenceKind;
+
+// A NaN in the reference counts as a difference, of contender 0.
+typedef struct {
+    DifferenceKind kind;
+    int contender;
+    int64_t launch; // from 1, the initialisers included
+    // It is `launch` unless the difference did not show again on replay; then it arose from here on.
+    int64_t earliest_launch;
+    int64_t step; // how many were complete
+    int kernel;   // of that launch; -1 before the first
+    int target;   // an array or a slot
+    int64_t cell[MAX_AXES];
+    double expected, actual;
+} Difference;
+
+// Of one field against the reference's, over all its components and cells.
+typedef struct {
+    double linf, l2; // relative to the reference's norms; absolute if those are 0
+    bool same_bits;
+} Deviation;
+
+// Taken where the run ended. With random fields, the deviations are the worst after any kernel.
+typedef struct {
+    int field;
+    double l2_norm;
+    Deviation *deviations; // one for each contender
+    Deviation precise;     // here the f64 run is the reference
+} FieldReport;
+
+typedef struct {
+    VerifyEnding ending;
+    bool random_fields;
+    int64_t launches, steps;
+    int64_t compared_launches; // arrays were compared after so many; reductions after each
+    double fraction_done;      // of `run`; negative if unknown
+    double seconds;
+    Difference difference;
+    const Error *failure;
+    VEC(FieldReport) fields;
+    const char *precise_failure; // NULL, or why the fields' `precise` could not be measured
+} VerifyReport;
+
+// Whether the back ends agree is in the report: this fails only if they could not be run.
+bool verify_program(Arena *arena, const VerifyRequest *request, VerifyReport *report, Error *error);
