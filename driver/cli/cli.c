@@ -1,0 +1,85 @@
+// The steps that most commands take.
+#include "driver/cli/cli.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static volatile sig_atomic_t caught_signal;
+
+static void note_signal(int number) {
+    caught_signal = number;
+}
+
+const volatile sig_atomic_t *cli_catch_signals(void) {
+    static const int numbers[] = {SIGINT, SIGTERM};
+    for (int i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART | SA_RESETHAND};
+        sigaction(numbers[i], &action, NULL);
+    }
+    return &caught_signal;
+}
+
+int cli_caught_signal(void) {
+    return caught_signal;
+}
+
+Program *cli_compile(Cli *cli, const PassOptions *passes) {
+    EvaluateRequest request = {.path = cli->options.spec,
+                               .overrides = cli->options.overrides,
+                               .grid_may_be_absent = cli->options.command == &check_command};
+    Evaluation evaluation = {0};
+    bool compiled = compile_spec(&cli->arena, request, passes, &evaluation, &cli->error);
+    VEC_EACH (warning, evaluation.warnings) {
+        fprintf(stderr, "%s\n", *warning);
+        VEC_PUSH(&cli->arena, cli->warnings, *warning);
+    }
+    return compiled ? evaluation.program : NULL;
+}
+
+Device *cli_open_device(Cli *cli, const DeviceRequest *request) {
+    VEC_PUSH(&cli->arena, cli->devices, NULL);
+    return cli->devices.items[cli->devices.count - 1] = device_open(request, &cli->error);
+}
+
+const char *cli_device_label(Cli *cli, const DeviceInfo *device) {
+    return arena_format(&cli->arena, "%s (%s%s%s)", backend_name(device->backend), device->name,
+                        device->threads ? ", " : "",
+                        device->threads ? phrase_count(device->threads, "thread", "threads").text : "");
+}
+
+const char *cli_spec_label(Cli *cli, const Program *program) {
+    return arena_format(&cli->arena, "%s: %s cells in %s", program->name,
+                        phrase_grid(program->grid.known_cells, program->grid.dims).text,
+                        precision_label(program->real));
+}
+
+void cli_json_setup(Cli *cli, const Program *program, const int64_t grid[MAX_AXES],
+                    const DeviceInfo *device) {
+    Json *json = &cli->json;
+    json_string(json, "spec", program->name);
+    json_integers(json, "grid", grid, program->grid.dims);
+    json_string(json, "precision", precision_label(program->real));
+    if (!device) return;
+    json_string(json, "backend", backend_name(device->backend));
+    json_string(json, "device", device->name);
+    json_integer(json, "threads", device->threads);
+}
+
+bool cli_answer(Cli *cli, const char *key, const char *text) {
+    if (cli->options.json)
+        json_string(&cli->json, key, text);
+    else
+        printf("%s%s", text, *text && text[strlen(text) - 1] != '\n' ? "\n" : "");
+    return true;
+}
+
+void cli_print_line(void *context, const char *line) {
+    Cli *cli = context;
+    if (cli->options.json) {
+        VEC_PUSH(&cli->arena, cli->printed, arena_format(&cli->arena, "%s", line));
+        return;
+    }
+    console_clear(&cli->console);
+    puts(line);
+    fflush(stdout);
+}

@@ -1,0 +1,48 @@
+// What the commands share: one invocation's state, and the steps that most of them take.
+//
+// A command runs under arena_protect. It fails by filling in `error` and returning false. With --json it adds
+// members to `json`; otherwise it prints its report.
+#pragma once
+
+#include "driver/cli/console.h"
+#include "driver/cli/json.h"
+#include "driver/cli/options.h"
+#include "driver/cli/units.h"
+#include "driver/compile.h"
+#include "runtime/simulation.h"
+
+struct Cli {
+    Arena arena;
+    char **argv;
+    int argc;
+    Options options;
+    Console console;
+    Json json;
+    VEC(const char *) printed, warnings; // kept for --json
+    VEC(Device *) devices;               // closed when the command ends
+    Error error;
+};
+
+extern const Command check_command, run_command, verify_command, bench_command, explain_command, gen_command,
+    devices_command;
+
+// Compiles the spec with the command line's overrides and shows its warnings. `passes` may be NULL.
+Program *cli_compile(Cli *cli, const PassOptions *passes);
+
+Device *cli_open_device(Cli *cli, const DeviceRequest *request);
+// "omp (NAME, 8 threads)" or "cuda (NAME)".
+const char *cli_device_label(Cli *cli, const DeviceInfo *device);
+// Adds the members that say which spec, grid and device a report is about. `device` may be NULL.
+void cli_json_setup(Cli *cli, const Program *program, const int64_t grid[MAX_AXES], const DeviceInfo *device);
+// "heat2d: 256x256 cells in f32"
+const char *cli_spec_label(Cli *cli, const Program *program);
+
+// Prints the text, or makes it a member of the JSON. Always returns true.
+bool cli_answer(Cli *cli, const char *key, const char *text);
+// For SimulationOptions.print, with the Cli as its context.
+void cli_print_line(void *context, const char *line);
+
+// From now on, SIGINT and SIGTERM only set the flag that this returns. A second signal ends the process.
+const volatile sig_atomic_t *cli_catch_signals(void);
+// The signal that was caught, or 0.
+int cli_caught_signal(void);

@@ -1,0 +1,62 @@
+// Standard error: notes and the progress line.
+#include "driver/cli/console.h"
+
+#include "runtime/clock.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static const double REDRAW_SECONDS = 0.09, FIRST_LOG_SECONDS = 2, LONGEST_LOG_SECONDS = 60;
+
+Console console_open(bool quiet) {
+    const char *terminal = getenv("TERM");
+    return (Console){.quiet = quiet,
+                     .is_terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0),
+                     .last_shown = clock_seconds(),
+                     .log_interval = FIRST_LOG_SECONDS};
+}
+
+void console_clear(Console *console) {
+    if (console->line_is_open) fputs("\r\033[K", stderr);
+    console->line_is_open = false;
+}
+
+void console_note(Console *console, const char *format, ...) {
+    if (console->quiet) return;
+    console_clear(console);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+}
+
+static int terminal_columns(void) {
+    struct winsize size;
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+void console_progress(Console *console, const char *format, ...) {
+    double now = clock_seconds();
+    double interval = console->is_terminal ? REDRAW_SECONDS : console->log_interval;
+    if (console->quiet || now - console->last_shown < interval) return;
+    console->last_shown = now;
+
+    char line[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    if (console->is_terminal) {
+        fprintf(stderr, "\r%.*s\033[K", terminal_columns() - 1, line); // a wrapped line could not be redrawn
+        console->line_is_open = true;
+    } else {
+        fprintf(stderr, "%s\n", line);
+        console->log_interval = fmin(2 * interval, LONGEST_LOG_SECONDS);
+    }
+}

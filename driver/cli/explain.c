@@ -1,0 +1,274 @@
+// stencilc explain
+#include "backends/code.h"
+#include "driver/cli/cli.h"
+#include "driver/fields.h"
+#include "gen/passes/cost.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { LINE_COLUMNS = 100 };
+
+typedef struct {
+    Cli *cli;
+    const Program *program;
+    DeviceInfo device;
+    const char *absence; // NULL, or why `device` is only a typical one
+    const ProgramCode *code;
+} Explanation;
+
+// ---- Facts
+
+static void choose_device(Explanation *explanation) {
+    Cli *cli = explanation->cli;
+    DeviceRequest request = options_device(&cli->options);
+    const Device *device = cli_open_device(cli, &request);
+    if (device) {
+        explanation->device = *device_info(device);
+        return;
+    }
+    Backend backend = request.backend == BACKEND_AUTO ? BACKEND_OMP : request.backend;
+    Dialect dialect = backend_dialect(backend);
+    explanation->absence = arena_format(&cli->arena, "%s", cli->error.message);
+    explanation->device = (DeviceInfo){.backend = backend, .name = "a typical device", .dialect = dialect};
+    if (dialect != DIALECT_COUNT) explanation->device.limits = code_default_limits(dialect);
+}
+
+typedef struct {
+    double fields, added, temporary; // bytes
+} Memory;
+
+static double array_bytes(const Program *program, int array) {
+    return (double)layout_of(program, program->grid.known_cells, array).elements *
+           storage_bytes(program->arrays.items[array].storage);
+}
+
+static double field_bytes(const Program *program, const Field *field) {
+    return field->components * array_bytes(program, field->first_array);
+}
+
+// The temporaries of one `write` are in use together, so the largest `write` sets their peak.
+static double temporary_bytes(const Program *program) {
+    double most = 0;
+    VEC_EACH (field, program->fields)
+        if (field->role == FIELD_TEMPORARY && field_bytes(program, field) > most)
+            most = field_bytes(program, field);
+    VEC_EACH (instruction, program->instructions) {
+        if (instruction->kind != INSTRUCTION_WRITE) continue;
+        const Write *write = instruction->write;
+        double bytes = 0;
+        for (int i = -2; i < write->items.count; i++) {
+            int field = i == -2 ? write->hide : i == -1 ? write->lic : write->items.items[i].field;
+            if (field >= 0 && program->fields.items[field].role == FIELD_TEMPORARY)
+                bytes += field_bytes(program, &program->fields.items[field]);
+        }
+        if (bytes > most) most = bytes;
+    }
+    return most;
+}
+
+static Memory count_memory(const Program *program) {
+    Memory memory = {.temporary = temporary_bytes(program)};
+    for (int a = 0; a < program->arrays.count; a++) {
+        int field = program->arrays.items[a].field;
+        if (field < 0)
+            memory.added += array_bytes(program, a);
+        else if (program->fields.items[field].role != FIELD_TEMPORARY)
+            memory.fields += array_bytes(program, a);
+    }
+    return memory;
+}
+
+static const char *buffer_use(const Kernel *kernel) {
+    int in_place = 0;
+    VEC_EACH (store, kernel->stores) in_place += store->into == store->array;
+    if (kernel->stores.count == 0) return kernel->swaps.count ? "renamed, with no launch" : "none written";
+    if (in_place == kernel->stores.count)
+        return kernel->swaps.count ? "written in place, and renamed" : "written in place";
+    return in_place ? "some written in place, the others swapped"
+                    : "written to a second buffer, then swapped";
+}
+
+static bool is_plain_shift(AxisMap map) {
+    return map.divisor == 1 && (map.scale == 1 || map.scale == 0);
+}
+
+// "[1,0]"; along an axis that changes level, a formula such as "(ix+1)/2".
+static const char *offset_label(Arena *arena, const Program *program, const Read *read) {
+    Text text = {.arena = arena};
+    for (int axis = 0; axis < program->grid.dims; axis++) {
+        AxisMap map = read->at[axis];
+        text_add(&text, axis ? "," : "[");
+        if (is_plain_shift(map))
+            text_format(&text, "%d", map.offset);
+        else
+            text_format(&text, "(%d*i%c%+d)/%d", map.scale, "xyz"[axis], map.offset, map.divisor);
+    }
+    text_add(&text, "]");
+    return text_string(&text);
+}
+
+static const KernelCode *code_of(const Explanation *explanation, const Kernel *kernel) {
+    if (!explanation->code) return NULL;
+    const KernelCode *code = &explanation->code->kernels[kernel - explanation->program->kernels.items];
+    return code->entry ? code : NULL;
+}
+
+// ---- JSON
+
+static void add_reads(Json *json, const Program *program, const Footprint *footprint, bool plain) {
+    json_open_array(json, plain ? "offsets" : "boundary_offsets");
+    VEC_EACH (read, footprint->reads) {
+        if (read->plain != plain) continue;
+        int64_t offsets[MAX_AXES] = {read->at[0].offset, read->at[1].offset, read->at[2].offset};
+        json_integers(json, NULL, offsets, program->grid.dims);
+    }
+    json_close(json);
+}
+
+static void add_kernel(Json *json, const Explanation *explanation, const Kernel *kernel) {
+    Arena *arena = &explanation->cli->arena;
+    const Program *program = explanation->program;
+    KernelCost cost = kernel_cost(program, kernel, arena);
+    json_open_object(json, NULL);
+    json_string(json, "name", kernel->name);
+    json_string(json, "file", program->sites.items[kernel->site].file);
+    json_integer(json, "line", program->sites.items[kernel->site].line);
+    json_string(json, "precision", precision_label(kernel->precision));
+    json_integer(json, "operations", cost.operations);
+    json_integer(json, "loads", cost.loads);
+    json_number(json, "bytes_read", cost.bytes_read);
+    json_number(json, "bytes_written", cost.bytes_written);
+    json_number(json, "bytes_per_cell", cost.bytes_read + cost.bytes_written);
+    json_integer(json, "reductions", kernel->reductions.count);
+    json_open_object(json, "reads");
+    VEC_EACH (footprint, cost.footprints) {
+        json_open_object(json, array_label(arena, program, footprint->array));
+        add_reads(json, program, footprint, true);
+        add_reads(json, program, footprint, false);
+        json_bool(json, "is_stencil", footprint->stencil);
+        json_close(json);
+    }
+    json_close(json);
+    json_open_array(json, "writes");
+    VEC_EACH (store, kernel->stores) json_string(json, NULL, array_label(arena, program, store->array));
+    json_close(json);
+    json_string(json, "buffers", buffer_use(kernel));
+    const KernelCode *code = code_of(explanation, kernel);
+    json_string(json, "schedule", code ? code->shape : NULL);
+    json_string(json, "summary", code ? code->summary : NULL);
+    json_close(json);
+}
+
+static void add_explanation(Json *json, const Explanation *explanation) {
+    const Program *program = explanation->program;
+    cli_json_setup(explanation->cli, program, program->grid.known_cells, &explanation->device);
+    json_string(json, "device_unavailable", explanation->absence);
+    json_open_array(json, "kernels");
+    VEC_EACH (kernel, program->kernels) add_kernel(json, explanation, kernel);
+    json_close(json);
+    Memory memory = count_memory(program);
+    json_number(json, "memory_bytes", memory.fields + memory.added);
+    json_number(json, "temporary_bytes", memory.temporary);
+    json_open_object(json, "field_bytes");
+    VEC_EACH (field, program->fields)
+        if (field->role == FIELD_DECLARED) json_number(json, field->name, field_bytes(program, field));
+    json_close(json);
+}
+
+// ---- Text
+
+// Words after a heading, which wrap to the column where they began.
+typedef struct {
+    const char *heading; // until the first word
+    int column;
+} Paragraph;
+
+static void print_word(Paragraph *paragraph, const char *word) {
+    if (paragraph->heading || paragraph->column + (int)strlen(word) >= LINE_COLUMNS)
+        paragraph->column = printf("\n  %-10s", paragraph->heading ? paragraph->heading : "");
+    paragraph->heading = NULL;
+    paragraph->column += printf(" %s", word);
+}
+
+static void print_reads(const Explanation *explanation, const KernelCost *cost, bool plain) {
+    Arena *arena = &explanation->cli->arena;
+    Paragraph paragraph = {.heading = plain ? "reads" : "at walls"};
+    VEC_EACH (footprint, cost->footprints) {
+        const char *name = array_label(arena, explanation->program, footprint->array);
+        VEC_EACH (read, footprint->reads)
+            if (read->plain == plain)
+                print_word(&paragraph, arena_format(arena, "%s%s", name,
+                                                    offset_label(arena, explanation->program, read)));
+    }
+}
+
+static void print_kernel(const Explanation *explanation, const Kernel *kernel) {
+    Arena *arena = &explanation->cli->arena;
+    const Program *program = explanation->program;
+    const Site *site = &program->sites.items[kernel->site];
+    KernelCost cost = kernel_cost(program, kernel, arena);
+    printf("\nkernel %s, in %s (%s:%d)", kernel->name, precision_label(kernel->precision), site->file,
+           site->line);
+    print_reads(explanation, &cost, true);
+    print_reads(explanation, &cost, false);
+    Paragraph writes = {.heading = "writes"};
+    VEC_EACH (store, kernel->stores) print_word(&writes, array_label(arena, program, store->array));
+    if (kernel->reductions.count)
+        printf("\n  %-10s %s", "reduces", phrase_count(kernel->reductions.count, "value", "values").text);
+    else
+        printf("\n  %-10s %s", "buffers", buffer_use(kernel));
+    printf("\n  %-10s %s, %g bytes (%g read, %g written)\n", "per cell",
+           phrase_count(cost.operations, "operation", "operations").text,
+           cost.bytes_read + cost.bytes_written, cost.bytes_read, cost.bytes_written);
+    const KernelCode *code = code_of(explanation, kernel);
+    if (code) printf("  %-10s %s\n", "schedule", code->summary);
+}
+
+static void print_explanation(const Explanation *explanation) {
+    const Program *program = explanation->program;
+    printf("%s on %s\n", cli_spec_label(explanation->cli, program),
+           cli_device_label(explanation->cli, &explanation->device));
+    if (explanation->absence) printf("  no real one is here: %s\n", explanation->absence);
+    VEC_EACH (kernel, program->kernels) print_kernel(explanation, kernel);
+
+    Memory memory = count_memory(program);
+    printf("\nmemory: %s in all\n", phrase_bytes(memory.fields + memory.added).text);
+    VEC_EACH (field, program->fields)
+        if (field->role != FIELD_TEMPORARY)
+            printf("  %9s  %s, %d x %s\n", phrase_bytes(field_bytes(program, field)).text, field->name,
+                   field->components, storage_name(field_storage(program, field)));
+    if (memory.added > 0)
+        printf("  %9s  second buffers and derived masks\n", phrase_bytes(memory.added).text);
+    if (memory.temporary > 0)
+        printf("  %9s  more while a file is read or written\n", phrase_bytes(memory.temporary).text);
+}
+
+static bool explain_spec(Cli *cli) {
+    Text dump = {.arena = &cli->arena};
+    PassOptions passes = {.dump_after = cli->options.dump, .dump = &dump};
+    Explanation explanation = {.cli = cli, .program = cli_compile(cli, &passes)};
+    if (!explanation.program) return false;
+    if (cli->options.dump) return cli_answer(cli, "dump", text_string(&dump));
+
+    choose_device(&explanation);
+    if (!compile_code(&cli->arena, explanation.program, &explanation.device, options_schedule(&cli->options),
+                      &explanation.code, &cli->error))
+        return false;
+    if (cli->options.json)
+        add_explanation(&cli->json, &explanation);
+    else
+        print_explanation(&explanation);
+    return true;
+}
+
+const Command explain_command = {
+    .name = "explain",
+    .bit = COMMAND_EXPLAIN,
+    .operands = "SPEC",
+    .summary = "show each kernel's reads, cost and schedule, and the memory needed",
+    .details =
+        "Shows for each kernel the offsets it reads, its operations and bytes per cell, its buffers and\n"
+        "its schedule, and then the memory in all. It allocates no fields and needs no device.",
+    .run = explain_spec,
+};

@@ -1,0 +1,99 @@
+// Builds the one JSON object that --json prints.
+#include "driver/cli/json.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+// The length of the well-formed UTF-8 sequence at `s`, or 0.
+static int utf8_length(const unsigned char *s) {
+    int length = s[0] < 0x80 ? 1 : s[0] < 0xC2 ? 0 : s[0] < 0xE0 ? 2 : s[0] < 0xF0 ? 3 : s[0] < 0xF5 ? 4 : 0;
+    for (int i = 1; i < length; i++)
+        if ((s[i] & 0xC0) != 0x80) return 0;
+    bool overlong = (s[0] == 0xE0 && s[1] < 0xA0) || (s[0] == 0xF0 && s[1] < 0x90);
+    bool no_character = (s[0] == 0xED && s[1] >= 0xA0) || (s[0] == 0xF4 && s[1] >= 0x90);
+    return overlong || no_character ? 0 : length;
+}
+
+// A path may hold any bytes, and JSON only UTF-8.
+static void add_quoted(Text *text, const char *string) {
+    text_add(text, "\"");
+    for (const unsigned char *s = (const unsigned char *)string; *s;) {
+        int length = utf8_length(s);
+        if (length == 0)
+            text_add(text, "\\ufffd");
+        else if (*s == '"' || *s == '\\')
+            text_format(text, "\\%c", *s);
+        else if (*s == '\n')
+            text_add(text, "\\n");
+        else if (*s < ' ')
+            text_format(text, "\\u%04x", *s);
+        else
+            text_add_bytes(text, (const char *)s, (size_t)length);
+        s += length ? length : 1;
+    }
+    text_add(text, "\"");
+}
+
+static void start_item(Json *json, const char *key) {
+    if (json->has_item) text_add(&json->text, ", ");
+    json->has_item = true;
+    if (!key) return;
+    add_quoted(&json->text, key);
+    text_add(&json->text, ": ");
+}
+
+static void open_brackets(Json *json, const char *key, const char brackets[2]) {
+    assert(json->depth < JSON_MAX_DEPTH);
+    start_item(json, key);
+    text_add_bytes(&json->text, brackets, 1);
+    json->closers[json->depth++] = brackets[1];
+    json->has_item = false;
+}
+
+void json_open_object(Json *json, const char *key) {
+    open_brackets(json, key, "{}");
+}
+
+void json_open_array(Json *json, const char *key) {
+    open_brackets(json, key, "[]");
+}
+
+void json_close(Json *json) {
+    text_add_bytes(&json->text, &json->closers[--json->depth], 1);
+    json->has_item = true;
+}
+
+void json_string(Json *json, const char *key, const char *value) {
+    start_item(json, key);
+    if (value)
+        add_quoted(&json->text, value);
+    else
+        text_add(&json->text, "null");
+}
+
+void json_number(Json *json, const char *key, double value) {
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.15g", value);
+    if (strtod(digits, NULL) != value) snprintf(digits, sizeof digits, "%.17g", value);
+    start_item(json, key);
+    text_add(&json->text, isfinite(value) ? digits : "null");
+}
+
+void json_integer(Json *json, const char *key, int64_t value) {
+    start_item(json, key);
+    text_format(&json->text, "%" PRId64, value);
+}
+
+void json_bool(Json *json, const char *key, bool value) {
+    start_item(json, key);
+    text_add(&json->text, value ? "true" : "false");
+}
+
+void json_integers(Json *json, const char *key, const int64_t *values, int count) {
+    json_open_array(json, key);
+    for (int i = 0; i < count; i++) json_integer(json, NULL, values[i]);
+    json_close(json);
+}

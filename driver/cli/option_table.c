@@ -1,0 +1,286 @@
+// The options: how each is spelled, which commands take it, and how its value is read.
+#include "driver/cli/option_table.h"
+
+#include "core/spelling.h"
+#include "driver/compile.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MAX_THREADS = 4096, MAX_DEVICE = 4096, MAX_FUSE = 1024, MAX_TILE = 1 << 20, MAX_PASSES = 32 };
+
+// ---- Kinds of value
+
+static bool refuse(OptionReader *reader, const char *value, const char *wanted) {
+    return error_set(reader->error, STATUS_BAD_INPUT, "%s takes %s, not '%s'", reader->option, wanted, value);
+}
+
+// The choice's number, or -1 with the error set.
+static int read_choice(OptionReader *reader, const char *value, const char *const *choices, int count) {
+    Text listed = {.arena = reader->arena};
+    Spelling spelling = {.word = value};
+    for (int i = 0; i < count; i++) {
+        if (strcasecmp(value, choices[i]) == 0) return i;
+        text_format(&listed, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : " or ", choices[i]);
+        spelling_consider(&spelling, choices[i]);
+    }
+    refuse(reader, value, text_string(&listed));
+    if (spelling.best)
+        error_set(reader->error, STATUS_BAD_INPUT, "%s; did you mean '%s'?", reader->error->message,
+                  spelling.best);
+    return -1;
+}
+
+// Moves past the digits at `*at`, and gives -1 if there are none or too many.
+static int64_t scan_whole(const char **at) {
+    if (!isdigit((unsigned char)**at)) return -1;
+    char *end;
+    errno = 0;
+    int64_t whole = strtoll(*at, &end, 10);
+    *at = end;
+    return errno ? -1 : whole;
+}
+
+// The number, or -1 with the error set.
+static int64_t read_whole(OptionReader *reader, const char *value, int least, int64_t most) {
+    const char *at = value;
+    int64_t whole = scan_whole(&at);
+    if (!*at && whole >= least && whole <= most) return whole;
+    refuse(reader, value,
+           most == INT64_MAX
+               ? arena_format(reader->arena, "a whole number from %d up", least)
+               : arena_format(reader->arena, "a whole number from %d to %" PRId64, least, most));
+    return -1;
+}
+
+// Sizes from 1 to `most` with x, X, × or a comma between them. Gives their count, or 0 if they are not.
+static int scan_sizes(const char *at, int64_t *sizes, int room, int64_t most) {
+    for (int count = 0; count < room;) {
+        at += strspn(at, " ");
+        int64_t size = scan_whole(&at);
+        if (size < 1 || size > most) return 0;
+        sizes[count++] = size;
+        at += strspn(at, " ");
+        if (!*at) return count;
+        bool is_times_sign = strncmp(at, "×", strlen("×")) == 0;
+        if (!is_times_sign && !strchr("xX,", *at)) return 0;
+        at += is_times_sign ? strlen("×") : 1;
+    }
+    return 0;
+}
+
+static bool read_duration(OptionReader *reader, const char *value, double *seconds) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    char *unit;
+    double number = strtod(value, &unit);
+    for (int i = 0; i < COUNT_OF(units); i++) {
+        *seconds = number * units[i].seconds;
+        if (strcmp(unit, units[i].name) == 0 && *seconds > 0 && isfinite(*seconds)) return true;
+    }
+    return refuse(reader, value, "a time such as 30, 0.5s, 10m or 1h");
+}
+
+static bool read_pair(OptionReader *reader, const char *value, const char *form, Override *pair) {
+    const char *equals = strchr(value, '=');
+    int length = equals ? (int)(equals - value) : 0;
+    while (length > 0 && value[length - 1] == ' ') length--;
+    if (length == 0 || !equals[1]) return refuse(reader, value, form);
+    *pair = (Override){arena_format(reader->arena, "%.*s", length, value), equals + 1};
+    return true;
+}
+
+// ---- Each option
+
+static bool read_grid(OptionReader *reader, const char *value) {
+    Overrides *overrides = &reader->options->overrides;
+    overrides->grid_axes = scan_sizes(value, overrides->grid, MAX_AXES, MAX_CELLS_PER_AXIS);
+    return overrides->grid_axes > 0 ||
+           refuse(reader, value, "one to three cell counts from 1 to 2^30, such as 512x256");
+}
+
+static bool read_set(OptionReader *reader, const char *value) {
+    Override pair;
+    if (!read_pair(reader, value, "NAME=VALUE", &pair)) return false;
+    VEC_EACH (earlier, reader->options->overrides.settings) {
+        if (strcmp(earlier->name, pair.name) != 0) continue;
+        *earlier = pair; // the last one counts, as for any other option
+        return true;
+    }
+    VEC_PUSH(reader->arena, reader->options->overrides.settings, pair);
+    return true;
+}
+
+static bool read_precision(OptionReader *reader, const char *value) {
+    int choice = read_choice(reader, value, (const char *[]){"f32", "f64"}, 2);
+    reader->options->overrides.has_precision = true;
+    reader->options->overrides.precision = choice == 0 ? PRECISION_F32 : PRECISION_F64;
+    return choice >= 0;
+}
+
+static bool read_in(OptionReader *reader, const char *value) {
+    Override pair;
+    if (!read_pair(reader, value, "FIELD=FILE", &pair)) return false;
+    VEC_PUSH(reader->arena, reader->options->overrides.inputs, pair);
+    return true;
+}
+
+static bool read_out(OptionReader *reader, const char *value) {
+    Override pair;
+    if (!read_pair(reader, value, "FIELD=FILE", &pair)) return false;
+    VEC_PUSH(reader->arena, reader->options->overrides.outputs, pair);
+    return true;
+}
+
+static bool read_folder(OptionReader *reader, const char *value) {
+    reader->options->folder = value;
+    return *value || refuse(reader, value, "a folder");
+}
+
+static bool read_backend(OptionReader *reader, const char *value) {
+    const char *names[BACKEND_COUNT];
+    for (int backend = 0; backend < BACKEND_COUNT; backend++) names[backend] = backend_name((Backend)backend);
+    int choice = read_choice(reader, value, names, BACKEND_COUNT);
+    if (choice < 0) return false;
+    VEC_PUSH(reader->arena, reader->options->backends, (Backend)choice);
+    return true;
+}
+
+static bool read_device(OptionReader *reader, const char *value) {
+    reader->options->device.has_number = true;
+    return (reader->options->device.number = (int)read_whole(reader, value, 0, MAX_DEVICE)) >= 0;
+}
+
+static bool read_threads(OptionReader *reader, const char *value) {
+    return (reader->options->device.threads = (int)read_whole(reader, value, 1, MAX_THREADS)) >= 0;
+}
+
+static bool read_schedule(OptionReader *reader, const char *value) {
+    int choice = read_choice(reader, value, shape_labels, COUNT_OF(shape_labels));
+    if (choice < 0) return false;
+    VEC_PUSH(reader->arena, reader->options->shapes, (Shape)choice);
+    return true;
+}
+
+static bool read_fuse(OptionReader *reader, const char *value) {
+    return (reader->options->fuse = (int)read_whole(reader, value, 1, MAX_FUSE)) >= 0;
+}
+
+static bool read_tile(OptionReader *reader, const char *value) {
+    int64_t cells[2] = {0};
+    if (strcasecmp(value, "auto") != 0 && !scan_sizes(value, cells, COUNT_OF(cells), MAX_TILE))
+        return refuse(reader, value, "a width and a height in cells, such as 64x8");
+    VEC_PUSH(reader->arena, reader->options->tiles, (Tile){{(int)cells[0], (int)cells[1]}});
+    return true;
+}
+
+static bool read_flush(OptionReader *reader, const char *value) {
+    (void)value;
+    return reader->options->device.flush_subnormals = true;
+}
+
+static bool read_against(OptionReader *reader, const char *value) {
+    int choice = read_choice(reader, value, (const char *[]){"ref", "omp"}, 2);
+    reader->options->against = choice == 0 ? BACKEND_REF : BACKEND_OMP;
+    return choice >= 0;
+}
+
+static bool read_launches(OptionReader *reader, const char *value) {
+    return (reader->options->launches = read_whole(reader, value, 1, INT64_MAX)) >= 0;
+}
+
+static bool read_budget(OptionReader *reader, const char *value) {
+    return read_duration(reader, value, &reader->options->budget_seconds);
+}
+
+static bool read_seconds(OptionReader *reader, const char *value) {
+    return read_duration(reader, value, &reader->options->bench_seconds);
+}
+
+static bool read_step(OptionReader *reader, const char *value) {
+    reader->options->step = value;
+    return true;
+}
+
+static bool read_dump(OptionReader *reader, const char *value) {
+    const char *names[MAX_PASSES];
+    int count = 0;
+    for (; count < MAX_PASSES && passes_name(count); count++) names[count] = passes_name(count);
+    int choice = read_choice(reader, value, names, count);
+    reader->options->dump = choice >= 0 ? passes_name(choice) : NULL;
+    return choice >= 0;
+}
+
+static bool read_json(OptionReader *reader, const char *value) {
+    (void)value;
+    return reader->options->json = true;
+}
+
+static bool read_quiet(OptionReader *reader, const char *value) {
+    (void)value;
+    return reader->options->quiet = true;
+}
+
+static bool read_help(OptionReader *reader, const char *value) {
+    (void)value;
+    return reader->options->help = true;
+}
+
+enum {
+    ONE_DEVICE = COMMAND_RUN | COMMAND_BENCH | COMMAND_EXPLAIN,
+    ANY_DEVICE = ONE_DEVICE | COMMAND_VERIFY,
+    LAUNCHING = COMMAND_RUN | COMMAND_BENCH | COMMAND_VERIFY,
+    SCHEDULING = ANY_DEVICE | COMMAND_GEN,
+    COMPILING = SCHEDULING | COMMAND_CHECK,
+    EVERY = COMPILING | COMMAND_DEVICES,
+};
+
+const OptionInfo option_table[] = {
+    {"--grid", "512x256", COMPILING, false, read_grid, "replace the spec's cell counts"},
+    {"--set", "NAME=VALUE", COMPILING, false, read_set, "replace the initialiser of a const or param"},
+    {"--precision", "f32|f64", COMPILING, false, read_precision, "replace the spec's precision"},
+    {"--in", "FIELD=FILE", COMPILING, false, read_in, "start a field from a .npy, .csv or .png file"},
+    {"--out", "FIELD=FILE", COMMAND_RUN, false, read_out, "save a field at the end, as `write` would"},
+    {"-o", "DIR", COMMAND_RUN, false, read_folder, "where relative output paths go (default .)"},
+    {"-o", "DIR", COMMAND_GEN, false, read_folder, "where the files go (default .)"},
+
+    {"--backend", "NAME", ONE_DEVICE, false, read_backend,
+     "ref, omp, cuda, opencl, or auto: CUDA, else an OpenCL GPU, else omp"},
+    {"--backend", "NAME,...", COMMAND_VERIFY, true, read_backend,
+     "some of omp, cuda and opencl (default: all that are available)"},
+    {"--backend", "NAME,...", COMMAND_GEN, true, read_backend, "some of omp, cuda and opencl (default: all)"},
+    {"--device", "N", ANY_DEVICE, false, read_device, "a device's number, as `stencilc devices` lists it"},
+    {"--threads", "N", ANY_DEVICE, false, read_threads, "CPU threads (default: OpenMP's)"},
+    {"--flush-subnormals", NULL, LAUNCHING, false, read_flush,
+     "faster on some CPUs; results may then differ between back ends"},
+
+    {"--schedule", "SHAPE", COMMAND_RUN | COMMAND_EXPLAIN | COMMAND_GEN, false, read_schedule,
+     "the GPU kernel shape: auto, global, column or shared"},
+    {"--schedule", "SHAPE,...", COMMAND_VERIFY, true, read_schedule,
+     "some of auto, global, column and shared (default: the last three)"},
+    {"--schedule", "SHAPE,...", COMMAND_BENCH, true, read_schedule,
+     "GPU kernel shapes to time: auto, global, column, shared"},
+    {"--tile", "WxH", SCHEDULING & ~COMMAND_BENCH, false, read_tile, "the tile, in cells"},
+    {"--tile", "WxH,...", COMMAND_BENCH, true, read_tile, "tiles to time with each shape, in cells, or auto"},
+    {"--fuse", "N", SCHEDULING, false, read_fuse, "time steps per pass over memory"},
+
+    {"--against", "ref|omp", COMMAND_VERIFY, false, read_against,
+     "the reference (default ref; omp is much faster)"},
+    {"--launches", "N", COMMAND_VERIFY, false, read_launches, "stop N launches after the initialisers"},
+    {"--budget", "TIME", COMMAND_VERIFY, false, read_budget, "stop after this long (default 30s)"},
+    {"--step", "NAME", COMMAND_BENCH, false, read_step, "the kernel or proc to time (default step)"},
+    {"--seconds", "TIME", COMMAND_BENCH, false, read_seconds, "how long to time each schedule (default 2s)"},
+    {"--dump", "PASS", COMMAND_EXPLAIN, false, read_dump, "list the kernels as they are after this pass"},
+
+    {"--json", NULL, EVERY, false, read_json, "print one JSON object on standard output"},
+    {"--quiet", NULL, EVERY, false, read_quiet, "no progress or notes on standard error"},
+    {"--help", NULL, EVERY, false, read_help, "show this help"},
+    {0},
+};

@@ -1,0 +1,62 @@
+// The command line, parsed.
+#pragma once
+
+#include "core/text.h"
+#include "gen/evaluate/evaluate.h"
+#include "gen/schedule/request.h"
+#include "runtime/device.h"
+
+// A bit each, so that an option can list the commands that take it.
+typedef enum {
+    COMMAND_CHECK = 1 << 0,
+    COMMAND_RUN = 1 << 1,
+    COMMAND_VERIFY = 1 << 2,
+    COMMAND_BENCH = 1 << 3,
+    COMMAND_EXPLAIN = 1 << 4,
+    COMMAND_GEN = 1 << 5,
+    COMMAND_DEVICES = 1 << 6,
+} CommandBit;
+
+typedef struct Cli Cli;
+
+typedef struct {
+    const char *name;
+    CommandBit bit;
+    const char *operands; // as the usage line shows them; NULL if it takes no spec
+    const char *summary, *details;
+    bool (*run)(Cli *cli);
+} Command;
+
+extern const Command *const commands[]; // ends with NULL
+
+typedef struct {
+    int cells[2];
+} Tile;
+
+// What is not given is zero. The lists hold one item at most, unless the command takes several.
+typedef struct {
+    const Command *command; // NULL with `help` or `version` alone
+    const char *spec;
+    Overrides overrides;
+    VEC(Backend) backends;
+    DeviceRequest device; // without its back end
+    VEC(Shape) shapes;
+    VEC(Tile) tiles;
+    int fuse;
+    const char *folder;
+    Backend against;
+    int64_t launches;
+    double budget_seconds, bench_seconds;
+    const char *step, *dump;
+    bool json, quiet, help, version;
+} Options;
+
+// `json` is set even if this fails. Call it under arena_protect.
+bool options_parse(Arena *arena, int argc, char **argv, Options *options, Error *error);
+
+// For a command, or for the whole tool if that is NULL.
+void options_help(Text *text, const Command *command);
+
+// The device and the schedule that a command which takes one of each was asked for.
+DeviceRequest options_device(const Options *options);
+ScheduleRequest options_schedule(const Options *options);

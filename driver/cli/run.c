@@ -1,0 +1,177 @@
+// stencilc run
+#include "driver/cli/cli.h"
+#include "driver/traffic.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { LISTED_PATHS = 8 }; // beyond this, the summary leaves out the middle ones
+
+typedef struct {
+    Cli *cli;
+    const Program *program;
+    const DeviceInfo *device;
+    Simulation *simulation;
+    int main, finish;   // routines, or -1
+    Statistics started; // after the initialisers
+    bool is_started;
+} Run;
+
+static void print_line(void *context, const char *line) {
+    cli_print_line(((Run *)context)->cli, line);
+}
+
+static void show_progress(void *context, const Statistics *now) {
+    Run *run = context;
+    Console *console = &run->cli->console;
+    if (!run->is_started) {
+        console_progress(console, "initialising");
+        return;
+    }
+    double seconds = now->seconds - run->started.seconds;
+    double elapsed = seconds + now->file_seconds - run->started.file_seconds;
+    char rate[96] = "", left[96] = "";
+    if (now->cell_updates > 0 && seconds > 0)
+        snprintf(rate, sizeof rate, ", %s updates/s", phrase_rate(now->cell_updates / seconds).text);
+    if (now->fraction_done > 0)
+        snprintf(left, sizeof left, ", %d%%, %s left", (int)(100 * now->fraction_done),
+                 phrase_duration(elapsed * (1 - now->fraction_done) / now->fraction_done).text);
+    console_progress(console, "step %" PRId64 "%s%s", now->steps, rate, left);
+}
+
+static bool run_routine(Run *run, int routine) {
+    return routine < 0 || cli_caught_signal() ||
+           simulation_run(run->simulation, routine, 1, &run->cli->error);
+}
+
+static bool run_plan(Run *run) {
+    int routines[3] = {0}, count = 1;
+    if (run->main >= 0) routines[count++] = run->main;
+    if (run->finish >= 0) routines[count++] = run->finish;
+    if (!simulation_prepare(run->simulation, routines, count, &run->cli->error) || !run_routine(run, 0))
+        return false;
+    run->started = statistics_snapshot(&run->cli->arena, run->program, run->simulation);
+    run->is_started = true;
+    if (run_routine(run, run->main)) return run_routine(run, run->finish);
+
+    // A wrong result is what one most wants to look at, so --out still saves it.
+    if (run->cli->error.status == STATUS_WRONG_RESULT && run->finish >= 0) {
+        Error saving;
+        if (!simulation_run(run->simulation, run->finish, 1, &saving))
+            console_note(&run->cli->console, "--out failed: %s", saving.message);
+    }
+    return false;
+}
+
+typedef struct {
+    Statistics totals;
+    double seconds, updates_per_s, bytes_per_s; // since the initialisers, without compiling and files
+} Summary;
+
+static Summary summarise(Run *run) {
+    Summary summary = {.totals = simulation_statistics(run->simulation)};
+    summary.seconds = summary.totals.seconds - run->started.seconds;
+    if (summary.seconds <= 0) return summary;
+    Traffic traffic = traffic_between(&run->cli->arena, run->program, &run->started, &summary.totals);
+    summary.updates_per_s = summary.totals.cell_updates / summary.seconds;
+    summary.bytes_per_s = traffic.bytes / summary.seconds;
+    return summary;
+}
+
+static void add_summary(Run *run, const Summary *summary) {
+    Json *json = &run->cli->json;
+    const Statistics *totals = &summary->totals;
+    cli_json_setup(run->cli, run->program, simulation_grid(run->simulation), run->device);
+    json_integer(json, "steps", totals->steps);
+    json_integer(json, "launches", totals->launches);
+    json_number(json, "seconds", summary->seconds);
+    json_number(json, "compile_seconds", totals->compile_seconds);
+    json_number(json, "file_seconds", totals->file_seconds);
+    json_number(json, "updates_per_s", summary->updates_per_s);
+    json_number(json, "bytes_per_s", summary->bytes_per_s);
+    json_integer(json, "memory_bytes", totals->array_bytes);
+    json_open_array(json, "files");
+    for (int i = 0; i < totals->path_count; i++) json_string(json, NULL, totals->paths[i]);
+    json_close(json);
+}
+
+static void show_summary(Run *run, const Summary *summary, bool succeeded) {
+    Console *console = &run->cli->console;
+    const Statistics *totals = &summary->totals;
+    for (int i = 0; i < totals->path_count; i++) {
+        int left_out = totals->path_count - LISTED_PATHS + 1;
+        if (left_out > 1 && i == LISTED_PATHS / 2) {
+            console_note(console, "wrote %d more files", left_out);
+            i += left_out;
+        }
+        console_note(console, "wrote %s", totals->paths[i]);
+    }
+    const char *ending = cli_caught_signal() ? "interrupted after " : succeeded ? "" : "stopped after ";
+    Text line = {.arena = &run->cli->arena};
+    text_format(&line, "%s%s in %s", ending,
+                totals->steps ? phrase_count(totals->steps, "step", "steps").text
+                              : phrase_count(totals->launches, "launch", "launches").text,
+                phrase_duration(totals->steps ? summary->seconds : totals->seconds).text);
+    if (totals->steps)
+        text_format(&line, ": %s updates/s, %.1f GB/s", phrase_rate(summary->updates_per_s).text,
+                    summary->bytes_per_s / 1e9);
+    text_format(&line, " (compiling %s", phrase_duration(totals->compile_seconds).text);
+    if (totals->path_count) text_format(&line, ", files %s", phrase_duration(totals->file_seconds).text);
+    console_note(console, "%s)", text_string(&line));
+}
+
+static bool run_and_report(void *context) {
+    Run *run = context;
+    bool succeeded = run_plan(run);
+    if (!run->is_started) return false;
+    Summary summary = summarise(run);
+    if (run->cli->options.json) add_summary(run, &summary);
+    show_summary(run, &summary, succeeded);
+    return succeeded;
+}
+
+static bool run_spec(Cli *cli) {
+    const Options *options = &cli->options;
+    const Program *program = cli_compile(cli, NULL);
+    if (!program) return false;
+    Run run = {.cli = cli,
+               .program = program,
+               .main = program_find_routine(program, ROUTINE_RUN, NULL),
+               .finish = program_find_routine(program, ROUTINE_FINISH, NULL)};
+    if (run.main < 0 && options->overrides.outputs.count == 0)
+        return error_set(&cli->error, STATUS_BAD_INPUT,
+                         "%s has no `run` block, so there is nothing to run. Add one, such as "
+                         "`run { repeat 100 { step() } }`, or save a field's starting values with --out",
+                         options->spec);
+
+    DeviceRequest request = options_device(options);
+    Device *device = cli_open_device(cli, &request);
+    if (!device) return false;
+    run.device = device_info(device);
+    console_note(&cli->console, "%s on %s", cli_spec_label(cli, program), cli_device_label(cli, run.device));
+    if (run.device->inexact)
+        console_note(&cli->console, "results may differ from other back ends': %s", run.device->inexact);
+
+    const ProgramCode *code;
+    if (!compile_code(&cli->arena, program, run.device, options_schedule(options), &code, &cli->error))
+        return false;
+    SimulationOptions settings = {.output_folder = options->folder,
+                                  .context = &run,
+                                  .print = print_line,
+                                  .progress = options->quiet ? NULL : show_progress,
+                                  .stop = cli_catch_signals()};
+    run.simulation = simulation_create(program, code, device, &settings, &cli->error);
+    bool succeeded = run.simulation && arena_protect(&cli->arena, run_and_report, &run, &cli->error);
+    simulation_destroy(run.simulation);
+    return succeeded;
+}
+
+const Command run_command = {
+    .name = "run",
+    .bit = COMMAND_RUN,
+    .operands = "SPEC",
+    .summary = "compile a spec and run it",
+    .details = "Compiles a spec's kernels, or takes them from the cache, and runs its `run` block.\n"
+               "`print` goes to standard output; progress and the summary go to standard error.",
+    .run = run_spec,
+};

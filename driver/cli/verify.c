@@ -1,0 +1,176 @@
+// stencilc verify: chooses what to compare.
+#include "driver/cli/verify.h"
+
+#include <inttypes.h>
+
+static const double DEFAULT_BUDGET_SECONDS = 30;
+// For a device whose arithmetic is not exact, relative to an array's largest value.
+static const double F32_TOLERANCE = 1e-3, F64_TOLERANCE = 1e-9;
+
+static bool needs_f64(const Program *program) {
+    VEC_EACH (kernel, program->kernels)
+        if (kernel->precision == PRECISION_F64 || kernel->reductions.count) return true;
+    return false;
+}
+
+static double tolerance_for(const Verification *verification, const DeviceInfo *device) {
+    if (!device->inexact && !verification->cli->options.device.flush_subnormals) return 0;
+    VEC_EACH (kernel, verification->program->kernels)
+        if (kernel->precision == PRECISION_F32) return F32_TOLERANCE;
+    return F64_TOLERANCE;
+}
+
+static bool add_contender(Verification *verification, Device *device, const char *label, Shape shape) {
+    Cli *cli = verification->cli;
+    const DeviceInfo *info = device_info(device);
+    Contender contender = {.label = label, .program = verification->program, .device = device};
+    if (verification->contenders.count > 0) contender.tolerance = tolerance_for(verification, info);
+    ScheduleRequest schedule = options_schedule(&cli->options);
+    schedule.shape = shape;
+    if (!compile_code(&cli->arena, contender.program, info, schedule, &contender.code, &cli->error))
+        return error_set(&cli->error, cli->error.status, "on %s: %s", label, cli->error.message);
+    VEC_PUSH(&cli->arena, verification->contenders, contender);
+    return true;
+}
+
+static bool add_shapes(Verification *verification, Device *device, const char *label) {
+    static const Shape every_shape[] = {SHAPE_GLOBAL, SHAPE_COLUMN, SHAPE_SHARED};
+    Cli *cli = verification->cli;
+    Backend backend = device_info(device)->backend;
+    if (backend != BACKEND_CUDA && backend != BACKEND_OPENCL)
+        return add_contender(verification, device, label, SHAPE_AUTO);
+    const Shape *shapes = cli->options.shapes.count ? cli->options.shapes.items : every_shape;
+    int count = cli->options.shapes.count ? cli->options.shapes.count : COUNT_OF(every_shape);
+    for (int i = 0; i < count; i++)
+        if (!add_contender(verification, device,
+                           arena_format(&cli->arena, "%s %s", label, shape_labels[shapes[i]]), shapes[i]))
+            return false;
+    return true;
+}
+
+static Device *open_device(Cli *cli, Backend backend, bool has_number, int number) {
+    DeviceRequest request = cli->options.device;
+    request.backend = backend;
+    request.has_number = has_number;
+    request.number = number;
+    request.shares_cores = true;
+    return cli_open_device(cli, &request);
+}
+
+// What was asked for by name must run. Anything else may be absent, and the report says why.
+static bool excuse(Verification *verification, const char *label, bool was_named) {
+    Cli *cli = verification->cli;
+    if (was_named) return false;
+    VEC_PUSH(&cli->arena, verification->absentees,
+             (Absentee){label, arena_format(&cli->arena, "%s", cli->error.message)});
+    return true;
+}
+
+static void count_device(void *count, const DeviceInfo *info) {
+    (void)info;
+    ++*(int *)count;
+}
+
+// Every OpenCL device takes part, since each has a compiler of its own; of CUDA's, only one.
+static bool add_backend(Verification *verification, Backend backend, bool was_named) {
+    Cli *cli = verification->cli;
+    int devices = 0;
+    if (!device_list(backend, count_device, &devices, &cli->error))
+        return excuse(verification, backend_name(backend), was_named);
+    bool is_numbered =
+        cli->options.device.has_number && (backend == BACKEND_CUDA || backend == BACKEND_OPENCL);
+    bool takes_all = backend == BACKEND_OPENCL && !is_numbered && devices > 1;
+    for (int i = 0; i < (takes_all ? devices : 1); i++) {
+        const char *label =
+            takes_all ? arena_format(&cli->arena, "%s:%d", backend_name(backend), i) : backend_name(backend);
+        Device *device =
+            open_device(cli, backend, takes_all || is_numbered, is_numbered ? cli->options.device.number : i);
+        if (device && !device_info(device)->has_f64 && needs_f64(verification->program)) {
+            error_set(&cli->error, STATUS_SYSTEM, "%s has no f64, which this spec needs",
+                      device_info(device)->name);
+            device = NULL;
+        }
+        if (device ? !add_shapes(verification, device, label)
+                   : !excuse(verification, label, was_named && !takes_all))
+            return false;
+    }
+    return true;
+}
+
+static bool choose_contenders(Verification *verification) {
+    Cli *cli = verification->cli;
+    Backend against = cli->options.against ? cli->options.against : BACKEND_REF;
+    bool named[BACKEND_COUNT] = {[BACKEND_AUTO] = cli->options.backends.count == 0};
+    VEC_EACH (backend, cli->options.backends) named[*backend] = true;
+    if (!add_backend(verification, against, true)) return false;
+    for (Backend backend = BACKEND_REF; backend < BACKEND_COUNT; backend++) {
+        bool wanted = named[backend] || (named[BACKEND_AUTO] && backend != BACKEND_REF);
+        if (wanted && backend != against && !add_backend(verification, backend, named[backend])) return false;
+    }
+    if (verification->contenders.count > 1) return true;
+
+    Text reasons = {.arena = &cli->arena};
+    VEC_EACH (absentee, verification->absentees)
+        text_format(&reasons, "\n  %s: %s", absentee->label, absentee->reason);
+    return error_set(&cli->error, verification->absentees.count ? STATUS_SYSTEM : STATUS_BAD_INPUT,
+                     "only %s would run, so there is nothing to compare it with%s", backend_name(against),
+                     text_string(&reasons));
+}
+
+// The f64 run goes to the fastest device that takes part: a GPU, else OpenMP, else the reference's.
+static bool choose_precise(Verification *verification) {
+    Cli *cli = verification->cli;
+    if (verification->program->real == PRECISION_F64) return true;
+    Device *device = verification->contenders.items[0].device;
+    VEC_EACH (contender, verification->contenders) {
+        const DeviceInfo *info = device_info(contender->device);
+        if (info->has_f64 && !device_info(device)->limits.is_gpu &&
+            (info->limits.is_gpu || info->backend == BACKEND_OMP))
+            device = contender->device;
+    }
+    EvaluateRequest request = {.path = cli->options.spec, .overrides = cli->options.overrides};
+    request.overrides.has_precision = true;
+    request.overrides.precision = PRECISION_F64;
+    Evaluation evaluation = {0};
+    if (!compile_spec(&cli->arena, request, NULL, &evaluation, &cli->error)) return false;
+    verification->precise = (Contender){.label = "f64", .program = evaluation.program, .device = device};
+    return compile_code(&cli->arena, evaluation.program, device_info(device), (ScheduleRequest){0},
+                        &verification->precise.code, &cli->error);
+}
+
+static void show_progress(void *context, const Statistics *now) {
+    console_progress(&((Cli *)context)->console, "launch %" PRId64 ", step %" PRId64, now->launches,
+                     now->steps);
+}
+
+static bool verify_spec(Cli *cli) {
+    const Options *options = &cli->options;
+    Verification verification = {.cli = cli, .program = cli_compile(cli, NULL)};
+    if (!verification.program || !choose_contenders(&verification) || !choose_precise(&verification))
+        return false;
+    VerifyRequest request = {
+        .contenders = verification.contenders.items,
+        .contender_count = verification.contenders.count,
+        .precise = verification.precise.program ? &verification.precise : NULL,
+        .max_launches = options->launches,
+        .budget_seconds = options->budget_seconds ? options->budget_seconds : DEFAULT_BUDGET_SECONDS,
+        .stop = cli_catch_signals(),
+        .context = cli,
+        .print = cli_print_line,
+        .progress = show_progress,
+    };
+    return verify_program(&cli->arena, &request, &verification.report, &cli->error) &&
+           verification_report(&verification);
+}
+
+const Command verify_command = {
+    .name = "verify",
+    .bit = COMMAND_VERIFY,
+    .operands = "SPEC",
+    .summary = "check that the back ends give the same bits",
+    .details =
+        "Runs a spec on every available back end and GPU kernel shape in lock step, and compares each\n"
+        "with the reference. A spec without `run` has each kernel tried on random fields.\n"
+        "It writes no files. A difference, a NaN or a failed `expect` gives status 1.",
+    .run = verify_spec,
+};

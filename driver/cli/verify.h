@@ -1,0 +1,21 @@
+// What `stencilc verify` hands to its report.
+#pragma once
+
+#include "driver/cli/cli.h"
+#include "driver/verify/verify.h"
+
+typedef struct {
+    const char *label, *reason;
+} Absentee;
+
+typedef struct {
+    Cli *cli;
+    const Program *program;
+    VEC(Contender) contenders; // the reference first
+    VEC(Absentee) absentees;   // back ends and devices that cannot take part
+    Contender precise;         // its program is NULL if the spec is in f64 already
+    VerifyReport report;
+} Verification;
+
+// Prints the report, or adds it to the JSON. Fails with the verdict if that is bad.
+bool verification_report(const Verification *verification);
