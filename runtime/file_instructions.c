@@ -47,8 +47,8 @@ static int compare_paths(const void *a, const void *b) {
 
 static bool note_path(Simulation *simulation, const char *path, Error *error) {
     if (tfind(path, &simulation->path_set, compare_paths)) return true;
-    const char *folder =
-        path[0] == '/' || !simulation->options.output_folder ? "" : simulation->options.output_folder;
+    const char *folder = simulation->options.output_folder;
+    if (!folder || strcmp(folder, ".") == 0 || path[0] == '/') folder = "";
     size_t length = strlen(folder);
     const char *full = arena_format(&simulation->arena, "%s%s%s", folder,
                                     length && folder[length - 1] != '/' ? "/" : "", path);

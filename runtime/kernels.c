@@ -78,7 +78,8 @@ static int longer_first(const void *a, const void *b) {
 static bool run_builders(BuildQueue *queue) {
     qsort(queue->waiting, queue->count, sizeof *queue->waiting, longer_first);
     pthread_t helpers[MOST_BUILDERS];
-    int wanted = MIN(MIN(queue->count, omp_get_num_procs()), MOST_BUILDERS) - 1, started = 0;
+    int cores = queue->simulation->device->builds_one_at_a_time ? 1 : omp_get_num_procs();
+    int wanted = MIN(MIN(queue->count, cores), MOST_BUILDERS) - 1, started = 0;
     while (started < wanted && pthread_create(&helpers[started], NULL, build_waiting_modules, queue) == 0)
         started++;
     build_waiting_modules(queue);

@@ -81,7 +81,7 @@ static void measure_caches(Device *device) {
         if (!read_cache_fact(i, "shared_cpu_list", sharers, sizeof sharers)) break;
         int64_t bytes = strtoll(size, NULL, 10) * 1024;
         if (level[0] == '2') own = bytes;
-        last = bytes * howmany(threads, count_cpus(sharers));
+        last = bytes * ceil_div(threads, count_cpus(sharers));
     }
     device->info.limits.cache_bytes = own;
     device->last_cache_bytes = MAX(last, own * threads);

@@ -80,7 +80,7 @@ bool host_write(Device *device, const Buffer *to, int64_t offset, int64_t bytes,
 typedef void *CopyFunction(void *to, const void *from, size_t bytes);
 
 static void copy_in_slabs(CopyFunction *copy, char *to, const char *from, int64_t bytes, int threads) {
-    int64_t slab = roundup(howmany(bytes, threads), PAGE_BYTES);
+    int64_t slab = round_up(ceil_div(bytes, threads), PAGE_BYTES);
 #pragma omp parallel for schedule(static) num_threads(threads)
     for (int64_t at = 0; at < bytes; at += slab) copy(to + at, from + at, MIN(slab, bytes - at));
 }

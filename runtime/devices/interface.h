@@ -1,6 +1,7 @@
 // What each back end provides. Only the runtime includes this.
 #pragma once
 
+#include "core/integer.h"
 #include "runtime/cache.h"
 #include "runtime/device.h"
 
@@ -69,8 +70,9 @@ struct Device {
     DeviceRequest request;
     bool is_host;                  // a buffer's handle points to its contents
     bool compiles_at_first_launch; // so that launch counts as compiling
-    int64_t largest_buffer;        // 0 if only the memory limits it
-    int64_t last_cache_bytes;      // host: the cache that its threads have in all
+    bool builds_one_at_a_time;
+    int64_t largest_buffer;   // 0 if only the memory limits it
+    int64_t last_cache_bytes; // host: the cache that its threads have in all
     int64_t allocated_bytes;
     unsigned buffers_made;
     Cache cache;

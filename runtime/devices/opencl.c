@@ -131,6 +131,7 @@ static bool opencl_open(Device *device, const DeviceRequest *request, Error *err
     // form.
     device->compiles_at_first_launch = cl->keeps_own_cache =
         strstr(device->info.driver, "Portable Computing Language");
+    device->builds_one_at_a_time = strstr(device->info.driver, "Oclgrind"); // it is not thread-safe
 
     ClResult result = 0;
     cl->context = cl->context_create(NULL, 1, &cl->device, NULL, NULL, &result);
@@ -156,7 +157,7 @@ static bool opencl_finish(Device *device, Error *error) {
 static bool opencl_allocate(Device *device, Buffer *buffer, Error *error) {
     static const char zeros[PATTERN_BYTES];
     const OpenCl *cl = device->state;
-    size_t bytes = roundup(buffer->bytes, PATTERN_BYTES);
+    size_t bytes = round_up(buffer->bytes, PATTERN_BYTES);
     ClResult result = 0;
     buffer->handle = cl->allocate(cl->context, BUFFER_READ_WRITE, bytes, NULL, &result);
     if (result == 0)

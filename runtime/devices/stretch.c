@@ -71,12 +71,11 @@ static int64_t cells_along(const Stretch *stretch, int level, int axis) {
 
 static int64_t mapped(AxisMap map, int64_t index) {
     int64_t scaled = map.scale * index + map.offset;
-    if (map.divisor == 1) return scaled;
-    return scaled / map.divisor - (scaled % map.divisor < 0);
+    return map.divisor == 1 ? scaled : floor_div(scaled, map.divisor);
 }
 
 static int64_t wrapped(int64_t index, int64_t cells) {
-    return index >= 0 && index < cells ? index : (index % cells + cells) % cells;
+    return index >= 0 && index < cells ? index : floor_mod(index, cells);
 }
 
 // A load beyond a face is never selected, so any cell will do.

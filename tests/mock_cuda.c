@@ -1,0 +1,107 @@
+// Stands in for libcuda.so.1, so that the host's side of the CUDA back end is tested with no GPU.
+// It runs no kernel, but refuses what the driver would. MOCK_CUDA names a fault: "lost" or "full".
+#include "runtime/devices/cuda_api.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CONSTANT(name, theirs, value) name = (value),
+#define PROTOTYPE(name, symbol, Result, parameters) Result symbol parameters;
+enum {
+    CUDA_CONSTANTS(CONSTANT) INVALID_VALUE = 1,
+    INVALID_IMAGE = 200,
+    INVALID_CONTEXT = 201,
+    LAUNCH_FAILED = 719
+};
+CUDA_FUNCTIONS(PROTOTYPE)
+
+struct CUfunc_st {
+    int shared_bytes;
+};
+
+static _Thread_local CudaContext current;
+static struct CUfunc_st functions[256];
+static int function_count, launches, waits;
+static char token;
+
+#define IN_CONTEXT(result) (current ? (result) : INVALID_CONTEXT)
+#define BYTES(pointer) ((char *)(size_t)(pointer)) // NOLINT(performance-no-int-to-ptr)
+
+static int has_fault(const char *name) {
+    const char *fault = getenv("MOCK_CUDA");
+    return fault && strcmp(fault, name) == 0;
+}
+
+// NOLINTBEGIN(misc-unused-parameters)
+// clang-format off
+CudaResult cuInit(unsigned flags) { return 0; }
+CudaResult cuDriverGetVersion(int *version) { *version = 13000; return 0; }
+CudaResult cuGetErrorString(CudaResult result, const char **text) { *text = "unspecified launch failure"; return 0; }
+CudaResult cuDeviceGetCount(int *count) { *count = 2; return 0; }
+CudaResult cuDeviceGet(int *device, int number) { *device = number; return 0; }
+CudaResult cuDeviceGetName(char *name, int size, int device) { snprintf(name, size, "Mock %d", device); return 0; }
+CudaResult cuDeviceTotalMem_v2(size_t *bytes, int device) { *bytes = 256 << 20; return 0; }
+CudaResult cuDevicePrimaryCtxRetain(CudaContext *context, int device) { *context = (void *)&token; return 0; }
+CudaResult cuCtxSetCurrent(CudaContext context) { current = context; return 0; }
+CudaResult cuStreamCreate(CudaStream *stream, unsigned flags) { *stream = (void *)&token; return IN_CONTEXT(0); }
+CudaResult cuStreamDestroy_v2(CudaStream stream) { return 0; }
+CudaResult cuMemFree_v2(CudaPointer pointer) { free(BYTES(pointer)); return 0; }
+CudaResult cuMemsetD8Async(CudaPointer to, unsigned char byte, size_t n, CudaStream s) { memset(BYTES(to), byte, n); return 0; }
+CudaResult cuMemcpyDtoHAsync_v2(void *to, CudaPointer from, size_t n, CudaStream s) { memcpy(to, BYTES(from), n); return 0; }
+CudaResult cuMemcpyHtoDAsync_v2(CudaPointer to, const void *from, size_t n, CudaStream s) { memcpy(BYTES(to), from, n); return 0; }
+CudaResult cuMemcpyDtoDAsync_v2(CudaPointer to, CudaPointer from, size_t n, CudaStream s) { memcpy(BYTES(to), BYTES(from), n); return 0; }
+CudaResult cuModuleUnload(CudaModule module) { return 0; }
+// clang-format on
+
+CudaResult cuDevicePrimaryCtxRelease_v2(int device) {
+    if (!getenv("MOCK_CUDA")) fprintf(stderr, "mock: %d launches, %d waits\n", launches, waits);
+    return 0;
+}
+
+CudaResult cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
+    static const int values[] = {[ATTRIBUTE_BLOCK_THREADS] = 1024,
+                                 [ATTRIBUTE_SHARED_BYTES] = 48 << 10,
+                                 [ATTRIBUTE_MULTIPROCESSORS] = 132,
+                                 [ATTRIBUTE_MAJOR] = 9,
+                                 [ATTRIBUTE_MOST_SHARED_BYTES] = 227 << 10};
+    *value = values[attribute];
+    return 0;
+}
+
+CudaResult cuStreamSynchronize(CudaStream stream) {
+    waits++;
+    return has_fault("lost") && launches ? LAUNCH_FAILED : IN_CONTEXT(0);
+}
+
+CudaResult cuMemAlloc_v2(CudaPointer *pointer, size_t bytes) {
+    *pointer = has_fault("full") ? 0 : (size_t)malloc(bytes);
+    return *pointer ? IN_CONTEXT(0) : RESULT_OUT_OF_MEMORY;
+}
+
+CudaResult cuModuleLoadData(CudaModule *module, const void *image) {
+    *module = (void *)&token;
+    return memcmp(image, "\177ELF", 4) == 0 ? IN_CONTEXT(0) : INVALID_IMAGE;
+}
+
+CudaResult cuModuleGetFunction(CudaFunction *function, CudaModule module, const char *name) {
+    *function = &functions[function_count++];
+    (*function)->shared_bytes = 48 << 10;
+    return IN_CONTEXT(0);
+}
+
+CudaResult cuFuncSetAttribute(CudaFunction function, unsigned attribute, int value) {
+    function->shared_bytes = value;
+    return attribute == FUNCTION_DYNAMIC_SHARED_BYTES && value <= 227 << 10 ? 0 : INVALID_VALUE;
+}
+
+CudaResult cuLaunchKernel(CudaFunction function, unsigned nx, unsigned ny, unsigned nz, unsigned tx,
+                          unsigned ty, unsigned tz, unsigned shared_bytes, CudaStream stream,
+                          void **parameters, void **extra) {
+    launches++;
+    int fits =
+        nx && ny && nz && ny <= 65535 && nz <= 65535 && tx && ty && tz && tx * ty * tz <= 1024 && tz <= 64;
+    return fits && (int)shared_bytes <= function->shared_bytes && parameters && !extra ? IN_CONTEXT(0)
+                                                                                       : INVALID_VALUE;
+}
+// NOLINTEND(misc-unused-parameters)
