@@ -1,6 +1,7 @@
 // Choosing and opening a device, and keeping count of its memory.
 #include "runtime/devices/interface.h"
 
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,11 +60,21 @@ static void note_gpu(void *found, const DeviceInfo *info) {
     *(bool *)found |= info->limits.is_gpu;
 }
 
+// Loading OpenCL's CPU platforms only to learn that there is no GPU would double the time of a warm start.
+static bool has_gpu_device_file(void) {
+    glob_t found = {0};
+    bool any = glob("/dev/{dri,dxg,galcore,kfd,kgsl*,mali*,nvgpu,nvhost*,nvidia*}", GLOB_BRACE, NULL,
+                    &found) != GLOB_NOMATCH;
+    globfree(&found);
+    return any;
+}
+
 // Once a GPU is found, a failure to open it is reported: a run on the CPU would only hide it.
 static Backend best_backend(Error *scratch) {
     bool found = false;
     if (device_list(BACKEND_CUDA, note_gpu, &found, scratch) && found) return BACKEND_CUDA;
-    if (device_list(BACKEND_OPENCL, note_gpu, &found, scratch) && found) return BACKEND_OPENCL;
+    if (has_gpu_device_file() && device_list(BACKEND_OPENCL, note_gpu, &found, scratch) && found)
+        return BACKEND_OPENCL;
     return BACKEND_OMP;
 }
 

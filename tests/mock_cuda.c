@@ -54,6 +54,11 @@ CudaResult cuMemcpyDtoDAsync_v2(CudaPointer to, CudaPointer from, size_t n, Cuda
 CudaResult cuModuleUnload(CudaModule module) { return 0; }
 // clang-format on
 
+// NVRTC asks the driver for its cache.
+CudaResult cuGetExportTable(const void **table, const void *id) {
+    return INVALID_VALUE;
+}
+
 CudaResult cuDevicePrimaryCtxRelease_v2(int device) {
     if (!getenv("MOCK_CUDA")) fprintf(stderr, "mock: %d launches, %d waits\n", launches, waits);
     return 0;

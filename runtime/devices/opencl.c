@@ -33,8 +33,8 @@ static bool load_driver(OpenCl *cl, Error *error) {
     if (dlsym(RTLD_DEFAULT, symbols[0].name))
         return driver_find_symbols(RTLD_DEFAULT, "OpenCL", symbols, cl, error);
     void *library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!library) return error_set(error, STATUS_SYSTEM, "the OpenCL loader (libOpenCL.so.1) was not found");
-    return driver_find_symbols(library, "the OpenCL loader", symbols, cl, error);
+    if (!library) error_set(error, STATUS_SYSTEM, "the OpenCL loader (libOpenCL.so.1) was not found");
+    return library && driver_find_symbols(library, "the OpenCL loader", symbols, cl, error);
 }
 
 static bool find_devices(OpenCl *cl, DeviceList *list, Error *error) {
