@@ -17,6 +17,8 @@ static const Pass pass_list[] = {
     {"box", .on_kernel = find_box},
     {"ints", .on_kernel = type_indices},
     {"powers", .on_kernel = expand_powers, .simplifies = true},
+    {"deviations", .on_kernel = separate_deviations, .simplifies = true},
+    {"simplify", .on_kernel = simplify_kernel, .simplifies = true},
     {"hoist", .on_kernel = hoist_scalars},
     {"rough", .on_program = derive_rough_masks},
     {"buffers", .on_program = assign_buffers},

@@ -1,0 +1,282 @@
+// The simplifier. It cuts a kernel into pieces: each guard's rule, each copy of an expression that also
+// occurs shifted, and the rest. A piece goes to the normal form of algebra.h and back, with the other pieces
+// as its leaves.
+#include "gen/passes/algebra.h"
+#include "gen/passes/survey.h"
+
+typedef struct {
+    Graph *graph;
+    Arena *arena;
+    NodeMap simplified_rules;
+} Simplifier;
+
+// number * scalar * node. A piece hands its coefficient on, so that its user can collect it.
+typedef struct {
+    Number number;
+    NodeId scalar, node;
+} Scaled;
+
+typedef struct {
+    Simplifier *simplifier;
+    Survey survey;
+    Scaled *finished; // by place in the survey: leaves, and pieces that stand alone
+} Expressions;
+
+typedef struct {
+    const Expressions *expressions;
+    const NodeId *roots;
+    int root_count;
+    bool hands_on_coefficient;
+    NodeList nodes; // operands first
+    NodeMap number_of;
+    NodeMap uses;
+} Piece;
+
+typedef struct {
+    Scaled *results;
+    unsigned tactics, offered;
+    bool lost_leaf;
+    int cost;
+} Attempt;
+
+static Scaled *finished(const Expressions *expressions, NodeId id) {
+    return &expressions->finished[node_map_get(&expressions->survey.number_of, id)];
+}
+
+static bool is_leaf(const Piece *piece, NodeId id) {
+    return finished(piece->expressions, id)->node != NO_NODE;
+}
+
+static NodeId operand_in_order(const Piece *piece, NodeId id, int i) {
+    const Survey *survey = &piece->expressions->survey;
+    return graph_node(survey->graph, id)->operands[i ^ survey_place(survey, id)->swapped];
+}
+
+// ---- Listing a piece's nodes
+
+typedef struct {
+    NodeId id;
+    int next_operand;
+} Visit;
+
+// True at the first use.
+static bool count_use(Piece *piece, NodeId id) {
+    if (is_scalar(piece->expressions->survey.graph, id)) return false;
+    int uses = node_map_get(&piece->uses, id);
+    node_map_set(&piece->uses, id, uses + 1);
+    return uses == 0;
+}
+
+static void list_nodes(Piece *piece) {
+    const Graph *graph = piece->expressions->survey.graph;
+    Arena *arena = piece->expressions->simplifier->arena;
+    piece->number_of.arena = piece->uses.arena = arena;
+    VEC(Visit) path = {0};
+    for (int root = 0; root < piece->root_count; root++) {
+        if (count_use(piece, piece->roots[root])) VEC_PUSH(arena, path, (Visit){piece->roots[root], 0});
+        while (path.count) {
+            Visit *visit = &path.items[path.count - 1];
+            if (is_leaf(piece, visit->id) ||
+                visit->next_operand == open_operands(graph_node(graph, visit->id))) {
+                node_map_set(&piece->number_of, visit->id, piece->nodes.count);
+                VEC_PUSH(arena, piece->nodes, visit->id);
+                path.count--;
+                continue;
+            }
+            NodeId operand = operand_in_order(piece, visit->id, visit->next_operand++);
+            if (count_use(piece, operand)) VEC_PUSH(arena, path, (Visit){operand, 0});
+        }
+    }
+}
+
+// ---- To the normal form
+
+typedef struct {
+    const Piece *piece;
+    Algebra algebra;
+    Sum *sums; // by node of the piece
+} Reader;
+
+// A sum with one user is that user's to change.
+static Sum take(Reader *reader, NodeId id) {
+    Algebra *algebra = &reader->algebra;
+    if (is_scalar(algebra->graph, id)) return sum_of(algebra, term_of_scalar(algebra, id));
+    Sum sum = reader->sums[node_map_get(&reader->piece->number_of, id)];
+    return node_map_get(&reader->piece->uses, id) > 1 ? sum_of(algebra, sum.items[0]) : sum;
+}
+
+static Sum read_leaf(Reader *reader, NodeId id) {
+    const Expressions *expressions = reader->piece->expressions;
+    const Scaled *leaf = finished(expressions, id);
+    Term term = term_of_leaf(&reader->algebra, leaf->node, survey_place(&expressions->survey, id)->shape);
+    term.number = leaf->number;
+    term.scalar = leaf->scalar;
+    return sum_of(&reader->algebra, term);
+}
+
+static Sum read_opaque(Reader *reader, NodeId id, const Sum operands[]) {
+    Algebra *algebra = &reader->algebra;
+    Op op = graph_node(algebra->graph, id)->op;
+    Term terms[MAX_OPERANDS];
+    for (int i = 0; i < op_table[op].operands; i++) terms[i] = sum_close(algebra, operands[i]);
+    return sum_of(algebra, term_of_operation(algebra, op, id, terms));
+}
+
+static Sum read_division(Reader *reader, NodeId id, const Sum operands[]) {
+    Algebra *algebra = &reader->algebra;
+    const Survey *survey = &reader->piece->expressions->survey;
+    NodeId denominator = graph_node(algebra->graph, id)->operands[1];
+    if (survey_shape(survey, id)->decides) return read_opaque(reader, id, operands);
+    if (is_scalar(algebra->graph, denominator)) return sum_over_scalar(algebra, operands[0], denominator);
+    if (!survey_shape(survey, denominator)->shared_denominator) return read_opaque(reader, id, operands);
+    Term parts[] = {{.number = number_whole(1)}, sum_close(algebra, operands[1])};
+    return sum_multiply(algebra, operands[0], sum_of(algebra, term_of_operation(algebra, OP_DIV, id, parts)));
+}
+
+static Sum read_node(Reader *reader, NodeId id) {
+    if (is_leaf(reader->piece, id)) return read_leaf(reader, id);
+    Algebra *algebra = &reader->algebra;
+    const Node *node = graph_node(algebra->graph, id);
+    Sum operands[MAX_OPERANDS] = {0};
+    for (int i = 0; i < op_table[node->op].operands; i++)
+        operands[i] = take(reader, operand_in_order(reader->piece, id, i));
+    switch (node->type == TYPE_REAL ? node->op : OP_COUNT) {
+    case OP_ADD: return sum_add(algebra, operands[0], operands[1]);
+    case OP_SUB: return sum_add(algebra, operands[0], sum_negate(operands[1]));
+    case OP_NEG: return sum_negate(operands[0]);
+    case OP_MUL: return sum_multiply(algebra, operands[0], operands[1]);
+    case OP_DIV: return read_division(reader, id, operands);
+    default: return read_opaque(reader, id, operands);
+    }
+}
+
+static void read_piece(Reader *reader) {
+    const Piece *piece = reader->piece;
+    Algebra *algebra = &reader->algebra;
+    for (int i = 0; i < piece->nodes.count; i++) {
+        NodeId id = piece->nodes.items[i];
+        Sum sum = read_node(reader, id);
+        if (node_map_get(&piece->uses, id) > 1) {
+            sum = sum_of(algebra, sum_close(algebra, sum));
+            sum.items[0].is_private = false;
+        }
+        Item *item = &algebra->items.items[sum.items[0].item];
+        if (sum.count == 1 && has_unit_coefficient(sum.items[0]) && sum.items[0].number.value > 0 &&
+            !item->name)
+            item->name = graph_node(algebra->graph, id)->name;
+        reader->sums[i] = sum;
+    }
+}
+
+// ---- Choosing among attempts
+
+// Operations and instructions both count.
+static int cost_of(const Piece *piece, const NodeId *results) {
+    const Simplifier *simplifier = piece->expressions->simplifier;
+    NodeMap seen = {.arena = simplifier->arena};
+    VEC_EACH (id, piece->nodes) node_map_set(&seen, finished(piece->expressions, *id)->node, 1);
+    NodeList pending = {0};
+    for (int i = 0; i < piece->root_count; i++) VEC_PUSH(simplifier->arena, pending, results[i]);
+    int cost = 0;
+    while (pending.count) {
+        NodeId id = pending.items[--pending.count];
+        if (is_scalar(simplifier->graph, id) || node_map_get(&seen, id)) continue;
+        node_map_set(&seen, id, 1);
+        const Node *node = graph_node(simplifier->graph, id);
+        cost += op_table[node->op].flops + (op_table[node->op].flops > 0);
+        for (int i = 0; i < open_operands(node); i++) VEC_PUSH(simplifier->arena, pending, node->operands[i]);
+    }
+    return cost;
+}
+
+static Attempt attempt(const Piece *piece, unsigned tactics, bool may_cancel) {
+    const Simplifier *simplifier = piece->expressions->simplifier;
+    Arena *arena = simplifier->arena;
+    Reader reader = {piece, algebra_new(simplifier->graph, arena, tactics, may_cancel),
+                     ARENA_NEW(arena, Sum, piece->nodes.count)};
+    Algebra *algebra = &reader.algebra;
+    read_piece(&reader);
+
+    int count = piece->root_count, leaves = 0;
+    Term *terms = ARENA_NEW(arena, Term, count);
+    NodeId *nodes = ARENA_NEW(arena, NodeId, count);
+    Scaled *results = ARENA_NEW(arena, Scaled, count);
+    for (int i = 0; i < count; i++) {
+        terms[i] = sum_close(algebra, take(&reader, piece->roots[i]));
+        results[i] = (Scaled){.number = number_whole(1)};
+        if (!piece->hands_on_coefficient) continue;
+        results[i] = (Scaled){terms[i].number, .scalar = terms[i].scalar};
+        terms[i] = (Term){number_whole(1), .item = terms[i].item};
+    }
+    emit_terms(algebra, terms, count, nodes);
+    for (int i = 0; i < count; i++) results[i].node = nodes[i];
+    for (int item = ONE + 1; item < algebra->items.count; item++)
+        leaves += algebra->items.items[item].kind == ITEM_LEAF;
+    return (Attempt){results, tactics, algebra->offered, count_leaves(algebra, terms, count) < leaves,
+                     cost_of(piece, nodes)};
+}
+
+// Terms cancel only if every leaf is still read afterwards, so that a NaN in a field does not vanish.
+static Scaled *simplify_piece(Piece piece) {
+    list_nodes(&piece);
+    Attempt best = attempt(&piece, 0, true);
+    bool may_cancel = !best.lost_leaf;
+    if (!may_cancel) best = attempt(&piece, 0, false);
+    for (unsigned tactic = 1; tactic <= TACTIC_LAST; tactic *= 2) {
+        if (!(best.offered & tactic)) continue;
+        Attempt next = attempt(&piece, best.tactics | tactic, may_cancel);
+        if (next.cost < best.cost && !next.lost_leaf) best = next;
+    }
+    return best.results;
+}
+
+// ---- Cutting into pieces
+
+static void simplify_together(Simplifier *simplifier, NodeId *roots, int count);
+
+static NodeId simplify_rule(Simplifier *simplifier, NodeId rule) {
+    const Node *node = graph_node(simplifier->graph, rule);
+    if (!node->cell_wise || node->op == OP_LOAD) return rule;
+    NodeId result = node_map_get(&simplifier->simplified_rules, rule);
+    if (result != NO_NODE) return result;
+    if (node->op == OP_GUARD) {
+        NodeId if_holds = simplify_rule(simplifier, node->operands[1]);
+        result = graph_op(simplifier->graph, OP_GUARD, node->operands[0], if_holds,
+                          simplify_rule(simplifier, node->operands[2]));
+        graph_set_name(simplifier->graph, result, node->name);
+    } else {
+        result = rule;
+        simplify_together(simplifier, &result, 1);
+    }
+    node_map_set(&simplifier->simplified_rules, rule, result);
+    return result;
+}
+
+static void simplify_together(Simplifier *simplifier, NodeId *roots, int count) {
+    Graph *graph = simplifier->graph;
+    Expressions expressions = {simplifier, .survey = survey_nodes(graph, simplifier->arena, roots, count)};
+    expressions.finished = ARENA_NEW(simplifier->arena, Scaled, expressions.survey.nodes.count + 1);
+    VEC_EACH (id, expressions.survey.nodes) {
+        const Node *node = graph_node(graph, *id);
+        if (!open_operands(node))
+            *finished(&expressions, *id) = (Scaled){
+                number_whole(1), .node = node->op == OP_GUARD ? simplify_rule(simplifier, *id) : *id};
+        else if (survey_shape(&expressions.survey, *id)->stands_alone)
+            *finished(&expressions, *id) =
+                *simplify_piece((Piece){&expressions, id, 1, .hands_on_coefficient = true});
+    }
+    const Scaled *results = simplify_piece((Piece){&expressions, roots, .root_count = count});
+    for (int i = 0; i < count; i++) {
+        graph_set_name(graph, results[i].node, graph_node(graph, roots[i])->name);
+        roots[i] = results[i].node;
+    }
+}
+
+void simplify_kernel(Passes *passes, Kernel *kernel) {
+    Simplifier simplifier = {passes->graph, passes->scratch, {.arena = passes->scratch}};
+    RootList places = root_places(kernel, passes->scratch);
+    NodeId *roots = ARENA_NEW(passes->scratch, NodeId, places.count);
+    for (int i = 0; i < places.count; i++) roots[i] = *places.items[i];
+    simplify_together(&simplifier, roots, places.count);
+    for (int i = 0; i < places.count; i++) *places.items[i] = roots[i];
+}
