@@ -14,7 +14,7 @@ def test_heat_with_mixed_walls(box, variant):
         use fd
         grid 37, 23 extent 3.7, 4.6
         field T = load("start.npy")
-        boundary T { left: dirichlet(T, y); right: neumann(T, 2); bottom: dirichlet(T, 1); top: neumann(T, 0) }
+        boundary T { left: dirichlet(T, y); right: neumann(T, 2); bottom: dirichlet(T, 1); faces: mirror(T) }
         run { repeat 25 { T = T + 0.002 * laplace(T) } }
     """
     (result,) = box.fields(spec, "T", *variant.options)

@@ -1,5 +1,7 @@
 """Kinds of fault that stencil compilers are prone to, each with a small case and its right answer."""
 
+import re
+
 import numpy as np
 import nvrtc
 import pytest
@@ -128,7 +130,7 @@ def test_differences_of_a_constant_are_zero(box, backend):
         grid 11, 9 extent 0.7, 0.3 periodic X
         field u = 1234.567
         boundary u { faces: neumann(u, 0) }
-        fn at(order) = [diff(u, X, 1, order), laplace(u, order), diff_up(u, Y, order), upwind(u, X, u, order - 1)]
+        fn at(n) = [diff(u, X, 1, n), laplace(u, n), diff_up(u, Y, n), upwind(u, X, u, n - 1)]
         field d(16) = [at(2 + 2 * floor(k / 4))(k % 4) for k in range(16)]
         run {}
     """
@@ -156,3 +158,26 @@ def test_eight_processes_share_an_empty_cache_and_a_cut_entry_is_rebuilt(box):
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[: entry.stat().st_size // 2])
     assert shifted(8) == [4, 1, 2, 3]
+
+
+@pytest.mark.gpu
+def test_a_field_past_2_to_the_31_cells_and_4_gib(box):
+    spec = """
+        precision f32
+        grid 2048, 1024, 1025 periodic Z
+        field u : f16 = iz + (ix == 2047 and iy == 1023)
+        run { print "{total(u[0, 0, 1] - u == 1):d} {sample(u, [nx, ny, nz])}" }
+    """
+    # A CPU's OpenCL may refuse a buffer of this size.
+    for name in box.backends if "cuda" in box.backends else ["omp"]:
+        assert box.run(spec, "--backend", name).stdout == f"{2**31} 513\n"
+
+
+def test_a_field_past_opencl_s_largest_buffer_is_refused_with_both_sizes(box):
+    spec = "grid 8192, 8192; field u = 1; run {}"
+    devices = box.stencilc("devices", "--json").json["backends"]
+    opencl = next(entry["devices"] for entry in devices if entry["backend"] == "opencl")
+    pocl = next(device["number"] for device in opencl if not device["is_gpu"])
+    options = ("--backend", "opencl", "--device", pocl)
+    message = box.run(spec, *options, env={"POCL_MEMORY_LIMIT": 1}, status=3).stderr
+    assert re.search(r"(51\d MiB|5[34]\d MB).*(256 MiB|268 MB)", message), message
