@@ -52,6 +52,7 @@ typedef enum {
 typedef struct {
     ParameterKind kind;
     int ref, axis;
+    int stage; // of a fused pass, for an argument or a box
 } KernelParameter;
 
 typedef union {

@@ -1,0 +1,147 @@
+// Statements and functions. Expressions are in print_expr.c.
+#include "backends/print.h"
+
+static void start_line(Printer *printer) {
+    text_format(printer->text, "%*s", 4 * printer->indent, "");
+}
+
+static void print_line(Printer *printer, const char *before, const Expr *expr, const char *after) {
+    start_line(printer);
+    text_add(printer->text, before);
+    if (expr) print_expr(printer, expr);
+    text_format(printer->text, "%s\n", after);
+}
+
+static void print_statement(Printer *printer, const Statement *statement);
+
+static void print_block(Printer *printer, const Block *block) {
+    printer->indent++;
+    VEC_EACH (statement, *block) print_statement(printer, *statement);
+    printer->indent--;
+}
+
+static void print_array(Printer *printer, const Statement *statement) {
+    const char *type = print_type_name(printer, statement->variable->type), *name = statement->variable->name;
+    start_line(printer);
+    if (printer->dialect == DIALECT_CUDA) {
+        text_format(printer->text, "extern __shared__ float4 sc_shared[];\n");
+        start_line(printer);
+        text_format(printer->text, "%s *const %s = (%s *)sc_shared;\n", type, name, type);
+    } else {
+        text_format(printer->text, "%s%s %s[%d] __attribute__((aligned(%d)));\n",
+                    printer->spelling->shared_space, type, name, statement->count,
+                    printer->spelling->vectors ? 64 : 16);
+    }
+}
+
+static void print_for(Printer *printer, const Statement *loop) {
+    const char *counter = loop->variable->name;
+    if (loop->count > 0) {
+        start_line(printer);
+        text_format(printer->text, "#pragma unroll %d\n", loop->count);
+    }
+    start_line(printer);
+    text_format(printer->text, "for (int %s = ", counter);
+    print_expr(printer, loop->value);
+    text_add(printer->text, "; ");
+    print_expr(printer,
+               &(Expr){.kind = EXPR_OP, .op = OP_LT, .count = 2, .arguments = {loop->variable, loop->limit}});
+    text_format(printer->text, is_constant(loop->step, 1) ? "; %s++" : "; %s += ", counter);
+    if (!is_constant(loop->step, 1)) print_expr(printer, loop->step);
+    text_add(printer->text, ") {\n");
+}
+
+static void print_statement(Printer *printer, const Statement *statement) {
+    Arena *arena = printer->text->arena;
+    const Expr *variable = statement->variable;
+    switch (statement->kind) {
+    case STATEMENT_LET:
+        print_line(printer,
+                   arena_format(arena, "%s%s %s = ", variable->assigned ? "" : "const ",
+                                print_type_name(printer, variable->type), variable->name),
+                   statement->value, ";");
+        return;
+    case STATEMENT_ASSIGN:
+        print_line(printer, arena_format(arena, "%s = ", variable->name), statement->value, ";");
+        return;
+    case STATEMENT_ARRAY: print_array(printer, statement); return;
+    case STATEMENT_DO: print_line(printer, "", statement->value, ";"); return;
+    case STATEMENT_BREAK: print_line(printer, "break", NULL, ";"); return;
+    case STATEMENT_RETURN: print_line(printer, "return", NULL, ";"); return;
+    case STATEMENT_BARRIER: print_line(printer, printer->spelling->barrier, NULL, ";"); return;
+    case STATEMENT_COMMENT: print_line(printer, "// ", NULL, statement->text); return;
+    case STATEMENT_IF: print_line(printer, "if (", statement->value, ") {"); break;
+    case STATEMENT_WHILE: print_line(printer, "while (", statement->value, ") {"); break;
+    case STATEMENT_FOR: print_for(printer, statement); break;
+    }
+    print_block(printer, &statement->body);
+    if (statement->otherwise.count > 0) print_line(printer, "} else {", NULL, "");
+    print_block(printer, &statement->otherwise);
+    print_line(printer, "}", NULL, "");
+}
+
+// A flag arrives as an int, since OpenCL has no bool parameters.
+static void print_parameter(Printer *printer, const Expr *variable) {
+    ValueType type = variable->type;
+    const char *name = type.form == FORM_FLAG ? "int" : print_type_name(printer, type);
+    if (type.form != FORM_POINTER)
+        text_format(printer->text, "const %s %s", name, variable->name);
+    else
+        text_format(printer->text, "%s%s%s *%s %s", printer->spelling->global_space,
+                    type.writable ? "" : "const ", name, printer->spelling->restricted, variable->name);
+}
+
+static const char *word_member(const Printer *printer, Form form) {
+    if (form == FORM_SCALAR) return printer->precision == PRECISION_F64 ? "f64" : "f32";
+    return form == FORM_POINTER ? "pointer" : form == FORM_WIDE ? "i64" : "i32";
+}
+
+static void print_host_function(Printer *printer, const Function *function, const char *name) {
+    Text *text = printer->text;
+    text_format(text, "static void %s_cells(const sc_word *words, const int *low, const int *high) {\n",
+                name);
+    for (int i = 0; i < function->parameters.count; i++) {
+        const Expr *variable = function->parameters.items[i].variable;
+        text_add(text, "    ");
+        print_parameter(printer, variable);
+        text_format(text, " = words[%d].%s;\n", i, word_member(printer, variable->type.form));
+    }
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        if (function->low[axis]->needed)
+            text_format(text, "    const int %s = low[%d], %s = high[%d];\n", function->low[axis]->name, axis,
+                        function->high[axis]->name, axis);
+    print_block(printer, &function->body);
+    text_format(text, "}\n\nvoid %s(const sc_word *words, const int *low, const int *high, int threads) {\n",
+                name);
+    text_format(text, "    sc_share(%s_cells, words, low, high, threads, (const int[]){%d, %d, %d});\n}\n",
+                name, function->grain[0], function->grain[1], function->grain[2]);
+}
+
+static void print_device_function(Printer *printer, const Function *function, const char *name) {
+    Text *text = printer->text;
+    if (printer->dialect == DIALECT_OPENCL)
+        text_format(text, "__kernel __attribute__((reqd_work_group_size(%d, 1, 1))) void\n",
+                    function->threads);
+    else if (function->resident > 0)
+        text_format(text, "extern \"C\" __global__ void __launch_bounds__(%d, %d)\n", function->threads,
+                    function->resident);
+    else
+        text_format(text, "extern \"C\" __global__ void __launch_bounds__(%d)\n", function->threads);
+    text_format(text, "%s(", name);
+    VEC_EACH (parameter, function->parameters) {
+        text_add(text, parameter == function->parameters.items ? "\n    " : ",\n    ");
+        print_parameter(printer, parameter->variable);
+    }
+    text_add(text, ") {\n");
+    print_block(printer, &function->body);
+    text_add(text, "}\n");
+}
+
+void print_function(Printer *printer, const Function *function, const char *name) {
+    printer->precision = function->precision;
+    printer->needs->f64 |= function->precision == PRECISION_F64;
+    if (printer->dialect == DIALECT_OMP)
+        print_host_function(printer, function, name);
+    else
+        print_device_function(printer, function, name);
+}

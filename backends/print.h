@@ -1,0 +1,26 @@
+// The one printer of statement trees. It decides nothing.
+#pragma once
+
+#include "backends/dialect.h"
+#include "core/math/math.h"
+
+// What printed functions need from the templates. Starts as {0}.
+typedef struct {
+    MathSet math;
+    bool f64;
+} Needs;
+
+typedef struct {
+    Text *text;
+    Dialect dialect;
+    const Spelling *spelling;
+    Precision precision;
+    Needs *needs;
+    int indent;
+} Printer;
+
+void print_function(Printer *printer, const Function *function, const char *name);
+
+// For print.c, from print_expr.c:
+void print_expr(Printer *printer, const Expr *expr);
+const char *print_type_name(Printer *printer, ValueType type);

@@ -1,0 +1,131 @@
+#include "gen/lower/cell.h"
+
+#include "gen/lower/emitter.h"
+
+#include <math.h>
+
+Expr *cell_lanes(Cell *cell, int axis) {
+    if (axis > 0 || !cell->frame->on_host) return cell->index[axis];
+    return TREE_CALL(&cell->frame->builder, CALL_LANE_INDICES, type_of_form(FORM_INT), cell->index[0]);
+}
+
+Expr *reduction_identity(Builder *builder, ReduceKind kind, Form form) {
+    return tree_constant(builder, form, kind == REDUCE_SUM ? 0 : kind == REDUCE_MIN ? INFINITY : -INFINITY);
+}
+
+Expr *cell_load_direct(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
+    Frame *frame = cell->frame;
+    Builder *b = &frame->builder;
+    const Array *of = &frame->program->arrays.items[array];
+    Expr *offset = tree_count(b, 0);
+    for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
+        if (!(of->axes >> axis & 1)) continue;
+        Expr *index = frame_map(frame, cell->index[axis], at[axis]);
+        if (!cell->within_grid || at[axis].offset != 0) index = frame_inside(frame, index, of->level, axis);
+        offset = tree_add(b, offset, frame_span(frame, array, axis, index));
+    }
+    ValueType element = {.form = FORM_PACK, .storage = of->storage, .width = 1};
+    return TREE_CALL(b, CALL_DECODE, type_of_form(of->storage == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL),
+                     TREE_CALL(b, CALL_READ, element, frame_array(frame, array), offset));
+}
+
+static Expr *emit_rough(Emitter *emitter) {
+    NodeId rough = emitter->stage->kernel->rough;
+    return rough == NO_NODE || emitter->cell->smooth ? tree_flag(emitter->builder, false)
+                                                     : emit(emitter, rough);
+}
+
+Expr *cell_rough(Cell *cell) {
+    Emitter emitter = emitter_new(cell);
+    return emit_rough(&emitter);
+}
+
+static Expr *load_kept(Cell *cell, const Store *store) {
+    AxisMap at[MAX_AXES];
+    centre_of(cell->frame->program, store->array, at);
+    return cell->load(cell, store->array, at);
+}
+
+static Expr *outside_box(Cell *cell, const Stage *stage) {
+    Builder *b = &cell->frame->builder;
+    Expr *inside = tree_flag(b, true);
+    for (int axis = 0; stage->box != BOX_RANGE && axis < MAX_AXES; axis++) {
+        bool settled =
+            (stage->box == BOX_DENSE && cell->calm[axis]) || !(cell->frame->chain->axes >> axis & 1);
+        if (settled || !kernel_has_box(stage->kernel, axis)) continue;
+        inside =
+            tree_and(b, inside,
+                     tree_within(b, cell_lanes(cell, axis), frame_box(cell->frame, cell->stage, axis, false),
+                                 frame_box(cell->frame, cell->stage, axis, true)));
+    }
+    return tree_not(b, inside);
+}
+
+static void keep_where(Emitter *emitter, Expr *left_out, Expr **values) {
+    Builder *b = emitter->builder;
+    const Kernel *kernel = emitter->stage->kernel;
+    if (is_constant(left_out, 0)) return;
+    left_out = tree_let(b, "left_out", left_out);
+    Scope scope = tree_if(b, left_out);
+    for (int i = 0; i < kernel->stores.count; i++) {
+        Expr *kept = load_kept(emitter->cell, &kernel->stores.items[i]);
+        if (emitter->cell->frame->on_host) kept = tree_op(b, OP_SELECT, left_out, kept, values[i]);
+        tree_assign(b, values[i], kept);
+    }
+    tree_close(b, scope);
+}
+
+static void emit_stores(Emitter *emitter, Expr **values) {
+    Builder *b = emitter->builder;
+    const Kernel *kernel = emitter->stage->kernel;
+    NodeId *roots = ARENA_NEW(b->arena, NodeId, kernel->stores.count);
+    for (int i = 0; i < kernel->stores.count; i++) roots[i] = kernel->stores.items[i].value;
+    emit_all(emitter, roots, kernel->stores.count);
+
+    Expr *outside = outside_box(emitter->cell, emitter->stage);
+    Expr *where_matters = kernel->where == NO_NODE     ? tree_flag(b, false)
+                          : kernel->rough_covers_where ? emitter->rough
+                                                       : tree_flag(b, true);
+    bool may_keep = !is_constant(outside, 0) || !is_constant(where_matters, 0);
+    for (int i = 0; i < kernel->stores.count; i++) {
+        const char *array = emitter->cell->frame->program->arrays.items[kernel->stores.items[i].array].name;
+        const char *name = name_from_spec(b->arena, arena_format(b->arena, "new_%s", array));
+        values[i] = (may_keep ? tree_var : tree_let)(b, name, tree_lanes(b, emit(emitter, roots[i])));
+    }
+    keep_where(emitter, outside, values);
+    if (is_constant(where_matters, 0)) return;
+    Branch branch = emitter_branch(emitter, where_matters);
+    keep_where(emitter, tree_not(b, emit(emitter, kernel->where)), values);
+    emitter_close(emitter, branch);
+}
+
+static void emit_reductions(Emitter *emitter, Expr **values) {
+    Builder *b = emitter->builder;
+    const Kernel *kernel = emitter->stage->kernel;
+    NodeId *roots = ARENA_NEW(b->arena, NodeId, kernel->reductions.count);
+    for (int i = 0; i < kernel->reductions.count; i++) roots[i] = kernel->reductions.items[i].value;
+    emit_all(emitter, roots, kernel->reductions.count);
+    Expr *counts =
+        kernel->where == NO_NODE ? tree_flag(b, true) : tree_let(b, "counts", emit(emitter, kernel->where));
+    for (int i = 0; i < kernel->reductions.count; i++)
+        values[i] = tree_op(b, OP_SELECT, counts, emit(emitter, roots[i]),
+                            reduction_identity(b, kernel->reductions.items[i].kind, FORM_REAL));
+}
+
+Expr **cell_values(Cell *cell) {
+    Emitter emitter = emitter_new(cell);
+    const Kernel *kernel = emitter.stage->kernel;
+    Expr **values =
+        ARENA_NEW(emitter.builder->arena, Expr *, kernel->stores.count + kernel->reductions.count);
+    if (emitter.stage->box == BOX_SPARSE && cell->beside_sparse_box) {
+        for (int i = 0; i < kernel->stores.count; i++) values[i] = load_kept(cell, &kernel->stores.items[i]);
+        return values;
+    }
+    cell->smooth |= kernel->rough == NO_NODE;
+    emitter.rough = emit_rough(&emitter);
+    if (kernel->reductions.count)
+        emit_reductions(&emitter, values);
+    else
+        emit_stores(&emitter, values);
+    return values;
+}

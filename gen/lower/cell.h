@@ -1,0 +1,37 @@
+// The body of one stage in one cell (on the CPU, one vector of cells), apart from how cells are visited.
+#pragma once
+
+#include "gen/lower/frame.h"
+
+typedef struct Cell Cell;
+struct Cell {
+    Frame *frame;
+    int stage;
+    Expr *index[MAX_AXES]; // counts; on the CPU, x is the first lane's
+
+    // What the visitor knows:
+    bool within_grid;
+    bool calm[MAX_AXES];     // no face is near along this axis, and a dense box holds the cell
+    bool smooth;             // the kernel's `rough` is false
+    bool beside_sparse_box;  // a sparse box leaves the cell out
+    int x_phase, x_period;   // the index along x is x_phase modulo x_period; a period of 0 says nothing
+    bool period_divides_row; // and nx is a multiple of x_period
+
+    // Gives an array's value in lanes. It must not fault, wherever the cell is.
+    Expr *(*load)(Cell *cell, int array, const AxisMap at[MAX_AXES]);
+    void *visitor;
+};
+
+// The values of the kernel's stores, or of its reductions. A cell that is left out gives the kept value, or
+// one that leaves a reduction as it is.
+Expr **cell_values(Cell *cell);
+
+// The kernel's `rough` in this cell.
+Expr *cell_rough(Cell *cell);
+// The cell's index in lanes.
+Expr *cell_lanes(Cell *cell, int axis);
+// The value that leaves a reduction as it is.
+Expr *reduction_identity(Builder *builder, ReduceKind kind, Form form);
+
+// On a GPU, or for one lane: a load from memory, at any place.
+Expr *cell_load_direct(Cell *cell, int array, const AxisMap at[MAX_AXES]);

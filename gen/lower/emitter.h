@@ -1,0 +1,42 @@
+// Turns a kernel's nodes into statements, each once per scope. Shared by nodes.c, guards.c and cell.c.
+#pragma once
+
+#include "core/node_map.h"
+#include "gen/lower/cell.h"
+
+typedef struct {
+    Cell *cell;
+    Builder *builder;
+    const Graph *graph;
+    const Stage *stage;
+    NodeMap uses;
+    NodeMap known; // a node's place in `values`, plus one
+    VEC(Expr *) values;
+    NodeList learned; // in the order of `values`
+    int depth;        // of guards' rules being emitted
+    Expr *rough;
+} Emitter;
+
+Emitter emitter_new(Cell *cell);
+// Emits what the roots need. Guards on plain loads come first, so that they share branches.
+void emit_all(Emitter *emitter, const NodeId *roots, int count);
+Expr *emit(Emitter *emitter, NodeId id);
+void emitter_learn(Emitter *emitter, NodeId id, Expr *value);
+
+// A branch: what is emitted in it is forgotten when it is closed.
+typedef struct {
+    Scope scope;
+    int learned;
+} Branch;
+
+Branch emitter_branch(Emitter *emitter, Expr *condition);
+void emitter_close(Emitter *emitter, Branch branch);
+
+// Whether this OP_AT_FACE may hold in the cell.
+bool may_be_at_face(const Emitter *emitter, const Node *node);
+// The node, or what it comes to where its guards cannot hold.
+NodeId guard_resolved(const Emitter *emitter, NodeId id);
+// The value where none of a chain of guards holds.
+NodeId guard_plain(const Emitter *emitter, NodeId id);
+// Load, then patch under branches. The guards' plain values must have been emitted.
+void emit_guards(Emitter *emitter, const NodeId *guards, int count);

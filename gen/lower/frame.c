@@ -1,0 +1,182 @@
+#include "gen/lower/frame.h"
+
+#include "core/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+Frame *frame_new(Arena *arena, const Chain *chain, const Schedule *schedule, bool on_host) {
+    Frame *frame = ARENA_NEW(arena, Frame, 1);
+    *frame = (Frame){.program = chain->program, .chain = chain, .schedule = schedule, .on_host = on_host};
+    frame->builder = (Builder){.arena = arena, .block = &frame->function.body};
+    frame->function.precision = chain->precision;
+    for (int axis = 0; on_host && axis < MAX_AXES; axis++) {
+        ValueType count = type_of_form(FORM_COUNT);
+        frame->function.low[axis] =
+            tree_variable(&frame->builder, count, frame_axis_name(frame, "low_#", axis));
+        frame->function.high[axis] =
+            tree_variable(&frame->builder, count, frame_axis_name(frame, "high_#", axis));
+        frame->function.grain[axis] = 1;
+    }
+    return frame;
+}
+
+Function frame_finish(Frame *frame) {
+    VEC_EACH (statement, frame->function.body) VEC_PUSH(frame->builder.arena, frame->prologue, *statement);
+    frame->function.body = frame->prologue;
+    tree_prune(frame->builder.arena, &frame->function);
+    return frame->function;
+}
+
+static bool same_source(KernelParameter a, KernelParameter b) {
+    return a.kind == b.kind && a.ref == b.ref && a.axis == b.axis && a.stage == b.stage;
+}
+
+static Expr *parameter(Frame *frame, KernelParameter source, ValueType type, const char *name) {
+    VEC_EACH (known, frame->function.parameters)
+        if (same_source(known->source, source)) return known->variable;
+    Expr *variable = tree_variable(&frame->builder, type, name);
+    VEC_PUSH(frame->builder.arena, frame->function.parameters, (FunctionParameter){source, variable});
+    return variable;
+}
+
+const char *frame_axis_name(Frame *frame, const char *pattern, int axis) {
+    char *name = arena_format(frame->builder.arena, "%s", pattern), *mark = strchr(name, '#');
+    if (mark) *mark = "xyz"[axis];
+    return name;
+}
+
+const char *frame_read_name(Frame *frame, int array, const int offset[MAX_AXES]) {
+    Text name = {.arena = frame->builder.arena};
+    text_add(&name, frame->program->arrays.items[array].name);
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        if (offset[axis])
+            text_format(&name, "_%c%c%d", "xyz"[axis], offset[axis] < 0 ? 'm' : 'p', abs(offset[axis]));
+    if (!offset[0] && !offset[1] && !offset[2]) text_add(&name, "_here");
+    return name_from_spec(name.arena, text_string(&name));
+}
+
+Expr *frame_count(Frame *frame, ParameterKind kind, int axis) {
+    static const char *const names[] = {
+        [PARAMETER_RANGE_LOW] = "low_#",     [PARAMETER_RANGE_HIGH] = "high_#",
+        [PARAMETER_TILE] = "tile_#",         [PARAMETER_FIRST_TILE] = "first_tile_#",
+        [PARAMETER_STREAMING] = "streaming",
+    };
+    ValueType type = type_of_form(kind == PARAMETER_STREAMING ? FORM_FLAG : FORM_COUNT);
+    return parameter(frame, (KernelParameter){.kind = kind, .axis = axis}, type,
+                     frame_axis_name(frame, names[kind], axis));
+}
+
+Expr *frame_cells(Frame *frame, int level, int axis) {
+    if (axis >= frame->program->grid.dims) return tree_count(&frame->builder, 1);
+    const char *name = frame_axis_name(frame, level == frame->chain->level ? "n#" : "other_n#", axis);
+    return parameter(frame, (KernelParameter){.kind = PARAMETER_CELLS, .ref = level, .axis = axis},
+                     type_of_form(FORM_COUNT), name);
+}
+
+static bool is_written(const Chain *chain, int array) {
+    VEC_EACH (stream, chain->streams)
+        if (stream->into == array) return true;
+    const Kernel *kernel = chain->stages.items[0].kernel;
+    VEC_EACH (reduction, kernel->reductions)
+        if (kernel->kept_axes && reduction->target == array) return true;
+    return false;
+}
+
+Expr *frame_array(Frame *frame, int array) {
+    KernelParameter source = {.kind = PARAMETER_ARRAY, .ref = array};
+    VEC_EACH (known, frame->function.parameters)
+        if (same_source(known->source, source)) return known->variable;
+    const Array *of = &frame->program->arrays.items[array];
+    ValueType type = {
+        .form = FORM_POINTER, .storage = of->storage, .writable = is_written(frame->chain, array)};
+    return parameter(frame, source, type, name_from_spec(frame->builder.arena, of->name));
+}
+
+Expr *frame_partials(Frame *frame) {
+    ValueType type = {.form = FORM_POINTER, .storage = STORAGE_F64, .writable = true};
+    return parameter(frame, (KernelParameter){.kind = PARAMETER_PARTIALS}, type, "partials");
+}
+
+// Stages that run the same kernel with the same scalars share their parameters.
+static int first_alike(const Frame *frame, int stage) {
+    return frame->chain->stages.items[stage].shares_scalars_with;
+}
+
+Expr *frame_argument(Frame *frame, int stage, const Node *argument) {
+    static const Form forms[] = {[ARGUMENT_REAL] = FORM_SCALAR,
+                                 [ARGUMENT_INT] = FORM_COUNT,
+                                 [ARGUMENT_TRUTH] = FORM_FLAG,
+                                 [ARGUMENT_SEED] = FORM_WIDE};
+    const Argument *given = &frame->chain->stages.items[stage].kernel->arguments.items[argument->ref];
+    const char *name = graph_node(&frame->program->graph, given->scalar)->name;
+    KernelParameter source = {
+        .kind = PARAMETER_ARGUMENT, .ref = argument->ref, .stage = first_alike(frame, stage)};
+    return parameter(frame, source, type_of_form(forms[given->kind]),
+                     name ? name_from_spec(frame->builder.arena, name) : "scalar");
+}
+
+Expr *frame_box(Frame *frame, int stage, int axis, bool high) {
+    KernelParameter source = {high ? PARAMETER_BOX_HIGH : PARAMETER_BOX_LOW, .axis = axis,
+                              .stage = first_alike(frame, stage)};
+    return parameter(frame, source, type_of_form(FORM_COUNT),
+                     frame_axis_name(frame, high ? "box_high_#" : "box_low_#", axis));
+}
+
+Expr *frame_box_holds(Frame *frame, int stage, int axis, Expr *low, Expr *high) {
+    Builder *b = &frame->builder;
+    if (!kernel_has_box(frame->chain->stages.items[stage].kernel, axis)) return tree_flag(b, true);
+    return tree_and(b, tree_at_most(b, frame_box(frame, stage, axis, false), low),
+                    tree_at_most(b, high, frame_box(frame, stage, axis, true)));
+}
+
+Expr *frame_box_meets(Frame *frame, int stage, int axis, Expr *low, Expr *high) {
+    Builder *b = &frame->builder;
+    if (!kernel_has_box(frame->chain->stages.items[stage].kernel, axis)) return tree_flag(b, true);
+    return tree_and(b, tree_less(b, frame_box(frame, stage, axis, false), high),
+                    tree_less(b, low, frame_box(frame, stage, axis, true)));
+}
+
+// Levels differ by powers of two.
+Expr *frame_map(Frame *frame, Expr *index, AxisMap map) {
+    Builder *b = &frame->builder;
+    Expr *scaled = tree_plus(b, tree_times(b, index, map.scale), map.offset);
+    if (map.divisor <= 1) return scaled;
+    return TREE_CALL(b, CALL_HALVE, scaled->type, scaled,
+                     tree_count(b, __builtin_ctz((unsigned)map.divisor)));
+}
+
+Expr *frame_inside(Frame *frame, Expr *index, int level, int axis) {
+    Builder *b = &frame->builder;
+    if (axis >= frame->program->grid.dims || is_constant(index, 0)) return tree_count(b, 0);
+    Expr *cells = frame_cells(frame, level, axis);
+    if (!frame->program->grid.periodic[axis])
+        return tree_min(b, tree_max(b, index, tree_count(b, 0)), tree_plus(b, cells, -1));
+    if (frame->on_host && is_lanes(index->type.form)) return tree_op(b, OP_MOD, index, cells, NULL);
+    return TREE_CALL(b, CALL_WRAP, index->type, index, cells);
+}
+
+static Expr *stride_of(Frame *frame, int array, int axis) {
+    const Array *arrays = frame->program->arrays.items;
+    VEC_EACH (known, frame->offsets) {
+        const Array *other = &arrays[known->source.ref];
+        if (known->source.axis == axis && other->level == arrays[array].level &&
+            other->axes == arrays[array].axes)
+            return known->variable;
+    }
+    KernelParameter source = {.kind = PARAMETER_STRIDE, .ref = array, .axis = axis};
+    Builder *b = &frame->builder;
+    Expr *wide =
+        parameter(frame, source, type_of_form(FORM_WIDE), frame_axis_name(frame, "elements_per_#", axis));
+    Block *block = b->block;
+    b->block = &frame->prologue;
+    Expr *stride = tree_let(b, frame_axis_name(frame, "stride_#", axis), tree_cast(b, FORM_OFFSET, wide));
+    b->block = block;
+    VEC_PUSH(b->arena, frame->offsets, (FunctionParameter){source, stride});
+    return stride;
+}
+
+Expr *frame_span(Frame *frame, int array, int axis, Expr *index) {
+    if (!(frame->program->arrays.items[array].axes >> axis & 1)) return tree_count(&frame->builder, 0);
+    return axis == 0 ? index : tree_mul(&frame->builder, index, stride_of(frame, array, axis));
+}

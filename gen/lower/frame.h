@@ -1,0 +1,43 @@
+// One function being lowered: its parameters, made on demand, and the arithmetic of addresses.
+#pragma once
+
+#include "gen/lower/tree.h"
+#include "gen/schedule/schedule.h"
+
+typedef struct {
+    Builder builder;
+    Function function;
+    Block prologue; // before the function's body; in scope everywhere
+    const Program *program;
+    const Chain *chain;
+    const Schedule *schedule;
+    bool on_host;
+    VEC(FunctionParameter) offsets; // strides, narrowed to FORM_OFFSET in the prologue
+} Frame;
+
+Frame *frame_new(Arena *arena, const Chain *chain, const Schedule *schedule, bool on_host);
+Function frame_finish(Frame *frame);
+
+// A parameter of the launch that is a count and has no `ref`.
+Expr *frame_count(Frame *frame, ParameterKind kind, int axis);
+Expr *frame_cells(Frame *frame, int level, int axis);
+Expr *frame_array(Frame *frame, int array);
+Expr *frame_partials(Frame *frame);
+Expr *frame_argument(Frame *frame, int stage, const Node *argument);
+Expr *frame_box(Frame *frame, int stage, int axis, bool high);
+
+// "x", "y" or "z" in place of the `#` in a name.
+const char *frame_axis_name(Frame *frame, const char *pattern, int axis);
+// The array's name with the offsets: T_xm1 is T[-1, 0].
+const char *frame_read_name(Frame *frame, int array, const int offset[MAX_AXES]);
+
+// Where a map takes an index, be that one count or lanes.
+Expr *frame_map(Frame *frame, Expr *index, AxisMap map);
+// An index brought into a level's grid: wrapped if the axis is periodic, else the nearest.
+Expr *frame_inside(Frame *frame, Expr *index, int level, int axis);
+// The elements from the start of an array to an index along one axis; 0 if it lacks that axis.
+Expr *frame_span(Frame *frame, int array, int axis, Expr *index);
+
+// Whether a stage's box holds all, or any, of the cells from `low` to below `high` along an axis.
+Expr *frame_box_holds(Frame *frame, int stage, int axis, Expr *low, Expr *high);
+Expr *frame_box_meets(Frame *frame, int stage, int axis, Expr *low, Expr *high);

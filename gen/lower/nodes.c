@@ -1,0 +1,147 @@
+#include "gen/lower/emitter.h"
+
+// A value that is used once is written where it is used, while the expression stays this small.
+enum { LARGEST_INLINED = 9 };
+
+Emitter emitter_new(Cell *cell) {
+    Arena *arena = cell->frame->builder.arena;
+    Emitter emitter = {.cell = cell, .builder = &cell->frame->builder, .graph = &cell->frame->program->graph};
+    emitter.stage = &cell->frame->chain->stages.items[cell->stage];
+    emitter.uses = emitter.stage->uses;
+    emitter.known = (NodeMap){.arena = arena};
+    return emitter;
+}
+
+void emitter_learn(Emitter *emitter, NodeId id, Expr *value) {
+    VEC_PUSH(emitter->builder->arena, emitter->values, value);
+    VEC_PUSH(emitter->builder->arena, emitter->learned, id);
+    node_map_set(&emitter->known, id, emitter->values.count);
+}
+
+// NULL if it has not been emitted in this scope.
+static Expr *known_value(const Emitter *emitter, NodeId id) {
+    int place = node_map_get(&emitter->known, guard_resolved(emitter, id));
+    return place ? emitter->values.items[place - 1] : NULL;
+}
+
+Branch emitter_branch(Emitter *emitter, Expr *condition) {
+    return (Branch){tree_if(emitter->builder, condition), emitter->learned.count};
+}
+
+void emitter_close(Emitter *emitter, Branch branch) {
+    while (emitter->learned.count > branch.learned)
+        node_map_set(&emitter->known, emitter->learned.items[--emitter->learned.count], 0);
+    emitter->values.count = branch.learned;
+    tree_close(emitter->builder, branch.scope);
+}
+
+static Expr *index_value(Emitter *emitter, const Node *node) {
+    Cell *cell = emitter->cell;
+    AxisMap map = node->at[node->axis];
+    Expr *index = frame_map(cell->frame, cell_lanes(cell, node->axis), map);
+    bool moved = map.offset != 0 && cell->frame->program->grid.periodic[node->axis];
+    return moved ? frame_inside(cell->frame, index, node->level, node->axis) : index;
+}
+
+static Expr *at_face_value(Emitter *emitter, const Node *node) {
+    Builder *b = emitter->builder;
+    Frame *frame = emitter->cell->frame;
+    if (!may_be_at_face(emitter, node)) return tree_flag(b, false);
+    Expr *layer = node->high
+                      ? tree_plus(b, frame_cells(frame, frame->chain->level, node->axis), -1 - node->ref)
+                      : tree_count(b, node->ref);
+    return tree_op(b, OP_EQ, cell_lanes(emitter->cell, node->axis), layer, NULL);
+}
+
+static Expr *random_value(Emitter *emitter, const Node *node, Expr *const operands[]) {
+    Builder *b = emitter->builder;
+    Frame *frame = emitter->cell->frame;
+    return TREE_CALL(b, CALL_RANDOM, type_of_form(FORM_REAL), operands[0], tree_lanes(b, operands[1]),
+                     tree_lanes(b, operands[2]), tree_lanes(b, operands[3]),
+                     frame_cells(frame, node->level, 0), frame_cells(frame, node->level, 1));
+}
+
+static Expr *value_of(Emitter *emitter, const Node *node) {
+    static const Form forms[] = {[TYPE_TRUTH] = FORM_FLAG, [TYPE_INT] = FORM_COUNT, [TYPE_REAL] = FORM_REAL};
+    Builder *b = emitter->builder;
+    Expr *operands[MAX_OPERANDS] = {0};
+    for (int i = 0; i < op_table[node->op].operands; i++)
+        operands[i] = known_value(emitter, node->operands[i]);
+    switch (node->op) {
+    case OP_CONST: return tree_constant(b, forms[node->type], node->number.value);
+    case OP_INDEX: return index_value(emitter, node);
+    case OP_AT_FACE: return at_face_value(emitter, node);
+    case OP_LOAD: return emitter->cell->load(emitter->cell, node->ref, node->at);
+    case OP_RANDOM: return random_value(emitter, node, operands);
+    case OP_ARGUMENT: {
+        Expr *argument = frame_argument(emitter->cell->frame, emitter->cell->stage, node);
+        return argument->type.form == FORM_SCALAR ? tree_lanes(b, argument) : argument;
+    }
+    default: return tree_op(b, node->op, operands[0], operands[1], operands[2]);
+    }
+}
+
+static void emit_node(Emitter *emitter, NodeId id) {
+    const Node *node = graph_node(emitter->graph, id);
+    Frame *frame = emitter->cell->frame;
+    Expr *value = value_of(emitter, node);
+    bool is_cheap =
+        node->op == OP_ARGUMENT || node->op == OP_AT_FACE || (node->op == OP_NEG && value->size <= 2);
+    if (node->op == OP_LOAD) {
+        int offset[MAX_AXES] = {node->at[0].offset, node->at[1].offset, node->at[2].offset};
+        if (value->kind != EXPR_VARIABLE)
+            value = tree_let(emitter->builder, frame_read_name(frame, node->ref, offset), value);
+    } else if (!is_cheap && (node_map_get(&emitter->uses, id) > 1 || value->size > LARGEST_INLINED)) {
+        value = tree_let(emitter->builder,
+                         node->name ? name_from_spec(emitter->builder->arena, node->name) : "t", value);
+    }
+    emitter_learn(emitter, id, value);
+}
+
+// The nodes still to emit, operands first; of a guard, only the plain value. Not recursive: sums may be long.
+static NodeList order_of(Emitter *emitter, const NodeId *roots, int count) {
+    enum { UNSEEN, OPEN, DONE };
+    Arena *arena = emitter->builder->arena;
+    NodeList order = {0}, stack = {0};
+    NodeMap state = {.arena = arena};
+    for (int i = count - 1; i >= 0; i--) VEC_PUSH(arena, stack, roots[i]);
+    while (stack.count > 0) {
+        NodeId id = guard_resolved(emitter, stack.items[stack.count - 1]);
+        const Node *node = graph_node(emitter->graph, id);
+        int seen = known_value(emitter, id) ? DONE : node_map_get(&state, id);
+        node_map_set(&state, id, seen == UNSEEN ? OPEN : DONE);
+        if (seen == OPEN) VEC_PUSH(arena, order, id);
+        if (seen != UNSEEN)
+            stack.count--;
+        else if (node->op == OP_GUARD)
+            VEC_PUSH(arena, stack, guard_plain(emitter, id));
+        else
+            for (int i = op_table[node->op].operands - 1; i >= 0; i--)
+                VEC_PUSH(arena, stack, node->operands[i]);
+    }
+    return order;
+}
+
+void emit_all(Emitter *emitter, const NodeId *roots, int count) {
+    NodeList order = order_of(emitter, roots, count), guards = {0};
+    VEC_EACH (id, order) {
+        if (graph_node(emitter->graph, *id)->op != OP_GUARD) continue;
+        NodeId plain = guard_plain(emitter, *id);
+        if (op_table[graph_node(emitter->graph, plain)->op].operands > 0) continue;
+        if (!known_value(emitter, plain)) emit_node(emitter, plain);
+        VEC_PUSH(emitter->builder->arena, guards, *id);
+    }
+    emit_guards(emitter, guards.items, guards.count);
+    VEC_EACH (id, order) {
+        if (known_value(emitter, *id)) continue;
+        if (graph_node(emitter->graph, *id)->op == OP_GUARD)
+            emit_guards(emitter, id, 1);
+        else
+            emit_node(emitter, *id);
+    }
+}
+
+Expr *emit(Emitter *emitter, NodeId id) {
+    if (!known_value(emitter, id)) emit_all(emitter, &id, 1);
+    return known_value(emitter, id);
+}

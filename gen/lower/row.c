@@ -1,0 +1,159 @@
+#include "gen/lower/row.h"
+
+#include "core/layout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// A vector this far beyond a row still lies within an array's margin.
+enum { SAFE_OVERHANG = HOST_MARGIN_BYTES / sizeof(double) - 2 * ROW_MULTIPLE };
+
+Expr *row_lanes(Frame *frame) {
+    return tree_call(&frame->builder, CALL_LANES, type_of_form(FORM_COUNT), 0, NULL);
+}
+
+static Expr *span_to(Row *row, int array, int axis, AxisMap map) {
+    Frame *frame = row->frame;
+    int level = frame->program->arrays.items[array].level;
+    Expr *index = frame_map(frame, axis == 1 ? row->y : row->z, map);
+    if (map.offset != 0 || level != frame->chain->level) index = frame_inside(frame, index, level, axis);
+    return frame_span(frame, array, axis, index);
+}
+
+// Declared on first use, so the row's own block must ask for each before any branch does.
+static Expr *start_at(Row *row, int array, const AxisMap at[MAX_AXES]) {
+    const Array *arrays = row->frame->program->arrays.items;
+    Builder *b = &row->frame->builder;
+    VEC_EACH (start, row->starts)
+        if (arrays[start->array].level == arrays[array].level &&
+            arrays[start->array].axes == arrays[array].axes && memcmp(&start->y, &at[1], sizeof *at) == 0 &&
+            memcmp(&start->z, &at[2], sizeof *at) == 0)
+            return start->offset;
+    Expr *offset =
+        tree_let(b, "row", tree_add(b, span_to(row, array, 2, at[2]), span_to(row, array, 1, at[1])));
+    VEC_PUSH(b->arena, row->starts, (RowStart){array, at[1], at[2], offset});
+    return offset;
+}
+
+Expr *row_start(Row *row, int array) {
+    AxisMap at[MAX_AXES];
+    centre_of(row->frame->program, array, at);
+    return start_at(row, array, at);
+}
+
+static Expr *load_vector(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
+    Frame *frame = cell->frame;
+    Builder *b = &frame->builder;
+    const Array *of = &frame->program->arrays.items[array];
+    ValueType type = type_of_form(of->storage == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL);
+    Expr *pointer = frame_array(frame, array), *start = start_at(cell->visitor, array, at);
+    if (at[0].scale != 1 || at[0].divisor != 1) {
+        Expr *indices = frame_inside(frame, frame_map(frame, cell_lanes(cell, 0), at[0]), of->level, 0);
+        return TREE_CALL(b, CALL_GATHER, type, pointer, start, tree_lanes(b, indices));
+    }
+    Expr *x = tree_plus(b, cell->index[0], at[0].offset), *cells = frame_cells(frame, of->level, 0);
+    if (!cell->calm[0] && at[0].offset != 0 && frame->program->grid.periodic[0])
+        return TREE_CALL(b, CALL_LOAD_WRAPPED, type, pointer, start, x, cells);
+    if (!cell->calm[0] && abs(at[0].offset) > SAFE_OVERHANG)
+        x = tree_min(b, tree_max(b, x, tree_count(b, -ROW_MULTIPLE)), cells);
+    return TREE_CALL(b, CALL_LOAD, type, pointer, tree_add(b, start, x));
+}
+
+static void declare_starts(Row *row, const Stage *stage) {
+    VEC_EACH (read, stage->reads)
+        start_at(row, row->frame->chain->streams.items[read->stream].array, read->at);
+    VEC_EACH (store, stage->kernel->stores) row_start(row, store->into);
+}
+
+// Of each array, only the read that is furthest ahead misses the cache.
+static void prefetch(Row *row, const Stage *stage, Expr *x) {
+    Builder *b = &row->frame->builder;
+    VEC_EACH (footprint, stage->cost.footprints) {
+        const Read *first = NULL;
+        VEC_EACH (read, footprint->reads) {
+            int ahead = first ? read->at[2].offset - first->at[2].offset : 1;
+            if (read->plain && (ahead > 0 || (ahead == 0 && read->at[1].offset > first->at[1].offset)))
+                first = read;
+        }
+        if (!first || !is_stencil_read(row->frame->chain, footprint->array, first->at)) continue;
+        tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID),
+                             frame_array(row->frame, footprint->array),
+                             tree_add(b, start_at(row, footprint->array, first->at), x)));
+    }
+}
+
+// The cells along x that need no guard, no wrapping and no box; none if the row itself is near a face.
+static void calm_stretch(Row *row, const Stage *stage, Expr **from, Expr **to) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    bool boxed = stage->box != BOX_RANGE;
+    Expr *calm = tree_flag(b, true);
+    for (int axis = 1; axis < MAX_AXES; axis++) {
+        Expr *index = axis == 1 ? row->y : row->z, *cells = frame_cells(frame, frame->chain->level, axis);
+        if (stage->faces.low[axis] + stage->faces.high[axis] > 0)
+            calm = tree_and(b, calm,
+                            tree_within(b, index, tree_count(b, stage->faces.low[axis]),
+                                        tree_plus(b, cells, -stage->faces.high[axis])));
+        if (boxed) calm = tree_and(b, calm, frame_box_holds(frame, 0, axis, index, tree_plus(b, index, 1)));
+    }
+    *from = tree_max(b, row->low, tree_count(b, stage->reach.low[0]));
+    *to = tree_min(b, row->high,
+                   tree_plus(b, frame_cells(frame, frame->chain->level, 0), -stage->reach.high[0]));
+    if (boxed && kernel_has_box(stage->kernel, 0)) {
+        *from = tree_max(b, *from, frame_box(frame, 0, 0, false));
+        *to = tree_min(b, *to, frame_box(frame, 0, 0, true));
+    }
+    *from = tree_let(b, "calm_from", *from);
+    *to = tree_let(b, "calm_to", tree_op(b, OP_SELECT, calm, *to, tree_count(b, 0)));
+}
+
+static void break_if(Builder *b, Expr *condition) {
+    Scope scope = tree_if(b, condition);
+    tree_statement(b, (Statement){.kind = STATEMENT_BREAK});
+    tree_close(b, scope);
+}
+
+static Cell cell_at(Row *row, Expr *x) {
+    return (Cell){.frame = row->frame, .index = {x, row->y, row->z}, .load = load_vector, .visitor = row};
+}
+
+static void emit_calm_loop(Row *row, const Stage *stage, Expr *x, Expr *from, Expr *to) {
+    Builder *b = &row->frame->builder;
+    Expr *next = tree_add(b, x, row_lanes(row->frame));
+    Scope started = tree_if(b, tree_at_most(b, from, x));
+    Scope loop = tree_while(b, tree_at_most(b, next, to));
+    Cell cell = cell_at(row, x);
+    cell.calm[0] = cell.calm[1] = cell.calm[2] = true;
+    break_if(b, cell_rough(&cell));
+    cell.smooth = true;
+    prefetch(row, stage, x);
+    row->consume(row, &cell, cell_values(&cell), true);
+    tree_assign(b, x, next);
+    tree_close(b, loop);
+    break_if(b, tree_at_most(b, row->high, x));
+    tree_close(b, started);
+}
+
+// A second, plain copy of the body pays only if the first has work that it can leave out.
+static bool has_calm_version(const Program *program, const Stage *stage) {
+    const Kernel *kernel = stage->kernel;
+    if (kernel->rough != NO_NODE && graph_node(&program->graph, kernel->rough)->op == OP_CONST) return false;
+    return stage->cost.guards > 0 || stage->box != BOX_RANGE || kernel->rough_covers_where ||
+           stage->reach.low[0] + stage->reach.high[0] > 0;
+}
+
+void row_emit(Row *row) {
+    Builder *b = &row->frame->builder;
+    const Stage *stage = &row->frame->chain->stages.items[0];
+    declare_starts(row, stage);
+    Expr *from, *to, *lanes = row_lanes(row->frame);
+    calm_stretch(row, stage, &from, &to);
+    Expr *x = tree_var(b, "x", tree_mul(b, tree_op(b, OP_DIV, row->low, lanes, NULL), lanes));
+    Scope loop = tree_while(b, tree_less(b, x, row->high));
+    if (has_calm_version(row->frame->program, stage)) emit_calm_loop(row, stage, x, from, to);
+    Cell cell = cell_at(row, x);
+    prefetch(row, stage, x);
+    row->consume(row, &cell, cell_values(&cell), false);
+    tree_assign(b, x, tree_add(b, x, lanes));
+    tree_close(b, loop);
+}

@@ -1,0 +1,26 @@
+// One row of cells on the CPU, a vector at a time: plain code where it can be, guarded code elsewhere.
+#pragma once
+
+#include "gen/lower/cell.h"
+
+typedef struct {
+    int array; // the first with its layout
+    AxisMap y, z;
+    Expr *offset;
+} RowStart;
+
+typedef struct Row Row;
+struct Row {
+    Frame *frame;
+    Expr *y, *z;
+    Expr *low, *high; // along x
+    VEC(RowStart) starts;
+    // Takes a vector's values. If it is `whole`, all its lanes are from `low` to below `high`.
+    void (*consume)(Row *row, Cell *cell, Expr **values, bool whole);
+    void *consumer;
+};
+
+void row_emit(Row *row);
+// The element at which the row starts in an array, at the kernel's own y and z.
+Expr *row_start(Row *row, int array);
+Expr *row_lanes(Frame *frame);

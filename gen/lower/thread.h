@@ -1,0 +1,83 @@
+// One GPU thread of a tile, as its code is being written. Shared by place.c, lines.c, exchange.c and tiles.c.
+#pragma once
+
+#include "gen/lower/cell.h"
+#include "gen/schedule/routes.h"
+
+// Where the thread is. The same in every version of the kernel's body.
+typedef struct {
+    Expr *across[2];                      // its patch's place in the group
+    Expr *first[MAX_AXES];                // its first cell, which may lie beyond the grid
+    Expr *start[MAX_AXES];                // the tile's
+    Expr *low[MAX_AXES], *high[MAX_AXES]; // the tile, cut to the launch's range
+    Expr **stores_row;                    // for each row of the patch
+    Expr *stores_any;
+    bool within_grid; // threads that store nothing have returned
+} Position;
+
+// A line's registers.
+typedef struct {
+    Expr **cells;   // plane by plane from the oldest, `width` each
+    Expr **ahead;   // from memory: the next plane as it is stored, fetched a turn early
+    Expr **offsets; // from memory: where each cell lies in its plane
+    bool wide;      // one access fetches them all
+} Registers;
+
+typedef struct {
+    Place place;
+    Expr *value;
+} Exchanged;
+
+typedef struct {
+    int axis, offset, width;
+    Expr *index;
+} KnownIndex;
+
+typedef struct {
+    Frame *frame;
+    Builder *builder;
+    const Routes *routes;
+    Position position;
+    Expr *shared;
+
+    // Of this version of the body:
+    bool calm[MAX_AXES];
+    bool beside_sparse_boxes;
+    Expr *plane; // the march's m
+    Expr *turn;  // from 0
+    Registers *registers;
+    VEC(KnownIndex) indices;
+    VEC(Exchanged) exchanged; // for the stage being written
+} Thread;
+
+// ---- place.c
+void thread_place(Thread *thread);
+// Whether the whole group is clear of the faces and dense boxes' edges along an axis.
+Expr *thread_is_calm(Thread *thread, int axis);
+Expr *thread_is_beside_sparse_boxes(Thread *thread);
+// Whether a later stage or a store needs this stage in the current plane and, with one cell, in that cell.
+Expr *thread_needs_stage(Thread *thread, int stage);
+
+// ---- lines.c
+void lines_declare(Thread *thread);
+// Starts loading what the lines from memory will hold at a turn.
+void lines_fetch(Thread *thread, Expr *plane);
+// Moves the lines of a producer on by a plane.
+void lines_advance(Thread *thread, int producer);
+// The register for a place, or NULL.
+Expr *line_register(const Thread *thread, Place place);
+// Writes those of a stage's results that go to memory. `values` has a patch for each of its stores.
+void stage_store(Thread *thread, int stage, Expr **const *values);
+void write_packs(Thread *thread, Expr *pointer, Expr *offset, Expr *const *values, int cells, int width);
+Expr *as_stored(Thread *thread, Storage storage, Expr *value);
+Expr *as_loaded(Thread *thread, Expr *element);
+ValueType pack_type(Storage storage, int width);
+
+// ---- exchange.c
+void exchange_declare(Thread *thread);
+void exchange_publish(Thread *thread, int producer);
+// Whether the stage reads a plane of shared memory in the turn that the producer wrote it.
+bool exchange_is_fresh(const Thread *thread, int stage, int producer);
+// Brings a stage's values from other threads, where all threads take part.
+void exchange_gather(Thread *thread, int stage);
+Expr *exchange_value(Thread *thread, Place place);

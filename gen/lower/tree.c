@@ -1,0 +1,235 @@
+#include "gen/lower/tree.h"
+
+#include "core/identifier.h"
+
+#include <string.h>
+
+ValueType type_of_form(Form form) {
+    return (ValueType){.form = form};
+}
+
+bool is_lanes(Form form) {
+    return form == FORM_TRUTH || form == FORM_INT || form == FORM_REAL;
+}
+
+static Expr *new_expr(Builder *builder, Expr expr) {
+    Expr *made = ARENA_NEW(builder->arena, Expr, 1);
+    *made = expr;
+    made->size = 1;
+    for (int i = 0; i < expr.count; i++) made->size += expr.arguments[i]->size;
+    return made;
+}
+
+// No keyword, macro or built-in name of the three languages ends in an underscore.
+const char *name_from_spec(Arena *arena, const char *name) {
+    return arena_format(arena, "%s_", name_as_identifier(arena, name));
+}
+
+static int count_use(Builder *builder, const char *stem) {
+    VEC_EACH (known, builder->names)
+        if (strcmp(known->stem, stem) == 0) return ++known->uses;
+    VEC_PUSH(builder->arena, builder->names, (NameCount){stem, 1});
+    return 1;
+}
+
+// Stems end in a letter or an underscore, so a number after one makes no other stem.
+Expr *tree_variable(Builder *builder, ValueType type, const char *name) {
+    int use = count_use(builder, name);
+    if (use > 1)
+        name = arena_format(builder->arena, "%s%s%d", name, strchr(name, '\0')[-1] == '_' ? "v" : "_", use);
+    return new_expr(builder, (Expr){.kind = EXPR_VARIABLE, .type = type, .name = name});
+}
+
+Expr *tree_constant(Builder *builder, Form form, double number) {
+    return new_expr(builder, (Expr){.kind = EXPR_CONSTANT, .type = type_of_form(form), .number = number});
+}
+
+Expr *tree_count(Builder *builder, int64_t count) {
+    return tree_constant(builder, FORM_COUNT, (double)count);
+}
+
+Expr *tree_flag(Builder *builder, bool flag) {
+    return tree_constant(builder, FORM_FLAG, flag);
+}
+
+bool is_constant(const Expr *expr, double number) {
+    return expr->kind == EXPR_CONSTANT && expr->number == number;
+}
+
+Expr *tree_call(Builder *builder, Call call, ValueType type, int count, Expr *const arguments[]) {
+    Expr expr = {.kind = EXPR_CALL, .type = type, .call = call, .count = count};
+    for (int i = 0; i < count; i++) expr.arguments[i] = arguments[i];
+    return new_expr(builder, expr);
+}
+
+Expr *tree_lanes(Builder *builder, Expr *value) {
+    Form plain = value->type.form;
+    if (is_lanes(plain)) return value;
+    Form form = plain == FORM_FLAG ? FORM_TRUTH : plain == FORM_SCALAR ? FORM_REAL : FORM_INT;
+    if (value->kind == EXPR_CONSTANT) return tree_constant(builder, form, value->number);
+    return TREE_CALL(builder, CALL_SPLAT, type_of_form(form), value);
+}
+
+Expr *tree_any(Builder *builder, Expr *truth) {
+    if (truth->type.form == FORM_FLAG) return truth;
+    if (truth->kind == EXPR_CONSTANT) return tree_flag(builder, truth->number != 0);
+    if (truth->kind == EXPR_CALL && truth->call == CALL_SPLAT) return truth->arguments[0];
+    return TREE_CALL(builder, CALL_ANY, type_of_form(FORM_FLAG), truth);
+}
+
+Expr *tree_cast(Builder *builder, Form form, Expr *value) {
+    return value->type.form == form ? value : TREE_CALL(builder, CALL_CAST, type_of_form(form), value);
+}
+
+static bool is_real(const Expr *expr) {
+    return expr->type.form == FORM_REAL || expr->type.form == FORM_SCALAR || expr->type.form == FORM_SUM;
+}
+
+// An operand that equals the result, or NULL. Arithmetic on reals is frozen, and left as it is.
+static Expr *identity(Op op, Expr *a, Expr *b, Expr *c) {
+    if (is_real(a)) return NULL;
+    switch (op) {
+    case OP_ADD: return is_constant(a, 0) ? b : is_constant(b, 0) ? a : NULL;
+    case OP_SUB: return is_constant(b, 0) ? a : NULL;
+    case OP_DIV: return is_constant(b, 1) ? a : NULL;
+    case OP_MUL:
+    case OP_AND:
+        return is_constant(a, 0) || is_constant(b, 1) ? a : is_constant(b, 0) || is_constant(a, 1) ? b : NULL;
+    case OP_OR:
+        return is_constant(a, 1) || is_constant(b, 0) ? a : is_constant(b, 1) || is_constant(a, 0) ? b : NULL;
+    case OP_NOT: return a->kind == EXPR_OP && a->op == OP_NOT ? a->arguments[0] : NULL;
+    case OP_SELECT: return is_constant(a, 1) ? b : is_constant(a, 0) ? c : NULL;
+    default: return NULL;
+    }
+}
+
+static Form result_form(const Expr *expr) {
+    const Expr *first = expr->arguments[0], *last = expr->arguments[expr->count - 1];
+    if (op_table[expr->op].op_class == CLASS_COMPARE || expr->op == OP_IS_FINITE)
+        return is_lanes(first->type.form) ? FORM_TRUTH : FORM_FLAG;
+    if (expr->op == OP_TO_REAL) return FORM_REAL;
+    return first->type.form == FORM_COUNT || expr->op == OP_SELECT ? last->type.form : first->type.form;
+}
+
+Expr *tree_op(Builder *builder, Op op, Expr *a, Expr *b, Expr *c) {
+    Expr expr = {.kind = EXPR_OP, .op = op, .count = op_table[op].operands, .arguments = {a, b, c}};
+    bool lanes = op == OP_TO_REAL, constant = op != OP_DIV;
+    double numbers[MAX_OPERANDS] = {0};
+    for (int i = 0; i < expr.count; i++) {
+        lanes |= is_lanes(expr.arguments[i]->type.form);
+        constant &= expr.arguments[i]->kind == EXPR_CONSTANT && !is_real(expr.arguments[i]);
+        numbers[i] = expr.arguments[i]->number;
+    }
+    for (int i = 0; lanes && i < expr.count; i++) expr.arguments[i] = tree_lanes(builder, expr.arguments[i]);
+    expr.type = type_of_form(result_form(&expr));
+    if (constant && op != OP_TO_REAL)
+        return tree_constant(builder, expr.type.form, op_apply(op, PRECISION_F64, numbers));
+    Expr *same = identity(op, expr.arguments[0], expr.arguments[1], expr.arguments[2]);
+    return same ? same : new_expr(builder, expr);
+}
+
+#define BINARY(name, op)                                                                                     \
+    Expr *name(Builder *builder, Expr *a, Expr *b) {                                                         \
+        return tree_op(builder, op, a, b, NULL);                                                             \
+    }
+BINARY(tree_add, OP_ADD)
+BINARY(tree_sub, OP_SUB)
+BINARY(tree_mul, OP_MUL)
+BINARY(tree_min, OP_MIN)
+BINARY(tree_max, OP_MAX)
+BINARY(tree_less, OP_LT)
+BINARY(tree_at_most, OP_LE)
+BINARY(tree_and, OP_AND)
+BINARY(tree_or, OP_OR)
+
+Expr *tree_plus(Builder *builder, Expr *a, int64_t count) {
+    bool is_sum = a->kind == EXPR_OP && (a->op == OP_ADD || a->op == OP_SUB);
+    if (is_sum && a->arguments[1]->kind == EXPR_CONSTANT) {
+        count += (int64_t)a->arguments[1]->number * (a->op == OP_ADD ? 1 : -1);
+        a = a->arguments[0];
+    }
+    return tree_op(builder, count < 0 ? OP_SUB : OP_ADD, a, tree_count(builder, count < 0 ? -count : count),
+                   NULL);
+}
+
+Expr *tree_times(Builder *builder, Expr *a, int64_t count) {
+    return tree_mul(builder, a, tree_count(builder, count));
+}
+
+Expr *tree_not(Builder *builder, Expr *a) {
+    return tree_op(builder, OP_NOT, a, NULL, NULL);
+}
+
+Expr *tree_within(Builder *builder, Expr *value, Expr *low, Expr *high) {
+    return tree_and(builder, tree_at_most(builder, low, value), tree_less(builder, value, high));
+}
+
+// ---- Statements
+
+Statement *tree_statement(Builder *builder, Statement statement) {
+    Statement *made = ARENA_NEW(builder->arena, Statement, 1);
+    *made = statement;
+    VEC_PUSH(builder->arena, *builder->block, made);
+    return made;
+}
+
+static Expr *declare(Builder *builder, const char *name, Expr *value) {
+    Expr *variable = tree_variable(builder, value->type, name);
+    tree_statement(builder, (Statement){.kind = STATEMENT_LET, .variable = variable, .value = value});
+    return variable;
+}
+
+Expr *tree_let(Builder *builder, const char *name, Expr *value) {
+    bool settled = value->kind == EXPR_CONSTANT || (value->kind == EXPR_VARIABLE && !value->assigned);
+    return settled ? value : declare(builder, name, value);
+}
+
+Expr *tree_var(Builder *builder, const char *name, Expr *value) {
+    Expr *variable = declare(builder, name, value);
+    variable->assigned = true;
+    return variable;
+}
+
+void tree_assign(Builder *builder, Expr *variable, Expr *value) {
+    if (is_lanes(variable->type.form)) value = tree_lanes(builder, value);
+    if (value != variable)
+        tree_statement(builder, (Statement){.kind = STATEMENT_ASSIGN, .variable = variable, .value = value});
+}
+
+void tree_do(Builder *builder, Expr *call) {
+    tree_statement(builder, (Statement){.kind = STATEMENT_DO, .value = call});
+}
+
+void tree_comment(Builder *builder, const char *text) {
+    tree_statement(builder,
+                   (Statement){.kind = STATEMENT_COMMENT, .text = name_as_comment(builder->arena, text)});
+}
+
+static Scope open_scope(Builder *builder, Statement statement) {
+    Scope scope = {builder->block, tree_statement(builder, statement)};
+    builder->block = &scope.statement->body;
+    return scope;
+}
+
+Scope tree_if(Builder *builder, Expr *flag) {
+    return open_scope(builder, (Statement){.kind = STATEMENT_IF, .value = tree_any(builder, flag)});
+}
+
+void tree_else(Builder *builder, Scope scope) {
+    builder->block = &scope.statement->otherwise;
+}
+
+Scope tree_while(Builder *builder, Expr *flag) {
+    return open_scope(builder, (Statement){.kind = STATEMENT_WHILE, .value = flag});
+}
+
+Scope tree_for(Builder *builder, const char *name, Expr *from, Expr *limit, Expr *step) {
+    Expr *counter = tree_variable(builder, type_of_form(FORM_COUNT), name);
+    return open_scope(
+        builder,
+        (Statement){.kind = STATEMENT_FOR, .variable = counter, .value = from, .limit = limit, .step = step});
+}
+
+void tree_close(Builder *builder, Scope scope) {
+    builder->block = scope.outer;
+}

@@ -1,0 +1,206 @@
+// The statement tree: typed, structured code that one printer turns into C, CUDA or OpenCL.
+#pragma once
+
+#include "core/abi.h"
+
+enum { MAX_ARGUMENTS = 6 };
+
+// A lane is one cell's value: a GPU thread's, or an element of a CPU vector. The rest are plain C values.
+typedef enum {
+    FORM_VOID,
+    FORM_FLAG,
+    FORM_COUNT,  // 32 bits
+    FORM_OFFSET, // of an element in an array
+    FORM_WIDE,   // 64 bits
+    FORM_SCALAR, // a real
+    FORM_SUM,    // an f64
+    FORM_TRUTH,  // lanes
+    FORM_INT,    // lanes
+    FORM_REAL,   // lanes
+    FORM_PACK,   // `width` stored elements
+    FORM_POINTER,
+} Form;
+
+typedef struct {
+    Form form;
+    Storage storage; // PACK, POINTER
+    int width;       // PACK
+    bool writable;   // POINTER
+    bool shared;     // POINTER: into a group's shared memory
+} ValueType;
+
+// What the templates, or the languages themselves, provide; backends/dialect.c spells each.
+typedef enum {
+    CALL_SPLAT,        // (plain value) in every lane
+    CALL_ANY,          // (truth)
+    CALL_CAST,         // (value) as the call's type
+    CALL_LANES,        // how many a CPU vector has
+    CALL_LANE_INDICES, // (first)
+    CALL_HALVE,        // (value, times), rounding down
+    CALL_WRAP,         // (index, count)
+    CALL_WRAP_ONCE,    // (index, count), for an index at most one beyond an end
+    CALL_SLOT,         // (turn, depth): a remainder that is never negative
+    CALL_RANDOM,       // (seed, ix, iy, iz, nx, ny)
+
+    CALL_LOAD,         // (pointer, offset): a CPU vector
+    CALL_LOAD_WRAPPED, // (pointer, row, x, count)
+    CALL_GATHER,       // (pointer, row, indices)
+    CALL_STORE,        // (pointer, offset, lanes)
+    CALL_STREAM,       // likewise, past the cache
+    CALL_STORE_PART,   // (pointer, offset, lanes, first lane, end lane)
+    CALL_PREFETCH,     // (pointer, offset)
+
+    CALL_READ,       // (pointer, offset): a pack
+    CALL_WRITE,      // (pointer, offset, pack)
+    CALL_PACK,       // (elements...)
+    CALL_ELEMENT,    // (pack, number)
+    CALL_DECODE,     // (element) to a lane
+    CALL_ENCODE,     // (lane) to an element
+    CALL_THREAD,     // (axis)
+    CALL_GROUP,      // (axis)
+    CALL_LANE_SHIFT, // (real, lanes up): that thread's value
+
+    CALL_ACCUMULATE, // (kind, pointer, offset, lanes): a CPU vector into as many accumulators
+    CALL_COMBINE,    // (kind, sum, sum)
+    CALL_FOLD,       // (kind, pointer, offset): REDUCE_LANES accumulators to one
+    CALL_COUNT,
+} Call;
+
+typedef enum { EXPR_VARIABLE, EXPR_CONSTANT, EXPR_OP, EXPR_CALL } ExprKind;
+
+typedef struct Expr Expr;
+struct Expr {
+    ExprKind kind;
+    ValueType type;
+    const char *name; // VARIABLE
+    double number;    // CONSTANT
+    Op op;
+    Call call;
+    int count;
+    Expr *arguments[MAX_ARGUMENTS];
+    int size;       // nodes below and including it
+    bool assigned;  // VARIABLE: after its declaration
+    bool needed;    // VARIABLE: see tree_prune
+    bool in_scope;  // VARIABLE: see tree_check
+    bool divergent; // VARIABLE: see tree_check
+};
+
+typedef enum {
+    STATEMENT_LET,    // variable = value
+    STATEMENT_ASSIGN, // variable = value
+    STATEMENT_ARRAY,  // variable points to `count` new elements, local or shared
+    STATEMENT_DO,     // value, a call
+    STATEMENT_IF,     // value, body, otherwise
+    STATEMENT_FOR,    // variable from value, below limit, by step; unrolled `count` times if that is over 1
+    STATEMENT_WHILE,  // value, body
+    STATEMENT_BREAK,
+    STATEMENT_RETURN,
+    STATEMENT_BARRIER,
+    STATEMENT_COMMENT,
+} StatementKind;
+
+typedef struct Statement Statement;
+typedef VEC(Statement *) Block;
+
+struct Statement {
+    StatementKind kind;
+    Expr *variable, *value, *limit, *step;
+    int count;
+    const char *text;
+    Block body, otherwise;
+};
+
+typedef struct {
+    KernelParameter source;
+    Expr *variable;
+} FunctionParameter;
+
+// On the CPU it works through the cells from `low` to `high`, which are given.
+typedef struct {
+    Precision precision;
+    VEC(FunctionParameter) parameters;
+    Expr *low[MAX_AXES], *high[MAX_AXES];
+    Block body;
+    int grain[MAX_AXES]; // CPU: threads split the range at multiples
+    int threads;         // GPU: in a group
+    int resident;        // see Schedule
+} Function;
+
+// ---- Building
+
+typedef struct {
+    const char *stem;
+    int uses;
+} NameCount;
+
+typedef struct {
+    Arena *arena;
+    Block *block; // where statements go
+    VEC(NameCount) names;
+} Builder;
+
+ValueType type_of_form(Form form);
+bool is_lanes(Form form);
+
+// Names are made distinct. One from a spec must come through name_from_spec.
+Expr *tree_variable(Builder *builder, ValueType type, const char *name);
+const char *name_from_spec(Arena *arena, const char *name);
+
+Expr *tree_constant(Builder *builder, Form form, double number);
+Expr *tree_count(Builder *builder, int64_t count);
+Expr *tree_flag(Builder *builder, bool flag);
+bool is_constant(const Expr *expr, double number);
+
+// Folds constant counts and flags, and puts plain operands into lanes where others are.
+Expr *tree_op(Builder *builder, Op op, Expr *a, Expr *b, Expr *c);
+Expr *tree_call(Builder *builder, Call call, ValueType type, int count, Expr *const arguments[]);
+#define TREE_CALL(builder, call, type, ...)                                                                  \
+    tree_call(builder, call, type, COUNT_OF(((Expr *[]){__VA_ARGS__})), (Expr *[]){__VA_ARGS__})
+
+Expr *tree_add(Builder *builder, Expr *a, Expr *b);
+Expr *tree_sub(Builder *builder, Expr *a, Expr *b);
+Expr *tree_mul(Builder *builder, Expr *a, Expr *b);
+Expr *tree_plus(Builder *builder, Expr *a, int64_t count);
+Expr *tree_times(Builder *builder, Expr *a, int64_t count);
+Expr *tree_min(Builder *builder, Expr *a, Expr *b);
+Expr *tree_max(Builder *builder, Expr *a, Expr *b);
+Expr *tree_less(Builder *builder, Expr *a, Expr *b);
+Expr *tree_at_most(Builder *builder, Expr *a, Expr *b);
+Expr *tree_and(Builder *builder, Expr *a, Expr *b);
+Expr *tree_or(Builder *builder, Expr *a, Expr *b);
+Expr *tree_not(Builder *builder, Expr *a);
+Expr *tree_within(Builder *builder, Expr *value, Expr *low, Expr *high); // low <= value < high
+Expr *tree_lanes(Builder *builder, Expr *value);
+Expr *tree_any(Builder *builder, Expr *truth);
+Expr *tree_cast(Builder *builder, Form form, Expr *value);
+
+Statement *tree_statement(Builder *builder, Statement statement);
+// A name for the value, unless it is a constant or a variable that never changes.
+Expr *tree_let(Builder *builder, const char *name, Expr *value);
+// A variable that may be assigned.
+Expr *tree_var(Builder *builder, const char *name, Expr *value);
+void tree_assign(Builder *builder, Expr *variable, Expr *value);
+void tree_do(Builder *builder, Expr *call);
+void tree_comment(Builder *builder, const char *text);
+
+// Statements go into the block that was opened last, until it is closed.
+typedef struct {
+    Block *outer;
+    Statement *statement;
+} Scope;
+
+Scope tree_if(Builder *builder, Expr *flag);
+void tree_else(Builder *builder, Scope scope);
+Scope tree_while(Builder *builder, Expr *flag);
+// The counter is the scope's statement's variable.
+Scope tree_for(Builder *builder, const char *name, Expr *from, Expr *limit, Expr *step);
+void tree_close(Builder *builder, Scope scope);
+
+// ---- Finishing
+
+// Drops variables and parameters that nothing needs, and branches on constants. It changes no arithmetic.
+void tree_prune(Arena *arena, Function *function);
+
+// NULL, or what is wrong: a variable out of scope, types that differ, or a barrier or lane shift that
+// not all threads reach.
+const char *tree_check(Arena *arena, const Function *function);

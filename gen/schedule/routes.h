@@ -1,0 +1,86 @@
+// The routes by which values reach a GPU thread, worked out from the offsets read and nothing else.
+//
+// A thread owns a patch of cells in each plane of a march. At turn m, a stage works out plane m - lag. An
+// offset along the march is a delay, held in a line of registers; an offset across it is an exchange with
+// another thread, by a lane shift or through a ring of planes in shared memory. Planes are counted from m.
+#pragma once
+
+#include "gen/schedule/schedule.h"
+
+typedef enum { ROUTE_DIRECT, ROUTE_LINE, ROUTE_SHIFT, ROUTE_RING } Route;
+
+// A stream's value in one cell, counted from the patch's first cell; 0 along the march.
+typedef struct {
+    int stream;
+    int at[MAX_AXES];
+    int plane;
+} Place;
+
+// Registers that hold a run of cells along x, in the planes from `oldest` to `newest`.
+typedef struct {
+    int stream;
+    int at[MAX_AXES];
+    int width;
+    unsigned used; // a bit for each cell
+    int oldest, newest;
+    int need_low, need_high; // the planes that matter, counted from the tile's first and last
+} Line;
+
+// Planes of the whole group in shared memory, from `oldest` to `published`.
+typedef struct {
+    int stream;
+    unsigned rows; // a bit for each row of a patch that other threads read
+    int oldest, newest_read, published;
+    int need_low, need_high;
+    int first, plane_size; // in reals
+} Ring;
+
+typedef struct {
+    int lag;
+    Rim rim; // the cells around the tile that later stages need
+} StageTiming;
+
+typedef struct {
+    Arena *arena;
+    const Chain *chain;
+    Schedule schedule;
+    int march;       // an axis, or NO_MARCH
+    bool one_cell;   // a thread has one cell, and works out only the stages whose rim holds it
+    bool *exchanged; // for each stream: threads hold only their own cells of it
+    StageTiming *stages;
+    Rim rim;               // threads around the tile, in cells
+    int threads[MAX_AXES]; // with those
+    VEC(Line) lines;
+    VEC(Ring) rings;
+    int first_turn, last_turn; // counted from the tile's first and last plane
+    int shared_reals;
+} Routes;
+
+// Only the rims, which do not depend on the tile.
+Routes routes_rims(Arena *arena, const Chain *chain, const Schedule *schedule);
+Routes routes_plan(Arena *arena, const Chain *chain, const Schedule *schedule);
+
+int routes_thread_count(const Routes *routes);
+int routes_shared_bytes(const Routes *routes);
+int routes_patch_cells(const Routes *routes);
+// The position in the patch of its cell number n.
+void routes_patch_cell(const Routes *routes, int n, int cell[MAX_AXES]);
+
+Place routes_place(const Routes *routes, int stage, const int cell[MAX_AXES], int stream, const AxisMap *at);
+// For a stencil read. A rule's read from memory is direct unless a line happens to hold it.
+Route routes_route(const Routes *routes, Place place, bool plain);
+// The same cell in the patch of the thread that owns it.
+Place routes_owned(const Routes *routes, Place place);
+
+// NULL if there is none.
+Line *routes_line(const Routes *routes, Place place);
+Ring *routes_ring(const Routes *routes, int stream);
+
+int ring_depth(const Ring *ring);
+// From a thread's first cell in one of the ring's planes to a place.
+int ring_offset(const Routes *routes, const Ring *ring, Place place);
+// Elements that one access moves.
+int pack_width(int cells, int element_bytes);
+
+// The table, a line for each stage, line and ring.
+const char *routes_dump(const Routes *routes);

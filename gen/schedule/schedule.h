@@ -1,0 +1,35 @@
+// A schedule: how a chain is laid over a device. It never changes a result.
+#pragma once
+
+#include "core/abi.h"
+#include "gen/schedule/chain.h"
+#include "gen/schedule/request.h"
+
+enum { WARP_LANES = 32, PACK_BYTES = 16, WIDEST_PACK = 4, NO_MARCH = -1 };
+
+typedef struct {
+    int tile[MAX_AXES]; // the cells that one group stores; on the CPU, the block that stays in cache
+
+    // GPU:
+    Shape shape;
+    int patch[MAX_AXES]; // one thread's cells
+    int resident;        // groups that must fit a multiprocessor at once, which caps registers; 0 for no cap
+    int most_exchanged;  // how many arrays from memory may pass through shared memory
+    bool lane_shifts;    // a tile one warp wide exchanges along x in registers
+    bool calm_tiles;     // tiles that are clear of the faces run a version without guards
+    bool whole_packs;    // the row's length is a multiple of patch[0]
+} Schedule;
+
+// Everything but the chain that decides a schedule.
+typedef struct {
+    Dialect dialect;
+    DeviceLimits limits;
+    ScheduleRequest request;
+    bool grid_is_known; // else it is only likely
+} Target;
+
+// Fails if what was requested does not fit the device.
+bool schedule_choose(Arena *arena, const Chain *chain, const Target *target, Schedule *schedule,
+                     Error *error);
+
+const char *shape_name(Shape shape);

@@ -1,0 +1,59 @@
+// What OpenCL kernels need besides arithmetic.
+typedef long sc_wide;
+typedef ulong sc_bits;
+#ifdef SC_WIDE_OFFSETS
+typedef sc_wide sc_offset;
+#else
+typedef int sc_offset;
+#endif
+
+#define SC_SHARED __local
+#define SC_INFINITY as_float(0x7f800000)
+#define SC_NAN as_float(0x7fc00000)
+
+#define sc_decode_truth(element) ((element) != 0)
+#define sc_decode_f32(element) (element)
+#define sc_decode_f64(element) (element)
+#define sc_encode_truth(value) ((uchar)(value))
+#define sc_encode_f32(value) ((float)(value))
+#define sc_encode_f64(value) ((double)(value))
+#define sc_encode_f16(value) sc_half_from_float((float)(value))
+
+SC_FUNCTION float sc_decode_f16(ushort element) {
+#ifdef SC_NVIDIA
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(element));
+    return value;
+#else
+    return vload_half(0, (const __private half *)&element);
+#endif
+}
+
+SC_FUNCTION ushort sc_half_from_float(float value) {
+    ushort element;
+#ifdef SC_NVIDIA
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(element) : "f"(value));
+#else
+    vstore_half_rte(value, 0, (__private half *)&element);
+#endif
+    return element;
+}
+
+// Only NVIDIA's devices are given schedules that shift lanes.
+#ifdef SC_NVIDIA
+SC_FUNCTION float sc_lane_shift_f32(float value, int up) {
+    float shifted;
+    if (up > 0)
+        asm volatile("shfl.sync.down.b32 %0, %1, %2, 31, -1;" : "=f"(shifted) : "f"(value), "r"(up));
+    else
+        asm volatile("shfl.sync.up.b32 %0, %1, %2, 0, -1;" : "=f"(shifted) : "f"(value), "r"(-up));
+    return shifted;
+}
+
+#ifdef SC_F64
+SC_FUNCTION double sc_lane_shift_f64(double value, int up) {
+    const float2 halves = as_float2(value);
+    return as_double((float2)(sc_lane_shift_f32(halves.x, up), sc_lane_shift_f32(halves.y, up)));
+}
+#endif
+#endif

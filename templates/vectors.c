@@ -1,0 +1,203 @@
+// Vectors of cells: their indices, and moving them to and from each kind of storage.
+#define SC_EACH(N) for (int lane = 0; lane < SC_LANES_##N; lane++)
+#define SC_VECTOR_OF(element, N) element __attribute__((vector_size(sizeof(element) * SC_LANES_##N)))
+
+// Far enough ahead to cross a page before the processor's own prefetcher would.
+#ifndef SC_PREFETCH_BYTES
+#define SC_PREFETCH_BYTES 1024
+#endif
+#define sc_prefetch(at) __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + SC_PREFETCH_BYTES))
+
+SC_FUNCTION float sc_half_to_float(unsigned short half) {
+    const unsigned exponent = half >> 10 & 31, rest = half & 0x7fffU;
+    sc_word size = {.i32 = (int)((rest << 13) + ((exponent == 31 ? 224U : 112U) << 23))};
+    if (exponent == 0) size.f32 = (float)rest * 0x1p-24f;
+    return half & 0x8000 ? -size.f32 : size.f32;
+}
+
+SC_FUNCTION unsigned short sc_half_from_float(float value) {
+    const unsigned bits = (unsigned)(sc_word){.f32 = value}.i32, sign = bits >> 16 & 0x8000,
+                   size = bits & 0x7fffffff;
+    if (size >= 0x477ff000) return (unsigned short)(sign | (size > 0x7f800000 ? 0x7e00 : 0x7c00));
+    if (size < 0x38800000) // adding a half leaves just a subnormal f16's digits, rounded
+        return (unsigned short)(sign | ((sc_word){.f32 = __builtin_fabsf(value) + 0.5f}.i32 & 0x7ff));
+    return (unsigned short)(sign | (size - (112U << 23) + 0xfff + (size >> 13 & 1)) >> 13);
+}
+
+// A vector's worth of f32s from and to f16s, whatever the kernel's precision.
+typedef SC_VECTOR_OF(short, 32) sc_halves;
+
+SC_FUNCTION sc_f32 sc_widen_halves(sc_halves halves) {
+#if SC_AVX512 && SC_HAS(__builtin_ia32_vcvtph2ps512_mask)
+    return __builtin_ia32_vcvtph2ps512_mask(halves, (sc_f32){0}, -1, 4);
+#elif SC_AVX2 && defined(__F16C__) && SC_HAS(__builtin_ia32_vcvtph2ps256)
+    return __builtin_ia32_vcvtph2ps256(halves);
+#else
+    sc_f32 values = {0};
+    SC_EACH(32) values[lane] = sc_half_to_float((unsigned short)halves[lane]);
+    return values;
+#endif
+}
+
+SC_FUNCTION sc_halves sc_narrow_to_halves(sc_f32 values) {
+#if SC_AVX512 && SC_HAS(__builtin_ia32_vcvtps2ph512_mask)
+    return __builtin_ia32_vcvtps2ph512_mask(values, 0, (sc_halves){0}, -1);
+#elif SC_AVX2 && defined(__F16C__) && SC_HAS(__builtin_ia32_vcvtps2ph256)
+    return __builtin_ia32_vcvtps2ph256(values, 0);
+#else
+    sc_halves halves = {0};
+    SC_EACH(32) halves[lane] = (short)sc_half_from_float(values[lane]);
+    return halves;
+#endif
+}
+
+// Stores past the cache, of a whole vector's bytes. Narrower ones are stored as usual.
+SC_FUNCTION void sc_stream_bytes(void *to, const void *from, unsigned long bytes) {
+    typedef long long sc_line __attribute__((vector_size(SC_VECTOR_BYTES), may_alias));
+    sc_line line;
+    if (bytes != sizeof line) {
+        __builtin_memcpy(to, from, bytes);
+        return;
+    }
+    __builtin_memcpy(&line, from, sizeof line);
+#if SC_HAS(__builtin_nontemporal_store)
+    __builtin_nontemporal_store(line, (sc_line *)to);
+#elif SC_AVX512
+    __builtin_ia32_movntdq512((sc_line *)to, line);
+#elif SC_AVX2
+    __builtin_ia32_movntdq256((sc_line *)to, line);
+#elif SC_VECTOR_BYTES == 16 && defined(__SSE2__)
+    __builtin_ia32_movntdq((sc_line *)to, line);
+#else
+    *(sc_line *)to = line;
+#endif
+}
+
+// `letter` is that of the lanes' type. `decoded` makes lanes from `stored`, and `encoded` the reverse.
+#define SC_ACCESS(storage, element, N, letter, decoded, encoded)                                             \
+    SC_FUNCTION sc_##letter##N sc_load_##storage##_f##N(const element *at) {                                 \
+        sc_##storage##_in_##N stored;                                                                        \
+        __builtin_memcpy(&stored, at, sizeof stored);                                                        \
+        return decoded;                                                                                      \
+    }                                                                                                        \
+    SC_FUNCTION sc_##letter##N sc_load_wrapped_##storage##_f##N(const element *row, int x, int count) {      \
+        x = sc_wrap(x, count);                                                                               \
+        const sc_##letter##N before = sc_load_##storage##_f##N(row + x);                                     \
+        if (x + SC_LANES_##N <= count) return before;                                                        \
+        return sc_select_##letter##N(sc_indices_i##N(x) < count, before,                                     \
+                                     sc_load_##storage##_f##N(row + x - count));                             \
+    }                                                                                                        \
+    SC_FUNCTION sc_##letter##N sc_gather_##storage##_f##N(const element *row, sc_i##N indices) {             \
+        element gathered[SC_LANES_##N];                                                                      \
+        SC_EACH(N) gathered[lane] = row[indices[lane]];                                                      \
+        return sc_load_##storage##_f##N(gathered);                                                           \
+    }                                                                                                        \
+    SC_FUNCTION void sc_store_##storage##_f##N(element *at, sc_##letter##N value) {                          \
+        *(sc_##storage##_in_##N *)at = encoded;                                                              \
+    }                                                                                                        \
+    SC_FUNCTION void sc_stream_##storage##_f##N(element *at, sc_##letter##N value) {                         \
+        const sc_##storage##_in_##N stored = encoded;                                                        \
+        sc_stream_bytes(at, &stored, sizeof stored);                                                         \
+    }                                                                                                        \
+    static __attribute__((noinline, unused)) void sc_store_part_##storage##_f##N(                            \
+        element *at, sc_##letter##N value, int first, int end) {                                             \
+        const sc_##storage##_in_##N stored = encoded;                                                        \
+        for (int lane = sc_max(first, 0); lane < sc_min(end, SC_LANES_##N); lane++)                          \
+            at[lane] = (element)stored[lane];                                                                \
+    }
+
+#define SC_STORED_TYPE(storage, element, N)                                                                  \
+    typedef SC_VECTOR_OF(element, N) __attribute__((aligned(1))) sc_##storage##_in_##N;
+#define SC_CONVERT __builtin_convertvector
+
+#define SC_VECTORS(N)                                                                                        \
+    SC_STORED_TYPE(truth, unsigned char, N)                                                                  \
+    SC_STORED_TYPE(f16, unsigned short, N)                                                                   \
+    SC_STORED_TYPE(f32, float, N)                                                                            \
+    SC_STORED_TYPE(f64, double, N)                                                                           \
+    SC_FUNCTION sc_i##N sc_indices_i##N(int first) {                                                         \
+        static const __INT##N##_TYPE__ counting[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};  \
+        sc_i##N indices;                                                                                     \
+        __builtin_memcpy(&indices, counting, sizeof indices);                                                \
+        return indices + first;                                                                              \
+    }                                                                                                        \
+    SC_DEFINE(sc_i##N sc_min_i##N(sc_i##N a, sc_i##N b), sc_select_i##N(a < b, a, b))                        \
+    SC_DEFINE(sc_i##N sc_max_i##N(sc_i##N a, sc_i##N b), sc_select_i##N(a > b, a, b))                        \
+    SC_DEFINE(sc_i##N sc_abs_i##N(sc_i##N a), sc_max_i##N(a, -a))                                            \
+    SC_FUNCTION sc_i##N sc_mod_i##N(sc_i##N a, sc_i##N b) {                                                  \
+        if (!sc_any_m##N((b & (b - 1)) != 0)) return a & (b - 1);                                            \
+        if (sc_any_m##N((a < 0) | (a >= b))) SC_EACH(N) a[lane] = sc_mod((int)a[lane], (int)b[lane]);        \
+        return a;                                                                                            \
+    }                                                                                                        \
+    SC_FUNCTION sc_f##N sc_random_f##N(sc_wide seed, sc_i##N ix, sc_i##N iy, sc_i##N iz, int nx, int ny) {   \
+        sc_f##N values = {0};                                                                                \
+        SC_EACH(N) values[lane] = sc_random(seed, (int)ix[lane], (int)iy[lane], (int)iz[lane], nx, ny);      \
+        return values;                                                                                       \
+    }                                                                                                        \
+    SC_ACCESS(truth, unsigned char, N, m, sc_truths_##N(stored), SC_CONVERT(value & 1, sc_truth_in_##N))     \
+    SC_ACCESS(f32, float, N, f, SC_CONVERT(stored, sc_f##N), SC_CONVERT(value, sc_f32_in_##N))               \
+    SC_ACCESS(f64, double, N, f, SC_CONVERT(stored, sc_f##N), SC_CONVERT(value, sc_f64_in_##N))
+
+// gcc widens bytes one by one unless it is told the instruction.
+SC_FUNCTION sc_m32 sc_truths_32(SC_VECTOR_OF(unsigned char, 32) bytes) {
+    typedef char sc_bytes __attribute__((vector_size(16), unused));
+#if SC_AVX512 && SC_HAS(__builtin_ia32_pmovzxbd512_mask)
+    return __builtin_ia32_pmovzxbd512_mask((sc_bytes)bytes, (sc_i32){0}, -1) != 0;
+#elif SC_AVX2 && SC_HAS(__builtin_ia32_pmovzxbd256)
+    typedef long long sc_words __attribute__((vector_size(16)));
+    return __builtin_ia32_pmovzxbd256((sc_bytes)(sc_words){(long long)bytes, 0}) != 0;
+#else
+    return SC_CONVERT(bytes, sc_i32) != 0;
+#endif
+}
+
+SC_VECTORS(32)
+SC_ACCESS(f16, unsigned short, 32, f, sc_widen_halves((sc_halves)stored),
+          (sc_f16_in_32)sc_narrow_to_halves(value))
+
+#ifdef SC_F64
+// An f64 vector has half as many lanes: those of the first half of an f32 vector.
+#define SC_RESIZED(Type, value)                                                                              \
+    __extension__({                                                                                          \
+        const __typeof__(value) from = value;                                                                \
+        Type to = {0};                                                                                       \
+        __builtin_memcpy(&to, &from, sizeof to < sizeof from ? sizeof to : sizeof from);                     \
+        to;                                                                                                  \
+    })
+
+SC_FUNCTION sc_m64 sc_truths_64(SC_VECTOR_OF(unsigned char, 64) bytes) {
+    sc_bits word = 0;
+    __builtin_memcpy(&word, &bytes, sizeof bytes);
+    return word == 0 ? (sc_m64){0} : SC_CONVERT(bytes, sc_i64) != 0;
+}
+
+SC_VECTORS(64)
+
+SC_FUNCTION sc_f64 sc_widen_halves_64(sc_f16_in_64 halves) {
+    const sc_f32 values = sc_widen_halves(SC_RESIZED(sc_halves, halves));
+    return SC_CONVERT(SC_RESIZED(sc_f32_in_64, values), sc_f64);
+}
+
+SC_FUNCTION sc_f16_in_64 sc_narrow_to_halves_64(sc_f64 values) {
+    const sc_halves halves = sc_narrow_to_halves(SC_RESIZED(sc_f32, SC_CONVERT(values, sc_f32_in_64)));
+    return SC_RESIZED(sc_f16_in_64, halves);
+}
+
+SC_ACCESS(f16, unsigned short, 64, f, sc_widen_halves_64(stored), sc_narrow_to_halves_64(value))
+
+#define SC_ACCUMULATE(kind, combined)                                                                        \
+    SC_FUNCTION void sc_accumulate_##kind##_f64(double *sums, sc_f64 b) {                                    \
+        const sc_f64 a = sc_load_f64_f64(sums);                                                              \
+        sc_store_f64_f64(sums, combined);                                                                    \
+    }                                                                                                        \
+    SC_FUNCTION void sc_accumulate_##kind##_f32(double *sums, sc_f32 values) {                               \
+        double wide[SC_LANES_32];                                                                            \
+        sc_store_f64_f32(wide, values);                                                                      \
+        sc_accumulate_##kind##_f64(sums, sc_load_f64_f64(wide));                                             \
+        sc_accumulate_##kind##_f64(sums + SC_LANES_64, sc_load_f64_f64(wide + SC_LANES_64));                 \
+    }
+
+SC_ACCUMULATE(sum, a + b)
+SC_ACCUMULATE(min, sc_min_f64(a, b))
+SC_ACCUMULATE(max, sc_max_f64(a, b))
+#endif
