@@ -7,24 +7,21 @@ typedef VEC(int) StoreList;
 typedef struct {
     NodeList *needs;   // by store: its nodes
     int *work_left;    // by store: how many of those no earlier store has worked out; -1 once it is placed
-    NodeMap number_of; // a node's place in `users`, from 1
-    VEC(StoreList) users;
+    NodeMap number_of; // a node's place in `users`
+    StoreList *users;  // the stores that need a node, until it is worked out
 } Ordering;
 
 static void note_needs(Ordering *ordering, Arena *scratch, int store) {
     VEC_EACH (id, ordering->needs[store]) {
-        if (!node_map_get(&ordering->number_of, *id)) {
-            VEC_PUSH(scratch, ordering->users, (StoreList){0});
-            node_map_set(&ordering->number_of, *id, ordering->users.count);
-        }
-        VEC_PUSH(scratch, ordering->users.items[node_map_get(&ordering->number_of, *id) - 1], store);
+        StoreList *users = &ordering->users[node_map_get(&ordering->number_of, *id)];
+        VEC_PUSH(scratch, *users, store);
     }
     ordering->work_left[store] = ordering->needs[store].count;
 }
 
 static void place(Ordering *ordering, int store) {
     VEC_EACH (id, ordering->needs[store]) {
-        StoreList *users = &ordering->users.items[node_map_get(&ordering->number_of, *id) - 1];
+        StoreList *users = &ordering->users[node_map_get(&ordering->number_of, *id)];
         VEC_EACH (user, *users) ordering->work_left[*user]--;
         users->count = 0;
     }
@@ -37,6 +34,9 @@ void order_stores(Passes *passes, Kernel *kernel) {
     Arena *scratch = passes->scratch;
     Ordering ordering = {ARENA_NEW(scratch, NodeList, count), ARENA_NEW(scratch, int, count),
                          .number_of.arena = scratch};
+    NodeList nodes = kernel_nodes(passes->graph, kernel, scratch);
+    for (int i = 0; i < nodes.count; i++) node_map_set(&ordering.number_of, nodes.items[i], i);
+    ordering.users = ARENA_NEW(scratch, StoreList, nodes.count);
     Store *stores = ARENA_NEW(scratch, Store, count);
     for (int i = 0; i < count; i++) {
         stores[i] = kernel->stores.items[i];
