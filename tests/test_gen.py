@@ -1,0 +1,154 @@
+"""`stencilc gen` and stencil.h: programs built on them get the bits of `stencilc run`."""
+
+import re
+
+import numpy as np
+import pytest
+from harness import BUILD, ROOT, SPECS, assert_same_bits, concurrently, execute
+
+PAGE = (ROOT / "docs/embedding.md").read_text(encoding="utf-8")
+PAGE_FILES = dict(re.findall(r"^```\w+\n(?://|#) (\S+\.\w+)\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL))
+
+WARNINGS = ("-Wall", "-Wextra", "-Werror")
+FLAGS = ("-O1", "-ffp-contract=off", "-fopenmp", f"-I{ROOT}/include", f"-I{ROOT}", *WARNINGS)
+LIBRARIES = (BUILD / "libstencil.a", "-fopenmp", "-lpng", "-lz", "-ldl", "-lm")
+
+# Between them, these two use every part of a program that `gen` prints.
+FLOW = """
+    use lbm
+    precision f32
+    const L = D2Q9
+    param ω = 1.2, omega = 0.01, push = [0.02, 0]
+    grid 20, 11 periodic X
+    mask rock = hypot(x - 6, y - 5) < 2
+    lattice f(L) = equilibrium(L, 1 + omega * random(1), push)
+    boundary f { rock, faces: bounce_back(L, f) }
+    kernel step where not rock { f = bgk(L, stream(f), ω) }
+"""
+
+WAVE = """
+    param t = 0, steps = 6
+    grid 9, 8 extent 1, 2 origin -1, 0
+    field u = exp(-x^2) * y, old : f16 = -0.1
+    boundary u { faces: mirror(u) }
+    proc step() {
+      u, old = 2 * u - old + 0.1 * (u[1, 0] + u[0, -1] - 2 * u), u
+      u += sin(t) where ix == 3 and iy == 2
+      t += 1/3
+    }
+    run {
+      for n in 1..2 {
+        repeat steps { step() }
+        record "trace.csv" t, low = minimum(u), at = sample(u, [-0.5, 1])
+        write "u_{n:03}.vti" u, old with time = t
+      }
+      write "u.png" u with colormap = "viridis", range = [-9, 9], hide = x > -0.2
+      print "??/ é {total(u):+.9e} \\"done\\""
+      expect t < 3, "late: {t}"
+    }
+"""
+
+MAIN = r"""
+    #include "flow.h"
+    #include "new wave.h"
+    #include <stdio.h>
+    #include <stdlib.h>
+
+    #define MUST(call) if ((call) != STENCIL_OK) { fprintf(stderr, "%s\n", error.message); exit(1); }
+    enum { NX = 17, NY = 9 };
+    static stencil_error error;
+    static float f[NY][NX][9];
+    static bool rock[NY][NX];
+
+    static void print(void *stream, const char *line) { fprintf((FILE *)stream, "%s\n", line); }
+
+    int main(int argc, char **argv) {
+        static stencil_options options;
+        options.backend = argv[argc - 1];
+        options.output_folder = "built";
+        options.print = print;
+        options.context = stdout;
+        new_wave_simulation *wave;
+        MUST(new_wave_create(&wave, &options, &error));
+
+        const double push[] = {0.03, -0.01};
+        stencil_parameter parameter = {"push", push, 2};
+        options.parameters = &parameter;
+        options.parameter_count = 1;
+        options.grid[0] = NX;
+        options.grid[1] = NY;
+        flow_simulation *flow;
+        MUST(flow_create(&flow, &options, &error));
+        MUST(flow_read_rock(flow, &rock[0][0], NY * NX, &error));
+        rock[2][12] = true;
+        MUST(flow_write_rock(flow, &rock[0][0], NY * NX, &error));
+        flow_set_omega(flow, 1.5);
+        MUST(flow_advance(flow, 4, &error));
+        MUST(flow_call_step(flow, &error));
+        MUST(flow_read_f(flow, &f[0][0][0], NY * NX * 9, &error));
+        FILE *file = fopen("f.bin", "wb");
+        if (!file || fwrite(f, sizeof f, 1, file) != 1 || fclose(file) != 0) return 1;
+
+        int status = new_wave_run(wave, &error);
+        printf("%d %g %g\n%s\n", status, new_wave_get_t(wave), flow_get_omega_2(flow), error.message);
+        new_wave_destroy(wave);
+        flow_destroy(flow);
+        return 0;
+    }
+"""
+
+
+def test_two_specs_in_one_program_give_the_bits_of_run(box):
+    sources = [box.write("main.c", MAIN)]
+    for name, spec in (("flow", FLOW), ("new wave", WAVE)):
+        box.stencilc("gen", box.spec(spec, f"{name}.stencil"), "-o", "out")
+        sources += [box / f"out/{name}.c", box / f"out/{name}_omp.c"]
+    concurrently(lambda source: execute("gcc", *FLAGS, "-Iout", "-c", source, cwd=box.path), sources)
+    execute("gcc", *[f"{source.stem}.o" for source in sources], *LIBRARIES, "-o", "main", cwd=box.path)
+    assert "evaluate_spec" not in execute("nm", box / "main").stdout
+    execute("clang", *FLAGS, "-Iout", "-fsyntax-only", *sources, cwd=box.path)
+    execute("clang", "-xc++", *FLAGS, "-Iout", "-fsyntax-only", "main.c", cwd=box.path)
+
+    same_flow = FLOW.replace("< 2", "< 2 or (ix == 12 and iy == 2)") + "    run { repeat 5 { step() } }\n"
+    settings = ("--grid", "17x9", "--set", "push=[0.03, -0.01]", "--set", "ω=1.5")
+    (f,) = box.fields(same_flow, "f", "--backend", "ref", *settings)
+    run = box.stencilc("run", "new wave.stencil", "--backend", "ref", "-o", "run", "--json", status=1).json
+    assert len(run["files"]) >= 4
+
+    for backend in ("ref", "omp", "opencl"):
+        printed = execute(box / "main", backend, cwd=box.path, env={"STENCILC_CC": "no-such-compiler"}).stdout
+        assert printed == f"{run['printed'][0]}\n1 4 0.01\n{run['error']}\n"
+        assert_same_bits(np.fromfile(box / "f.bin", np.float32).reshape(f.shape), f)
+        for expected in (box / "run").iterdir():
+            built = box / "built" / expected.name
+            assert built.read_bytes() == expected.read_bytes(), expected.name
+            built.unlink()
+
+
+def test_the_text_is_the_same_from_any_folder(box):
+    files = box.stencilc("gen", SPECS / "cylinder2d.stencil", "-o", "a", "--json").json["files"]
+    assert files == [f"a/cylinder2d{ending}" for ending in (".h", ".c", "_omp.c", ".cu", ".cl")]
+    execute(BUILD / "stencilc", "gen", "cylinder2d.stencil", "-o", box / "b", cwd=SPECS)
+    assert sorted(path.name for path in (box / "b").iterdir()) == sorted(name[2:] for name in files)
+    for name in files:
+        assert (box / name).read_text(encoding="utf-8") == (box / "b" / name[2:]).read_text(encoding="utf-8")
+
+
+def test_a_bad_spec_or_folder_writes_nothing(box):
+    box.stencilc("gen", box.spec("grid 4\nfield u = v"), "-o", "out", status=2)
+    assert not (box / "out").exists()
+    assert "test.stencil" in box.stencilc("gen", box.spec(WAVE), "-o", "test.stencil/out", status=3).stderr
+
+
+@pytest.mark.parametrize("program", ["generated.c", "compiled.c"])
+def test_the_examples_of_the_embedding_page(box, program):
+    for name, text in PAGE_FILES.items():
+        box.write(name, text)
+    sources = [program]
+    if program == "generated.c":
+        box.stencilc("gen", "rod.stencil", "--backend", "omp")
+        assert not (box / "rod.cu").exists()
+        sources += ["rod.c", "rod_omp.c"]
+    execute("gcc", *FLAGS, *sources, *LIBRARIES, "-o", "main", cwd=box.path)
+    printed = execute(box / "main", cwd=box.path).stdout
+    assert printed.strip() and f"```\n{printed}```" in PAGE

@@ -1,0 +1,157 @@
+// Plants faults in a kernel's text, between generating and compiling it, and has verify find them.
+#include "core/text.h"
+#include "driver/compile.h"
+#include "driver/verify/verify.h"
+#include "tests/unit/check.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The launches: 1 sets u, 2 to 301 are `step`, and 302 is the reduction.
+static const char spec[] = "precision f32\n"
+                           "grid 21, 5 periodic X, Y\n"
+                           "field u = 1 + random(1)\n"
+                           "kernel step { u = u[1, 0] }\n"
+                           "run { repeat 300 { step() }; print \"{total(u)}\" }\n";
+
+static Arena arena;
+static Error error;
+static const Program *program;
+static Device *ref, *omp;
+
+typedef struct {
+    bool in_reduction;  // else in `step`
+    int call;           // of that kernel, counted from 1 in each pass
+    bool only_once;     // so that a replay does not show it
+    const char *damage; // C, in which `out` is the array or the partial sums that were written
+    double tolerance;
+} Fault;
+
+static int written_parameter(const Kernel *kernel, const KernelCode *code) {
+    for (int i = 0; i < code->parameters.count; i++) {
+        const KernelParameter *parameter = &code->parameters.items[i];
+        if (kernel->stores.count
+                ? parameter->kind == PARAMETER_ARRAY && parameter->ref == kernel->stores.items[0].into
+                : parameter->kind == PARAMETER_PARTIALS)
+            return i;
+    }
+    return -1;
+}
+
+// The kernel gets another name, and its own goes to a wrapper that does the damage.
+static const char *tampered(const Kernel *kernel, const KernelCode *code, Fault fault) {
+    Text text = {.arena = &arena};
+    text_format(&text, "#define %s sound\n%s\n#undef %s\n", code->entry, code->source, code->entry);
+    text_format(&text,
+                "char *getenv(const char *);\nint setenv(const char *, const char *, int);\n"
+                "void %s(const void *words, const int *low, const int *high, int threads) {\n"
+                "    static int calls;\n"
+                "    sound(words, low, high, threads);\n"
+                "    if (++calls != %d || getenv(\"FAULT_IS_SPENT\")) return;\n"
+                "    if (%d) setenv(\"FAULT_IS_SPENT\", \"1\", 1);\n"
+                "    %s *out = ((void *const *)words)[%d];\n"
+                "    %s;\n}\n",
+                code->entry, fault.call, fault.only_once, fault.in_reduction ? "double" : "float",
+                written_parameter(kernel, code), fault.damage);
+    return text_string(&text);
+}
+
+static VerifyReport verify_with(Fault fault) {
+    const ProgramCode *code;
+    VerifyReport report = {0};
+    if (!CHECK(compile_code(&arena, program, device_info(omp), (ScheduleRequest){0}, &code, &error)))
+        return report;
+    KernelCode *kernels = ARENA_NEW(&arena, KernelCode, program->kernels.count);
+    for (int k = 0; k < program->kernels.count; k++) {
+        const Kernel *kernel = &program->kernels.items[k];
+        kernels[k] = code->kernels[k];
+        if (fault.damage &&
+            (fault.in_reduction ? kernel->reductions.count > 0 : strcmp(kernel->name, "step") == 0))
+            kernels[k].source = tampered(kernel, &kernels[k], fault);
+    }
+    Contender contenders[] = {
+        {"ref", program, NULL, ref, 0},
+        {"sound", program, code, omp, 0},
+        {"faulty", program, &(ProgramCode){DIALECT_OMP, kernels}, omp, fault.tolerance}};
+    VerifyRequest request = {.contenders = contenders, .contender_count = COUNT_OF(contenders)};
+    if (!CHECK(verify_program(&arena, &request, &report, &error))) fprintf(stderr, "%s\n", error.message);
+    return report;
+}
+
+// Rows of 21 cells are padded to 32 elements.
+#define FLIP_A_BIT "((unsigned char *)&out[3 * 32 + 20])[0] ^= 1"
+
+static void check_cell(const VerifyReport *report, int64_t launch) {
+    const Difference *difference = &report->difference;
+    if (!CHECK(report->ending == VERIFY_DIFFERED)) return;
+    CHECK(difference->kind == DIFFERENCE_CELL && difference->contender == 2);
+    CHECK(difference->launch == launch && difference->earliest_launch == launch);
+    CHECK(strcmp(program->kernels.items[difference->kernel].name, "step") == 0);
+    CHECK(strcmp(program->arrays.items[difference->target].name, "u") == 0);
+    CHECK(difference->cell[0] == 20 && difference->cell[1] == 3);
+    CHECK(report->fields.items[0].deviations[1].same_bits &&
+          !report->fields.items[0].deviations[2].same_bits);
+}
+
+static void test_exact_contenders(void) {
+    VerifyReport report = verify_with((Fault){0});
+    CHECK(report.ending == VERIFY_FINISHED && report.launches == 302);
+
+    report = verify_with((Fault){.call = 7, .damage = FLIP_A_BIT});
+    check_cell(&report, 8);
+    CHECK(fabs(report.difference.actual - report.difference.expected) == 0x1p-23);
+
+    report = verify_with((Fault){.call = 7, .damage = "out[3 * 32 + 20] = __builtin_nanf(\"\")"});
+    check_cell(&report, 8);
+    CHECK(isnan(report.difference.actual));
+
+    report = verify_with((Fault){.call = 7, .damage = "out[3 * 32 + 21] = 5"});
+    CHECK(report.ending == VERIFY_FINISHED); // padding may hold anything
+
+    report = verify_with((Fault){.in_reduction = true, .call = 1, .damage = "out[0] += 1e-9"});
+    CHECK(report.ending == VERIFY_DIFFERED && report.difference.kind == DIFFERENCE_REDUCTION);
+    CHECK(report.difference.launch == 302);
+}
+
+// By call 259 only every eighth launch is compared, and the damage has moved on when it is seen.
+static void test_replay(void) {
+    VerifyReport report = verify_with((Fault){.call = 259, .damage = FLIP_A_BIT});
+    check_cell(&report, 260);
+
+    report = verify_with((Fault){.call = 259, .only_once = true, .damage = FLIP_A_BIT});
+    CHECK(report.ending == VERIFY_DIFFERED && report.difference.cell[0] == 15);
+    CHECK(report.difference.earliest_launch == 258 && report.difference.launch == 265);
+    unsetenv("FAULT_IS_SPENT");
+}
+
+static void test_tolerance(void) {
+    VerifyReport report = verify_with((Fault){.call = 7, .damage = FLIP_A_BIT, .tolerance = 1e-5});
+    CHECK(report.ending == VERIFY_FINISHED && !report.fields.items[0].deviations[2].same_bits);
+
+    report = verify_with((Fault){.call = 7, .damage = "out[3 * 32 + 20] += 1e-3f", .tolerance = 1e-5});
+    check_cell(&report, 8);
+}
+
+static bool run_tests(void *context) {
+    (void)context;
+    Evaluation evaluation = {0};
+    EvaluateRequest request = {.path = "shift.stencil", .text = spec, .text_bytes = strlen(spec)};
+    if (!compile_spec(&arena, request, NULL, &evaluation, &error)) return false;
+    program = evaluation.program;
+    ref = device_open(&(DeviceRequest){.backend = BACKEND_REF}, &error);
+    omp = device_open(&(DeviceRequest){.backend = BACKEND_OMP, .threads = 1}, &error);
+    if (!ref || !omp) return false;
+    test_exact_contenders();
+    test_replay();
+    test_tolerance();
+    return true;
+}
+
+int main(void) {
+    if (!CHECK(arena_protect(&arena, run_tests, NULL, &error))) fprintf(stderr, "%s\n", error.message);
+    device_close(ref);
+    device_close(omp);
+    arena_free(&arena);
+    return check_status();
+}
