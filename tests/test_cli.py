@@ -5,6 +5,7 @@ import pty
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -165,7 +166,7 @@ def test_out_saves_a_wrong_result_too(box):
 
 
 def test_a_full_standard_output_is_a_system_failure(box):
-    with open("/dev/full", "w", encoding="utf-8") as full:
+    with Path("/dev/full").open("w", encoding="utf-8") as full:
         done = subprocess.run(
             [STENCILC, "--help"], stdout=full, stderr=subprocess.PIPE, text=True, check=False
         )

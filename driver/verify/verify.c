@@ -19,7 +19,7 @@ static const double RANDOM_LOW = 0.5, RANDOM_HIGH = 1.5;
 typedef struct {
     Arena *arena;
     const VerifyRequest *request;
-    const Program *program;
+    const Program *program, *precise_program;
     VerifyReport *report;
     Error *error;
     int64_t replay_from, replay_to; // in a replay, the launches to compare; else 0
@@ -190,7 +190,7 @@ static bool run_routine(Pass *pass, const Routine *routine) {
         if (!simulation_begin(pass->simulations[c], same_routine(pass->program, routine), 1, pass->error))
             return contender_failed(pass, c);
     if (pass->precise &&
-        !simulation_begin(pass->precise, same_routine(request->precise->program, routine), 1, pass->error))
+        !simulation_begin(pass->precise, same_routine(pass->precise_program, routine), 1, pass->error))
         drop_precise(pass, pass->error->message);
 
     while (!pass->ended && !simulation_is_done(pass->simulations[0])) {
@@ -239,7 +239,7 @@ static bool measure_fields(Pass *pass) {
             keep_worse(&entry->deviations[c], deviation);
         }
         if (!pass->precise) continue;
-        const Program *other = pass->request->precise->program;
+        const Program *other = pass->precise_program;
         const Field *precise = &other->fields.items[program_find_field(other, field->name)];
         double norm;
         if (!compare_field(&pass->comparer, pass->precise, precise, reference, field, &deviation, &norm))
@@ -290,7 +290,7 @@ static bool try_routine(Pass *pass, const Routine *routine) {
         for (int c = 0; c < request->contender_count; c++)
             if (!randomise(pass->program, pass->simulations[c], seed, pass->error))
                 return contender_failed(pass, c);
-        if (pass->precise && !randomise(request->precise->program, pass->precise, seed, pass->error))
+        if (pass->precise && !randomise(pass->precise_program, pass->precise, seed, pass->error))
             drop_precise(pass, pass->error->message);
     }
     return run_routine(pass, routine) && measure_fields(pass);
@@ -310,6 +310,7 @@ static bool run_pass(void *context) {
         if (!pass->simulations[c]) return contender_failed(pass, c);
     }
     if (request->precise) {
+        pass->precise_program = request->precise->program;
         pass->precise = start_simulation(pass, request->precise);
         if (!pass->precise) drop_precise(pass, pass->error->message);
     }

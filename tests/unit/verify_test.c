@@ -127,7 +127,8 @@ static void test_replay(void) {
 
 static void test_tolerance(void) {
     VerifyReport report = verify_with((Fault){.call = 7, .damage = FLIP_A_BIT, .tolerance = 1e-5});
-    CHECK(report.ending == VERIFY_FINISHED && !report.fields.items[0].deviations[2].same_bits);
+    CHECK(report.ending == VERIFY_FINISHED && report.fields.count == 1);
+    VEC_EACH (field, report.fields) CHECK(!field->deviations[2].same_bits);
 
     report = verify_with((Fault){.call = 7, .damage = "out[3 * 32 + 20] += 1e-3f", .tolerance = 1e-5});
     check_cell(&report, 8);
