@@ -1,0 +1,57 @@
+// What the scanner, the line joiner and the grammar share.
+#pragma once
+
+#include "dsl/limits.h"
+#include "dsl/syntax.h"
+
+typedef struct Parser Parser;
+
+#include "dsl/parser.h"
+
+typedef struct {
+    int kind;
+    SPEC_STYPE value;
+    Range range;
+} Token;
+
+// A `{expr}` that the scanner is inside.
+typedef struct {
+    int brackets;  // open within it
+    int questions; // each `?` that still waits for its `:`; any other `:` starts the format
+} OpenHole;
+
+struct Parser {
+    Arena *arena;
+    const Source *source;
+    Names *names;
+    Diagnostics *diagnostics;
+    bool failed;
+    int quiet_until; // the offset of the line after the last error
+
+    // The scanner's:
+    void *scanner;
+    int offset;
+    VEC(OpenHole) holes;
+
+    // The line joiner's:
+    int first_token; // tells the grammar what to parse
+    Token previous, current, ahead;
+    bool has_ahead;
+    Token statement_start;
+    VEC(Token) brackets; // the open ones
+
+    Block statements;
+    Expr *expression;
+};
+
+void scanner_start(Parser *parser);
+Token scanner_next(Parser *parser);
+
+// The scanner's tokens, less the line ends within statements.
+int spec_lex(SPEC_STYPE *value, Range *range, Parser *parser);
+
+// Only the first on each line is reported: the others mostly follow from it.
+void parser_error(Parser *parser, Range range, const char *format, ...) PRINTF_LIKE(3, 4);
+void parser_unexpected_token(Parser *parser, const char *const *expected, int count);
+void parser_unexpected_character(Parser *parser, Range range);
+Number parser_number(Parser *parser, Range range, const char *digits);

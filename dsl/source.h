@@ -1,0 +1,37 @@
+// A spec's text, and places in it.
+#pragma once
+
+#include "core/text.h"
+
+typedef struct {
+    const char *path;
+    const char *text; // UTF-8 with \n line ends and no byte-order mark; NUL-terminated
+    int bytes;
+    int first_fault; // where the file held a NUL or broken UTF-8, or -1
+    bool is_library; // shipped with the compiler
+    VEC(int) line_starts;
+} Source;
+
+// The bytes from `start` up to but not including `end`. A null source is no place at all.
+typedef struct {
+    const Source *source;
+    int start, end;
+} Range;
+
+// Both count from 1; columns are in characters.
+typedef struct {
+    int line, column;
+} LineColumn;
+
+// From bytes as an editor saved them: UTF-8 or UTF-16, with any kind of line end.
+Source *source_from_bytes(Arena *arena, const char *path, const char *bytes, size_t count, Error *error);
+Source *source_read(Arena *arena, const char *path, Error *error);
+
+// The character at `text`, and its length in bytes: 0 if it is not valid UTF-8.
+int utf8_decode(const char *text, unsigned *character);
+
+LineColumn range_line_column(Range range);
+// The range's first line, and a caret under it. No final newline.
+void range_add_excerpt(Text *text, Range range);
+// The range's own text, cut short if it is long.
+const char *range_text(Arena *arena, Range range);

@@ -1,0 +1,155 @@
+// The syntax tree, and the parser that builds it.
+#pragma once
+
+#include "core/number.h"
+#include "dsl/diagnostics.h"
+#include "dsl/names.h"
+
+typedef struct Expr Expr;
+typedef struct Statement Statement;
+typedef VEC(Expr *) ExprList;
+typedef VEC(Statement *) Block;
+
+// `name = value`, either of which may be absent: an argument, parameter, member, option or declared name.
+typedef struct {
+    const Name *name;
+    Range range; // the name's, if there is one
+    Expr *value;
+} Item;
+
+typedef VEC(Item) ItemList;
+
+typedef enum {
+    OPERATOR_NONE, // a plain `=`
+    OPERATOR_ADD,
+    OPERATOR_SUBTRACT,
+    OPERATOR_MULTIPLY,
+    OPERATOR_DIVIDE,
+    OPERATOR_MODULO,
+    OPERATOR_POWER,
+    OPERATOR_LESS,
+    OPERATOR_LESS_EQUAL,
+    OPERATOR_GREATER,
+    OPERATOR_GREATER_EQUAL,
+    OPERATOR_EQUAL,
+    OPERATOR_NOT_EQUAL,
+    OPERATOR_AND,
+    OPERATOR_OR,
+    OPERATOR_NOT,
+    OPERATOR_NEGATE,
+} Operator;
+
+typedef enum { DEFINES_FUNCTION, DEFINES_COLLISION, DEFINES_PROC, DEFINES_KERNEL } DefinitionKind;
+
+typedef struct {
+    DefinitionKind kind;
+    const Name *name; // NULL for `fn(v) => e`
+    Range range;      // the name's
+    ItemList parameters;
+    ItemList conserves;
+    Expr *where;  // a kernel's
+    Expr *result; // `= e`, in place of a body
+    Block body;
+} Definition;
+
+typedef enum {
+    EXPR_NUMBER,        // number
+    EXPR_TRUTH,         // number is 0 or 1
+    EXPR_NAME,          // name
+    EXPR_STRING,        // parts, each a TEXT or a HOLE
+    EXPR_TEXT,          // text
+    EXPR_HOLE,          // {left:text}; text may be NULL
+    EXPR_VECTOR,        // [parts]
+    EXPR_COMPREHENSION, // [left for name in right if condition]
+    EXPR_RANGE,         // left..right
+    EXPR_RECORD,        // {items}
+    EXPR_MEMBER,        // left.name
+    EXPR_CALL,          // left(items)
+    EXPR_SHIFT,         // left[parts]
+    EXPR_UNARY,         // op left
+    EXPR_BINARY,        // left op right
+    EXPR_COMPARISON,    // left op right, where left is itself a link of the chain if `chained`
+    EXPR_CONDITIONAL,   // condition ? left : right
+    EXPR_FUNCTION,      // definition
+} ExprKind;
+
+struct Expr {
+    ExprKind kind;
+    Operator op;
+    bool chained;
+    Range range;
+    Range focus; // the operator, or the member's name
+    Expr *left, *right, *condition;
+    union {
+        Number number;
+        const Name *name;
+        const char *text;
+        ExprList parts;
+        ItemList items;
+        const Definition *definition;
+    };
+};
+
+// name(shape) along axes : type like model = value
+typedef struct {
+    const Name *name;
+    Range range;
+    ExprList shape, axes;
+    Expr *type, *model, *value;
+} FieldSyntax;
+
+// `targets: value` in a boundary, or `name values` in a grid.
+typedef struct {
+    const Name *name;
+    Range range;
+    ExprList list;
+    Expr *value;
+} Clause;
+
+typedef VEC(FieldSyntax *) FieldList;
+typedef VEC(Clause *) ClauseList;
+
+typedef enum {
+    STATEMENT_USE,        // value, a name or a string
+    STATEMENT_PRECISION,  // value
+    STATEMENT_GRID,       // values, clauses
+    STATEMENT_CONST,      // items
+    STATEMENT_PARAM,      // items
+    STATEMENT_LET,        // items
+    STATEMENT_VAR,        // items
+    STATEMENT_FIELD,      // fields
+    STATEMENT_LATTICE,    // fields
+    STATEMENT_MASK,       // fields
+    STATEMENT_BOUNDARY,   // value, clauses
+    STATEMENT_DEFINITION, // definition
+    STATEMENT_RUN,        // body
+    STATEMENT_RETURN,     // value
+    STATEMENT_CALL,       // value
+    STATEMENT_ASSIGN,     // targets op= values where condition
+    STATEMENT_REPEAT,     // value, body
+    STATEMENT_FOR,        // for items[0].name in value, body
+    STATEMENT_WHILE,      // condition, body
+    STATEMENT_IF,         // condition, body, otherwise
+    STATEMENT_BREAK,
+    STATEMENT_PRINT,  // value
+    STATEMENT_EXPECT, // condition, value
+    STATEMENT_WRITE,  // value, items, options
+    STATEMENT_RECORD, // value, items
+} StatementKind;
+
+struct Statement {
+    StatementKind kind;
+    Operator op;
+    Range range;
+    Expr *value, *condition;
+    ExprList targets, values;
+    ItemList items, options;
+    FieldList fields;
+    ClauseList clauses;
+    const Definition *definition;
+    Block body, otherwise;
+};
+
+// Both return false after adding to the diagnostics.
+bool parse_file(const Source *source, Names *names, Diagnostics *diagnostics, Block *statements);
+bool parse_expression(const Source *source, Names *names, Diagnostics *diagnostics, Expr **expr);

@@ -1,0 +1,31 @@
+// Files and their top-level declarations.
+#pragma once
+
+#include "gen/evaluate/scope.h"
+
+// A file that is parsed. It is evaluated once, however often it is used.
+struct Library {
+    const char *key; // its full path
+    const Source *source;
+    Block statements;
+    Scope *scope; // NULL until it is evaluated
+    bool is_open; // it is being evaluated
+};
+
+// In libraries.c:
+// Declares the builtins and the prelude.
+void declare_predefined(Evaluator *ev);
+const char *library_key(Evaluator *ev, const char *path);
+Library *library_parse(Evaluator *ev, const char *key, const Source *source);
+void library_evaluate(Evaluator *ev, Library *library);
+void use_library(Evaluator *ev, Scope *scope, const Expr *name);
+// For messages about an unknown name: a shipped library that has it, or NULL; and the line that declares it
+// at the top level of the same file after `use`, or 0.
+const char *library_that_declares(Evaluator *ev, const Name *name);
+int line_that_declares(Evaluator *ev, Range use, const Name *name);
+
+// In declarations.c:
+void declare_all(Evaluator *ev, Scope *scope, Block statements);
+
+// In grid.c:
+void declare_grid(Evaluator *ev, Scope *scope, const Statement *statement);

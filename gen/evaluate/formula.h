@@ -1,0 +1,72 @@
+// Formulas: the graph that evaluation builds, before any cell or level is chosen.
+//
+// Here an OP_LOAD is an array's value in "this cell", boundary rules and lattice weight included, and
+// OP_INDEX, OP_CELLS and OP_RANDOM belong to "this level". An OP_DEFERRED stands for one of the following.
+#pragma once
+
+#include "gen/evaluate/evaluator.h"
+
+typedef enum {
+    DEFERRED_SHIFT,      // the operand, `offset` cells away
+    DEFERRED_STREAM,     // the population that arrives in `array`
+    DEFERRED_SPACING,    // along `axis`
+    DEFERRED_POSITION,   // along `axis`
+    DEFERRED_ON_FACE,    // the operand, with the coordinate along `axis` moved onto the face at `side`
+    DEFERRED_REDUCE,     // the operand over the cells of `level` where the second operand holds
+    DEFERRED_AT_LEVEL,   // the operand, a scalar, with the cell counts of `level`
+    DEFERRED_RESTRICT,   // the operand, from the level just finer, towards `level`
+    DEFERRED_PROLONG,    // the operand, from the level just coarser, towards `level`
+    DEFERRED_DERIVATIVE, // of the operand by the second operand, a load
+    DEFERRED_HELD,       // the operand, as a kernel's `let` took it before an assignment
+    DEFERRED_UNKNOWN,    // any value; only for checking a collision
+} DeferredKind;
+
+struct Deferred {
+    DeferredKind kind;
+    int offset[MAX_AXES];
+    int array, axis, level;
+    Side side;
+    ReduceKind reduce;
+    unsigned kept_axes;
+    bool in_f64;
+    int trace; // set by formula_defer
+};
+
+// What a formula depends on, known without walking it.
+struct Summary {
+    bool cell_wise, has_reduction;
+    unsigned char axes;               // that it may vary along
+    unsigned char halvings[MAX_AXES]; // of the coarsest field that it names
+};
+
+static inline const Node *formula_node(const Evaluator *ev, NodeId formula) {
+    return graph_node(&ev->formulas, formula);
+}
+
+// NULL unless the formula is an OP_DEFERRED.
+const Deferred *formula_deferred(const Evaluator *ev, NodeId formula);
+Summary formula_summary(Evaluator *ev, NodeId formula);
+Summary summary_join(Summary a, Summary b);
+int summary_level(Evaluator *ev, Summary summary);
+
+NodeId formula_op(Evaluator *ev, Op op, NodeId a, NodeId b);
+NodeId formula_defer(Evaluator *ev, Deferred deferred, NodeId operand, NodeId second);
+// The formula itself if it is the same in every cell.
+NodeId formula_wrap(Evaluator *ev, Deferred deferred, NodeId operand);
+NodeId formula_load(Evaluator *ev, int array);
+NodeId formula_slot(Evaluator *ev, int slot);
+NodeId formula_cells(Evaluator *ev, int axis);
+// A node that can stop the run, and says so at `ev->at.here`. Its `site` is a trace until it is resolved.
+NodeId formula_checked(Evaluator *ev, Op op, int ref, NodeId operand);
+// The language's rule for counts: checked now for a constant, else when it runs.
+NodeId formula_whole(Evaluator *ev, NodeId formula, const char *what);
+
+// Every node that the roots need, in rising order.
+NodeList formula_parts(Evaluator *ev, const NodeId *roots, int count);
+// Makes each formula read other arrays: `renamed` maps 1 + an array to 1 + the one that takes its place.
+// With `homogeneous`, the part that does not depend on those arrays is dropped.
+void formulas_rename(Evaluator *ev, NodeId *formulas, int count, const NodeMap *renamed, bool homogeneous);
+
+// Works formulas out in f64, with params at their first values. Whatever else is not known gets a value
+// that is drawn by `trial`, and the result is then false. An odd trial draws the params too.
+bool formulas_estimate(Evaluator *ev, const NodeId *formulas, int count, int trial, double *results);

@@ -1,0 +1,25 @@
+// From formulas to launches and to the plan's scalars.
+#pragma once
+
+#include "gen/evaluate/resolve.h"
+
+// Its nodes are formulas.
+typedef struct {
+    const char *name;
+    NodeId where;
+    VEC(Store) stores;
+    int slice_axis; // with `slice_index`: the targets lack this axis, and take the cells at that index
+    NodeId slice_index;
+} Update;
+
+// Launches the reductions that it needs, then the kernel. A temporary target takes the kernel's precision.
+void launch_update(Evaluator *ev, const Update *update);
+// Equal kernels become one.
+void launch(Evaluator *ev, Kernel kernel);
+// The language's rule, from the fields among these nodes and the kernel's targets, if any.
+Precision precision_of(const Evaluator *ev, NodeList nodes, const Kernel *kernel);
+
+// Replaces each formula by its node, after launching the reductions in them. NO_NODE stays as it is.
+typedef VEC(NodeId *) Scalars;
+void resolve_scalars(Evaluator *ev, Scalars scalars);
+NodeId resolve_scalar(Evaluator *ev, NodeId formula);

@@ -1,0 +1,313 @@
+// The boundary rewrite: a read that may cross a face or a mask becomes guards around a plain load.
+//
+// Guards hold stored values, so a lattice's weight is added outside them, where the simplifier sees it.
+#include "gen/evaluate/fields.h"
+#include "gen/evaluate/resolve.h"
+
+// The cases in which a read lies beyond a face: the kernel's cell is `first` to `last` cells from it.
+typedef struct {
+    int axis;
+    Side side;
+    int first, last;
+    bool always; // no other case is left
+} Crossing;
+
+static const Array *array_of(const Resolver *r, int array) {
+    return &r->ev->program->arrays.items[array];
+}
+
+static NodeId weight_of(Resolver *r, int array) {
+    const ArrayInfo *info = &r->ev->arrays.items[array];
+    return graph_const(r->graph, TYPE_REAL, info->in_lattice ? info->weight : number_whole(0));
+}
+
+static NodeId from_stored(Resolver *r, int array, NodeId stored) {
+    return r->ev->arrays.items[array].in_lattice ? resolved_op(r, OP_ADD, stored, weight_of(r, array))
+                                                 : stored;
+}
+
+NodeId to_stored(Resolver *r, int array, NodeId value) {
+    if (!r->ev->arrays.items[array].in_lattice) return value;
+    NodeId weight = weight_of(r, array);
+    const Node *sum = graph_node(r->graph, value);
+    for (int i = 0; i < 2 && sum->op == OP_ADD; i++)
+        if (sum->operands[i] == weight) return sum->operands[1 - i];
+    return resolved_op(r, OP_SUB, value, weight);
+}
+
+NodeId plain_load(Resolver *r, int array, const Place *place) {
+    Node load = {.op = OP_LOAD,
+                 .type = array_of(r, array)->storage == STORAGE_TRUTH ? TYPE_TRUTH : TYPE_REAL,
+                 .ref = array};
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        load.at[axis] = array_of(r, array)->axes >> axis & 1 ? place->axes[axis].map : (AxisMap){0, 0, 1};
+    spend(r->ev, 2);
+    return graph_intern(r->graph, load);
+}
+
+// The chain of calls, continued at its outer end by the statement that is being compiled.
+static const Call *used_by_statement(Evaluator *ev, const Call *call, const char *user) {
+    Call *copy = ARENA_NEW(ev->arena, Call, 1);
+    *copy = call ? *call : (Call){user, ev->statement.range, ev->statement.call};
+    if (call) copy->caller = used_by_statement(ev, call->caller, user);
+    return copy;
+}
+
+static void point_at_shift(Resolver *r, int axis) {
+    Evaluator *ev = r->ev;
+    if (!r->blame[axis]) return;
+    Trace trace = ev->traces.items[r->blame[axis] - 1];
+    bool elsewhere = r->blame[axis] - 1 < ev->statement_first_trace;
+    ev->at.here = trace.range;
+    ev->at.call = elsewhere ? used_by_statement(ev, trace.call, "a formula") : trace.call;
+}
+
+// False if the read stays inside along this axis.
+static bool find_crossing(Resolver *r, const Place *place, int axis, Crossing *crossing) {
+    const PlaceAxis *along = &place->axes[axis];
+    Side side = along->map.offset < 0 ? SIDE_LOW : SIDE_HIGH;
+    int first = along->span.least[side], last = first;
+    if (r->ev->program->grid.periodic[axis] || depth_beyond(along->map, side, first) <= 0) return false;
+    while (last < along->span.most[side] && last - first < LIMIT_GHOST_DEPTH &&
+           depth_beyond(along->map, side, last + 1) > 0)
+        last++;
+    *crossing = (Crossing){axis, side, first, last, last == along->span.most[side]};
+    return true;
+}
+
+static void require_cells(Resolver *r, int level, int axis, int64_t cells) {
+    int *least = &r->ev->program->levels.items[level].least_cells[axis];
+    if (cells > *least) *least = (int)cells;
+}
+
+// How many cells the grid needs for a read that starts near the other face not to reach this one.
+static int64_t cells_to_stay_inside(const Place *place, Crossing crossing) {
+    const PlaceAxis *along = &place->axes[crossing.axis];
+    Side other = crossing.side == SIDE_LOW ? SIDE_HIGH : SIDE_LOW;
+    return along->span.most[other] == FAR_AWAY ? INT64_MAX
+                                               : 1 - depth_beyond(along->map, other, along->span.most[other]);
+}
+
+// Inside a guard for one face, a read must not reach the opposite one.
+static bool is_from_opposite_face(Resolver *r, const Place *place, Crossing crossing) {
+    int axis = crossing.axis, pinned = place->axes[axis].pinned;
+    if (!pinned || pinned == 1 + (int)crossing.side) return false;
+    int level = place_level(r->ev, place);
+    int64_t needed = cells_to_stay_inside(place, crossing), cells = known_cells_on(r->ev, level, axis);
+    if (needed > cells) {
+        point_at_shift(r, axis);
+        fail(r->ev,
+             "the %s is too thin for the rule at the face `%s`: it reads %lld cells deep, but %c has only "
+             "%lld",
+             level ? arena_format(r->ev->arena, "level of %s cells", level_text(r->ev, level)) : "grid",
+             face_name(axis, (Side)(pinned - 1)), (long long)needed, "xyz"[axis], (long long)cells);
+    }
+    require_cells(r, level, axis, needed);
+    return true;
+}
+
+// For a face with no rule: conditions on indices may keep the read inside on every grid that is large enough.
+static void need_to_stay_inside(Resolver *r, int array, const Place *place, Crossing crossing) {
+    Evaluator *ev = r->ev;
+    const PlaceAxis *along = &place->axes[crossing.axis];
+    int axis = crossing.axis, level = place_level(ev, place);
+    int64_t needed = cells_to_stay_inside(place, crossing), cells = known_cells_on(ev, level, axis);
+    if (needed > cells &&
+        depth_beyond(along->map, crossing.side, along->span.least_as_known[crossing.side]) <= 0)
+        needed = cells;
+    if (needed <= cells) {
+        require_cells(r, level, axis, needed);
+        return;
+    }
+    if (boundary_of(ev, array) && boundary_of(ev, array)->is_broken) fail_quietly(ev);
+    const char *name = field_of_array(ev, array)->name, *face = face_name(axis, crossing.side);
+    while (ev->arrays.items[array].model >= 0) array = ev->arrays.items[array].model;
+    point_at_shift(r, axis);
+    fail(ev,
+         "this reads `%s` beyond the face `%s`, which has no rule; %s `boundary %s { %s: ... }`, make the "
+         "axis "
+         "periodic, or keep to the cells `where inside(%d)`",
+         name, face, ev->program->routines.count ? "add" : "first declare", field_of_array(ev, array)->name,
+         face, crossing.last + 1);
+}
+
+static Place pinned_at(const Place *place, Crossing crossing, int distance) {
+    Place pinned = *place;
+    PlaceAxis *along = &pinned.axes[crossing.axis];
+    along->pinned = 1 + (int)crossing.side;
+    along->span = (Span){.most = {FAR_AWAY, FAR_AWAY}};
+    along->span.least[crossing.side] = along->span.most[crossing.side] = distance;
+    return pinned;
+}
+
+// What is left once none of the crossing's cases holds.
+static Place clear_of(Resolver *r, const Place *place, Crossing crossing) {
+    if (crossing.last - crossing.first >= LIMIT_GHOST_DEPTH) {
+        point_at_shift(r, crossing.axis);
+        fail(r->ev, "this reads too far beyond the face `%s`: the limit is %d cells",
+             face_name(crossing.axis, crossing.side), LIMIT_GHOST_DEPTH);
+    }
+    Place clear = *place;
+    clear.axes[crossing.axis].span.least[crossing.side] = crossing.last + 1;
+    return clear;
+}
+
+static NodeId guard_face(Resolver *r, Crossing crossing, int distance, NodeId rule, NodeId otherwise) {
+    if (!otherwise) return rule;
+    Node at_face = {.op = OP_AT_FACE,
+                    .type = TYPE_TRUTH,
+                    .axis = crossing.axis,
+                    .high = crossing.side == SIDE_HIGH,
+                    .ref = distance};
+    return graph_op(r->graph, OP_GUARD, graph_intern(r->graph, at_face), rule, otherwise);
+}
+
+typedef enum { BEYOND_RULE, BEYOND_NEAREST, BEYOND_FALSE, BEYOND_NOTHING } Beyond;
+
+static Beyond what_lies_beyond(Resolver *r, int array, const Place *place, Crossing crossing) {
+    const Evaluator *ev = r->ev;
+    const PlaceAxis *along = &place->axes[crossing.axis];
+    if (along->ruled == 1 + (int)crossing.side) return BEYOND_NEAREST;
+    if (array_of(r, array)->storage == STORAGE_TRUTH) return BEYOND_FALSE;
+    if (ev->arrays.items[array].in_lattice || field_of_array(ev, array)->role == FIELD_TEMPORARY)
+        return BEYOND_NEAREST;
+    if (boundary_face(boundary_of(ev, array), crossing.axis, crossing.side)) return BEYOND_RULE;
+    bool in_anothers_rule = place->ruled_field && place->ruled_field != 1 + array_of(r, array)->field;
+    bool at_a_corner = in_anothers_rule && depth_beyond(along->ghost, crossing.side, crossing.first) > 0;
+    return at_a_corner ? BEYOND_NEAREST : BEYOND_NOTHING;
+}
+
+// A rule's value must not depend on who reads it, so an `on_face` around the read ends here.
+static NodeId apply_rule(Resolver *r, int array, const Wall *wall, int depth, Place place) {
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        place.axes[axis].on_face = place.axes[axis].face_shift = 0;
+        if (depth) place.axes[axis].ghost = place.axes[axis].map;
+    }
+    if (depth) {
+        place.axes[wall->axis].ruled = 1 + (int)wall->side;
+        place.ruled_field = 1 + array_of(r, array)->field;
+    }
+    if (boundary_of(r->ev, array)->is_broken) fail_quietly(r->ev);
+    return to_stored(r, array, resolve(r, rule_formula(r->ev, array, wall, depth), &place));
+}
+
+static NodeId read_stored(Resolver *r, int array, const Place *place, int last_axis);
+
+static NodeId read_ghost(Resolver *r, int array, Place ghost, Crossing crossing, Beyond beyond) {
+    int axis = crossing.axis;
+    int depth =
+        (int)depth_beyond(ghost.axes[axis].map, crossing.side, ghost.axes[axis].span.least[crossing.side]);
+    if (beyond == BEYOND_FALSE) return graph_truth(r->graph, false);
+    if (beyond == BEYOND_RULE)
+        return apply_rule(r, array, boundary_face(boundary_of(r->ev, array), axis, crossing.side), depth,
+                          ghost);
+    place_shift(r->ev, &ghost, axis, crossing.side == SIDE_LOW ? depth : -depth);
+    return read_stored(r, array, &ghost, axis - 1);
+}
+
+// The read is known to stay inside along the axes after `last_axis`. A later axis's rule wins at a corner.
+static NodeId read_stored(Resolver *r, int array, const Place *place, int last_axis) {
+    for (int axis = last_axis; axis >= 0; axis--) {
+        Crossing crossing;
+        if (!(array_of(r, array)->axes >> axis & 1) || !find_crossing(r, place, axis, &crossing)) continue;
+        if (is_from_opposite_face(r, place, crossing)) continue;
+        Beyond beyond = what_lies_beyond(r, array, place, crossing);
+        if (beyond == BEYOND_NOTHING) {
+            need_to_stay_inside(r, array, place, crossing);
+            continue;
+        }
+        Place clear = clear_of(r, place, crossing);
+        NodeId value = crossing.always ? NO_NODE : read_stored(r, array, &clear, axis - 1);
+        for (int distance = crossing.last; distance >= crossing.first; distance--) {
+            NodeId ghost = read_ghost(r, array, pinned_at(place, crossing, distance), crossing, beyond);
+            value = guard_face(r, crossing, distance, ghost, value);
+        }
+        return value;
+    }
+    return plain_load(r, array, place);
+}
+
+// The axes along which the array is finer than the place.
+static unsigned finer_axes(Resolver *r, int array, const Place *place) {
+    Evaluator *ev = r->ev;
+    unsigned axes = 0;
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        if (!(array_of(r, array)->axes >> axis & 1)) continue;
+        int halvings = ev->program->levels.items[array_of(r, array)->level].halvings[axis];
+        if (halvings < place->axes[axis].halvings) axes |= 1U << axis;
+        if (halvings > place->axes[axis].halvings)
+            fail(ev, "`%s` has %s cells, which is coarser than the %s that it is read on; use `prolong`",
+                 field_of_array(ev, array)->name, level_text(ev, array_of(r, array)->level),
+                 level_text(ev, place_level(ev, place)));
+    }
+    return axes;
+}
+
+static NodeId read_number(Resolver *r, int array, const Place *place) {
+    NodeId value = read_array(r, array, place);
+    return graph_node(r->graph, value)->type == TYPE_TRUTH ? resolved_op(r, OP_TO_REAL, value, NO_NODE)
+                                                           : value;
+}
+
+NodeId read_array(Resolver *r, int array, const Place *place) {
+    unsigned finer = finer_axes(r, array, place);
+    if (!finer) return from_stored(r, array, read_stored(r, array, place, MAX_AXES - 1));
+    NodeId average = average_children(r, read_number, array, place, finer);
+    if (array_of(r, array)->storage != STORAGE_TRUTH) return average;
+    return resolved_op(r, OP_LE, graph_const(r->graph, TYPE_REAL, number_ratio(1, 2)), average);
+}
+
+static Place source_of(Resolver *r, int array, const Place *place) {
+    Place source = *place;
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        if (r->ev->arrays.items[array].velocity[axis])
+            place_shift(r->ev, &source, axis, -r->ev->arrays.items[array].velocity[axis]);
+    return source;
+}
+
+// What arrives in the place's cell if none of the walls before `next` is in the way.
+static NodeId read_link(Resolver *r, int array, const Place *place, const Boundary *boundary, int next) {
+    Place source = source_of(r, array, place);
+    for (; boundary && next < boundary->walls.count; next++) {
+        const Wall *wall = &boundary->walls.items[next];
+        if (wall->mask >= 0) {
+            NodeId blocked = read_array(r, wall->mask, &source);
+            if (place_excludes(r->ev, place, blocked)) continue;
+            descend(r->ev);
+            NodeId value = read_link(r, array, place, boundary, next + 1);
+            ascend(r->ev);
+            return graph_op(r->graph, OP_GUARD, blocked, apply_rule(r, array, wall, 0, *place), value);
+        }
+        Crossing crossing;
+        if (!find_crossing(r, &source, wall->axis, &crossing) || crossing.side != wall->side) continue;
+        if (is_from_opposite_face(r, &source, crossing)) continue;
+        Place clear = clear_of(r, place, crossing);
+        NodeId value = crossing.always ? NO_NODE : read_link(r, array, &clear, boundary, next + 1);
+        for (int distance = crossing.last; distance >= crossing.first; distance--)
+            value = guard_face(r, crossing, distance,
+                               apply_rule(r, array, wall, 0, pinned_at(place, crossing, distance)), value);
+        return value;
+    }
+    return plain_load(r, array, &source);
+}
+
+NodeId read_stream(Resolver *r, int array, const Place *place) {
+    Evaluator *ev = r->ev;
+    unsigned finer = finer_axes(r, array, place);
+    if (finer) return average_children(r, read_stream, array, place, finer);
+    const Boundary *boundary = boundary_of(ev, array);
+    if (boundary && boundary->is_broken) fail_quietly(ev);
+    for (int face = 0; face < 2 * ev->program->grid.dims; face++) {
+        int axis = face / 2;
+        if (ev->program->grid.periodic[axis] || boundary_face(boundary, axis, (Side)(face % 2))) continue;
+        const char *name = field_of_array(ev, array)->name, *missing = face_name(axis, (Side)(face % 2));
+        point_at_shift(r, axis);
+        fail(ev,
+             "the lattice `%s` streams, but has no rule for the face `%s`; add `boundary %s { %s: ... }`, or "
+             "make the axis periodic",
+             name, missing, name, missing);
+    }
+    if (!r->streamed.count || boundary_of(ev, r->streamed.items[r->streamed.count - 1]) != boundary)
+        VEC_PUSH(ev->arena, r->streamed, array);
+    return from_stored(r, array, read_link(r, array, place, boundary, 0));
+}

@@ -1,0 +1,272 @@
+// Blocks, loops, branches and calls, as instructions.
+#include "gen/evaluate/statements.h"
+
+#include "gen/evaluate/emit.h"
+#include "gen/evaluate/expression.h"
+#include "gen/evaluate/fields.h"
+#include "gen/evaluate/launch.h"
+
+#include <string.h>
+
+static void land_all(Evaluator *ev, const Loop *jumps) {
+    VEC_EACH (jump, jumps->breaks) land_here(ev, *jump);
+}
+
+// Adds a jump to `jumps` that is taken if the condition has this truth. A reduction after an `and` or `or`
+// is launched only if it is needed.
+static void jump_if(Evaluator *ev, NodeId condition, bool truth, Loop *jumps) {
+    Node node = *formula_node(ev, condition);
+    bool splits = op_table[node.op].op_class == CLASS_LOGIC && formula_summary(ev, condition).has_reduction;
+    descend(ev);
+    if (splits && node.op == OP_NOT) {
+        jump_if(ev, node.operands[0], !truth, jumps);
+    } else if (splits) {
+        Loop settled = {0};
+        bool decisive = node.op == OP_OR;
+        jump_if(ev, node.operands[0], decisive, decisive == truth ? jumps : &settled);
+        jump_if(ev, node.operands[1], truth, jumps);
+        land_all(ev, &settled);
+    } else {
+        NodeId stays = resolve_scalar(ev, truth ? formula_op(ev, OP_NOT, condition, NO_NODE) : condition);
+        VEC_PUSH(ev->arena, jumps->breaks,
+                 plan_add(ev, (Instruction){.kind = INSTRUCTION_BRANCH, .value = stays}));
+    }
+    ascend(ev);
+}
+
+static const Value *evaluate_condition(Evaluator *ev, const Expr *expr, View view) {
+    const Value *condition = evaluate(ev, expr, view);
+    value_as_truth(ev, condition, "a condition");
+    if (condition->known == KNOWN_PER_CELL)
+        fail(ev, "this condition differs from cell to cell; use `where` or `?:`, or reduce it, as in "
+                 "`maximum(...) > 0`");
+    return condition;
+}
+
+static void compile_if(Evaluator *ev, const Statement *statement, View view) {
+    const Value *condition = evaluate_condition(ev, statement->condition, view);
+    if (condition->known == KNOWN_WHEN_COMPILING) {
+        compile_block(
+            ev, value_as_whole(ev, condition, "a condition") ? statement->body : statement->otherwise, view);
+        return;
+    }
+    Loop if_false = {0};
+    jump_if(ev, condition->formula, false, &if_false);
+    compile_block(ev, statement->body, view);
+    int past = statement->otherwise.count ? plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP}) : -1;
+    land_all(ev, &if_false);
+    compile_block(ev, statement->otherwise, view);
+    if (past >= 0) land_here(ev, past);
+}
+
+static void compile_loop_body(Evaluator *ev, const Statement *statement, View view, Loop *loop) {
+    Loop *outer = ev->at.loop;
+    ev->at.loop = loop;
+    compile_block(ev, statement->body, view);
+    ev->at.loop = outer;
+    ev->at.here = statement->range;
+}
+
+static void compile_while(Evaluator *ev, const Statement *statement, View view) {
+    int start = ev->program->instructions.count;
+    const Value *condition = evaluate_condition(ev, statement->condition, view);
+    Loop loop = {0};
+    if (condition->formula != graph_truth(&ev->formulas, true)) jump_if(ev, condition->formula, false, &loop);
+    compile_loop_body(ev, statement, view, &loop);
+    plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP, .target = start});
+    land_all(ev, &loop);
+}
+
+static NodeId evaluate_count(Evaluator *ev, const Expr *expr, View view, const char *what) {
+    return formula_whole(ev, value_as_scalar(ev, evaluate(ev, expr, view), what), what);
+}
+
+// `index` is the slot that counts up with each round, or -1.
+static void compile_counted(Evaluator *ev, const Statement *statement, View view, NodeId count, int index) {
+    int counter = slot_add(ev, "remaining");
+    int start = plan_add(ev, (Instruction){.kind = INSTRUCTION_REPEAT, .ref = counter, .value = count});
+    Loop loop = {0};
+    compile_loop_body(ev, statement, view, &loop);
+    if (index >= 0)
+        plan_assign(ev, index,
+                    resolve_scalar(
+                        ev, formula_op(ev, OP_ADD, formula_slot(ev, index), graph_real(&ev->formulas, 1))));
+    int end =
+        plan_add(ev, (Instruction){.kind = INSTRUCTION_END_REPEAT, .ref = counter, .target = start + 1});
+    land_here(ev, start);
+    land_all(ev, &loop);
+    VEC_PUSH(ev->arena, ev->repeat_ends, (RepeatEnd){start, end, ev->at.call_depth});
+}
+
+static void compile_repeat(Evaluator *ev, const Statement *statement, View view) {
+    compile_counted(ev, statement, view,
+                    resolve_scalar(ev, evaluate_count(ev, statement->value, view, "a count")), -1);
+}
+
+static void compile_range_loop(Evaluator *ev, const Statement *statement, View view) {
+    const Item *name = &statement->items.items[0];
+    NodeId first = evaluate_count(ev, statement->value->left, view, "the start of a loop");
+    NodeId last = evaluate_count(ev, statement->value->right, view, "the end of a loop");
+    NodeId count = formula_op(ev, OP_SUB, last, formula_op(ev, OP_SUB, first, graph_real(&ev->formulas, 1)));
+    resolve_scalars(ev, (Scalars){(NodeId *[]){&first, &count}, 2, 2});
+    int index = slot_add(ev, name->name->text);
+    plan_assign(ev, index, first);
+    Scope *scope = scope_new(ev, view);
+    scope_bind(ev, scope, name->name, name->range, value_leaf(ev, formula_slot(ev, index)));
+    compile_counted(ev, statement, scope_view(scope), count, index);
+}
+
+static void compile_unrolled_loop(Evaluator *ev, const Statement *statement, View view) {
+    const Item *name = &statement->items.items[0];
+    const Value *values = evaluate(ev, statement->value, view);
+    value_need_vector(ev, values, "what follows `in`");
+    values = pass_to_proc(ev, name, values);
+    Loop loop = {0};
+    for (int i = 0, errors = ev->diagnostics.errors.count;
+         i < values->count && errors == ev->diagnostics.errors.count; i++) {
+        Scope *scope = scope_new(ev, view);
+        scope_bind(ev, scope, name->name, name->range, values->items[i]);
+        compile_loop_body(ev, statement, scope_view(scope), &loop);
+    }
+    land_all(ev, &loop);
+}
+
+// It is compiled once, as if it were called from nowhere, and its launches are copied after that.
+static void call_kernel(Evaluator *ev, Function *kernel) {
+    Program *program = ev->program;
+    if (kernel->is_broken) fail_quietly(ev);
+    if (kernel->is_compiled) {
+        VEC_EACH (launch, kernel->launches) VEC_PUSH(ev->arena, program->instructions, *launch);
+        spend(ev, kernel->launches.count);
+        return;
+    }
+    int first = program->instructions.count;
+    Position position = ev->at;
+    ev->at.call = NULL;
+    kernel->is_broken = true;
+    compile_kernel(ev, kernel);
+    kernel->is_broken = false;
+    kernel->is_compiled = true;
+    ev->at = position;
+    for (int i = first; i < program->instructions.count; i++)
+        VEC_PUSH(ev->arena, kernel->launches, program->instructions.items[i]);
+}
+
+static void call_proc(Evaluator *ev, const Function *proc, const Expr *call, View view) {
+    int mark = ev->in_use.count;
+    Loop *loop = ev->at.loop;
+    Scope *parameters = call ? enter_function(ev, proc, call, view, pass_to_proc) : NULL;
+    ev->at.loop = NULL;
+    compile_block(ev, proc->definition->body, parameters ? scope_view(parameters) : proc->view);
+    ev->at.loop = loop;
+    if (call) leave_call(ev);
+    pool_give_back(ev, mark);
+}
+
+void compile_call(Evaluator *ev, Function *function, const Expr *call, View view) {
+    if (function->definition->kind == DEFINES_PROC) {
+        call_proc(ev, function, call, view);
+    } else {
+        if (call && call->items.count)
+            fail_at(ev, call->range,
+                    "a kernel takes no arguments; it reads params, and a `proc` takes arguments");
+        call_kernel(ev, function);
+    }
+    if (function->is_step) plan_add(ev, (Instruction){.kind = INSTRUCTION_STEP});
+}
+
+static bool is_action(const Value *value) {
+    return value->kind == VALUE_FUNCTION && (value->function->definition->kind == DEFINES_PROC ||
+                                             value->function->definition->kind == DEFINES_KERNEL);
+}
+
+static void compile_call_statement(Evaluator *ev, const Expr *expr, View view) {
+    if (expr->kind == EXPR_COMPARISON && expr->op == OPERATOR_EQUAL)
+        fail_at(ev, expr->focus, "this compares and does nothing else; to assign, write `=`");
+    const Value *callee = evaluate(ev, expr->kind == EXPR_CALL ? expr->left : expr, view);
+    if (!is_action(callee))
+        fail_at(ev, expr->range,
+                "this works out a value and does nothing with it; only a kernel or a proc is called as a "
+                "statement");
+    if (expr->kind != EXPR_CALL) fail(ev, "to call it, write `%s()`", range_text(ev->arena, expr->range));
+    compile_call(ev, callee->function, expr, view);
+}
+
+static void declare_locals(Evaluator *ev, Scope *scope, const Statement *statement) {
+    VEC_EACH (item, statement->items) {
+        const Value *value = evaluate(ev, item->value, scope_view(scope));
+        if (statement->kind == STATEMENT_VAR)
+            value = store_variable(ev, item, value);
+        else if (value->kind == VALUE_STRING)
+            value = pass_to_proc(ev, item, value);
+        else if (value->known == KNOWN_WHEN_RUNNING)
+            fail_at(ev, item->range,
+                    "%s is a scalar, and a `let` would work it out again at each use; write `var %s` to work "
+                    "it out now",
+                    item->name->quoted, item->name->text);
+        name_formulas(ev, value, item->name);
+        scope_bind(ev, scope, item->name, item->range, value);
+    }
+}
+
+static void compile_break(Evaluator *ev) {
+    if (!ev->at.loop) fail(ev, "`break` is not inside a loop%s", ev->at.call ? " of this proc" : "");
+    VEC_PUSH(ev->arena, ev->at.loop->breaks, plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP}));
+}
+
+typedef struct {
+    const Statement *statement;
+    Scope *scope;
+} Pending;
+
+static void compile_statement(Evaluator *ev, void *data) {
+    const Statement *statement = ((Pending *)data)->statement;
+    Scope *scope = ((Pending *)data)->scope;
+    View view = scope_view(scope);
+    begin_statement(ev, statement->range);
+    switch (statement->kind) {
+    case STATEMENT_CONST: declare_constants(ev, scope, statement); return;
+    case STATEMENT_LET:
+    case STATEMENT_VAR: declare_locals(ev, scope, statement); return;
+    case STATEMENT_FIELD: declare_fields(ev, scope, statement); return;
+    case STATEMENT_CALL: compile_call_statement(ev, statement->value, view); return;
+    case STATEMENT_ASSIGN: compile_assignment(ev, statement, view); return;
+    case STATEMENT_REPEAT: compile_repeat(ev, statement, view); return;
+    case STATEMENT_FOR:
+        (statement->value->kind == EXPR_RANGE ? compile_range_loop : compile_unrolled_loop)(ev, statement,
+                                                                                            view);
+        return;
+    case STATEMENT_WHILE: compile_while(ev, statement, view); return;
+    case STATEMENT_IF: compile_if(ev, statement, view); return;
+    case STATEMENT_BREAK: compile_break(ev); return;
+    case STATEMENT_PRINT: compile_print(ev, statement, view); return;
+    case STATEMENT_EXPECT: compile_expect(ev, statement, view); return;
+    case STATEMENT_WRITE: compile_write(ev, statement, view); return;
+    case STATEMENT_RECORD: compile_record(ev, statement, view); return;
+    case STATEMENT_RETURN:
+        fail(ev, "only a function has a `return`; a proc hands results back in the vars that it is given");
+    case STATEMENT_DEFINITION:
+        if (statement->definition->kind == DEFINES_KERNEL) break;
+        declare_function(ev, scope, statement->definition);
+        return;
+    default: break;
+    }
+    fail(ev, "this declaration belongs at the top level%s",
+         statement->kind == STATEMENT_PARAM ? "; here, use `var`" : "");
+}
+
+void compile_block(Evaluator *ev, Block block, View outer) {
+    Scope *scope = scope_new(ev, outer);
+    int mark = ev->in_use.count;
+    descend(ev);
+    VEC_EACH (statement, block) {
+        Pending pending = {*statement, scope};
+        // In an inlined proc the first error ends the call, as the rest would be reported at the same place.
+        if (ev->at.call)
+            compile_statement(ev, &pending);
+        else if (!attempt(ev, compile_statement, &pending))
+            scope_declare_broken(ev, scope, *statement);
+    }
+    ascend(ev);
+    pool_give_back(ev, mark);
+}
