@@ -39,10 +39,11 @@ typedef struct {
 
 // Rewrites that pay only in some expressions, and are therefore tried.
 typedef enum {
-    TACTIC_SPREAD_FACTOR = 1,  // r (2 a + 3 b) = 2 r a + 3 r b, for a cell-wise r
-    TACTIC_OPEN_SUMS = 2,      // shared sums are written out where their terms then combine
-    TACTIC_SCALE_CONSTANT = 4, // a / 2 + 1 = (a + 2) / 2
-    TACTIC_LAST = TACTIC_SCALE_CONSTANT,
+    TACTIC_KEEP_SCALED = 1,  // a shared s x is worked out once, rather than s joining each user's coefficient
+    TACTIC_DEFER_HALVES = 2, // a / 2 + s b + 1 = (a + 2 s b + 2) / 2, and likewise for any power of two
+    TACTIC_SPREAD_FACTOR = 4, // r (2 a + 3 b) = 2 r a + 3 r b, for a cell-wise r
+    TACTIC_OPEN_PAIRS = 8,    // two shared sums that are added are written out where their terms then combine
+    TACTIC_LAST = TACTIC_OPEN_PAIRS,
 } Tactic;
 
 typedef struct {
@@ -87,6 +88,8 @@ Sum sum_multiply(Algebra *algebra, Sum a, Sum b);
 Sum sum_over_scalar(Algebra *algebra, Sum sum, NodeId scalar);
 // The sum as one term.
 Term sum_close(Algebra *algebra, Sum sum);
+// The same, for several users.
+Term sum_share(Algebra *algebra, Sum sum);
 
 // ---- Stencils whose weights add up to zero (differences.c)
 

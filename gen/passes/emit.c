@@ -8,6 +8,7 @@
 enum {
     MAX_FUSED_USES = 2,       // a product with more is worked out once, and added
     MAX_PRODUCTS_ON_TERM = 3, // see lead_with_plain_term
+    MAX_CHAIN = 8,            // terms that are added one after another
     MANY_COEFFICIENTS = -1,
 };
 
@@ -211,16 +212,33 @@ static void lead_with_plain_term(const Emitter *emitter, Members terms) {
     terms.items[0] = plain;
 }
 
+// A long chain is cut in halves, which can be worked out side by side and round less.
+static NodeId add_plain_terms(Emitter *emitter, const int *terms, int count) {
+    if (count > MAX_CHAIN) {
+        NodeId first_half = add_plain_terms(emitter, terms, count / 2);
+        return binary(emitter->graph, OP_ADD, first_half,
+                      add_plain_terms(emitter, terms + count / 2, count - count / 2));
+    }
+    NodeId total = node_of(emitter, terms[0]);
+    for (int i = 1; i < count; i++)
+        total =
+            binary(emitter->graph, terms[i] < 0 ? OP_SUB : OP_ADD, total, node_of(emitter, abs(terms[i])));
+    return total;
+}
+
 static NodeId emit_sum(Emitter *emitter, Members terms) {
     Graph *graph = emitter->graph;
     lead_with_plain_term(emitter, terms);
+    int plain = 0;
+    while (plain < terms.count && !fuses(emitter, terms.items[plain])) plain++;
     int first = terms.items[0], second = terms.items[1];
     if (first < 0 && second > 0 && !fuses(emitter, second)) {
         terms.items[0] = second;
         terms.items[1] = first;
     }
-    NodeId total = node_of(emitter, terms.items[0]);
-    for (int i = 1; i < terms.count; i++) {
+    int leading = plain ? plain : 1;
+    NodeId total = add_plain_terms(emitter, terms.items, leading);
+    for (int i = leading; i < terms.count; i++) {
         int member = terms.items[i];
         NodeId term = node_of(emitter, abs(member)), factors[2];
         if (fuses(emitter, member)) {

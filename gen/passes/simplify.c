@@ -156,10 +156,7 @@ static void read_piece(Reader *reader) {
     for (int i = 0; i < piece->nodes.count; i++) {
         NodeId id = piece->nodes.items[i];
         Sum sum = read_node(reader, id);
-        if (node_map_get(&piece->uses, id) > 1) {
-            sum = sum_of(algebra, sum_close(algebra, sum));
-            sum.items[0].is_private = false;
-        }
+        if (node_map_get(&piece->uses, id) > 1) sum = sum_of(algebra, sum_share(algebra, sum));
         Item *item = &algebra->items.items[sum.items[0].item];
         if (sum.count == 1 && has_unit_coefficient(sum.items[0]) && sum.items[0].number.value > 0 &&
             !item->name)

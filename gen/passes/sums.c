@@ -71,7 +71,7 @@ static Sum open_inner_sums(Algebra *algebra, Sum sum) {
         const Item *item = item_of(algebra, *term);
         count += item->kind == ITEM_SUM && has_unit_coefficient(*term) ? item->parts.count : 1;
     }
-    if (count == sum.count || count > 2 * MAX_TERMS) return sum;
+    if (sum.count != 2 || count == 2 || count > MAX_TERMS) return sum;
     Sum opened = {ARENA_NEW(algebra->arena, Term, count), 0, count};
     VEC_EACH (term, sum) {
         const Item *item = item_of(algebra, *term);
@@ -85,8 +85,8 @@ static Sum open_inner_sums(Algebra *algebra, Sum sum) {
         }
     }
     opened = combine_like_terms(algebra, opened);
-    bool shrinks = 3 * opened.count <= 2 * count && opened.count <= MAX_TERMS;
-    return shrinks && algebra_tries(algebra, TACTIC_OPEN_SUMS) ? opened : sum;
+    bool shrinks = 3 * opened.count <= 2 * count;
+    return shrinks && algebra_tries(algebra, TACTIC_OPEN_PAIRS) ? opened : sum;
 }
 
 static Sum tidy(Algebra *algebra, Sum sum) {
@@ -134,20 +134,41 @@ static bool is_power_of_two(Term term) {
     return term.scalar == NO_NODE && fabs(frexp(term.number.value, &exponent)) == 0.5;
 }
 
+// The place of a term whose coefficient is the only power of two in the sum, and not 1; else -1.
+static int find_common_power(Sum sum) {
+    int found = -1;
+    for (int i = 0; i < sum.count; i++) {
+        Term term = sum.items[i];
+        if (term.item == ONE || !is_power_of_two(term)) continue;
+        if (has_unit_coefficient(term) || found >= 0) return -1;
+        found = i;
+    }
+    return found;
+}
+
 static Term close_tidy(Algebra *algebra, Sum sum) {
     sum = group_equal_coefficients(algebra, sum);
     if (sum.count == 1) return sum.items[0];
-    if (sum.count == 2 && (sum.items[0].item == ONE || sum.items[1].item == ONE)) {
-        Term varying = sum.items[sum.items[0].item == ONE];
-        if (!has_unit_coefficient(varying) && is_power_of_two(varying) &&
-            algebra_tries(algebra, TACTIC_SCALE_CONSTANT))
-            return pull_out(algebra, sum, varying);
-    }
+    int power = find_common_power(sum);
+    if (power >= 0 && algebra_tries(algebra, TACTIC_DEFER_HALVES))
+        return pull_out(algebra, sum, sum.items[power]);
     return term_of_sum(algebra, sum);
 }
 
 Term sum_close(Algebra *algebra, Sum sum) {
     return close_tidy(algebra, tidy(algebra, sum));
+}
+
+Term sum_share(Algebra *algebra, Sum sum) {
+    Term term = sum_close(algebra, sum);
+    if (term.scalar != NO_NODE && !item_of(algebra, term)->family &&
+        algebra_tries(algebra, TACTIC_KEEP_SCALED)) {
+        Term factors[] = {{number_whole(1), .scalar = term.scalar}, {number_whole(1), .item = term.item}};
+        term.item = term_of_operation(algebra, OP_MUL, NO_NODE, factors).item;
+        term.scalar = NO_NODE;
+    }
+    term.is_private = false;
+    return term;
 }
 
 // ---- Arithmetic
@@ -179,6 +200,12 @@ static bool takes_factor(Sum sum) {
     return true;
 }
 
+static bool spreads(Algebra *algebra, Term factor, Sum sum) {
+    if (sum.count == 1 || !takes_factor(sum)) return false;
+    if (factor.item != ONE) return algebra_tries(algebra, TACTIC_SPREAD_FACTOR);
+    return !(is_power_of_two(factor) && algebra_tries(algebra, TACTIC_DEFER_HALVES));
+}
+
 Sum sum_multiply(Algebra *algebra, Sum a, Sum b) {
     if (a.count == 1 && a.items[0].item == ONE && has_unit_coefficient(a.items[0]))
         return a.items[0].number.value < 0 ? sum_negate(b) : b;
@@ -186,9 +213,8 @@ Sum sum_multiply(Algebra *algebra, Sum a, Sum b) {
     b = tidy(algebra, b);
     Sum sum = a.count > b.count ? a : b;
     Term factor = close_tidy(algebra, a.count > b.count ? b : a);
-    bool spreads = sum.count > 1 && takes_factor(sum) &&
-                   (factor.item == ONE || algebra_tries(algebra, TACTIC_SPREAD_FACTOR));
-    if (!spreads) return sum_of(algebra, term_product(algebra, factor, close_tidy(algebra, sum)));
+    if (!spreads(algebra, factor, sum))
+        return sum_of(algebra, term_product(algebra, factor, close_tidy(algebra, sum)));
     factor.is_private = false;
     VEC_EACH (term, sum) *term = term_product(algebra, factor, *term);
     return sum;
@@ -196,7 +222,8 @@ Sum sum_multiply(Algebra *algebra, Sum a, Sum b) {
 
 Sum sum_over_scalar(Algebra *algebra, Sum sum, NodeId scalar) {
     sum = tidy(algebra, sum);
-    if (!takes_factor(sum)) sum = sum_of(algebra, close_tidy(algebra, sum));
+    if (!spreads(algebra, term_of_scalar(algebra, scalar), sum))
+        sum = sum_of(algebra, close_tidy(algebra, sum));
     VEC_EACH (term, sum) *term = term_over_scalar(algebra, *term, scalar);
     return sum;
 }
