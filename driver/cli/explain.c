@@ -5,6 +5,7 @@
 #include "gen/passes/cost.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LINE_COLUMNS = 100 };
@@ -79,14 +80,35 @@ static Memory count_memory(const Program *program) {
     return memory;
 }
 
-static const char *buffer_use(const Kernel *kernel) {
-    int in_place = 0;
-    VEC_EACH (store, kernel->stores) in_place += store->into == store->array;
+static const char *buffer_use(const Program *program, const Kernel *kernel) {
+    int in_place = 0, over_fields = 0;
+    VEC_EACH (store, kernel->stores) {
+        in_place += store->into == store->array;
+        over_fields += program->arrays.items[store->into].field >= 0;
+    }
     if (kernel->stores.count == 0) return kernel->swaps.count ? "renamed, with no launch" : "none written";
     if (in_place == kernel->stores.count)
         return kernel->swaps.count ? "written in place, and renamed" : "written in place";
+    if (over_fields == kernel->stores.count)
+        return "written over values that are no longer needed, then renamed";
     return in_place ? "some written in place, the others swapped"
                     : "written to a second buffer, then swapped";
+}
+
+static int compare_reads(const void *a, const void *b) {
+    const AxisMap *first = ((const Read *)a)->at, *second = ((const Read *)b)->at;
+    for (int axis = MAX_AXES - 1; axis >= 0; axis--)
+        if (first[axis].offset != second[axis].offset)
+            return first[axis].offset < second[axis].offset ? -1 : 1;
+    return 0;
+}
+
+// With each array's reads in the order of memory.
+static KernelCost sorted_cost(const Program *program, const Kernel *kernel, Arena *arena) {
+    KernelCost cost = kernel_cost(program, kernel, arena);
+    VEC_EACH (footprint, cost.footprints)
+        qsort(footprint->reads.items, (size_t)footprint->reads.count, sizeof(Read), compare_reads);
+    return cost;
 }
 
 static bool is_plain_shift(AxisMap map) {
@@ -129,7 +151,7 @@ static void add_reads(Json *json, const Program *program, const Footprint *footp
 static void add_kernel(Json *json, const Explanation *explanation, const Kernel *kernel) {
     Arena *arena = &explanation->cli->arena;
     const Program *program = explanation->program;
-    KernelCost cost = kernel_cost(program, kernel, arena);
+    KernelCost cost = sorted_cost(program, kernel, arena);
     json_open_object(json, NULL);
     json_string(json, "name", kernel->name);
     json_string(json, "file", program->sites.items[kernel->site].file);
@@ -153,7 +175,7 @@ static void add_kernel(Json *json, const Explanation *explanation, const Kernel 
     json_open_array(json, "writes");
     VEC_EACH (store, kernel->stores) json_string(json, NULL, array_label(arena, program, store->array));
     json_close(json);
-    json_string(json, "buffers", buffer_use(kernel));
+    json_string(json, "buffers", buffer_use(program, kernel));
     const KernelCode *code = code_of(explanation, kernel);
     json_string(json, "schedule", code ? code->shape : NULL);
     json_string(json, "summary", code ? code->summary : NULL);
@@ -193,7 +215,7 @@ static void print_word(Paragraph *paragraph, const char *word) {
 
 static void print_reads(const Explanation *explanation, const KernelCost *cost, bool plain) {
     Arena *arena = &explanation->cli->arena;
-    Paragraph paragraph = {.heading = plain ? "reads" : "at walls"};
+    Paragraph paragraph = {.heading = plain ? "reads" : "at edges"};
     VEC_EACH (footprint, cost->footprints) {
         const char *name = array_label(arena, explanation->program, footprint->array);
         VEC_EACH (read, footprint->reads)
@@ -207,7 +229,7 @@ static void print_kernel(const Explanation *explanation, const Kernel *kernel) {
     Arena *arena = &explanation->cli->arena;
     const Program *program = explanation->program;
     const Site *site = &program->sites.items[kernel->site];
-    KernelCost cost = kernel_cost(program, kernel, arena);
+    KernelCost cost = sorted_cost(program, kernel, arena);
     printf("\nkernel %s, in %s (%s:%d)", kernel->name, precision_label(kernel->precision), site->file,
            site->line);
     print_reads(explanation, &cost, true);
@@ -217,7 +239,7 @@ static void print_kernel(const Explanation *explanation, const Kernel *kernel) {
     if (kernel->reductions.count)
         printf("\n  %-10s %s", "reduces", phrase_count(kernel->reductions.count, "value", "values").text);
     else
-        printf("\n  %-10s %s", "buffers", buffer_use(kernel));
+        printf("\n  %-10s %s", "buffers", buffer_use(program, kernel));
     printf("\n  %-10s %s, %g bytes (%g read, %g written)\n", "per cell",
            phrase_count(cost.operations, "operation", "operations").text,
            cost.bytes_read + cost.bytes_written, cost.bytes_read, cost.bytes_written);

@@ -33,6 +33,7 @@ typedef struct {
     int64_t last_launch;   // 0 for no limit
     int kernel;            // of the latest launch
     double start;
+    double first_launch_seconds; // beside the budget, since some drivers compile a kernel only then
     bool ended;
 } Pass;
 
@@ -50,7 +51,8 @@ static bool contender_failed(Pass *pass, int contender) {
 
 static bool out_of_time(const Pass *pass) {
     double budget = pass->request->budget_seconds;
-    return !pass->replay_to && budget > 0 && clock_seconds() - pass->start > budget;
+    return !pass->replay_to && budget > 0 &&
+           clock_seconds() - pass->start > budget + pass->first_launch_seconds;
 }
 
 // ---- The f64 run follows along. It is only a yardstick, so its failures are noted and fail nothing.
@@ -157,6 +159,7 @@ static bool reference_failed(Pass *pass) {
 
 static bool launch_next(Pass *pass) {
     const VerifyRequest *request = pass->request;
+    double began = clock_seconds();
     int kernel;
     if (!simulation_next_launch(pass->simulations[0], &kernel, pass->error)) return reference_failed(pass);
     if (kernel >= 0) {
@@ -176,8 +179,10 @@ static bool launch_next(Pass *pass) {
     pass->report->fraction_done = statistics.fraction_done;
     if (request->progress) request->progress(request->context, &statistics);
     note_written(pass, &pass->program->kernels.items[kernel]);
-    return pass->ended || !comparison_is_due(pass, statistics.kernel_launches[kernel]) ||
-           compare_written(pass);
+    int64_t kernel_launches = statistics.kernel_launches[kernel];
+    if (!pass->ended && comparison_is_due(pass, kernel_launches) && !compare_written(pass)) return false;
+    if (kernel_launches == 1) pass->first_launch_seconds += clock_seconds() - began;
+    return true;
 }
 
 static int same_routine(const Program *in, const Routine *routine) {

@@ -20,7 +20,7 @@ typedef struct {
     int contender_count;
     const Contender *precise; // NULL, or the same spec in f64, to measure the reference's rounding by
     int64_t max_launches;     // after the initialisers; 0 for no limit
-    double budget_seconds;    // without compiling; 0 for no limit
+    double budget_seconds;    // without compiling and first launches; 0 for no limit
     const volatile sig_atomic_t *stop; // may be NULL, like the callbacks
 
     void *context;
