@@ -1,0 +1,87 @@
+""".vti and .pvd files, read back by VTK itself."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+from vtkmodules.util.numpy_support import vtk_to_numpy
+from vtkmodules.vtkIOXML import vtkXMLImageDataReader
+
+REF = ("--backend", "ref")
+
+
+def read(path):
+    reader = vtkXMLImageDataReader()
+    reader.SetFileName(str(path))
+    reader.Update()
+    assert reader.GetErrorCode() == 0
+    return reader.GetOutput()
+
+
+def assert_cells(image, name, expected):
+    np.testing.assert_array_equal(vtk_to_numpy(image.GetCellData().GetArray(name)), expected, strict=True)
+
+
+def test_volume_and_slice(box):
+    box.run(
+        """
+        grid 3, 4, 5 extent 6, 2, 5 origin -1, 10, 0
+        field ρ = ix + 10 * iy + 100 * iz
+        field v(3) : f32 = [ix, iy, iz]
+        field h : f16 = iz / 4
+        mask m = ix > iy
+        run {
+          write "all.vti" m, ρ, v, h with time = 0.1
+          write "cut.VTI" ρ with slice = [Y, 3]
+        }
+        """,
+        *REF,
+    )
+    iz, iy, ix = np.indices((5, 4, 3)).reshape(3, -1)
+    density = (ix + 10 * iy + 100 * iz).astype(float)
+    image = read(box / "all.vti")
+    assert image.GetDimensions() == (4, 5, 6)
+    assert image.GetBounds() == (-1, 5, 10, 12, 0, 5)
+    assert_cells(image, "ρ", density)
+    assert_cells(image, "v", np.stack([ix, iy, iz], -1).astype("f4"))
+    assert_cells(image, "h", (iz / 4).astype("f4"))
+    assert_cells(image, "m", (ix > iy).astype("u1"))
+    assert image.GetFieldData().GetArray("TimeValue").GetValue(0) == 0.1
+    assert b'header_type="UInt64"' in (box / "all.vti").read_bytes()
+
+    cut = read(box / "cut.VTI")
+    assert cut.GetBounds() == (-1, 5, 11.75, 11.75, 0, 5)
+    assert_cells(cut, "ρ", density[iy == 3])
+    assert not list(box.path.glob("*.pvd"))
+
+
+def test_plane_vectors_get_a_third_component(box):
+    box.run('grid 3, 2\nfield v(2) = [ix, iy]\nrun { write "v.vti" v }', *REF)
+    image = read(box / "v.vti")
+    iy, ix = np.indices((2, 3)).reshape(2, -1)
+    assert image.GetCellData().GetVectors().GetName() == "v"
+    assert_cells(image, "v", np.stack([ix, iy, 0.0 * ix], -1))
+
+
+def test_series(box):
+    box.run(
+        """
+        grid 4
+        field u
+        run {
+          for frame in 1..3 {
+            u = frame + ix
+            write "out/a&<b>_{frame:03}.vti" u with time = frame / 4
+            write "out/{frame}.vti" u
+          }
+        }
+        """,
+        "-o",
+        "results",
+        *REF,
+    )
+    folder = box / "results/out"
+    for name, times in {"a&<b>.pvd": [0.25, 0.5, 0.75], "series.pvd": [0, 1, 2]}.items():
+        frames = ElementTree.parse(folder / name).findall("Collection/DataSet")
+        assert [float(frame.get("timestep")) for frame in frames] == times
+        for number, frame in enumerate(frames, 1):
+            assert_cells(read(folder / frame.get("file")), "u", number + np.arange(4.0))
