@@ -66,8 +66,11 @@ BAD_NPY = {
     "no cells": (npy_bytes(np.zeros((0, 3))), "it is empty"),
     "version": (b"\x93NUMPY\x04" + npy_bytes(VALUES)[7:], "version 4"),
     "text": (b"1,2,3\n4,5,6\n", "not a .npy file"),
-    "transposed": (npy_bytes(VALUES.T), "(3, 2), but the field needs (ny, nx) = (2, 3); it looks transposed"),
-    "larger": (npy_bytes(np.zeros((2, 4))), "(2, 4), but the field needs (ny, nx) = (2, 3)\n"),
+    "transposed": (
+        npy_bytes(VALUES.T),
+        "(3, 2), but the grid needs (2, 3), which is (ny, nx); it looks transposed",
+    ),
+    "larger": (npy_bytes(np.zeros((2, 4))), "(2, 4), but the grid needs (2, 3), which is (ny, nx)\n"),
 }
 
 
@@ -86,10 +89,8 @@ def test_missing_and_unknown_inputs(box):
 
 def test_mask_from_numbers(box):
     spec = "grid 3, 1\nmask m\nrun {}"
-    box.write("m.csv", "0,1,1")
+    box.write("m.csv", "0,1,255")
     assert box.fields(spec, "m", "--in", "m=m.csv", *REF)[0].tolist() == [[False, True, True]]
-    box.write("m.csv", "0,0.5,1")
-    assert "only 0 and 1, but it holds 0.5" in box.run(spec, "--in", "m=m.csv", *REF, status=2).stderr
 
 
 def test_npy_out(box):

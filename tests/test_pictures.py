@@ -25,8 +25,16 @@ LOW, MIDDLE, HIGH = COLORMAPS["viridis"]
 
 
 def draw(box, grid, what, status=0):
-    """The pixels of a picture, or the message if it is to fail."""
-    spec = f'grid {grid}\nparam zero = 0\nrun {{ write "p.png" {what} }}\n'
+    """The pixels that show a field, given as "NAME = VALUE with OPTIONS", or the message if it is to fail."""
+    item, joint, options = what.partition(" with ")
+    name, value = item.split(" = ", 1)
+    shape = f"({value.count(',') + 1})" if value.startswith("[") else ""
+    spec = f"""
+        grid {grid}
+        param zero = 0
+        field {name}{shape} = {value}
+        run {{ write "p.png" {name}{joint}{options} }}
+        """
     result = box.run(spec, *REF, status=status)
     return result.stderr if status else np.asarray(Image.open(box / "p.png")).astype(int)
 

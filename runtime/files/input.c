@@ -109,46 +109,30 @@ static bool check_fit(const FileShape *found, const Geometry *geometry, const It
                      misfit_hint(found, &needed, bare.rank));
 }
 
-// Copies the rows of cells at `iy` and `iz`, so that a file with its components last is read once.
-static bool copy_row(const FileArray *array, const Geometry *geometry, const ItemView *item,
-                     const int64_t stride[MAX_AXES], int64_t iy, int64_t iz, double *not_truth) {
+// All components of one row of cells, so that a file with its components last is read once.
+static void copy_row(const FileArray *array, const Geometry *geometry, const ItemView *item,
+                     const int64_t stride[MAX_AXES], int64_t iy, int64_t iz) {
     for (int k = 0, count = item_component_count(item); k < count; k++) {
-        const ComponentView *component = &item->components[k];
         int64_t first =
             element_of_entry(array, geometry_axis_count(geometry), k) + iy * stride[1] + iz * stride[2];
-        for (int64_t cell[MAX_AXES] = {0, iy, iz}; cell[0] < geometry->cells[0]; cell[0]++) {
-            double value = file_array_get(array, first + cell[0] * stride[0]);
-            if (component->storage == STORAGE_TRUTH && value != 0 && value != 1) {
-                *not_truth = value;
-                return false;
-            }
-            component_set(component, cell, value);
-        }
+        for (int64_t cell[MAX_AXES] = {0, iy, iz}; cell[0] < geometry->cells[0]; cell[0]++)
+            component_set(&item->components[k], cell, file_array_get(array, first + cell[0] * stride[0]));
     }
-    return true;
 }
 
-static bool copy_cells(const FileArray *array, const Geometry *geometry, const ItemView *item,
-                       const char *path, Error *error) {
+static void copy_cells(const FileArray *array, const Geometry *geometry, const ItemView *item) {
     int64_t stride[MAX_AXES] = {0};
     for (int axis = MAX_AXES - 1, dimension = 0; axis >= 0; axis--)
         if (geometry->axes >> axis & 1) stride[axis] = array->stride[dimension++];
-    double not_truth = 0;
     for (int64_t iz = 0; iz < geometry->cells[2]; iz++)
-        for (int64_t iy = 0; iy < geometry->cells[1]; iy++)
-            if (!copy_row(array, geometry, item, stride, iy, iz, &not_truth))
-                return bad_file(error, path,
-                                "a mask takes only 0 and 1, but it holds %g; compare in the spec, as in "
-                                "load(...) < 0.5",
-                                not_truth);
-    return true;
+        for (int64_t iy = 0; iy < geometry->cells[1]; iy++) copy_row(array, geometry, item, stride, iy, iz);
 }
 
 bool input_load(const char *path, const Geometry *geometry, const ItemView *item, Error *error) {
     Input input;
     bool ok = input_open(&input, path, geometry->axes, error) &&
-              check_fit(&input.array.shape, geometry, item, path, error) &&
-              copy_cells(&input.array, geometry, item, path, error);
+              check_fit(&input.array.shape, geometry, item, path, error);
+    if (ok) copy_cells(&input.array, geometry, item);
     input_close(&input);
     return ok;
 }

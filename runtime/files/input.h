@@ -21,5 +21,5 @@ bool input_shape(const char *path, unsigned axes, FileShape *shape, Error *error
 bool input_table(const char *path, FileShape *shape, double **values, Error *error);
 
 // Fills the item's components, or says why the file does not fit. It needs only the geometry's axes and
-// cells. A mask takes truths, or numbers that are all 0 or 1.
+// cells. A mask is true where the file is not zero.
 bool input_load(const char *path, const Geometry *geometry, const ItemView *item, Error *error);

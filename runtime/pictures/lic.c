@@ -5,12 +5,11 @@
 #include <stdlib.h>
 
 enum {
-    STEPS = 13,       // each way from a pixel
+    STEPS = 18,       // each way, a pixel long: longer ones would let the grain of the noise through
     NOISE_SIDE = 512, // the noise repeats
     BATCH = 16,       // streamlines followed together, so that the processor can overlap their steps
 };
 
-static const float STEP_PIXELS = 1.5f;
 static const double CONTRAST = 0.16;
 
 typedef struct {
@@ -111,8 +110,8 @@ static void follow(const Flow *flow, int x, int y, float sign, float sums[BATCH]
             Vector direction = direction_at(flow, at[i]);
             float strength = direction.x * direction.x + direction.y * direction.y; // fades at walls
             sums[i] += flow->weights[step] * (step ? strength : strength / 2) * noise_at(flow, at[i]);
-            at[i].x += sign * STEP_PIXELS * direction.x;
-            at[i].y += sign * STEP_PIXELS * direction.y;
+            at[i].x += sign * direction.x;
+            at[i].y += sign * direction.y;
         }
 }
 
