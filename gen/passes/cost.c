@@ -14,12 +14,13 @@ static double cells_of(const Program *program, int level, unsigned axes) {
     return cells;
 }
 
-// The array's bytes for each of the kernel's cells.
+// The array's bytes for each of the kernel's cells. Along an axis that its targets lack, it is one cell
+// thick.
 static double bytes_per_cell(const Program *program, const Kernel *kernel, int number) {
     const Array *array = &program->arrays.items[number];
     unsigned axes = kernel->stores.count ? program->arrays.items[kernel->stores.items[0].array].axes
                                          : (1U << program->grid.dims) - 1;
-    return storage_bytes(array->storage) * cells_of(program, array->level, array->axes) /
+    return storage_bytes(array->storage) * cells_of(program, array->level, array->axes & axes) /
            cells_of(program, kernel->level, axes);
 }
 

@@ -123,7 +123,8 @@ Sum form_differences(Algebra *algebra, Sum sum) {
         for (int i = 0; i < sum.count; i++)
             if (i == skipped || !same_stencil(algebra, sum.items[i], sum.items[first]))
                 VEC_PUSH(algebra->arena, result, sum.items[i]);
-        return form_differences(algebra, result);
+        sum = result;
+        first = -1; // the terms have moved
     }
     return sum;
 }

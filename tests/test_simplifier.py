@@ -1,0 +1,115 @@
+"""What the simplifier makes of the library: operation counts, and the exactness that it promises."""
+
+import numpy as np
+import pytest
+from harness import SPECS, assert_same_bits
+
+REF = ("--backend", "ref")
+
+COLLISIONS = {
+    "bgk": "bgk(L, g, omega)",
+    "trt": "trt(L, g, omega)",
+    "mrt": "mrt(L, g, omega, bulk = 1.1, third = 1.2, fourth = 1.3)",
+    "regularized": "regularized(L, g, omega)",
+    "cumulant": "cumulant(L, g, omega)",
+    "smagorinsky": "bgk(L, g, smagorinsky(L, g, omega, 0.1))",
+}
+
+
+def flow(lattice, collision, start="equilibrium(L, 1, 0 * unit(X))", precision="f32"):
+    return f"""
+        use lbm
+        precision {precision}
+        const L = {lattice}
+        param omega = 1.7
+        grid {"6, 5" if lattice == "D2Q9" else "6, 5, 4"}
+        mask body = ix == 2 and iy == 2
+        lattice f(L) = {start}
+        boundary f {{ body, faces: bounce_back(L, f) }}
+        kernel step where not body {{ let g = stream(f); f = {COLLISIONS[collision]} }}
+        field rho
+        run {{ repeat 5 {{ step() }}; rho = density(L, f) - 1 }}
+    """
+
+
+def explain(box, spec, *options):
+    kernels = box.stencilc("explain", box.spec(spec), "--json", *options).json["kernels"]
+    return {kernel["name"]: kernel for kernel in kernels}
+
+
+@pytest.mark.parametrize(
+    ("lattice", "collision", "most"),
+    [
+        ("D2Q9", "bgk", 100),
+        ("D3Q19", "bgk", 190),
+        ("D3Q19", "trt", 210),
+        ("D3Q19", "regularized", 250),
+        ("D3Q19", "mrt", 310),
+        ("D3Q27", "bgk", 275),
+        ("D3Q27", "cumulant", 400),
+    ],
+)
+def test_operations_of_collisions(box, lattice, collision, most):
+    step = explain(box, flow(lattice, collision))["step"]
+    assert step["operations"] <= most
+    assert step["bytes_per_cell"] == 2 * 4 * int(lattice[3:]) + 1
+
+
+def test_heat_is_two_additions_and_four_fmas(box):
+    assert explain(box, SPECS / "heat2d.stencil")["step"]["operations"] == 10
+
+
+def test_a_leapfrog_moves_16_bytes(box):
+    kernels = explain(box, SPECS / "wave3d.stencil").values()
+    assert max(kernels, key=lambda kernel: kernel["loads"])["bytes_per_cell"] == 16
+
+
+@pytest.mark.parametrize("collision", COLLISIONS)
+def test_a_lattice_at_rest_stays_exactly_so(box, collision):
+    (rho,) = box.fields(flow("D3Q27" if collision == "cumulant" else "D3Q19", collision), "rho", *REF)
+    assert not rho.any()
+
+
+@pytest.mark.parametrize("collision", COLLISIONS)
+def test_a_faint_sound_keeps_its_digits_in_f32(box, collision):
+    start = "L.w + L.w * (1e-9 * (1 + ix))"
+    single, double = (
+        box.fields(flow("D2Q9", collision, start, real), "rho", *REF)[0] for real in ("f32", "f64")
+    )
+    np.testing.assert_allclose(single, double, rtol=1e-5)
+    assert double.min() > 1e-9
+
+
+def test_both_cells_get_the_same_flux_through_their_face(box):
+    spec = """
+        use fd
+        precision f32
+        grid 50 extent 0.7 periodic X
+        field u = random(1), k = 1 + random(2), up, down
+        let flux = u * weno5(u, X, 1) - mean_up(k, X) * diff_up(u, X)
+        run { up, down = flux, flux[-1] }
+    """
+    up, down = box.fields(spec, "up down", *REF)
+    assert_same_bits(np.roll(up, 1), down)
+    assert len(set(up)) == 50
+
+
+def test_a_wall_that_moves_is_noticed(box):
+    """The array derived from a mask is rebuilt whenever the mask is written."""
+    spec = """
+        use lbm
+        const L = D1Q2
+        grid 8 periodic X
+        mask wall
+        lattice f(L) = [ix == 2 ? 1 : 0, 0]
+        boundary f { wall: bounce_back(L, f) }
+        kernel step where not wall { f = stream(f) }
+        field rightward, leftward
+        run {
+          for n in 1..3 { wall = ix == 2 * n - 1 and n > 2; step() }
+          rightward, leftward = f(0), f(1)
+        }
+    """
+    rightward, leftward = box.fields(spec, "rightward leftward", "--backend", "omp")
+    assert not rightward.any()
+    assert list(leftward) == [0, 0, 0, 0, 1, 0, 0, 0]
