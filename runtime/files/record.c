@@ -136,10 +136,11 @@ static bool flush(Record *record, Error *error) {
 static bool keep_row(Record *record, const double *values, Error *error) {
     int count = record->waiting_count + record->columns;
     if (!record->waiting || count > record->waiting_capacity) {
-        double *waiting = realloc(record->waiting, 2 * (size_t)count * sizeof *waiting);
+        int capacity = 2 * count + 64;
+        double *waiting = realloc(record->waiting, (size_t)capacity * sizeof *waiting);
         if (!waiting) return error_out_of_memory(error);
         record->waiting = waiting;
-        record->waiting_capacity = 2 * count;
+        record->waiting_capacity = capacity;
     }
     memcpy(record->waiting + record->waiting_count, values, (size_t)record->columns * sizeof *values);
     record->waiting_count = count;
