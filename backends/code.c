@@ -122,7 +122,7 @@ static bool generate_chain(Unit *unit, const Chain *chain, const CodeRequest *re
 static const char *entry_name(Arena *arena, const CodeRequest *request, const Kernel *kernel, int number) {
     const char *name = name_as_identifier(arena, kernel->name);
     if (!request->library_prefix) return arena_format(arena, "kernel_%s", name);
-    return arena_format(arena, "%s_kernel%d_%s", request->library_prefix, number, name);
+    return arena_format(arena, "%s%d_%s", request->library_prefix, number, name);
 }
 
 bool code_generate(Arena *arena, const Program *program, const CodeRequest *request, ProgramCode *code,

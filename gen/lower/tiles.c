@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-// Unrolling the march by the longest line lets registers take turns instead of being copied.
 enum { MOST_UNROLLED_INSTRUCTIONS = 4096 };
 
 typedef struct {
@@ -122,7 +121,7 @@ static int turns_unrolled(const Routes *routes) {
     VEC_EACH (line, routes->lines) raise_to(&longest, line->newest - line->oldest + 1);
     VEC_EACH (stage, routes->chain->stages)
         instructions += stage->cost.instructions * routes_patch_cells(routes);
-    return routes->schedule.calm_tiles && longest * instructions <= MOST_UNROLLED_INSTRUCTIONS ? longest : 1;
+    return routes->schedule.unrolls && longest * instructions <= MOST_UNROLLED_INSTRUCTIONS ? longest : 1;
 }
 
 static void emit_version(Thread *thread, bool calm_x, bool calm_otherwise) {

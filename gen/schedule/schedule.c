@@ -99,7 +99,10 @@ static void choose_patch(const Chain *chain, const Target *target, const Traits 
     if (request->patch[0]) patch[0] = request->patch[0];
     if (request->patch[1] && has_rows) patch[1] = request->patch[1];
     while (request->tile[0] % patch[0] != 0) patch[0] /= 2;
-    schedule->calm_tiles = is_light(traits) && traits->radius > 0;
+    // PoCL, for one, gets barriers under a branch wrong even if the whole group takes it.
+    bool may_branch = schedule->shape != SHAPE_SHARED || target->limits.has_lane_shift;
+    schedule->calm_tiles = is_light(traits) && traits->radius > 0 && may_branch;
+    schedule->unrolls = is_light(traits) && target->limits.is_gpu;
     schedule->whole_packs = patch[0] == 1 || (target->grid_is_known && known_cells(chain, 0) % patch[0] == 0);
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     int most_exchanged;  // how many arrays from memory may pass through shared memory
     bool lane_shifts;    // a tile one warp wide exchanges along x in registers
     bool calm_tiles;     // tiles that are clear of the faces run a version without guards
+    bool unrolls;        // the march, so that registers take turns instead of being copied
     bool whole_packs;    // the row's length is a multiple of patch[0]
 } Schedule;
 
