@@ -113,16 +113,21 @@ static Size size_in_words(double bytes) {
     return size;
 }
 
+// Follows the `cause`, which may be the error's own message.
+static bool report_need(const Device *device, const char *cause, const char *what, double bytes,
+                        Error *error) {
+    error_set(error, STATUS_SYSTEM, "%s: %s needs %s", cause, what, size_in_words(bytes).text);
+    if (device->allocated_bytes == 0) return false;
+    return error_set(error, STATUS_SYSTEM, "%s on top of the %s in use", error->message,
+                     size_in_words((double)device->allocated_bytes).text);
+}
+
 bool device_check_room(const Device *device, double bytes, const char *what, Error *error) {
-    double held = (double)device->allocated_bytes, memory = (double)device->info.memory_bytes;
-    if (held + bytes <= memory) return true;
-    const char *owner = device->is_host ? "this machine" : device->info.name;
-    if (held == 0)
-        return error_set(error, STATUS_SYSTEM, "out of memory: %s needs %s, and %s has %s", what,
-                         size_in_words(bytes).text, owner, size_in_words(memory).text);
-    return error_set(error, STATUS_SYSTEM,
-                     "out of memory: %s needs %s on top of the %s in use, and %s has %s", what,
-                     size_in_words(bytes).text, size_in_words(held).text, owner, size_in_words(memory).text);
+    double memory = (double)device->info.memory_bytes;
+    if ((double)device->allocated_bytes + bytes <= memory) return true;
+    report_need(device, "out of memory", what, bytes, error);
+    return error_set(error, STATUS_SYSTEM, "%s, and %s has %s", error->message,
+                     device->is_host ? "this machine" : device->info.name, size_in_words(memory).text);
 }
 
 bool device_allocate(Device *device, int64_t bytes, const char *what, Buffer *buffer, Error *error) {
@@ -134,9 +139,7 @@ bool device_allocate(Device *device, int64_t bytes, const char *what, Buffer *bu
     *buffer = (Buffer){.bytes = bytes};
     if (!device->ops->allocate(device, buffer, error)) {
         *buffer = (Buffer){0};
-        return error_set(error, STATUS_SYSTEM, "%s: %s needs %s on top of the %s in use", error->message,
-                         what, size_in_words((double)bytes).text,
-                         size_in_words((double)device->allocated_bytes).text);
+        return report_need(device, error->message, what, (double)bytes, error);
     }
     device->allocated_bytes += bytes;
     device->buffers_made++;

@@ -144,7 +144,9 @@ static bool prepare(void *context) {
         if (!files_check(simulation, routine, call->error)) return false;
         kernels_want(simulation, routine);
     }
-    return (!simulation->has_grid || arrays_check_room(simulation, call->error)) &&
+    // Only a parameter that is overridden can make the grid differ from the guess.
+    bool grid_is_known = simulation->has_grid || simulation->options.override_count == 0;
+    return (!grid_is_known || arrays_check_room(simulation, call->error)) &&
            kernels_build(simulation, call->error);
 }
 

@@ -32,7 +32,8 @@ static bool guess_grid(Simulation *simulation, Error *error) {
             return error_set(error, STATUS_BAD_INPUT,
                              "the grid has no %c axis, but %lld cells were asked for along it", "xyz"[axis],
                              (long long)given);
-        simulation->grid[axis] = axis >= grid->dims ? 1 : MAX(given ? given : grid->known_cells[axis], 1);
+        int64_t cells = axis >= grid->dims ? 1 : given ? given : grid->known_cells[axis];
+        simulation->grid[axis] = most(1, least(cells, MAX_CELLS_PER_AXIS));
     }
     return true;
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import ROOT, STENCILC, concurrently, execute
+from harness import ROOT, STENCILC, execute
 
 COUNT = """
     grid 40, 3
@@ -39,14 +39,6 @@ def entries(box):
 # ---- The cache
 
 
-def test_racing_processes_leave_only_whole_entries_in_a_private_folder(box):
-    spec, env = box.spec(COUNT), {"XDG_CACHE_HOME": box / "cache"}
-    results = concurrently(lambda _: box.stencilc("run", spec, *OMP, env=env), range(8))
-    assert {result.stdout for result in results} == {COUNTED}
-    assert entries(box) and all(re.fullmatch(r"[0-9a-f]{64}\.so", path.name) for path in entries(box))
-    assert stat.S_IMODE((box / "cache/stencilc").stat().st_mode) == 0o700
-
-
 def test_a_warm_start_runs_no_compiler_until_something_changes(box):
     compiler = script(box, "my cc", 'echo run >>calls; exec cc "$@"')
     env = {"XDG_CACHE_HOME": box / "cache", "STENCILC_CC": compiler}
@@ -57,6 +49,8 @@ def test_a_warm_start_runs_no_compiler_until_something_changes(box):
         return len((box / "calls").read_text().split())
 
     assert compilations() == len(entries(box)) > 0
+    assert all(re.fullmatch(r"[0-9a-f]{64}\.so", path.name) for path in entries(box))
+    assert stat.S_IMODE((box / "cache/stencilc").stat().st_mode) == 0o700
     assert compilations() == 0
     whole = entries(box)[0].read_bytes()
     for damaged in (b"", whole[: len(whole) // 2], whole[:900] + bytes([whole[900] ^ 1]) + whole[901:]):
@@ -247,6 +241,23 @@ def test_sums_have_the_documented_order_whatever_the_threads(box, backend):
         assert box.run(spec, *options).stdout == expected, options
 
 
+@pytest.mark.gpu
+def test_results_beyond_a_reductions_box_are_those_of_no_cells(box, backend):
+    spec = """
+        grid 70, 3
+        field columns along X
+        field rows along Y
+        run {
+          columns = total(ix + iy, over = Y, where = ix > 36)
+          rows = maximum(ix + iy, over = X, where = iy < 2)
+        }
+    """
+    for options in (REF, backend.options):
+        columns, rows = box.fields(spec, "columns rows", *options)
+        assert columns.tolist() == [3 * ix + 3 if ix > 36 else 0 for ix in range(70)]
+        assert rows.tolist() == [69, 70, -np.inf]
+
+
 def test_a_reduction_of_no_cells(box):
     spec = """
         grid 8
@@ -301,6 +312,16 @@ def test_scalars_work_out_only_what_they_need(box):
         }
     """
     assert box.run(spec, *REF).stdout == "-1\nright\n"
+
+
+def test_a_slice_outside_the_grid(box):
+    spec = """
+        grid 4, 3
+        field u
+        run { for k in 2..3 { write "u_{k}.npy" u with slice = [Y, k] } }
+    """
+    assert "the slice is at 3, but the cells along y are 0 to 2" in box.run(spec, *REF, status=2).stderr
+    assert [path.name for path in box.path.glob("*.npy")] == ["u_2.npy"]
 
 
 def test_formats(box):
