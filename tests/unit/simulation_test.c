@@ -63,7 +63,7 @@ static bool make_program(void *unused) {
 }
 
 static KernelParameter parameters[] = {
-    {PARAMETER_ARRAY, 0, 0}, {PARAMETER_ARGUMENT, 0, 0}, {PARAMETER_STRIDE, 0, 1}};
+    {.kind = PARAMETER_ARRAY}, {.kind = PARAMETER_ARGUMENT}, {.kind = PARAMETER_STRIDE, .axis = 1}};
 
 static const char host_source[] =
     "typedef union { float *pointer, f32; long long i64; } Word;\n"
