@@ -83,7 +83,7 @@ typedef struct {
 
 static inline double leaf_value(const Node *node, const Cell *cell) {
     switch (node->op) {
-    case OP_SLOT: return cell->slots[node->ref];
+    case OP_SLOT: return cell->slots[node->ref % SLOTS];
     case OP_CELLS: return CELLS;
     case OP_INDEX: return cell->index[node->axis] + node->at[node->axis].offset;
     case OP_AT_FACE: return cell->index[node->axis] == (node->high ? CELLS - 1 - node->ref : node->ref);

@@ -1,7 +1,9 @@
 // The simplifier's promises, and its agreement with the expressions as written.
+#include "gen/evaluate/evaluate.h"
 #include "tests/unit/kernel_builder.h"
 
 #include <math.h>
+#include <string.h>
 
 static double level; // of the constant field
 static const Cell noisy = {{5, 7}, {0.3, 1.7, -0.9}, noise};
@@ -260,6 +262,51 @@ static void test_random_expressions(void) {
     }
 }
 
+// ---- The library
+
+static void check_step(const char *lattice, const char *collision) {
+    static Error error;
+    start_program(PRECISION_F64);
+    // The arrays come in the order that `noise` expects.
+    const char *text =
+        arena_format(&arena,
+                     "use lbm\n const L = %s\n param omega = 1.7, other = 1.1\n grid 64, 64, 64\n"
+                     "field u, v, w\n mask body\n lattice f(L)\n"
+                     "boundary f { body: curved_wall(L, f, hypot(x, y) - 100); right: pressure(L, f, 1)\n"
+                     "  top: slip(L, f); faces: bounce_back(L, f, [u, other, 0]) }\n"
+                     "kernel step { let g = stream(f); f = %s }\n",
+                     lattice, collision);
+    Evaluation evaluation;
+    if (!CHECK(evaluate_spec(&arena, &(EvaluateRequest){"test", text, .text_bytes = strlen(text)},
+                             &evaluation, &error)))
+        return;
+    program = *evaluation.program;
+    int step =
+        program.instructions
+            .items[program.routines.items[program_find_routine(&program, ROUTINE_KERNEL, "step")].first]
+            .ref;
+    Kernel written = program.kernels.items[step];
+    size_t bytes = sizeof(Store) * (size_t)written.stores.count;
+    written.stores.items = memcpy(arena_alloc(&arena, bytes), written.stores.items, bytes);
+    const Kernel *frozen = freeze() + step;
+    CHECK(frozen->stores.count == written.stores.count && written.stores.count >= 19);
+    for (int i = 0; i < 3; i++) {
+        Cell cell = {{i * (CELLS - 1) / 2, i * (CELLS - 1) / 2, 9}, {0.3, 1.7, 0.9}, noise};
+        VEC_EACH (stored, written.stores) {
+            double expected = value_of(&written, stored->value, &cell);
+            CHECK(fabs(result_of(frozen, stored->array, &cell) - expected) < 1e-11 * (1 + fabs(expected)));
+        }
+    }
+}
+
+static void test_collisions_and_rules(void) {
+    check_step("D3Q19", "bgk(L, g, smagorinsky(L, g, omega, 0.1))");
+    check_step("D3Q19", "forced(L, g, [other, v, 0], fn(h) => trt(L, h, omega))");
+    check_step("D3Q19", "mrt(L, g, omega, other, 1.2, 1.3)");
+    check_step("D3Q19", "regularized(L, g, omega)");
+    check_step("D3Q27", "cumulant(L, g, omega, other)");
+}
+
 int main(void) {
     test_heat_takes_six_instructions();
     test_differences_of_a_constant_are_zero();
@@ -272,6 +319,7 @@ int main(void) {
     test_rules_stay_off_the_plain_path();
     test_very_long_chains();
     test_random_expressions();
+    test_collisions_and_rules();
     arena_free(&arena);
     return check_status();
 }
