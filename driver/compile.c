@@ -3,7 +3,7 @@
 
 #include "backends/code.h"
 #include "runtime/files/input.h"
-#include "runtime/files/output.h"
+#include "runtime/simulation.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -56,43 +56,10 @@ static bool read_table(void *context, const char *path, Arena *arena, DataShape 
     return copied;
 }
 
-// ---- Outputs are checked now, so that a mistake in one does not show only after a long run
-
-// The end of the path, if it is written out and holds the extension.
-static const char *literal_ending(const Template *path) {
-    const StringPart *last = path->count ? &path->items[path->count - 1] : NULL;
-    return last && last->value == NO_NODE && last->text && strchr(last->text, '.') ? last->text : NULL;
-}
-
-static bool check_output(const Instruction *instruction, Error *error) {
-    const char *ending = literal_ending(&instruction->text);
-    if (instruction->kind == INSTRUCTION_RECORD) return !ending || output_check_record_path(ending, error);
-    if (instruction->kind != INSTRUCTION_WRITE) return true;
-    const char *colormap = instruction->write->colormap;
-    return (!ending || output_check_write_path(ending, error)) &&
-           (!colormap || output_check_colormap(colormap, error));
-}
-
-static bool check_outputs(const Program *program, const Overrides *overrides, Error *error) {
-    VEC_EACH (output, overrides->outputs)
-        if (!output_check_write_path(output->value, error))
-            return error_set(error, STATUS_BAD_INPUT, "--out %s: %s", output->name, error->message);
-    VEC_EACH (instruction, program->instructions) {
-        if (check_output(instruction, error)) continue;
-        const Site *site = &program->sites.items[instruction->site];
-        error_set(error, STATUS_BAD_INPUT, "%s:%d:%d: error: %s\n%s", site->file, site->line, site->column,
-                  error->message, site->excerpt);
-        error->located = true;
-        return false;
-    }
-    return true;
-}
-
 bool compile_spec(Arena *arena, EvaluateRequest request, const PassOptions *passes, Evaluation *result,
                   Error *error) {
     request.reader = (DataReader){.shape = read_shape, .table = read_table};
-    return evaluate_spec(arena, &request, result, error) &&
-           check_outputs(result->program, &request.overrides, error) &&
+    return evaluate_spec(arena, &request, result, error) && program_check_outputs(result->program, error) &&
            passes_freeze(result->program, passes, error);
 }
 

@@ -14,7 +14,7 @@ static bool count_cells(Simulation *simulation, int axis, int site, int64_t *cel
     if (count == 0 && !scalar_value(simulation, simulation->program->grid.cells[axis], &count, error))
         return false;
     if (nearly_whole(count, cells) && *cells >= 1 && *cells <= MAX_CELLS_PER_AXIS) return true;
-    return error_at_site(simulation, site, error, STATUS_BAD_INPUT,
+    return error_at_site(simulation->program, site, error, STATUS_BAD_INPUT,
                          "the grid has %.15g cells along %c, but it needs a whole number from 1 to %d", count,
                          "xyz"[axis], MAX_CELLS_PER_AXIS);
 }
@@ -24,11 +24,11 @@ static bool check_levels(const Simulation *simulation, int axis, int64_t cells, 
         long long factor = 1LL << level->halvings[axis], least = factor * level->least_cells[axis];
         if (cells % factor != 0)
             return error_at_site(
-                simulation, site, error, STATUS_BAD_INPUT,
+                simulation->program, site, error, STATUS_BAD_INPUT,
                 "the grid has %lld cells along %c, but its coarse levels need a multiple of %lld",
                 (long long)cells, "xyz"[axis], factor);
         if (cells < least)
-            return error_at_site(simulation, site, error, STATUS_BAD_INPUT,
+            return error_at_site(simulation->program, site, error, STATUS_BAD_INPUT,
                                  "the grid is too thin along %c: it has %lld, and with fewer than %lld cells "
                                  "a boundary rule reads beyond the opposite face",
                                  "xyz"[axis], (long long)cells, least);

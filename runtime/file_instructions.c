@@ -15,26 +15,24 @@ typedef struct {
 } Transfer;
 
 // A mistake in the spec or its input is shown at the statement. A failure of the system stays one line.
-static bool locate(const Simulation *simulation, const Instruction *instruction, Error *error) {
+static bool locate(const Program *program, const Instruction *instruction, Error *error) {
     if (error->located || error->status == STATUS_SYSTEM) return false;
-    return error_at_site(simulation, instruction->site, error, error->status, "%s", error->message);
+    return error_at_site(program, instruction->site, error, error->status, "%s", error->message);
 }
 
-bool files_check(Simulation *simulation, int routine, Error *error) {
-    const Program *program = simulation->program;
-    for (int at = program->routines.items[routine].first; at <= program->routines.items[routine].last; at++) {
-        const Instruction *instruction = &program->instructions.items[at];
+bool program_check_outputs(const Program *program, Error *error) {
+    VEC_EACH (instruction, program->instructions) {
         bool writes = instruction->kind == INSTRUCTION_WRITE;
         if (!writes && instruction->kind != INSTRUCTION_RECORD) continue;
         if (writes && instruction->write->colormap &&
             !output_check_colormap(instruction->write->colormap, error))
-            return locate(simulation, instruction, error);
+            return locate(program, instruction, error);
         // The extension is in the text after the last value.
         const StringPart *last =
             instruction->text.count ? &instruction->text.items[instruction->text.count - 1] : NULL;
         if (!last || last->value != NO_NODE || !last->text || !strchr(last->text, '.')) continue;
         if (!(writes ? output_check_write_path : output_check_record_path)(last->text, error))
-            return locate(simulation, instruction, error);
+            return locate(program, instruction, error);
     }
     return true;
 }
@@ -221,6 +219,6 @@ bool file_instruction(Simulation *simulation, const Instruction *instruction, Er
                               &transfer, error);
     arena_free(&transfer.arena);
     pace_charge(simulation, &simulation->statistics.file_seconds);
-    if (!done) return locate(simulation, instruction, error);
+    if (!done) return locate(simulation->program, instruction, error);
     return loads || note_path(simulation, transfer.path, error);
 }

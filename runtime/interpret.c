@@ -47,7 +47,7 @@ static bool expect(Simulation *simulation, const Instruction *instruction, Error
         return false;
     if (holds != 0) return true;
     const char *reason = template_string(simulation, &instruction->text, error);
-    return reason && error_at_site(simulation, instruction->site, error, STATUS_WRONG_RESULT,
+    return reason && error_at_site(simulation->program, instruction->site, error, STATUS_WRONG_RESULT,
                                    "expect failed%s%s", *reason ? ": " : "", reason);
 }
 
@@ -141,7 +141,6 @@ static bool prepare(void *context) {
         int routine = call->routines[i];
         if (routine < 0 || routine >= simulation->program->routines.count)
             return error_set(call->error, STATUS_BAD_INPUT, "the program has no routine %d", routine);
-        if (!files_check(simulation, routine, call->error)) return false;
         kernels_want(simulation, routine);
     }
     // Only a parameter that is overridden can make the grid differ from the guess.

@@ -6,14 +6,12 @@
 #include <stdio.h>
 #include <string.h>
 
-bool error_at_site(const Simulation *simulation, int site, Error *error, Status status, const char *format,
-                   ...) {
+bool error_at_site(const Program *program, int site, Error *error, Status status, const char *format, ...) {
     char cause[sizeof error->message / 2];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    const Program *program = simulation->program;
     const Site *at = site >= 0 && site < program->sites.count ? &program->sites.items[site] : NULL;
     if (!at || !at->file) return error_set(error, status, "%s", cause);
     const char *excerpt = at->excerpt ? at->excerpt : "";
@@ -44,7 +42,7 @@ static double table_entry(Evaluation *evaluation, const Node *node, double index
     int64_t whole = 0;
     if (nearly_whole(index, &whole) && whole >= 0 && whole < table->count) return table->entries[whole];
     evaluation->failed = true;
-    return error_at_site(evaluation->simulation, node->site, evaluation->error, STATUS_WRONG_RESULT,
+    return error_at_site(evaluation->simulation->program, node->site, evaluation->error, STATUS_WRONG_RESULT,
                          "the index is %.15g, but it must be a whole number from 0 to %d", printable(index),
                          table->count - 1);
 }
@@ -56,8 +54,8 @@ static double whole_number(Evaluation *evaluation, const Node *node, double valu
     Status status = isfinite(value) ? STATUS_BAD_INPUT : STATUS_WRONG_RESULT;
     const char *problem =
         isfinite(value) && value == floor(value) ? "which is too large" : "but a whole number is needed";
-    return error_at_site(evaluation->simulation, node->site, evaluation->error, status, "this is %.15g, %s",
-                         printable(value), problem);
+    return error_at_site(evaluation->simulation->program, node->site, evaluation->error, status,
+                         "this is %.15g, %s", printable(value), problem);
 }
 
 static double operate(Evaluation *evaluation, const Node *node) {
@@ -106,7 +104,7 @@ bool scalar_condition(Simulation *simulation, NodeId id, int site, bool *holds, 
     *holds = evaluate(&evaluation, id) != 0;
     if (evaluation.failed) return false;
     return !evaluation.compared_nan ||
-           error_at_site(simulation, site, error, STATUS_WRONG_RESULT,
+           error_at_site(simulation->program, site, error, STATUS_WRONG_RESULT,
                          "this condition compares a NaN: the run has gone non-finite");
 }
 

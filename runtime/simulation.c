@@ -73,6 +73,7 @@ Simulation *simulation_create(const Program *program, const ProgramCode *code, D
                   backend_name(device->info.backend));
         return NULL;
     }
+    if (!program_check_outputs(program, error)) return NULL;
     Simulation *simulation = malloc(sizeof *simulation);
     if (!simulation) {
         error_out_of_memory(error);

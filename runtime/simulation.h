@@ -49,6 +49,10 @@ typedef struct {
     const volatile sig_atomic_t *stop;
 } SimulationOptions;
 
+// Finds mistakes in output file names and options, so that none shows only after a long run. It needs no
+// device; simulation_create does it too.
+bool program_check_outputs(const Program *program, Error *error);
+
 // The program, code and device must outlive it. `code` is NULL for `ref`, and `options` may be.
 Simulation *simulation_create(const Program *program, const ProgramCode *code, Device *device,
                               const SimulationOptions *options, Error *error);

@@ -89,8 +89,8 @@ struct Simulation {
 // ---- scalar.c
 
 // Sets an error that points into the spec. Always returns false.
-bool error_at_site(const Simulation *simulation, int site, Error *error, Status status, const char *format,
-                   ...) PRINTF_LIKE(5, 6);
+bool error_at_site(const Program *program, int site, Error *error, Status status, const char *format, ...)
+    PRINTF_LIKE(5, 6);
 bool scalar_value(Simulation *simulation, NodeId id, double *value, Error *error);
 // A comparison with NaN is an error at `site`.
 bool scalar_condition(Simulation *simulation, NodeId id, int site, bool *holds, Error *error);
@@ -121,8 +121,6 @@ bool kernel_launch(Simulation *simulation, int kernel, Error *error);
 
 // ---- file_instructions.c
 
-// Finds mistakes in a routine's file names and options before it runs.
-bool files_check(Simulation *simulation, int routine, Error *error);
 // Runs a `write`, `record` or `load`.
 bool file_instruction(Simulation *simulation, const Instruction *instruction, Error *error);
 void files_forget_paths(Simulation *simulation);

@@ -62,28 +62,28 @@ def test_version(box):
     ("arguments", "message"),
     [
         ("", "which command?"),
-        ("rnu test.stencil", "did you mean 'run'?"),
+        ("rnu test.stencil", "did you mean `run`?"),
         ("test.stencil", "did you mean `stencilc run test.stencil`?"),
         ("run", "which spec?"),
         ("run missing.stencil", "missing.stencil"),
         ("run test.stencil other.stencil", "takes one spec"),
         ("run test.stencil rate=2", "did you mean `--set rate=2`?"),
         ("devices test.stencil", "takes no spec"),
-        ("run test.stencil --gird 4x4", "did you mean '--grid'?"),
+        ("run test.stencil --gird 4x4", "did you mean `--grid`?"),
         ("run test.stencil --launches 4", "`run` does not take --launches, which is for `verify`"),
         ("run test.stencil --grid", "--grid needs a value"),
         ("run test.stencil --grid --quiet", "--grid needs a value"),
         ("run test.stencil --quiet=yes", "--quiet takes no value"),
-        ("run test.stencil --grid 0x4", "not '0x4'"),
-        ("run test.stencil --grid 4x", "not '4x'"),
+        ("run test.stencil --grid 0x4", "not `0x4`"),
+        ("run test.stencil --grid 4x", "not `4x`"),
         ("run test.stencil --grid 1x2x3x4", "one to three cell counts"),
         ("run test.stencil --grid 99999999999999999999x4", "one to three cell counts"),
-        ("run test.stencil --backend cude", "did you mean 'cuda'?"),
-        ("run test.stencil --backend omp,ref", "not 'omp,ref'"),
+        ("run test.stencil --backend cude", "did you mean `cuda`?"),
+        ("run test.stencil --backend omp,ref", "not `omp,ref`"),
         ("run test.stencil --precision f16", "f32 or f64"),
         ("run test.stencil --threads 0", "from 1 to"),
         ("run test.stencil --set rate", "NAME=VALUE"),
-        ("run test.stencil --set rat=2", "'rate'"),
+        ("run test.stencil --set rat=2", "`rate`"),
         ("run test.stencil --out u=u.txt", "u.txt"),
         ("verify test.stencil --budget soon", "a time such as"),
         ("bench test.stencil --step stpe", "did you mean `--step step`?"),
@@ -249,8 +249,8 @@ def test_explain_gives_offsets_costs_and_memory(box):
 
 
 def test_explain_allocates_nothing(box):
-    report = box.stencilc("explain", SPECS / "smooth3d.stencil", "--grid", "65536x65536x65536", "--json").json
-    assert report["memory_bytes"] >= 2 * 4 * 65536**3
+    report = box.stencilc("explain", SPECS / "smooth3d.stencil", "--grid", "16384x16384x16384", "--json").json
+    assert report["memory_bytes"] >= 2 * 4 * 16384**3
 
 
 def test_explain_dumps_after_each_pass(box):

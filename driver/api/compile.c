@@ -42,7 +42,7 @@ static bool read_overrides(const Job *job, Overrides *overrides) {
     overrides->has_precision = true;
     overrides->precision = strcmp(options->precision, "f32") == 0 ? PRECISION_F32 : PRECISION_F64;
     return strcmp(options->precision, precision_label(overrides->precision)) == 0 ||
-           error_set(job->error, STATUS_BAD_INPUT, "the precision is f32 or f64, not '%s'",
+           error_set(job->error, STATUS_BAD_INPUT, "the precision is f32 or f64, not `%s`",
                      options->precision);
 }
 
@@ -53,7 +53,7 @@ static bool read_schedule(const Job *job, ScheduleRequest *schedule) {
     *schedule = (ScheduleRequest){.fuse = options->fuse, .tile = {options->tile[0], options->tile[1]}};
     for (; schedule->shape <= SHAPE_SHARED; schedule->shape++)
         if (!options->schedule || strcmp(options->schedule, shape_labels[schedule->shape]) == 0) return true;
-    return error_set(job->error, STATUS_BAD_INPUT, "the schedule is auto, global, column or shared, not '%s'",
+    return error_set(job->error, STATUS_BAD_INPUT, "the schedule is auto, global, column or shared, not `%s`",
                      options->schedule);
 }
 

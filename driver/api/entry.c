@@ -35,9 +35,9 @@ bool entry_unknown_name(const Program *program, const char *kind, const char *na
                         const char *(*name_at)(const Program *program, int index), Error *error) {
     Spelling spelling = {.word = name};
     for (int i = 0; name_at(program, i); i++) spelling_consider(&spelling, name_at(program, i));
-    error_set(error, STATUS_BAD_INPUT, "%s has no %s '%s'", program->name, kind, name);
+    error_set(error, STATUS_BAD_INPUT, "%s has no %s `%s`", program->name, kind, name);
     return spelling.best &&
-           error_set(error, STATUS_BAD_INPUT, "%s; did you mean '%s'?", error->message, spelling.best);
+           error_set(error, STATUS_BAD_INPUT, "%s; did you mean `%s`?", error->message, spelling.best);
 }
 
 const Parameter *entry_find_parameter(const Program *program, const char *name, const size_t *count,
@@ -45,7 +45,7 @@ const Parameter *entry_find_parameter(const Program *program, const char *name, 
     VEC_EACH (parameter, program->parameters) {
         if (strcmp(parameter->name, name) != 0) continue;
         if (!count || *count == (size_t)parameter->components) return parameter;
-        error_set(error, STATUS_BAD_INPUT, "the count of parameter '%s' is %d, not %zu", name,
+        error_set(error, STATUS_BAD_INPUT, "the count of parameter `%s` is %d, not %zu", name,
                   parameter->components, *count);
         return NULL;
     }

@@ -23,7 +23,7 @@ typedef struct {
 bool entry_begin(Entry *entry);
 stencil_status entry_end(Entry *entry, bool succeeded, stencil_error *error);
 
-// "heat2d has no field 'U'; did you mean 'u'?" `name_at` lists the candidates. Always returns false.
+// "heat2d has no field `U`; did you mean `u`?" `name_at` lists the candidates. Always returns false.
 bool entry_unknown_name(const Program *program, const char *kind, const char *name,
                         const char *(*name_at)(const Program *program, int index), Error *error);
 

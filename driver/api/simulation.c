@@ -34,7 +34,7 @@ static Device *open_device(const stencil_program *program, const stencil_options
                              .threads = options->threads,
                              .flush_subnormals = options->flush_subnormals};
     if (options->backend && !backend_from_name(options->backend, &request.backend)) {
-        error_set(error, STATUS_BAD_INPUT, "the back end is auto, ref, omp, cuda or opencl, not '%s'",
+        error_set(error, STATUS_BAD_INPUT, "the back end is auto, ref, omp, cuda or opencl, not `%s`",
                   options->backend);
         return NULL;
     }
@@ -164,7 +164,7 @@ static bool call(stencil_simulation *handle, const char *name, int64_t times, Er
         return entry_unknown_name(program, "kernel or proc without parameters named", name, routine_name_at,
                                   error);
     if (times < 0)
-        return error_set(error, STATUS_BAD_INPUT, "cannot call '%s' %" PRId64 " times", name, times);
+        return error_set(error, STATUS_BAD_INPUT, "cannot call `%s` %" PRId64 " times", name, times);
     return times == 0 || run_routine(handle, routine, times, error);
 }
 

@@ -115,10 +115,10 @@ static bool move_field(stencil_simulation *handle, const char *name, Transfer tr
     const Field *field = find_field(handle, name, &shape, error);
     if (!field) return false;
     if (transfer.count != shape.count)
-        return error_set(error, STATUS_BAD_INPUT, "field '%s' has %zu values, not %zu", name, shape.count,
+        return error_set(error, STATUS_BAD_INPUT, "field `%s` has %zu values, not %zu", name, shape.count,
                          transfer.count);
     if (!transfer.source && !transfer.target)
-        return error_set(error, STATUS_BAD_INPUT, "the array for field '%s' is NULL", name);
+        return error_set(error, STATUS_BAD_INPUT, "the array for field `%s` is NULL", name);
     double *values = malloc(shape.count / (size_t)field->components * sizeof *values);
     if (!values) return error_out_of_memory(error);
     bool moved = true;

@@ -17,7 +17,7 @@ enum { MAX_THREADS = 4096, MAX_DEVICE = 4096, MAX_FUSE = 1024, MAX_TILE = 1 << 2
 // ---- Kinds of value
 
 static bool refuse(OptionReader *reader, const char *value, const char *wanted) {
-    return error_set(reader->error, STATUS_BAD_INPUT, "%s takes %s, not '%s'", reader->option, wanted, value);
+    return error_set(reader->error, STATUS_BAD_INPUT, "%s takes %s, not `%s`", reader->option, wanted, value);
 }
 
 // The choice's number, or -1 with the error set.
@@ -31,7 +31,7 @@ static int read_choice(OptionReader *reader, const char *value, const char *cons
     }
     refuse(reader, value, text_string(&listed));
     if (spelling.best)
-        error_set(reader->error, STATUS_BAD_INPUT, "%s; did you mean '%s'?", reader->error->message,
+        error_set(reader->error, STATUS_BAD_INPUT, "%s; did you mean `%s`?", reader->error->message,
                   spelling.best);
     return -1;
 }

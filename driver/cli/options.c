@@ -21,14 +21,14 @@ static bool find_command(const char *word, Options *options, Error *error) {
     }
     if (word[0] == '-')
         return error_set(error, STATUS_BAD_INPUT,
-                         "a command must come before '%s'; `stencilc --help` lists them", word);
+                         "a command must come before `%s`; `stencilc --help` lists them", word);
     if (strstr(word, ".stencil"))
         return error_set(error, STATUS_BAD_INPUT,
                          "a command must come first; did you mean `stencilc run %s`?", word);
     if (spelling.best)
-        return error_set(error, STATUS_BAD_INPUT, "there is no command '%s'; did you mean '%s'?", word,
+        return error_set(error, STATUS_BAD_INPUT, "there is no command `%s`; did you mean `%s`?", word,
                          spelling.best);
-    return error_set(error, STATUS_BAD_INPUT, "there is no command '%s'; `stencilc --help` lists them", word);
+    return error_set(error, STATUS_BAD_INPUT, "there is no command `%s`; `stencilc --help` lists them", word);
 }
 
 // NULL, with the error set, unless the command takes it.
@@ -53,9 +53,9 @@ static const OptionInfo *find_option(OptionReader *reader, const char *name) {
             separator = takers & (takers - 1) ? ", " : " and ";
         }
     } else if (spelling.best) {
-        text_format(&message, "there is no option '%s'; did you mean '%s'?", name, spelling.best);
+        text_format(&message, "there is no option `%s`; did you mean `%s`?", name, spelling.best);
     } else {
-        text_format(&message, "there is no option '%s'; `stencilc %s --help` lists them", name,
+        text_format(&message, "there is no option `%s`; `stencilc %s --help` lists them", name,
                     command->name);
     }
     error_set(reader->error, STATUS_BAD_INPUT, "%s", text_string(&message));
@@ -89,12 +89,12 @@ static bool read_option(OptionReader *reader, char ***at) {
 static bool read_spec(Options *options, const char *argument, Error *error) {
     const char *name = options->command->name;
     if (!options->command->operands)
-        return error_set(error, STATUS_BAD_INPUT, "`%s` takes no spec, but was given '%s'", name, argument);
+        return error_set(error, STATUS_BAD_INPUT, "`%s` takes no spec, but was given `%s`", name, argument);
     if (options->spec && strchr(argument, '='))
-        return error_set(error, STATUS_BAD_INPUT, "'%s' is not an option; did you mean `--set %s`?", argument,
+        return error_set(error, STATUS_BAD_INPUT, "`%s` is not an option; did you mean `--set %s`?", argument,
                          argument);
     if (options->spec)
-        return error_set(error, STATUS_BAD_INPUT, "`%s` takes one spec, but was given '%s' and '%s'", name,
+        return error_set(error, STATUS_BAD_INPUT, "`%s` takes one spec, but was given `%s` and `%s`", name,
                          options->spec, argument);
     options->spec = argument;
     return true;

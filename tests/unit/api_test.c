@@ -33,7 +33,7 @@ static void test_diagnostics(void) {
 static void test_bad_options(const stencil_program *program) {
     stencil_simulation *simulation;
     CHECK(failed(stencil_create(&simulation, program, &(stencil_options){.backend = "gpu"}, &error),
-                 STENCIL_BAD_INPUT, "'gpu'"));
+                 STENCIL_BAD_INPUT, "`gpu`"));
     CHECK(!simulation);
     CHECK(failed(stencil_create(&simulation, program, &(stencil_options){.grid = {2, 2, 2}}, &error),
                  STENCIL_BAD_INPUT, "along z"));
@@ -70,8 +70,8 @@ static void test_state(const stencil_program *program) {
     CHECK(failed(stencil_read_field(simulation, "v", STENCIL_F64, v, 6, &error), STENCIL_BAD_INPUT,
                  "12 values"));
     CHECK(
-        failed(stencil_field_shape(simulation, "V", &shape, &error), STENCIL_BAD_INPUT, "did you mean 'v'"));
-    CHECK(failed(stencil_call(simulation, "stpe", 1, &error), STENCIL_BAD_INPUT, "did you mean 'step'"));
+        failed(stencil_field_shape(simulation, "V", &shape, &error), STENCIL_BAD_INPUT, "did you mean `v`"));
+    CHECK(failed(stencil_call(simulation, "stpe", 1, &error), STENCIL_BAD_INPUT, "did you mean `step`"));
     stencil_destroy(simulation);
 }
 

@@ -5,7 +5,6 @@
 #include "tests/unit/check.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 // The launches: 1 sets u, 2 to 301 are `step`, and 302 is the reduction.
@@ -20,13 +19,22 @@ static Error error;
 static const Program *program;
 static Device *ref, *omp;
 
+enum { REDUCTION = 302 };
+
 typedef struct {
-    bool in_reduction;  // else in `step`
-    int call;           // of that kernel, counted from 1 in each pass
-    bool only_once;     // so that a replay does not show it
+    int64_t launch;
     const char *damage; // C, in which `out` is the array or the partial sums that were written
+    bool only_once;     // so that a replay does not show it
     double tolerance;
 } Fault;
+
+static int is_armed; // a faulty kernel reads this
+
+static void arm_for_next_launch(void *context, const Statistics *statistics) {
+    Fault *fault = context;
+    is_armed = statistics->launches + 1 == fault->launch;
+    if (is_armed && fault->only_once) fault->launch = 0;
+}
 
 static int written_parameter(const Kernel *kernel, const KernelCode *code) {
     for (int i = 0; i < code->parameters.count; i++) {
@@ -44,16 +52,12 @@ static const char *tampered(const Kernel *kernel, const KernelCode *code, Fault 
     Text text = {.arena = &arena};
     text_format(&text, "#define %s sound\n%s\n#undef %s\n", code->entry, code->source, code->entry);
     text_format(&text,
-                "char *getenv(const char *);\nint setenv(const char *, const char *, int);\n"
                 "void %s(const void *words, const int *low, const int *high, int threads) {\n"
-                "    static int calls;\n"
                 "    sound(words, low, high, threads);\n"
-                "    if (++calls != %d || getenv(\"FAULT_IS_SPENT\")) return;\n"
-                "    if (%d) setenv(\"FAULT_IS_SPENT\", \"1\", 1);\n"
                 "    %s *out = ((void *const *)words)[%d];\n"
-                "    %s;\n}\n",
-                code->entry, fault.call, fault.only_once, fault.in_reduction ? "double" : "float",
-                written_parameter(kernel, code), fault.damage);
+                "    if (*(const int *)%p) %s;\n}\n",
+                code->entry, kernel->stores.count ? "float" : "double", written_parameter(kernel, code),
+                (void *)&is_armed, fault.damage);
     return text_string(&text);
 }
 
@@ -67,14 +71,18 @@ static VerifyReport verify_with(Fault fault) {
         const Kernel *kernel = &program->kernels.items[k];
         kernels[k] = code->kernels[k];
         if (fault.damage &&
-            (fault.in_reduction ? kernel->reductions.count > 0 : strcmp(kernel->name, "step") == 0))
+            (fault.launch == REDUCTION ? kernel->reductions.count > 0 : strcmp(kernel->name, "step") == 0))
             kernels[k].source = tampered(kernel, &kernels[k], fault);
     }
     Contender contenders[] = {
         {"ref", program, NULL, ref, 0},
         {"sound", program, code, omp, 0},
         {"faulty", program, &(ProgramCode){DIALECT_OMP, kernels}, omp, fault.tolerance}};
-    VerifyRequest request = {.contenders = contenders, .contender_count = COUNT_OF(contenders)};
+    VerifyRequest request = {.contenders = contenders,
+                             .contender_count = COUNT_OF(contenders),
+                             .context = &fault,
+                             .progress = arm_for_next_launch};
+    is_armed = false;
     if (!CHECK(verify_program(&arena, &request, &report, &error))) fprintf(stderr, "%s\n", error.message);
     return report;
 }
@@ -96,41 +104,40 @@ static void check_cell(const VerifyReport *report, int64_t launch) {
 
 static void test_exact_contenders(void) {
     VerifyReport report = verify_with((Fault){0});
-    CHECK(report.ending == VERIFY_FINISHED && report.launches == 302);
+    CHECK(report.ending == VERIFY_FINISHED && report.launches == REDUCTION);
 
-    report = verify_with((Fault){.call = 7, .damage = FLIP_A_BIT});
+    report = verify_with((Fault){.launch = 8, .damage = FLIP_A_BIT});
     check_cell(&report, 8);
     CHECK(fabs(report.difference.actual - report.difference.expected) == 0x1p-23);
 
-    report = verify_with((Fault){.call = 7, .damage = "out[3 * 32 + 20] = __builtin_nanf(\"\")"});
+    report = verify_with((Fault){.launch = 8, .damage = "out[3 * 32 + 20] = __builtin_nanf(\"\")"});
     check_cell(&report, 8);
     CHECK(isnan(report.difference.actual));
 
-    report = verify_with((Fault){.call = 7, .damage = "out[3 * 32 + 21] = 5"});
+    report = verify_with((Fault){.launch = 8, .damage = "out[3 * 32 + 21] = 5"});
     CHECK(report.ending == VERIFY_FINISHED); // padding may hold anything
 
-    report = verify_with((Fault){.in_reduction = true, .call = 1, .damage = "out[0] += 1e-9"});
+    report = verify_with((Fault){.launch = REDUCTION, .damage = "out[0] += 1e-9"});
     CHECK(report.ending == VERIFY_DIFFERED && report.difference.kind == DIFFERENCE_REDUCTION);
-    CHECK(report.difference.launch == 302);
+    CHECK(report.difference.launch == REDUCTION);
 }
 
-// By call 259 only every eighth launch is compared, and the damage has moved on when it is seen.
+// By launch 260 only every eighth launch is compared, and the damage has moved on when it is seen.
 static void test_replay(void) {
-    VerifyReport report = verify_with((Fault){.call = 259, .damage = FLIP_A_BIT});
+    VerifyReport report = verify_with((Fault){.launch = 260, .damage = FLIP_A_BIT});
     check_cell(&report, 260);
 
-    report = verify_with((Fault){.call = 259, .only_once = true, .damage = FLIP_A_BIT});
+    report = verify_with((Fault){.launch = 260, .only_once = true, .damage = FLIP_A_BIT});
     CHECK(report.ending == VERIFY_DIFFERED && report.difference.cell[0] == 15);
     CHECK(report.difference.earliest_launch == 258 && report.difference.launch == 265);
-    unsetenv("FAULT_IS_SPENT");
 }
 
 static void test_tolerance(void) {
-    VerifyReport report = verify_with((Fault){.call = 7, .damage = FLIP_A_BIT, .tolerance = 1e-5});
+    VerifyReport report = verify_with((Fault){.launch = 8, .damage = FLIP_A_BIT, .tolerance = 1e-5});
     CHECK(report.ending == VERIFY_FINISHED && report.fields.count == 1);
     VEC_EACH (field, report.fields) CHECK(!field->deviations[2].same_bits);
 
-    report = verify_with((Fault){.call = 7, .damage = "out[3 * 32 + 20] += 1e-3f", .tolerance = 1e-5});
+    report = verify_with((Fault){.launch = 8, .damage = "out[3 * 32 + 20] += 1e-3f", .tolerance = 1e-5});
     check_cell(&report, 8);
 }
 
