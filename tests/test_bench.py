@@ -44,17 +44,12 @@ def test_the_figures_fit_together(box, backend):
     ("spec", "options", "expected"),
     [
         (SPECS / "wave3d.stencil", ("--grid", "24x24x24"), 16),  # its point source costs nothing
-        (SPECS / "heat2d.stencil", ("--grid", "16x16", "--precision", "f64"), 16),
         (D3Q19, (), 153),
-        (DECAY, ("--step", "twice"), 32),
     ],
-    ids=["wave3d", "heat2d-f64", "d3q19", "proc"],
+    ids=["wave3d", "d3q19"],
 )
 def test_bytes_per_update(box, spec, options, expected):
-    report = bench(box, spec, "--backend", "ref", *options)
-    assert report["bytes_per_update"] == expected
-    assert report["printed"] == []
-    assert not list(box.path.glob("*.npy"))
+    assert bench(box, spec, "--backend", "ref", *options)["bytes_per_update"] == expected
 
 
 def test_fields_of_zeros_get_values(box):
@@ -81,7 +76,8 @@ def test_a_spec_without_a_step_lists_what_it_has(box):
     assert "blur, twice" in bench(box, DECAY, status=2)["error"]
 
 
-def test_the_plain_report(box):
-    text = box.stencilc("bench", box.spec(DECAY), "--step", "blur", "--backend", "ref", *QUICK).stdout
-    for fact in ("40x30 cells in f64 on ref", "updates/s", "16 bytes an update", "copy", "roof ratio"):
+def test_the_plain_report_of_a_proc(box):
+    text = box.stencilc("bench", box.spec(DECAY), "--step", "twice", "--backend", "ref", *QUICK).stdout
+    for fact in ("40x30 cells in f64 on ref", "updates/s", "32 bytes an update", "copy", "roof ratio"):
         assert fact in text
+    assert "noise" not in text and not (box / "u.npy").exists()

@@ -59,9 +59,10 @@ static void print_kernel_code(Initialiser *out, const KernelCode *code, Dialect 
     VEC_EACH (parameter, code->parameters) {
         initialiser_break(out);
         initialiser_open(out, NULL, "");
-        INITIALISER_ENUMERATOR(out, NULL, parameter_names, parameter->kind);
-        initialiser_integer(out, NULL, parameter->ref);
-        initialiser_integer(out, NULL, parameter->axis);
+        INITIALISER_ENUMERATOR(out, "kind", parameter_names, parameter->kind);
+        initialiser_integer(out, "ref", parameter->ref);
+        initialiser_integer(out, "axis", parameter->axis);
+        initialiser_integer(out, "stage", parameter->stage);
         initialiser_close(out);
     }
     initialiser_close_list(out);

@@ -89,24 +89,31 @@ static double get_element(const Transfer *transfer, size_t i) {
     }
 }
 
-static void set_element(const Transfer *transfer, size_t i, double value) {
+// A kernel adds a lattice's weight in f32, and so a file gets that sum. Rounding the f64 one could differ.
+static float as_f32(const Array *array, double value) {
+    if (array->bias == 0 || array->storage == STORAGE_F64) return (float)value;
+    return (float)(value - array->bias) + (float)array->bias;
+}
+
+static void set_element(const Transfer *transfer, size_t i, const Array *array, double value) {
     switch (transfer->type) {
     case STENCIL_BOOL: ((bool *)transfer->target)[i] = value != 0; break;
-    case STENCIL_F32: ((float *)transfer->target)[i] = (float)value; break;
+    case STENCIL_F32: ((float *)transfer->target)[i] = as_f32(array, value); break;
     default: ((double *)transfer->target)[i] = value;
     }
 }
 
-static bool move_component(Simulation *simulation, const Field *field, int component,
+static bool move_component(stencil_simulation *handle, const Field *field, int component,
                            const Transfer *transfer, double *values, Error *error) {
     size_t stride = (size_t)field->components, cells = transfer->count / stride;
     int array = field->first_array + component;
     if (transfer->source) {
         for (size_t i = 0; i < cells; i++) values[i] = get_element(transfer, i * stride + (size_t)component);
-        return simulation_write_values(simulation, array, values, error);
+        return simulation_write_values(handle->simulation, array, values, error);
     }
-    if (!simulation_read_values(simulation, array, values, error)) return false;
-    for (size_t i = 0; i < cells; i++) set_element(transfer, i * stride + (size_t)component, values[i]);
+    if (!simulation_read_values(handle->simulation, array, values, error)) return false;
+    for (size_t i = 0; i < cells; i++)
+        set_element(transfer, i * stride + (size_t)component, &handle->program->arrays.items[array], values[i]);
     return true;
 }
 
@@ -123,7 +130,7 @@ static bool move_field(stencil_simulation *handle, const char *name, Transfer tr
     if (!values) return error_out_of_memory(error);
     bool moved = true;
     for (int component = 0; moved && component < field->components; component++)
-        moved = move_component(handle->simulation, field, component, &transfer, values, error);
+        moved = move_component(handle, field, component, &transfer, values, error);
     free(values);
     bool wrote_mask = transfer.source && shape.type == STENCIL_BOOL;
     return moved && (!wrote_mask || fields_derive(handle->program, handle->simulation, error));
