@@ -113,7 +113,8 @@ static bool move_component(stencil_simulation *handle, const Field *field, int c
     }
     if (!simulation_read_values(handle->simulation, array, values, error)) return false;
     for (size_t i = 0; i < cells; i++)
-        set_element(transfer, i * stride + (size_t)component, &handle->program->arrays.items[array], values[i]);
+        set_element(transfer, i * stride + (size_t)component, &handle->program->arrays.items[array],
+                    values[i]);
     return true;
 }
 
