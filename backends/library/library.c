@@ -52,6 +52,7 @@ static void print_kernel_code(Initialiser *out, const KernelCode *code, Dialect 
         initialiser_code(out, "source", arena_format(out->text->arena, "%s_source", dialects[dialect].name));
     initialiser_string(out, "shape", code->shape);
     initialiser_string(out, "summary", code->summary);
+    initialiser_break(out);
     initialiser_integers(out, "tile", code->tile, MAX_AXES);
     initialiser_integers(out, "group", code->group, MAX_AXES);
     initialiser_integer(out, "shared_bytes", code->shared_bytes);

@@ -56,8 +56,9 @@ static Phrase phrase_tile(const ScheduleRequest *schedule) {
 
 // Among several variants, one that does not fit the device is a row of the report and not a failure.
 static bool time_variant(Cli *cli, BenchRequest request, Variant *variant, bool may_be_refused) {
-    console_progress(&cli->console, "timing --schedule %s --tile %s", shape_labels[variant->schedule.shape],
-                     phrase_tile(&variant->schedule).text);
+    console_phase(&cli->console,
+                  arena_format(&cli->arena, "timing --schedule %s --tile %s",
+                               shape_labels[variant->schedule.shape], phrase_tile(&variant->schedule).text));
     if (!compile_code(&cli->arena, request.program, device_info(request.device), variant->schedule,
                       &request.code, &cli->error) ||
         !bench_measure(&cli->arena, &request, &variant->result, &cli->error)) {

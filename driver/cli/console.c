@@ -41,6 +41,16 @@ static int terminal_columns(void) {
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
+static void redraw(Console *console, const char *line) {
+    fprintf(stderr, "\r%.*s\033[K", terminal_columns() - 1, line); // a wrapped line could not be redrawn
+    console->line_is_open = true;
+}
+
+void console_phase(Console *console, const char *phase) {
+    console->last_shown = clock_seconds();
+    if (console->is_terminal && !console->quiet) redraw(console, phase);
+}
+
 void console_progress(Console *console, const char *format, ...) {
     double now = clock_seconds();
     double interval = console->is_terminal ? REDRAW_SECONDS : console->log_interval;
@@ -53,8 +63,7 @@ void console_progress(Console *console, const char *format, ...) {
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     if (console->is_terminal) {
-        fprintf(stderr, "\r%.*s\033[K", terminal_columns() - 1, line); // a wrapped line could not be redrawn
-        console->line_is_open = true;
+        redraw(console, line);
     } else {
         fprintf(stderr, "%s\n", line);
         console->log_interval = fmin(2 * interval, LONGEST_LOG_SECONDS);

@@ -13,5 +13,8 @@ typedef struct {
 Console console_open(bool quiet);
 void console_note(Console *console, const char *format, ...) PRINTF_LIKE(2, 3);
 void console_progress(Console *console, const char *format, ...) PRINTF_LIKE(2, 3);
+// Shows, on a terminal alone, what a wait without progress is for. The next progress comes a full interval
+// later.
+void console_phase(Console *console, const char *phase);
 // Removes the progress line, to make way for other output.
 void console_clear(Console *console);

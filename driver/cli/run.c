@@ -24,10 +24,7 @@ static void print_line(void *context, const char *line) {
 static void show_progress(void *context, const Statistics *now) {
     Run *run = context;
     Console *console = &run->cli->console;
-    if (!run->is_started) {
-        console_progress(console, "initialising");
-        return;
-    }
+    if (!run->is_started) return;
     double seconds = now->seconds - run->started.seconds;
     double elapsed = seconds + now->file_seconds - run->started.file_seconds;
     char rate[96] = "", left[96] = "";
@@ -48,8 +45,10 @@ static bool run_plan(Run *run) {
     int routines[3] = {0}, count = 1;
     if (run->main >= 0) routines[count++] = run->main;
     if (run->finish >= 0) routines[count++] = run->finish;
-    if (!simulation_prepare(run->simulation, routines, count, &run->cli->error) || !run_routine(run, 0))
-        return false;
+    console_phase(&run->cli->console, "compiling kernels");
+    if (!simulation_prepare(run->simulation, routines, count, &run->cli->error)) return false;
+    console_phase(&run->cli->console, "initialising");
+    if (!run_routine(run, 0)) return false;
     run->started = statistics_snapshot(&run->cli->arena, run->program, run->simulation);
     run->is_started = true;
     if (run_routine(run, run->main)) return run_routine(run, run->finish);

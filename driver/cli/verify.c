@@ -159,6 +159,7 @@ static bool verify_spec(Cli *cli) {
         .print = cli_print_line,
         .progress = show_progress,
     };
+    console_phase(&cli->console, "compiling kernels");
     return verify_program(&cli->arena, &request, &verification.report, &cli->error) &&
            verification_report(&verification);
 }
