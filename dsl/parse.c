@@ -110,6 +110,7 @@ static bool report_misspelt_keyword(Parser *parser) {
 
 static const char *advice_for(const Parser *parser, bool wants_operator) {
     int first = parser->statement_start.kind, kind = parser->current.kind;
+    if (kind == TOKEN_STRING_START && parser->holes.count) return "; a `{` in this string is never closed";
     if (first == TOKEN_WRITE || first == TOKEN_RECORD)
         return "; after the path come items, each a name or `name = value`";
     if (kind == '=' && wants_operator) return "; to compare, write `==`";

@@ -160,9 +160,8 @@ write       return TOKEN_WRITE;
 \\\"        GIVE_TEXT("\"");
 \\\\        GIVE_TEXT("\\");
 "{{"        GIVE_TEXT("{");
-"}}"        GIVE_TEXT("}");
+"}"|"}}"    GIVE_TEXT("}");
 \\          REFUSE("a backslash in a string starts one of \\n, \\t, \\\" and \\\\");
-"}"         REFUSE("this `}` closes nothing; write `}}` for the character itself");
 "{"         {
                 VEC_PUSH(yyextra->arena, yyextra->holes, (OpenHole){0});
                 BEGIN(INITIAL);

@@ -54,7 +54,9 @@ def test_a_fault_in_the_library_shows_the_chain_of_calls(box):
 
 
 def test_a_formula_that_reads_too_far_names_its_user(box):
-    output = refusal(box, "grid 8\nfield u\nlet next = u[1]\nrun {\n  u = next where ix < nx - 1\n  u = next\n}")
+    output = refusal(
+        box, "grid 8\nfield u\nlet next = u[1]\nrun {\n  u = next where ix < nx - 1\n  u = next\n}"
+    )
     assert "test.stencil:3:12: error" in output and "test.stencil:6:3: note" in output
 
 
@@ -85,7 +87,10 @@ def test_broken_text(box, text, message):
         (["--set", "steps=many"], "--set steps:1:1: error: `many` is not declared"),
         (["--grid", "4x4x4"], "this grid is 2-D, but --grid gives 3 counts"),
         (["--in", "haet=turned.npy"], "has no field `haet`; did you mean `heat`?"),
-        (["--in", "heat=turned.npy"], "(4, 3), but the grid needs (3, 4), which is (ny, nx); it looks transposed"),
+        (
+            ["--in", "heat=turned.npy"],
+            "(4, 3), but the grid needs (3, 4), which is (ny, nx); it looks transposed",
+        ),
     ],
 )
 def test_overrides_that_do_not_fit(box, options, message):
@@ -103,7 +108,7 @@ TOO_MUCH = {
     "doubled vector": "fn f(v, n) = n == 0 ? v : f([v, v], n - 1)\nconst a = f(1, 60)",
     "doubled string": 'fn f(s, n) = n == 0 ? s : f("{s}{s}", n - 1)\nconst a = f("a", 60)',
     "doubled calls": "fn f(n) = n == 0 ? 1 : f(n - 1) + f(n - 1)\nconst a = f(60)",
-    "doubled procs": "param t = 0\nproc p(n) { if n > 0 { p(n - 1); p(n - 1) } else { t += 1 } }\nrun { p(60) }",
+    "doubled procs": "proc p(n) { if n > 0 { p(n - 1); p(n - 1) } else { var t = 1 } }\nrun { p(60) }",
     "endless proc": "proc p() { p() }",
     "operations": "grid 8\nfield u = sum(sum(sin(x * i + j) for i in 1..2000) for j in 1..2000)",
     "widening stencil": "grid 8, 8, 8 periodic X, Y, Z\nfield u\n"
@@ -124,11 +129,15 @@ def test_limits(box, name):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ('print "{[1, 2, 3](k)}"', "test.stencil:3:20:"),
-        ("repeat k / 2 { k += 1 }", "test.stencil:3:10:"),
+        ('print "{[1, 2, 3](k)}"', "test.stencil:3:21: error: the index is 3"),
         ('if 1 < sqrt(-k) { print "less" }', "NaN"),
         ('expect k < 2, "k is {k}"', "k is 3"),
     ],
 )
 def test_errors_when_running(box, body, message):
     assert message in box.run(f"param k = 3\nrun {{\n  {body}\n}}", "--backend", "ref", status=1).stderr
+
+
+def test_a_count_is_checked_when_running(box):
+    result = box.run("param k = 3\nrun { repeat k / 2 { k += 1 } }", "--backend", "ref", status=2)
+    assert "test.stencil:2:14: error: this is 1.5" in result.stderr

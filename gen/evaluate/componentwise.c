@@ -50,6 +50,7 @@ static const Value *apply_to_leaves(Evaluator *ev, const Value *const leaves[], 
     Op op = *(const Op *)data;
     NodeId a = operand_of(ev, op, leaves[0]);
     NodeId b = op_table[op].operands == 2 ? operand_of(ev, op, leaves[1]) : NO_NODE;
+    if (op == OP_MUL && (formula_is(ev, a, 0) || formula_is(ev, b, 0))) return value_whole(ev, 0); // even NaN
     return value_leaf(ev, formula_op(ev, op, a, b));
 }
 

@@ -30,7 +30,8 @@ static DataShape read_data(Evaluator *ev, const char *path, int axes, const doub
     if (entries ? !reader->table : !reader->shape) fail(ev, "data files can't be read here");
     DataShape shape = {0};
     Error *error = ARENA_NEW(ev->arena, Error, 1);
-    spend(ev, LIMIT_STEPS / LIMIT_DATA_FILES);
+    if (ev->result->files.count >= LIMIT_FILES)
+        give_up(ev, "the spec reads too many files: the limit is %d", LIMIT_FILES);
     if (entries ? !reader->table(reader->context, path, ev->arena, &shape, entries, error)
                 : !reader->shape(reader->context, path, axes, &shape, error))
         fail(ev, "%s", error->message);

@@ -13,7 +13,7 @@ int site_of(Evaluator *ev, Trace trace) {
     ev->last_site = trace;
     Range anchor = trace_anchor(trace);
     LineColumn position = range_line_column(anchor);
-    spend(ev, 20 + position.column / 32 + ev->at.call_depth);
+    spend(ev, 30 + position.column / 32 + (trace.call ? 40 + ev->at.call_depth : 0));
     VEC_PUSH(ev->arena, program->sites,
              (Site){anchor.source->path, position.line, position.column, trace_excerpt(ev->arena, trace)});
     return program->sites.count - 1;

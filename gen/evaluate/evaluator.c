@@ -97,6 +97,7 @@ void enter_call(Evaluator *ev, const char *callee, Range range) {
         give_up(ev, "the calls of %s go more than %d deep; only a constant condition can end a recursion",
                 callee, LIMIT_CALL_DEPTH);
     }
+    spend(ev, 2);
     Call *call = ARENA_NEW(ev->arena, Call, 1);
     *call = (Call){callee, range, ev->at.call};
     ev->at.call = call;

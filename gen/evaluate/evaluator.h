@@ -73,7 +73,8 @@ typedef struct {
 
     Graph formulas;
     VEC(Deferred) deferred;
-    VEC(Summary) summaries; // by formula
+    VEC(Summary) summaries;    // by formula
+    VEC(const Value *) leaves; // by formula
     VEC(Trace) traces;
 
     const Source *main_source;

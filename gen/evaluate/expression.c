@@ -78,9 +78,17 @@ static const Value *evaluate_comprehension(Evaluator *ev, const Expr *expr, View
     return value_vector(ev, items);
 }
 
+static int64_t evaluate_range_end(Evaluator *ev, const Expr *expr, View view) {
+    const Value *end = evaluate(ev, expr, view);
+    if (end->known == KNOWN_WHEN_RUNNING)
+        fail(ev, "a range's ends must be constants, but this is known only when running; only a loop that is "
+                 "written `for i in a..b` takes scalars");
+    return value_as_whole(ev, end, "each end of a range");
+}
+
 static const Value *evaluate_range(Evaluator *ev, const Expr *expr, View view) {
-    int64_t first = value_as_whole(ev, evaluate(ev, expr->left, view), "the start of a range");
-    int64_t last = value_as_whole(ev, evaluate(ev, expr->right, view), "the end of a range");
+    int64_t first = evaluate_range_end(ev, expr->left, view),
+            last = evaluate_range_end(ev, expr->right, view);
     ev->at.here = expr->range;
     uint64_t count = last < first ? 0 : (uint64_t)last - (uint64_t)first + 1;
     if (count > LIMIT_COMPONENTS)
@@ -178,13 +186,13 @@ const Value *evaluate_operator(Evaluator *ev, Operator op, const Value *a, const
     };
     if (op == OPERATOR_GREATER || op == OPERATOR_GREATER_EQUAL) return value_apply(ev, ops[op], b, a);
     bool is_thing = a->kind == VALUE_TYPE || a->kind == VALUE_STRING || a->kind == VALUE_FUNCTION;
-    if ((op == OPERATOR_EQUAL || op == OPERATOR_NOT_EQUAL) && is_thing && a->kind == b->kind)
+    if ((op == OPERATOR_EQUAL || op == OPERATOR_NOT_EQUAL) && is_thing && b && a->kind == b->kind)
         return value_truth(ev, are_same_thing(ev, a, b) == (op == OPERATOR_EQUAL));
     return value_apply(ev, ops[op], a, b);
 }
 
 static bool is_constant_truth(Evaluator *ev, const Value *value, bool truth) {
-    return value->kind == VALUE_TRUTH && value->formula == graph_truth(&ev->formulas, truth);
+    return value->kind == VALUE_TRUTH && formula_is(ev, value->formula, truth);
 }
 
 // A sum of thousands of terms leans far to the left, so that side is walked by a loop.

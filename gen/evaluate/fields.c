@@ -29,10 +29,8 @@ int field_add(Evaluator *ev, FieldLayout layout) {
                          .axes = layout.axes,
                          .field = number});
         VEC_PUSH(ev->arena, ev->arrays, (ArrayInfo){.model = -1});
-        Value *leaf = value_leaf(ev, formula_load(ev, field.first_array + i));
-        leaf->variable = VARIABLE_ARRAY;
-        leaf->ref = field.first_array + i;
-        leaves[i] = leaf;
+        int array = field.first_array + i;
+        leaves[i] = value_variable(ev, formula_load(ev, array), VARIABLE_ARRAY, array);
     }
     FieldInfo *info = ARENA_NEW(ev->arena, FieldInfo, 1);
     info->value = value_shaped(ev, layout.shape, leaves);

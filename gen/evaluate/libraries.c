@@ -25,7 +25,7 @@ const char *library_key(Evaluator *ev, const char *path) {
 Library *library_parse(Evaluator *ev, const char *key, const Source *source) {
     Library *library = ARENA_NEW(ev->arena, Library, 1);
     *library = (Library){.key = key, .source = source};
-    spend(ev, 2 * (int64_t)source->bytes);
+    spend(ev, source->bytes / 2);
     if (!parse_file(source, &ev->names, &ev->diagnostics, &library->statements)) {
         ev->gave_up = true;
         fail_quietly(ev);
@@ -86,8 +86,8 @@ void declare_predefined(Evaluator *ev) {
 static Library *users_library(Evaluator *ev, const char *path) {
     const char *key = library_key(ev, path);
     if (find_library(ev, key)) return find_library(ev, key);
-    if (ev->libraries.count >= LIMIT_FILES)
-        give_up(ev, "this uses too many files: the limit is %d", LIMIT_FILES);
+    if (ev->result->files.count >= LIMIT_FILES)
+        give_up(ev, "the spec reads too many files: the limit is %d", LIMIT_FILES);
     Error *error = ARENA_NEW(ev->arena, Error, 1);
     const Source *source = source_read(ev->arena, path, error);
     if (!source) give_up(ev, "%s", error->message);

@@ -1,6 +1,7 @@
 // Moves a place between cells and levels, and narrows it by conditions on indices.
 #include "gen/evaluate/place.h"
 
+#include "core/integer.h"
 #include "gen/evaluate/fields.h"
 
 #include <math.h>
@@ -22,7 +23,7 @@ int place_level(Evaluator *ev, const Place *place) {
 }
 
 static void set_map(Evaluator *ev, AxisMap *map, int64_t scale, int64_t offset, int64_t divisor) {
-    for (; scale % 2 == 0 && divisor % 2 == 0; scale /= 2, divisor /= 2) offset = (offset - (offset & 1)) / 2;
+    for (; scale % 2 == 0 && divisor % 2 == 0; scale /= 2, divisor /= 2) offset = floor_div(offset, 2);
     if (offset < -LIMIT_OFFSET || offset > LIMIT_OFFSET || scale > LIMIT_OFFSET || divisor > LIMIT_OFFSET)
         fail(ev, "this reads a cell that is too far away: the limit is %d cells", LIMIT_OFFSET);
     *map = (AxisMap){(int32_t)scale, (int32_t)offset, (int32_t)divisor};
@@ -53,13 +54,9 @@ void place_coarsen(Evaluator *ev, Place *place, int axis, int above) {
     along->face_shift /= 2;
 }
 
-static int64_t divide_down(int64_t a, int64_t b) {
-    return a / b - (a % b < 0);
-}
-
 int64_t depth_beyond(AxisMap map, Side side, int distance) {
-    if (side == SIDE_LOW) return -divide_down((int64_t)map.scale * distance + map.offset, map.divisor);
-    return divide_down(map.offset - (int64_t)map.scale * (distance + 1), map.divisor) + 1;
+    if (side == SIDE_LOW) return -floor_div((int64_t)map.scale * distance + map.offset, map.divisor);
+    return floor_div(map.offset - (int64_t)map.scale * (distance + 1), map.divisor) + 1;
 }
 
 // per_index * i + per_count * n + constant, for the kernel's index i and cell count n along one axis.
@@ -130,12 +127,9 @@ static Form form_of(Assuming *assuming, NodeId id) {
                   .as_known = op_apply(node->op, PRECISION_F64, (double[]){a.as_known, b.as_known, 0})};
 }
 
-static void raise_to(int *least, double bound) {
-    if (bound > *least) *least = (int)fmin(bound, FAR_AWAY - 1);
-}
-
-static void lower_to(int *most, double bound) {
-    if (bound < *most) *most = (int)fmax(bound, -1);
+// A whole bound on a distance, as an int.
+static int within_reach(double bound) {
+    return (int)fmin(fmax(bound, -1), FAR_AWAY - 1);
 }
 
 // Narrows the span by form >= 0, or form > 0 if `strictly`.
@@ -147,14 +141,14 @@ static void assume_positive(const Assuming *assuming, Place *place, Form form, b
     double scale = fabs(form.per_index), high = from == SIDE_HIGH;
     double cells = (double)known_cells_on(assuming->ev, assuming->kernel_level, form.axis);
     double known = -form.as_known / scale + high * (cells - 1);
-    raise_to(&span->least_as_known[from], strictly ? floor(known) + 1 : ceil(known));
+    raise_to(&span->least_as_known[from], within_reach(strictly ? floor(known) + 1 : ceil(known)));
 
     for (int axis = 0; axis < MAX_AXES; axis++)
         form.is_linear &= axis == form.axis || form.per_count[axis] == 0;
     double per_count = -form.per_count[form.axis] / scale + high, constant = -form.constant / scale - high;
     double bound = strictly ? floor(constant) + 1 : ceil(constant);
-    if (form.is_linear && per_count == 0) raise_to(&span->least[from], bound);
-    if (form.is_linear && per_count == 1) lower_to(&span->most[other], -1 - bound);
+    if (form.is_linear && per_count == 0) raise_to(&span->least[from], within_reach(bound));
+    if (form.is_linear && per_count == 1) lower_to(&span->most[other], within_reach(-1 - bound));
 }
 
 static bool is_possible(const Place *place) {
@@ -176,7 +170,7 @@ static void widen(Place *place, const Place *other) {
         for (int side = 0; side < 2; side++) {
             lower_to(&a->least[side], b->least[side]);
             lower_to(&a->least_as_known[side], b->least_as_known[side]);
-            if (b->most[side] > a->most[side]) a->most[side] = b->most[side];
+            raise_to(&a->most[side], b->most[side]);
         }
     }
 }

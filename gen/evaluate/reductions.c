@@ -1,14 +1,11 @@
 // Collects a statement's reductions, and launches them before it in as few kernels as it can.
+#include "core/integer.h"
 #include "gen/evaluate/emit.h"
 #include "gen/evaluate/fields.h"
 #include "gen/evaluate/launch.h"
 
 // Each kernel keeps a partial result per reduction in registers.
 enum { MOST_PER_KERNEL = 32 };
-
-static int max_of(int a, int b) {
-    return a > b ? a : b;
-}
 
 static void find_round_and_precision(Resolver *r, PendingReduction *pending, bool in_f64) {
     NodeList parts =
@@ -17,10 +14,8 @@ static void find_round_and_precision(Resolver *r, PendingReduction *pending, boo
     pending->precision = in_f64 ? PRECISION_F64 : precision_of(r->ev, parts, NULL);
     VEC_EACH (part, parts) {
         const Node *node = graph_node(r->graph, *part);
-        if (node->op == OP_SLOT)
-            pending->round = max_of(pending->round, node_map_get(&r->slot_rounds, node->ref + 1));
-        if (node->op == OP_LOAD)
-            pending->round = max_of(pending->round, node_map_get(&r->array_rounds, node->ref + 1));
+        if (node->op == OP_SLOT) raise_to(&pending->round, node_map_get(&r->slot_rounds, node->ref + 1));
+        if (node->op == OP_LOAD) raise_to(&pending->round, node_map_get(&r->array_rounds, node->ref + 1));
     }
     pending->round++;
 }
@@ -116,7 +111,7 @@ void launch_reductions(Resolver *r) {
     for (int round = 1, last_round = 1; round <= last_round; round++) {
         spend(r->ev, r->reductions.count);
         for (int i = 0; i < r->reductions.count; i++) {
-            last_round = max_of(last_round, r->reductions.items[i].round);
+            raise_to(&last_round, r->reductions.items[i].round);
             if (r->reductions.items[i].round == round && !r->reductions.items[i].launched) launch_group(r, i);
         }
     }

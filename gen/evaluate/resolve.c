@@ -33,6 +33,7 @@ static Memo *memo_for(Resolver *r, const Place *place) {
     int first = node_map_get(&r->memo_index, key);
     for (int at = first; at; at = r->memos.items[at - 1]->next)
         if (!memcmp(&r->memos.items[at - 1]->place, place, sizeof *place)) return r->memos.items[at - 1];
+    spend(r->ev, 8);
     Memo *memo = ARENA_NEW(r->ev->arena, Memo, 1);
     *memo = (Memo){*place, {.arena = r->ev->arena}, first};
     VEC_PUSH(r->ev->arena, r->memos, memo);

@@ -1,5 +1,5 @@
 // Values that pass between levels: averages of finer cells, and interpolation of coarser ones.
-#include "gen/evaluate/fields.h"
+#include "core/integer.h"
 #include "gen/evaluate/resolve.h"
 
 static NodeId constant(Resolver *r, int64_t numerator, int64_t denominator) {
@@ -14,7 +14,7 @@ static NodeId remainder_of(Resolver *r, const Place *place, int axis, int modulu
     index.at[axis] = (AxisMap){1, 0, 1};
     NodeId scaled =
         resolved_op(r, OP_MUL, graph_intern(r->graph, index), constant(r, map.scale % modulus, 1));
-    NodeId offset = constant(r, (map.offset % modulus + modulus) % modulus, 1);
+    NodeId offset = constant(r, floor_mod(map.offset, modulus), 1);
     return resolved_op(r, OP_MOD, resolved_op(r, OP_ADD, scaled, offset), constant(r, modulus, 1));
 }
 

@@ -10,12 +10,22 @@ Value *value_new(Evaluator *ev, ValueKind kind) {
     return value;
 }
 
-Value *value_leaf(Evaluator *ev, NodeId formula) {
+const Value *value_leaf(Evaluator *ev, NodeId formula) {
+    while (ev->leaves.count <= formula) VEC_PUSH(ev->arena, ev->leaves, NULL);
+    if (ev->leaves.items[formula]) return ev->leaves.items[formula];
     const Node *node = formula_node(ev, formula);
     Value *value = value_new(ev, node->type == TYPE_TRUTH ? VALUE_TRUTH : VALUE_NUMBER);
     value->formula = formula;
     if (node->op != OP_CONST)
         value->known = formula_summary(ev, formula).cell_wise ? KNOWN_PER_CELL : KNOWN_WHEN_RUNNING;
+    return ev->leaves.items[formula] = value;
+}
+
+const Value *value_variable(Evaluator *ev, NodeId formula, VariableKind kind, int ref) {
+    Value *value = ARENA_NEW(ev->arena, Value, 1);
+    *value = *value_leaf(ev, formula);
+    value->variable = kind;
+    value->ref = ref;
     return value;
 }
 

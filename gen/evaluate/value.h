@@ -66,7 +66,8 @@ typedef struct {
 } Shape;
 
 Value *value_new(Evaluator *ev, ValueKind kind);
-Value *value_leaf(Evaluator *ev, NodeId formula);
+const Value *value_leaf(Evaluator *ev, NodeId formula);
+const Value *value_variable(Evaluator *ev, NodeId formula, VariableKind kind, int ref);
 const Value *value_constant(Evaluator *ev, Number number);
 const Value *value_whole(Evaluator *ev, int64_t whole);
 const Value *value_truth(Evaluator *ev, bool truth);

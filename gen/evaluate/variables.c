@@ -7,10 +7,7 @@
 static const Value *slot_value(Evaluator *ev, int slot, ValueKind kind) {
     NodeId formula = formula_slot(ev, slot);
     if (kind == VALUE_TRUTH) formula = formula_op(ev, OP_NE, formula, graph_real(&ev->formulas, 0));
-    Value *leaf = value_leaf(ev, formula);
-    leaf->variable = VARIABLE_SLOT;
-    leaf->ref = slot;
-    return leaf;
+    return value_variable(ev, formula, VARIABLE_SLOT, slot);
 }
 
 // Consecutive slots that hold the formulas from now on. Returns the first.
