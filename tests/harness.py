@@ -15,7 +15,7 @@ BUILD = ROOT / os.environ.get("STENCIL_BUILD", "build")
 STENCILC = BUILD / "stencilc"
 SPECS = ROOT / "specs"
 SHAPES = ("global", "column", "shared")
-TIMEOUT_S = 300
+TIMEOUT_S = int(os.environ.get("STENCIL_TEST_TIMEOUT", "120"))  # of one command
 
 
 class Result(subprocess.CompletedProcess):
