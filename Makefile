@@ -92,7 +92,7 @@ test: all unit-tests
 test-gpu: $(BUILD)/stencilc
 	$(TOOLS) python3 tests/run_gpu.py $(TESTS)
 
-C_FOLDERS = $(wildcard core dsl gen backends runtime driver templates tests bench)
+C_FOLDERS = $(wildcard core dsl gen backends runtime driver include templates tests bench)
 FORMATTED = $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*.cl')
 TIDIED = $(addprefix tidy/,$(LIBRARY_SOURCES) $(COMMAND_SOURCES) $(call sources_in,tests bench))
 .PHONY: $(TIDIED)
