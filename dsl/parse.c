@@ -113,6 +113,8 @@ static const char *advice_for(const Parser *parser, bool wants_operator) {
     if (kind == TOKEN_STRING_START && parser->holes.count) return "; a `{` in this string is never closed";
     if (first == TOKEN_WRITE || first == TOKEN_RECORD)
         return "; after the path come items, each a name or `name = value`";
+    if (kind == TOKEN_ALONG)
+        return "; it follows a field's name, and only axes follow it: declare each on its own line";
     if (kind == '=' && wants_operator) return "; to compare, write `==`";
     if (kind == '[' && parser->previous.kind == TOKEN_NAME) return "; components go in parentheses";
     return "";
@@ -142,7 +144,9 @@ static const char *list_expected(Parser *parser, const char *const *expected, in
 
 void parser_unexpected_token(Parser *parser, const char *const *expected, int count) {
     Token token = parser->current;
-    if ((token.kind == TOKEN_END && parser->failed) || report_misspelt_keyword(parser)) return;
+    if (token.kind == TOKEN_END && parser->failed) return;
+    bool in_boundary = includes(expected, count, "':'");
+    if (!in_boundary && report_misspelt_keyword(parser)) return;
     bool wants_name = includes(expected, count, "a name") && !includes(expected, count, "'+'");
     if (is_reserved_word(parser, token) && wants_name && !includes(expected, count, "`field`")) {
         parser_error(parser, token.range, "%s is a reserved word, and can't be used as a name",

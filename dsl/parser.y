@@ -33,7 +33,8 @@ typedef struct Parser Parser;
 #define STATEMENT(tag, at, ...) NEW(Statement, .kind = STATEMENT_##tag, .range = (at), __VA_ARGS__)
 #define DEFINITION(tag, called, at, ...)                                                                     \
     NEW(Definition, .kind = DEFINES_##tag, .name = (called), .range = (at), __VA_ARGS__)
-#define BINARY(tag, at, a, sign, b) EXPR(BINARY, at, .op = OPERATOR_##tag, .focus = (sign), .left = (a), .right = (b))
+#define BINARY(tag, at, a, sign, b)                                                                          \
+    EXPR(BINARY, at, .op = OPERATOR_##tag, .focus = (sign), .left = (a), .right = (b))
 #define EMPTY(list) memset(&(list), 0, sizeof(list))
 #define ADD(list, ...) VEC_PUSH(parser->arena, list, __VA_ARGS__)
 #define FIRST(list, ...) EMPTY(list); ADD(list, __VA_ARGS__)
@@ -41,7 +42,8 @@ typedef struct Parser Parser;
 // Syntax errors go to yyreport_syntax_error, so this is only reached when the stack is full.
 static void spec_error(const Range *range, Parser *parser, const char *message) {
     (void)message;
-    parser_error(parser, *range, "this is nested too deeply: the limit is about %d operators", LIMIT_PARSER_STACK / 4);
+    parser_error(parser, *range, "this is nested too deeply: the limit is about %d operators",
+                 LIMIT_PARSER_STACK / 4);
 }
 }
 
@@ -72,10 +74,14 @@ static void spec_error(const Range *range, Parser *parser, const char *message) 
 %token <op> COMPARE "a comparison" UPDATE "`+=`"
 %token STRING_START "a string" STRING_END "the string's end" HOLE_START "`{` in a string" HOLE_END "`}`"
 %token RECORD_START "a record" DOTS "`..`" ARROW "`=>`"
-%token ALONG "`along`" AND "`and`" BOUNDARY "`boundary`" BREAK "`break`" COLLISION "`collision`" CONST "`const`"
-%token ELSE "`else`" EXPECT "`expect`" FALSE "`false`" FIELD "`field`" FN "`fn`" FOR "`for`" GRID "`grid`" IF "`if`"
-%token IN "`in`" KERNEL "`kernel`" LATTICE "`lattice`" LET "`let`" LIKE "`like`" MASK "`mask`" NOT "`not`" OR "`or`"
-%token PARAM "`param`" PRECISION "`precision`" PRINT "`print`" PROC "`proc`" RECORD "`record`" REPEAT "`repeat`"
+%token ALONG "`along`" AND "`and`" BOUNDARY "`boundary`"
+%token BREAK "`break`" COLLISION "`collision`" CONST "`const`"
+%token ELSE "`else`" EXPECT "`expect`" FALSE "`false`" FIELD "`field`"
+%token FN "`fn`" FOR "`for`" GRID "`grid`" IF "`if`"
+%token IN "`in`" KERNEL "`kernel`" LATTICE "`lattice`" LET "`let`"
+%token LIKE "`like`" MASK "`mask`" NOT "`not`" OR "`or`"
+%token PARAM "`param`" PRECISION "`precision`" PRINT "`print`"
+%token PROC "`proc`" RECORD "`record`" REPEAT "`repeat`"
 %token RETURN "`return`" RUN "`run`" TRUE "`true`" USE "`use`" VAR "`var`" WHERE "`where`" WHILE "`while`"
 %token WITH "`with`" WRITE "`write`"
 
@@ -141,10 +147,15 @@ declaration:
 action:
        expr                      { $$ = STATEMENT(CALL, @$, .value = $1); }
      | exprs '=' exprs where     { $$ = STATEMENT(ASSIGN, @$, .targets = $1, .values = $3, .condition = $4); }
-     | exprs UPDATE exprs where  { $$ = STATEMENT(ASSIGN, @$, .op = $2, .targets = $1, .values = $3, .condition = $4); }
+     | exprs UPDATE exprs where {
+           $$ = STATEMENT(ASSIGN, @$, .op = $2, .targets = $1, .values = $3, .condition = $4);
+       }
      | RETURN expr               { $$ = STATEMENT(RETURN, @$, .value = $2); }
      | REPEAT expr block         { $$ = STATEMENT(REPEAT, @$, .value = $2, .body = $3); }
-     | FOR NAME IN expr block    { $$ = STATEMENT(FOR, @$, .value = $4, .body = $5); ADD($$->items, (Item){$2, @2, NULL}); }
+     | FOR NAME IN expr block {
+           $$ = STATEMENT(FOR, @$, .value = $4, .body = $5);
+           ADD($$->items, (Item){$2, @2, NULL});
+       }
      | WHILE expr block          { $$ = STATEMENT(WHILE, @$, .condition = $2, .body = $3); }
      | if
      | BREAK                     { $$ = STATEMENT(BREAK, @$, .value = NULL); }
@@ -156,7 +167,10 @@ action:
 
 if:    IF expr block             { $$ = STATEMENT(IF, @$, .condition = $2, .body = $3); }
      | IF expr block ELSE block  { $$ = STATEMENT(IF, @$, .condition = $2, .body = $3, .otherwise = $5); }
-     | IF expr block ELSE if     { $$ = STATEMENT(IF, @$, .condition = $2, .body = $3); ADD($$->otherwise, $5); }
+     | IF expr block ELSE if {
+           $$ = STATEMENT(IF, @$, .condition = $2, .body = $3);
+           ADD($$->otherwise, $5);
+       }
 
 where: %empty { $$ = NULL; } | WHERE expr { $$ = $2; }
 options: %empty { EMPTY($$); } | WITH bindings { $$ = $2; }
@@ -197,13 +211,16 @@ definition:
 
 function_head:
        FN NAME parameters                  { $$ = DEFINITION(FUNCTION, $2, @2, .parameters = $3); }
-     | COLLISION NAME parameters conserves { $$ = DEFINITION(COLLISION, $2, @2, .parameters = $3, .conserves = $4); }
+     | COLLISION NAME parameters conserves {
+           $$ = DEFINITION(COLLISION, $2, @2, .parameters = $3, .conserves = $4);
+       }
 
 parameters: '(' ')' { EMPTY($$); } | '(' named_list trailing_comma ')' { $$ = $2; }
 
 conserves: %empty { EMPTY($$); }
      | NAME names {
-           if (!name_is($1, "conserves")) parser_error(parser, @1, "expected `conserves`, but found %s", $1->quoted);
+           if (!name_is($1, "conserves"))
+               parser_error(parser, @1, "expected `conserves`, but found %s", $1->quoted);
            $$ = $2;
        }
 
@@ -216,18 +233,26 @@ exprs: expr { FIRST($$, $1); } | exprs ',' expr { $$ = $1; ADD($$, $3); }
 trailing_comma: %empty | ','
 
 expr: disjunction
-     | disjunction '?' expr ':' expr { $$ = EXPR(CONDITIONAL, @$, .focus = @2, .condition = $1, .left = $3, .right = $5); }
+     | disjunction '?' expr ':' expr {
+           $$ = EXPR(CONDITIONAL, @$, .focus = @2, .condition = $1, .left = $3, .right = $5);
+       }
      | FN parameters ARROW expr {
            $$ = EXPR(FUNCTION, @$, .definition = DEFINITION(FUNCTION, NULL, @1, .parameters = $2, .result = $4));
        }
 
 disjunction: conjunction | disjunction OR conjunction { $$ = BINARY(OR, @$, $1, @2, $3); }
 conjunction: negation | conjunction AND negation { $$ = BINARY(AND, @$, $1, @2, $3); }
-negation: range | comparison | NOT negation { $$ = EXPR(UNARY, @$, .op = OPERATOR_NOT, .focus = @1, .left = $2); }
+negation: range | comparison | NOT negation {
+           $$ = EXPR(UNARY, @$, .op = OPERATOR_NOT, .focus = @1, .left = $2);
+       }
 
 comparison:
-       range COMPARE range       { $$ = EXPR(COMPARISON, @$, .op = $2, .focus = @2, .left = $1, .right = $3); }
-     | comparison COMPARE range  { $$ = EXPR(COMPARISON, @$, .op = $2, .focus = @2, .left = $1, .right = $3, .chained = true); }
+       range COMPARE range {
+           $$ = EXPR(COMPARISON, @$, .op = $2, .focus = @2, .left = $1, .right = $3);
+       }
+     | comparison COMPARE range {
+           $$ = EXPR(COMPARISON, @$, .op = $2, .focus = @2, .left = $1, .right = $3, .chained = true);
+       }
 
 range: sum | sum DOTS sum        { $$ = EXPR(RANGE, @$, .left = $1, .right = $3); }
 

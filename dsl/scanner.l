@@ -173,7 +173,8 @@ write       return TOKEN_WRITE;
                 bool in_hole = IN_HOLE;
                 yyextra->holes.count = 0;
                 BEGIN(INITIAL);
-                if (in_hole) REFUSE("a `{` in this string is never closed; write `{{` for the character itself");
+                if (in_hole)
+                    REFUSE("a `{` in this string is never closed; write `{{` for the character itself");
                 REFUSE("the string is not closed by the end of its line");
             }
 }
@@ -207,6 +208,7 @@ void scanner_start(Parser *parser) {
 Token scanner_next(Parser *parser) {
     Token token = {0};
     if (parser->offset <= parser->source->bytes) token.kind = scan(&token, parser->scanner);
-    if (token.kind == TOKEN_END) token.range = (Range){parser->source, parser->source->bytes, parser->source->bytes};
+    if (token.kind == TOKEN_END)
+        token.range = (Range){parser->source, parser->source->bytes, parser->source->bytes};
     return token;
 }

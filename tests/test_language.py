@@ -459,3 +459,22 @@ def test_a_very_long_sum(box):
     terms = " + ".join(f"sin({k} * x)" for k in range(1, 5001))
     (u,) = fields(box, f"grid 3\nfield u = {terms}", "u")
     assert_allclose(u, np.sin(np.outer([0.5, 1.5, 2.5], np.arange(1, 5001))).sum(1), atol=1e-10)
+
+
+def test_a_condition_launches_only_the_reductions_it_needs(box):
+    spec = """
+        grid 4
+        field u = ix
+        run {
+          var k = 0
+          while k < 9 and not (total(u) > 20 or k > 7) { u += 1; k += 1 }
+          if k > 0 or maximum(u * [1, 2](k)) > 0 { print "{k}" }
+          expect k > 0, "{maximum(u * [1, 2](k))}"
+        }
+    """
+    assert printed(box, spec) == ["4"]
+
+
+def test_without_a_step_the_innermost_loop_counts(box):
+    spec = "grid 4\nfield u\nrun { repeat 3 { repeat 5 { u += 1; if mean(u) > 9 { u = 0 } } } }"
+    assert "15 steps" in box.run(spec, *REF).stderr

@@ -34,7 +34,7 @@ static Summary reading(const Evaluator *ev, int array) {
 }
 
 static Summary summarise_deferred(const Evaluator *ev, const Deferred *deferred, Summary operands) {
-    Summary summary = {0};
+    Summary summary;
     switch (deferred->kind) {
     case DEFERRED_STREAM: return reading(ev, deferred->array);
     case DEFERRED_POSITION: return varying(ev, 1U << deferred->axis, 0);
