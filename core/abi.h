@@ -12,10 +12,12 @@ typedef enum { DIALECT_OMP, DIALECT_CUDA, DIALECT_OPENCL, DIALECT_COUNT } Dialec
 
 // What choosing a schedule needs to know of a device.
 typedef struct {
-    int compute_units;   // multiprocessors, or threads
-    int group_threads;   // the most in one block or work-group
-    int shared_bytes;    // the most for one block or work-group
-    int64_t cache_bytes; // CPU: the cache that one core has to itself
+    int compute_units;         // multiprocessors, or threads
+    int group_threads;         // the most in one block or work-group
+    int shared_bytes;          // the most for one block or work-group
+    int64_t cache_bytes;       // CPU: the cache that one core has to itself
+    int64_t cache_share_bytes; // CPU: a thread's share of the last cache
+    int64_t memory_bytes;      // 0 if unknown
     bool is_gpu;
     bool has_lane_shift; // 32 lanes exchange registers: CUDA, and OpenCL on NVIDIA
 } DeviceLimits;
@@ -85,7 +87,37 @@ typedef struct {
     const char *summary; // the schedule in words
 } KernelCode;
 
+// ---- Fused passes
+
+typedef struct {
+    int kernel;
+    int skew[MAX_AXES]; // CPU: how many cells it stays behind the first stage
+} PassStage;
+
+// Several steps of a loop in one pass through memory. The plan still describes single steps: while enough of
+// them remain, the runtime collects their launches and then runs the pass in their place.
+typedef struct {
+    int first;   // the first instruction of the loop's body
+    int counter; // the slot that counts a `repeat` down, or -1 for a routine that is run many times
+    int steps, launches;
+    VEC(PassStage) stages; // the steps' launches that store anything, in order
+    // GPU: one launch over the whole grid. CPU: it has no entry, and `tile` is the wavefront's.
+    KernelCode code;
+    VEC(Swap) swaps; // GPU: in place of those of the steps' kernels
+} FusedPass;
+
+// What became of a loop, for `explain`.
+typedef struct {
+    int site;
+    bool is_routine;
+    int steps;           // of its deepest pass; 1 if it has none
+    const char *summary; // that pass in words, or why there is none
+    const char *table;   // NULL, or how that pass's values are routed
+} LoopReport;
+
 typedef struct {
     Dialect dialect;
     const KernelCode *kernels; // one for each of the program's
+    VEC(FusedPass) passes;     // a loop's deeper ones first
+    VEC(LoopReport) loops;
 } ProgramCode;

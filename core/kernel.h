@@ -55,8 +55,9 @@ typedef struct {
 
     // Frozen:
     VEC(Argument) arguments;
-    VEC(Swap) swaps;  // done in order after the launch, also if the box is empty
-    bool copies_rest; // cells outside the box store `kept` too
+    VEC(Swap) swaps;   // done in order after the launch, also if the box is empty
+    bool copies_rest;  // cells outside the box store `kept` too
+    bool box_is_large; // it is known to hold most of the grid
     // A truth, or NO_NODE for false. Where it is false, a guard can hold only by way of an OP_AT_FACE.
     NodeId rough;
     bool rough_covers_where; // where `rough` is false, `where` is true

@@ -44,3 +44,13 @@ NodeList kernel_roots(const Kernel *kernel, Arena *arena) {
     VEC_EACH (reduction, kernel->reductions) add_root(arena, &roots, reduction->value);
     return roots;
 }
+
+NodeList kernel_scalars(const Program *program, const Kernel *kernel, Arena *arena) {
+    NodeList roots = {0};
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        add_root(arena, &roots, kernel->low[axis]);
+        add_root(arena, &roots, kernel->high[axis]);
+    }
+    VEC_EACH (argument, kernel->arguments) add_root(arena, &roots, argument->scalar);
+    return graph_reachable(&program->graph, arena, roots.items, roots.count);
+}

@@ -27,9 +27,10 @@ typedef struct {
     const char *name; // "T", "f_3", "T_next"
     Storage storage;
     int level;
-    unsigned axes; // a bit for each axis that it has
-    double bias;   // the value is what is stored plus this: a lattice's weight
-    int field;     // -1 for an added buffer
+    unsigned axes;        // a bit for each axis that it has
+    double bias;          // the value is what is stored plus this: a lattice's weight
+    int field;            // -1 for an added buffer
+    bool only_for_fusing; // an added buffer that no single step uses
 } Array;
 
 typedef enum {
@@ -93,3 +94,5 @@ int program_find_field(const Program *program, const char *name);               
 
 // The nodes that a launch works out in each cell: `where`, `rough`, values and kept values.
 NodeList kernel_roots(const Kernel *kernel, Arena *arena);
+// Every node that a frozen kernel's box and arguments need.
+NodeList kernel_scalars(const Program *program, const Kernel *kernel, Arena *arena);

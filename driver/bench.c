@@ -1,6 +1,7 @@
 // Timing one routine against the device's copy bandwidth.
 #include "driver/bench.h"
 
+#include "core/integer.h"
 #include "driver/fields.h"
 #include "driver/traffic.h"
 #include "runtime/clock.h"
@@ -41,13 +42,25 @@ static bool time_steps(Bench *bench, int64_t steps, double *seconds) {
     return ran;
 }
 
+const FusedPass *bench_pass(const BenchRequest *request) {
+    int first = request->program->routines.items[request->routine].first;
+    for (int i = 0; request->code && i < request->code->passes.count; i++)
+        if (request->code->passes.items[i].first == first) return &request->code->passes.items[i];
+    return NULL;
+}
+
+static int pass_depth(const BenchRequest *request) {
+    const FusedPass *pass = bench_pass(request);
+    return pass ? pass->steps : 1;
+}
+
 // Finds how many steps fill a batch, which also warms up caches and clocks.
 static bool size_batch(Bench *bench) {
     double aim = bench->request->seconds / AIMED_BATCHES, seconds;
-    int64_t *steps = &bench->result->steps_per_batch;
-    for (*steps = 1; time_steps(bench, *steps, &seconds); *steps *= MAX_GROWTH) {
+    int64_t *steps = &bench->result->steps_per_batch, depth = pass_depth(bench->request);
+    for (*steps = depth; time_steps(bench, *steps, &seconds); *steps *= MAX_GROWTH) {
         if (seconds * MAX_GROWTH < aim && *steps < INT32_MAX) continue;
-        *steps = (int64_t)ceil((double)*steps * fmin(aim / seconds, MAX_GROWTH));
+        *steps = round_up((int64_t)ceil((double)*steps * fmin(aim / seconds, MAX_GROWTH)), depth);
         return true;
     }
     return false;
@@ -81,7 +94,7 @@ static bool time_batches(Bench *bench, double deadline) {
     for (int axis = 0; axis < MAX_AXES; axis++) batch_updates *= (double)result->grid[axis];
     double batch_seconds = median(seconds, count);
     result->batches = count;
-    result->steps_per_pass = 1;
+    result->steps_per_pass = after.deepest_pass ? after.deepest_pass : 1;
     result->seconds_per_step = batch_seconds / (double)result->steps_per_batch;
     result->updates_per_s = batch_updates / batch_seconds;
     result->slowest_updates_per_s = batch_updates / seconds[count - 1];
@@ -99,7 +112,7 @@ static bool measure(void *context) {
     double first_step;
     if (!simulation_prepare(bench->simulation, (int[]){0, request->routine}, 2, bench->error) ||
         !simulation_run(bench->simulation, 0, 1, bench->error) || !fill_empty_fields(bench) ||
-        !time_steps(bench, 1, &first_step)) // it allocates second buffers
+        !time_steps(bench, pass_depth(request), &first_step)) // it allocates second buffers
         return false;
     memcpy(bench->result->grid, simulation_grid(bench->simulation), sizeof bench->result->grid);
     double deadline = clock_seconds() + request->seconds;

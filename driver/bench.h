@@ -26,3 +26,6 @@ typedef struct {
 
 // Runs the initialisers first. It writes no files, and ignores `print` and `expect`.
 bool bench_measure(Arena *arena, const BenchRequest *request, BenchResult *result, Error *error);
+
+// The deepest pass over the routine itself, or NULL.
+const FusedPass *bench_pass(const BenchRequest *request);

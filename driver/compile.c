@@ -2,6 +2,7 @@
 #include "driver/compile.h"
 
 #include "backends/code.h"
+#include "gen/schedule/loops.h"
 #include "runtime/files/input.h"
 #include "runtime/simulation.h"
 
@@ -59,8 +60,11 @@ static bool read_table(void *context, const char *path, Arena *arena, DataShape 
 bool compile_spec(Arena *arena, EvaluateRequest request, const PassOptions *passes, Evaluation *result,
                   Error *error) {
     request.reader = (DataReader){.shape = read_shape, .table = read_table};
-    return evaluate_spec(arena, &request, result, error) && program_check_outputs(result->program, error) &&
-           passes_freeze(result->program, passes, error);
+    if (!evaluate_spec(arena, &request, result, error) || !program_check_outputs(result->program, error) ||
+        !passes_freeze(result->program, passes, error))
+        return false;
+    loops_reserve_buffers(result->program);
+    return true;
 }
 
 bool compile_code(Arena *arena, const Program *program, const DeviceInfo *device, ScheduleRequest schedule,
@@ -69,6 +73,7 @@ bool compile_code(Arena *arena, const Program *program, const DeviceInfo *device
     if (device->dialect == DIALECT_COUNT) return true;
     ProgramCode *generated = ARENA_NEW(arena, ProgramCode, 1);
     CodeRequest request = {.dialect = device->dialect, .limits = device->limits, .schedule = schedule};
+    request.limits.memory_bytes = device->memory_bytes;
     *code = generated;
     return code_generate(arena, program, &request, generated, error);
 }

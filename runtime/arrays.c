@@ -58,7 +58,7 @@ bool grid_take_effect(Simulation *simulation, int site, Error *error) {
     simulation->has_grid = true;
     for (int axis = 0; axis < dims; axis++)
         if (!measure_axis(simulation, axis, error)) return false;
-    for (int i = 0; i < program->kernels.count; i++) simulation->launchers[i].is_up_to_date = false;
+    for (int i = 0; i < simulation->launcher_count; i++) simulation->launchers[i].is_up_to_date = false;
     return arrays_check_room(simulation, error) && kernels_build(simulation, error);
 }
 
@@ -88,7 +88,7 @@ bool arrays_check_room(Simulation *simulation, Error *error) {
     bool *counted = calloc(program->arrays.count + 1, sizeof *counted);
     if (!counted) return error_out_of_memory(error);
     double bytes = 0;
-    for (int i = 0; i < program->kernels.count; i++) {
+    for (int i = 0; i < simulation->launcher_count; i++) {
         if (!simulation->launchers[i].is_wanted) continue;
         VEC_EACH (array, simulation->launchers[i].arrays) {
             int field = program->arrays.items[*array].field;

@@ -92,7 +92,7 @@ typedef struct {
 } Call;
 
 static bool is_told_to_stop(const Simulation *simulation) {
-    return simulation->options.stop && *simulation->options.stop;
+    return simulation->options.stop && *simulation->options.stop && simulation_is_between_passes(simulation);
 }
 
 static bool interpret(void *context) {
@@ -100,6 +100,7 @@ static bool interpret(void *context) {
     Simulation *simulation = call->simulation;
     const Instruction *instructions = simulation->program->instructions.items;
     while (!simulation_is_done(simulation) && !is_told_to_stop(simulation)) {
+        fused_begin(simulation);
         const Instruction *instruction = &instructions[simulation->position.instruction++];
         if (!execute(simulation, instruction, call->error)) return false;
         if (call->launched && instruction->kind == INSTRUCTION_LAUNCH) {
@@ -126,6 +127,7 @@ static bool advance(Simulation *simulation, int *launched, Error *error) {
     if (!arena_protect(&simulation->arena, interpret, &call, error)) {
         Error later; // the rows recorded so far are kept, but the first failure is the one to report
         simulation->position.times = 0;
+        simulation->collector.pass = NULL;
         settle(simulation, &later);
         return false;
     }

@@ -21,17 +21,24 @@ static int module_for(Simulation *simulation, const char *source) {
     return simulation->modules.count - 1;
 }
 
+static void want(Simulation *simulation, int number) {
+    Launcher *launcher = &simulation->launchers[number];
+    if (launcher->is_wanted) return;
+    launcher_set_up(simulation, number);
+    const KernelCode *code = launcher->launch.code;
+    launcher->module = code && code->entry && !code->function ? module_for(simulation, code->source) : -1;
+    launcher->is_wanted = true;
+}
+
 void kernels_want(Simulation *simulation, int routine) {
     const Program *program = simulation->program;
-    for (int at = program->routines.items[routine].first; at <= program->routines.items[routine].last; at++) {
-        const Instruction *instruction = &program->instructions.items[at];
-        if (instruction->kind != INSTRUCTION_LAUNCH) continue;
-        Launcher *launcher = &simulation->launchers[instruction->ref];
-        if (launcher->is_wanted) continue;
-        launcher_set_up(simulation, instruction->ref);
-        const KernelCode *code = launcher->launch.code;
-        launcher->module = code && code->entry && !code->function ? module_for(simulation, code->source) : -1;
-        launcher->is_wanted = true;
+    const Routine *of = &program->routines.items[routine];
+    for (int at = of->first; at <= of->last; at++)
+        if (program->instructions.items[at].kind == INSTRUCTION_LAUNCH)
+            want(simulation, program->instructions.items[at].ref);
+    for (int number = program->kernels.count; number < simulation->launcher_count; number++) {
+        const FusedPass *pass = &simulation->code->passes.items[number - program->kernels.count];
+        if (pass->code.entry && pass->first >= of->first && pass->first <= of->last) want(simulation, number);
     }
 }
 
@@ -125,7 +132,7 @@ static bool check_precision(const Simulation *simulation, Error *error) {
 
 static bool bind_kernels(Simulation *simulation, Error *error) {
     Device *device = simulation->device;
-    for (int i = 0; i < simulation->program->kernels.count; i++) {
+    for (int i = 0; i < simulation->launcher_count; i++) {
         Launcher *launcher = &simulation->launchers[i];
         if (!launcher->is_wanted || launcher->launch.function || !launches_anything(launcher->launch.kernel))
             continue;
@@ -148,7 +155,7 @@ bool kernels_build(Simulation *simulation, Error *error) {
 
 void kernels_unload(Simulation *simulation) {
     Device *device = simulation->device;
-    for (int i = 0; simulation->launchers && i < simulation->program->kernels.count; i++) {
+    for (int i = 0; simulation->launchers && i < simulation->launcher_count; i++) {
         Launch *launch = &simulation->launchers[i].launch;
         if (launch->function) device->ops->unbind(device, launch);
         launch->function = NULL;

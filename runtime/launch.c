@@ -21,7 +21,8 @@ static void find_arrays(Simulation *simulation, Launcher *launcher) {
     Arena *arena = &simulation->arena;
     const Kernel *kernel = launcher->launch.kernel;
     const KernelCode *code = launcher->launch.code;
-    VEC_EACH (store, kernel->stores) note_array(arena, launcher, store->into);
+    for (int i = 0; !code && i < kernel->stores.count; i++)
+        note_array(arena, launcher, kernel->stores.items[i].into);
     VEC_EACH (reduction, kernel->reductions)
         if (kernel->kept_axes) note_array(arena, launcher, reduction->target);
     if (code) {
@@ -44,23 +45,23 @@ static void find_slots(Simulation *simulation, Launcher *launcher) {
     Arena *arena = &simulation->arena;
     const Kernel *kernel = launcher->launch.kernel;
     const Graph *graph = &simulation->program->graph;
-    NodeList roots = {0};
-    for (int axis = 0; axis < MAX_AXES; axis++) {
-        VEC_PUSH(arena, roots, kernel->low[axis]);
-        VEC_PUSH(arena, roots, kernel->high[axis]);
-    }
-    VEC_EACH (argument, kernel->arguments) VEC_PUSH(arena, roots, argument->scalar);
-    NodeList nodes = graph_reachable(graph, arena, roots.items, roots.count);
+    NodeList nodes = kernel_scalars(simulation->program, kernel, arena);
     VEC_EACH (id, nodes)
         if (graph_node(graph, *id)->op == OP_SLOT)
             VEC_PUSH(arena, launcher->slots, graph_node(graph, *id)->ref);
     launcher->slots_seen = ARENA_NEW(arena, double, launcher->slots.count);
 }
 
-void launcher_set_up(Simulation *simulation, int kernel) {
-    const Kernel *of = &simulation->program->kernels.items[kernel];
-    const KernelCode *code = simulation->code ? &simulation->code->kernels[kernel] : NULL;
-    Launcher *launcher = &simulation->launchers[kernel];
+void launcher_set_up(Simulation *simulation, int number) {
+    const Program *program = simulation->program;
+    const FusedPass *pass = number < program->kernels.count
+                                ? NULL
+                                : &simulation->code->passes.items[number - program->kernels.count];
+    const Kernel *of = &program->kernels.items[pass ? pass->stages.items[0].kernel : number];
+    const KernelCode *code = pass               ? &pass->code
+                             : simulation->code ? &simulation->code->kernels[number]
+                                                : NULL;
+    Launcher *launcher = &simulation->launchers[number];
     *launcher = (Launcher){.arguments = ARENA_NEW(&simulation->arena, double, of->arguments.count)};
     launcher->launch = (Launch){
         .code = code,
@@ -140,7 +141,7 @@ static void set_argument(const Launch *launch, int argument, Word *word) {
         word->f64 = value;
 }
 
-static void set_parameter(const Simulation *simulation, const Launch *launch, KernelParameter parameter,
+void launch_set_parameter(const Simulation *simulation, const Launch *launch, KernelParameter parameter,
                           Word *word) {
     int axis = parameter.axis;
     switch (parameter.kind) {
@@ -175,14 +176,14 @@ static bool bring_up_to_date(Simulation *simulation, Launcher *launcher, Error *
     if (launcher->cells > 0 && !work_out_arguments(simulation, launcher, error)) return false;
     const Launch *launch = &launcher->launch;
     for (int i = 0; launch->code && i < launch->code->parameters.count; i++)
-        set_parameter(simulation, launch, launch->code->parameters.items[i], &launch->parameters[i]);
+        launch_set_parameter(simulation, launch, launch->code->parameters.items[i], &launch->parameters[i]);
     launcher->is_up_to_date = true;
     return true;
 }
 
 // ---- Launching
 
-static bool bind_buffers(Simulation *simulation, Launcher *launcher, Error *error) {
+bool launcher_bind_buffers(Simulation *simulation, Launcher *launcher, Error *error) {
     VEC_EACH (array, launcher->arrays)
         if (!simulation->buffers[*array].handle && !array_allocate(simulation, *array, error)) return false;
     Launch *launch = &launcher->launch;
@@ -205,14 +206,19 @@ static bool launch_counted_as_compiling(Simulation *simulation, Launch *launch, 
     return done;
 }
 
-static bool launch_on_device(Simulation *simulation, int kernel, Error *error) {
+bool launcher_launch(Simulation *simulation, Launcher *launcher, Error *error) {
     Device *device = simulation->device;
-    Launcher *launcher = &simulation->launchers[kernel];
-    if (launcher->cells == 0) return true;
-    if (!bind_buffers(simulation, launcher, error)) return false;
-    if (device->compiles_at_first_launch && simulation->kernel_cells[kernel] == 0)
+    bool is_first = !launcher->has_run;
+    launcher->has_run = true;
+    if (!launcher_bind_buffers(simulation, launcher, error)) return false;
+    if (device->compiles_at_first_launch && is_first)
         return launch_counted_as_compiling(simulation, &launcher->launch, error);
     return device->ops->launch(device, &launcher->launch, error);
+}
+
+static bool launch_on_device(Simulation *simulation, int kernel, Error *error) {
+    Launcher *launcher = &simulation->launchers[kernel];
+    return launcher->cells == 0 || launcher_launch(simulation, launcher, error);
 }
 
 static bool reserve_partials(Simulation *simulation, int64_t bytes, Error *error) {
@@ -261,19 +267,27 @@ static bool reduce_to_arrays(Simulation *simulation, int kernel, Error *error) {
     return launch_on_device(simulation, kernel, error);
 }
 
-bool kernel_launch(Simulation *simulation, int kernel, Error *error) {
-    Launcher *launcher = &simulation->launchers[kernel];
-    const Kernel *of = launcher->launch.kernel;
-    if (!bring_up_to_date(simulation, launcher, error)) return false;
+void buffers_swap(Simulation *simulation, Swap swap) {
+    Buffer first = simulation->buffers[swap.a];
+    simulation->buffers[swap.a] = simulation->buffers[swap.b];
+    simulation->buffers[swap.b] = first;
+}
+
+static bool launch_alone(Simulation *simulation, int kernel, Error *error) {
+    const Kernel *of = &simulation->program->kernels.items[kernel];
     bool launched = !of->reductions.count ? launch_on_device(simulation, kernel, error)
                     : of->kept_axes       ? reduce_to_arrays(simulation, kernel, error)
                                           : reduce_to_slots(simulation, kernel, error);
-    if (!launched) return false;
-    VEC_EACH (swap, of->swaps) {
-        Buffer first = simulation->buffers[swap->a];
-        simulation->buffers[swap->a] = simulation->buffers[swap->b];
-        simulation->buffers[swap->b] = first;
-    }
+    for (int i = 0; launched && i < of->swaps.count; i++) buffers_swap(simulation, of->swaps.items[i]);
+    return launched;
+}
+
+bool kernel_launch(Simulation *simulation, int kernel, Error *error) {
+    Launcher *launcher = &simulation->launchers[kernel];
+    if (!bring_up_to_date(simulation, launcher, error)) return false;
+    if (!(simulation->collector.pass ? fused_collect(simulation, launcher, error)
+                                     : launch_alone(simulation, kernel, error)))
+        return false;
     simulation->statistics.launches++;
     simulation->kernel_launches[kernel]++;
     simulation->kernel_cells[kernel] += launcher->cells;

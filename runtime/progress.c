@@ -35,6 +35,7 @@ static void report_if_due(Simulation *simulation) {
 bool pace_work(Simulation *simulation, int64_t bytes, Error *error) {
     Pace *pace = &simulation->pace;
     pace->work += bytes + LAUNCH_COST;
+    if (simulation->collector.pass) return true;
     if (pace->work < MAX(pace->batch, LEAST_BATCH) && ++pace->launches < MOST_LAUNCHES_IN_BATCH) return true;
     if (!simulation->device->ops->finish(simulation->device, error)) return false;
     pace_charge(simulation, &simulation->statistics.seconds);

@@ -54,7 +54,10 @@ static bool set_up(void *context) {
     simulation->scalars = ARENA_NEW(arena, KnownScalar, program->graph.nodes.count);
     simulation->position.repeat_counts = ARENA_NEW(arena, double, program->instructions.count);
     simulation->overrides = ARENA_NEW(arena, const double *, program->instructions.count);
-    simulation->launchers = ARENA_NEW(arena, Launcher, program->kernels.count);
+    simulation->launcher_count =
+        program->kernels.count + (simulation->code ? simulation->code->passes.count : 0);
+    simulation->launchers = ARENA_NEW(arena, Launcher, simulation->launcher_count);
+    fused_set_up(simulation);
     simulation->kernel_launches = ARENA_NEW(arena, int64_t, program->kernels.count);
     simulation->kernel_cells = ARENA_NEW(arena, double, program->kernels.count);
     simulation->pace.timed_until = simulation->pace.batch_began = clock_seconds();

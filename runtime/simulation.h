@@ -21,6 +21,7 @@ typedef struct {
     double file_seconds;  // in `write`, `record` and `load`
     double fraction_done; // of the current routine, from its repeat counters; negative if unknown
     int64_t array_bytes;  // the most that was allocated at once
+    int deepest_pass;     // the most steps that were fused; 0 if none were
     int path_count;
     const char *const *paths; // each file written, once, in order of first writing
 } Statistics;
@@ -74,6 +75,8 @@ bool simulation_continue(Simulation *simulation, Error *error);
 // The launch wrote the `array` of each Store, both arrays of each Swap, and each Reduction's target.
 bool simulation_next_launch(Simulation *simulation, int *kernel, Error *error);
 bool simulation_is_done(const Simulation *simulation);
+// False while launches are being collected for a fused pass, when the arrays are not those of any one step.
+bool simulation_is_between_passes(const Simulation *simulation);
 
 // Waits for the device and brings `record` files up to date.
 bool simulation_synchronise(Simulation *simulation, Error *error);

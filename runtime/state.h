@@ -22,6 +22,7 @@ typedef struct {
 // A kernel's launch, kept ready from one use to the next.
 typedef struct {
     Launch launch;
+    bool has_run;
     bool is_wanted; // a routine in use can reach it
     int module;     // -1 if it has no source
     VEC(int) arrays;
@@ -47,6 +48,16 @@ typedef struct {
     double timed_until; // Statistics.seconds covers the time up to this
 } Pace;
 
+// The launches of a fused pass that have been collected so far.
+typedef struct {
+    const FusedPass **passes_at; // for each instruction: the deepest pass that starts there, or NULL
+    const FusedPass *pass;       // NULL between passes
+    int launches_left, stage;
+    Launch *stages; // CPU
+    Word *words;
+    int words_per_stage;
+} Collector;
+
 struct Simulation {
     const Program *program;
     const ProgramCode *code;
@@ -68,7 +79,9 @@ struct Simulation {
     const char **names;
     Text text;
 
-    Launcher *launchers; // for each kernel
+    Launcher *launchers; // for each kernel, then each fused pass
+    int launcher_count;
+    Collector collector;
     VEC(Module) modules;
     bool wide_offsets;
     Buffer partials;
@@ -116,8 +129,22 @@ void kernels_unload(Simulation *simulation);
 
 // ---- launch.c
 
-void launcher_set_up(Simulation *simulation, int kernel);
+void launcher_set_up(Simulation *simulation, int launcher);
+void launch_set_parameter(const Simulation *simulation, const Launch *launch, KernelParameter parameter,
+                          Word *word);
+bool launcher_bind_buffers(Simulation *simulation, Launcher *launcher, Error *error);
+// Once its parameters are set.
+bool launcher_launch(Simulation *simulation, Launcher *launcher, Error *error);
+void buffers_swap(Simulation *simulation, Swap swap);
 bool kernel_launch(Simulation *simulation, int kernel, Error *error);
+
+// ---- fused.c
+
+void fused_set_up(Simulation *simulation);
+// Starts collecting if a pass begins at the next instruction, and enough steps are left for it.
+void fused_begin(Simulation *simulation);
+// Takes the place of a launch and its swaps. The last one runs the pass.
+bool fused_collect(Simulation *simulation, Launcher *launcher, Error *error);
 
 // ---- file_instructions.c
 

@@ -51,33 +51,27 @@ SC_FUNCTION sc_halves sc_narrow_to_halves(sc_f32 values) {
 #endif
 }
 
-// Stores past the cache, of a whole vector's bytes. Narrower ones are stored as usual.
-SC_FUNCTION void sc_stream_bytes(void *to, const void *from, unsigned long bytes) {
-    typedef long long sc_line __attribute__((vector_size(SC_VECTOR_BYTES), may_alias));
-    sc_line line;
-    if (bytes != sizeof line) {
-        __builtin_memcpy(to, from, bytes);
-        return;
-    }
-    __builtin_memcpy(&line, from, sizeof line);
+// A whole vector's bytes go past the cache. Narrower and wider elements are stored as usual.
+typedef long long sc_line __attribute__((vector_size(SC_VECTOR_BYTES)));
+
+SC_FUNCTION void sc_stream_line(sc_line *to, sc_line line) {
 #if SC_HAS(__builtin_nontemporal_store)
-    __builtin_nontemporal_store(line, (sc_line *)to);
+    __builtin_nontemporal_store(line, to);
 #elif SC_AVX512
-    __builtin_ia32_movntdq512((sc_line *)to, line);
+    __builtin_ia32_movntdq512(to, line);
 #elif SC_AVX2
-    __builtin_ia32_movntdq256((sc_line *)to, line);
+    __builtin_ia32_movntdq256(to, line);
 #elif SC_VECTOR_BYTES == 16 && defined(__SSE2__)
-    __builtin_ia32_movntdq((sc_line *)to, line);
+    __builtin_ia32_movntdq(to, line);
 #else
-    *(sc_line *)to = line;
+    __builtin_memcpy(to, &line, sizeof line);
 #endif
 }
 
 // `letter` is that of the lanes' type. `decoded` makes lanes from `stored`, and `encoded` the reverse.
 #define SC_ACCESS(storage, element, N, letter, decoded, encoded)                                             \
     SC_FUNCTION sc_##letter##N sc_load_##storage##_f##N(const element *at) {                                 \
-        sc_##storage##_in_##N stored;                                                                        \
-        __builtin_memcpy(&stored, at, sizeof stored);                                                        \
+        const sc_##storage##_in_##N stored = *(const sc_##storage##_in_##N *)at;                             \
         return decoded;                                                                                      \
     }                                                                                                        \
     SC_FUNCTION sc_##letter##N sc_load_wrapped_##storage##_f##N(const element *row, int x, int count) {      \
@@ -96,8 +90,10 @@ SC_FUNCTION void sc_stream_bytes(void *to, const void *from, unsigned long bytes
         *(sc_##storage##_in_##N *)at = encoded;                                                              \
     }                                                                                                        \
     SC_FUNCTION void sc_stream_##storage##_f##N(element *at, sc_##letter##N value) {                         \
-        const sc_##storage##_in_##N stored = encoded;                                                        \
-        sc_stream_bytes(at, &stored, sizeof stored);                                                         \
+        if (sizeof *at == sizeof value[0])                                                                   \
+            sc_stream_line((sc_line *)(void *)at, (sc_line)value);                                           \
+        else                                                                                                 \
+            sc_store_##storage##_f##N(at, value);                                                            \
     }                                                                                                        \
     static __attribute__((noinline, unused)) void sc_store_part_##storage##_f##N(                            \
         element *at, sc_##letter##N value, int first, int end) {                                             \

@@ -69,6 +69,43 @@ static void print_kernel_code(Initialiser *out, const KernelCode *code, Dialect 
     initialiser_close_list(out);
 }
 
+static void print_pass(Initialiser *out, const FusedPass *pass, Dialect dialect) {
+    initialiser_integer(out, "first", pass->first);
+    initialiser_integer(out, "counter", pass->counter);
+    initialiser_integer(out, "steps", pass->steps);
+    initialiser_integer(out, "launches", pass->launches);
+    initialiser_open_list(out, "stages", "PassStage", pass->stages.count);
+    VEC_EACH (stage, pass->stages) {
+        initialiser_open(out, NULL, "");
+        initialiser_integer(out, "kernel", stage->kernel);
+        initialiser_integers(out, "skew", stage->skew, MAX_AXES);
+        initialiser_close(out);
+    }
+    initialiser_close_list(out);
+    initialiser_open(out, "code", "");
+    print_kernel_code(out, &pass->code, dialect);
+    initialiser_close(out);
+    if (!initialiser_open_list(out, "swaps", "Swap", pass->swaps.count)) return;
+    VEC_EACH (swap, pass->swaps) {
+        initialiser_open(out, NULL, "");
+        initialiser_integer(out, NULL, swap->a);
+        initialiser_integer(out, NULL, swap->b);
+        initialiser_close(out);
+    }
+    initialiser_close_list(out);
+}
+
+static void print_passes(Initialiser *out, const ProgramCode *code) {
+    if (!initialiser_open_list(out, "passes", "FusedPass", code->passes.count)) return;
+    VEC_EACH (pass, code->passes) {
+        initialiser_break(out);
+        initialiser_open(out, NULL, "");
+        print_pass(out, pass, code->dialect);
+        initialiser_close(out);
+    }
+    initialiser_close_list(out);
+}
+
 static void print_code(Text *text, const Program *program, const ProgramCode *code) {
     const char *name = dialects[code->dialect].name;
     bool launches = false;
@@ -95,7 +132,9 @@ static void print_code(Text *text, const Program *program, const ProgramCode *co
         out.indent--;
         initialiser_close(&out);
     }
-    text_add(text, "}};\n");
+    initialiser_close(&out);
+    print_passes(&out, code);
+    text_add(text, "};\n");
 }
 
 // The functions of stencil.h already start with "stencil_".

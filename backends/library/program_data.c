@@ -116,6 +116,7 @@ static void print_array(Printer *p, const void *array) {
     INTEGER(level);
     INTEGER(axes);
     initialiser_real(&p->out, "bias", item->bias);
+    BOOL(only_for_fusing);
     INTEGER(field);
 }
 

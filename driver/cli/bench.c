@@ -67,6 +67,7 @@ static bool time_variant(Cli *cli, BenchRequest request, Variant *variant, bool 
     }
     int kernel = variant->result.heaviest_kernel;
     const KernelCode *code = request.code && kernel >= 0 ? &request.code->kernels[kernel] : NULL;
+    if (bench_pass(&request)) code = &bench_pass(&request)->code;
     variant->shape = code ? code->shape : "none";
     variant->summary = code ? code->summary : request.code ? "nothing is launched" : "interpreted";
     return true;

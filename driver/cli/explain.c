@@ -68,10 +68,19 @@ static double temporary_bytes(const Program *program) {
     return most;
 }
 
-static Memory count_memory(const Program *program) {
+static bool a_pass_uses(const ProgramCode *code, int array) {
+    for (int i = 0; code && i < code->passes.count; i++)
+        VEC_EACH (parameter, code->passes.items[i].code.parameters)
+            if (parameter->kind == PARAMETER_ARRAY && parameter->ref == array) return true;
+    return false;
+}
+
+static Memory count_memory(const Explanation *explanation) {
+    const Program *program = explanation->program;
     Memory memory = {.temporary = temporary_bytes(program)};
     for (int a = 0; a < program->arrays.count; a++) {
         int field = program->arrays.items[a].field;
+        if (program->arrays.items[a].only_for_fusing && !a_pass_uses(explanation->code, a)) continue;
         if (field < 0)
             memory.added += array_bytes(program, a);
         else if (program->fields.items[field].role != FIELD_TEMPORARY)
@@ -182,6 +191,17 @@ static void add_kernel(Json *json, const Explanation *explanation, const Kernel 
     json_close(json);
 }
 
+static void add_loop(Json *json, const Program *program, const LoopReport *loop) {
+    json_open_object(json, NULL);
+    json_string(json, "kind", loop->is_routine ? "routine" : "repeat");
+    json_string(json, "file", program->sites.items[loop->site].file);
+    json_integer(json, "line", program->sites.items[loop->site].line);
+    json_integer(json, "fuse", loop->steps);
+    json_string(json, "summary", loop->summary);
+    json_string(json, "routes", loop->table);
+    json_close(json);
+}
+
 static void add_explanation(Json *json, const Explanation *explanation) {
     const Program *program = explanation->program;
     cli_json_setup(explanation->cli, program, program->grid.known_cells, &explanation->device);
@@ -189,7 +209,11 @@ static void add_explanation(Json *json, const Explanation *explanation) {
     json_open_array(json, "kernels");
     VEC_EACH (kernel, program->kernels) add_kernel(json, explanation, kernel);
     json_close(json);
-    Memory memory = count_memory(program);
+    json_open_array(json, "loops");
+    for (int i = 0; explanation->code && i < explanation->code->loops.count; i++)
+        add_loop(json, program, &explanation->code->loops.items[i]);
+    json_close(json);
+    Memory memory = count_memory(explanation);
     json_number(json, "memory_bytes", memory.fields + memory.added);
     json_number(json, "temporary_bytes", memory.temporary);
     json_open_object(json, "field_bytes");
@@ -247,14 +271,22 @@ static void print_kernel(const Explanation *explanation, const Kernel *kernel) {
     if (code) printf("  %-10s %s\n", "schedule", code->summary);
 }
 
+static void print_loop(const Program *program, const LoopReport *loop) {
+    const Site *site = &program->sites.items[loop->site];
+    printf("\n%s (%s:%d)\n  %-10s %s\n", loop->is_routine ? "repeated calls from outside" : "loop",
+           site->file, site->line, loop->steps > 1 ? "fused" : "not fused:", loop->summary);
+}
+
 static void print_explanation(const Explanation *explanation) {
     const Program *program = explanation->program;
     printf("%s on %s\n", cli_spec_label(explanation->cli, program),
            cli_device_label(explanation->cli, &explanation->device));
     if (explanation->absence) printf("  no real one is here: %s\n", explanation->absence);
     VEC_EACH (kernel, program->kernels) print_kernel(explanation, kernel);
+    for (int i = 0; explanation->code && i < explanation->code->loops.count; i++)
+        print_loop(program, &explanation->code->loops.items[i]);
 
-    Memory memory = count_memory(program);
+    Memory memory = count_memory(explanation);
     printf("\nmemory: %s in all\n", phrase_bytes(memory.fields + memory.added).text);
     VEC_EACH (field, program->fields)
         if (field->role != FIELD_TEMPORARY)

@@ -29,6 +29,7 @@ typedef struct {
     bool paths_parted;        // it has launched other kernels than the reference
     Comparer comparer;
     bool *written;         // for each array, since the last comparison
+    bool is_due;           // a comparison, as soon as no contender is in the middle of a fused pass
     int64_t last_compared; // a launch
     int64_t last_launch;   // 0 for no limit
     int kernel;            // of the latest launch
@@ -92,7 +93,14 @@ static bool differ(Pass *pass, Difference difference) {
     return end(pass, VERIFY_DIFFERED);
 }
 
+static bool all_between_passes(const Pass *pass) {
+    for (int c = 0; c < pass->request->contender_count; c++)
+        if (!simulation_is_between_passes(pass->simulations[c])) return false;
+    return true;
+}
+
 static bool compare_written(Pass *pass) {
+    pass->is_due = false;
     if (pass->last_compared == pass->report->launches) return true;
     for (int array = 0; array < pass->program->arrays.count; array++) {
         if (!pass->written[array]) continue;
@@ -180,7 +188,8 @@ static bool launch_next(Pass *pass) {
     if (request->progress) request->progress(request->context, &statistics);
     note_written(pass, &pass->program->kernels.items[kernel]);
     int64_t kernel_launches = statistics.kernel_launches[kernel];
-    if (!pass->ended && comparison_is_due(pass, kernel_launches) && !compare_written(pass)) return false;
+    pass->is_due |= comparison_is_due(pass, kernel_launches);
+    if (!pass->ended && pass->is_due && all_between_passes(pass) && !compare_written(pass)) return false;
     if (kernel_launches == 1) pass->first_launch_seconds += clock_seconds() - began;
     return true;
 }
@@ -199,11 +208,12 @@ static bool run_routine(Pass *pass, const Routine *routine) {
         drop_precise(pass, pass->error->message);
 
     while (!pass->ended && !simulation_is_done(pass->simulations[0])) {
-        if (request->stop && *request->stop)
+        bool may_end = all_between_passes(pass);
+        if (may_end && request->stop && *request->stop)
             end(pass, VERIFY_INTERRUPTED);
-        else if (pass->last_launch && pass->report->launches >= pass->last_launch)
+        else if (may_end && pass->last_launch && pass->report->launches >= pass->last_launch)
             end(pass, VERIFY_OUT_OF_LAUNCHES);
-        else if (routine->kind != ROUTINE_START && out_of_time(pass))
+        else if (may_end && routine->kind != ROUTINE_START && out_of_time(pass))
             end(pass, VERIFY_OUT_OF_TIME);
         else if (!launch_next(pass))
             return false;

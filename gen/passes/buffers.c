@@ -63,15 +63,17 @@ static double known_value(Passes *passes, NodeId root, double if_absent) {
 
 // Writing a box twice beats writing the grid once if it is under half of it. An unknown end counts as the
 // face.
-static bool box_is_small(Passes *passes, const Kernel *kernel, unsigned axes) {
+static bool box_is_small(Passes *passes, const Kernel *kernel, unsigned axes, bool *is_known) {
     double share = 1;
+    *is_known = true;
     for (int axis = 0; axis < MAX_AXES; axis++) {
         if (!(axes >> axis & 1)) continue;
         double cells =
             (double)level_cells(passes->program, passes->program->grid.known_cells, kernel->level, axis);
-        double low = fmax(known_value(passes, kernel->low[axis], 0), 0);
-        double high = fmin(known_value(passes, kernel->high[axis], cells), cells);
-        share *= fmax(high - low, 0) / cells;
+        double low = known_value(passes, kernel->low[axis], 0);
+        double high = known_value(passes, kernel->high[axis], cells);
+        *is_known &= !isnan(low) && !isnan(high);
+        share *= fmax(fmin(high, cells) - fmax(low, 0), 0) / cells;
     }
     return share < 0.5;
 }
@@ -186,7 +188,9 @@ static void place_stores(Buffers *buffers) {
     bool boxed = has_box(kernel, axes);
     if (!boxed && kernel->where == NO_NODE) remove_renames(buffers);
     bool needs_rest = note_reads(buffers) && boxed;
-    bool copy_back = needs_rest && box_is_small(passes, kernel, axes);
+    bool is_known = true, is_small = boxed && box_is_small(passes, kernel, axes, &is_known);
+    bool copy_back = needs_rest && is_small;
+    kernel->box_is_large = is_known && !is_small;
     kernel->copies_rest = needs_rest && !copy_back;
     VEC_EACH (store, kernel->stores) place_store(buffers, store, copy_back);
     VEC_EACH (array, targets) // what is left are rings, such as a, b = b, a

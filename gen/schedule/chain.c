@@ -2,6 +2,8 @@
 
 #include "core/integer.h"
 
+#include <string.h>
+
 enum { UNSEEN = -1 };
 
 static unsigned grid_axes(const Program *program) {
@@ -57,6 +59,24 @@ static void add_read(Tracer *tracer, Stage *stage, int array, const Read *read) 
     VEC_PUSH(tracer->arena, stage->reads, added);
 }
 
+// Where a launch would have left cells alone, a stage hands their values on.
+static void add_kept_reads(Tracer *tracer, Stage *stage) {
+    const Kernel *kernel = stage->kernel;
+    if (!kernel_has_box(kernel, 0) && !kernel_has_box(kernel, 1) && !kernel_has_box(kernel, 2)) return;
+    VEC_EACH (store, kernel->stores) {
+        Read kept = {.plain = stage->box == BOX_SPARSE};
+        centre_of(tracer->chain.program, store->array, kept.at);
+        bool is_read = false;
+        VEC_EACH (read, stage->reads) {
+            if (read->stream != tracer->held[store->array] || memcmp(read->at, kept.at, sizeof kept.at) != 0)
+                continue;
+            read->plain |= kept.plain;
+            is_read = true;
+        }
+        if (!is_read) add_read(tracer, stage, store->array, &kept);
+    }
+}
+
 static void count_use(NodeMap *uses, NodeId id) {
     node_map_set(uses, id, node_map_get(uses, id) + 1);
 }
@@ -83,6 +103,7 @@ static void add_stage(Tracer *tracer, const Kernel *kernel, BoxRole box) {
     survey_nodes(tracer, &stage);
     VEC_EACH (footprint, stage.cost.footprints)
         VEC_EACH (read, footprint->reads) add_read(tracer, &stage, footprint->array, read);
+    if (box != BOX_RANGE) add_kept_reads(tracer, &stage);
     stage.first_result = chain->streams.count;
     VEC_EACH (store, kernel->stores)
         VEC_PUSH(tracer->arena, chain->streams,
@@ -92,7 +113,7 @@ static void add_stage(Tracer *tracer, const Kernel *kernel, BoxRole box) {
 
 static Tracer start_tracing(Arena *arena, const Program *program, const Kernel *first) {
     Tracer tracer = {arena,
-                     {.program = program, .level = first->level, .precision = first->precision},
+                     {.program = program, .level = first->level, .precision = first->precision, .steps = 1},
                      ARENA_NEW(arena, int, program->arrays.count)};
     tracer.chain.axes =
         first->stores.count ? program->arrays.items[first->stores.items[0].array].axes : grid_axes(program);
@@ -109,5 +130,68 @@ Chain chain_of_kernel(Arena *arena, const Program *program, const Kernel *kernel
         streams[tracer.chain.stages.items[0].first_result + i].into = into;
         if (tracer.held[into] != UNSEEN) streams[tracer.held[into]].in_place = true;
     }
+    return tracer.chain;
+}
+
+// ---- Loops
+
+static void trace_launch(Tracer *tracer, const Kernel *kernel, bool is_constant) {
+    Chain *chain = &tracer->chain;
+    if (kernel->stores.count) {
+        add_stage(tracer, kernel, kernel->copies_rest || kernel->box_is_large ? BOX_DENSE : BOX_SPARSE);
+        Stage *stage = &chain->stages.items[chain->stages.count - 1];
+        while (&chain->stages.items[stage->shares_scalars_with] != stage &&
+               !(is_constant && chain->stages.items[stage->shares_scalars_with].kernel == kernel))
+            stage->shares_scalars_with++;
+        for (int i = 0; i < kernel->stores.count; i++)
+            tracer->held[kernel->stores.items[i].into] = stage->first_result + i;
+    }
+    VEC_EACH (swap, kernel->swaps) {
+        int first = held_stream(tracer, swap->a);
+        tracer->held[swap->a] = held_stream(tracer, swap->b);
+        tracer->held[swap->b] = first;
+    }
+}
+
+// `wanted` is, for each field's array, the array whose buffer it must get. This turns that into swaps.
+static void swap_into_place(Tracer *tracer, int *wanted) {
+    int count = tracer->chain.program->arrays.count;
+    for (int array = 0; array < count; array++) {
+        int holder = wanted[array];
+        if (holder == UNSEEN || holder == array) continue;
+        VEC_PUSH(tracer->arena, tracer->chain.swaps, (Swap){array, holder});
+        for (int later = array + 1; later < count; later++)
+            if (wanted[later] == array) wanted[later] = holder;
+    }
+}
+
+static void place_results(Tracer *tracer) {
+    const Program *program = tracer->chain.program;
+    int *wanted = ARENA_NEW(tracer->arena, int, program->arrays.count);
+    bool *taken = ARENA_NEW(tracer->arena, bool, program->arrays.count);
+    for (int array = 0; array < program->arrays.count; array++) {
+        wanted[array] = UNSEEN;
+        if (program->arrays.items[array].field < 0 || tracer->held[array] == UNSEEN) continue;
+        Stream *stream = &tracer->chain.streams.items[tracer->held[array]];
+        if (stream->producer != FROM_MEMORY) {
+            stream->into = 0;
+            while (taken[stream->into] || !is_spare_for(program, stream->into, array)) stream->into++;
+            taken[stream->into] = true;
+        }
+        wanted[array] = stream->producer == FROM_MEMORY ? stream->array : stream->into;
+    }
+    swap_into_place(tracer, wanted);
+}
+
+Chain chain_of_loop(Arena *arena, const Program *program, const Loop *loop, int steps) {
+    const Kernel *kernels = program->kernels.items;
+    int first = 0;
+    while (kernels[loop->launches.items[first]].stores.count == 0) first++;
+    Tracer tracer = start_tracing(arena, program, &kernels[loop->launches.items[first]]);
+    tracer.chain.steps = steps;
+    for (int step = 0; step < steps; step++)
+        for (int i = 0; i < loop->launches.count; i++)
+            trace_launch(&tracer, &kernels[loop->launches.items[i]], !(loop->changing_launches >> i & 1));
+    place_results(&tracer);
     return tracer.chain;
 }

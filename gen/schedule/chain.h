@@ -3,6 +3,7 @@
 
 #include "core/node_map.h"
 #include "gen/passes/cost.h"
+#include "gen/schedule/loops.h"
 
 enum { FROM_MEMORY = -1, NOT_STORED = -1 };
 
@@ -52,9 +53,13 @@ typedef struct {
     Precision precision;
     VEC(Stage) stages;
     VEC(Stream) streams;
+    int steps;
+    VEC(Swap) swaps; // of a loop: they give each field the buffer that holds it after the pass
 } Chain;
 
 Chain chain_of_kernel(Arena *arena, const Program *program, const Kernel *kernel);
+// So many steps of a loop that has no obstacle. Every result goes to a spare buffer.
+Chain chain_of_loop(Arena *arena, const Program *program, const Loop *loop, int steps);
 
 bool kernel_has_box(const Kernel *kernel, int axis);
 bool is_stencil_read(const Chain *chain, int array, const AxisMap at[MAX_AXES]);

@@ -4,9 +4,11 @@
 typedef enum { SHAPE_AUTO, SHAPE_GLOBAL, SHAPE_COLUMN, SHAPE_SHARED } Shape;
 
 typedef struct {
-    Shape shape;  // --schedule
-    int fuse;     // --fuse
-    int tile[3];  // --tile, in cells
-    int patch[2]; // --cells: a GPU thread's cells along x and y
-    int resident; // --resident: groups that must fit a multiprocessor at once
+    Shape shape; // --schedule
+    int fuse;    // --fuse
+    int tile[3]; // --tile, in cells
+    // For a GPU, as `tune` finds them:
+    int patch[2]; // a thread's cells along x and y
+    int group[2]; // threads along x and y
+    int resident; // groups that must fit a multiprocessor at once
 } ScheduleRequest;

@@ -162,7 +162,7 @@ static int march_offset(const Routes *routes, const StreamRead *read) {
 static void find_lag(Routes *routes, int stage, const StreamRead *read, Place place, Route route) {
     int producer = producer_of(routes, place.stream);
     if (producer == FROM_MEMORY) return;
-    int wait = route == ROUTE_RING && !routes->one_cell;
+    int wait = route == ROUTE_RING && !routes->one_cell && routes->chain->program->grid.dims > 1;
     raise_to(&routes->stages[stage].lag, routes->stages[producer].lag + march_offset(routes, read) + wait);
 }
 

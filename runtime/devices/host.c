@@ -85,6 +85,7 @@ static void measure_caches(Device *device) {
     }
     device->info.limits.cache_bytes = own;
     device->last_cache_bytes = MAX(last, own * threads);
+    device->info.limits.cache_share_bytes = device->last_cache_bytes / threads;
 }
 
 // A container's limit counts, since passing it kills the process with no message.

@@ -35,6 +35,8 @@ typedef struct {
     double *partials;
 } Launch;
 
+typedef struct Wavefront Wavefront;
+
 // Operations take effect in the order of their calls. `copy` and `launch` may return before they have.
 typedef struct {
     bool (*list)(DeviceVisitor *visit, void *context, Error *error);
@@ -58,6 +60,7 @@ typedef struct {
     void (*unbind)(Device *device, Launch *launch);
 
     bool (*launch)(Device *device, Launch *launch, Error *error);
+    bool (*launch_wavefront)(Device *device, const Wavefront *wavefront, Error *error); // `omp` only
     bool (*finish)(Device *device, Error *error);
 } DeviceOps;
 

@@ -1,6 +1,7 @@
 // The `omp` back end: kernels are C functions, compiled for this CPU and run by OpenMP's threads.
 #include "runtime/devices/host.h"
 #include "runtime/devices/host_compiler.h"
+#include "runtime/devices/wavefront.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -95,14 +96,30 @@ static void set_flushing(unsigned bits, int threads) {
 }
 
 // Subnormals are flushed only during a launch: scalars and the caller's own code keep theirs.
-static bool omp_launch(Device *device, Launch *launch, Error *error) {
-    (void)error;
-    int threads = host_threads_for(device, launch->bytes);
+static void run(Device *device, const Launch *launch, const Wavefront *wavefront, int64_t bytes) {
+    int threads = host_threads_for(device, bytes);
     unsigned before = GET_CONTROL() & FLUSH_BITS, during = device->request.flush_subnormals ? FLUSH_BITS : 0;
     if (during != before) set_flushing(during, threads);
-    ((HostKernel *)launch->function)(launch->parameters, launch->low, launch->high, threads);
+    if (wavefront)
+        wavefront_run(wavefront, threads);
+    else
+        ((HostKernel *)launch->function)(launch->parameters, launch->low, launch->high, threads);
     if (during != before) set_flushing(before, threads);
     host_rest_threads(device, threads);
+}
+
+static bool omp_launch(Device *device, Launch *launch, Error *error) {
+    (void)error;
+    run(device, launch, NULL, launch->bytes);
+    return true;
+}
+
+static bool omp_launch_wavefront(Device *device, const Wavefront *wavefront, Error *error) {
+    (void)error;
+    int64_t bytes = 0;
+    for (int stage = 0; stage < wavefront->pass->stages.count; stage++)
+        bytes += wavefront->stages[stage].bytes;
+    run(device, NULL, wavefront, bytes);
     return true;
 }
 
@@ -117,4 +134,5 @@ const DeviceOps omp_ops = {
     .bind = omp_bind,
     .unbind = omp_unbind,
     .launch = omp_launch,
+    .launch_wavefront = omp_launch_wavefront,
 };

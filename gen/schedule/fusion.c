@@ -1,0 +1,151 @@
+#include "gen/schedule/fusion.h"
+
+#include "core/integer.h"
+#include "core/layout.h"
+#include "gen/schedule/tiling.h"
+#include "gen/schedule/traits.h"
+#include "gen/schedule/wavefront.h"
+
+#include <math.h>
+
+enum { MOST_STAGES = 64, REGISTERS_PER_UNIT = 65536, REGISTERS_PER_THREAD = 255, WORKING_REGISTERS = 32 };
+
+typedef struct {
+    Arena *arena;
+    const Program *program;
+    const Loop *loop;
+    const Target *target;
+} Fuser;
+
+static FusedPass pass_of(const Loop *loop, int steps) {
+    return (FusedPass){.first = loop->first,
+                       .counter = loop->counter,
+                       .steps = steps,
+                       .launches = steps * loop->launches.count};
+}
+
+// ---- The CPU
+
+static const char *add_wavefront(const Fuser *fuser, int steps, Fusion *fusion) {
+    PassPlan plan = {.pass = pass_of(fuser->loop, steps)};
+    FusedPass *pass = &plan.pass;
+    const char *refusal =
+        wavefront_plan(fuser->arena, fuser->program, fuser->loop, fuser->target, steps, pass);
+    if (refusal) return refusal;
+    int across = (int)most(fuser->program->grid.dims - 2, 0);
+    pass->launches = pass->steps * fuser->loop->launches.count;
+    pass->code.shape = "wavefront";
+    pass->code.summary = arena_format(fuser->arena, "wavefront: %d steps in a pass, over tiles of %d %s",
+                                      pass->steps, pass->code.tile[across], across ? "rows" : "columns");
+    VEC_PUSH(fuser->arena, fusion->plans, plan);
+    return NULL;
+}
+
+static void fuse_on_host(const Fuser *fuser, int steps, Fusion *fusion) {
+    fusion->remark = add_wavefront(fuser, steps, fusion);
+    if (fusion->remark) return;
+    for (steps = fusion->plans.items[0].pass.steps / 2; steps >= 3; steps /= 2)
+        add_wavefront(fuser, steps, fusion);
+}
+
+// ---- GPUs
+
+static bool has_room(const Fuser *fuser) {
+    const Program *program = fuser->program;
+    double bytes = 0;
+    for (int array = 0; array < program->arrays.count; array++) {
+        const Array *of = &program->arrays.items[array];
+        if (of->field >= 0 && program->fields.items[of->field].role == FIELD_TEMPORARY) continue;
+        bytes += (double)layout_of(program, program->grid.known_cells, array).elements *
+                 storage_bytes(of->storage);
+    }
+    return fuser->target->limits.memory_bytes == 0 ||
+           bytes < 0.9 * (double)fuser->target->limits.memory_bytes;
+}
+
+static const char *device_obstacle(const Fuser *fuser) {
+    const Kernel *kernels = fuser->program->kernels.items, *first = NULL;
+    bool adds_buffers = false;
+    VEC_EACH (launch, fuser->loop->launches) {
+        if (kernels[*launch].stores.count == 0) continue;
+        if (!first) first = &kernels[*launch];
+        if (kernels[*launch].precision != first->precision) return "its kernels differ in precision";
+    }
+    VEC_EACH (array, fuser->program->arrays) adds_buffers |= array->only_for_fusing;
+    return adds_buffers && !has_room(fuser)
+               ? "the device has no room for the second buffers that a pass needs"
+               : NULL;
+}
+
+// Each stage's scalars and box are parameters of their own, unless they never change.
+static bool parameters_fit(const Chain *chain, Dialect dialect) {
+    int words = 24;
+    VEC_EACH (stream, chain->streams) words += stream->producer == FROM_MEMORY || stream->into != NOT_STORED;
+    VEC_EACH (stage, chain->stages)
+        if (stage->shares_scalars_with == stage - chain->stages.items)
+            words += stage->kernel->arguments.count + 3;
+    return words * 8 <= (dialect == DIALECT_CUDA ? 4096 : 1024);
+}
+
+static bool registers_fit(const Routes *routes) {
+    int threads = (int)round_up(routes_thread_count(routes), 4 * WARP_LANES);
+    return tiling_line_registers(routes) + WORKING_REGISTERS <=
+           least(REGISTERS_PER_THREAD, REGISTERS_PER_UNIT / threads);
+}
+
+static int default_depth(const Traits *traits) {
+    int radius = (int)most(traits->radius, 1);
+    if (traits->dims == 1) return 16 / radius;
+    if (traits->dims == 2) return traits->light ? 8 / radius : 4 / radius;
+    return (traits->light ? 3 : 2) / radius;
+}
+
+static bool add_device_pass(const Fuser *fuser, int steps, Fusion *fusion) {
+    Chain *chain = ARENA_NEW(fuser->arena, Chain, 1);
+    *chain = chain_of_loop(fuser->arena, fuser->program, fuser->loop, steps);
+    if (chain->stages.count < 2 || !parameters_fit(chain, fuser->target->dialect)) return false;
+    Routes routes = tiling_choose(fuser->arena, chain, fuser->target);
+    if (!tiling_fits(&routes, &fuser->target->limits)) return false;
+    if (fuser->target->request.fuse == 0 && !registers_fit(&routes)) return false;
+    PassPlan plan = {pass_of(fuser->loop, steps), chain, routes.schedule, routes_dump(&routes)};
+    VEC_EACH (stage, chain->stages)
+        VEC_PUSH(fuser->arena, plan.pass.stages,
+                 (PassStage){.kernel = (int)(stage->kernel - fuser->program->kernels.items)});
+    VEC_EACH (swap, chain->swaps) VEC_PUSH(fuser->arena, plan.pass.swaps, *swap);
+    VEC_PUSH(fuser->arena, fusion->plans, plan);
+    return true;
+}
+
+static void fuse_on_device(const Fuser *fuser, int steps, Fusion *fusion) {
+    fusion->remark = device_obstacle(fuser);
+    if (fusion->remark) return;
+    if (steps == 0) {
+        Chain step = chain_of_loop(fuser->arena, fuser->program, fuser->loop, 1);
+        Traits traits = traits_of(&step);
+        steps = (int)least(default_depth(&traits), fuser->loop->most_steps);
+    }
+    while (steps > 1 && !add_device_pass(fuser, steps, fusion)) steps--;
+    if (steps <= 1) fusion->remark = "two steps do not fit the device's registers and shared memory";
+}
+
+Fusion fusion_choose(Arena *arena, const Program *program, const Loop *loop, const Target *target) {
+    const ScheduleRequest *request = &target->request;
+    Fuser fuser = {arena, program, loop, target};
+    Fusion fusion = {.remark = loop->obstacle};
+    bool on_host = target->dialect == DIALECT_OMP;
+    if (request->fuse == 1) fusion.remark = "--fuse 1 was given";
+    if (request->fuse == 0 && !on_host && (request->shape == SHAPE_GLOBAL || request->shape == SHAPE_COLUMN))
+        fusion.remark = "only the shape `shared` has several steps in a pass";
+    if (loop->most_steps < 2) fusion.remark = "it has only one step";
+    if (fusion.remark) return fusion;
+
+    int wanted = (int)least(request->fuse, loop->most_steps);
+    int steps = (int)least(wanted, most(MOST_STAGES / loop->launches.count, 2));
+    if (on_host)
+        fuse_on_host(&fuser, steps, &fusion);
+    else
+        fuse_on_device(&fuser, steps, &fusion);
+    if (fusion.plans.count > 0 && fusion.plans.items[0].pass.steps < wanted)
+        fusion.remark = arena_format(arena, "%d steps do not fit", wanted);
+    return fusion;
+}

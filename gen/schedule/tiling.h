@@ -1,0 +1,11 @@
+// Default GPU schedules. Their numbers come from sweeps on the devices named in docs/performance.md.
+#pragma once
+
+#include "gen/schedule/routes.h"
+
+// The routes of the chain under what was requested, with defaults for the rest. The group shrinks until it
+// fits the device; if it cannot, this is the last one tried.
+Routes tiling_choose(Arena *arena, const Chain *chain, const Target *target);
+bool tiling_fits(const Routes *routes, const DeviceLimits *limits);
+// Registers of 32 bits that a thread's lines take.
+int tiling_line_registers(const Routes *routes);

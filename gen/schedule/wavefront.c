@@ -1,0 +1,161 @@
+#include "gen/schedule/wavefront.h"
+
+#include "core/integer.h"
+#include "core/layout.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { DEEPEST = 32, NEVER = -1, LEAST_CELLS_IN_CALL = 1024 };
+
+// For one buffer, the least skew of a later stage that reads it or writes it.
+typedef struct {
+    int written_at[MAX_AXES]; // the skew of the last stage that wrote it, or NEVER
+    int free_from[MAX_AXES];
+} Hazard;
+
+typedef struct {
+    Arena *arena;
+    const Program *program;
+    const Loop *loop;
+    const Target *target;
+    KernelCost *costs; // for each of the loop's launches
+    int64_t cells[MAX_AXES];
+} Planner;
+
+// Along x, stages stay whole vectors apart.
+static int reach_of(const Footprint *footprint, int axis) {
+    int reach = (int)most(-footprint->low[axis], footprint->high[axis]);
+    return axis == 0 ? (int)round_up(reach, ROW_MULTIPLE) : reach;
+}
+
+// A stage must stay behind what it reads, and behind what earlier stages still read of what it overwrites.
+static void skew_stage(const Kernel *kernel, const KernelCost *cost, Hazard **held, int axis, int *skew) {
+    VEC_EACH (footprint, cost->footprints)
+        if (held[footprint->array]->written_at[axis] != NEVER)
+            raise_to(skew, held[footprint->array]->written_at[axis] + reach_of(footprint, axis));
+    VEC_EACH (store, kernel->stores) raise_to(skew, held[store->into]->free_from[axis]);
+    VEC_EACH (footprint, cost->footprints)
+        raise_to(&held[footprint->array]->free_from[axis], *skew + reach_of(footprint, axis));
+    VEC_EACH (store, kernel->stores) held[store->into]->written_at[axis] = *skew;
+}
+
+static void list_stages(const Planner *planner, int steps, FusedPass *pass) {
+    int arrays = planner->program->arrays.count;
+    Hazard *hazards = ARENA_NEW(planner->arena, Hazard, arrays),
+           **held = ARENA_NEW(planner->arena, Hazard *, arrays);
+    for (int array = 0; array < arrays; array++) {
+        hazards[array] = (Hazard){.written_at = {NEVER, NEVER, NEVER}};
+        held[array] = &hazards[array];
+    }
+    PassStage stage = {0};
+    pass->steps = steps;
+    pass->stages.count = 0;
+    for (int n = 0; n < steps * planner->loop->launches.count; n++) {
+        int launch = n % planner->loop->launches.count;
+        stage.kernel = planner->loop->launches.items[launch];
+        const Kernel *kernel = &planner->program->kernels.items[stage.kernel];
+        for (int axis = 0; axis < MAX_AXES; axis++)
+            skew_stage(kernel, &planner->costs[launch], held, axis, &stage.skew[axis]);
+        if (kernel->stores.count) VEC_PUSH(planner->arena, pass->stages, stage);
+        VEC_EACH (swap, kernel->swaps) {
+            Hazard *first = held[swap->a];
+            held[swap->a] = held[swap->b];
+            held[swap->b] = first;
+        }
+    }
+}
+
+// Bytes per cell of all the arrays that a step touches.
+static double resident_bytes(const Planner *planner) {
+    const Program *program = planner->program;
+    bool *touched = ARENA_NEW(planner->arena, bool, program->arrays.count);
+    for (int launch = 0; launch < planner->loop->launches.count; launch++) {
+        VEC_EACH (footprint, planner->costs[launch].footprints)
+            touched[footprint->array] |= footprint->plain && footprint->stencil;
+        VEC_EACH (store, program->kernels.items[planner->loop->launches.items[launch]].stores)
+            touched[store->into] = true;
+    }
+    double bytes = 0;
+    for (int array = 0; array < program->arrays.count; array++)
+        bytes += touched[array] * storage_bytes(program->arrays.items[array].storage);
+    return bytes;
+}
+
+static const int *last_skew(const FusedPass *pass) {
+    return pass->stages.items[pass->stages.count - 1].skew;
+}
+
+// Chooses the widest tile whose wavefront fits in `cache`. Returns the share of a step's memory traffic that
+// is left.
+static double fit_tile(const Planner *planner, double cache, FusedPass *pass) {
+    int march = planner->program->grid.dims - 1, across = march - 1, *tile = pass->code.tile;
+    const int *skew = last_skew(pass);
+    double bytes = resident_bytes(planner),
+           step_reach = (double)skew[march] / (double)most(pass->steps - 1, 1);
+    double planes = skew[march] + step_reach + 1;
+    tile[0] = tile[1] = tile[2] = MAX_CELLS_PER_AXIS;
+    if (march == 0) {
+        tile[0] = (int)round_up((int64_t)fmax(cache / bytes / 16, LEAST_CELLS_IN_CALL), ROW_MULTIPLE);
+        return 1.0 / pass->steps;
+    }
+    double fitting = cache / (bytes * planes * (march == 2 ? (double)planner->cells[0] : 1));
+    int64_t least_width = across == 0 ? LEAST_CELLS_IN_CALL / 2 : 2;
+    int64_t width = (int64_t)fmin(fitting - skew[across] / 2.0, MAX_CELLS_PER_AXIS);
+    int64_t tiles = ceil_div(planner->cells[across], most(width, least_width));
+    tile[across] = (int)round_up(ceil_div(planner->cells[across], tiles), across == 0 ? 4 * ROW_MULTIPLE : 1);
+    tile[march] = (int)ceil_div(LEAST_CELLS_IN_CALL, least(tile[across], planner->cells[across]) *
+                                                         (march == 2 ? planner->cells[0] : 1));
+    if (width < least(least_width, planner->cells[across])) return INFINITY;
+    double slab = (double)planner->cells[march] / planner->target->limits.compute_units;
+    return (1 + (tiles > 1) * skew[across] / (double)tile[across]) * (1 + skew[march] / slab) / pass->steps;
+}
+
+static bool slabs_are_thick_enough(const Planner *planner, const FusedPass *pass) {
+    int march = planner->program->grid.dims - 1;
+    return (int64_t)2 * last_skew(pass)[march] * planner->target->limits.compute_units <=
+           planner->cells[march];
+}
+
+// The depth that leaves the least traffic; of nearly equal ones, the shallowest.
+static int best_depth(const Planner *planner, double cache, FusedPass *pass, double *traffic) {
+    int best = 0;
+    *traffic = INFINITY;
+    for (int steps = 2; steps <= least(DEEPEST, planner->loop->most_steps);
+         steps += steps < 8 ? 1 : steps / 4) {
+        list_stages(planner, steps, pass);
+        double left = fit_tile(planner, cache, pass);
+        if (slabs_are_thick_enough(planner, pass) && left < 0.95 * *traffic) best = steps, *traffic = left;
+    }
+    return best;
+}
+
+const char *wavefront_plan(Arena *arena, const Program *program, const Loop *loop, const Target *target,
+                           int steps, FusedPass *pass) {
+    // A fused pass reads and writes back both buffers, where one step streams past the cache.
+    static const double break_even = 0.4;
+    Planner planner = {arena, program, loop, target,
+                       .costs = ARENA_NEW(arena, KernelCost, loop->launches.count)};
+    for (int launch = 0; launch < loop->launches.count; launch++)
+        planner.costs[launch] =
+            kernel_cost(program, &program->kernels.items[loop->launches.items[launch]], arena);
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        planner.cells[axis] = most(level_cells(program, program->grid.known_cells,
+                                               program->kernels.items[loop->launches.items[0]].level, axis),
+                                   1);
+
+    double cache = 0.75 * (double)target->limits.cache_bytes, traffic = 0;
+    int chosen = best_depth(&planner, cache, pass, &traffic);
+    if (traffic > break_even) {
+        cache = 0.5 * (double)most(target->limits.cache_share_bytes, target->limits.cache_bytes);
+        chosen = best_depth(&planner, cache, pass, &traffic);
+    }
+    if (steps == 0 && traffic > break_even)
+        return "its wavefront would not stay in cache, or the threads' slabs are too thin";
+    list_stages(&planner, steps ? steps : chosen, pass);
+    fit_tile(&planner, cache, pass);
+    int across = program->grid.dims - 2;
+    if (across >= 0 && target->request.tile[across])
+        pass->code.tile[across] = (int)round_up(target->request.tile[across], across ? 1 : ROW_MULTIPLE);
+    return NULL;
+}
