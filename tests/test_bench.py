@@ -30,7 +30,7 @@ def bench(box, spec, *options, **keywords):
 
 @pytest.mark.gpu
 def test_the_figures_fit_together(box, backend):
-    report = bench(box, SPECS / "heat2d.stencil", "--grid", "48x32", *backend.options)
+    report = bench(box, SPECS / "heat2d.stencil", "--grid", "48x32", "--fuse", 1, *backend.options)
     assert (report["backend"], report["grid"], report["precision"]) == (backend.name, [48, 32], "f32")
     assert report["device"] and report["summary"] and report["batches"] >= 3
     assert report["schedule"] in (("rows",) if backend.name == "omp" else ("global", "column", "shared"))
@@ -63,7 +63,7 @@ def test_fields_of_zeros_get_values(box):
 
 
 def test_every_combination_is_timed(box):
-    lists = ("--schedule", "global,shared", "--tile", "auto,32x4")
+    lists = ("--schedule", "global,shared", "--tile", "auto,32x4", "--fuse", 1)
     report = bench(box, DECAY, "--step", "blur", "--backend", "opencl", *lists)
     variants = report["variants"]
     asked = [(variant["asked_schedule"], variant["asked_tile"]) for variant in variants]
