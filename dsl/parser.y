@@ -237,7 +237,8 @@ expr: disjunction
            $$ = EXPR(CONDITIONAL, @$, .focus = @2, .condition = $1, .left = $3, .right = $5);
        }
      | FN parameters ARROW expr {
-           $$ = EXPR(FUNCTION, @$, .definition = DEFINITION(FUNCTION, NULL, @1, .parameters = $2, .result = $4));
+           $$ = EXPR(FUNCTION, @$,
+                     .definition = DEFINITION(FUNCTION, NULL, @1, .parameters = $2, .result = $4));
        }
 
 disjunction: conjunction | disjunction OR conjunction { $$ = BINARY(OR, @$, $1, @2, $3); }
