@@ -65,6 +65,7 @@ void launcher_set_up(Simulation *simulation, int number) {
     *launcher = (Launcher){.arguments = ARENA_NEW(&simulation->arena, double, of->arguments.count)};
     launcher->launch = (Launch){
         .code = code,
+        .pass = pass,
         .parameters = ARENA_NEW(&simulation->arena, Word, code ? code->parameters.count : 0),
         .program = simulation->program,
         .kernel = of,

@@ -25,6 +25,7 @@ typedef struct {
     // For compiled code:
     const KernelCode *code;
     Word *parameters;
+    const FusedPass *pass; // NULL for a single kernel
 
     // For `ref`:
     const Program *program;

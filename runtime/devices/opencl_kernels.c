@@ -99,7 +99,10 @@ static size_t bytes_of(const Launch *launch, KernelParameter parameter) {
     if (is_pointer(parameter)) return sizeof(ClBuffer);
     if (parameter.kind == PARAMETER_STRIDE) return sizeof(int64_t);
     if (parameter.kind != PARAMETER_ARGUMENT) return sizeof(int32_t);
-    ArgumentKind kind = launch->kernel->arguments.items[parameter.ref].kind;
+    const Kernel *kernel =
+        launch->pass ? &launch->program->kernels.items[launch->pass->stages.items[parameter.stage].kernel]
+                     : launch->kernel;
+    ArgumentKind kind = kernel->arguments.items[parameter.ref].kind;
     bool is_wide =
         kind == ARGUMENT_SEED || (kind == ARGUMENT_REAL && launch->kernel->precision == PRECISION_F64);
     return is_wide ? sizeof(int64_t) : sizeof(int32_t);
