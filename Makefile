@@ -120,4 +120,6 @@ format:
 clean:
 	rm -rf $(BUILD)
 
+include $(wildcard make/*.mk)
+
 -include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
