@@ -24,7 +24,8 @@ static inline Kernel *start_program(Precision precision) {
     VEC_PUSH(&arena, program.levels, (Level){0});
     for (int i = 0; i < ARRAYS; i++) {
         Storage storage = i == MASK ? STORAGE_TRUTH : precision == PRECISION_F32 ? STORAGE_F32 : STORAGE_F64;
-        VEC_PUSH(&arena, program.arrays, (Array){names[i], storage, 0, 3, bias[i], i});
+        VEC_PUSH(&arena, program.arrays,
+                 (Array){.name = names[i], .storage = storage, .axes = 3, .bias = bias[i], .field = i});
     }
     for (int i = 0; i < SLOTS; i++) VEC_PUSH(&arena, program.slots, "s");
     VEC_PUSH(&arena, program.instructions, (Instruction){INSTRUCTION_REPEAT, .target = 3});

@@ -118,7 +118,7 @@ static void test_backend(Backend backend, const char *source) {
                          .parameters = {parameters, 3, 3},
                          .tile = {1, 1, 1},
                          .group = {1, 1, 1}};
-    ProgramCode code = {device_info(device)->dialect, &kernel};
+    ProgramCode code = {.dialect = device_info(device)->dialect, .kernels = &kernel};
     volatile sig_atomic_t stop = 0;
     const double gain = 3;
     SimulationOptions options = {.grid = {7},

@@ -74,10 +74,10 @@ static VerifyReport verify_with(Fault fault) {
             (fault.launch == REDUCTION ? kernel->reductions.count > 0 : strcmp(kernel->name, "step") == 0))
             kernels[k].source = tampered(kernel, &kernels[k], fault);
     }
-    Contender contenders[] = {
-        {"ref", program, NULL, ref, 0},
-        {"sound", program, code, omp, 0},
-        {"faulty", program, &(ProgramCode){DIALECT_OMP, kernels}, omp, fault.tolerance}};
+    Contender contenders[] = {{"ref", program, NULL, ref, 0},
+                              {"sound", program, code, omp, 0},
+                              {"faulty", program, &(ProgramCode){.dialect = DIALECT_OMP, .kernels = kernels},
+                               omp, fault.tolerance}};
     VerifyRequest request = {.contenders = contenders,
                              .contender_count = COUNT_OF(contenders),
                              .context = &fault,
