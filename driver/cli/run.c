@@ -83,6 +83,7 @@ static void add_summary(Run *run, const Summary *summary) {
     cli_json_setup(run->cli, run->program, simulation_grid(run->simulation), run->device);
     json_integer(json, "steps", totals->steps);
     json_integer(json, "launches", totals->launches);
+    json_integer(json, "fuse", totals->deepest_pass ? totals->deepest_pass : 1);
     json_number(json, "seconds", summary->seconds);
     json_number(json, "compile_seconds", totals->compile_seconds);
     json_number(json, "file_seconds", totals->file_seconds);
