@@ -11,6 +11,8 @@ static const char *const shared_calls[CALL_COUNT] = {
     [CALL_RANDOM] = "((sc_f$N)sc_random($*))",
     [CALL_READ] = "(*($Gconst $T *)($0 + $1))",
     [CALL_WRITE] = "(*($G$A *)($0 + $1) = $2)",
+    [CALL_WRITE_ONCE] = "sc_write_once(($G$A *)($0 + $1), $2)",
+    [CALL_PREFETCH] = "sc_prefetch($0 + $1)",
     [CALL_ELEMENT] = "$0.$e",
     [CALL_DECODE] = "(($T)sc_decode_$S($0))",
     [CALL_ENCODE] = "sc_encode_$S($0)",
@@ -35,7 +37,6 @@ static const Spelling c_spelling = {
             [CALL_STORE] = "sc_store_$S_f$N($0 + $1, $2)",
             [CALL_STREAM] = "sc_stream_$S_f$N($0 + $1, $2)",
             [CALL_STORE_PART] = "sc_store_part_$S_f$N($0 + $1, $2, $3, $4)",
-            [CALL_PREFETCH] = "sc_prefetch($0 + $1)",
             [CALL_ACCUMULATE] = "sc_accumulate_$K_f$N($1 + $2, $3)",
         },
     .lane_ops =

@@ -103,7 +103,8 @@ typedef struct {
     VEC(PassStage) stages; // the steps' launches that store anything, in order
     // GPU: one launch over the whole grid. CPU: it has no entry, and `tile` is the wavefront's.
     KernelCode code;
-    VEC(Swap) swaps; // GPU: in place of those of the steps' kernels
+    int least_cells[MAX_AXES]; // GPU: on a thinner grid the pass cannot be used
+    VEC(Swap) swaps;           // GPU: in place of those of the steps' kernels
 } FusedPass;
 
 // What became of a loop, for `explain`.

@@ -28,6 +28,14 @@ void fused_set_up(Simulation *simulation) {
     collector->words = ARENA_NEW(arena, Word, (size_t)most_stages * most_parameters);
 }
 
+static bool grid_is_thick_enough(const Simulation *simulation, const FusedPass *pass) {
+    int level = simulation->program->kernels.items[pass->stages.items[0].kernel].level;
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        if (level_cells(simulation->program, simulation->grid, level, axis) < pass->least_cells[axis])
+            return false;
+    return true;
+}
+
 void fused_begin(Simulation *simulation) {
     Collector *collector = &simulation->collector;
     const Position *position = &simulation->position;
@@ -37,7 +45,7 @@ void fused_begin(Simulation *simulation) {
     for (; pass < end && pass->first == position->instruction; pass++) {
         double left = pass->counter < 0 ? (double)(position->times - position->times_done)
                                         : simulation->slots[pass->counter];
-        if (left < pass->steps) continue;
+        if (left < pass->steps || !grid_is_thick_enough(simulation, pass)) continue;
         collector->pass = pass;
         collector->launches_left = pass->launches;
         collector->stage = 0;

@@ -22,13 +22,18 @@ SC_FUNCTION int sc_slot(int turn, int depth) {
     return (int)((unsigned)turn % (unsigned)depth);
 }
 
-SC_FUNCTION int sc_wrap_once(int index, int count) {
-    return index < 0 ? index + count : index >= count ? index - count : index;
+SC_FUNCTION int sc_wrap(int index, int count) {
+    return (unsigned)index < (unsigned)count ? index : sc_mod(index, count);
 }
 
-SC_FUNCTION int sc_wrap(int index, int count) {
-    index = sc_wrap_once(index, count);
-    return (unsigned)index < (unsigned)count ? index : sc_mod(index, count);
+SC_FUNCTION unsigned sc_least(unsigned a, unsigned b) {
+    return a < b ? a : b;
+}
+
+// For an index at most `count` beyond an end. Any other comes to `last`, so that it is safe to load.
+SC_FUNCTION int sc_wrap_once(int index, int count, int last) {
+    const unsigned at = (unsigned)index, around = sc_least(at + (unsigned)count, at - (unsigned)count);
+    return (int)sc_least(sc_least(at, around), (unsigned)last);
 }
 
 // One step of SplitMix64.

@@ -39,8 +39,16 @@ SC_FUNCTION ushort sc_half_from_float(float value) {
     return element;
 }
 
-// Only NVIDIA's devices are given schedules that shift lanes.
+// Only NVIDIA's devices are given schedules that shift lanes or steer the cache.
 #ifdef SC_NVIDIA
+SC_FUNCTION void sc_write_once(__global float *at, float value) {
+    asm volatile("st.global.cs.f32 [%0], %1;" ::"l"(at), "f"(value));
+}
+
+SC_FUNCTION void sc_prefetch(__global const void *at) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
+}
+
 SC_FUNCTION float sc_lane_shift_f32(float value, int up) {
     float shifted;
     if (up > 0)

@@ -74,6 +74,7 @@ static void print_pass(Initialiser *out, const FusedPass *pass, Dialect dialect)
     initialiser_integer(out, "counter", pass->counter);
     initialiser_integer(out, "steps", pass->steps);
     initialiser_integer(out, "launches", pass->launches);
+    initialiser_integers(out, "least_cells", pass->least_cells, MAX_AXES);
     initialiser_open_list(out, "stages", "PassStage", pass->stages.count);
     VEC_EACH (stage, pass->stages) {
         initialiser_open(out, NULL, "");

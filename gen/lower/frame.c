@@ -156,6 +156,23 @@ Expr *frame_inside(Frame *frame, Expr *index, int level, int axis) {
     return TREE_CALL(b, CALL_WRAP, index->type, index, cells);
 }
 
+Expr *frame_last_pack(Frame *frame, int axis, int width) {
+    Builder *b = &frame->builder;
+    Expr *last = tree_plus(b, frame_cells(frame, frame->chain->level, axis), -1);
+    return tree_times(b, tree_op(b, OP_DIV, last, tree_count(b, width), NULL), width);
+}
+
+Expr *frame_beside(Frame *frame, Expr *index, int axis, int width) {
+    Builder *b = &frame->builder;
+    const Grid *grid = &frame->program->grid;
+    if (axis >= grid->dims || (grid->periodic[axis] && !frame->schedule->wraps_once))
+        return frame_inside(frame, index, frame->chain->level, axis);
+    Expr *last = frame_last_pack(frame, axis, width);
+    if (!grid->periodic[axis]) return tree_min(b, tree_max(b, index, tree_count(b, 0)), last);
+    return TREE_CALL(b, CALL_WRAP_ONCE, index->type, index, frame_cells(frame, frame->chain->level, axis),
+                     last);
+}
+
 static Expr *stride_of(Frame *frame, int array, int axis) {
     const Array *arrays = frame->program->arrays.items;
     VEC_EACH (known, frame->offsets) {

@@ -35,6 +35,10 @@ const char *frame_read_name(Frame *frame, int array, const int offset[MAX_AXES])
 Expr *frame_map(Frame *frame, Expr *index, AxisMap map);
 // An index brought into a level's grid: wrapped if the axis is periodic, else the nearest.
 Expr *frame_inside(Frame *frame, Expr *index, int level, int axis);
+// The same for a GPU's stencil read of a pack that is `width` cells wide, which can often be quicker.
+Expr *frame_beside(Frame *frame, Expr *index, int axis, int width);
+// The start of the last pack along an axis.
+Expr *frame_last_pack(Frame *frame, int axis, int width);
 // The elements from the start of an array to an index along one axis; 0 if it lacks that axis.
 Expr *frame_span(Frame *frame, int array, int axis, Expr *index);
 

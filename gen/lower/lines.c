@@ -2,8 +2,6 @@
 #include "core/integer.h"
 #include "gen/lower/thread.h"
 
-#include <stdlib.h>
-
 ValueType pack_type(Storage storage, int width) {
     return (ValueType){.form = FORM_PACK, .storage = storage, .width = width};
 }
@@ -36,15 +34,9 @@ static Expr *safe_index(Thread *thread, int axis, int offset, int width) {
         axis == 0 && offset >= 0 && offset < schedule->patch[0] && (!periodic || schedule->whole_packs);
     if (thread->calm[axis] || axis >= frame->program->grid.dims || (inside && (offset == 0 || own_pack)))
         return index;
-    Expr *cells = frame_cells(frame, frame->chain->level, axis);
-    if (periodic) {
-        bool once = inside && abs(offset) <= (axis == 0 && schedule->whole_packs ? schedule->patch[0] : 1);
-        return TREE_CALL(b, once ? CALL_WRAP_ONCE : CALL_WRAP, index->type, index, cells);
-    }
-    Expr *last =
-        tree_times(b, tree_op(b, OP_DIV, tree_plus(b, cells, -1), tree_count(b, width), NULL), width);
-    if (!inside || offset < 0) index = tree_max(b, index, tree_count(b, 0));
-    return !inside || offset > 0 ? tree_min(b, index, last) : index;
+    if (periodic || !inside) return frame_beside(frame, index, axis, width);
+    return offset < 0 ? tree_max(b, index, tree_count(b, 0))
+                      : tree_min(b, index, frame_last_pack(frame, axis, width));
 }
 
 static Expr *known_span(Thread *thread, int array, int axis, int offset, int width) {
@@ -138,7 +130,7 @@ static Expr *plane_span(Thread *thread, const Line *line, Expr *plane) {
         index = tree_max(b, index, tree_plus(b, thread->position.low[march], line->need_low));
     index = tree_min(b, index, tree_plus(b, thread->position.high[march], line->need_high - 1));
     if (!thread->calm[march] && (line->need_low != 0 || line->need_high != 0))
-        index = frame_inside(thread->frame, index, thread->frame->chain->level, march);
+        index = frame_beside(thread->frame, index, march, 1);
     return tree_let(b, "plane", frame_span(thread->frame, stream_of(thread, line)->array, march, index));
 }
 
@@ -165,7 +157,15 @@ static void fetch_line(Thread *thread, const Line *line, Registers *registers, E
     tree_close(b, wanted);
 }
 
-void lines_fetch(Thread *thread, Expr *plane) {
+static void prefetch_line(Thread *thread, const Line *line, Registers *registers, Expr *plane) {
+    Builder *b = thread->builder;
+    Expr *pointer = frame_array(thread->frame, stream_of(thread, line)->array);
+    Expr *offset = registers->offsets[registers->wide ? 0 : __builtin_ctz(line->used)];
+    if (stream_of(thread, line)->in_place) return;
+    tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), pointer, tree_add(b, plane, offset)));
+}
+
+void lines_fetch(Thread *thread, Expr *plane, bool only_into_cache) {
     const Line *lines = thread->routes->lines.items;
     Expr **spans = ARENA_NEW(thread->builder->arena, Expr *, thread->routes->lines.count);
     for (int i = 0; i < thread->routes->lines.count; i++) {
@@ -175,7 +175,7 @@ void lines_fetch(Thread *thread, Expr *plane) {
                 lines[k].need_high == lines[i].need_high)
                 spans[i] = spans[k];
         if (!spans[i]) spans[i] = plane_span(thread, &lines[i], plane);
-        fetch_line(thread, &lines[i], &thread->registers[i], spans[i]);
+        (only_into_cache ? prefetch_line : fetch_line)(thread, &lines[i], &thread->registers[i], spans[i]);
     }
 }
 
@@ -215,8 +215,9 @@ void write_packs(Thread *thread, Expr *pointer, Expr *offset, Expr *const *value
         Expr *pack = width == 1
                          ? elements[0]
                          : tree_call(b, CALL_PACK, pack_type(pointer->type.storage, width), width, elements);
-        tree_do(
-            b, TREE_CALL(b, CALL_WRITE, type_of_form(FORM_VOID), pointer, tree_plus(b, offset, first), pack));
+        Call write =
+            thread->frame->schedule->streams_stores && !pointer->type.shared ? CALL_WRITE_ONCE : CALL_WRITE;
+        tree_do(b, TREE_CALL(b, write, type_of_form(FORM_VOID), pointer, tree_plus(b, offset, first), pack));
     }
 }
 

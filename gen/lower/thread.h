@@ -61,7 +61,7 @@ Expr *thread_needs_stage(Thread *thread, int stage);
 // ---- lines.c
 void lines_declare(Thread *thread);
 // Starts loading what the lines from memory will hold at a turn.
-void lines_fetch(Thread *thread, Expr *plane);
+void lines_fetch(Thread *thread, Expr *plane, bool only_into_cache);
 // Moves the lines of a producer on by a plane.
 void lines_advance(Thread *thread, int producer);
 // The register for a place, or NULL.

@@ -37,8 +37,7 @@ static Expr *cell_index(Thread *thread, int stage, int axis, int in_patch) {
                           : tree_plus(b, thread->position.first[axis], in_patch);
     // With one stage, a cell beyond the grid is never stored, so it need not know where it would wrap to.
     if (frame->program->grid.periodic[axis] && !thread->calm[axis] && frame->chain->stages.count > 1)
-        index = tree_let(b, frame_axis_name(frame, "i#", axis),
-                         frame_inside(frame, index, frame->chain->level, axis));
+        index = tree_let(b, frame_axis_name(frame, "i#", axis), frame_beside(frame, index, axis, 1));
     return index;
 }
 
@@ -100,8 +99,13 @@ static void barrier(Builder *b) {
 
 static void emit_turn(Thread *thread) {
     Builder *b = thread->builder;
+    const Schedule *schedule = thread->frame->schedule;
+    if (!schedule->fetches_early) lines_fetch(thread, thread->plane, false);
     lines_advance(thread, FROM_MEMORY);
-    lines_fetch(thread, tree_plus(b, thread->plane, 1));
+    if (schedule->fetches_early) lines_fetch(thread, tree_plus(b, thread->plane, 1), false);
+    if (schedule->planes_ahead)
+        lines_fetch(thread, tree_plus(b, thread->plane, schedule->fetches_early + schedule->planes_ahead),
+                    true);
     if (thread->routes->rings.count > 0) barrier(b);
     exchange_publish(thread, FROM_MEMORY);
     int unseen = FROM_MEMORY; // the first producer whose writes no barrier has followed
@@ -131,7 +135,7 @@ static void emit_version(Thread *thread, bool calm_x, bool calm_otherwise) {
     thread->calm[1] = thread->calm[2] = thread->beside_sparse_boxes = calm_otherwise;
     lines_declare(thread);
     if (routes->march == NO_MARCH) {
-        lines_fetch(thread, NULL);
+        lines_fetch(thread, NULL, false);
         lines_advance(thread, FROM_MEMORY);
         emit_stage(thread, 0);
         return;
@@ -139,9 +143,11 @@ static void emit_version(Thread *thread, bool calm_x, bool calm_otherwise) {
     Expr *first =
         tree_let(b, "first_plane", tree_plus(b, thread->position.low[routes->march], routes->first_turn));
     Expr *turns = tree_sub(b, tree_plus(b, thread->position.high[routes->march], routes->last_turn), first);
-    lines_fetch(thread, first);
+    if (routes->schedule.fetches_early) lines_fetch(thread, first, false);
     Scope march = tree_for(b, "turn", tree_count(b, 0), tree_let(b, "turns", turns), tree_count(b, 1));
-    march.statement->count = turns_unrolled(routes);
+    march.statement->count = calm_otherwise || !routes->schedule.calm_tiles || routes->schedule.unrolls_edges
+                                 ? turns_unrolled(routes)
+                                 : 1;
     thread->turn = march.statement->variable;
     thread->plane =
         tree_let(b, frame_axis_name(thread->frame, "#", routes->march), tree_add(b, first, thread->turn));

@@ -38,7 +38,7 @@ typedef enum {
     CALL_LANE_INDICES, // (first)
     CALL_HALVE,        // (value, times), rounding down
     CALL_WRAP,         // (index, count)
-    CALL_WRAP_ONCE,    // (index, count), for an index at most one beyond an end
+    CALL_WRAP_ONCE,    // (index, count, last index), for an index at most `count` beyond an end
     CALL_SLOT,         // (turn, depth): a remainder that is never negative
     CALL_RANDOM,       // (seed, ix, iy, iz, nx, ny)
 
@@ -52,6 +52,7 @@ typedef enum {
 
     CALL_READ,       // (pointer, offset): a pack
     CALL_WRITE,      // (pointer, offset, pack)
+    CALL_WRITE_ONCE, // likewise, for what will not be read soon
     CALL_PACK,       // (elements...)
     CALL_ELEMENT,    // (pack, number)
     CALL_DECODE,     // (element) to a lane

@@ -100,6 +100,16 @@ static int default_depth(const Traits *traits) {
     return (traits->light ? 3 : 2) / radius;
 }
 
+static int farthest_read(const Routes *routes, int axis) {
+    int farthest = 0;
+    for (int stage = 0; stage < routes->chain->stages.count; stage++) {
+        const Rim *rim = &routes->stages[stage].rim, *reach = &routes->chain->stages.items[stage].reach;
+        raise_to(&farthest,
+                 (int)most(rim->low[axis] + reach->low[axis], rim->high[axis] + reach->high[axis]));
+    }
+    return farthest;
+}
+
 static bool add_device_pass(const Fuser *fuser, int steps, Fusion *fusion) {
     Chain *chain = ARENA_NEW(fuser->arena, Chain, 1);
     *chain = chain_of_loop(fuser->arena, fuser->program, fuser->loop, steps);
@@ -111,6 +121,8 @@ static bool add_device_pass(const Fuser *fuser, int steps, Fusion *fusion) {
     VEC_EACH (stage, chain->stages)
         VEC_PUSH(fuser->arena, plan.pass.stages,
                  (PassStage){.kernel = (int)(stage->kernel - fuser->program->kernels.items)});
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        plan.pass.least_cells[axis] = fuser->program->grid.periodic[axis] ? farthest_read(&routes, axis) : 0;
     VEC_EACH (swap, chain->swaps) VEC_PUSH(fuser->arena, plan.pass.swaps, *swap);
     VEC_PUSH(fuser->arena, fusion->plans, plan);
     return true;

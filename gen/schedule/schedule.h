@@ -18,6 +18,11 @@ typedef struct {
     bool lane_shifts;    // a tile one warp wide exchanges along x in registers
     bool calm_tiles;     // tiles that are clear of the faces run a version without guards
     bool unrolls;        // the march, so that registers take turns instead of being copied
+    bool unrolls_edges;
+    bool streams_stores; // so that the cache is left to the rims that neighbouring tiles read
+    bool fetches_early;  // a march loads each plane into registers a turn before it is needed
+    int planes_ahead;    // of what a march is loading, it asks the cache for so many more
+    bool wraps_once;     // no periodic axis is shorter than what is read beyond its ends
     bool whole_packs;    // the row's length is a multiple of patch[0]
 } Schedule;
 

@@ -111,6 +111,17 @@ bool tiling_fits(const Routes *routes, const DeviceLimits *limits) {
     return threads <= limits->group_threads && routes_shared_bytes(routes) <= limits->shared_bytes;
 }
 
+// A fused pass need not ask: on a grid that is too thin for it, the runtime takes single steps.
+static bool reach_fits_periodic_axes(const Tiler *tiler) {
+    const Rim *reach = &tiler->chain->stages.items[0].reach;
+    for (int axis = 0; axis < tiler->traits.dims; axis++) {
+        int64_t cells = tiler->target->grid_is_known ? tiler->traits.cells[axis] : 1;
+        if (tiler->chain->program->grid.periodic[axis] && most(reach->low[axis], reach->high[axis]) > cells)
+            return false;
+    }
+    return true;
+}
+
 Routes tiling_choose(Arena *arena, const Chain *chain, const Target *target) {
     Tiler tiler = {arena,
                    chain,
@@ -125,6 +136,14 @@ Routes tiling_choose(Arena *arena, const Chain *chain, const Target *target) {
                          .resident = target->request.resident,
                          .lane_shifts = target->limits.has_lane_shift};
     choose_patch(&tiler, &schedule);
+    int experiment = target->request.experiment;
+    schedule.fetches_early = !(experiment / 100 % 10);
+    schedule.planes_ahead = experiment / 10 % 10;
+    schedule.streams_stores = experiment % 10 & 1;
+    if (experiment % 10 & 2) schedule.unrolls = false;
+    schedule.unrolls_edges = !(experiment % 10 & 4);
+    if (experiment / 1000 & 1) schedule.calm_tiles = !schedule.calm_tiles;
+    schedule.wraps_once = tiler.fused || reach_fits_periodic_axes(&tiler);
     for (schedule.most_exchanged = chain->streams.count;; schedule.most_exchanged /= 2) {
         int group[2];
         choose_group(&tiler, &schedule, group);
