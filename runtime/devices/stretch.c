@@ -122,6 +122,9 @@ static void load(Stretch *stretch, const Node *node, double *values) {
         run = is_shift && x == wanted ? (int)MIN(stretch->count - i, layout->cells[0] - x) : 1;
         read_elements(data, storage, row + x, run, values + i);
     }
+    // An initialiser in f32 may read the f64 values of a file.
+    if (storage == STORAGE_F64 && stretch->launch->kernel->precision == PRECISION_F32)
+        for (int i = 0; i < stretch->count; i++) values[i] = (float)values[i];
 }
 
 static void work_out_index(const Stretch *stretch, const Node *node, double *values) {
