@@ -3,6 +3,7 @@
 # make demo        runs a flow and names its picture
 # make test        needs no GPU; TESTS="-k heat" passes options to pytest
 # make test-gpu    the same comparisons on CUDA and on an OpenCL GPU
+# make install     see make/install.mk, also for `uninstall` and `dist`
 # make lint        formatting, static analysis, and a build with -Werror; `make format` mends the first
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -16,7 +17,7 @@ LIBS = -fopenmp -lpng -lz -ldl -lpthread -lm
 sources_in = $(sort $(wildcard $(addsuffix /*.c,$(1)) $(addsuffix /*/*.c,$(1))))
 COMMAND_SOURCES = $(call sources_in,driver/cli)
 LIBRARY_SOURCES = $(filter-out $(COMMAND_SOURCES),$(call sources_in,core dsl gen backends runtime driver))
-EMBEDDED = $(sort $(wildcard specs/lib/*.stencil templates/*.* templates/*/*.* core/math/*.h))
+EMBEDDED = $(sort $(wildcard specs/lib/*.stencil templates/*.* templates/*/*.* core/math/*.h specs/*.stencil))
 PARSERS = $(patsubst %.y,$(BUILD)/%.c,$(wildcard dsl/*.y))
 SCANNERS = $(patsubst %.l,$(BUILD)/%.c,$(wildcard dsl/*.l))
 GENERATED = $(PARSERS) $(SCANNERS) $(BUILD)/embedded_files.c
@@ -48,8 +49,12 @@ $(BUILD)/libstencil.a: $(LIBRARY_OBJECTS)
 	@rm -f $@
 	$(AR) qcs $@ $^
 
-$(BUILD)/libstencil.so: $(LIBRARY_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ $(LIBS)
+# It exports only what stencil.h declares.
+SONAME = libstencil.so.0
+$(BUILD)/libstencil.so: $(LIBRARY_OBJECTS) include/stencil.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--version-script,include/stencil.map -o $@ \
+		$(LIBRARY_OBJECTS) $(LIBS)
+	@ln -sf libstencil.so $(BUILD)/$(SONAME)
 
 $(BUILD)/%.o: %.c | $(PARSERS) $(SCANNERS)
 	@mkdir -p $(@D)
@@ -58,8 +63,8 @@ $(BUILD)/%.o: %.c | $(PARSERS) $(SCANNERS)
 $(GENERATED:.c=.o): %.o: %.c | $(PARSERS) $(SCANNERS)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
-# A machine that lacks bison or flex can build from their output, brought from another.
-generate = $(if $(shell command -v $(1)),$(1) $(2),test -f $@ && touch $@ || \
+# A machine that lacks bison or flex can build from their output, which `make dist` puts in generated/.
+generate = $(if $(shell command -v $(1)),$(1) $(2),{ test -f $@ || cp generated/$*.[ch] $(@D); } 2>/dev/null && touch $@ || \
 	{ echo "$(1) is missing: run make deps" >&2; false; })
 
 $(BUILD)/%.c: %.y | $(DEPS)

@@ -37,6 +37,10 @@ static const Spelling c_spelling = {
             [CALL_STORE] = "sc_store_$S_f$N($0 + $1, $2)",
             [CALL_STREAM] = "sc_stream_$S_f$N($0 + $1, $2)",
             [CALL_STORE_PART] = "sc_store_part_$S_f$N($0 + $1, $2, $3, $4)",
+            [CALL_LOAD_BARE] = "sc_load_bare_$S_f$N($*)",
+            [CALL_LOAD_WRAPPED_BARE] = "sc_load_wrapped_bare_$S_f$N($*)",
+            [CALL_STREAM_BARE] = "sc_stream_bare_$S_f$N($0 + $1, $2)",
+            [CALL_FIRST_ALIGNED] = "sc_first_aligned($0 + $1, sizeof *$0, SC_LANES_$N, $2, $3)",
             [CALL_ACCUMULATE] = "sc_accumulate_$K_f$N($1 + $2, $3)",
         },
     .lane_ops =
@@ -99,6 +103,7 @@ const char *dialect_op(const Spelling *spelling, const Expr *expr) {
     bool in_vectors = spelling->vectors && is_lanes(operand);
     if (expr->op == OP_TO_REAL) return conversion(spelling, operand);
     if (in_vectors && spelling->lane_ops[expr->op]) return spelling->lane_ops[expr->op];
+    if (operand == FORM_REAL && spelling->real_ops[expr->op]) return spelling->real_ops[expr->op];
     if (operators[expr->op]) return operators[expr->op];
     return operand == FORM_REAL ? "sc_$O_f$N($*)" : in_vectors ? "sc_$O_i$N($*)" : "sc_$O($*)";
 }

@@ -14,6 +14,7 @@ typedef struct {
     bool vectors;          // lanes are vectors, rather than plain values
     const char *calls[CALL_COUNT];
     const char *lane_ops[OP_COUNT]; // where they differ from the plain ones
+    const char *real_ops[OP_COUNT]; // likewise, for reals alone
     const char *global_space, *shared_space;
     const char *restricted;
     const char *barrier;

@@ -77,8 +77,8 @@ bool unit_add(Unit *unit, const Chain *chain, const Schedule *schedule, KernelCo
     memcpy(code->tile, schedule->tile, sizeof code->tile);
     code->group[0] = function.threads;
     code->group[1] = code->group[2] = 1;
-    Printer printer = {&unit->functions, unit->dialect, dialect_spelling(unit->dialect),
-                       .needs = &unit->needs};
+    const Spelling *spelling = unit->spelling ? unit->spelling : dialect_spelling(unit->dialect);
+    Printer printer = {&unit->functions, unit->dialect, spelling, .needs = &unit->needs};
     print_function(&printer, &function, code->entry);
     return true;
 }

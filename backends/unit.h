@@ -9,6 +9,7 @@ typedef struct {
     Dialect dialect;
     Text functions;
     Needs needs;
+    const Spelling *spelling; // NULL for the dialect's own
 } Unit;
 
 // Lowers and prints a chain as the function `code->entry`, and fills in all of `code` but its source.

@@ -1,9 +1,12 @@
 // The arithmetic of generated CUDA: every value is a scalar. Compile with --fmad=false.
 #define SC_FUNCTION static __device__ __forceinline__ __attribute__((unused))
 #define SC_LONG_FUNCTION static __device__ inline __attribute__((unused))
+#ifndef SC_REAL
+#define SC_REAL(type) type
+#endif
 
 #define SC_VOCABULARY(N, real, integer, f)                                                                   \
-    typedef real sc_f##N;                                                                                    \
+    typedef SC_REAL(real) sc_f##N;                                                                           \
     typedef integer sc_i##N;                                                                                 \
     typedef unsigned integer sc_u##N;                                                                        \
     typedef bool sc_m##N;                                                                                    \

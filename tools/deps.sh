@@ -5,6 +5,7 @@ set -eu
 
 BUILD_PACKAGES="gcc libc6-dev flex bison libpng-dev zlib1g-dev"
 TEST_PACKAGES="g++ clang clang-format clang-tidy libomp-dev locales ocl-icd-opencl-dev pocl-opencl-icd oclgrind
+    gfortran cmake pkg-config groff-base vim
     python3 python3-venv"
 NVRTC_WHEEL="nvidia-cuda-nvrtc-cu12==12.9.86"
 

@@ -41,6 +41,17 @@ Expr *row_start(Row *row, int array) {
     return start_at(row, array, at);
 }
 
+// From an array's first cell to just past its last.
+static Expr *elements_of(Frame *frame, int array) {
+    Builder *b = &frame->builder;
+    Expr *elements = tree_count(b, 1);
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        Expr *cells = frame_cells(frame, frame->program->arrays.items[array].level, axis);
+        elements = tree_add(b, elements, frame_span(frame, array, axis, tree_plus(b, cells, -1)));
+    }
+    return elements;
+}
+
 static Expr *load_vector(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
     Frame *frame = cell->frame;
     Builder *b = &frame->builder;
@@ -52,8 +63,13 @@ static Expr *load_vector(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
         return TREE_CALL(b, CALL_GATHER, type, pointer, start, tree_lanes(b, indices));
     }
     Expr *x = tree_plus(b, cell->index[0], at[0].offset), *cells = frame_cells(frame, of->level, 0);
-    if (!cell->calm[0] && at[0].offset != 0 && frame->program->grid.periodic[0])
-        return TREE_CALL(b, CALL_LOAD_WRAPPED, type, pointer, start, x, cells);
+    bool wraps = !cell->calm[0] && at[0].offset != 0 && frame->program->grid.periodic[0];
+    if (frame->schedule->bare_arrays && !cell->calm[0]) {
+        Expr *elements = elements_of(frame, array);
+        return wraps ? TREE_CALL(b, CALL_LOAD_WRAPPED_BARE, type, pointer, start, x, cells, elements)
+                     : TREE_CALL(b, CALL_LOAD_BARE, type, pointer, tree_add(b, start, x), elements);
+    }
+    if (wraps) return TREE_CALL(b, CALL_LOAD_WRAPPED, type, pointer, start, x, cells);
     if (!cell->calm[0] && abs(at[0].offset) > SAFE_OVERHANG)
         x = tree_min(b, tree_max(b, x, tree_count(b, -ROW_MULTIPLE)), cells);
     return TREE_CALL(b, CALL_LOAD, type, pointer, tree_add(b, start, x));
@@ -135,11 +151,23 @@ static void emit_calm_loop(Row *row, const Stage *stage, Expr *x, Expr *from, Ex
 }
 
 // A second, plain copy of the body pays only if the first has work that it can leave out.
-static bool has_calm_version(const Program *program, const Stage *stage) {
+static bool has_calm_version(const Frame *frame, const Stage *stage) {
+    const Program *program = frame->program;
     const Kernel *kernel = stage->kernel;
     if (kernel->rough != NO_NODE && graph_node(&program->graph, kernel->rough)->op == OP_CONST) return false;
     return stage->cost.guards > 0 || stage->box != BOX_RANGE || kernel->rough_covers_where ||
-           stage->reach.low[0] + stage->reach.high[0] > 0;
+           stage->reach.low[0] + stage->reach.high[0] > 0 || frame->schedule->bare_arrays;
+}
+
+// Vectors start where stores are aligned.
+static Expr *first_x(Row *row, const Kernel *kernel) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    if (!frame->schedule->bare_arrays || !kernel->stores.count || !(frame->chain->axes & 1))
+        return tree_mul(b, tree_op(b, OP_DIV, row->low, row_lanes(frame), NULL), row_lanes(frame));
+    int into = kernel->stores.items[0].into;
+    return TREE_CALL(b, CALL_FIRST_ALIGNED, type_of_form(FORM_COUNT), frame_array(frame, into),
+                     row_start(row, into), row->low, row->high);
 }
 
 void row_emit(Row *row) {
@@ -148,9 +176,9 @@ void row_emit(Row *row) {
     declare_starts(row, stage);
     Expr *from, *to, *lanes = row_lanes(row->frame);
     calm_stretch(row, stage, &from, &to);
-    Expr *x = tree_var(b, "x", tree_mul(b, tree_op(b, OP_DIV, row->low, lanes, NULL), lanes));
+    Expr *x = tree_var(b, "x", first_x(row, stage->kernel));
     Scope loop = tree_while(b, tree_less(b, x, row->high));
-    if (has_calm_version(row->frame->program, stage)) emit_calm_loop(row, stage, x, from, to);
+    if (has_calm_version(row->frame, stage)) emit_calm_loop(row, stage, x, from, to);
     Cell cell = cell_at(row, x);
     prefetch(row, stage, x);
     row->consume(row, &cell, cell_values(&cell), false);

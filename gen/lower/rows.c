@@ -26,6 +26,7 @@ static void store_all(Row *row, Cell *cell, Expr **values, Call call) {
         Expr *arguments[] = {frame_array(frame, into), offset, values[i], tree_sub(b, row->low, x),
                              tree_sub(b, row->high, x)};
         Call chosen = call == CALL_STREAM && is_read(frame, into) ? CALL_STORE : call;
+        if (chosen == CALL_STREAM && frame->schedule->bare_arrays) chosen = CALL_STREAM_BARE;
         tree_do(b, tree_call(b, chosen, type_of_form(FORM_VOID), call == CALL_STORE_PART ? 5 : 3, arguments));
     }
 }
@@ -57,7 +58,7 @@ Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule) 
     frame->function.grain[0] = 4 * ROW_MULTIPLE; // a cache line even of truths
 
     Expr *ends_row = tree_op(b, OP_EQ, high[0], frame_cells(frame, chain->level, 0), NULL);
-    Expr *padded = tree_plus(b, high[0], ROW_MULTIPLE);
+    Expr *padded = tree_plus(b, high[0], schedule->bare_arrays ? 0 : ROW_MULTIPLE);
     Storing storing = {tree_let(b, "writable_high", tree_op(b, OP_SELECT, ends_row, padded, high[0]))};
     Row row = {frame,   tree_count(b, 0),        tree_count(b, 0),    low[0],
                high[0], .consume = store_vector, .consumer = &storing};

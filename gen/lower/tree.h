@@ -50,6 +50,12 @@ typedef enum {
     CALL_STORE_PART,   // (pointer, offset, lanes, first lane, end lane)
     CALL_PREFETCH,     // (pointer, offset)
 
+    // For bare arrays, of which no more than `elements` may be touched:
+    CALL_LOAD_BARE,         // (pointer, offset, elements)
+    CALL_LOAD_WRAPPED_BARE, // (pointer, row, x, count, elements)
+    CALL_STREAM_BARE,       // (pointer, offset, lanes), aligned or not
+    CALL_FIRST_ALIGNED,     // (pointer, row, low, high): the x at which a row's vectors start
+
     CALL_READ,       // (pointer, offset): a pack
     CALL_WRITE,      // (pointer, offset, pack)
     CALL_WRITE_ONCE, // likewise, for what will not be read soon

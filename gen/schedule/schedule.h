@@ -9,6 +9,8 @@ enum { WARP_LANES = 32, PACK_BYTES = 16, WIDEST_PACK = 4, NO_MARCH = -1 };
 
 typedef struct {
     int tile[MAX_AXES]; // the cells that one group stores; on the CPU, the block that stays in cache
+    // CPU: the arrays are a caller's own, with no margins, padding or alignment.
+    bool bare_arrays;
 
     // GPU:
     Shape shape;
