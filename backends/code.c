@@ -2,6 +2,8 @@
 
 #include "backends/unit.h"
 #include "core/identifier.h"
+#include "core/integer.h"
+#include "core/layout.h"
 #include "gen/schedule/fusion.h"
 
 #include <string.h>
@@ -41,9 +43,11 @@ static const char *title_of(const Generator *generator, const Chain *chain) {
 }
 
 // A source of its own does not say where its kernel is from, so that equal kernels share one.
-static bool generate_chain(Generator *generator, const Chain *chain, const Schedule *schedule,
+static bool generate_chain(Generator *generator, const Chain *stages, const Schedule *schedule,
                            KernelCode *code) {
     Arena *arena = generator->arena;
+    Chain addressed = *stages, *chain = &addressed;
+    addressed.addressing = generator->code->addressing;
     const char *prefix = generator->request->library_prefix;
     const char *name = name_as_identifier(arena, chain->stages.items[0].kernel->name);
     if (chain->stages.count > 1) name = arena_format(arena, "%s_fused%d", name, chain->steps);
@@ -114,10 +118,22 @@ static bool generate_loops(Generator *generator) {
     return true;
 }
 
+// Schedules are chosen for the part of the grid that one rank has. A row's length must stay exact.
+static const Program *with_one_slab(Arena *arena, const Program *program, int ranks) {
+    Program *slab = ARENA_NEW(arena, Program, 1);
+    *slab = *program;
+    int64_t *planes = &slab->grid.known_cells[cut_axis(program)];
+    if (program->grid.dims > 1) *planes = ceil_div(*planes, ranks);
+    return slab;
+}
+
 bool code_generate(Arena *arena, const Program *program, const CodeRequest *request, ProgramCode *code,
                    Error *error) {
     KernelCode *kernels = ARENA_NEW(arena, KernelCode, program->kernels.count);
-    *code = (ProgramCode){.dialect = request->dialect, .kernels = kernels};
+    *code = (ProgramCode){
+        .dialect = request->dialect, .addressing = request->limits.addressing, .kernels = kernels};
+    code->addressing.starts &= request->dialect == DIALECT_OPENCL; // elsewhere the pointer itself moves
+    if (request->limits.ranks > 1) program = with_one_slab(arena, program, request->limits.ranks);
     Generator generator = {
         arena,
         program,

@@ -10,6 +10,13 @@ enum { ABI_VERSION = 1 };
 
 typedef enum { DIALECT_OMP, DIALECT_CUDA, DIALECT_OPENCL, DIALECT_COUNT } Dialect;
 
+// How kernels find an array's cells, if not simply from the start of its buffer. With either, a launch stores
+// only in the planes of its range along the slowest axis.
+typedef struct {
+    bool windows; // an array holds only a Window of its level's planes
+    bool starts;  // OpenCL: an array may start anywhere in its buffer
+} Addressing;
+
 // What choosing a schedule needs to know of a device.
 typedef struct {
     int compute_units;         // multiprocessors, or threads
@@ -20,6 +27,8 @@ typedef struct {
     int64_t memory_bytes;      // 0 if unknown
     bool is_gpu;
     bool has_lane_shift; // 32 lanes exchange registers: CUDA, and OpenCL on NVIDIA
+    int ranks;           // that share the grid; 0 for a single process
+    Addressing addressing;
 } DeviceLimits;
 
 // ---- Reductions
@@ -32,6 +41,8 @@ typedef struct {
 // x fastest. The runtime combines those.
 // If the kernel keeps axes, a piece is instead one cell along each kept axis and the whole range along the
 // others, and a[0] goes to the target array. If x is kept there is one accumulator.
+// With windows, a piece that is reduced along the slowest axis goes on from one launch to the next: its
+// accumulators come from partials[(piece * reductions + k) * REDUCE_LANES], and go back there.
 enum { REDUCE_LANES = 32, PIECE_CELLS = 4096, PIECE_ROWS = 8 };
 
 // ---- Parameters
@@ -45,10 +56,13 @@ typedef enum {
     PARAMETER_BOX_LOW,   // i32: the box along `axis`, cut to the grid; low >= high if it is empty
     PARAMETER_BOX_HIGH,  // i32
     PARAMETER_RANGE_LOW, // i32, GPU: the range along `axis`
-    PARAMETER_RANGE_HIGH, // i32, GPU
-    PARAMETER_FIRST_TILE, // i32, GPU: the tile of this launch's group 0 along `axis`
-    PARAMETER_TILE,       // i32: KernelCode.tile[axis]
-    PARAMETER_STREAMING,  // i32, CPU: 1 if the launch's arrays are too large to stay in cache
+    PARAMETER_RANGE_HIGH,    // i32, GPU
+    PARAMETER_FIRST_TILE,    // i32, GPU: the tile of this launch's group 0 along `axis`
+    PARAMETER_TILE,          // i32: KernelCode.tile[axis]
+    PARAMETER_STREAMING,     // i32, CPU: 1 if the launch's arrays are too large to stay in cache
+    PARAMETER_WINDOW_FIRST,  // i32: of level `ref`
+    PARAMETER_WINDOW_PLANES, // i32
+    PARAMETER_ARRAY_START,   // i64, OpenCL: the element of its buffer at which array `ref` starts
 } ParameterKind;
 
 typedef struct {
@@ -118,6 +132,7 @@ typedef struct {
 
 typedef struct {
     Dialect dialect;
+    Addressing addressing;
     const KernelCode *kernels; // one for each of the program's
     VEC(FusedPass) passes;     // a loop's deeper ones first
     VEC(LoopReport) loops;

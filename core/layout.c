@@ -10,15 +10,21 @@ static int64_t padded_row(int64_t cells) {
     return (cells + multiple - 1) / multiple * multiple;
 }
 
-Layout layout_of(const Program *program, const int64_t grid[MAX_AXES], int array) {
+Layout layout_in_window(const Program *program, const int64_t grid[MAX_AXES], const Window *windows,
+                        int array) {
     const Array *of = &program->arrays.items[array];
     Layout layout = {.elements = 1};
     for (int axis = 0; axis < MAX_AXES; axis++) {
         bool has_axis = of->axes >> axis & 1;
         layout.cells[axis] = has_axis ? level_cells(program, grid, of->level, axis) : 1;
+        if (has_axis && windows && axis == cut_axis(program)) layout.cells[axis] = windows[of->level].planes;
         layout.stride[axis] = layout.elements;
         int64_t room = axis == 0 && has_axis ? padded_row(layout.cells[axis]) : layout.cells[axis];
         if (__builtin_mul_overflow(layout.elements, room, &layout.elements)) layout.elements = INT64_MAX;
     }
     return layout;
+}
+
+Layout layout_of(const Program *program, const int64_t grid[MAX_AXES], int array) {
+    return layout_in_window(program, grid, NULL, array);
 }

@@ -16,6 +16,25 @@ typedef struct {
     int64_t elements;         // with padding
 } Layout;
 
+// The planes of a level that its arrays hold, along the grid's slowest axis. On a periodic axis a window may
+// reach past either end, but holds no plane twice. Indices stay those of the whole grid.
+typedef struct {
+    int64_t first, planes;
+} Window;
+
+// The grid's slowest axis, which windows are cut along.
+static inline int cut_axis(const Program *program) {
+    return program->grid.dims > 0 ? program->grid.dims - 1 : 0;
+}
+
+// Whether a reduction's pieces run along that axis, and so from one window into the next.
+static inline bool reduces_across_cuts(const Program *program, const Kernel *kernel) {
+    return kernel->kept_axes && !(kernel->kept_axes >> cut_axis(program) & 1);
+}
+
 int64_t level_cells(const Program *program, const int64_t grid[MAX_AXES], int level, int axis);
 // Arrays of the same level and axes have the same layout, whatever their storage.
 Layout layout_of(const Program *program, const int64_t grid[MAX_AXES], int array);
+// The same if it holds only a window. `windows` has one for each level, or is NULL for the whole grid.
+Layout layout_in_window(const Program *program, const int64_t grid[MAX_AXES], const Window *windows,
+                        int array);

@@ -69,7 +69,7 @@ const int64_t *simulation_grid(const Simulation *simulation) {
 // ---- Memory
 
 Layout array_layout(const Simulation *simulation, int array) {
-    return layout_of(simulation->program, simulation->grid, array);
+    return layout_in_window(simulation->program, simulation->grid, simulation->windows, array);
 }
 
 static int element_bytes(const Simulation *simulation, int array) {

@@ -152,3 +152,9 @@ void device_release(Device *device, Buffer *buffer) {
     device->allocated_bytes -= buffer->bytes;
     *buffer = (Buffer){0};
 }
+
+Buffer device_view(const Device *device, const Buffer *of, int64_t offset, int64_t bytes) {
+    if (device->info.backend == BACKEND_OPENCL)
+        return (Buffer){.handle = of->handle, .bytes = bytes, .start = of->start + offset};
+    return (Buffer){.handle = (char *)of->handle + offset, .bytes = bytes};
+}

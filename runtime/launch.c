@@ -29,7 +29,8 @@ static void find_arrays(Simulation *simulation, Launcher *launcher) {
         for (int i = 0; i < code->parameters.count; i++) {
             const KernelParameter *parameter = &code->parameters.items[i];
             if (parameter->kind == PARAMETER_ARRAY) note_array(arena, launcher, parameter->ref);
-            if (parameter->kind == PARAMETER_ARRAY || parameter->kind == PARAMETER_PARTIALS)
+            if (parameter->kind == PARAMETER_ARRAY || parameter->kind == PARAMETER_PARTIALS ||
+                parameter->kind == PARAMETER_ARRAY_START)
                 VEC_PUSH(arena, launcher->pointers, i);
         }
         return;
@@ -70,6 +71,7 @@ void launcher_set_up(Simulation *simulation, int number) {
         .program = simulation->program,
         .kernel = of,
         .grid = simulation->grid,
+        .windows = simulation->windows,
         .buffers = simulation->buffers,
         .arguments = launcher->arguments,
     };
@@ -159,7 +161,10 @@ void launch_set_parameter(const Simulation *simulation, const Launch *launch, Ke
     case PARAMETER_STREAMING:
         word->i32 = (double)launch->bytes > streaming_ratio * (double)simulation->device->last_cache_bytes;
         break;
+    case PARAMETER_WINDOW_FIRST: word->i32 = (int32_t)simulation->windows[parameter.ref].first; break;
+    case PARAMETER_WINDOW_PLANES: word->i32 = (int32_t)simulation->windows[parameter.ref].planes; break;
     case PARAMETER_ARRAY:
+    case PARAMETER_ARRAY_START:
     case PARAMETER_PARTIALS:
     case PARAMETER_FIRST_TILE: break; // set at each launch
     }
@@ -191,9 +196,14 @@ bool launcher_bind_buffers(Simulation *simulation, Launcher *launcher, Error *er
     launch->partials = simulation->partials.handle;
     VEC_EACH (i, launcher->pointers) {
         const KernelParameter *parameter = &launch->code->parameters.items[*i];
-        bool is_array = parameter->kind == PARAMETER_ARRAY;
-        launch->parameters[*i].pointer =
-            is_array ? simulation->buffers[parameter->ref].handle : launch->partials;
+        Word *word = &launch->parameters[*i];
+        if (parameter->kind == PARAMETER_PARTIALS)
+            word->pointer = launch->partials;
+        else if (parameter->kind == PARAMETER_ARRAY)
+            word->pointer = simulation->buffers[parameter->ref].handle;
+        else
+            word->i64 = simulation->buffers[parameter->ref].start /
+                        storage_bytes(simulation->program->arrays.items[parameter->ref].storage);
     }
     return true;
 }

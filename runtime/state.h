@@ -71,6 +71,7 @@ struct Simulation {
     int64_t grid[MAX_AXES];
     double origin[MAX_AXES], extent[MAX_AXES];
     bool has_grid;
+    Window *windows; // for each level; NULL unless kernels are addressed through windows
 
     const double **overrides; // for each instruction: a parameter's values, or NULL
     KnownScalar *scalars;     // for each node

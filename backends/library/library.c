@@ -19,10 +19,11 @@ static const struct {
 };
 
 static const char *const parameter_names[] = {
-    NAMED(PARAMETER_ARRAY),      NAMED(PARAMETER_PARTIALS),  NAMED(PARAMETER_ARGUMENT),
-    NAMED(PARAMETER_CELLS),      NAMED(PARAMETER_STRIDE),    NAMED(PARAMETER_BOX_LOW),
-    NAMED(PARAMETER_BOX_HIGH),   NAMED(PARAMETER_RANGE_LOW), NAMED(PARAMETER_RANGE_HIGH),
-    NAMED(PARAMETER_FIRST_TILE), NAMED(PARAMETER_TILE),      NAMED(PARAMETER_STREAMING)};
+    NAMED(PARAMETER_ARRAY),        NAMED(PARAMETER_PARTIALS),      NAMED(PARAMETER_ARGUMENT),
+    NAMED(PARAMETER_CELLS),        NAMED(PARAMETER_STRIDE),        NAMED(PARAMETER_BOX_LOW),
+    NAMED(PARAMETER_BOX_HIGH),     NAMED(PARAMETER_RANGE_LOW),     NAMED(PARAMETER_RANGE_HIGH),
+    NAMED(PARAMETER_FIRST_TILE),   NAMED(PARAMETER_TILE),          NAMED(PARAMETER_STREAMING),
+    NAMED(PARAMETER_WINDOW_FIRST), NAMED(PARAMETER_WINDOW_PLANES), NAMED(PARAMETER_ARRAY_START)};
 
 // The source that all the kernels share.
 static const char *shared_source(const Program *program, const ProgramCode *code) {
@@ -124,6 +125,8 @@ static void print_code(Text *text, const Program *program, const ProgramCode *co
     Initialiser out = {.text = text, .line_start = text->length};
     initialiser_open(&out, NULL, arena_format(text->arena, "static const ProgramCode %s_code = ", name));
     initialiser_code(&out, "dialect", dialects[code->dialect].enumerator);
+    if (code->addressing.windows) initialiser_code(&out, "addressing.windows", "true");
+    if (code->addressing.starts) initialiser_code(&out, "addressing.starts", "true");
     initialiser_open(&out, "kernels", "(const KernelCode[])");
     for (int k = 0; k == 0 || k < program->kernels.count; k++) { // C has no empty arrays
         initialiser_break(&out);

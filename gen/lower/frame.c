@@ -1,5 +1,6 @@
 #include "gen/lower/frame.h"
 
+#include "core/layout.h"
 #include "core/text.h"
 
 #include <stdlib.h>
@@ -83,6 +84,17 @@ static bool is_written(const Chain *chain, int array) {
     return false;
 }
 
+static void move_to_start(Frame *frame, int array, Expr *pointer) {
+    Builder *b = &frame->builder;
+    Expr *start = parameter(frame, (KernelParameter){.kind = PARAMETER_ARRAY_START, .ref = array},
+                            type_of_form(FORM_WIDE), "array_start");
+    Block *block = b->block;
+    b->block = &frame->prologue;
+    tree_statement(
+        b, (Statement){.kind = STATEMENT_ASSIGN, .variable = pointer, .value = tree_add(b, pointer, start)});
+    b->block = block;
+}
+
 Expr *frame_array(Frame *frame, int array) {
     KernelParameter source = {.kind = PARAMETER_ARRAY, .ref = array};
     VEC_EACH (known, frame->function.parameters)
@@ -90,7 +102,9 @@ Expr *frame_array(Frame *frame, int array) {
     const Array *of = &frame->program->arrays.items[array];
     ValueType type = {
         .form = FORM_POINTER, .storage = of->storage, .writable = is_written(frame->chain, array)};
-    return parameter(frame, source, type, name_from_spec(frame->builder.arena, of->name));
+    Expr *pointer = parameter(frame, source, type, name_from_spec(frame->builder.arena, of->name));
+    if (frame->chain->addressing.starts) move_to_start(frame, array, pointer);
+    return pointer;
 }
 
 Expr *frame_partials(Frame *frame) {
@@ -193,7 +207,42 @@ static Expr *stride_of(Frame *frame, int array, int axis) {
     return stride;
 }
 
+bool frame_has_window(const Frame *frame, int array, int axis) {
+    return frame->chain->addressing.windows && axis == cut_axis(frame->program) &&
+           frame->program->arrays.items[array].axes >> axis & 1;
+}
+
+static Expr *window_count(Frame *frame, ParameterKind kind, int array) {
+    KernelParameter source = {.kind = kind, .ref = frame->program->arrays.items[array].level};
+    return parameter(frame, source, type_of_form(FORM_COUNT),
+                     kind == PARAMETER_WINDOW_FIRST ? "window_first" : "window_planes");
+}
+
+Expr *frame_from_window(Frame *frame, int array, int axis, Expr *index) {
+    if (!frame_has_window(frame, array, axis)) return index;
+    return tree_sub(&frame->builder, index, window_count(frame, PARAMETER_WINDOW_FIRST, array));
+}
+
+Expr *frame_in_window(Frame *frame, int array, int axis, Expr *index) {
+    if (!frame_has_window(frame, array, axis)) return index;
+    Builder *b = &frame->builder;
+    Expr *planes = window_count(frame, PARAMETER_WINDOW_PLANES, array), *zero = tree_count(b, 0);
+    Expr *cells = frame_cells(frame, frame->program->arrays.items[array].level, axis);
+    Expr *held = frame_from_window(frame, array, axis, index), *last = tree_plus(b, planes, -1);
+    bool periodic = frame->program->grid.periodic[axis];
+    if (axis > 0)
+        return periodic ? TREE_CALL(b, CALL_WRAP_ONCE, held->type, held, cells, last)
+                        : tree_min(b, tree_max(b, held, zero), last);
+    if (periodic)
+        held = is_lanes(held->type.form) && frame->on_host
+                   ? tree_op(b, OP_MOD, held, cells, NULL)
+                   : TREE_CALL(b, CALL_WRAP_ONCE, held->type, held, cells, cells);
+    // A pack that is not held goes to the window's start, which is aligned.
+    return tree_op(b, OP_SELECT, tree_within(b, held, zero, planes), held, zero);
+}
+
 Expr *frame_span(Frame *frame, int array, int axis, Expr *index) {
     if (!(frame->program->arrays.items[array].axes >> axis & 1)) return tree_count(&frame->builder, 0);
+    index = frame_in_window(frame, array, axis, index);
     return axis == 0 ? index : tree_mul(&frame->builder, index, stride_of(frame, array, axis));
 }

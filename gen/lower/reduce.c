@@ -1,4 +1,5 @@
 // Reductions, piece by piece in the order that core/abi.h fixes.
+#include "core/layout.h"
 #include "gen/lower/lower.h"
 #include "gen/lower/row.h"
 
@@ -83,6 +84,39 @@ static void write_folded(const Piece *piece) {
                                tree_count(b, REDUCE_LANES * i)));
 }
 
+// ---- Accumulators that go on from one window to the next
+
+static bool carries(const Piece *piece) {
+    return piece->frame->chain->addressing.windows &&
+           reduces_across_cuts(piece->frame->program, piece->kernel);
+}
+
+static Expr *carried_at(const Piece *piece, int reduction, Expr *lane) {
+    Builder *b = &piece->frame->builder;
+    Expr *first =
+        tree_times(b, piece_ordinal(piece), (int64_t)REDUCE_LANES * piece->kernel->reductions.count);
+    return tree_add(b, tree_plus(b, first, (int64_t)REDUCE_LANES * reduction), lane);
+}
+
+static Expr *read_sum(Builder *b, Expr *pointer, Expr *offset) {
+    ValueType element = {.form = FORM_PACK, .storage = STORAGE_F64, .width = 1};
+    return TREE_CALL(b, CALL_READ, element, pointer, offset);
+}
+
+static Expr *starting_sum(const Piece *piece, int reduction, Expr *lane) {
+    Builder *b = &piece->frame->builder;
+    if (!carries(piece))
+        return reduction_identity(b, piece->kernel->reductions.items[reduction].kind, FORM_SUM);
+    return tree_cast(b, FORM_SUM,
+                     read_sum(b, frame_partials(piece->frame), carried_at(piece, reduction, lane)));
+}
+
+static void carry_on(const Piece *piece, int reduction, Expr *lane, Expr *sum) {
+    write_sum(&piece->frame->builder, frame_partials(piece->frame), carried_at(piece, reduction, lane), sum);
+}
+
+// ---- Visiting cells
+
 // Opens the loops over a piece's planes and rows, and returns the outer one.
 static Scope each_row(const Piece *piece, Expr *index[MAX_AXES]) {
     Builder *b = &piece->frame->builder;
@@ -121,10 +155,17 @@ static void write_columns(const Piece *piece) {
     Builder *b = &piece->frame->builder;
     Scope loop = tree_for(b, "column", piece->low[0], piece->high[0], tree_count(b, 1));
     Expr *x = loop.statement->variable;
-    ValueType element = {.form = FORM_PACK, .storage = STORAGE_F64, .width = 1};
     for (int i = 0; i < piece->kernel->reductions.count; i++)
-        write_result(piece, i, NULL, x,
-                     TREE_CALL(b, CALL_READ, element, piece->sums, accumulator_of(b, i, x)));
+        write_result(piece, i, NULL, x, read_sum(b, piece->sums, accumulator_of(b, i, x)));
+    tree_close(b, loop);
+}
+
+static void carry_lanes_on(const Piece *piece) {
+    Builder *b = &piece->frame->builder;
+    Scope loop = tree_for(b, "lane", tree_count(b, 0), tree_count(b, REDUCE_LANES), tree_count(b, 1));
+    Expr *lane = loop.statement->variable;
+    for (int i = 0; i < piece->kernel->reductions.count; i++)
+        carry_on(piece, i, lane, read_sum(b, piece->sums, tree_plus(b, lane, REDUCE_LANES * i)));
     tree_close(b, loop);
 }
 
@@ -144,7 +185,7 @@ static void reduce_on_host(Piece *piece) {
     Scope clear = tree_for(b, "lane", tree_count(b, 0), tree_count(b, REDUCE_LANES), one);
     for (int i = 0; i < piece->kernel->reductions.count; i++)
         write_sum(b, piece->sums, tree_plus(b, clear.statement->variable, REDUCE_LANES * i),
-                  reduction_identity(b, piece->kernel->reductions.items[i].kind, FORM_SUM));
+                  starting_sum(piece, i, clear.statement->variable));
     tree_close(b, clear);
 
     Expr *index[MAX_AXES];
@@ -152,6 +193,7 @@ static void reduce_on_host(Piece *piece) {
     row_emit(&(Row){frame, index[1], index[2], piece->low[0], piece->high[0], .consume = accumulate_vector,
                     .consumer = piece});
     tree_close(b, rows);
+    if (carries(piece)) carry_lanes_on(piece);
     if (piece->kernel->kept_axes & 1)
         write_columns(piece);
     else
@@ -195,10 +237,9 @@ static void reduce_on_device(Piece *piece) {
     Expr *first_x = tree_let(
         b, "first_x", tree_add(b, piece->low[0], accumulator_of(b, 0, tree_sub(b, lane, piece->low[0]))));
     Expr **sums = ARENA_NEW(b->arena, Expr *, count);
-    for (int i = 0; i < count; i++)
-        sums[i] =
-            tree_var(b, "sum", reduction_identity(b, piece->kernel->reductions.items[i].kind, FORM_SUM));
+    for (int i = 0; i < count; i++) sums[i] = tree_var(b, "sum", starting_sum(piece, i, lane));
     accumulate_cells(piece, first_x, sums);
+    for (int i = 0; carries(piece) && i < count; i++) carry_on(piece, i, lane, sums[i]);
 
     if (piece->kernel->kept_axes & 1) {
         tree_if(b, tree_less(b, first_x, piece->high[0]));

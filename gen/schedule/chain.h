@@ -1,6 +1,7 @@
 // A chain: the kernels of one pass through memory, as stages joined by the values that flow between them.
 #pragma once
 
+#include "core/abi.h"
 #include "core/node_map.h"
 #include "gen/passes/cost.h"
 #include "gen/schedule/loops.h"
@@ -55,6 +56,7 @@ typedef struct {
     VEC(Stream) streams;
     int steps;
     VEC(Swap) swaps; // of a loop: they give each field the buffer that holds it after the pass
+    Addressing addressing;
 } Chain;
 
 Chain chain_of_kernel(Arena *arena, const Program *program, const Kernel *kernel);

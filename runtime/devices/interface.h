@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/integer.h"
+#include "core/layout.h"
 #include "runtime/cache.h"
 #include "runtime/device.h"
 
@@ -11,7 +12,8 @@
 typedef struct {
     void *handle; // as a kernel takes it: a host or CUDA pointer, or a cl_mem
     int64_t bytes;
-    void *block; // host: the allocation that `handle` points into
+    int64_t start; // OpenCL: the bytes before it in its cl_mem, which only a view has
+    void *block;   // host: the allocation that `handle` points into
     size_t block_bytes;
 } Buffer;
 
@@ -31,6 +33,7 @@ typedef struct {
     const Program *program;
     const Kernel *kernel;
     const int64_t *grid;
+    const Window *windows; // for each level; NULL if arrays are whole
     const Buffer *buffers; // one for each array
     const double *arguments;
     double *partials;
@@ -86,6 +89,8 @@ struct Device {
 // These keep count of the memory, and refuse what cannot fit. `what` names it, such as "the array T".
 bool device_allocate(Device *device, int64_t bytes, const char *what, Buffer *buffer, Error *error);
 void device_release(Device *device, Buffer *buffer);
+// Part of a buffer, for any operation but `release`. On OpenCL a kernel needs Addressing.starts to take one.
+Buffer device_view(const Device *device, const Buffer *of, int64_t offset, int64_t bytes);
 bool device_check_room(const Device *device, double bytes, const char *what, Error *error);
 
 // Opens the cache and finds the compiler, the first time.

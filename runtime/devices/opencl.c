@@ -176,21 +176,24 @@ static void opencl_release(Device *device, Buffer *buffer) {
 static bool opencl_read(Device *device, const Buffer *from, int64_t offset, int64_t bytes, void *to,
                         Error *error) {
     const OpenCl *cl = device->state;
-    return opencl_check(cl->read(cl->queue, from->handle, true, offset, bytes, to, 0, NULL, NULL),
-                        "read from the device", error);
+    return opencl_check(
+        cl->read(cl->queue, from->handle, true, from->start + offset, bytes, to, 0, NULL, NULL),
+        "read from the device", error);
 }
 
 static bool opencl_write(Device *device, const Buffer *to, int64_t offset, int64_t bytes, const void *from,
                          Error *error) {
     const OpenCl *cl = device->state;
-    return opencl_check(cl->write(cl->queue, to->handle, true, offset, bytes, from, 0, NULL, NULL),
-                        "write to the device", error);
+    return opencl_check(
+        cl->write(cl->queue, to->handle, true, to->start + offset, bytes, from, 0, NULL, NULL),
+        "write to the device", error);
 }
 
 static bool opencl_copy(Device *device, const Buffer *to, const Buffer *from, Error *error) {
     const OpenCl *cl = device->state;
-    return opencl_check(cl->copy(cl->queue, from->handle, to->handle, 0, 0, from->bytes, 0, NULL, NULL),
-                        "copy", error);
+    return opencl_check(
+        cl->copy(cl->queue, from->handle, to->handle, from->start, to->start, from->bytes, 0, NULL, NULL),
+        "copy", error);
 }
 
 const DeviceOps opencl_ops = {

@@ -97,7 +97,7 @@ static bool is_pointer(KernelParameter parameter) {
 
 static size_t bytes_of(const Launch *launch, KernelParameter parameter) {
     if (is_pointer(parameter)) return sizeof(ClBuffer);
-    if (parameter.kind == PARAMETER_STRIDE) return sizeof(int64_t);
+    if (parameter.kind == PARAMETER_STRIDE || parameter.kind == PARAMETER_ARRAY_START) return sizeof(int64_t);
     if (parameter.kind != PARAMETER_ARGUMENT) return sizeof(int32_t);
     const Kernel *kernel =
         launch->pass ? &launch->program->kernels.items[launch->pass->stages.items[parameter.stage].kernel]

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     int64_t low[MAX_AXES], high[MAX_AXES];
@@ -90,7 +91,11 @@ static void reduce_piece(Stretch *stretch, const Box *box, int64_t piece, Lanes 
     for (int k = 0; k < count; k++)
         for (int i = 0; i < REDUCE_LANES; i++)
             lanes[k][i] = reduce_identity(kernel->reductions.items[k].kind);
+    bool carries = stretch->launch->windows && reduces_across_cuts(stretch->launch->program, kernel);
+    double *carried = carries ? stretch->launch->partials + piece * count * REDUCE_LANES : NULL;
+    if (carried) memcpy(lanes, carried, count * sizeof *lanes);
     visit_cells(stretch, box, lanes);
+    if (carried) memcpy(carried, lanes, count * sizeof *lanes);
     bool keeps_x = kernel->kept_axes & 1;
     stretch_move(stretch, box->low[0], box->low[1], box->low[2],
                  keeps_x ? (int)(box->high[0] - box->low[0]) : 1);

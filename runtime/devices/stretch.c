@@ -89,8 +89,21 @@ static int64_t cell_index(const Stretch *stretch, int axis, int i) {
 
 static const Layout *layout_in(Stretch *stretch, int array) {
     Layout *layout = &stretch->layouts[array];
-    if (!layout->elements) *layout = layout_of(stretch->launch->program, stretch->launch->grid, array);
+    const Launch *launch = stretch->launch;
+    if (!layout->elements) *layout = layout_in_window(launch->program, launch->grid, launch->windows, array);
     return layout;
+}
+
+// Where an array holds an index of the whole grid. What it does not hold is never selected.
+static int64_t held_at(Stretch *stretch, int array, int axis, int64_t index) {
+    const Program *program = stretch->launch->program;
+    const Array *of = &program->arrays.items[array];
+    int64_t held = layout_in(stretch, array)->cells[axis];
+    bool periodic = program->grid.periodic[axis];
+    if (!stretch->launch->windows || axis != cut_axis(program)) return brought_inside(index, held, periodic);
+    index -= stretch->launch->windows[of->level].first;
+    return brought_inside(periodic ? wrapped(index, cells_along(stretch, of->level, axis)) : index, held,
+                          false);
 }
 
 static void read_elements(const void *data, Storage storage, int64_t first, int count, double *values) {
@@ -106,20 +119,20 @@ static void read_elements(const void *data, Storage storage, int64_t first, int 
 
 static void load(Stretch *stretch, const Node *node, double *values) {
     const Program *program = stretch->launch->program;
-    const bool *periodic = program->grid.periodic;
     const Layout *layout = layout_in(stretch, node->ref);
     const void *data = stretch->launch->buffers[node->ref].handle;
     Storage storage = program->arrays.items[node->ref].storage;
     int64_t row = 0;
     for (int axis = 1; axis < MAX_AXES; axis++) {
         int64_t index = mapped(node->at[axis], stretch->first[axis]);
-        row += brought_inside(index, layout->cells[axis], periodic[axis]) * layout->stride[axis];
+        row += held_at(stretch, node->ref, axis, index) * layout->stride[axis];
     }
     bool is_shift = node->at[0].scale == 1 && node->at[0].divisor == 1;
     for (int i = 0, run; i < stretch->count; i += run) {
         int64_t wanted = mapped(node->at[0], stretch->first[0] + i);
-        int64_t x = brought_inside(wanted, layout->cells[0], periodic[0]);
-        run = is_shift && x == wanted ? (int)MIN(stretch->count - i, layout->cells[0] - x) : 1;
+        int64_t x = held_at(stretch, node->ref, 0, wanted);
+        bool goes_on = is_shift && held_at(stretch, node->ref, 0, wanted + 1) == x + 1;
+        run = goes_on ? (int)MIN(stretch->count - i, layout->cells[0] - x) : 1;
         read_elements(data, storage, row + x, run, values + i);
     }
     // An initialiser in f32 may read the f64 values of a file.
@@ -228,7 +241,8 @@ void stretch_store(Stretch *stretch, int array, const double *values) {
     void *data = stretch->launch->buffers[array].handle;
     int64_t first = 0;
     for (int axis = 0; axis < MAX_AXES; axis++)
-        if (target->axes >> axis & 1) first += stretch->first[axis] * layout->stride[axis];
+        if (target->axes >> axis & 1)
+            first += held_at(stretch, array, axis, stretch->first[axis]) * layout->stride[axis];
     int count = stretch->count;
     if (target->storage == STORAGE_F64)
         for (int i = 0; i < count; i++) ((double *)data)[first + i] = values[i];
