@@ -42,6 +42,12 @@ static Expr *ring_address(Thread *thread, Place place) {
                      ring_offset(thread->routes, ring, place));
 }
 
+bool exchange_publishes(const Thread *thread, int producer) {
+    VEC_EACH (ring, thread->routes->rings)
+        if (thread->routes->chain->streams.items[ring->stream].producer == producer) return true;
+    return false;
+}
+
 void exchange_publish(Thread *thread, int producer) {
     const Routes *routes = thread->routes;
     int cells = routes->schedule.patch[0];

@@ -215,8 +215,10 @@ void write_packs(Thread *thread, Expr *pointer, Expr *offset, Expr *const *value
         Expr *pack = width == 1
                          ? elements[0]
                          : tree_call(b, CALL_PACK, pack_type(pointer->type.storage, width), width, elements);
-        Call write =
-            thread->frame->schedule->streams_stores && !pointer->type.shared ? CALL_WRITE_ONCE : CALL_WRITE;
+        Call write = thread->frame->schedule->streams_stores && !pointer->type.shared &&
+                             width * storage_bytes(pointer->type.storage) >= 4
+                         ? CALL_WRITE_ONCE
+                         : CALL_WRITE;
         tree_do(b, TREE_CALL(b, write, type_of_form(FORM_VOID), pointer, tree_plus(b, offset, first), pack));
     }
 }

@@ -75,6 +75,7 @@ ValueType pack_type(Storage storage, int width);
 
 // ---- exchange.c
 void exchange_declare(Thread *thread);
+bool exchange_publishes(const Thread *thread, int producer);
 void exchange_publish(Thread *thread, int producer);
 // Whether the stage reads a plane of shared memory in the turn that the producer wrote it.
 bool exchange_is_fresh(const Thread *thread, int stage, int producer);

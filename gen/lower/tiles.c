@@ -90,33 +90,50 @@ static void emit_stage(Thread *thread, int stage) {
     }
     stage_store(thread, stage, patches);
     tree_close(b, needed);
-    exchange_publish(thread, stage);
 }
 
 static void barrier(Builder *b) {
     tree_statement(b, (Statement){.kind = STATEMENT_BARRIER});
 }
 
-static void emit_turn(Thread *thread) {
-    Builder *b = thread->builder;
+// The turn's first barrier keeps what is published from overwriting what the last turn still reads.
+static void publish(Thread *thread, int producer, bool *has_waited) {
+    if (!*has_waited && exchange_publishes(thread, producer)) {
+        barrier(thread->builder);
+        *has_waited = true;
+    }
+    exchange_publish(thread, producer);
+}
+
+static void fetch_ahead(Thread *thread) {
     const Schedule *schedule = thread->frame->schedule;
-    if (!schedule->fetches_early) lines_fetch(thread, thread->plane, false);
-    lines_advance(thread, FROM_MEMORY);
-    if (schedule->fetches_early) lines_fetch(thread, tree_plus(b, thread->plane, 1), false);
+    Builder *b = thread->builder;
+    if (schedule->fetch != FETCH_WHEN_NEEDED) lines_fetch(thread, tree_plus(b, thread->plane, 1), false);
     if (schedule->planes_ahead)
-        lines_fetch(thread, tree_plus(b, thread->plane, schedule->fetches_early + schedule->planes_ahead),
-                    true);
-    if (thread->routes->rings.count > 0) barrier(b);
-    exchange_publish(thread, FROM_MEMORY);
+        lines_fetch(
+            thread,
+            tree_plus(b, thread->plane, (schedule->fetch != FETCH_WHEN_NEEDED) + schedule->planes_ahead),
+            true);
+}
+
+static void emit_turn(Thread *thread) {
+    Fetch fetch = thread->frame->schedule->fetch;
+    if (fetch == FETCH_WHEN_NEEDED) lines_fetch(thread, thread->plane, false);
+    lines_advance(thread, FROM_MEMORY);
+    if (fetch != FETCH_AFTER_FIRST_STAGE) fetch_ahead(thread);
+    bool has_waited = false;
+    publish(thread, FROM_MEMORY, &has_waited);
     int unseen = FROM_MEMORY; // the first producer whose writes no barrier has followed
     for (int stage = 0; stage < thread->frame->chain->stages.count; stage++) {
         for (int producer = unseen; producer < stage; producer++) {
             if (!exchange_is_fresh(thread, stage, producer)) continue;
-            barrier(b);
+            barrier(thread->builder);
             unseen = stage;
             break;
         }
         emit_stage(thread, stage);
+        publish(thread, stage, &has_waited);
+        if (stage == 0 && fetch == FETCH_AFTER_FIRST_STAGE) fetch_ahead(thread);
     }
 }
 
@@ -143,7 +160,7 @@ static void emit_version(Thread *thread, bool calm_x, bool calm_otherwise) {
     Expr *first =
         tree_let(b, "first_plane", tree_plus(b, thread->position.low[routes->march], routes->first_turn));
     Expr *turns = tree_sub(b, tree_plus(b, thread->position.high[routes->march], routes->last_turn), first);
-    if (routes->schedule.fetches_early) lines_fetch(thread, first, false);
+    if (routes->schedule.fetch != FETCH_WHEN_NEEDED) lines_fetch(thread, first, false);
     Scope march = tree_for(b, "turn", tree_count(b, 0), tree_let(b, "turns", turns), tree_count(b, 1));
     march.statement->count = calm_otherwise || !routes->schedule.calm_tiles || routes->schedule.unrolls_edges
                                  ? turns_unrolled(routes)

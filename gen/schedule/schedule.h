@@ -7,6 +7,10 @@
 
 enum { WARP_LANES = 32, PACK_BYTES = 16, WIDEST_PACK = 4, NO_MARCH = -1 };
 
+// When a march starts to load a plane. NVIDIA's GPUs wait for a thread's loads all together, so a load that
+// is issued before a stage whose rules read memory is not left in flight.
+typedef enum { FETCH_A_TURN_EARLY, FETCH_WHEN_NEEDED, FETCH_AFTER_FIRST_STAGE } Fetch;
+
 typedef struct {
     int tile[MAX_AXES]; // the cells that one group stores; on the CPU, the block that stays in cache
     // CPU: the arrays are a caller's own, with no margins, padding or alignment.
@@ -22,10 +26,10 @@ typedef struct {
     bool unrolls;        // the march, so that registers take turns instead of being copied
     bool unrolls_edges;
     bool streams_stores; // so that the cache is left to the rims that neighbouring tiles read
-    bool fetches_early;  // a march loads each plane into registers a turn before it is needed
-    int planes_ahead;    // of what a march is loading, it asks the cache for so many more
-    bool wraps_once;     // no periodic axis is shorter than what is read beyond its ends
-    bool whole_packs;    // the row's length is a multiple of patch[0]
+    Fetch fetch;
+    int planes_ahead; // of what a march is loading, it asks the cache for so many more
+    bool wraps_once;  // no periodic axis is shorter than what is read beyond its ends
+    bool whole_packs; // the row's length is a multiple of patch[0]
 } Schedule;
 
 // Everything but the chain that decides a schedule.

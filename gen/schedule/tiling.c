@@ -92,8 +92,7 @@ static Routes plan_group(const Tiler *tiler, Schedule schedule, const int group[
     }
     if (rims.march != NO_MARCH) schedule.tile[rims.march] = choose_march(tiler, &rims, schedule.tile);
     for (int axis = 0; axis < tiler->traits.dims && tiler->has_all_axes; axis++)
-        if (tiler->request->tile[axis] && (axis < 2 || axis == rims.march))
-            schedule.tile[axis] = tiler->request->tile[axis];
+        if (tiler->request->tile[axis]) schedule.tile[axis] = tiler->request->tile[axis];
     return routes_plan(tiler->arena, tiler->chain, &schedule);
 }
 
@@ -137,7 +136,7 @@ Routes tiling_choose(Arena *arena, const Chain *chain, const Target *target) {
                          .lane_shifts = target->limits.has_lane_shift};
     choose_patch(&tiler, &schedule);
     int experiment = target->request.experiment;
-    schedule.fetches_early = !(experiment / 100 % 10);
+    schedule.fetch = experiment / 100 % 10;
     schedule.planes_ahead = experiment / 10 % 10;
     schedule.streams_stores = experiment % 10 & 1;
     if (experiment % 10 & 2) schedule.unrolls = false;
