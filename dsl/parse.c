@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char *const classic_keys[] = {"kind", "bpin", "bpout", "lookup", "calc", NULL};
+
 void parser_error(Parser *parser, Range range, const char *format, ...) {
     parser->failed = true;
     if (parser->diagnostics->errors.count >= LIMIT_ERRORS) return;
@@ -40,7 +42,7 @@ Number parser_number(Parser *parser, Range range, const char *digits) {
         exponent -= in_fraction;
         in_fraction |= *at == '.';
     }
-    long written = *at ? strtol(at + 1, NULL, 10) : 0;
+    long written = tolower(*at) == 'e' ? strtol(at + 1, NULL, 10) : 0;
     if (written < -400 || written > 400 || !number_is_exact(exact)) return number_from_double(nearest);
     Number scale = number_power(ten, exponent + written);
     if (number_is_exact(scale)) exact = number_mul(exact, scale);
@@ -78,6 +80,7 @@ void parser_unexpected_character(Parser *parser, Range range) {
 }
 
 static const char *describe(Parser *parser, Token token) {
+    if (parser->is_quoted && token.range.start >= parser->end) return "the closing quote";
     if (token.kind == TOKEN_END) return "the end of the file";
     if (token.kind == TOKEN_LINE_END) return "the end of the line";
     if (token.kind == TOKEN_STRING_START) return "a string";
@@ -173,6 +176,7 @@ static Parser new_parser(const Source *source, Names *names, Diagnostics *diagno
                     .source = source,
                     .names = names,
                     .diagnostics = diagnostics,
+                    .end = source->bytes,
                     .first_token = first_token};
 }
 
@@ -185,6 +189,16 @@ bool parse_file(const Source *source, Names *names, Diagnostics *diagnostics, Bl
 
 bool parse_expression(const Source *source, Names *names, Diagnostics *diagnostics, Expr **expr) {
     Parser parser = new_parser(source, names, diagnostics, TOKEN_PARSE_EXPRESSION);
+    bool parsed = parse(&parser);
+    *expr = parser.expression;
+    return parsed;
+}
+
+bool parse_quoted(Range text, Names *names, Diagnostics *diagnostics, Expr **expr) {
+    Parser parser = new_parser(text.source, names, diagnostics, TOKEN_PARSE_EXPRESSION);
+    parser.offset = text.start;
+    parser.end = text.end;
+    parser.is_quoted = true;
     bool parsed = parse(&parser);
     *expr = parser.expression;
     return parsed;

@@ -30,7 +30,10 @@ struct Parser {
 
     // The scanner's:
     void *scanner;
-    int offset;
+    int offset, end; // what is left of the source
+    bool is_quoted;  // see parse_quoted
+    bool has_entries;
+    int entry_brackets; // open in an entry's value
     VEC(OpenHole) holes;
 
     // The line joiner's:

@@ -68,7 +68,8 @@ static void spec_error(const Range *range, Parser *parser, const char *message) 
 %token END 0 "the end of the file"
 %token PARSE_FILE PARSE_EXPRESSION
 %token LINE_END "the end of the line"
-%token <name> NAME "a name"
+%token <name> NAME "a name" KEY "an entry"
+%token <expr> QUOTED "a string in quotes"
 %token <number> NUMBER "a number"
 %token <text> TEXT "text" FORMAT "a format"
 %token <op> COMPARE "a comparison" UPDATE "`+=`"
@@ -87,11 +88,12 @@ static void spec_error(const Range *range, Parser *parser, const char *message) 
 
 %type <expr> expr disjunction conjunction negation comparison range sum product unary power postfix primary
 %type <expr> comprehension filter where type model initialiser string string_part
-%type <exprs> exprs shape axes string_parts
-%type <item> binding argument member named
-%type <items> bindings arguments argument_list members named_list parameters options conserves names
+%type <expr> literal literal_list
+%type <exprs> literals exprs shape axes string_parts
+%type <item> pair binding argument member named
+%type <items> pairs bindings arguments argument_list members named_list parameters options conserves names
 %type <statement> statement declaration action if
-%type <block> block statements ended_statements
+%type <block> entries block statements ended_statements
 %type <definition> definition function_head
 %type <field> field
 %type <fields> fields
@@ -104,8 +106,35 @@ static void spec_error(const Range *range, Parser *parser, const char *message) 
 
 %%
 
-start: PARSE_FILE statements          { parser->statements = $2; }
+start: PARSE_FILE entries statements {
+           parser->statements = $2;
+           VEC_EACH (statement, $3) ADD(parser->statements, *statement);
+       }
      | PARSE_EXPRESSION expr LINE_END { parser->expression = $2; }
+
+/* ---- The classic form: Python's literals, assigned to names */
+
+entries: %empty { EMPTY($$); }
+     | entries KEY '=' literal LINE_END {
+           $$ = $1;
+           ADD($$, STATEMENT(ENTRY, @2, .value = NULL));
+           ADD($$.items[$$.count - 1]->items, (Item){$2, @2, $4});
+       }
+
+literal: QUOTED
+     | NUMBER                    { $$ = EXPR(NUMBER, @$, .number = $1); }
+     | '+' NUMBER                { $$ = EXPR(NUMBER, @$, .number = $2); }
+     | '-' NUMBER { $$ = EXPR(UNARY, @$, .op = OPERATOR_NEGATE, .left = EXPR(NUMBER, @2, .number = $2)); }
+     | '(' literal_list ')'      { $$ = $2; $$->range = @$; }
+     | '[' literal_list ']'      { $$ = $2; $$->range = @$; }
+     | RECORD_START pairs trailing_comma '}' { $$ = EXPR(RECORD, @$, .items = $2); }
+
+literal_list: %empty             { $$ = EXPR(VECTOR, @$, .parts = {0}); }
+     | literals trailing_comma   { $$ = EXPR(VECTOR, @$, .parts = $1); }
+literals: literal { FIRST($$, $1); } | literals ',' literal { $$ = $1; ADD($$, $3); }
+
+pair: QUOTED ':' literal { $$ = (Item){names_intern(parser->names, $1->text), @1, $3}; }
+pairs: pair { FIRST($$, $1); } | pairs ',' pair { $$ = $1; ADD($$, $3); }
 
 /* ---- Statements */
 

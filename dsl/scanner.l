@@ -5,7 +5,9 @@
 
 %option reentrant prefix="spec_scanner_" extra-type="Parser *" 8bit never-interactive nodefault warn
 %option noyywrap noinput nounput noyyalloc noyyrealloc noyyfree
-%x STRING
+/* A file starts in ENTRIES. VALUE is an entry's literal, and QUOTED a formula from one. */
+%x STRING ENTRIES VALUE
+%s QUOTED
 
 %{
 #define YY_DECL static int scan(Token *token, yyscan_t yyscanner)
@@ -24,8 +26,19 @@
 #define IN_HOLE (yyextra->holes.count > 0)
 #define HOLE (&yyextra->holes.items[yyextra->holes.count - 1])
 #define GIVE_TEXT(string) return token->value.text = (string), TOKEN_TEXT
+#define GIVE_NAME return token->value.name = names_intern(yyextra->names, yytext), TOKEN_NAME
+#define GIVE_NUMBER return token->value.number = parser_number(yyextra, token->range, yytext), TOKEN_NUMBER
+#define GIVE_QUOTED(quotes) return token->value.expr = quoted(yyextra, token->range, quotes), TOKEN_QUOTED
 #define GIVE_OPERATOR(kind, which) return token->value.op = (which), (kind)
 #define REFUSE(...) return parser_error(yyextra, token->range, __VA_ARGS__), TOKEN_SPEC_error
+
+static Expr *quoted(Parser *parser, Range range, int quotes) {
+    Range inner = {range.source, range.start + quotes, range.end - quotes};
+    Expr *expr = ARENA_NEW(parser->arena, Expr, 1);
+    *expr = (Expr){.kind = EXPR_TEXT, .range = range, .focus = inner};
+    expr->text = arena_format(parser->arena, "%.*s", inner.end - inner.start, range.source->text + inner.start);
+    return expr;
+}
 %}
 
 tail     [\x80-\xBF]
@@ -37,13 +50,55 @@ letter4  \xF0[\x90-\x9E\xA0-\xBF]{tail}{2}
 letter   [A-Za-z_]|{letter2}|{letter3}|{letter4}
 /* Also the no-break, thin and zero-width spaces. */
 space    [ \t\f\v]|\xC2\xA0|\xE2\x80[\x80-\x8B\xAF]|\xE3\x80\x80|\xEF\xBB\xBF
+name     {letter}({letter}|[0-9])*
 minus    -|\xE2\x88\x92
 number   ([0-9]+\.?[0-9]*|\.[0-9]+)([eE](\+|{minus})?[0-9]+)?
 
 %%
 
+<INITIAL,QUOTED,ENTRIES,VALUE>{
 {space}+    ;
 #[^\n]*     ;
+}
+
+<ENTRIES>{
+\n          ;
+{name}/{space}*=[^=] {
+                token->value.name = names_intern(yyextra->names, yytext);
+                yyextra->has_entries |= name_among(token->value.name, classic_keys) >= 0;
+                BEGIN(yyextra->has_entries ? VALUE : INITIAL);
+                if (yyextra->has_entries) return TOKEN_KEY;
+                KEEP_ONLY(0);
+            }
+.           KEEP_ONLY(0); BEGIN(INITIAL);
+}
+
+<VALUE>{
+\n          {
+                if (!yyextra->entry_brackets) return BEGIN(ENTRIES), TOKEN_LINE_END;
+            }
+[(\[{]      yyextra->entry_brackets++; return yytext[0];
+[)\]}]      yyextra->entry_brackets -= yyextra->entry_brackets > 0; return yytext[0];
+[=,:+]      return yytext[0];
+{minus}     return '-';
+{number}    GIVE_NUMBER;
+\"\"\"([^"]|\"[^"]|\"\"[^"])*\"\"\" |
+'''([^']|'[^']|''[^'])*''' GIVE_QUOTED(3);
+\"[^"\n]*\" |
+'[^'\n]*'   GIVE_QUOTED(1);
+\"\"\"|'''|[\"'] REFUSE("these quotes are never closed");
+{name}      REFUSE("an entry holds only strings, numbers and lists of those; a name goes in quotes");
+{wide}|.    parser_unexpected_character(yyextra, token->range); return TOKEN_SPEC_error;
+}
+
+<QUOTED>{
+{name}      GIVE_NAME;
+{number}[fF] GIVE_NUMBER;
+\\?\n       {
+                if (yyextra->offset > yyextra->end) return TOKEN_LINE_END;
+            }
+}
+
 \n          {
                 if (!IN_HOLE) return TOKEN_LINE_END;
                 KEEP_ONLY(0);
@@ -92,20 +147,13 @@ while       return TOKEN_WHILE;
 with        return TOKEN_WITH;
 write       return TOKEN_WRITE;
 
-{letter}({letter}|[0-9])* {
-                token->value.name = names_intern(yyextra->names, yytext);
-                return TOKEN_NAME;
-            }
+{name}      GIVE_NAME;
 
 [0-9]+".."  {
                 KEEP_ONLY((int)yyleng - 2);
-                token->value.number = parser_number(yyextra, token->range, yytext);
-                return TOKEN_NUMBER;
+                GIVE_NUMBER;
             }
-{number}    {
-                token->value.number = parser_number(yyextra, token->range, yytext);
-                return TOKEN_NUMBER;
-            }
+{number}    GIVE_NUMBER;
 {number}{letter} REFUSE("a number runs into a name here; to multiply, write `*` between them");
 
 {minus}     return '-';
@@ -197,18 +245,19 @@ void yyfree(void *memory, yyscan_t yyscanner) {
 
 // Flex writes into its buffer, so it gets a copy. The added line end closes the last statement.
 void scanner_start(Parser *parser) {
-    size_t bytes = (size_t)parser->source->bytes;
+    size_t bytes = (size_t)(parser->end - parser->offset);
     char *copy = ARENA_NEW(parser->arena, char, bytes + 3);
-    memcpy(copy, parser->source->text, bytes);
+    memcpy(copy, parser->source->text + parser->offset, bytes);
     copy[bytes] = '\n';
     yylex_init_extra(parser, &parser->scanner);
     yy_scan_buffer(copy, bytes + 3, parser->scanner);
+    struct yyguts_t *yyg = parser->scanner; // for BEGIN
+    BEGIN(parser->is_quoted ? QUOTED : parser->first_token == TOKEN_PARSE_FILE ? ENTRIES : INITIAL);
 }
 
 Token scanner_next(Parser *parser) {
     Token token = {0};
-    if (parser->offset <= parser->source->bytes) token.kind = scan(&token, parser->scanner);
-    if (token.kind == TOKEN_END)
-        token.range = (Range){parser->source, parser->source->bytes, parser->source->bytes};
+    if (parser->offset <= parser->end) token.kind = scan(&token, parser->scanner);
+    if (token.kind == TOKEN_END) token.range = (Range){parser->source, parser->end, parser->end};
     return token;
 }

@@ -57,7 +57,7 @@ typedef enum {
     EXPR_TRUTH,         // number is 0 or 1
     EXPR_NAME,          // name
     EXPR_STRING,        // parts, each a TEXT or a HOLE
-    EXPR_TEXT,          // text
+    EXPR_TEXT,          // text; in the classic form, focus is what lies between the quotes
     EXPR_HOLE,          // {left:text}; text may be NULL
     EXPR_VECTOR,        // [parts]
     EXPR_COMPREHENSION, // [left for name in right if condition]
@@ -110,6 +110,7 @@ typedef VEC(FieldSyntax *) FieldList;
 typedef VEC(Clause *) ClauseList;
 
 typedef enum {
+    STATEMENT_ENTRY,      // items[0], of the classic form: its value is a literal
     STATEMENT_USE,        // value, a name or a string
     STATEMENT_PRECISION,  // value
     STATEMENT_GRID,       // values, clauses
@@ -150,6 +151,11 @@ struct Statement {
     Block body, otherwise;
 };
 
-// Both return false after adding to the diagnostics.
+// The names of the classic form's entries, then NULL. A file that starts with one is in that form.
+extern const char *const classic_keys[];
+
+// These return false after adding to the diagnostics.
 bool parse_file(const Source *source, Names *names, Diagnostics *diagnostics, Block *statements);
 bool parse_expression(const Source *source, Names *names, Diagnostics *diagnostics, Expr **expr);
+// A formula that the classic form holds in quotes. No word is reserved in it, and a number may end in `f`.
+bool parse_quoted(Range text, Names *names, Diagnostics *diagnostics, Expr **expr);

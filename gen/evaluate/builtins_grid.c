@@ -120,6 +120,7 @@ void refuse_grid_name(Evaluator *ev, const Name *name, Range range) {
                                            "the cell's index", "the cell's position"};
     static const char *const advice[] = {"; `grid` or --grid sets it", "; the grid's `extent` sets it", "",
                                          ""};
+    if (ev->is_classic) return; // there, `dx` is a parameter like any other
     for (int kind = 0; kind < COUNT_OF(meanings); kind++)
         for (int axis = 0; axis < ev->program->grid.dims; axis++)
             if (name_is(name, grid_builtins[kind * (MAX_AXES + 1) + axis].name))

@@ -39,6 +39,10 @@ static DataShape read_data(Evaluator *ev, const char *path, int axes, const doub
     return shape;
 }
 
+DataShape data_shape_of(Evaluator *ev, const char *path, int axes) {
+    return read_data(ev, path, axes, NULL);
+}
+
 // The shape of what follows the file's first `skipped` indices.
 static Shape components_of(Evaluator *ev, const char *path, DataShape data, int skipped, int limit) {
     Shape shape = {0};

@@ -137,6 +137,8 @@ static void declare(Evaluator *ev, void *data) {
         declare_function(ev, scope, statement->definition)->is_step =
             name_is(statement->definition->name, "step");
         return;
+    case STATEMENT_ENTRY:
+        give_up(ev, "a file in the classic form is a spec of its own, and can't be used by another");
     case STATEMENT_VAR: fail(ev, "a `var` belongs in `run` or a proc; at the top level, use `param`");
     case STATEMENT_ASSIGN:
         fail(ev, "an assignment belongs in a kernel, a proc or `run`; a declaration starts with `const`, "

@@ -1,6 +1,8 @@
 // The front end from start to finish: parse, declare, then compile each routine.
 #include "gen/evaluate/evaluate.h"
 
+#include "gen/evaluate/averages.h"
+#include "gen/evaluate/classic.h"
 #include "gen/evaluate/declarations.h"
 #include "gen/evaluate/emit.h"
 #include "gen/evaluate/fields.h"
@@ -97,10 +99,12 @@ static void evaluate_all(Evaluator *ev, void *data) {
     const EvaluateRequest *request = ev->request;
     Library *spec = library_parse(ev, library_key(ev, request->path), ev->main_source);
     declare_predefined(ev);
+    spec->statements = classic_declarations(ev, spec->statements);
     library_evaluate(ev, spec);
     end_routine(ev, ROUTINE_START, "start", 0);
     compile_routines(ev);
     apply_overrides(ev, spec);
+    if (!ev->diagnostics.errors.count) averages_refresh(ev);
     if (ev->has_grid || ev->diagnostics.errors.count) return;
     ev->at.here = (Range){ev->main_source, 0, 0};
     if (request->overrides.grid_axes)

@@ -78,6 +78,7 @@ typedef struct {
     VEC(Trace) traces;
 
     const Source *main_source;
+    bool is_classic; // it is in SBLOCK's form
     Scope *main_scope;
     View predefined;
     VEC(Library *) libraries;

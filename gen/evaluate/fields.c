@@ -119,6 +119,12 @@ static void set_weight(Evaluator *ev, int array, Number weight) {
     ev->program->arrays.items[array].bias = weight.value;
 }
 
+void array_take_after(Evaluator *ev, int array, int model) {
+    ev->arrays.items[array] = ev->arrays.items[model];
+    ev->arrays.items[array].model = model;
+    set_weight(ev, array, ev->arrays.items[model].weight);
+}
+
 static int add_lattice(Evaluator *ev, FieldLayout layout, const FieldSyntax *syntax, View view) {
     if (!syntax->shape.count)
         fail(ev, "a lattice needs its velocities, as in `lattice %s(D2Q9)`", layout.name);
@@ -180,12 +186,8 @@ static int add_like(Evaluator *ev, const FieldSyntax *syntax, View view, FieldRo
     if (pooled->ref >= 0) return pooled->ref;
     pooled->ref = field_add(ev, layout);
     ev->fields.items[pooled->ref]->homogeneous = model.homogeneous;
-    for (int i = 0; i < leaves.count; i++) {
-        int array = ev->program->fields.items[pooled->ref].first_array + i, original = leaves.items[i]->ref;
-        ev->arrays.items[array] = ev->arrays.items[original];
-        ev->arrays.items[array].model = original;
-        set_weight(ev, array, ev->arrays.items[original].weight);
-    }
+    for (int i = 0; i < leaves.count; i++)
+        array_take_after(ev, ev->program->fields.items[pooled->ref].first_array + i, leaves.items[i]->ref);
     return pooled->ref;
 }
 

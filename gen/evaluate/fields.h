@@ -30,11 +30,13 @@ struct FieldInfo {
     const Value *value;
     Boundary *boundary; // NULL if it has none of its own
     bool homogeneous;
-    VEC(Rule) rules; // those that were needed so far
+    VEC(Rule) rules;   // those that were needed so far
+    VEC(int) averages; // the first array of each field that holds its averages
 };
 
 struct ArrayInfo {
-    int model; // the array whose rules it has, or -1
+    int model;           // the array whose rules it has, or -1
+    bool holds_averages; // of its model
     bool in_lattice;
     int velocity[MAX_AXES];
     Number weight;
@@ -56,6 +58,8 @@ typedef struct {
 } FieldLayout;
 
 int field_add(Evaluator *ev, FieldLayout layout);
+// Gives the array the model's rules, and its velocity and weight.
+void array_take_after(Evaluator *ev, int array, int model);
 const Field *field_of_array(const Evaluator *ev, int array);
 // The field that this value is the whole of, or -1.
 int field_of_value(const Evaluator *ev, const Value *value);
@@ -86,5 +90,6 @@ NodeId rule_formula(Evaluator *ev, int array, const Wall *wall, int depth);
 
 // In data.c: a file's cells as the value of a temporary field. The path is as the process would open it.
 const Value *load_cells(Evaluator *ev, const char *path, int level, unsigned axes);
+DataShape data_shape_of(Evaluator *ev, const char *path, int axes);
 const char *path_beside(Evaluator *ev, const Source *source, const char *path);
 bool path_has_extension(const char *path, const char *extension);

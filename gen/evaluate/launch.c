@@ -7,6 +7,7 @@
 #include <string.h>
 
 static unsigned storage_bit(const Evaluator *ev, int array) {
+    if (ev->arrays.items[array].holds_averages) array = ev->arrays.items[array].model;
     return field_of_array(ev, array)->role == FIELD_TEMPORARY
                ? 0
                : 1U << ev->program->arrays.items[array].storage;
@@ -34,7 +35,7 @@ static bool same_kernel(const Kernel *a, const Kernel *b) {
            SAME_ITEMS(a->stores, b->stores) && SAME_ITEMS(a->reductions, b->reductions);
 }
 
-void launch(Evaluator *ev, Kernel kernel) {
+int kernel_add(Evaluator *ev, Kernel kernel) {
     Program *program = ev->program;
     uint64_t hash = (uint64_t)kernel.where + 1021 * (uint64_t)kernel.level;
     VEC_EACH (store, kernel.stores)
@@ -49,7 +50,11 @@ void launch(Evaluator *ev, Kernel kernel) {
         VEC_PUSH(ev->arena, program->kernels, kernel);
         node_map_set(&ev->kernel_index, key, number + 1);
     }
-    plan_add(ev, (Instruction){.kind = INSTRUCTION_LAUNCH, .ref = number});
+    return number;
+}
+
+void launch(Evaluator *ev, Kernel kernel) {
+    plan_add(ev, (Instruction){.kind = INSTRUCTION_LAUNCH, .ref = kernel_add(ev, kernel)});
 }
 
 static void need_rule_for(Evaluator *ev, int mask, int lattice) {
@@ -82,8 +87,7 @@ static void check_walls(Resolver *r, NodeId where) {
     }
 }
 
-// Along an axis that the targets lack, the box is one cell thick.
-static void set_box(Resolver *r, Kernel *kernel, const Update *update, unsigned axes) {
+void kernel_set_box(Resolver *r, Kernel *kernel, const Update *update, unsigned axes) {
     Place place = place_on_level(r->ev, 0);
     for (int axis = 0; axis < r->ev->program->grid.dims; axis++) {
         if (axes >> axis & 1) continue;
@@ -106,7 +110,7 @@ void launch_update(Evaluator *ev, const Update *update) {
         VEC_PUSH(ev->arena, kernel.stores, (Store){.array = store->array, .value = value});
     }
     if (update->where && r->streamed.count) check_walls(r, update->where);
-    set_box(r, &kernel, update, target.axes);
+    kernel_set_box(r, &kernel, update, target.axes);
 
     NodeList roots = kernel_roots(&kernel, ev->arena);
     NodeList parts = graph_reachable(r->graph, ev->arena, roots.items, roots.count);

@@ -14,8 +14,11 @@ typedef struct {
 
 // Launches the reductions that it needs, then the kernel. A temporary target takes the kernel's precision.
 void launch_update(Evaluator *ev, const Update *update);
-// Equal kernels become one.
+// Gives its number. Equal kernels become one.
+int kernel_add(Evaluator *ev, Kernel kernel);
 void launch(Evaluator *ev, Kernel kernel);
+// Along an axis that is not among the targets' `axes`, the box is one cell thick.
+void kernel_set_box(Resolver *r, Kernel *kernel, const Update *update, unsigned axes);
 // The language's rule, from the fields among these nodes and the kernel's targets, if any.
 Precision precision_of(const Evaluator *ev, NodeList nodes, const Kernel *kernel);
 

@@ -1,7 +1,7 @@
 // The boundary rewrite: a read that may cross a face or a mask becomes guards around a plain load.
 //
 // Guards hold stored values, so a lattice's weight is added outside them, where the simplifier sees it.
-#include "gen/evaluate/fields.h"
+#include "gen/evaluate/averages.h"
 #include "gen/evaluate/resolve.h"
 
 // The cases in which a read lies beyond a face: the kernel's cell is `first` to `last` cells from it.
@@ -14,6 +14,12 @@ typedef struct {
 
 static const Array *array_of(const Resolver *r, int array) {
     return &r->ev->program->arrays.items[array];
+}
+
+// The array that this one holds the averages of, or else itself.
+static int source_array(const Resolver *r, int array) {
+    const ArrayInfo *info = &r->ev->arrays.items[array];
+    return info->holds_averages ? info->model : array;
 }
 
 static NodeId weight_of(Resolver *r, int array) {
@@ -120,7 +126,8 @@ static void need_to_stay_inside(Resolver *r, int array, const Place *place, Cros
         return;
     }
     if (boundary_of(ev, array) && boundary_of(ev, array)->is_broken) fail_quietly(ev);
-    const char *name = field_of_array(ev, array)->name, *face = face_name(axis, crossing.side);
+    const char *name = field_of_array(ev, source_array(r, array))->name,
+               *face = face_name(axis, crossing.side);
     while (ev->arrays.items[array].model >= 0) array = ev->arrays.items[array].model;
     point_at_shift(r, axis);
     fail(ev,
@@ -168,11 +175,12 @@ static Beyond what_lies_beyond(Resolver *r, int array, const Place *place, Cross
     const Evaluator *ev = r->ev;
     const PlaceAxis *along = &place->axes[crossing.axis];
     if (along->ruled == 1 + (int)crossing.side) return BEYOND_NEAREST;
-    if (array_of(r, array)->storage == STORAGE_TRUTH) return BEYOND_FALSE;
+    if (array_of(r, source_array(r, array))->storage == STORAGE_TRUTH) return BEYOND_FALSE;
     if (ev->arrays.items[array].in_lattice || field_of_array(ev, array)->role == FIELD_TEMPORARY)
         return BEYOND_NEAREST;
     if (boundary_face(boundary_of(ev, array), crossing.axis, crossing.side)) return BEYOND_RULE;
-    bool in_anothers_rule = place->ruled_field && place->ruled_field != 1 + array_of(r, array)->field;
+    bool in_anothers_rule =
+        place->ruled_field && place->ruled_field != 1 + array_of(r, source_array(r, array))->field;
     bool at_a_corner = in_anothers_rule && depth_beyond(along->ghost, crossing.side, crossing.first) > 0;
     return at_a_corner ? BEYOND_NEAREST : BEYOND_NOTHING;
 }
@@ -185,22 +193,28 @@ static NodeId apply_rule(Resolver *r, int array, const Wall *wall, int depth, Pl
     }
     if (depth) {
         place.axes[wall->axis].ruled = 1 + (int)wall->side;
-        place.ruled_field = 1 + array_of(r, array)->field;
+        place.ruled_field = 1 + array_of(r, source_array(r, array))->field;
     }
     if (boundary_of(r->ev, array)->is_broken) fail_quietly(r->ev);
     return to_stored(r, array, resolve(r, rule_formula(r->ev, array, wall, depth), &place));
 }
 
 static NodeId read_stored(Resolver *r, int array, const Place *place, int last_axis);
+static NodeId average_in_place(Resolver *r, int array, const Place *place);
 
 static NodeId read_ghost(Resolver *r, int array, Place ghost, Crossing crossing, Beyond beyond) {
     int axis = crossing.axis;
     int depth =
         (int)depth_beyond(ghost.axes[axis].map, crossing.side, ghost.axes[axis].span.least[crossing.side]);
-    if (beyond == BEYOND_FALSE) return graph_truth(r->graph, false);
-    if (beyond == BEYOND_RULE)
-        return apply_rule(r, array, boundary_face(boundary_of(r->ev, array), axis, crossing.side), depth,
-                          ghost);
+    int source = source_array(r, array);
+    if (beyond == BEYOND_FALSE)
+        return source == array ? graph_truth(r->graph, false) : graph_real(r->graph, 0);
+    const Wall *wall =
+        beyond == BEYOND_RULE ? boundary_face(boundary_of(r->ev, array), axis, crossing.side) : NULL;
+    if (wall && boundary_of(r->ev, array)->is_broken) fail_quietly(r->ev);
+    if (source != array && !averages_take_rule(r->ev, array, wall, depth))
+        return average_in_place(r, source, &ghost);
+    if (wall) return apply_rule(r, array, wall, depth, ghost);
     place_shift(r->ev, &ghost, axis, crossing.side == SIDE_LOW ? depth : -depth);
     return read_stored(r, array, &ghost, axis - 1);
 }
@@ -243,16 +257,24 @@ static unsigned finer_axes(Resolver *r, int array, const Place *place) {
     return axes;
 }
 
-static NodeId read_number(Resolver *r, int array, const Place *place) {
-    NodeId value = read_array(r, array, place);
-    return graph_node(r->graph, value)->type == TYPE_TRUTH ? resolved_op(r, OP_TO_REAL, value, NO_NODE)
-                                                           : value;
+// The stored value, or the average of those beneath the place, as a number.
+static NodeId average_in_place(Resolver *r, int array, const Place *place) {
+    unsigned finer = finer_axes(r, array, place);
+    if (finer) return average_children(r, average_in_place, array, place, finer);
+    NodeId value = read_stored(r, array, place, MAX_AXES - 1);
+    return array_of(r, array)->storage == STORAGE_TRUTH ? resolved_op(r, OP_TO_REAL, value, NO_NODE) : value;
+}
+
+// A temporary field lives within one statement, which leaves no time to store its averages.
+static NodeId read_average(Resolver *r, int array, const Place *place) {
+    if (field_of_array(r->ev, array)->role == FIELD_TEMPORARY) return average_in_place(r, array, place);
+    return read_stored(r, averages_on(r->ev, array, place_level(r->ev, place)), place, MAX_AXES - 1);
 }
 
 NodeId read_array(Resolver *r, int array, const Place *place) {
-    unsigned finer = finer_axes(r, array, place);
-    if (!finer) return from_stored(r, array, read_stored(r, array, place, MAX_AXES - 1));
-    NodeId average = average_children(r, read_number, array, place, finer);
+    if (!finer_axes(r, array, place))
+        return from_stored(r, array, read_stored(r, array, place, MAX_AXES - 1));
+    NodeId average = from_stored(r, array, read_average(r, source_array(r, array), place));
     if (array_of(r, array)->storage != STORAGE_TRUTH) return average;
     return resolved_op(r, OP_LE, graph_const(r->graph, TYPE_REAL, number_ratio(1, 2)), average);
 }

@@ -116,3 +116,50 @@ void launch_reductions(Resolver *r) {
         }
     }
 }
+
+// ---- Reductions that may not be needed
+
+static NodeId as_number(Resolver *r, NodeId id) {
+    return graph_node(r->graph, id)->type == TYPE_TRUTH ? resolved_op(r, OP_TO_REAL, id, NO_NODE) : id;
+}
+
+// It has a resolver of its own, since no other part of the statement may count on its launches.
+static void assign_branch(const Resolver *outer, int slot, NodeId formula, const Place *place) {
+    Resolver *r = resolver_new(outer->ev);
+    r->slots_used = outer->slots_used;
+    NodeId value = as_number(r, resolve(r, formula, place));
+    launch_reductions(r);
+    plan_assign(r->ev, slot, value);
+}
+
+NodeId resolve_by_branching(Resolver *r, NodeId formula, NodeId condition, const Place *place) {
+    Evaluator *ev = r->ev;
+    Node node = *formula_node(ev, formula);
+    Summary branches =
+        summary_join(formula_summary(ev, node.operands[1]), formula_summary(ev, node.operands[2]));
+    if (!branches.has_reduction || formula_summary(ev, formula).cell_wise ||
+        graph_node(r->graph, condition)->op == OP_CONST || place_level(ev, place) != place->kernel_level)
+        return NO_NODE;
+    NodeId known = place->kernel_level ? NO_NODE : node_map_get(&r->choices, formula);
+    if (known) return known;
+
+    // The condition goes by way of a slot, since a branch would stop the run if it compared a NaN.
+    int slot = slot_add(ev, "chosen");
+    NodeId chosen = graph_intern(r->graph, (Node){.op = OP_SLOT, .type = TYPE_REAL, .ref = slot});
+    NodeId holds = resolved_op(r, OP_NE, chosen, graph_real(r->graph, 0));
+    launch_reductions(r);
+    plan_assign(ev, slot, as_number(r, condition));
+    NodeId goes_on = node.op == OP_OR ? resolved_op(r, OP_NOT, holds, NO_NODE) : holds;
+    int skip = plan_add(ev, (Instruction){.kind = INSTRUCTION_BRANCH, .value = goes_on});
+    assign_branch(r, slot, node.operands[1], place);
+    if (node.op == OP_SELECT) {
+        int past = plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP});
+        land_here(ev, skip);
+        assign_branch(r, slot, node.operands[2], place);
+        skip = past;
+    }
+    land_here(ev, skip);
+    NodeId result = node.type == TYPE_TRUTH ? holds : chosen;
+    if (!place->kernel_level) node_map_set(&r->choices, formula, result);
+    return result;
+}

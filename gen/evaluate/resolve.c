@@ -20,6 +20,7 @@ Resolver *resolver_new(Evaluator *ev) {
                     .memo_index = empty,
                     .reduction_of_formula = empty,
                     .reduction_of_value = empty,
+                    .choices = empty,
                     .slot_rounds = empty,
                     .array_rounds = empty};
     return r;
@@ -132,7 +133,10 @@ static NodeId resolve_if(Resolver *r, NodeId formula, const Place *place, NodeId
 }
 
 // `?:`, `and` and `or`: what they choose between is resolved only for the cells that choose it.
-static NodeId resolve_choice(Resolver *r, const Node *node, NodeId condition, const Place *place) {
+static NodeId resolve_choice(Resolver *r, NodeId formula, NodeId condition, const Place *place) {
+    const Node *node = formula_node(r->ev, formula);
+    NodeId branched = resolve_by_branching(r, formula, condition, place);
+    if (branched) return branched;
     if (node->op != OP_SELECT) {
         NodeId second = resolve_if(r, node->operands[1], place, condition, node->op == OP_AND);
         return second ? resolved_op(r, node->op, condition, second)
@@ -163,7 +167,7 @@ static NodeId resolve_node(Resolver *r, NodeId formula, const NodeId operands[MA
     case OP_DEFERRED: return resolve_deferred(r, formula, place);
     case OP_SELECT:
     case OP_AND:
-    case OP_OR: return resolve_choice(r, &node, operands[0], place);
+    case OP_OR: return resolve_choice(r, formula, operands[0], place);
     case OP_RANDOM:
         node.level = place_level(ev, place);
         for (int axis = 0; axis < MAX_AXES; axis++) node.operands[1 + axis] = resolve_index(r, place, axis);

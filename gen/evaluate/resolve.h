@@ -30,6 +30,7 @@ typedef struct {
     NodeMap reduction_of_formula; // 1 + its number; -1 while it is being resolved
     NodeMap reduction_of_value;   // 1 + the number of the last one with this resolved value
     NodeMap slot_rounds, array_rounds;
+    NodeMap choices; // by formula: the results of those that the plan makes, on the grid's own level
     int slots_used;
     VEC(int) streamed; // arrays
 } Resolver;
@@ -62,3 +63,6 @@ NodeId differentiate(Resolver *r, NodeId value, NodeId load);
 // In reductions.c:
 NodeId resolve_reduction(Resolver *r, NodeId formula, const Place *place);
 void launch_reductions(Resolver *r);
+// For a scalar `?:`, `and` or `or` with a reduction that it may not need: the plan branches around the
+// launch. NO_NODE for any other choice. `condition` is resolved.
+NodeId resolve_by_branching(Resolver *r, NodeId formula, NodeId condition, const Place *place);

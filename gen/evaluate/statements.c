@@ -131,12 +131,19 @@ static void compile_unrolled_loop(Evaluator *ev, const Statement *statement, Vie
     land_all(ev, &loop);
 }
 
+static Instruction moved_by(Instruction instruction, int distance) {
+    if (instruction_jumps(instruction.kind)) instruction.target += distance;
+    return instruction;
+}
+
 // It is compiled once, as if it were called from nowhere, and its launches are copied after that.
 static void call_kernel(Evaluator *ev, Function *kernel) {
     Program *program = ev->program;
     if (kernel->is_broken) fail_quietly(ev);
     if (kernel->is_compiled) {
-        VEC_EACH (launch, kernel->launches) VEC_PUSH(ev->arena, program->instructions, *launch);
+        int start = program->instructions.count;
+        VEC_EACH (launch, kernel->launches)
+            VEC_PUSH(ev->arena, program->instructions, moved_by(*launch, start));
         spend(ev, kernel->launches.count);
         return;
     }
@@ -149,7 +156,7 @@ static void call_kernel(Evaluator *ev, Function *kernel) {
     kernel->is_compiled = true;
     ev->at = position;
     for (int i = first; i < program->instructions.count; i++)
-        VEC_PUSH(ev->arena, kernel->launches, program->instructions.items[i]);
+        VEC_PUSH(ev->arena, kernel->launches, moved_by(program->instructions.items[i], -first));
 }
 
 static void call_proc(Evaluator *ev, const Function *proc, const Expr *call, View view) {

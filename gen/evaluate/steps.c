@@ -1,12 +1,8 @@
 // Chooses what counts as a time step in a `run` that calls no `step`.
+#include "gen/evaluate/emit.h"
 #include "gen/evaluate/statements.h"
 
 #include <limits.h>
-
-static bool jumps(InstructionKind kind) {
-    return kind == INSTRUCTION_JUMP || kind == INSTRUCTION_BRANCH || kind == INSTRUCTION_REPEAT ||
-           kind == INSTRUCTION_END_REPEAT;
-}
 
 // How many of the instructions from `first` on, and before each, store into fields.
 static int *count_updates(Evaluator *ev, int first) {
@@ -44,20 +40,10 @@ void count_steps_somewhere(Evaluator *ev, int first) {
     for (int i = first; i < count; i++)
         if (program->instructions.items[i].kind == INSTRUCTION_STEP) return;
     const bool *chosen = choose_ends(ev, first);
-    Instruction *old = ARENA_NEW(ev->arena, Instruction, count);
-    int *moved = ARENA_NEW(ev->arena, int, count + 1);
-    for (int i = first; i < count; i++) old[i] = program->instructions.items[i];
-    program->instructions.count = first;
+    Insertions steps = {0};
     for (int i = first; i < count; i++) {
-        moved[i] = program->instructions.count;
-        if (chosen[i])
-            VEC_PUSH(ev->arena, program->instructions,
-                     (Instruction){.kind = INSTRUCTION_STEP, .site = old[i].site});
-        VEC_PUSH(ev->arena, program->instructions, old[i]);
+        Instruction step = {.kind = INSTRUCTION_STEP, .site = program->instructions.items[i].site};
+        if (chosen[i]) VEC_PUSH(ev->arena, steps, (Insertion){.before = i, .instruction = step});
     }
-    moved[count] = program->instructions.count;
-    for (int i = first; i < program->instructions.count; i++) {
-        Instruction *instruction = &program->instructions.items[i];
-        if (jumps(instruction->kind)) instruction->target = moved[instruction->target];
-    }
+    plan_insert(ev, steps);
 }
