@@ -13,6 +13,8 @@ COLLISIONS = {
     "regularized": "regularized(L, g, omega)",
     "cumulant": "cumulant(L, g, omega)",
     "smagorinsky": "bgk(L, g, smagorinsky(L, g, omega, 0.1))",
+    "kbc": "kbc(L, g, omega)",
+    "forced": "forced(L, g, (omega - 1.7) * unit(X), fn(h) => bgk(L, h, omega))",
 }
 
 
@@ -45,6 +47,7 @@ def explain(box, spec, *options):
         ("D3Q19", "trt", 210),
         ("D3Q19", "regularized", 250),
         ("D3Q19", "mrt", 310),
+        ("D3Q19", "forced", 285),
         ("D3Q27", "bgk", 275),
         ("D3Q27", "cumulant", 400),
     ],
