@@ -3,6 +3,7 @@
 import nvrtc
 import pytest
 from harness import SHAPES, SPECS
+from test_flow_examples import FLOWS
 
 SMALL_TUNNEL = ["--grid", "100x32x3", "--set", "nu=0.03", "--set", "frames=2"]
 
@@ -19,7 +20,7 @@ SHORTENED = {
 }
 # On a CPU's OpenCL these would take minutes. Their bits are still compared with OpenMP's.
 LONG = {"cylinder2d", "lbm_rod", "tunnel3d", "wake2d", "wave3d"}
-EXAMPLES = sorted(path.stem for path in SPECS.glob("*.stencil"))
+EXAMPLES = sorted(path.stem for path in SPECS.glob("*.stencil") if path.stem not in FLOWS)
 
 
 def example(name):
