@@ -1,0 +1,87 @@
+"""The benchmarks: what is run, what it is held to, and how closely. docs/validation.md gives the sources."""
+
+from dataclasses import dataclass
+
+from validation.runs import Run
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    column: str  # its value is in the last row
+    reference: float  # 0 if the value is an error already
+    limit: float
+    file: str = "result.csv"
+
+    def error(self, value: float) -> float:
+        return value / self.reference - 1 if self.reference else value
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    quantities: list[Quantity]
+    judged: Run  # must be within the limits
+    others: list[Run]  # show how the error moves with the grid and the storage
+
+    @property
+    def runs(self) -> list[Run]:
+        return [self.judged, *self.others]
+
+
+def case(title: str, spec: str, quantities: list[Quantity], judged: str, *others: str) -> Case:
+    return Case(title, quantities, Run(spec, judged), [Run(spec, settings) for settings in others])
+
+
+def cavity(reynolds: int, limit: float, *variants: str) -> Case:
+    miss = Quantity("centre lines", "error", 0, limit)
+    settings = (f"Re={reynolds} {variant}" for variant in variants)
+    return case(f"cavity, Re {reynolds}", "specs/cavity.stencil", [miss], *settings)
+
+
+def heated_cavity(rayleigh: str, nusselt: float, *variants: str) -> Case:
+    heat = Quantity("Nusselt number", "nusselt", nusselt, 0.01)
+    settings = (f"Ra={rayleigh} {variant}" for variant in variants)
+    return case(f"heated cavity, Ra {rayleigh}", "specs/heated_cavity.stencil", [heat], *settings)
+
+
+CAVITIES = [
+    cavity(100, 0.01, "N=64", "N=64 storage=f16"),
+    cavity(1000, 0.02, "N=192", "N=128", "N=192 storage=f16"),
+]
+CYLINDER = case(
+    "cylinder 2D-1",
+    "specs/cylinder2d.stencil",
+    [Quantity("drag", "drag", 5.5795, 0.01, "drag.csv")],
+    *("D=40", "D=20"),
+)
+SHEDDING = case(
+    "cylinder 2D-2",
+    "validation/shedding.stencil",
+    [
+        Quantity("Strouhal number", "strouhal", 0.302, 0.02),
+        Quantity("peak drag", "drag", 3.227, 0.03),
+        Quantity("peak lift", "lift", 0.987, 0.03),
+    ],
+    *("D=40", "D=20", "D=40 storage=f16"),
+)
+HEATED = [
+    heated_cavity("1e4", 2.243, "N=96", "N=24", "N=48"),
+    heated_cavity("1e5", 4.519, "N=128", "N=32", "N=64"),
+]
+TAYLOR_GREEN = case(
+    "Taylor-Green, Re 1600",
+    "specs/taylor_green.stencil",
+    [Quantity("peak dissipation", "peak", 0.01286, 0.05)],
+    *("N=128", "N=64", "N=128 storage=f16"),
+)
+CASES = [*CAVITIES, CYLINDER, SHEDDING, *HEATED, TAYLOR_GREEN]
+
+DIAMETERS = (8, 16, 32, 64)
+PIPES = {
+    rule: [Run("validation/pipe.stencil", f"D={diameter} curved={curved}") for diameter in DIAMETERS]
+    for rule, curved in (("curved_wall", "true"), ("bounce_back", "false"))
+}
+LEAST_ORDER = 1.9  # of curved_wall
+
+RUNS = [run for runs in (*(case.runs for case in CASES), *PIPES.values()) for run in runs]

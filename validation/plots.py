@@ -1,0 +1,121 @@
+"""The plots of docs/validation.md."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from validation.cases import (
+    CAVITIES,
+    CYLINDER,
+    DIAMETERS,
+    HEATED,
+    PIPES,
+    SHEDDING,
+    TAYLOR_GREEN,
+    Case,
+    Quantity,
+)
+from validation.runs import ROOT, Results, Run, read_columns
+from validation.table import order
+
+SPECTRAL_PEAK_TIME = 8.97
+
+
+def plot_run(axes: Axes, run: Run, x: np.ndarray, y: np.ndarray) -> None:
+    axes.plot(x, y, "--" if "f16" in run.settings else "-", linewidth=1.2, label=run.settings)
+
+
+def show_limits(axes: Axes, quantity: Quantity) -> None:
+    low, high = (quantity.reference * (1 + side * quantity.limit) for side in (-1, 1))
+    axes.axhspan(low, high, color="0.88", label=f"{quantity.reference:g} ± {100 * quantity.limit:g} %")
+    axes.axhline(quantity.reference, color="0.4", linewidth=0.6)
+
+
+def cavity(results: Results, *panels: Axes) -> None:
+    for axes, speed, place in zip(panels, "uv", "yx", strict=True):
+        ghia = read_columns(ROOT / f"specs/data/ghia_{speed}.csv")
+        for case in CAVITIES:
+            lines = results.record(case.judged, "centre_lines.csv")
+            plot_run(axes, case.judged, lines["at"], lines[speed])
+        axes.plot(np.tile(ghia[place], 2), [*ghia["re100"], *ghia["re1000"]], "k.", label="Ghia et al.")
+        axes.set(xlabel=place, ylabel=f"{speed} / lid speed")
+
+
+def steady_drag(results: Results, axes: Axes) -> None:
+    (drag,) = CYLINDER.quantities
+    show_limits(axes, drag)
+    for run in CYLINDER.runs:
+        history = results.record(run, drag.file)
+        plot_run(axes, run, history["n"], history["drag"])
+    axes.set(title=CYLINDER.title, xlabel="time", ylabel="drag coefficient", ylim=(5.3, 5.9))
+
+
+def cylinder(results: Results, steady: Axes, *panels: Axes) -> None:
+    steady_drag(results, steady)
+    for axes, quantity in zip(panels, SHEDDING.quantities[1:], strict=True):
+        show_limits(axes, quantity)
+        for run in SHEDDING.runs:
+            forces = results.record(run, "forces.csv")
+            first_peak = forces["time"][np.argmax(forces["lift"] * (forces["time"] < 3.4))]
+            plot_run(axes, run, forces["time"] - first_peak, forces[quantity.column])
+        axes.set(title=SHEDDING.title, xlabel="time", ylabel=f"{quantity.column} coefficient", xlim=(0, 7))
+
+
+def refinement(results: Results, axes: Axes, case: Case, label: str) -> None:
+    """The result against the number of cells, which is each run's last setting."""
+    (quantity,) = case.quantities
+    show_limits(axes, quantity)
+    points = sorted(
+        (int(run.settings.split("=")[-1]), results.last(run, quantity.column)) for run in case.runs
+    )
+    axes.plot(*np.transpose(points), "o-", label="stencilc")
+    axes.set(title=case.title, xlabel=label, ylabel=quantity.name)
+
+
+def heated_cavity(results: Results, *panels: Axes) -> None:
+    for axes, case in zip(panels, HEATED, strict=True):
+        refinement(results, axes, case, "cells along a side")
+
+
+def taylor_green(results: Results, axes: Axes) -> None:
+    (peak,) = TAYLOR_GREEN.quantities
+    for run in TAYLOR_GREEN.runs:
+        history = results.record(run, "dissipation.csv")
+        plot_run(axes, run, history["time"], history["dissipation"])
+    margin = peak.limit * peak.reference
+    axes.errorbar(
+        SPECTRAL_PEAK_TIME, peak.reference, margin, fmt="k.", capsize=3, label="spectral peak, ± 5 %"
+    )
+    axes.set(xlabel="time", ylabel="loss of energy per time", ylim=(0, None))
+
+
+def pipe(results: Results, axes: Axes) -> None:
+    for rule, runs in PIPES.items():
+        errors = [results.last(run, "error") for run in runs]
+        axes.loglog(DIAMETERS, errors, "o-", label=f"{rule}: order {order(results, rule):.2f}")
+    axes.set_xticks(DIAMETERS, map(str, DIAMETERS))
+    axes.set_xticks([], minor=True)
+    axes.set(xlabel="cells across the pipe", ylabel="relative L2 error")
+
+
+PLOTS: list[tuple[Callable[..., None], int]] = [  # each with its number of panels
+    (cavity, 2),
+    (cylinder, 3),
+    (heated_cavity, 2),
+    (taylor_green, 1),
+    (pipe, 1),
+]
+
+
+def draw_all(results: Results, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for draw, count in PLOTS:
+        figure = Figure(figsize=(2.5 + 3 * count, 3.4), layout="constrained")
+        draw(results, *figure.subplots(1, count, squeeze=False)[0])
+        for axes in figure.axes:
+            axes.legend(fontsize="small")
+        figure.savefig(folder / f"{draw.__name__}.png", dpi=90)
+    print(f"\nThe plots are in {folder}")
