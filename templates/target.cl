@@ -72,6 +72,10 @@ SC_FUNCTION float sc_lane_shift_f32(float value, int up) {
     return shifted;
 }
 
+// Launches have no offset, which the compiler does not know.
+#define sc_settled_f32(value) as_float(as_uint(value) ^ (uint)get_global_offset(0))
+#define sc_settled_f64(value) as_double(as_ulong(value) ^ get_global_offset(0))
+
 #ifdef SC_F64
 SC_FUNCTION double sc_lane_shift_f64(double value, int up) {
     const float2 halves = as_float2(value);

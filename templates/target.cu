@@ -40,3 +40,12 @@ SC_FUNCTION unsigned short sc_half_from_float(float value) {
 SC_FUNCTION void sc_prefetch(const void *at) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
 }
+
+// Groups are one thread high, which the compiler does not know.
+SC_FUNCTION float sc_settled_f32(float value) {
+    return __uint_as_float(__float_as_uint(value) ^ threadIdx.y);
+}
+
+SC_FUNCTION double sc_settled_f64(double value) {
+    return __longlong_as_double(__double_as_longlong(value) ^ threadIdx.y);
+}

@@ -74,6 +74,7 @@ static void keep_where(Emitter *emitter, Expr *left_out, Expr **values) {
         if (emitter->cell->frame->on_host) kept = tree_op(b, OP_SELECT, left_out, kept, values[i]);
         tree_assign(b, values[i], kept);
     }
+    for (int i = 0; i < kernel->stores.count; i++) emitter_settle(emitter, values[i]);
     tree_close(b, scope);
 }
 

@@ -16,6 +16,7 @@ struct Cell {
     bool beside_sparse_box;  // a sparse box leaves the cell out
     int x_phase, x_period;   // the index along x is x_phase modulo x_period; a period of 0 says nothing
     bool period_divides_row; // and nx is a multiple of x_period
+    bool settles_loads;      // see Schedule
 
     // Gives an array's value in lanes. It must not fault, wherever the cell is.
     Expr *(*load)(Cell *cell, int array, const AxisMap at[MAX_AXES]);

@@ -32,6 +32,9 @@ typedef struct {
 Branch emitter_branch(Emitter *emitter, Expr *condition);
 void emitter_close(Emitter *emitter, Branch branch);
 
+// Inside a branch, waits for what was loaded into a variable, if the cell wants that.
+void emitter_settle(Emitter *emitter, Expr *variable);
+
 // Whether this OP_AT_FACE may hold in the cell.
 bool may_be_at_face(const Emitter *emitter, const Node *node);
 // The node, or what it comes to where its guards cannot hold.

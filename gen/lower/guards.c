@@ -163,11 +163,18 @@ static void emit_run(Emitter *emitter, const Group *groups, int count) {
     emitter_close(emitter, branch);
 }
 
-static void emit_groups(Emitter *emitter, Groups groups) {
+void emitter_settle(Emitter *emitter, Expr *variable) {
     Builder *b = emitter->builder;
+    if (emitter->cell->settles_loads && variable->type.form == FORM_REAL)
+        tree_assign(b, variable, TREE_CALL(b, CALL_SETTLED, variable->type, variable));
+}
+
+static void emit_patches(Emitter *emitter, Patch *patches, int count) {
+    Builder *b = emitter->builder;
+    Groups groups = group_cases(emitter, patches, count);
     Expr *likely = tree_flag(b, true);
     if (emitter->depth == 0 && emitter->rough && !emitter->cell->frame->on_host &&
-        groups.count > FEW_BRANCHES_OF_ALL_KINDS) {
+        (groups.count > FEW_BRANCHES_OF_ALL_KINDS || emitter->cell->settles_loads)) {
         likely = tree_any(b, emitter->rough);
         for (int axis = 0; axis < MAX_AXES; axis++) likely = tree_or(b, likely, near_faces(emitter, axis));
     }
@@ -176,6 +183,7 @@ static void emit_groups(Emitter *emitter, Groups groups) {
         while (end < groups.count && groups.items[end].kind == groups.items[first].kind) end++;
         emit_run(emitter, groups.items + first, end - first);
     }
+    for (int i = 0; i < count && !is_constant(likely, 1); i++) emitter_settle(emitter, patches[i].variable);
     emitter_close(emitter, branch);
 }
 
@@ -202,7 +210,7 @@ void emit_guards(Emitter *emitter, const NodeId *guards, int count) {
         int batch = (int)least(count - first, LARGEST_BATCH);
         Patch *patches = ARENA_NEW(emitter->builder->arena, Patch, batch);
         for (int i = 0; i < batch; i++) patches[i] = start_patch(emitter, guards[first + i]);
-        emit_groups(emitter, group_cases(emitter, patches, batch));
+        emit_patches(emitter, patches, batch);
         for (int i = 0; i < batch; i++) emitter_learn(emitter, guards[first + i], patches[i].variable);
     }
 }

@@ -48,14 +48,17 @@ static void place_in_group(Thread *thread) {
     Builder *b = thread->builder;
     const Routes *routes = thread->routes;
     Expr *id = tree_let(b, "thread", builtin(b, CALL_THREAD, 0));
-    bool one_row = routes->threads[1] == 1;
+    bool one_row = routes->threads[1] * routes->threads[2] == 1;
     if (routes->one_cell && routes->rings.count > 0) {
         place_inner_first(thread, id);
         return;
     }
     thread->position.across[0] = tree_let(b, "thread_x", one_row ? id : rest(b, id, routes->threads[0]));
-    thread->position.across[1] =
-        tree_let(b, "thread_y", one_row ? tree_count(b, 0) : quotient(b, id, routes->threads[0]));
+    Expr *row = one_row ? tree_count(b, 0) : quotient(b, id, routes->threads[0]);
+    bool one_plane = routes->threads[2] == 1;
+    thread->position.across[1] = tree_let(b, "thread_y", one_plane ? row : rest(b, row, routes->threads[1]));
+    if (!one_plane)
+        thread->position.across[2] = tree_let(b, "thread_z", quotient(b, row, routes->threads[1]));
 }
 
 static void place_along(Thread *thread, int axis) {
@@ -83,7 +86,7 @@ static void place_along(Thread *thread, int axis) {
     at->high[axis] =
         tree_let(b, frame_axis_name(frame, "to_#", axis),
                  tree_min(b, tree_add(b, start, cells), frame_count(frame, PARAMETER_RANGE_HIGH, axis)));
-    if (axis == routes->march || axis == 2) return;
+    if (axis == routes->march || !at->across[axis]) return;
     Expr *within =
         tree_plus(b, tree_times(b, at->across[axis], routes->schedule.patch[axis]), -routes->rim.low[axis]);
     at->first[axis] = tree_let(b, frame_axis_name(frame, "#", axis), tree_add(b, start, within));
@@ -112,7 +115,9 @@ void thread_place(Thread *thread) {
     place_in_group(thread);
     for (int axis = 0; axis < MAX_AXES; axis++) place_along(thread, axis);
     Expr *stores_x = tree_let(b, "stores_x", meets_tile(thread, 0, 0, patch[0]));
-    at->stores_any = tree_let(b, "stores", tree_and(b, stores_x, meets_tile(thread, 1, 0, patch[1])));
+    Expr *stores_z = at->across[2] ? meets_tile(thread, 2, 0, 1) : tree_flag(b, true);
+    at->stores_any = tree_let(
+        b, "stores", tree_and(b, tree_and(b, stores_x, stores_z), meets_tile(thread, 1, 0, patch[1])));
     at->within_grid = !exchanges_anything(thread->routes) && thread->routes->chain->stages.count == 1;
     if (at->within_grid) {
         Scope idle = tree_if(b, tree_not(b, at->stores_any));
@@ -141,30 +146,55 @@ static void covered(Thread *thread, int stage, int axis, Expr **low, Expr **high
     }
 }
 
-Expr *thread_is_calm(Thread *thread, int axis) {
+// What a group covers is calm if it lies from `*from` to below `*to`.
+static void calm_stretch(Thread *thread, int axis, Expr **from, Expr **to) {
     Builder *b = thread->builder;
     Frame *frame = thread->frame;
     const Routes *routes = thread->routes;
-    if (axis >= frame->program->grid.dims) return tree_flag(b, true);
-    Expr *low, *high, *calm = tree_flag(b, true);
     int before = 0, after = 0;
     for (int stage = 0; stage < frame->chain->stages.count; stage++) {
-        const Stage *of = &frame->chain->stages.items[stage];
-        const Rim *rim = &routes->stages[stage].rim;
-        raise_to(&before, of->reach.low[axis] +
-                              (axis == routes->march ? rim->low[axis] - routes->stages[0].rim.low[axis] : 0));
-        raise_to(&after,
-                 of->reach.high[axis] +
-                     (axis == routes->march ? rim->high[axis] - routes->stages[0].rim.high[axis] : 0));
-        covered(thread, stage, axis, &low, &high);
-        if (of->box != BOX_SPARSE && of->shares_scalars_with == stage)
-            calm = tree_and(b, calm, frame_box_holds(frame, stage, axis, low, high));
+        const Rim *reach = &frame->chain->stages.items[stage].reach, *rim = &routes->stages[stage].rim;
+        raise_to(&before, reach->low[axis] + (axis == routes->march ? rim->low[axis] : 0));
+        raise_to(&after, reach->high[axis] + (axis == routes->march ? rim->high[axis] : 0));
     }
+    *from = tree_count(b, before);
+    *to = tree_plus(b, frame_cells(frame, frame->chain->level, axis), -after);
+    for (int stage = 0; stage < frame->chain->stages.count; stage++) {
+        const Stage *of = &frame->chain->stages.items[stage];
+        if (of->box == BOX_SPARSE || of->shares_scalars_with != stage || !kernel_has_box(of->kernel, axis))
+            continue;
+        Rim rim = axis == routes->march ? routes->stages[stage].rim : (Rim){0};
+        *from = tree_max(b, *from, tree_plus(b, frame_box(frame, stage, axis, false), rim.low[axis]));
+        *to = tree_min(b, *to, tree_plus(b, frame_box(frame, stage, axis, true), -rim.high[axis]));
+    }
+}
+
+Expr *thread_is_calm(Thread *thread, int axis) {
+    Builder *b = thread->builder;
+    if (axis >= thread->frame->program->grid.dims || axis == thread->routes->march) return tree_flag(b, true);
+    Expr *low, *high, *from, *to;
     covered(thread, 0, axis, &low, &high);
-    Expr *clear =
-        tree_and(b, tree_at_most(b, tree_count(b, before), low),
-                 tree_at_most(b, tree_plus(b, high, after), frame_cells(frame, frame->chain->level, axis)));
-    return tree_let(b, frame_axis_name(frame, "calm_#", axis), tree_and(b, clear, calm));
+    calm_stretch(thread, axis, &from, &to);
+    return tree_let(b, frame_axis_name(thread->frame, "calm_#", axis),
+                    tree_and(b, tree_at_most(b, from, low), tree_at_most(b, high, to)));
+}
+
+Scope thread_split_march(Thread *thread, Expr **calm) {
+    Builder *b = thread->builder;
+    int march = thread->routes->march;
+    Expr **low = &thread->position.low[march], **high = &thread->position.high[march], *from, *to;
+    calm_stretch(thread, march, &from, &to);
+    from = tree_op(b, OP_SELECT, *calm, tree_min(b, tree_max(b, from, *low), *high), *high);
+    from = tree_let(b, "calm_from", from);
+    to = tree_let(b, "calm_to", tree_min(b, tree_max(b, to, from), *high));
+    Scope parts = tree_for(b, "part", tree_count(b, 0), tree_count(b, 3), tree_count(b, 1));
+    parts.statement->count = 1;
+    Expr *part = parts.statement->variable;
+    *low = tree_let(b, "part_from", if_below(b, part, 1, *low, if_below(b, part, 2, from, to)));
+    *high = tree_let(b, "part_to", if_below(b, part, 1, from, if_below(b, part, 2, to, *high)));
+    *calm = tree_op(b, OP_EQ, part, tree_count(b, 1), NULL);
+    tree_if(b, tree_less(b, *low, *high));
+    return parts;
 }
 
 // On a periodic axis a tile's rim may wrap into a box from anywhere, so only a calm tile is sure to miss it.

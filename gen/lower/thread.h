@@ -6,7 +6,7 @@
 
 // Where the thread is. The same in every version of the kernel's body.
 typedef struct {
-    Expr *across[2];                      // its patch's place in the group
+    Expr *across[MAX_AXES];               // its patch's place in the group; NULL along z if all share a plane
     Expr *first[MAX_AXES];                // its first cell, which may lie beyond the grid
     Expr *start[MAX_AXES];                // the tile's
     Expr *low[MAX_AXES], *high[MAX_AXES]; // the tile, cut to the launch's range
@@ -52,8 +52,11 @@ typedef struct {
 
 // ---- place.c
 void thread_place(Thread *thread);
-// Whether the whole group is clear of the faces and dense boxes' edges along an axis.
+// Whether the whole group is clear of the faces and dense boxes' edges along an axis; true for the march's.
 Expr *thread_is_calm(Thread *thread, int axis);
+// Opens a loop over the parts of the march before, in and after its calm stretch, if the tile is `*calm`
+// otherwise. That then says whether the part is.
+Scope thread_split_march(Thread *thread, Expr **calm);
 Expr *thread_is_beside_sparse_boxes(Thread *thread);
 // Whether a later stage or a store needs this stage in the current plane and, with one cell, in that cell.
 Expr *thread_needs_stage(Thread *thread, int stage);

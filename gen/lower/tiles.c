@@ -41,6 +41,17 @@ static Expr *cell_index(Thread *thread, int stage, int axis, int in_patch) {
     return index;
 }
 
+static bool rules_read_memory(const Thread *thread, int stage) {
+    const Routes *routes = thread->routes;
+    VEC_EACH (read, routes->chain->stages.items[stage].reads) {
+        if (read->plain || !read->stencil || stream_storage(routes->chain, read->stream) == STORAGE_TRUTH)
+            continue;
+        Place place = routes_place(routes, stage, (int[MAX_AXES]){0}, read->stream, read->at);
+        if (routes_route(routes, place, false) == ROUTE_DIRECT) return true;
+    }
+    return false;
+}
+
 static Expr **emit_cell(Thread *thread, int stage, int n) {
     const Schedule *schedule = thread->frame->schedule;
     PatchCell visitor = {.thread = thread};
@@ -52,6 +63,7 @@ static Expr **emit_cell(Thread *thread, int stage, int n) {
     }
     cell.within_grid = thread->routes->one_cell && thread->frame->chain->stages.count == 1;
     cell.beside_sparse_box = thread->beside_sparse_boxes;
+    cell.settles_loads = schedule->settles_loads && rules_read_memory(thread, stage);
     cell.x_phase = visitor.cell[0];
     cell.x_period = schedule->patch[0];
     cell.period_divides_row = schedule->whole_packs;
@@ -162,9 +174,9 @@ static void emit_version(Thread *thread, bool calm_x, bool calm_otherwise) {
     Expr *turns = tree_sub(b, tree_plus(b, thread->position.high[routes->march], routes->last_turn), first);
     if (routes->schedule.fetch != FETCH_WHEN_NEEDED) lines_fetch(thread, first, false);
     Scope march = tree_for(b, "turn", tree_count(b, 0), tree_let(b, "turns", turns), tree_count(b, 1));
-    march.statement->count = calm_otherwise || !routes->schedule.calm_tiles || routes->schedule.unrolls_edges
-                                 ? turns_unrolled(routes)
-                                 : 1;
+    bool is_common =
+        !routes->schedule.calm_tiles || (calm_otherwise && (calm_x || routes->schedule.unrolls_edges));
+    march.statement->count = is_common ? turns_unrolled(routes) : 1;
     thread->turn = march.statement->variable;
     thread->plane =
         tree_let(b, frame_axis_name(thread->frame, "#", routes->march), tree_add(b, first, thread->turn));
@@ -172,25 +184,28 @@ static void emit_version(Thread *thread, bool calm_x, bool calm_otherwise) {
     tree_close(b, march);
 }
 
-// Rows are wide, so in 3-D many tiles touch a face along x only. They get a version of their own.
+// A march stays beside a face along x all the way, so that gets a version of its own.
 static void emit_versions(Thread *thread) {
     Builder *b = thread->builder;
     Expr *calm_x = thread_is_calm(thread, 0);
     Expr *calm_otherwise = tree_and(b, thread_is_calm(thread, 1), thread_is_calm(thread, 2));
     calm_otherwise =
         tree_let(b, "calm_otherwise", tree_and(b, calm_otherwise, thread_is_beside_sparse_boxes(thread)));
+    int march = thread->routes->march;
+    bool splits = march != NO_MARCH && march < thread->frame->program->grid.dims;
+    Scope parts = splits ? thread_split_march(thread, &calm_otherwise) : tree_if(b, tree_flag(b, true));
     Scope calm = tree_if(b, tree_and(b, calm_x, calm_otherwise));
     tree_comment(b, "no face is near");
     emit_version(thread, true, true);
     tree_else(b, calm);
-    if (thread->routes->march == 2) {
+    if (splits) {
         Scope sides = tree_if(b, calm_otherwise);
         tree_comment(b, "only the faces along x are near");
         emit_version(thread, false, true);
         tree_else(b, sides);
     }
     emit_version(thread, false, false);
-    tree_close(b, calm);
+    tree_close(b, parts);
 }
 
 Function lower_tiles(Arena *arena, const Routes *routes) {

@@ -65,6 +65,7 @@ typedef enum {
     CALL_ENCODE,     // (lane) to an element
     CALL_THREAD,     // (axis)
     CALL_GROUP,      // (axis)
+    CALL_SETTLED,    // (real): the same, once it has arrived from memory
     CALL_LANE_SHIFT, // (real, lanes up): that thread's value
 
     CALL_ACCUMULATE, // (kind, pointer, offset, lanes): a CPU vector into as many accumulators

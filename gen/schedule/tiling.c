@@ -137,6 +137,8 @@ Routes tiling_choose(Arena *arena, const Chain *chain, const Target *target) {
     choose_patch(&tiler, &schedule);
     int experiment = target->request.experiment;
     schedule.fetch = experiment / 100 % 10;
+    schedule.settles_loads =
+        schedule.lane_shifts && schedule.shape != SHAPE_GLOBAL && !(experiment / 1000 & 2);
     schedule.planes_ahead = experiment / 10 % 10;
     schedule.streams_stores = experiment % 10 & 1;
     if (experiment % 10 & 2) schedule.unrolls = false;
