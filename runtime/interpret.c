@@ -95,6 +95,14 @@ static bool is_told_to_stop(const Simulation *simulation) {
     return simulation->options.stop && *simulation->options.stop && simulation_is_between_passes(simulation);
 }
 
+static bool pauses_after(const Simulation *simulation, const Instruction *instruction) {
+    int at = (int)(instruction - simulation->program->instructions.items);
+    const SimulationOptions *options = &simulation->options;
+    return options->pauses && instruction->kind != INSTRUCTION_RETURN &&
+           simulation->position.instruction <= at && simulation_is_between_passes(simulation) &&
+           options->pauses(options->context, at);
+}
+
 static bool interpret(void *context) {
     const Call *call = context;
     Simulation *simulation = call->simulation;
@@ -103,6 +111,7 @@ static bool interpret(void *context) {
         fused_begin(simulation);
         const Instruction *instruction = &instructions[simulation->position.instruction++];
         if (!execute(simulation, instruction, call->error)) return false;
+        if (pauses_after(simulation, instruction)) break;
         if (call->launched && instruction->kind == INSTRUCTION_LAUNCH) {
             *call->launched = instruction->ref;
             break;

@@ -48,6 +48,9 @@ typedef struct {
     double progress_seconds;
     // Once it is non-zero, running returns true early, and simulation_is_done is false.
     const volatile sig_atomic_t *stop;
+    // Asked whenever the instruction `jump` has begun another round of a loop, outside a fused pass. If it
+    // gives true, running returns in the same way, and can go on from there.
+    bool (*pauses)(void *context, int jump);
 } SimulationOptions;
 
 // Finds mistakes in output file names and options, so that none shows only after a long run. It needs no

@@ -16,6 +16,12 @@ STENCILC = BUILD / "stencilc"
 SPECS = ROOT / "specs"
 SHAPES = ("global", "column", "shared")
 TIMEOUT_S = int(os.environ.get("STENCIL_TEST_TIMEOUT", "120"))  # of one command
+SMALL_DISK = (
+    "sh",
+    "-c",
+    'trap "" XFSZ; ulimit -f 2; exec "$@"',
+    "sh",
+)  # runs a command whose files end at 1 KiB
 
 
 class Result(subprocess.CompletedProcess):

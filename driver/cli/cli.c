@@ -33,6 +33,7 @@ Program *cli_compile(Cli *cli, const PassOptions *passes) {
         fprintf(stderr, "%s\n", *warning);
         VEC_PUSH(&cli->arena, cli->warnings, *warning);
     }
+    cli->evaluation = evaluation;
     return compiled ? evaluation.program : NULL;
 }
 

@@ -16,6 +16,7 @@ struct Cli {
     char **argv;
     int argc;
     Options options;
+    Evaluation evaluation; // the last by cli_compile
     Console console;
     Json json;
     VEC(const char *) printed, warnings; // kept for --json

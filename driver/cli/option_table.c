@@ -144,6 +144,20 @@ static bool read_folder(OptionReader *reader, const char *value) {
     return *value || refuse(reader, value, "a folder");
 }
 
+static bool read_checkpoint(OptionReader *reader, const char *value) {
+    reader->options->checkpoint = value;
+    return *value || refuse(reader, value, "a folder");
+}
+
+static bool read_checkpoint_every(OptionReader *reader, const char *value) {
+    return read_duration(reader, value, &reader->options->checkpoint_seconds);
+}
+
+static bool read_resume(OptionReader *reader, const char *value) {
+    reader->options->resume = value;
+    return *value || refuse(reader, value, "a folder");
+}
+
 static bool read_backend(OptionReader *reader, const char *value) {
     const char *names[BACKEND_COUNT];
     for (int backend = 0; backend < BACKEND_COUNT; backend++) names[backend] = backend_name((Backend)backend);
@@ -249,6 +263,11 @@ const OptionInfo option_table[] = {
     {"--in", "FIELD=FILE", COMPILING, false, read_in, "start a field from a .npy, .csv or .png file"},
     {"--out", "FIELD=FILE", COMMAND_RUN, false, read_out, "save a field at the end, as `write` would"},
     {"-o", "DIR", COMMAND_RUN, false, read_folder, "where relative output paths go (default .)"},
+    {"--checkpoint", "DIR", COMMAND_RUN, false, read_checkpoint,
+     "save the run there now and then, on SIGINT or SIGTERM, and at its end"},
+    {"--checkpoint-every", "TIME", COMMAND_RUN, false, read_checkpoint_every,
+     "the time between checkpoints (default 10m)"},
+    {"--resume", "DIR", COMMAND_RUN, false, read_resume, "go on from the checkpoint there"},
     {"-o", "DIR", COMMAND_GEN, false, read_folder, "where the files go (default .)"},
 
     {"--backend", "NAME", ONE_DEVICE, false, read_backend,

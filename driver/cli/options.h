@@ -44,6 +44,8 @@ typedef struct {
     VEC(Tile) tiles;
     int fuse;
     const char *folder;
+    const char *checkpoint, *resume;
+    double checkpoint_seconds;
     Backend against;
     int64_t launches;
     double budget_seconds, bench_seconds;

@@ -1,5 +1,5 @@
 // stencilc run
-#include "driver/cli/cli.h"
+#include "driver/cli/checkpoints.h"
 #include "driver/traffic.h"
 
 #include <inttypes.h>
@@ -13,12 +13,17 @@ typedef struct {
     const DeviceInfo *device;
     Simulation *simulation;
     int main, finish;   // routines, or -1
-    Statistics started; // after the initialisers
+    Statistics started; // after the initialisers, and any resuming
     bool is_started;
+    Checkpoints checkpoints;
 } Run;
 
 static void print_line(void *context, const char *line) {
     cli_print_line(((Run *)context)->cli, line);
+}
+
+static bool pauses(void *context, int jump) {
+    return checkpoints_pause(&((Run *)context)->checkpoints, jump);
 }
 
 static void show_progress(void *context, const Statistics *now) {
@@ -28,11 +33,13 @@ static void show_progress(void *context, const Statistics *now) {
     double seconds = now->seconds - run->started.seconds;
     double elapsed = seconds + now->file_seconds - run->started.file_seconds;
     char rate[96] = "", left[96] = "";
-    if (now->cell_updates > 0 && seconds > 0)
-        snprintf(rate, sizeof rate, ", %s updates/s", phrase_rate(now->cell_updates / seconds).text);
-    if (now->fraction_done > 0)
+    double updates = now->cell_updates - run->started.cell_updates;
+    double gained = now->fraction_done - run->started.fraction_done;
+    if (updates > 0 && seconds > 0)
+        snprintf(rate, sizeof rate, ", %s updates/s", phrase_rate(updates / seconds).text);
+    if (now->fraction_done > 0 && gained > 0)
         snprintf(left, sizeof left, ", %d%%, %s left", (int)(100 * now->fraction_done),
-                 phrase_duration(elapsed * (1 - now->fraction_done) / now->fraction_done).text);
+                 phrase_duration(elapsed * (1 - now->fraction_done) / gained).text);
     console_progress(console, "step %" PRId64 "%s%s", now->steps, rate, left);
 }
 
@@ -49,9 +56,12 @@ static bool run_plan(Run *run) {
     if (!simulation_prepare(run->simulation, routines, count, &run->cli->error)) return false;
     console_phase(&run->cli->console, "initialising");
     if (!run_routine(run, 0)) return false;
+    bool runs = run->main >= 0 && !cli_caught_signal();
+    if (runs && !checkpoints_begin(&run->checkpoints, run->simulation, run->main)) return false;
     run->started = statistics_snapshot(&run->cli->arena, run->program, run->simulation);
+    if (run->started.fraction_done < 0) run->started.fraction_done = 0;
     run->is_started = true;
-    if (run_routine(run, run->main)) return run_routine(run, run->finish);
+    if (!runs || checkpoints_run(&run->checkpoints, run->simulation)) return run_routine(run, run->finish);
 
     // A wrong result is what one most wants to look at, so --out still saves it.
     if (run->cli->error.status == STATUS_WRONG_RESULT && run->finish >= 0) {
@@ -72,7 +82,7 @@ static Summary summarise(Run *run) {
     summary.seconds = summary.totals.seconds - run->started.seconds;
     if (summary.seconds <= 0) return summary;
     Traffic traffic = traffic_between(&run->cli->arena, run->program, &run->started, &summary.totals);
-    summary.updates_per_s = summary.totals.cell_updates / summary.seconds;
+    summary.updates_per_s = (summary.totals.cell_updates - run->started.cell_updates) / summary.seconds;
     summary.bytes_per_s = traffic.bytes / summary.seconds;
     return summary;
 }
@@ -109,7 +119,7 @@ static void show_summary(Run *run, const Summary *summary, bool succeeded) {
     const char *ending = cli_caught_signal() ? "interrupted after " : succeeded ? "" : "stopped after ";
     Text line = {.arena = &run->cli->arena};
     text_format(&line, "%s%s in %s", ending,
-                totals->steps ? phrase_count(totals->steps, "step", "steps").text
+                totals->steps ? phrase_count(totals->steps - run->started.steps, "step", "steps").text
                               : phrase_count(totals->launches, "launch", "launches").text,
                 phrase_duration(totals->steps ? summary->seconds : totals->seconds).text);
     if (totals->steps)
@@ -130,6 +140,36 @@ static bool run_and_report(void *context) {
     return succeeded;
 }
 
+static bool run_on_device(Run *run) {
+    Cli *cli = run->cli;
+    const Options *options = &cli->options;
+    const Program *program = run->program;
+    DeviceRequest request = options_device(options);
+    Device *device = cli_open_device(cli, &request);
+    if (!device) return false;
+    run->device = device_info(device);
+    console_note(&cli->console, "%s on %s", cli_spec_label(cli, program), cli_device_label(cli, run->device));
+    if (run->device->inexact)
+        console_note(&cli->console, "results may differ from other back ends': %s", run->device->inexact);
+
+    const ProgramCode *code;
+    if (!compile_code(&cli->arena, program, run->device, options_schedule(options), &code, &cli->error))
+        return false;
+    SimulationOptions settings = {.output_folder = options->folder,
+                                  .context = run,
+                                  .print = print_line,
+                                  .progress = options->quiet ? NULL : show_progress,
+                                  .stop = cli_catch_signals()};
+    if (run->checkpoints.saves) { // a signal then waits for a place where the run can be saved
+        settings.stop = NULL;
+        settings.pauses = pauses;
+    }
+    run->simulation = simulation_create(program, code, device, &settings, &cli->error);
+    bool succeeded = run->simulation && arena_protect(&cli->arena, run_and_report, run, &cli->error);
+    simulation_destroy(run->simulation);
+    return succeeded;
+}
+
 static bool run_spec(Cli *cli) {
     const Options *options = &cli->options;
     const Program *program = cli_compile(cli, NULL);
@@ -137,32 +177,16 @@ static bool run_spec(Cli *cli) {
     Run run = {.cli = cli,
                .program = program,
                .main = program_find_routine(program, ROUTINE_RUN, NULL),
-               .finish = program_find_routine(program, ROUTINE_FINISH, NULL)};
+               .finish = program_find_routine(program, ROUTINE_FINISH, NULL),
+               .checkpoints.cli = cli};
     if (run.main < 0 && options->overrides.outputs.count == 0)
         return error_set(&cli->error, STATUS_BAD_INPUT,
                          "%s has no `run` block, so there is nothing to run. Add one, such as "
                          "`run { repeat 100 { step() } }`, or save a field's starting values with --out",
                          options->spec);
-
-    DeviceRequest request = options_device(options);
-    Device *device = cli_open_device(cli, &request);
-    if (!device) return false;
-    run.device = device_info(device);
-    console_note(&cli->console, "%s on %s", cli_spec_label(cli, program), cli_device_label(cli, run.device));
-    if (run.device->inexact)
-        console_note(&cli->console, "results may differ from other back ends': %s", run.device->inexact);
-
-    const ProgramCode *code;
-    if (!compile_code(&cli->arena, program, run.device, options_schedule(options), &code, &cli->error))
-        return false;
-    SimulationOptions settings = {.output_folder = options->folder,
-                                  .context = &run,
-                                  .print = print_line,
-                                  .progress = options->quiet ? NULL : show_progress,
-                                  .stop = cli_catch_signals()};
-    run.simulation = simulation_create(program, code, device, &settings, &cli->error);
-    bool succeeded = run.simulation && arena_protect(&cli->arena, run_and_report, &run, &cli->error);
-    simulation_destroy(run.simulation);
+    if (!checkpoints_open(&run.checkpoints)) return false;
+    bool succeeded = run_on_device(&run);
+    checkpoints_close(&run.checkpoints);
     return succeeded;
 }
 

@@ -86,6 +86,14 @@ int slot_add(Evaluator *ev, const char *name) {
     return ev->program->slots.count - 1;
 }
 
+Landmark *landmark_add(Evaluator *ev, Landmark landmark) {
+    Landmark *added = ARENA_NEW(ev->arena, Landmark, 1);
+    *added = landmark;
+    added->before = ev->landmark;
+    ev->landmark = added;
+    return added;
+}
+
 static bool same_variant(Variant a, Variant b) {
     return a.count == b.count && (!a.count || !memcmp(a.items, b.items, sizeof(int) * (size_t)a.count));
 }

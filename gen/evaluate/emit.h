@@ -27,6 +27,8 @@ void end_routine(Evaluator *ev, RoutineKind kind, const char *name, int first);
 int site_of(Evaluator *ev, Trace trace);
 int site_here(Evaluator *ev);
 int slot_add(Evaluator *ev, const char *name);
+// It is in force until `ev->landmark` is put back.
+Landmark *landmark_add(Evaluator *ev, Landmark landmark);
 
 // Each inlining of a proc needs its vars and scratch fields only until it ends, so the next one takes the
 // same. That saves memory, and makes their kernels equal.

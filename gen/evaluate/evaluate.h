@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/program.h"
+#include "gen/evaluate/landmark.h"
 
 // NAME=VALUE on the command line.
 typedef struct {
@@ -51,6 +52,11 @@ typedef struct {
     Program *program;
     VEC(const char *) warnings; // located, and printed as they are; no final newline
     VEC(const char *) files;    // each spec and data file that was read, for a depfile
+    // For checkpoints:
+    VEC(const Source *) sources; // the prelude, the spec, then all that it uses
+    VEC(Table) tables;           // from `load` in a const or param
+    VEC(const Landmark *) loops;
+    const Landmark *params; // the last of them
 } Evaluation;
 
 // Call under arena_protect. Everything in the result lives in the arena.

@@ -100,6 +100,7 @@ typedef struct {
     VEC(int) result_slots; // of one statement's reductions
     VEC(RepeatEnd) repeat_ends;
     Trace last_site;
+    const Landmark *landmark; // the last one that is still in force
 } Evaluator;
 
 static inline Trace trace_here(const Evaluator *ev) {

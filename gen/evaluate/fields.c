@@ -264,6 +264,9 @@ void declare_fields(Evaluator *ev, Scope *scope, const Statement *statement) {
         else
             fail(ev, "below the top level a field needs a model, as in `field %s like u`",
                  syntax->name->text);
+        if (!scope->is_file)
+            landmark_add(
+                ev, (Landmark){LANDMARK_FIELD, syntax->name->text, syntax->range, .ref = initialiser.field});
         scope_bind(ev, scope, syntax->name, syntax->range, ev->fields.items[initialiser.field]->value);
         if (!attempt(ev, initialise, &initialiser) && ev->at.call) fail_quietly(ev);
     }

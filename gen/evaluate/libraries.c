@@ -40,6 +40,7 @@ void library_evaluate(Evaluator *ev, Library *library) {
     library->scope->is_file = true;
     if (library->source == ev->main_source) ev->main_scope = library->scope;
     library->is_open = true;
+    VEC_PUSH(ev->arena, ev->result->sources, library->source);
     declare_all(ev, library->scope, library->statements);
     library->is_open = false;
 }

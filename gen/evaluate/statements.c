@@ -67,13 +67,20 @@ static void compile_loop_body(Evaluator *ev, const Statement *statement, View vi
     ev->at.here = statement->range;
 }
 
+static void close_loop(Evaluator *ev, Landmark *loop, int jump) {
+    loop->site = ev->program->instructions.items[jump].site;
+    VEC_PUSH(ev->arena, ev->result->loops, loop);
+    ev->landmark = loop->before;
+}
+
 static void compile_while(Evaluator *ev, const Statement *statement, View view) {
     int start = ev->program->instructions.count;
     const Value *condition = evaluate_condition(ev, statement->condition, view);
     Loop loop = {0};
     if (condition->formula != graph_truth(&ev->formulas, true)) jump_if(ev, condition->formula, false, &loop);
+    Landmark *landmark = landmark_add(ev, (Landmark){LANDMARK_LOOP, "while", statement->range, .ref = -1});
     compile_loop_body(ev, statement, view, &loop);
-    plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP, .target = start});
+    close_loop(ev, landmark, plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP, .target = start}));
     land_all(ev, &loop);
 }
 
@@ -86,6 +93,8 @@ static void compile_counted(Evaluator *ev, const Statement *statement, View view
     int counter = slot_add(ev, "remaining");
     int start = plan_add(ev, (Instruction){.kind = INSTRUCTION_REPEAT, .ref = counter, .value = count});
     Loop loop = {0};
+    Landmark *landmark = landmark_add(
+        ev, (Landmark){LANDMARK_LOOP, index < 0 ? "repeat" : "for", statement->range, .ref = counter});
     compile_loop_body(ev, statement, view, &loop);
     if (index >= 0)
         plan_assign(ev, index,
@@ -93,6 +102,7 @@ static void compile_counted(Evaluator *ev, const Statement *statement, View view
                         ev, formula_op(ev, OP_ADD, formula_slot(ev, index), graph_real(&ev->formulas, 1))));
     int end =
         plan_add(ev, (Instruction){.kind = INSTRUCTION_END_REPEAT, .ref = counter, .target = start + 1});
+    close_loop(ev, landmark, end);
     land_here(ev, start);
     land_all(ev, &loop);
     VEC_PUSH(ev->arena, ev->repeat_ends, (RepeatEnd){start, end, ev->at.call_depth});
@@ -113,21 +123,29 @@ static void compile_range_loop(Evaluator *ev, const Statement *statement, View v
     plan_assign(ev, index, first);
     Scope *scope = scope_new(ev, view);
     scope_bind(ev, scope, name->name, name->range, value_leaf(ev, formula_slot(ev, index)));
+    const Landmark *before = ev->landmark;
+    landmark_add(ev, (Landmark){LANDMARK_SCALARS, name->name->text, name->range, .ref = index, .count = 1});
     compile_counted(ev, statement, scope_view(scope), count, index);
+    ev->landmark = before;
 }
 
 static void compile_unrolled_loop(Evaluator *ev, const Statement *statement, View view) {
     const Item *name = &statement->items.items[0];
     const Value *values = evaluate(ev, statement->value, view);
     value_need_vector(ev, values, "what follows `in`");
+    const Landmark *before = ev->landmark;
     values = pass_to_proc(ev, name, values);
     Loop loop = {0};
     for (int i = 0, errors = ev->diagnostics.errors.count;
          i < values->count && errors == ev->diagnostics.errors.count; i++) {
         Scope *scope = scope_new(ev, view);
         scope_bind(ev, scope, name->name, name->range, values->items[i]);
+        const Landmark *round =
+            landmark_add(ev, (Landmark){LANDMARK_ROUND, "for", statement->range, .ref = i});
         compile_loop_body(ev, statement, scope_view(scope), &loop);
+        ev->landmark = round->before;
     }
+    ev->landmark = before;
     land_all(ev, &loop);
 }
 
@@ -159,14 +177,24 @@ static void call_kernel(Evaluator *ev, Function *kernel) {
         VEC_PUSH(ev->arena, kernel->launches, moved_by(program->instructions.items[i], -first));
 }
 
+static Range block_span(Range start, Block block) {
+    if (block.count) start.end = block.items[block.count - 1]->range.end;
+    return start;
+}
+
 static void call_proc(Evaluator *ev, const Function *proc, const Expr *call, View view) {
     int mark = ev->in_use.count;
     Loop *loop = ev->at.loop;
+    const Definition *definition = proc->definition;
+    const Landmark *entry = landmark_add(
+        ev, (Landmark){LANDMARK_CALL, definition->name->text, call ? call->range : definition->range,
+                       .text = block_span(definition->range, definition->body)});
     Scope *parameters = call ? enter_function(ev, proc, call, view, pass_to_proc) : NULL;
     ev->at.loop = NULL;
-    compile_block(ev, proc->definition->body, parameters ? scope_view(parameters) : proc->view);
+    compile_block(ev, definition->body, parameters ? scope_view(parameters) : proc->view);
     ev->at.loop = loop;
     if (call) leave_call(ev);
+    ev->landmark = entry->before;
     pool_give_back(ev, mark);
 }
 
@@ -265,6 +293,7 @@ static void compile_statement(Evaluator *ev, void *data) {
 void compile_block(Evaluator *ev, Block block, View outer) {
     Scope *scope = scope_new(ev, outer);
     int mark = ev->in_use.count;
+    const Landmark *before = ev->landmark;
     descend(ev);
     VEC_EACH (statement, block) {
         Pending pending = {*statement, scope};
@@ -275,5 +304,6 @@ void compile_block(Evaluator *ev, Block block, View outer) {
             scope_declare_broken(ev, scope, *statement);
     }
     ascend(ev);
+    ev->landmark = before;
     pool_give_back(ev, mark);
 }

@@ -27,6 +27,8 @@ static int fill_slots(Evaluator *ev, const Item *declaration, int rank, NodeList
     VEC_EACH (assignment, instruction.assignments) VEC_PUSH(ev->arena, scalars, &assignment->value);
     resolve_scalars(ev, scalars);
     plan_add(ev, instruction);
+    landmark_add(ev, (Landmark){LANDMARK_SCALARS, declaration->name->text, declaration->range,
+                                .ref = pooled->ref, .count = formulas.count});
     return pooled->ref;
 }
 

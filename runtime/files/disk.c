@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -51,6 +52,7 @@ static FILE *open_temporary(AtomicFile *file) {
         snprintf(file->temporary, size, "%.*s.stencilc-%d-%d.part", folder_length, file->path, (int)getpid(),
                  attempt);
         FILE *stream = fopen(file->temporary, "wxe");
+        if (stream) flock(fileno(stream), LOCK_EX | LOCK_NB); // tells it from one that a killed run left
         if (stream || errno != EEXIST) return stream;
     }
     return NULL;

@@ -122,6 +122,28 @@ bool outputs_write(Outputs *outputs, const WriteRequest *request, Error *error) 
     return series_add_frame(&outputs->series, path, request, error) && outputs_flush_if_due(outputs, error);
 }
 
+bool outputs_visit_growing(const Outputs *outputs, GrowingVisitor visitor, Error *error) {
+    return record_visit_all(outputs->records, visitor, error) &&
+           series_visit_all(outputs->series, visitor, error);
+}
+
+const char *outputs_relative_path(const Outputs *outputs, const char *path) {
+    size_t length = strlen(outputs->folder);
+    return strncmp(path, outputs->folder, length) == 0 ? path + length : path;
+}
+
+bool outputs_adopt(Outputs *outputs, GrowingFile file, const void *bytes, size_t length, Error *error) {
+    char path[PATH_MAX];
+    if (!resolve(outputs, file.path, path, error)) return false;
+    file.path = path;
+    if (strcmp(file.kind, "record") == 0)
+        return output_check_record_path(path, error) && disk_write_file(path, bytes, length, error) &&
+               record_adopt(&outputs->records, &file, error);
+    if (strcmp(file.kind, "series") == 0 && strcmp(path_extension(path), ".pvd") == 0)
+        return disk_write_file(path, bytes, length, error) && series_adopt(&outputs->series, &file, error);
+    return growing_file_refuse(&file, error);
+}
+
 bool output_check_write_path(const char *path, Error *error) {
     return format_of_path(path, WRITE_FORMATS, "write", error) != FORMAT_NONE;
 }

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "core/error.h"
+#include "runtime/files/growing.h"
 #include "runtime/files/view.h"
+
+#include <stddef.h>
 
 // Options that are not given are zero.
 typedef struct {
@@ -34,6 +37,12 @@ bool outputs_record(Outputs *outputs, const char *path, const char *const *names
 // cheap enough to call at every step.
 bool outputs_flush(Outputs *outputs, Error *error);
 bool outputs_flush_if_due(Outputs *outputs, Error *error);
+
+// For checkpoints. The first, after a flush, gives paths as the process would open them, and the second makes
+// one relative to the output folder. The third takes such a path, puts these bytes there and goes on with it.
+bool outputs_visit_growing(const Outputs *outputs, GrowingVisitor visitor, Error *error);
+const char *outputs_relative_path(const Outputs *outputs, const char *path);
+bool outputs_adopt(Outputs *outputs, GrowingFile file, const void *bytes, size_t length, Error *error);
 
 // So that a mistake shows before a long run: these check only the extension, or the name.
 bool output_check_write_path(const char *path, Error *error);

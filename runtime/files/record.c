@@ -49,13 +49,15 @@ static bool start_file(Record *record, Error *error) {
         fputc(i + 1 < record->columns ? ',' : '\n', file.stream);
     }
     record->saved_bytes = ftello(file.stream);
-    if (!atomic_file_commit(&file, error)) return false;
+    return atomic_file_commit(&file, error);
+}
+
+static bool find_file(Record *record, Error *error) {
     record->real_path = realpath(record->path, NULL);
     return record->real_path || disk_write_failed(record->path, errno, error);
 }
 
-static bool start_record(Record *record, const char *path, const char *const *names, int count,
-                         Error *error) {
+static bool name_record(Record *record, const char *path, const char *const *names, int count, Error *error) {
     record->format = format_of_path(path, RECORD_FORMATS, "record to", error);
     if (!record->format) return false;
     if (count == 0) return error_set(error, STATUS_BAD_INPUT, "cannot record to %s: the row is empty", path);
@@ -66,7 +68,7 @@ static bool start_record(Record *record, const char *path, const char *const *na
         record->names[record->columns] = strdup(names[record->columns]);
         if (!record->names[record->columns]) return error_out_of_memory(error);
     }
-    return start_file(record, error);
+    return true;
 }
 
 static bool check_columns(const Record *record, const char *const *names, int count, Error *error) {
@@ -153,7 +155,8 @@ bool record_add_row(Record **list, const char *path, const char *const *names, c
     if (record) return check_columns(record, names, count, error) && keep_row(record, values, error);
     record = calloc(1, sizeof *record);
     if (!record) return error_out_of_memory(error);
-    if (!start_record(record, path, names, count, error)) {
+    if (!name_record(record, path, names, count, error) || !start_file(record, error) ||
+        !find_file(record, error)) {
         record_free_all(record);
         return false;
     }
@@ -179,4 +182,30 @@ void record_free_all(Record *list) {
         free(list);
         list = next;
     }
+}
+
+bool record_visit_all(const Record *list, GrowingVisitor visitor, Error *error) {
+    for (const Record *record = list; record; record = record->next) {
+        const double sizes[] = {(double)record->saved_rows, (double)record->saved_bytes};
+        GrowingFile file = {"record", record->path,    (const char *const *)record->names,
+                            sizes,    record->columns, 2};
+        if (!visitor.visit(visitor.context, &file, error)) return false;
+    }
+    return true;
+}
+
+bool record_adopt(Record **list, const GrowingFile *file, Error *error) {
+    const double *sizes = file->numbers;
+    if (file->number_count != 2 || !(0 <= sizes[0] && sizes[0] <= sizes[1] && sizes[1] < 0x1p53))
+        return growing_file_refuse(file, error);
+    Record *record = malloc(sizeof *record);
+    if (!record) return error_out_of_memory(error);
+    *record = (Record){.saved_rows = (int64_t)sizes[0], .saved_bytes = (int64_t)sizes[1]};
+    if (!name_record(record, file->path, file->names, file->name_count, error) || !find_file(record, error)) {
+        record_free_all(record);
+        return false;
+    }
+    while (*list) list = &(*list)->next;
+    *list = record;
+    return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/files/format.h"
+#include "runtime/files/growing.h"
 
 enum { RECORD_FORMATS = FORMAT_NPY | FORMAT_CSV };
 
@@ -15,3 +16,7 @@ Record *record_find(Record *list, const char *path);
 // A record that fails does not keep the others from being saved.
 bool record_flush_all(Record *list, Error *error);
 void record_free_all(Record *list);
+
+// Once they are flushed.
+bool record_visit_all(const Record *list, GrowingVisitor visitor, Error *error);
+bool record_adopt(Record **list, const GrowingFile *file, Error *error);

@@ -84,3 +84,35 @@ void series_free_all(Series *list) {
         list = next;
     }
 }
+
+bool series_visit_all(const Series *list, GrowingVisitor visitor, Error *error) {
+    bool ok = true;
+    for (const Series *series = list; ok && series; series = series->next) {
+        const char **names = calloc((size_t)series->count + 1, sizeof *names);
+        double *times = calloc((size_t)series->count + 1, sizeof *times);
+        ok = (names && times) || error_out_of_memory(error);
+        for (int i = 0; names && times && i < series->count; i++) {
+            names[i] = series->frames[i].file;
+            times[i] = series->frames[i].time;
+        }
+        GrowingFile file = {"series", series->path, names, times, series->count, series->count};
+        ok = ok && visitor.visit(visitor.context, &file, error);
+        free(names);
+        free(times);
+    }
+    return ok;
+}
+
+bool series_adopt(Series **list, const GrowingFile *file, Error *error) {
+    if (file->name_count != file->number_count) return growing_file_refuse(file, error);
+    while (*list) list = &(*list)->next;
+    char *path = strdup(file->path);
+    Series *series = path ? find_or_add(list, path) : NULL;
+    if (!series) return error_out_of_memory(error);
+    for (int i = 0; i < file->name_count; i++) {
+        Frame *frame = frame_of(series, file->names[i]);
+        if (!frame) return error_out_of_memory(error);
+        frame->time = file->numbers[i];
+    }
+    return true;
+}

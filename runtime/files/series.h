@@ -11,3 +11,6 @@ bool series_add_frame(Series **list, const char *path, const WriteRequest *reque
 // Writes each .pvd that has changed.
 bool series_flush_all(Series *list, Error *error);
 void series_free_all(Series *list);
+
+bool series_visit_all(const Series *list, GrowingVisitor visitor, Error *error);
+bool series_adopt(Series **list, const GrowingFile *file, Error *error);

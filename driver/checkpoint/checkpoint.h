@@ -1,0 +1,38 @@
+// Saving a run between two rounds of a loop, and going on from there. The format is in docs/checkpoints.md.
+#pragma once
+
+#include "driver/checkpoint/terms.h"
+#include "runtime/simulation.h"
+
+#include <time.h>
+
+enum { CHECKPOINT_AT_END = -1 };
+
+// Where one run saves. Starts with its first three members.
+typedef struct {
+    Arena *arena;
+    const Terms *terms;
+    const char *folder;
+    const char *data; // the data folder of the present checkpoint; empty if there is none
+    int64_t step;     // of the present checkpoint
+    bool is_finished; // the present checkpoint is of a run that ended
+    int lock;         // a descriptor
+    VEC(struct timespec)
+    synced; // for each file that the run wrote: when it had last changed as it was synced
+} CheckpointStore;
+
+// Call all of these under arena_protect.
+
+// Makes and locks the folder, and notes any checkpoint in it. If it succeeds, closing must follow.
+bool checkpoint_open(CheckpointStore *store, Error *error);
+void checkpoint_close(CheckpointStore *store);
+// Saves a run that has paused after the instruction `jump`, or has ended. If it fails, the old one remains.
+bool checkpoint_save(CheckpointStore *store, Simulation *simulation, int jump, Error *error);
+// Removes the temporary files that killed runs left beside this one's outputs.
+void checkpoint_sweep_outputs(Arena *arena, const Simulation *simulation);
+
+// Reads a manifest and checks that it is of this spec, which needs no device.
+bool checkpoint_read(Arena *arena, const Terms *terms, const char *folder, Manifest *manifest, Error *error);
+// After ROUTINE_START, begins ROUTINE_RUN where the checkpoint was. No output is touched unless all is sound.
+bool checkpoint_restore(Arena *arena, const Terms *terms, Manifest *manifest, Simulation *simulation,
+                        Error *error);

@@ -1,0 +1,91 @@
+#include "driver/checkpoint/field_files.h"
+
+#include "driver/fields.h"
+#include "runtime/files/npy.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static FileShape shape_of(const Simulation *simulation, const Program *program, const Field *field) {
+    FileShape shape = {.rank = field->rank};
+    for (int i = 0; i < field->rank; i++) shape.extent[i] = field->shape[i];
+    Layout layout = layout_of(program, simulation_grid(simulation), field->first_array);
+    for (int axis = MAX_AXES - 1; axis >= 0; axis--)
+        if (program->arrays.items[field->first_array].axes >> axis & 1)
+            shape.extent[shape.rank++] = layout.cells[axis];
+    return shape;
+}
+
+static size_t component_bytes(const Simulation *simulation, const Program *program, const Field *field) {
+    return (size_t)simulation_array_cells(simulation, field->first_array) *
+           (size_t)storage_bytes(field_storage(program, field));
+}
+
+static bool is_finite(const void *bits, Storage storage, int64_t cells) {
+    enum { F16_EXPONENT = 0x7c00 };
+    int64_t finite = storage == STORAGE_TRUTH ? cells : 0;
+    if (storage == STORAGE_F16)
+        for (int64_t i = 0; i < cells; i++)
+            finite += (((const uint16_t *)bits)[i] & F16_EXPONENT) != F16_EXPONENT;
+    if (storage == STORAGE_F32)
+        for (int64_t i = 0; i < cells; i++) finite += isfinite(((const float *)bits)[i]) != 0;
+    if (storage == STORAGE_F64)
+        for (int64_t i = 0; i < cells; i++) finite += isfinite(((const double *)bits)[i]) != 0;
+    return finite == cells;
+}
+
+bool field_file_write(Simulation *simulation, const Program *program, const Field *field, SummedFile *file,
+                      Error *error) {
+    Storage storage = field_storage(program, field);
+    FileShape shape = shape_of(simulation, program, field);
+    char header[NPY_HEADER_ROOM];
+    summed_file_write(file, header, npy_format_header(header, storage, &shape));
+    size_t length = component_bytes(simulation, program, field);
+    void *bits = malloc(length);
+    if (!bits) return error_out_of_memory(error);
+    bool ok = true;
+    for (int array = field->first_array; ok && !file->fault && array < field->first_array + field->components;
+         array++) {
+        ok = simulation_read_bits(simulation, array, bits, error) &&
+             (is_finite(bits, storage, simulation_array_cells(simulation, array)) ||
+              error_set(error, STATUS_WRONG_RESULT, "`%s` is not finite at step %" PRId64, field->name,
+                        simulation_statistics(simulation).steps));
+        if (ok) summed_file_write(file, bits, length);
+    }
+    free(bits);
+    return ok;
+}
+
+// Kernels count on a mask's bytes being 0 or 1.
+static bool holds_only_truths(const unsigned char *bytes, size_t length) {
+    unsigned char any = 0;
+    for (size_t i = 0; i < length; i++) any |= bytes[i];
+    return any <= 1;
+}
+
+bool field_file_read(Simulation *simulation, const Program *program, const Field *field, MappedFile file,
+                     const char *path, Error *error) {
+    FileArray array;
+    if (!npy_parse(file.bytes, file.length, path, &array, error)) return false;
+    Storage storage = field_storage(program, field);
+    FileArray wanted = {.shape = shape_of(simulation, program, field)};
+    file_array_set_strides(&wanted, false);
+    char found[SHAPE_TEXT_BYTES], needed[SHAPE_TEXT_BYTES];
+    if (strcmp(file_shape_text(&array.shape, found), file_shape_text(&wanted.shape, needed)) != 0)
+        return bad_file(error, path, "it has the shape %s, but `%s` needs %s", found, field->name, needed);
+    size_t length = component_bytes(simulation, program, field);
+    bool is_mask = storage == STORAGE_TRUTH;
+    if (array.kind != (is_mask ? ELEMENT_BOOL : ELEMENT_FLOAT) ||
+        array.element_bytes != storage_bytes(storage) || array.swapped ||
+        memcmp(array.stride, wanted.stride, sizeof array.stride) != 0 ||
+        (is_mask && !holds_only_truths(array.data, length * (size_t)field->components)))
+        return bad_file(error, path, "`%s` needs %s values in this machine's byte order, with x fastest",
+                        field->name, storage_name(storage));
+    for (int i = 0; i < field->components; i++)
+        if (!simulation_write_bits(simulation, field->first_array + i, array.data + (size_t)i * length,
+                                   error))
+            return false;
+    return true;
+}

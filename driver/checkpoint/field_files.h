@@ -1,0 +1,12 @@
+// A field in a checkpoint: one .npy file of its stored bits, with the shape (components..., nz, ny, nx).
+#pragma once
+
+#include "driver/checkpoint/storage.h"
+#include "runtime/simulation.h"
+
+// Fails with STATUS_WRONG_RESULT if a value is not finite.
+bool field_file_write(Simulation *simulation, const Program *program, const Field *field, SummedFile *file,
+                      Error *error);
+// `path` is for messages.
+bool field_file_read(Simulation *simulation, const Program *program, const Field *field, MappedFile file,
+                     const char *path, Error *error);

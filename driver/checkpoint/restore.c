@@ -1,0 +1,140 @@
+// Puts a simulation and its growing files back as a checkpoint has them.
+#include "driver/checkpoint/checkpoint.h"
+#include "driver/checkpoint/field_files.h"
+#include "driver/fields.h"
+#include "runtime/resume.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { OUTPUT_FILE = 2, OUTPUT_KIND = 4, OUTPUT_NAME_COUNT, OUTPUT_NAMES }; // the words of an `output` line
+
+typedef struct {
+    Arena *arena;
+    const Terms *terms;
+    Manifest *manifest;
+    Simulation *simulation;
+    Error *error;
+} Restoring;
+
+static bool is_count(double number) {
+    return number >= 0 && number <= 0x1p53 && number == floor(number);
+}
+
+static bool find_jump(Arena *arena, const Terms *terms, Manifest *manifest, int *jump, Error *error) {
+    const char *name = line_word(manifest_find(manifest, "at", NULL), 1);
+    *jump = CHECKPOINT_AT_END;
+    if (strcmp(name, "end") == 0) return true;
+    *jump = terms_find_loop(arena, terms, name);
+    if (*jump >= 0) return true;
+    if (!strchr(name, '#')) return manifest_lacks(manifest, error, "at", NULL);
+    return manifest_refuse(manifest, error,
+                           "it was saved inside a proc of the library that this release has changed (%s); "
+                           "the release that saved it can finish that call",
+                           name);
+}
+
+bool checkpoint_read(Arena *arena, const Terms *terms, const char *folder, Manifest *manifest, Error *error) {
+    int jump;
+    return storage_read_manifest(arena, folder, manifest, error) &&
+           terms_check(arena, terms, manifest, error) && find_jump(arena, terms, manifest, &jump, error);
+}
+
+// ---- The state
+
+static bool restore_field(const Restoring *r, const Holding *holding) {
+    const Program *program = r->terms->program;
+    const ManifestLine *line = manifest_find(r->manifest, "field", holding->name);
+    if (!line) return manifest_lacks(r->manifest, r->error, "field", holding->name);
+    MappedFile file;
+    if (!storage_map(r->arena, r->manifest, line, 2, &file, r->error)) return false;
+    bool read = field_file_read(r->simulation, program, &program->fields.items[holding->landmark.ref], file,
+                                line_word(line, 2), r->error);
+    disk_unmap_file(&file);
+    return read || (r->error->status == STATUS_BAD_INPUT &&
+                    manifest_refuse(r->manifest, r->error, "%s", r->error->message));
+}
+
+static bool restore_scalars(const Restoring *r, const Holding *holding) {
+    const Landmark *scalars = &holding->landmark;
+    const ManifestLine *line = manifest_find(r->manifest, "scalar", holding->name);
+    if (!line && holding->is_param && scalars->range.source->is_library) return true; // new in this release
+    double *values = ARENA_NEW(r->arena, double, scalars->count);
+    if (!line_numbers(line, 2, scalars->count, values))
+        return manifest_lacks(r->manifest, r->error, "scalar", holding->name);
+    for (int i = 0; i < scalars->count; i++) simulation_set_slot(r->simulation, scalars->ref + i, values[i]);
+    return true;
+}
+
+static bool restore_rounds(const Restoring *r, const Holding *holding) {
+    if (holding->landmark.ref < 0) return true;
+    double counts[2];
+    if (!line_numbers(manifest_find(r->manifest, "rounds", holding->name), 2, 2, counts) ||
+        !is_count(counts[0]) || !(counts[0] >= 1 && counts[0] <= counts[1]))
+        return manifest_lacks(r->manifest, r->error, "rounds", holding->name);
+    simulation_set_rounds(r->simulation, r->terms->repeats[holding->landmark.ref], counts[0], counts[1]);
+    return true;
+}
+
+static bool restore_state(const Restoring *r) {
+    const Terms *terms = r->terms;
+    const Program *program = terms->program;
+    int jump;
+    double steps;
+    if (!find_jump(r->arena, terms, r->manifest, &jump, r->error)) return false;
+    if (!line_numbers(manifest_find(r->manifest, "step", NULL), 1, 1, &steps) || !is_count(steps))
+        return manifest_lacks(r->manifest, r->error, "step", NULL);
+    bool has_ended = jump == CHECKPOINT_AT_END;
+    Holdings holdings = terms_holdings(r->arena, terms, has_ended ? NULL : terms->ends[jump].landmark);
+    VEC_EACH (holding, holdings)
+        if ((holding->landmark.kind == LANDMARK_FIELD && !restore_field(r, holding)) ||
+            (holding->landmark.kind == LANDMARK_SCALARS && !restore_scalars(r, holding)))
+            return false;
+    if (!fields_derive(program, r->simulation, r->error) ||
+        !simulation_begin(r->simulation, terms->run, 1, r->error))
+        return false;
+    VEC_EACH (holding, holdings)
+        if (holding->landmark.kind == LANDMARK_LOOP && !restore_rounds(r, holding)) return false;
+    int next =
+        has_ended ? program->routines.items[terms->run].last : program->instructions.items[jump].target;
+    simulation_go_to(r->simulation, next, (int64_t)steps);
+    return true;
+}
+
+// ---- Outputs
+
+static bool restore_output(const Restoring *r, const ManifestLine *line, bool only_check) {
+    long names = strtol(line_word(line, OUTPUT_NAME_COUNT), NULL, 10);
+    if (names < 0 || names > line->count - OUTPUT_NAMES)
+        return manifest_lacks(r->manifest, r->error, "output", line_word(line, 1));
+    int first_number = OUTPUT_NAMES + (int)names, count = line->count - first_number;
+    double *numbers = ARENA_NEW(r->arena, double, count);
+    if (!line_numbers(line, first_number, count, numbers))
+        return manifest_lacks(r->manifest, r->error, "output", line_word(line, 1));
+    GrowingFile file = {line_word(line, OUTPUT_KIND),
+                        line_word(line, 1),
+                        line->items + OUTPUT_NAMES,
+                        numbers,
+                        (int)names,
+                        count};
+    MappedFile copy;
+    if (!storage_map(r->arena, r->manifest, line, OUTPUT_FILE, &copy, r->error)) return false;
+    bool restored = only_check ||
+                    outputs_adopt(simulation_outputs(r->simulation), file, copy.bytes, copy.length, r->error);
+    disk_unmap_file(&copy);
+    return restored;
+}
+
+static bool restore_outputs(const Restoring *r, bool only_check) {
+    VEC_EACH (line, r->manifest->lines)
+        if (strcmp(line_word(line, 0), "output") == 0 && !restore_output(r, line, only_check)) return false;
+    return true;
+}
+
+bool checkpoint_restore(Arena *arena, const Terms *terms, Manifest *manifest, Simulation *simulation,
+                        Error *error) {
+    Restoring restoring = {arena, terms, manifest, simulation, error};
+    return restore_state(&restoring) && restore_outputs(&restoring, true) &&
+           restore_outputs(&restoring, false);
+}

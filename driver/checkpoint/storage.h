@@ -1,0 +1,34 @@
+// A checkpoint's files on disk: written with checksums, synced, and replaced all at once.
+#pragma once
+
+#include "driver/checkpoint/manifest.h"
+#include "runtime/files/disk.h"
+
+// A new file. After a failure, writing does nothing and closing reports it.
+typedef struct {
+    const char *path;
+    int descriptor, fault;
+    uint32_t checksum;
+} SummedFile;
+
+SummedFile summed_file_create(const char *path);
+void summed_file_write(SummedFile *file, const void *bytes, size_t length);
+bool summed_file_close(SummedFile *file, Error *error); // syncs it first
+
+// Maps the file that a line's words from `index` on name and give the checksum of.
+bool storage_map(Arena *arena, Manifest *manifest, const ManifestLine *line, int index, MappedFile *file,
+                 Error *error);
+
+bool storage_has_manifest(Arena *arena, const char *folder);
+bool storage_read_manifest(Arena *arena, const char *folder, Manifest *manifest, Error *error);
+// Once the new data folder is complete: syncs it, and makes this the folder's manifest.
+bool storage_commit(Arena *arena, const char *folder, const char *data, const Text *manifest, Error *error);
+// Removes what earlier or unfinished checkpoints left: all but the manifest and the data folder `kept`.
+void storage_tidy(const char *folder, const char *kept);
+
+// Makes the folder and keeps other runs out of it until the descriptor is closed. -1 on an error.
+int storage_lock(const char *folder, Error *error);
+// A file or folder. One that is gone or cannot be synced, such as a pipe, is no error.
+bool storage_sync(const char *path, Error *error);
+// Removes the temporary files that killed runs left in a folder.
+void storage_sweep(const char *folder);

@@ -1,0 +1,219 @@
+#include "driver/checkpoint/terms.h"
+
+#include "driver/compile.h"
+#include "runtime/files/format.h"
+#include "runtime/sha256.h"
+
+#include <string.h>
+#include <zlib.h>
+
+// ---- Loops
+
+static LoopEnd describe_loop(const Landmark *loop) {
+    LoopEnd end = {.landmark = loop};
+    for (const Landmark *at = loop; at; at = at->before) {
+        bool enters_library = at->kind == LANDMARK_CALL && at->text.source->is_library;
+        end.is_in_library |= enters_library;
+        end.is_in_own_loop = !enters_library && (end.is_in_own_loop || at->kind == LANDMARK_LOOP);
+    }
+    return end;
+}
+
+Terms terms_of(Arena *arena, const Evaluation *evaluation, const Overrides *overrides) {
+    const Program *program = evaluation->program;
+    Terms terms = {program, evaluation, overrides, .run = program_find_routine(program, ROUTINE_RUN, NULL)};
+    VEC_EACH (source, evaluation->sources) VEC_PUSH(arena, terms.texts, bare_text_of(arena, *source));
+    const Landmark **by_site = ARENA_NEW(arena, const Landmark *, program->sites.count);
+    VEC_EACH (loop, evaluation->loops) by_site[(*loop)->site] = *loop;
+    terms.ends = ARENA_NEW(arena, LoopEnd, program->instructions.count);
+    terms.repeats = ARENA_NEW(arena, int, program->slots.count);
+    const Routine *run = &program->routines.items[terms.run];
+    for (int at = run->first; at < run->last; at++) {
+        const Instruction *instruction = &program->instructions.items[at];
+        bool jumps = instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_END_REPEAT;
+        if (instruction->kind == INSTRUCTION_REPEAT) terms.repeats[instruction->ref] = at;
+        if (jumps && instruction->target <= at) terms.ends[at] = describe_loop(by_site[instruction->site]);
+    }
+    return terms;
+}
+
+// ---- Names
+
+static const BareText *text_of(const Terms *terms, const Source *source) {
+    const BareText *text = terms->texts.items;
+    while (text->source != source) text++;
+    return text;
+}
+
+static const Source *main_source(const Terms *terms) {
+    const BareText *text = terms->texts.items;
+    while (text->source->is_library) text++;
+    return text->source;
+}
+
+static int bare_offset(const Terms *terms, Range range) {
+    return text_of(terms, range.source)->offsets[range.start];
+}
+
+static uint32_t bare_checksum(const Terms *terms, Range range) {
+    const BareText *bare = text_of(terms, range.source);
+    int start = bare->offsets[range.start];
+    return (uint32_t)crc32_z(0, (const Bytef *)bare->text + start,
+                             (size_t)(bare->offsets[range.end] - start));
+}
+
+static const char *param_name(Arena *arena, const Terms *terms, const Landmark *param) {
+    const Source *source = param->range.source;
+    if (source == main_source(terms)) return param->name;
+    if (source->is_library) return arena_format(arena, "%s/%s", path_file_name(source->path), param->name);
+    int number = 0;
+    for (const BareText *text = terms->texts.items; text->source != source; text++)
+        number += !text->source->is_library;
+    return arena_format(arena, "use%d/%s", number, param->name);
+}
+
+typedef VEC(const Landmark *) Chain;
+
+// Outermost first.
+static Chain chain_between(Arena *arena, const Landmark *before_first, const Landmark *last) {
+    Chain chain = {0};
+    for (const Landmark *at = last; at != before_first; at = at->before) chain.count++;
+    chain.items = ARENA_NEW(arena, const Landmark *, chain.count);
+    for (int i = chain.count - 1; i >= 0; i--, last = last->before) chain.items[i] = last;
+    return chain;
+}
+
+// A place is counted from the name of the proc that it is in, so a library may change outside that proc.
+static void add_locals(Arena *arena, const Terms *terms, const Landmark *loop, Holdings *holdings) {
+    const char *path = "run";
+    int start = 0;
+    Chain chain = chain_between(arena, terms->evaluation->params, loop);
+    VEC_EACH (each, chain) {
+        const Landmark *at = *each;
+        const char *name =
+            arena_format(arena, "%s/%s@%d", path, at->name, bare_offset(terms, at->range) - start);
+        if (at->kind == LANDMARK_CALL) {
+            bool is_shipped = at->text.source->is_library;
+            path = is_shipped ? arena_format(arena, "%s#%08x", name, bare_checksum(terms, at->text)) : name;
+            start = bare_offset(terms, at->text);
+        } else if (at->kind == LANDMARK_ROUND) {
+            path = arena_format(arena, "%s(%d)", name, at->ref);
+        } else {
+            VEC_PUSH(arena, *holdings, (Holding){name, *at, false});
+        }
+    }
+}
+
+Holdings terms_holdings(Arena *arena, const Terms *terms, const Landmark *loop) {
+    Holdings holdings = {0};
+    for (int i = 0; i < terms->program->fields.count; i++) {
+        const Field *field = &terms->program->fields.items[i];
+        if (field->role != FIELD_DECLARED) continue;
+        int earlier = 0; // a used file may declare one of the same name
+        VEC_EACH (other, holdings) earlier += strcmp(other->landmark.name, field->name) == 0;
+        const char *name = earlier ? arena_format(arena, "%s#%d", field->name, earlier + 1) : field->name;
+        VEC_PUSH(arena, holdings, (Holding){name, {LANDMARK_FIELD, field->name, .ref = i}, false});
+    }
+    Chain params = chain_between(arena, NULL, terms->evaluation->params);
+    VEC_EACH (param, params)
+        VEC_PUSH(arena, holdings, (Holding){param_name(arena, terms, *param), **param, true});
+    if (loop) add_locals(arena, terms, loop, &holdings);
+    return holdings;
+}
+
+int terms_find_loop(Arena *arena, const Terms *terms, const char *name) {
+    for (int at = 0; at < terms->program->instructions.count; at++) {
+        if (!terms->ends[at].landmark) continue;
+        Holdings locals = {0};
+        add_locals(arena, terms, terms->ends[at].landmark, &locals);
+        if (locals.count && strcmp(locals.items[locals.count - 1].name, name) == 0) return at;
+    }
+    return -1;
+}
+
+// ---- Identity
+
+static void add_digest(Text *text, const void *bytes, size_t length) {
+    Sha256 hash = sha256_start();
+    sha256_add(&hash, bytes, length);
+    Digest digest = sha256_digest(hash);
+    text_add(text, " ");
+    for (int i = 0; i < SHA256_BYTES; i++) text_format(text, "%02x", digest.bytes[i]);
+}
+
+void terms_describe(const Terms *terms, Text *text) {
+    const Program *program = terms->program;
+    manifest_line(text, "spec");
+    manifest_word(text, program->name);
+    manifest_line(text, "sources");
+    VEC_EACH (bare, terms->texts)
+        if (!bare->source->is_library) add_digest(text, bare->text, strlen(bare->text));
+    manifest_line(text, "tables");
+    VEC_EACH (table, terms->evaluation->tables)
+        add_digest(text, table->entries, (size_t)table->count * sizeof(double));
+    VEC_EACH (setting, terms->overrides->settings) {
+        manifest_line(text, "set");
+        manifest_word(text, setting->name);
+        manifest_word(text, setting->value);
+    }
+    manifest_line(text, "precision");
+    manifest_word(text, precision_label(program->real));
+    manifest_line(text, "grid");
+    for (int axis = 0; axis < program->grid.dims; axis++)
+        manifest_number(text, (double)program->grid.known_cells[axis]);
+}
+
+static const char *joined(Arena *arena, Manifest *manifest, const char *key) {
+    const ManifestLine *line = manifest_find(manifest, key, NULL);
+    Text text = {.arena = arena};
+    for (int i = 1; line && i < line->count; i++)
+        text_format(&text, "%s%s", i > 1 ? "x" : "", line->items[i]);
+    return text_string(&text);
+}
+
+// The first `set` line of one manifest that the other lacks, or NULL.
+static const ManifestLine *unmatched_setting(const Manifest *of, Manifest *other) {
+    VEC_EACH (line, of->lines) {
+        if (strcmp(line_word(line, 0), "set") != 0) continue;
+        if (strcmp(line_word(manifest_find(other, "set", line_word(line, 1)), 2), line_word(line, 2)) != 0)
+            return line;
+    }
+    return NULL;
+}
+
+static bool check_settings(Manifest *saved, Manifest *present, Error *error) {
+    const ManifestLine *line = unmatched_setting(saved, present);
+    if (line)
+        return manifest_refuse(saved, error, "it was made with `--set %s=%s`, and this run is not",
+                               line_word(line, 1), line_word(line, 2));
+    line = unmatched_setting(present, saved);
+    return !line || manifest_refuse(saved, error, "it was made without `--set %s=%s`", line_word(line, 1),
+                                    line_word(line, 2));
+}
+
+bool terms_check(Arena *arena, const Terms *terms, Manifest *manifest, Error *error) {
+    Text text = manifest_start(arena);
+    terms_describe(terms, &text);
+    manifest_finish(&text);
+    Manifest present = {.folder = manifest->folder};
+    if (!manifest_parse(arena, text.bytes, text.length, &present, error)) return false;
+    if (strcmp(joined(arena, manifest, "sources"), joined(arena, &present, "sources")) != 0) {
+        const char *name = joined(arena, manifest, "spec");
+        if (strcmp(name, terms->program->name) != 0)
+            return manifest_refuse(manifest, error, "it is of a different spec, %s", name);
+        return manifest_refuse(manifest, error,
+                               "it is of a different spec: %s, or a file that it uses, has changed in more "
+                               "than comments and layout",
+                               main_source(terms)->path);
+    }
+    if (!check_settings(manifest, &present, error)) return false;
+    static const char *const keys[] = {"grid", "precision"};
+    for (int i = 0; i < COUNT_OF(keys); i++) {
+        const char *saved = joined(arena, manifest, keys[i]), *wanted = joined(arena, &present, keys[i]);
+        if (strcmp(saved, wanted) != 0)
+            return manifest_refuse(manifest, error, "its %s is %s, but this run's is %s", keys[i], saved,
+                                   wanted);
+    }
+    return strcmp(joined(arena, manifest, "tables"), joined(arena, &present, "tables")) == 0 ||
+           manifest_refuse(manifest, error, "a table that the spec loads has changed since");
+}

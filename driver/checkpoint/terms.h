@@ -1,0 +1,43 @@
+// A compiled spec in the terms that a checkpoint uses, which every later release must give the same meaning.
+#pragma once
+
+#include "driver/checkpoint/manifest.h"
+#include "dsl/bare_text.h"
+#include "gen/evaluate/evaluate.h"
+
+// A loop of the `run` block, or of a proc where that calls it.
+typedef struct {
+    const Landmark *landmark; // NULL for an instruction that ends no such loop
+    bool is_in_library;       // a shipped proc leads to it, which a later release may change
+    bool is_in_own_loop;      // some loop around it is not in a library
+} LoopEnd;
+
+typedef struct {
+    const Program *program;
+    const Evaluation *evaluation;
+    const Overrides *overrides;
+    VEC(BareText) texts;
+    int run;       // the routine
+    LoopEnd *ends; // for each instruction
+    int *repeats;  // for each slot that counts rounds: its INSTRUCTION_REPEAT
+} Terms;
+
+// Something that a run holds between two rounds of a loop.
+typedef struct {
+    const char *name;  // such as "t" or "run/advance@210/n@8"
+    Landmark landmark; // of a loop, scalars or a field
+    bool is_param;
+} Holding;
+
+typedef VEC(Holding) Holdings;
+
+Terms terms_of(Arena *arena, const Evaluation *evaluation, const Overrides *overrides);
+// The declared fields and params, then all on the way to `loop`, which comes last. That may be NULL.
+Holdings terms_holdings(Arena *arena, const Terms *terms, const Landmark *loop);
+// The instruction that ends the loop of this name, or -1.
+int terms_find_loop(Arena *arena, const Terms *terms, const char *name);
+
+// Adds the lines that say which spec, settings and grid a checkpoint is of.
+void terms_describe(const Terms *terms, Text *text);
+// Fails with the first difference.
+bool terms_check(Arena *arena, const Terms *terms, Manifest *manifest, Error *error);

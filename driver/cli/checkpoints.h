@@ -1,0 +1,28 @@
+// --checkpoint, --checkpoint-every and --resume: when a run saves, and what it says of that.
+#pragma once
+
+#include "driver/checkpoint/checkpoint.h"
+#include "driver/cli/cli.h"
+
+// Starts as {.cli = cli}. Without those options, the functions below add nothing to a run.
+typedef struct {
+    Cli *cli;
+    Terms terms;
+    bool saves, resumes;
+    CheckpointStore store;
+    Manifest resumed;
+    double due_at; // by the monotonic clock
+    bool has_seen_signal;
+    int jump; // the instruction that the run last paused after
+} Checkpoints;
+
+// Makes the checks that need no device. If it succeeds, closing must follow.
+bool checkpoints_open(Checkpoints *checkpoints);
+void checkpoints_close(Checkpoints *checkpoints);
+
+// For SimulationOptions.pauses.
+bool checkpoints_pause(Checkpoints *checkpoints, int jump);
+// After ROUTINE_START: begins the `run` block, at its start or where the checkpoint was.
+bool checkpoints_begin(Checkpoints *checkpoints, Simulation *simulation, int routine);
+// Runs to its end, or until a signal has been answered with a checkpoint.
+bool checkpoints_run(Checkpoints *checkpoints, Simulation *simulation);

@@ -1,0 +1,13 @@
+// What a checkpoint needs of a simulation besides its slots and arrays.
+#pragma once
+
+#include "runtime/files/output.h"
+#include "runtime/simulation.h"
+
+// How many rounds the INSTRUCTION_REPEAT at `repeat` last started with.
+double simulation_rounds(const Simulation *simulation, int repeat);
+Outputs *simulation_outputs(const Simulation *simulation);
+
+// After simulation_begin, these move a run to where another had got to.
+void simulation_set_rounds(Simulation *simulation, int repeat, double left, double rounds);
+void simulation_go_to(Simulation *simulation, int instruction, int64_t steps);
