@@ -9,8 +9,11 @@ enum { PARALLEL_CELLS = 1 << 22 }; // below this, waking threads costs more than
 enum { STREAMS_PER_SEED = 1 << 20 };
 
 bool fields_derive(const Program *program, Simulation *simulation, Error *error) {
-    int routine = program_find_routine(program, ROUTINE_DERIVE, NULL);
-    return routine < 0 || simulation_run(simulation, routine, 1, error);
+    for (int routine = 0; routine < program->routines.count; routine++)
+        if (program->routines.items[routine].kind == ROUTINE_DERIVE &&
+            !simulation_run(simulation, routine, 1, error))
+            return false;
+    return true;
 }
 
 static double random_value(const Array *array, double uniform, double low, double high) {

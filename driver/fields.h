@@ -3,7 +3,7 @@
 
 #include "runtime/simulation.h"
 
-// Brings what is derived from masks up to date. Call it after writing one.
+// Brings what is derived from fields up to date. Call it after writing a mask.
 bool fields_derive(const Program *program, Simulation *simulation, Error *error);
 
 // Fills a field with values in [low, high) that depend only on the seed, the component and the cell.

@@ -99,9 +99,9 @@ SOLVE = """
     use fd
     use solvers
     grid 8, 8
-    field u
+    field u, k = 1 + x * y
     boundary u { faces: dirichlet(u, 0) }
-    fn A(v) = laplace(v)
+    fn A(v) = laplace(v) - k * v  # the coarse levels read averages of k, which no checkpoint holds
     proc cycle(z, r) { multigrid(A, z, r) }
     run {
       var calls = 0, count = 0
@@ -207,11 +207,12 @@ def test_a_state_that_is_not_finite_replaces_nothing(box, declaration, step, fau
 
 
 def test_a_full_disk_replaces_nothing(box):
-    stop_at(box, WAVE, "u_1.npy", *REF)
+    spec = 'grid 300; field u; run { for i in 1..4 { u += 1; record "{i}.csv" i } }'
+    stop_at(box, spec, "2.csv", *REF)
     before = contents(box / "saved")
     command = (STENCILC, "run", "test.stencil", "--resume", "saved", *EVERY_ROUND, *REF, "--quiet")
     (message,) = execute(*SMALL_DISK, *command, cwd=box.path, status=3).stderr.splitlines()
-    assert "cannot write saved/" in message and "saved still holds step 10" in message
+    assert "cannot write saved/" in message and "saved still holds step 1" in message
     assert contents(box / "saved") == before
 
 

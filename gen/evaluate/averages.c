@@ -210,9 +210,17 @@ static Insertions find_refreshes(Evaluator *ev, Usage usage) {
     return refreshes;
 }
 
+// A run that resumes from a checkpoint may be past the launches that it counts on.
+static void add_derive_routine(Evaluator *ev, Insertions coarsest_first) {
+    int first = begin_routine(ev);
+    for (int i = coarsest_first.count - 1; i >= 0; i--) plan_add(ev, coarsest_first.items[i].instruction);
+    end_routine(ev, ROUTINE_DERIVE, "averages", first);
+}
+
 // The coarsest come first, as their launches are among the readers of the finer ones.
 void averages_refresh(Evaluator *ev) {
     KernelReads reads = {0};
+    Insertions one_of_each = {0};
     int deepest = 0;
     for (int array = 0; array < ev->arrays.count; array++)
         if (ev->arrays.items[array].holds_averages) raise_to(&deepest, halvings_beneath(ev, array));
@@ -224,7 +232,9 @@ void averages_refresh(Evaluator *ev) {
             if (!refreshes.count) continue;
             int kernel = add_averaging_kernel(ev, array);
             VEC_EACH (refresh, refreshes) refresh->instruction.ref = kernel;
+            VEC_PUSH(ev->arena, one_of_each, refreshes.items[0]);
             plan_insert(ev, refreshes);
         }
     }
+    if (one_of_each.count) add_derive_routine(ev, one_of_each);
 }
