@@ -43,6 +43,14 @@ typedef struct {
     int hide, lic;        // fields, or -1
 } Write;
 
+// How `load` puts a mesh on the grid. The nodes are scalars, or NO_NODE if not given.
+typedef struct {
+    NodeId center[MAX_AXES], size, scale;
+    NodeId rotate[MAX_AXES]; // degrees about each axis
+    bool is_distance;        // the field gets the signed distance, not whether a cell is inside
+    NodeId band;
+} MeshLoad;
+
 typedef enum {
     INSTRUCTION_ASSIGN, // `assignments`, all worked out before any is made
     INSTRUCTION_GRID,   // the grid's counts and geometry take effect; comes before any launch
@@ -71,6 +79,7 @@ typedef struct {
     VEC(Column) columns;
     Template text;
     const Write *write;
+    const MeshLoad *mesh; // for the `load` of an .stl
 } Instruction;
 
 typedef enum {

@@ -1,5 +1,5 @@
 // `write`, `record` and `load`: between the simulation's fields and runtime/files/.
-#include "runtime/files/input.h"
+#include "runtime/geometry/load.h"
 #include "runtime/state.h"
 
 #include <search.h>
@@ -106,6 +106,45 @@ static bool view_field(Transfer *transfer, int field, const char *name, bool fet
     return true;
 }
 
+static void warn_at_site(void *context, const char *text) {
+    Transfer *transfer = context;
+    const Simulation *simulation = transfer->simulation;
+    const Site *site = &simulation->program->sites.items[transfer->instruction->site];
+    if (simulation->options.warn)
+        simulation->options.warn(simulation->options.context, arena_format(&transfer->arena, "%s:%d:%d: warning: %s",
+                                                                           site->file, site->line, site->column, text));
+}
+
+// A node that is not given leaves the value as it is.
+static bool work_out(const Transfer *transfer, NodeId node, double *value) {
+    return node == NO_NODE || scalar_value(transfer->simulation, node, value, transfer->error);
+}
+
+static bool load_mesh(Transfer *transfer, const Geometry *geometry, Planes planes, const ItemView *item) {
+    const MeshLoad *mesh = transfer->instruction->mesh;
+    MeshRequest request = {.path = transfer->path,
+                           .placement = {.has_size = mesh->size != NO_NODE, .has_scale = mesh->scale != NO_NODE},
+                           .is_distance = mesh->is_distance,
+                           .has_band = mesh->band != NO_NODE,
+                           .context = transfer,
+                           .warn = warn_at_site};
+    Placement *placement = &request.placement;
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        placement->has_center[axis] = mesh->center[axis] != NO_NODE;
+        if (!work_out(transfer, mesh->center[axis], &placement->center[axis]) ||
+            !work_out(transfer, mesh->rotate[axis], &placement->rotate[axis]))
+            return false;
+    }
+    return work_out(transfer, mesh->size, &placement->size) && work_out(transfer, mesh->scale, &placement->scale) &&
+           work_out(transfer, mesh->band, &request.band) &&
+           mesh_load(&transfer->arena, &request, geometry, planes, item->components, transfer->error);
+}
+
+static bool load_planes(Transfer *transfer, const Geometry *geometry, Planes planes, const ItemView *item) {
+    return transfer->instruction->mesh ? load_mesh(transfer, geometry, planes, item)
+                                       : input_load(transfer->path, geometry, planes, item, transfer->error);
+}
+
 static bool load_field(void *context) {
     Transfer *transfer = context;
     Simulation *simulation = transfer->simulation;
@@ -114,7 +153,7 @@ static bool load_field(void *context) {
     Geometry geometry = geometry_of(simulation, field);
     ItemView item;
     if (!view_field(transfer, field, NULL, false, &item) ||
-        !input_load(transfer->path, &geometry, &item, transfer->error))
+        !load_planes(transfer, &geometry, geometry_all_planes(&geometry), &item))
         return false;
     const Field *of = &simulation->program->fields.items[field];
     for (int i = 0; !device->is_host && i < of->components; i++) {
@@ -149,7 +188,7 @@ static bool work_out_options(const Transfer *transfer, WriteRequest *request) {
     const NodeId nodes[] = {write->time, write->range[0], write->range[1], write->scale};
     double *values[] = {&request->time, &request->range[0], &request->range[1], &request->scale};
     for (int i = 0; i < COUNT_OF(nodes); i++)
-        if (nodes[i] != NO_NODE && !scalar_value(transfer->simulation, nodes[i], values[i], transfer->error))
+        if (!work_out(transfer, nodes[i], values[i]))
             return false;
     request->has_time = write->time != NO_NODE;
     request->has_range = write->range[0] != NO_NODE;

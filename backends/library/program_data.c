@@ -251,6 +251,18 @@ static void print_write(Printer *p, const Write *item) {
     initialiser_close(&p->out);
 }
 
+static void print_mesh(Printer *p, const MeshLoad *item) {
+    initialiser_break(&p->out);
+    initialiser_open(&p->out, "mesh", "&(const MeshLoad)");
+    NODES(center);
+    NODE(size);
+    NODE(scale);
+    NODES(rotate);
+    BOOL(is_distance);
+    NODE(band);
+    initialiser_close(&p->out);
+}
+
 static void print_instruction(Printer *p, const void *instruction) {
     const Instruction *item = instruction;
     ENUMERATOR(kind, instruction_names);
@@ -262,6 +274,7 @@ static void print_instruction(Printer *p, const void *instruction) {
     LIST(columns, Column, print_column, false);
     LIST(text, StringPart, print_string_part, false);
     if (item->write) print_write(p, item->write);
+    if (item->mesh) print_mesh(p, item->mesh);
 }
 
 static void print_routine(Printer *p, const void *routine) {

@@ -17,7 +17,7 @@ struct Builtin {
     BuiltinFunction *apply;
     int detail; // tells apart the builtins that share a function
     int required;
-    const char *parameters[4];
+    const char *parameters[8];
     bool takes_any_number;
 };
 

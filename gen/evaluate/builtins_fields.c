@@ -146,6 +146,6 @@ const Builtin field_builtins[] = {
     BUILTIN("homogeneous", homogeneous, 0, 1, {"u"}),
     BUILTIN("coarse", coarse, 0, 1, {"u", "axes"}),
     BUILTIN("halvings", halvings, 0, 2, {"u", "axis"}),
-    BUILTIN("load", builtin_load, 0, 1, {"path", "center", "size"}),
+    BUILTIN("load", builtin_load, 0, 1, {"path", "center", "size", "scale", "rotate", "distance", "band"}),
     {0},
 };

@@ -5,8 +5,11 @@
 #include "runtime/files/format.h"
 #include "runtime/files/npy.h"
 #include "runtime/files/png.h"
+#include "runtime/geometry/load.h"
 
 #include <stdlib.h>
+
+enum { ARRAY_FORMATS = FORMAT_NPY | FORMAT_CSV | FORMAT_PNG };
 
 typedef struct {
     MappedFile file;
@@ -16,7 +19,7 @@ typedef struct {
 // No axes means a table. The input must be closed even if this fails.
 static bool input_open(Input *input, const char *path, unsigned axes, Error *error) {
     *input = (Input){0};
-    Format format = axes ? format_of_path(path, FORMAT_NPY | FORMAT_CSV | FORMAT_PNG, "read", error)
+    Format format = axes ? format_of_path(path, ARRAY_FORMATS, "read", error)
                          : format_of_path(path, FORMAT_NPY | FORMAT_CSV, "read a table from", error);
     if (!format || !disk_map_file(&input->file, path, error)) return false;
     const unsigned char *bytes = input->file.bytes;
@@ -32,6 +35,9 @@ static void input_close(Input *input) {
 }
 
 bool input_shape(const char *path, unsigned axes, FileShape *shape, Error *error) {
+    *shape = (FileShape){.is_truth = true};
+    Format format = axes ? format_of_path(path, ARRAY_FORMATS | FORMAT_STL, "read", error) : FORMAT_NPY;
+    if (!format || format == FORMAT_STL) return format && stl_check(path, error);
     Input input;
     bool ok = input_open(&input, path, axes, error);
     *shape = input.array.shape;
@@ -109,30 +115,28 @@ static bool check_fit(const FileShape *found, const Geometry *geometry, const It
                      misfit_hint(found, &needed, bare.rank));
 }
 
-// All components of one row of cells, so that a file with its components last is read once.
-static void copy_row(const FileArray *array, const Geometry *geometry, const ItemView *item,
-                     const int64_t stride[MAX_AXES], int64_t iy, int64_t iz) {
-    for (int k = 0, count = item_component_count(item); k < count; k++) {
-        int64_t first =
-            element_of_entry(array, geometry_axis_count(geometry), k) + iy * stride[1] + iz * stride[2];
-        for (int64_t cell[MAX_AXES] = {0, iy, iz}; cell[0] < geometry->cells[0]; cell[0]++)
-            component_set(&item->components[k], cell, file_array_get(array, first + cell[0] * stride[0]));
-    }
-}
-
-static void copy_cells(const FileArray *array, const Geometry *geometry, const ItemView *item) {
-    int64_t stride[MAX_AXES] = {0};
+static void copy_cells(const FileArray *array, const Geometry *geometry, Planes planes, const ItemView *item) {
+    int64_t stride[MAX_AXES] = {0}, low[MAX_AXES], high[MAX_AXES];
     for (int axis = MAX_AXES - 1, dimension = 0; axis >= 0; axis--)
         if (geometry->axes >> axis & 1) stride[axis] = array->stride[dimension++];
-    for (int64_t iz = 0; iz < geometry->cells[2]; iz++)
-        for (int64_t iy = 0; iy < geometry->cells[1]; iy++) copy_row(array, geometry, item, stride, iy, iz);
+    planes_as_box(geometry, planes, low, high);
+    // All components of a row in turn, so that a file with its components last is read once.
+    for (int64_t iz = low[2]; iz < high[2]; iz++)
+        for (int64_t iy = low[1]; iy < high[1]; iy++)
+            for (int k = 0, count = item_component_count(item); k < count; k++) {
+                int64_t first = element_of_entry(array, geometry_axis_count(geometry), k) + iy * stride[1] +
+                                iz * stride[2];
+                for (int64_t ix = low[0]; ix < high[0]; ix++)
+                    component_set(&item->components[k], (int64_t[]){ix - low[0], iy - low[1], iz - low[2]},
+                                  file_array_get(array, first + ix * stride[0]));
+            }
 }
 
-bool input_load(const char *path, const Geometry *geometry, const ItemView *item, Error *error) {
+bool input_load(const char *path, const Geometry *geometry, Planes planes, const ItemView *item, Error *error) {
     Input input;
     bool ok = input_open(&input, path, geometry->axes, error) &&
               check_fit(&input.array.shape, geometry, item, path, error);
-    if (ok) copy_cells(&input.array, geometry, item);
+    if (ok) copy_cells(&input.array, geometry, planes, item);
     input_close(&input);
     return ok;
 }

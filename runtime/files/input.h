@@ -14,6 +14,7 @@ typedef struct {
 } FileShape;
 
 // The file's shape when it is read for a field that has `axes` (a bit for each); 0 reads it as a table.
+// An .stl fits any grid, and has the rank 0.
 // The axes matter because a .csv with a single row or column is a vector, except on a 2-D grid.
 bool input_shape(const char *path, unsigned axes, FileShape *shape, Error *error);
 
@@ -21,5 +22,5 @@ bool input_shape(const char *path, unsigned axes, FileShape *shape, Error *error
 bool input_table(const char *path, FileShape *shape, double **values, Error *error);
 
 // Fills the item's components, or says why the file does not fit. It needs only the geometry's axes and
-// cells. A mask is true where the file is not zero.
-bool input_load(const char *path, const Geometry *geometry, const ItemView *item, Error *error);
+// cells. The item holds only `planes`, from its plane 0 on. A mask is true where the file is not zero.
+bool input_load(const char *path, const Geometry *geometry, Planes planes, const ItemView *item, Error *error);

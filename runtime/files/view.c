@@ -2,6 +2,22 @@
 
 #include "core/half.h"
 
+static int slowest_axis(const Geometry *geometry) {
+    return geometry->axes & 4 ? 2 : geometry->axes & 2 ? 1 : 0;
+}
+
+Planes geometry_all_planes(const Geometry *geometry) {
+    return (Planes){0, geometry->cells[slowest_axis(geometry)]};
+}
+
+void planes_as_box(const Geometry *geometry, Planes planes, int64_t low[MAX_AXES], int64_t high[MAX_AXES]) {
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        bool is_cut = axis == slowest_axis(geometry);
+        low[axis] = is_cut ? planes.first : 0;
+        high[axis] = is_cut ? planes.first + planes.count : geometry->cells[axis];
+    }
+}
+
 int geometry_axis_count(const Geometry *geometry) {
     return __builtin_popcount(geometry->axes);
 }

@@ -27,6 +27,15 @@ typedef struct {
     double origin[MAX_AXES], spacing[MAX_AXES];
 } Geometry;
 
+// Some of a geometry's planes along its slowest axis.
+typedef struct {
+    int64_t first, count;
+} Planes;
+
+Planes geometry_all_planes(const Geometry *geometry);
+// The planes hold the cells with low <= index < high.
+void planes_as_box(const Geometry *geometry, Planes planes, int64_t low[MAX_AXES], int64_t high[MAX_AXES]);
+
 int geometry_axis_count(const Geometry *geometry);
 int64_t geometry_cell_count(const Geometry *geometry);
 double geometry_centre(const Geometry *geometry, int axis, int64_t index);
