@@ -111,8 +111,9 @@ static void warn_at_site(void *context, const char *text) {
     const Simulation *simulation = transfer->simulation;
     const Site *site = &simulation->program->sites.items[transfer->instruction->site];
     if (simulation->options.warn)
-        simulation->options.warn(simulation->options.context, arena_format(&transfer->arena, "%s:%d:%d: warning: %s",
-                                                                           site->file, site->line, site->column, text));
+        simulation->options.warn(simulation->options.context,
+                                 arena_format(&transfer->arena, "%s:%d:%d: warning: %s", site->file,
+                                              site->line, site->column, text));
 }
 
 // A node that is not given leaves the value as it is.
@@ -122,12 +123,13 @@ static bool work_out(const Transfer *transfer, NodeId node, double *value) {
 
 static bool load_mesh(Transfer *transfer, const Geometry *geometry, Planes planes, const ItemView *item) {
     const MeshLoad *mesh = transfer->instruction->mesh;
-    MeshRequest request = {.path = transfer->path,
-                           .placement = {.has_size = mesh->size != NO_NODE, .has_scale = mesh->scale != NO_NODE},
-                           .is_distance = mesh->is_distance,
-                           .has_band = mesh->band != NO_NODE,
-                           .context = transfer,
-                           .warn = warn_at_site};
+    MeshRequest request = {
+        .path = transfer->path,
+        .placement = {.has_size = mesh->size != NO_NODE, .has_scale = mesh->scale != NO_NODE},
+        .is_distance = mesh->is_distance,
+        .has_band = mesh->band != NO_NODE,
+        .context = transfer,
+        .warn = warn_at_site};
     Placement *placement = &request.placement;
     for (int axis = 0; axis < MAX_AXES; axis++) {
         placement->has_center[axis] = mesh->center[axis] != NO_NODE;
@@ -135,7 +137,8 @@ static bool load_mesh(Transfer *transfer, const Geometry *geometry, Planes plane
             !work_out(transfer, mesh->rotate[axis], &placement->rotate[axis]))
             return false;
     }
-    return work_out(transfer, mesh->size, &placement->size) && work_out(transfer, mesh->scale, &placement->scale) &&
+    return work_out(transfer, mesh->size, &placement->size) &&
+           work_out(transfer, mesh->scale, &placement->scale) &&
            work_out(transfer, mesh->band, &request.band) &&
            mesh_load(&transfer->arena, &request, geometry, planes, item->components, transfer->error);
 }
@@ -188,8 +191,7 @@ static bool work_out_options(const Transfer *transfer, WriteRequest *request) {
     const NodeId nodes[] = {write->time, write->range[0], write->range[1], write->scale};
     double *values[] = {&request->time, &request->range[0], &request->range[1], &request->scale};
     for (int i = 0; i < COUNT_OF(nodes); i++)
-        if (!work_out(transfer, nodes[i], values[i]))
-            return false;
+        if (!work_out(transfer, nodes[i], values[i])) return false;
     request->has_time = write->time != NO_NODE;
     request->has_range = write->range[0] != NO_NODE;
     request->has_scale = write->scale != NO_NODE;

@@ -116,7 +116,9 @@ def test_distance_is_negative_exactly_in_the_mask(box):
 def test_open_mesh_warns_and_is_filled(box, kept, where):
     mask, warnings = load(box, CUBE[kept] + 1, "8, 7, 6")
     assert mask.sum() == 64 and mask[1:5, 1:5, 1:5].all()
-    assert re.fullmatch(rf"test.stencil:1:\d+: warning: a.stl is open at .* {re.escape(where)};.*\n", warnings)
+    assert re.fullmatch(
+        rf"test.stencil:1:\d+: warning: a.stl is open at .* {re.escape(where)};.*\n", warnings
+    )
 
 
 @pytest.mark.parametrize(
@@ -166,7 +168,9 @@ def test_mesh_outside_the_grid_warns_also_in_json(box):
 )
 def test_refused(box, data, options, message):
     box.write("a.stl", data)
-    assert message in box.run(f'grid 4, 4, 4; field m = load("a.stl"{options}); run {{}}', *REF, status=2).stderr
+    assert (
+        message in box.run(f'grid 4, 4, 4; field m = load("a.stl"{options}); run {{}}', *REF, status=2).stderr
+    )
 
 
 def test_curved_wall_from_a_mesh_flows_as_from_a_formula(box):

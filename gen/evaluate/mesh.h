@@ -4,7 +4,15 @@
 #include "gen/evaluate/scope.h"
 
 // In the order of the parameters of `load`, after the path.
-typedef enum { MESH_CENTER, MESH_SIZE, MESH_SCALE, MESH_ROTATE, MESH_DISTANCE, MESH_BAND, MESH_OPTIONS } MeshOption;
+typedef enum {
+    MESH_CENTER,
+    MESH_SIZE,
+    MESH_SCALE,
+    MESH_ROTATE,
+    MESH_DISTANCE,
+    MESH_BAND,
+    MESH_OPTIONS
+} MeshOption;
 
 // `options` has a value or NULL for each MeshOption. The field has these `axes`.
 const MeshLoad *mesh_options(Evaluator *ev, const Value *const options[MESH_OPTIONS], unsigned axes);

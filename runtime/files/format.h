@@ -4,7 +4,14 @@
 #include "core/error.h"
 
 // Each is a bit, so that they form sets.
-typedef enum { FORMAT_NONE = 0, FORMAT_NPY = 1, FORMAT_CSV = 2, FORMAT_PNG = 4, FORMAT_VTI = 8, FORMAT_STL = 16, } Format;
+typedef enum {
+    FORMAT_NONE = 0,
+    FORMAT_NPY = 1,
+    FORMAT_CSV = 2,
+    FORMAT_PNG = 4,
+    FORMAT_VTI = 8,
+    FORMAT_STL = 16,
+} Format;
 
 // By the extension, in any case. If it is not among `choices`, the error reads "cannot ACTION PATH: ...".
 Format format_of_path(const char *path, unsigned choices, const char *action, Error *error);

@@ -115,7 +115,8 @@ static bool check_fit(const FileShape *found, const Geometry *geometry, const It
                      misfit_hint(found, &needed, bare.rank));
 }
 
-static void copy_cells(const FileArray *array, const Geometry *geometry, Planes planes, const ItemView *item) {
+static void copy_cells(const FileArray *array, const Geometry *geometry, Planes planes,
+                       const ItemView *item) {
     int64_t stride[MAX_AXES] = {0}, low[MAX_AXES], high[MAX_AXES];
     for (int axis = MAX_AXES - 1, dimension = 0; axis >= 0; axis--)
         if (geometry->axes >> axis & 1) stride[axis] = array->stride[dimension++];
@@ -132,7 +133,8 @@ static void copy_cells(const FileArray *array, const Geometry *geometry, Planes 
             }
 }
 
-bool input_load(const char *path, const Geometry *geometry, Planes planes, const ItemView *item, Error *error) {
+bool input_load(const char *path, const Geometry *geometry, Planes planes, const ItemView *item,
+                Error *error) {
     Input input;
     bool ok = input_open(&input, path, geometry->axes, error) &&
               check_fit(&input.array.shape, geometry, item, path, error);

@@ -23,4 +23,5 @@ bool input_table(const char *path, FileShape *shape, double **values, Error *err
 
 // Fills the item's components, or says why the file does not fit. It needs only the geometry's axes and
 // cells. The item holds only `planes`, from its plane 0 on. A mask is true where the file is not zero.
-bool input_load(const char *path, const Geometry *geometry, Planes planes, const ItemView *item, Error *error);
+bool input_load(const char *path, const Geometry *geometry, Planes planes, const ItemView *item,
+                Error *error);

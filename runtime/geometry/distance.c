@@ -48,8 +48,8 @@ static double distance_to(const Search *search, int triangle, Point point) {
     Triangle seen;
     for (int i = 0; i < 3; i++)
         for (int axis = 0; axis < MAX_AXES; axis++)
-            seen.corner[i].at[axis] =
-                (search->mesh->items[triangle].corner[i].at[axis] - point.at[axis]) * search->spacing.at[axis];
+            seen.corner[i].at[axis] = (search->mesh->items[triangle].corner[i].at[axis] - point.at[axis]) *
+                                      search->spacing.at[axis];
     return sqrt(squared_distance(&seen));
 }
 
@@ -90,7 +90,8 @@ static int sift(const Search *search, const Ball *ball, const Candidate *given, 
     return left;
 }
 
-static void visit_cell(const Search *search, const CellBox *box, Point centre, const Candidate *given, int count) {
+static void visit_cell(const Search *search, const CellBox *box, Point centre, const Candidate *given,
+                       int count) {
     double nearest = search->band;
     for (int i = 0; i < count; i++) {
         double distance = distance_to(search, given[i].triangle, centre);

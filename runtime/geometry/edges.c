@@ -22,7 +22,8 @@ static uint64_t mixed(uint64_t bits) {
 
 static uint64_t corner_key(Point corner) {
     uint64_t key = 1;
-    for (int axis = 0; axis < MAX_AXES; axis++) key = mixed(key + (uint64_t)llrint(corner.at[axis] * weld_parts));
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        key = mixed(key + (uint64_t)llrint(corner.at[axis] * weld_parts));
     return key;
 }
 

@@ -45,7 +45,8 @@ static void warn(const Loading *loading, const char *text) {
     request->warn(request->context, arena_format(loading->arena, "%s %s", request->path, text));
 }
 
-static void warn_of_places(const Loading *loading, const Places *places, const char *fault, const char *effect) {
+static void warn_of_places(const Loading *loading, const Places *places, const char *fault,
+                           const char *effect) {
     if (places->count == 0) return;
     Text text = {.arena = loading->arena};
     text_format(&text, "is %s at %s", fault, point_text(loading, places->first));
@@ -68,10 +69,11 @@ static void warn_if_outside(const Loading *loading) {
     if (corners.count == 0)
         warn(loading, "is not cut by the plane of the field's cells");
     else if (is_outside)
-        warn(loading, arena_format(loading->arena,
-                                   "lies outside the grid: it reaches %s, and the grid %s; check its units, or "
-                                   "give `center` and `size`",
-                                   span_text(loading, corners.low, corners.high), span_text(loading, low, high)));
+        warn(loading,
+             arena_format(loading->arena,
+                          "lies outside the grid: it reaches %s, and the grid %s; check its units, or "
+                          "give `center` and `size`",
+                          span_text(loading, corners.low, corners.high), span_text(loading, low, high)));
 }
 
 // ---- Filling the array
@@ -99,7 +101,8 @@ static bool fill_distances(Loading *loading) {
     const Geometry *geometry = loading->geometry;
     Point spacing;
     for (int axis = 0; axis < MAX_AXES; axis++)
-        if (geometry->axes >> axis & 1) loading->widest_cell = fmax(loading->widest_cell, geometry->spacing[axis]);
+        if (geometry->axes >> axis & 1)
+            loading->widest_cell = fmax(loading->widest_cell, geometry->spacing[axis]);
     for (int axis = 0; axis < MAX_AXES; axis++)
         spacing.at[axis] = geometry->axes >> axis & 1 ? geometry->spacing[axis] : loading->widest_cell;
     double band = loading->request->has_band ? loading->request->band : usual_band * loading->widest_cell;
@@ -129,7 +132,8 @@ bool mesh_load(Arena *arena, const MeshRequest *request, const Geometry *geometr
                const ComponentView *into, Error *error) {
     Loading loading = {arena, request, geometry, into, .error = error};
     planes_as_box(geometry, planes, loading.wanted.low, loading.wanted.high);
-    if (!read_mesh(&loading) || !mesh_place(&loading.mesh, &request->placement, geometry, request->path, error))
+    if (!read_mesh(&loading) ||
+        !mesh_place(&loading.mesh, &request->placement, geometry, request->path, error))
         return false;
     Topology topology = mesh_topology(arena, &loading.mesh);
     for (int axis = 0; axis < MAX_AXES; axis++)

@@ -21,7 +21,8 @@ static inline Point point_minus(Point a, Point b) {
 
 // a + share * step
 static inline Point point_moved(Point a, double share, Point step) {
-    return (Point){{a.at[0] + share * step.at[0], a.at[1] + share * step.at[1], a.at[2] + share * step.at[2]}};
+    return (Point){
+        {a.at[0] + share * step.at[0], a.at[1] + share * step.at[1], a.at[2] + share * step.at[2]}};
 }
 
 static inline double point_dot(Point a, Point b) {
@@ -123,11 +124,13 @@ typedef struct {
 } Solid;
 
 // It is right in the `wanted` cells. `axes` are those that the mesh is no prism along.
-Solid solid_of(Arena *arena, const Mesh *mesh, const Topology *topology, const CellBox *wanted, unsigned axes);
+Solid solid_of(Arena *arena, const Mesh *mesh, const Topology *topology, const CellBox *wanted,
+               unsigned axes);
 
 static inline int8_t *solid_votes(const Solid *solid, const int64_t cell[MAX_AXES]) {
     int64_t at = 0;
-    for (int axis = 0; axis < MAX_AXES; axis++) at += (cell[axis] - solid->box.low[axis]) * solid->stride[axis];
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        at += (cell[axis] - solid->box.low[axis]) * solid->stride[axis];
     return solid->votes + at;
 }
 

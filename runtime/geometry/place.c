@@ -85,15 +85,17 @@ bool mesh_place(Mesh *mesh, const Placement *placement, const Geometry *geometry
                 is_near &= fabs(corner->at[axis]) < farthest_corner;
             }
         }
-    return is_near || error_set(error, STATUS_BAD_INPUT,
-                                "cannot place %s: it reaches over %.1e cells from the grid; check its units, or "
-                                "give `center` and `size`",
-                                path, farthest_corner);
+    return is_near ||
+           error_set(error, STATUS_BAD_INPUT,
+                     "cannot place %s: it reaches over %.1e cells from the grid; check its units, or "
+                     "give `center` and `size`",
+                     path, farthest_corner);
 }
 
 // Both triangles at an edge name its ends in the same order, so they get the same point.
 static Point cut_edge(Point below, Point above, int axis, double height) {
-    Point cut = point_moved(below, below.at[axis] / (below.at[axis] - above.at[axis]), point_minus(above, below));
+    Point cut =
+        point_moved(below, below.at[axis] / (below.at[axis] - above.at[axis]), point_minus(above, below));
     for (int i = 0; i < MAX_AXES; i++) cut.at[i] = i == axis ? height : snapped(cut.at[i]);
     return cut;
 }

@@ -44,7 +44,8 @@ static Point unit_normal(const Survey *survey, const Crossing *crossing) {
 }
 
 // A short passage is a thin wall only if its two faces are near parallel; any ray may clip a corner.
-static void check_passage(Survey *survey, const Rays *rays, int64_t ray, const Crossing *in, const Crossing *out) {
+static void check_passage(Survey *survey, const Rays *rays, int64_t ray, const Crossing *in,
+                          const Crossing *out) {
     static const double nearly_a_cell = 0.999, least_facing = 0.5, least_parallel = 0.9;
     double length = out->at - in->at;
     if (length * least_facing >= nearly_a_cell) return;
@@ -64,7 +65,8 @@ static bool has_solid_near(const Solid *solid, const int64_t centre[MAX_AXES]) {
     for (int k = 0; k < COUNT_OF(steps); k++)
         for (int j = 0; j < COUNT_OF(steps); j++)
             for (int i = 0; i < COUNT_OF(steps); i++)
-                if (solid_holds(solid, (int64_t[]){centre[0] + steps[i], centre[1] + steps[j], centre[2] + steps[k]}))
+                if (solid_holds(
+                        solid, (int64_t[]){centre[0] + steps[i], centre[1] + steps[j], centre[2] + steps[k]}))
                     return true;
     return false;
 }
@@ -74,7 +76,8 @@ static void find_lost_parts(Survey *survey, unsigned axes) {
     VEC_EACH (triangle, *survey->mesh) {
         Point middle = {{0}};
         for (int axis = 0; axis < MAX_AXES; axis++)
-            for (int i = 0; axes >> axis & 1 && i < 3; i++) middle.at[axis] += triangle->corner[i].at[axis] / 3;
+            for (int i = 0; axes >> axis & 1 && i < 3; i++)
+                middle.at[axis] += triangle->corner[i].at[axis] / 3;
         int64_t cell[MAX_AXES];
         nearest_cell(middle, cell);
         if (box_holds(survey->wanted, cell) && !has_solid_near(&survey->solid, cell))
@@ -104,7 +107,8 @@ static void follow_ray(Survey *survey, const Rays *rays, int64_t ray, int weight
         winding += crossing->winding;
         bool touches_next = crossing + 1 < end && crossing[1].at == crossing->at;
         if (is_inside(survey, winding) || touches_next) continue;
-        if (weight) vote(&survey->solid, rays, ray, in->at, crossing->at, weight * (VOTE_INSIDE - VOTE_OUTSIDE));
+        if (weight)
+            vote(&survey->solid, rays, ray, in->at, crossing->at, weight * (VOTE_INSIDE - VOTE_OUTSIDE));
         if (crossing->at > in->at) check_passage(survey, rays, ray, in, crossing);
         in = NULL;
     }
@@ -139,7 +143,8 @@ static Solid empty_solid(Arena *arena, const Mesh *mesh, const CellBox *wanted, 
     return solid;
 }
 
-Solid solid_of(Arena *arena, const Mesh *mesh, const Topology *topology, const CellBox *wanted, unsigned axes) {
+Solid solid_of(Arena *arena, const Mesh *mesh, const Topology *topology, const CellBox *wanted,
+               unsigned axes) {
     Survey survey = {mesh, topology->is_oriented, wanted, empty_solid(arena, mesh, wanted, axes)};
     int weight = topology->open_edges.count ? 1 : DECISIVE;
     for (int axis = 0; axis < MAX_AXES; axis++) {

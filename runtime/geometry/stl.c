@@ -34,10 +34,12 @@ static int64_t stated_triangles(const unsigned char *bytes) {
     return little_endian(bytes + HEADER_BYTES - sizeof(uint32_t));
 }
 
-static bool parse_binary(Arena *arena, const unsigned char *bytes, const char *path, Mesh *mesh, Error *error) {
+static bool parse_binary(Arena *arena, const unsigned char *bytes, const char *path, Mesh *mesh,
+                         Error *error) {
     if (!reserve(arena, stated_triangles(bytes), path, mesh, error)) return false;
     for (; mesh->count < mesh->capacity; mesh->count++) {
-        const unsigned char *numbers = bytes + HEADER_BYTES + (size_t)mesh->count * TRIANGLE_BYTES + NORMAL_BYTES;
+        const unsigned char *numbers =
+            bytes + HEADER_BYTES + (size_t)mesh->count * TRIANGLE_BYTES + NORMAL_BYTES;
         for (int i = 0; i < 3 * MAX_AXES; i++) {
             uint32_t bits = little_endian(numbers + i * sizeof bits);
             float value;
@@ -172,7 +174,8 @@ static bool find_form(const unsigned char *bytes, size_t length, const char *pat
 bool stl_check(const char *path, Error *error) {
     MappedFile file;
     bool is_binary;
-    bool ok = disk_map_file(&file, path, error) && find_form(file.bytes, file.length, path, &is_binary, error);
+    bool ok =
+        disk_map_file(&file, path, error) && find_form(file.bytes, file.length, path, &is_binary, error);
     disk_unmap_file(&file);
     return ok;
 }
