@@ -43,6 +43,7 @@ typedef struct {
 
     void *context;
     void (*print)(void *context, const char *line); // no final newline; NULL drops it
+    void (*warn)(void *context, const char *line);  // likewise: a doubt about an input, such as an open mesh
     // Called about every `progress_seconds` (0.1 if 0) with work that the device has really finished.
     void (*progress)(void *context, const Statistics *statistics);
     double progress_seconds;

@@ -26,6 +26,13 @@ static bool pauses(void *context, int jump) {
     return checkpoints_pause(&((Run *)context)->checkpoints, jump);
 }
 
+static void show_warning(void *context, const char *line) {
+    Cli *cli = ((Run *)context)->cli;
+    console_clear(&cli->console);
+    fprintf(stderr, "%s\n", line);
+    VEC_PUSH(&cli->arena, cli->warnings, arena_format(&cli->arena, "%s", line));
+}
+
 static void show_progress(void *context, const Statistics *now) {
     Run *run = context;
     Console *console = &run->cli->console;
@@ -158,6 +165,7 @@ static bool run_on_device(Run *run) {
     SimulationOptions settings = {.output_folder = options->folder,
                                   .context = run,
                                   .print = print_line,
+                                  .warn = show_warning,
                                   .progress = options->quiet ? NULL : show_progress,
                                   .stop = cli_catch_signals()};
     if (run->checkpoints.saves) { // a signal then waits for a place where the run can be saved

@@ -3,6 +3,7 @@
 #include "gen/evaluate/emit.h"
 #include "gen/evaluate/expression.h"
 #include "gen/evaluate/fields.h"
+#include "gen/evaluate/mesh.h"
 
 #include <string.h>
 #include <strings.h>
@@ -69,7 +70,25 @@ static const Value *load_table(Evaluator *ev, const char *path) {
     return value_shaped(ev, shape, leaves);
 }
 
+static const Value *load_into(Evaluator *ev, const char *path, FieldLayout layout, const MeshLoad *mesh) {
+    int field = field_add(ev, layout);
+    plan_add(ev, (Instruction){
+                     .kind = INSTRUCTION_LOAD, .ref = field, .text = template_of(ev, path), .mesh = mesh});
+    VEC_PUSH(ev->arena, ev->loaded, field);
+    return value_wrap(ev, ev->fields.items[field]->value, (Deferred){.kind = DEFERRED_SHIFT}); // no variable
+}
+
+static const Value *load_mesh(Evaluator *ev, const char *path, const Value *const options[], int level,
+                              unsigned axes) {
+    read_data(ev, path, __builtin_popcount(axes), NULL);
+    const MeshLoad *mesh = mesh_options(ev, options, axes);
+    Storage storage = mesh->is_distance ? storage_of(ev->program->real) : STORAGE_TRUTH;
+    return load_into(ev, path, (FieldLayout){"loaded", FIELD_TEMPORARY, {0}, storage, level, axes}, mesh);
+}
+
 const Value *load_cells(Evaluator *ev, const char *path, int level, unsigned axes) {
+    if (path_has_extension(path, ".stl"))
+        return load_mesh(ev, path, (const Value *[MESH_OPTIONS]){0}, level, axes);
     static const char *const counts[] = {"nx", "ny", "nz"};
     int64_t wanted[MAX_AXES];
     int rank = 0;
@@ -91,21 +110,21 @@ const Value *load_cells(Evaluator *ev, const char *path, int level, unsigned axe
              transposed ? "; it looks transposed" : "");
     Shape shape = components_of(ev, path, data, rank, LIMIT_FIELD_COMPONENTS);
     Storage storage = data.is_truth ? STORAGE_TRUTH : STORAGE_F64;
-    int field = field_add(ev, (FieldLayout){"loaded", FIELD_TEMPORARY, shape, storage, level, axes});
-    plan_add(ev, (Instruction){.kind = INSTRUCTION_LOAD, .ref = field, .text = template_of(ev, path)});
-    VEC_PUSH(ev->arena, ev->loaded, field);
-    return value_wrap(ev, ev->fields.items[field]->value, (Deferred){.kind = DEFERRED_SHIFT}); // no variable
+    return load_into(ev, path, (FieldLayout){"loaded", FIELD_TEMPORARY, shape, storage, level, axes}, NULL);
 }
 
 const Value *builtin_load(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)self;
     const Context *context = &ev->at.context;
     ev->context_uses++;
     if (context->loading == LOADING_NOTHING)
         fail_out_of_context(ev, "`load` may stand only in the initialiser of a field, mask, const or param");
     const char *path = value_as_text(ev, arguments.values[0], "the path of `load`");
     path = path_beside(ev, trace_anchor(trace_here(ev)).source, path);
-    if (arguments.values[1] || arguments.values[2]) fail(ev, "`center` and `size` are only for a mesh");
+    if (context->loading == LOADING_CELLS && path_has_extension(path, ".stl"))
+        return load_mesh(ev, path, arguments.values + 1, context->load_level, context->load_axes);
+    for (int i = 1; i <= MESH_OPTIONS; i++)
+        if (arguments.values[i])
+            fail(ev, "`%s` is only for an .stl file in a field or mask", self->parameters[i]);
     if (context->loading == LOADING_TABLES) return load_table(ev, path);
     return load_cells(ev, path, context->load_level, context->load_axes);
 }

@@ -90,7 +90,7 @@ static bool word_is(const Words *words, const char *keyword) {
 }
 
 static bool unexpected(const Words *words, const char *wanted) {
-    if (words->length == 0)
+    if (words->at == words->end)
         return bad_file(words->error, words->path, "it is cut short: it ends where %s should follow", wanted);
     return bad_file(words->error, words->path, "line %lld has `%.*s` where %s should be",
                     (long long)words->line, words->length, words->word, wanted);
