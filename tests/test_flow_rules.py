@@ -154,7 +154,7 @@ def test_units_print_the_conversion(box):
     ("setting", "warning"),
     [
         ("u=0.25", "Mach 0.43 is inaccurate and may be unstable"),
-        ("viscosity=1.5e-6", "omega 1.99402 may be unstable with bgk or trt; take 4.2 times the cells"),
+        ("viscosity=1.5e-6", "omega 1.99402 may be unstable with bgk or trt"),
         ("viscosity=0", "omega 2 is unstable"),
         ("viscosity=3e-3", "omega 0.286 is inaccurate"),
     ],

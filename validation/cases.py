@@ -75,7 +75,13 @@ TAYLOR_GREEN = case(
     [Quantity("peak dissipation", "peak", 0.01286, 0.05)],
     *("N=128", "N=64", "N=128 storage=f16"),
 )
-CASES = [*CAVITIES, CYLINDER, SHEDDING, *HEATED, TAYLOR_GREEN]
+SPHERE = case(
+    "sphere from an STL, Re 100",
+    "specs/cad_drag.stencil",
+    [Quantity("drag", "coefficient", 1.092, 0.05)],
+    *("D=24", "D=8", "D=12", "D=16"),
+)
+CASES = [*CAVITIES, CYLINDER, SHEDDING, *HEATED, TAYLOR_GREEN, SPHERE]
 
 DIAMETERS = (8, 16, 32, 64)
 PIPES = {

@@ -14,6 +14,7 @@ from validation.cases import (
     HEATED,
     PIPES,
     SHEDDING,
+    SPHERE,
     TAYLOR_GREEN,
     Case,
     Quantity,
@@ -92,6 +93,10 @@ def taylor_green(results: Results, axes: Axes) -> None:
     axes.set(xlabel="time", ylabel="loss of energy per time", ylim=(0, None))
 
 
+def sphere(results: Results, axes: Axes) -> None:
+    refinement(results, axes, SPHERE, "cells across")
+
+
 def pipe(results: Results, axes: Axes) -> None:
     for rule, runs in PIPES.items():
         errors = [results.last(run, "error") for run in runs]
@@ -107,6 +112,7 @@ PLOTS: list[tuple[Callable[..., None], int]] = [  # each with its number of pane
     (heated_cavity, 2),
     (taylor_green, 1),
     (pipe, 1),
+    (sphere, 1),
 ]
 
 
