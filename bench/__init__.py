@@ -1,0 +1,1 @@
+"""`make bench`: stencilc against the memory roof and against its peers."""

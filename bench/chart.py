@@ -1,0 +1,52 @@
+"""Bars for each case, as multiples of the roof, with a panel for each back end."""
+
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from bench.results import BACKENDS, Row
+from bench.table import figure
+
+SERIES = {"stencilc": "#0b62a4", "stencilc, one step a pass": "#8fc1e3", "the best peer": "#e69f00"}
+BAR = 0.28
+
+
+def rates_of(row: Row) -> list[float | None]:
+    """In the order of SERIES."""
+    return [row.updates_per_s, row.one_step_updates_per_s, max(row.peers.values(), default=None)]
+
+
+def draw_panel(axes: Any, rows: list[Row]) -> None:
+    for place, row in enumerate(rows):
+        assert row.roof_ratio and row.updates_per_s
+        for k, (rate, (name, colour)) in enumerate(zip(rates_of(row), SERIES.items(), strict=True)):
+            if rate:
+                length = rate * row.roof_ratio / row.updates_per_s
+                bars = axes.barh(place + (k - 1) * BAR, length, BAR, color=colour, label=name)
+                axes.bar_label(bars, [figure(rate / 1e9)], padding=2, fontsize=7)
+    axes.axvline(1, color="black", linewidth=0.8, linestyle="--", zorder=0)
+    axes.set_yticks(range(len(rows)), [row.title for row in rows])
+    axes.set_ylim(len(rows) - 0.4, -0.6)
+    axes.margins(x=0.1)
+    axes.set_title(f"{rows[0].backend}: {rows[0].device.partition(' (')[0]}", loc="left", fontsize=10)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def draw(rows: list[Row], path: Path) -> bool:
+    """False if no row has a rate."""
+    rates = [row for row in rows if row.roof_ratio and not row.threads]
+    panels = [some for backend in BACKENDS if (some := [row for row in rates if row.backend == backend])]
+    if not panels:
+        return False
+    chart = Figure(figsize=(8, 1 + 0.42 * len(rates) + 0.5 * len(panels)), layout="constrained")
+    every_axes = chart.subplots(len(panels), squeeze=False, height_ratios=list(map(len, panels)))[:, 0]
+    legend = {}
+    for axes, some in zip(every_axes, panels, strict=True):
+        draw_panel(axes, some)
+        handles, labels = axes.get_legend_handles_labels()
+        legend.update(zip(labels, handles, strict=True))
+    every_axes[-1].set_xlabel("times the memory roof; at each bar, billions of updates a second")
+    chart.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=3, frameon=False)
+    chart.savefig(path, dpi=110)
+    return True

@@ -1,0 +1,157 @@
+"""Takes the measurements. Only compiling is done side by side; whatever is timed runs alone."""
+
+import os
+import statistics
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench import stencilc
+from bench.cases import Grid, Run, Step
+from bench.peers import peers_for
+from bench.peers.process import Peer
+from bench.results import Row
+from bench.stencilc import SAMPLE_CELLS, Failure, Report, grid_text
+
+CORES = len(os.sched_getaffinity(0))
+
+
+@dataclass(frozen=True)
+class Settings:
+    seconds: float  # for each contender in each round
+    rounds: int
+    threads: int
+    shrink: int
+    peers: bool
+
+    def grid(self, case: Step, backend: str) -> Grid:
+        return tuple(max(cells // self.shrink, SAMPLE_CELLS) for cells in case.grid(backend))
+
+    def environment(self, backend: str) -> dict[str, str]:
+        """The same for stencilc and for its peers."""
+        if backend != "omp":
+            return {"JAX_PLATFORMS": "cuda", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        return {"OMP_NUM_THREADS": str(self.threads), "OMP_PROC_BIND": os.environ.get("OMP_PROC_BIND", "spread")}
+
+
+def new_peers(case: Step, backend: str, settings: Settings, folder: Path) -> list[Peer]:
+    names = peers_for(case.problem, backend) if settings.peers else []
+    sample = folder / f"{case.name}.npz"
+    if names:
+        stencilc.write_sample(case.problem, sample)
+    return [Peer(name, case.problem, settings.grid(case, backend), sample, backend == "omp") for name in names]
+
+
+def start_together(peers: list[Peer], environment: dict[str, str]) -> None:
+    """The last cases take the longest to compile, so they go first."""
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(lambda peer: peer.start(environment), reversed(peers)))
+
+
+def time_stencilc(case: Step, row: Row, settings: Settings) -> list[Report]:
+    """The default schedule and, unless the row shows scaling, one step a pass."""
+    options = ["--threads", row.threads] if row.threads else ["--fuse", "auto,1"]
+    options += ["--backend", row.backend, "--grid", row.grid, "--seconds", settings.seconds, "--untuned"]
+    environment = settings.environment(row.backend)
+    report = stencilc.call("bench", case.problem.spec, *case.problem.options, *options, environment=environment)
+    return report["variants"]
+
+
+def median_of(reports: list[Report], key: str) -> float:
+    return statistics.median(report[key] for report in reports)
+
+
+def note_stencilc(row: Row, rounds: list[list[Report]]) -> None:
+    default = [variants[0] for variants in rounds]
+    row.updates_per_s, row.roof_ratio = median_of(default, "updates_per_s"), median_of(default, "roof_ratio")
+    row.copy_bytes_per_s = median_of(default, "copy_bytes_per_s")
+    row.steps_per_pass, row.schedule = default[0]["fuse"], default[0]["summary"]
+    if single := [variants[1] for variants in rounds if len(variants) > 1]:
+        row.one_step_updates_per_s = median_of(single, "updates_per_s")
+        row.one_step_roof_ratio = median_of(single, "roof_ratio")
+
+
+def measure_step(case: Step, backend: str, settings: Settings, peers: list[Peer], threads: int = 0) -> Row:
+    """In each round stencilc and each peer take a turn, so that a drift in the machine's speed hits all."""
+    row = Row(case.name, case.title, backend, threads, grid_text(settings.grid(case, backend)))
+    if settings.shrink == 1 and not threads:
+        row.target = case.targets.get(backend)
+    ours: list[list[Report]] = []
+    theirs: dict[str, list[Report]] = {}
+    for _ in range(settings.rounds):
+        try:
+            ours.append(time_stencilc(case, row, settings))
+        except Failure as failure:
+            row.failures["stencilc"] = str(failure)
+        for peer in peers:
+            try:
+                answer = peer.measure(settings.seconds)
+                theirs.setdefault(peer.name, []).append(answer)
+                row.peer_versions[peer.name], row.peer_variants[peer.name] = peer.version, answer["variant"]
+            except Failure as failure:
+                row.failures[peer.name] = str(failure)
+    if ours:
+        note_stencilc(row, ours)
+    row.peers = {name: median_of(answers, "updates_per_s") for name, answers in theirs.items()}
+    return row
+
+
+def measure_steps(
+    cases: list[Step], backend: str, settings: Settings, say: Callable[[str], None]
+) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        peers = [new_peers(case, backend, settings, Path(folder)) for case in cases]
+        everyone = [peer for some in peers for peer in some]
+        try:
+            if everyone:
+                say(f"{backend}: compiling the peers' kernels for {len(everyone)} cases")
+            start_together(everyone, settings.environment(backend))
+            for case, some in zip(cases, peers, strict=True):
+                yield measure_step(case, backend, settings, some)
+                for peer in some:
+                    peer.stop()  # which frees its memory
+        finally:
+            for peer in everyone:
+                peer.stop()
+
+
+def measure_scaling(case: Step, settings: Settings) -> Iterator[Row]:
+    powers = {2**k for k in range(settings.threads.bit_length())}
+    for threads in sorted(powers | {settings.threads}):
+        yield measure_step(case, "omp", settings, [], threads)
+
+
+def measure_run(case: Run, backend: str, settings: Settings) -> Row:
+    row = Row(case.name, case.title, backend, target=case.targets.get(backend))
+    options = [*case.options, *(() if backend == "omp" else case.gpu_options), "--backend", backend, "--untuned"]
+    reports: list[Report] = []
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            for _ in range(settings.rounds):
+                environment = settings.environment(backend)
+                reports.append(stencilc.call("run", case.spec, *options, "-o", folder, environment=environment))
+        except Failure as failure:
+            row.failures["stencilc"] = str(failure)
+            return row
+    row.grid, row.steps_per_pass = grid_text(reports[0]["grid"]), reports[0]["fuse"]
+    row.seconds = statistics.median(report["seconds"] + report["file_seconds"] for report in reports)
+    row.whole_seconds = min(report["wall_seconds"] for report in reports)  # the first may have compiled
+    return row
+
+
+def measure_start(case: Step, backend: str) -> Row:
+    """From the command to the end of a short run: with no cached kernel, the drivers' included, and again."""
+    grid = grid_text((2 * SAMPLE_CELLS,) * case.problem.dims)
+    row = Row(f"start-{case.name}", f"start of {case.title}", backend, grid=grid)
+    with tempfile.TemporaryDirectory() as folder:
+        spec = stencilc.with_run_block(case.problem, Path(folder), "repeat 16 { step() }")
+        command = ["run", spec, *case.problem.options, "--grid", grid, "--backend", backend]
+        caches = {"XDG_CACHE_HOME": folder, "CUDA_CACHE_PATH": folder}
+        try:
+            row.cold_seconds = stencilc.call(*command, environment=caches)["wall_seconds"]
+            row.whole_seconds = stencilc.call(*command, environment=caches)["wall_seconds"]
+        except Failure as failure:
+            row.failures["stencilc"] = str(failure)
+    return row
