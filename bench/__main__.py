@@ -46,10 +46,22 @@ def new_parser() -> argparse.ArgumentParser:
     add("--seconds", type=positive(float), default=1, help="for each contender in each round (default 1)")
     add("--rounds", type=positive(int), default=3, help="turns that each contender takes (default 3)")
     add("--threads", type=positive(int), default=measure.CORES, help="CPU threads (default: every core)")
-    add("--shrink", type=positive(int), default=1, metavar="N", help="divide the grids' sides by N, for a trial")
+    add(
+        "--shrink",
+        type=positive(int),
+        default=1,
+        metavar="N",
+        help="divide the grids' sides by N, for a trial",
+    )
     add("--no-peers", action="store_true", help="time stencilc alone")
     add("--merge", type=Path, nargs="+", default=[], metavar="JSON", help="start from earlier results")
-    add("-o", type=Path, default=stencilc.STENCILC.parent / "bench", metavar="DIR", help="where the results go")
+    add(
+        "-o",
+        type=Path,
+        default=stencilc.STENCILC.parent / "bench",
+        metavar="DIR",
+        help="where the results go",
+    )
     add("--docs", action="store_true", help="also rewrite the table, chart and data of docs/performance.md")
     return parser
 

@@ -33,7 +33,10 @@ class Settings:
         """The same for stencilc and for its peers."""
         if backend != "omp":
             return {"JAX_PLATFORMS": "cuda", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-        return {"OMP_NUM_THREADS": str(self.threads), "OMP_PROC_BIND": os.environ.get("OMP_PROC_BIND", "spread")}
+        return {
+            "OMP_NUM_THREADS": str(self.threads),
+            "OMP_PROC_BIND": os.environ.get("OMP_PROC_BIND", "spread"),
+        }
 
 
 def new_peers(case: Step, backend: str, settings: Settings, folder: Path) -> list[Peer]:
@@ -41,7 +44,9 @@ def new_peers(case: Step, backend: str, settings: Settings, folder: Path) -> lis
     sample = folder / f"{case.name}.npz"
     if names:
         stencilc.write_sample(case.problem, sample)
-    return [Peer(name, case.problem, settings.grid(case, backend), sample, backend == "omp") for name in names]
+    return [
+        Peer(name, case.problem, settings.grid(case, backend), sample, backend == "omp") for name in names
+    ]
 
 
 def start_together(peers: list[Peer], environment: dict[str, str]) -> None:
@@ -55,7 +60,9 @@ def time_stencilc(case: Step, row: Row, settings: Settings) -> list[Report]:
     options = ["--threads", row.threads] if row.threads else ["--fuse", "auto,1"]
     options += ["--backend", row.backend, "--grid", row.grid, "--seconds", settings.seconds, "--untuned"]
     environment = settings.environment(row.backend)
-    report = stencilc.call("bench", case.problem.spec, *case.problem.options, *options, environment=environment)
+    report = stencilc.call(
+        "bench", case.problem.spec, *case.problem.options, *options, environment=environment
+    )
     return report["variants"]
 
 
@@ -125,13 +132,21 @@ def measure_scaling(case: Step, settings: Settings) -> Iterator[Row]:
 
 def measure_run(case: Run, backend: str, settings: Settings) -> Row:
     row = Row(case.name, case.title, backend, target=case.targets.get(backend))
-    options = [*case.options, *(() if backend == "omp" else case.gpu_options), "--backend", backend, "--untuned"]
+    options = [
+        *case.options,
+        *(() if backend == "omp" else case.gpu_options),
+        "--backend",
+        backend,
+        "--untuned",
+    ]
     reports: list[Report] = []
     with tempfile.TemporaryDirectory() as folder:
         try:
             for _ in range(settings.rounds):
                 environment = settings.environment(backend)
-                reports.append(stencilc.call("run", case.spec, *options, "-o", folder, environment=environment))
+                reports.append(
+                    stencilc.call("run", case.spec, *options, "-o", folder, environment=environment)
+                )
         except Failure as failure:
             row.failures["stencilc"] = str(failure)
             return row

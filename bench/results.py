@@ -49,7 +49,9 @@ class Row:
 
 def place(row: Row) -> tuple[int, bool, int, int]:
     """By device, and then as in cases.py, with the rows for scaling last."""
-    names = [case.name for case in STEPS] + [case.name for case in RUNS] + [f"start-{name}" for name in STARTS]
+    names = (
+        [case.name for case in STEPS] + [case.name for case in RUNS] + [f"start-{name}" for name in STARTS]
+    )
     return BACKENDS.index(row.backend), row.threads > 0, [*names, row.case].index(row.case), row.threads
 
 

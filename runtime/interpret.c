@@ -51,7 +51,7 @@ static bool expect(Simulation *simulation, const Instruction *instruction, Error
                                    "expect failed%s%s", *reason ? ": " : "", reason);
 }
 
-static bool execute(Simulation *simulation, const Instruction *instruction, Error *error) {
+bool instruction_execute(Simulation *simulation, const Instruction *instruction, Error *error) {
     const Program *program = simulation->program;
     switch (instruction->kind) {
     case INSTRUCTION_ASSIGN: return assign(simulation, instruction, error);
@@ -79,6 +79,13 @@ static bool execute(Simulation *simulation, const Instruction *instruction, Erro
         return true;
     }
     return error_set(error, STATUS_SYSTEM, "internal error: the plan has an unknown instruction");
+}
+
+static bool execute_or_defer(Simulation *simulation, const Instruction *instruction, Error *error) {
+    bool deferred = false;
+    if (simulation->backlog.entries.count && !backlog_consider(simulation, instruction, &deferred, error))
+        return false;
+    return deferred || instruction_execute(simulation, instruction, error);
 }
 
 // ---- Entry points
@@ -110,18 +117,19 @@ static bool interpret(void *context) {
     while (!simulation_is_done(simulation) && !is_told_to_stop(simulation)) {
         fused_begin(simulation);
         const Instruction *instruction = &instructions[simulation->position.instruction++];
-        if (!execute(simulation, instruction, call->error)) return false;
+        if (!execute_or_defer(simulation, instruction, call->error)) return false;
         if (pauses_after(simulation, instruction)) break;
         if (call->launched && instruction->kind == INSTRUCTION_LAUNCH) {
             *call->launched = instruction->ref;
-            break;
+            return backlog_clear(simulation, call->error);
         }
     }
     return true;
 }
 
 static bool settle(Simulation *simulation, Error *error) {
-    bool finished = simulation->device->ops->finish(simulation->device, error);
+    bool finished =
+        backlog_clear(simulation, error) && simulation->device->ops->finish(simulation->device, error);
     pace_charge(simulation, &simulation->statistics.seconds);
     simulation->pace.work = simulation->pace.launches = 0;
     simulation->pace.batch_began = simulation->pace.timed_until;

@@ -193,7 +193,7 @@ bool launcher_bind_buffers(Simulation *simulation, Launcher *launcher, Error *er
     VEC_EACH (array, launcher->arrays)
         if (!simulation->buffers[*array].handle && !array_allocate(simulation, *array, error)) return false;
     Launch *launch = &launcher->launch;
-    launch->partials = simulation->partials.handle;
+    launch->partials = launcher->partials ? launcher->partials : simulation->partials.handle;
     VEC_EACH (i, launcher->pointers) {
         const KernelParameter *parameter = &launch->code->parameters.items[*i];
         Word *word = &launch->parameters[*i];
@@ -241,27 +241,41 @@ static bool reserve_partials(Simulation *simulation, int64_t bytes, Error *error
     return device_allocate(simulation->device, bytes, "a reduction", &simulation->partials, error);
 }
 
+static bool reduce_now(Simulation *simulation, Launcher *launcher, Pieces pieces, Error *error) {
+    Device *device = simulation->device;
+    const Kernel *kernel = launcher->launch.kernel;
+    int64_t bytes = pieces_total(&pieces) * kernel->reductions.count * (int64_t)sizeof(double);
+    if (!reserve_partials(simulation, bytes, error) || !launcher_launch(simulation, launcher, error) ||
+        !device->ops->read(device, &simulation->partials, 0, bytes, simulation->host_partials, error))
+        return false;
+    reduce_into_slots(kernel, simulation->host_partials, &pieces, simulation->slots);
+    return true;
+}
+
+// An OpenCL kernel writes its partials only at the start of a buffer, so they may have to be moved.
+static bool reduce_later(Simulation *simulation, Launcher *launcher, Pieces pieces, Error *error) {
+    Device *device = simulation->device;
+    Buffer place;
+    if (!backlog_add_reduction(simulation, launcher->launch.kernel, pieces, &place, error)) return false;
+    launcher->partials = place.start == 0 ? place.handle : NULL;
+    if (launcher->partials) return launcher_launch(simulation, launcher, error);
+    if (!reserve_partials(simulation, place.bytes, error)) return false;
+    Buffer written = device_view(device, &simulation->partials, 0, place.bytes);
+    return launcher_launch(simulation, launcher, error) && device->ops->copy(device, &place, &written, error);
+}
+
 static bool reduce_to_slots(Simulation *simulation, int kernel, Error *error) {
-    const Launcher *launcher = &simulation->launchers[kernel];
+    Launcher *launcher = &simulation->launchers[kernel];
     const Launch *launch = &launcher->launch;
     if (launcher->cells == 0) {
+        if (!backlog_clear(simulation, error)) return false;
         VEC_EACH (reduction, launch->kernel->reductions)
             simulation->slots[reduction->target] = reduce_identity(reduction->kind);
         return true;
     }
-    Device *device = simulation->device;
-    int count = launch->kernel->reductions.count;
     Pieces pieces = reduction_pieces(simulation->program->grid.dims, launch->low, launch->high);
-    int64_t bytes = pieces_total(&pieces) * count * (int64_t)sizeof(double);
-    if (!reserve_partials(simulation, bytes, error) || !launch_on_device(simulation, kernel, error) ||
-        !device->ops->read(device, &simulation->partials, 0, bytes, simulation->host_partials, error))
-        return false;
-    for (int k = 0; k < count; k++) {
-        const Reduction *reduction = &launch->kernel->reductions.items[k];
-        simulation->slots[reduction->target] =
-            reduce_partials(reduction->kind, simulation->host_partials + k, count, &pieces);
-    }
-    return true;
+    return simulation->device->is_host ? reduce_now(simulation, launcher, pieces, error)
+                                       : reduce_later(simulation, launcher, pieces, error);
 }
 
 // The kernel writes only the results that its range reaches. The others are those of no cells at all.

@@ -37,7 +37,8 @@ bool pace_work(Simulation *simulation, int64_t bytes, Error *error) {
     pace->work += bytes + LAUNCH_COST;
     if (simulation->collector.pass) return true;
     if (pace->work < MAX(pace->batch, LEAST_BATCH) && ++pace->launches < MOST_LAUNCHES_IN_BATCH) return true;
-    if (!simulation->device->ops->finish(simulation->device, error)) return false;
+    if (!simulation->device->ops->finish(simulation->device, error) || !backlog_clear(simulation, error))
+        return false;
     pace_charge(simulation, &simulation->statistics.seconds);
     double growth =
         batch_seconds / MAX(pace->timed_until - pace->batch_began, batch_seconds / MOST_BATCH_GROWTH);

@@ -49,3 +49,9 @@ double reduce_partials(ReduceKind kind, double *partials, int64_t stride, const 
     }
     return partials[0];
 }
+
+void reduce_into_slots(const Kernel *kernel, double *partials, const Pieces *pieces, double *slots) {
+    VEC_EACH (reduction, kernel->reductions)
+        slots[reduction->target] =
+            reduce_partials(reduction->kind, partials++, kernel->reductions.count, pieces);
+}

@@ -27,3 +27,5 @@ static inline double reduce_pair(ReduceKind kind, double a, double b) {
 // Combines partials[piece * stride], and overwrites them: along x, then y, then z, each time in the binary
 // tree that pairs the pieces 2i and 2i + 1 of the whole grid.
 double reduce_partials(ReduceKind kind, double *partials, int64_t stride, const Pieces *pieces);
+// The same for each of a kernel's reductions, whose results go to their slots.
+void reduce_into_slots(const Kernel *kernel, double *partials, const Pieces *pieces, double *slots);

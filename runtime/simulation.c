@@ -100,6 +100,7 @@ void simulation_destroy(Simulation *simulation) {
     if (simulation->buffers) arrays_release(simulation, 0, simulation->program->arrays.count);
     device_release(simulation->device, &simulation->partials);
     free(simulation->host_partials);
+    backlog_free(simulation);
     arena_free(&simulation->arena);
     free(simulation);
 }

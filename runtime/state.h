@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/text.h"
+#include "runtime/backlog.h"
 #include "runtime/devices/interface.h"
 #include "runtime/files/output.h"
 #include "runtime/simulation.h"
@@ -31,7 +32,8 @@ typedef struct {
     double *slots_seen; // their values when the launch was last worked out
     bool is_up_to_date; // as long as those have not changed
     double *arguments;
-    double cells; // in the range
+    double cells;   // in the range
+    void *partials; // if not NULL, the handle that takes the place of the simulation's
 } Launcher;
 
 typedef struct {
@@ -87,6 +89,7 @@ struct Simulation {
     bool wide_offsets;
     Buffer partials;
     double *host_partials;
+    Backlog backlog;
 
     Outputs *outputs;
     VEC(const char *) paths;
@@ -99,6 +102,10 @@ struct Simulation {
 };
 
 // Those below that take an Error may allocate from the simulation's arena.
+
+// ---- interpret.c
+
+bool instruction_execute(Simulation *simulation, const Instruction *instruction, Error *error);
 
 // ---- scalar.c
 

@@ -15,14 +15,19 @@ enum {
     LAUNCH_FAILED = 719
 };
 CUDA_FUNCTIONS(PROTOTYPE)
+CUDA_GRAPH_FUNCTIONS(PROTOTYPE)
 
 struct CUfunc_st {
     int shared_bytes;
 };
 
+struct CUgraph_st {
+    int nodes;
+};
+
 static _Thread_local CudaContext current;
 static struct CUfunc_st functions[256];
-static int function_count, launches, waits;
+static int function_count, launches, graphs, waits;
 static char token;
 
 #define IN_CONTEXT(result) (current ? (result) : INVALID_CONTEXT)
@@ -52,7 +57,20 @@ CudaResult cuMemcpyDtoHAsync_v2(void *to, CudaPointer from, size_t n, CudaStream
 CudaResult cuMemcpyHtoDAsync_v2(CudaPointer to, const void *from, size_t n, CudaStream s) { memcpy(BYTES(to), from, n); return 0; }
 CudaResult cuMemcpyDtoDAsync_v2(CudaPointer to, CudaPointer from, size_t n, CudaStream s) { memcpy(BYTES(to), BYTES(from), n); return 0; }
 CudaResult cuModuleUnload(CudaModule module) { return 0; }
+CudaResult cuGraphCreate(CudaGraph *graph, unsigned flags) { *graph = calloc(1, sizeof **graph); return IN_CONTEXT(0); }
+CudaResult cuGraphDestroy(CudaGraph graph) { free(graph); return 0; }
+CudaResult cuGraphInstantiateWithFlags(CudaGraphExec *made, CudaGraph graph, unsigned long long flags) { *made = (void *)graph; return 0; }
+CudaResult cuGraphExecDestroy(CudaGraphExec graph) { return 0; }
+CudaResult cuGraphExecKernelNodeSetParams_v2(CudaGraphExec graph, CudaGraphNode node, const CudaKernelNode *to) { return (void *)node == graph ? 0 : INVALID_VALUE; }
+CudaResult cuGraphLaunch(CudaGraphExec graph, CudaStream s) { graphs++; launches += ((CudaGraph)graph)->nodes; return IN_CONTEXT(0); }
 // clang-format on
+
+// Nodes must form a chain.
+CudaResult cuGraphAddKernelNode_v2(CudaGraphNode *node, CudaGraph graph, const CudaGraphNode *after,
+                                   size_t count, const CudaKernelNode *kernel) {
+    *node = (void *)graph;
+    return count == (graph->nodes++ > 0) && kernel->function && kernel->parameters ? 0 : INVALID_VALUE;
+}
 
 // NVRTC asks the driver for its cache.
 CudaResult cuGetExportTable(const void **table, const void *id) {
@@ -60,7 +78,8 @@ CudaResult cuGetExportTable(const void **table, const void *id) {
 }
 
 CudaResult cuDevicePrimaryCtxRelease_v2(int device) {
-    if (!getenv("MOCK_CUDA")) fprintf(stderr, "mock: %d launches, %d waits\n", launches, waits);
+    if (!getenv("MOCK_CUDA"))
+        fprintf(stderr, "mock: %d launches, %d waits, %d graphs\n", launches, waits, graphs);
     return 0;
 }
 

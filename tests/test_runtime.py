@@ -141,6 +141,7 @@ def test_the_drivers_declarations_match_their_headers(box):
     source = """
         #define CL_TARGET_OPENCL_VERSION 120
         #include <CL/cl.h>
+        #define CUDA_KERNEL_NODE CUDA_KERNEL_NODE_PARAMS
         #include "runtime/devices/cuda_api.h"
         #include "runtime/devices/opencl_api.h"
         #define CONSTANT(name, theirs, value) _Static_assert(theirs == (value), #name);
@@ -154,6 +155,11 @@ def test_the_drivers_declarations_match_their_headers(box):
         #include <cuda.h>
         #include <nvrtc.h>
         CUDA_CONSTANTS(CONSTANT) CUDA_FUNCTIONS(FUNCTION) NVRTC_FUNCTIONS(FUNCTION)
+        CUDA_GRAPH_FUNCTIONS(FUNCTION)
+        #define PLACE(ours, theirs) \\
+            _Static_assert(offsetof(CudaKernelNode, ours) == offsetof(CUDA_KERNEL_NODE, theirs), #ours);
+        PLACE(groups, gridDimX) PLACE(threads, blockDimX) PLACE(shared_bytes, sharedMemBytes)
+        PLACE(parameters, kernelParams) PLACE(context, ctx)
         #endif
     """
     toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
@@ -182,6 +188,18 @@ def test_auto_takes_cuda_and_launches_without_waiting(box, mock_cuda):
     assert (result.json["backend"], result.json["device"]) == ("cuda", "Mock 1")
     launches, waits = map(int, re.search(r"mock: (\d+) launches, (\d+) waits", result.stderr).groups())
     assert launches == 2 * 2000 and waits < launches / 10
+
+
+def test_recorded_samples_do_not_wait_and_short_kernels_go_in_graphs(box, mock_cuda):
+    spec = """
+        grid 64
+        field u : f32
+        run { repeat 5000 { u += 1; var probe = 2 * sample(u, [3]); record "u.csv" probe } }
+    """
+    result = box.run(spec, env=mock_cuda)
+    launches, waits, graphs = map(int, re.findall(r"\d+", result.stderr.rpartition("mock:")[2]))
+    assert launches == 2 * 5000 and waits < 200 and graphs > 20
+    assert len((box / "u.csv").read_text().splitlines()) == 1 + 5000
 
 
 @pytest.mark.parametrize(

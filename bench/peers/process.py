@@ -28,7 +28,7 @@ class Peer:
 
     def start(self, environment: dict[str, str]) -> None:
         """Returns when its kernels are compiled. A failure is kept for `measure` to report."""
-        self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115: it lives as long as the process
+        self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115  (it lives as long as the process)
         self.process = subprocess.Popen(
             [sys.executable, "-m", "bench.peers.worker", json.dumps(self.order)],
             cwd=ROOT,

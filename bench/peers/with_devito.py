@@ -23,7 +23,7 @@ class Devito:
         else:
             update = u + problem.RATE * u.laplace
         self.operator = dv.Operator(dv.Eq(u.forward, update), subs=space.spacing_map)
-        self.operator.cfunction  # noqa: B018: this compiles it
+        assert self.operator.cfunction  # which compiles it
         self.blocks: dict[str, int] = {}
 
     def fill(self) -> None:
@@ -36,7 +36,9 @@ class Devito:
     def load(self) -> None:
         self.fill()
         tuned = self.operator.arguments(time_m=2, time_M=5, autotune=("aggressive", "destructive"))
-        self.blocks = {name: size for name, size in tuned.items() if "_blk" in name and name.endswith("_size")}
+        self.blocks = {
+            name: size for name, size in tuned.items() if "_blk" in name and name.endswith("_size")
+        }
         self.fill()
 
     def advance(self, steps: int) -> None:

@@ -66,7 +66,8 @@ def cumulant(f: list[Any], rho: Any, u: list[Any], sample: Sample) -> list[Any]:
     before = [[dot([c[a] * c[b] for c in velocities], f) / rho - u[a] * u[b] for b in axes] for a in axes]
     isotropic = sum(before[a][a] for a in axes) / len(u)
     after = [
-        [(1 - Problem.OMEGA) * (before[a][b] - (a == b) * isotropic) + (a == b) / 3 for b in axes] for a in axes
+        [(1 - Problem.OMEGA) * (before[a][b] - (a == b) * isotropic) + (a == b) / 3 for b in axes]
+        for a in axes
     ]
     cube = {
         orders: gaussian_moment(rho, after, [a for a in axes for _ in range(orders[a])])

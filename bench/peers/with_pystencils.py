@@ -43,7 +43,9 @@ class Pystencils:
         self.problem, self.grid, self.sample = problem, grid, sample
         self.arrays: dict[str, Array] = {}
         like = untouched_array(problem, grid)
-        now, other, courant2 = (ps.Field.create_from_numpy_array(n, like) for n in ("now", "other", "courant2"))
+        now, other, courant2 = (
+            ps.Field.create_from_numpy_array(n, like) for n in ("now", "other", "courant2")
+        )
         centre, *sides = second_derivative(problem.radius)
         laplace = problem.dims * centre * now.center + sum(
             weight * sum(now[offset] for offset in star(problem.dims, k)) for k, weight in enumerate(sides, 1)

@@ -81,9 +81,15 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever a peer prints stays out of the answers
     order = json.loads(sys.argv[1])
-    problem, grid, sample = Problem(**order["problem"]), tuple(order["grid"]), Sample.load(Path(order["sample"]))
+    problem, grid, sample = (
+        Problem(**order["problem"]),
+        tuple(order["grid"]),
+        Sample.load(Path(order["sample"])),
+    )
     with on_all_cores() if order["on_cpu"] else contextlib.nullcontext():
-        variants = importlib.import_module(f"bench.peers.with_{order['peer']}").variants(problem, grid, sample)
+        variants = importlib.import_module(f"bench.peers.with_{order['peer']}").variants(
+            problem, grid, sample
+        )
     print(json.dumps({"version": importlib.metadata.version(order["peer"])}), file=answers, flush=True)
     best = None
     for line in sys.stdin:

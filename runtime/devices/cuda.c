@@ -1,4 +1,5 @@
 // The `cuda` back end: the driver API, on the device's primary context and one stream.
+#include "runtime/devices/cuda_graphs.h"
 #include "runtime/devices/nvrtc.h"
 
 #include <dlfcn.h>
@@ -9,6 +10,7 @@ enum { CUDA_CONSTANTS(DRIVER_CONSTANT) };
 
 typedef struct {
     CUDA_FUNCTIONS(DRIVER_MEMBER)
+    void *library;
     int version, count; // 12040 is 12.4
     Nvrtc nvrtc;
 
@@ -17,15 +19,12 @@ typedef struct {
     CudaTarget target;
     CudaContext context;
     CudaStream stream;
+    CudaQueue *queue;
+    CudaResult unreported; // a failure of queued launches that showed while releasing something
 } Cuda;
 
 #define DRIVER_TABLE Cuda
 static const DriverSymbol symbols[] = {CUDA_FUNCTIONS(DRIVER_SYMBOL){0}};
-
-typedef struct {
-    CudaFunction function;
-    void *parameters[]; // each points to one of the launch's words
-} BoundKernel;
 
 static bool check(const Cuda *cuda, CudaResult result, const char *action, Error *error) {
     if (result == 0) return true;
@@ -40,7 +39,7 @@ static bool check(const Cuda *cuda, CudaResult result, const char *action, Error
 
 // The driver stays loaded: it has threads of its own.
 static bool load_driver(Cuda *cuda, Error *error) {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = cuda->library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) return error_set(error, STATUS_SYSTEM, "NVIDIA's CUDA driver (libcuda.so.1) was not found");
     if (!driver_find_symbols(library, "NVIDIA's driver", symbols, cuda, error)) return false;
     CudaResult result = cuda->init(0);
@@ -106,7 +105,9 @@ static bool cuda_open(Device *device, const DeviceRequest *request, Error *error
     CudaResult result = cuda->context_retain(&cuda->context, cuda->device);
     if (result == 0) result = cuda->context_set(cuda->context);
     if (result == 0) result = cuda->stream_create(&cuda->stream, STREAM_BLOCKING);
-    return check(cuda, result, "open the GPU", error);
+    if (!check(cuda, result, "open the GPU", error)) return false;
+    cuda->queue = cuda_queue_open(cuda->library, cuda->launch, cuda->stream);
+    return cuda->queue || error_out_of_memory(error);
 }
 
 // The calling thread may be a new one, or may have used another GPU since.
@@ -116,16 +117,35 @@ static const Cuda *enter(const Device *device) {
     return cuda;
 }
 
+// Whatever else goes into the stream must follow the launches that are queued.
+static bool submit_launches(const Device *device, Error *error) {
+    const Cuda *cuda = enter(device);
+    CudaResult result = cuda->unreported ? cuda->unreported : cuda_queue_submit(cuda->queue);
+    return check(cuda, result, "run a kernel", error);
+}
+
+static const Cuda *enter_when_idle(const Device *device) {
+    Cuda *cuda = device->state;
+    CudaResult result = cuda_queue_submit(enter(device)->queue);
+    if (result != 0) cuda->unreported = result;
+    cuda->stream_finish(cuda->stream);
+    return cuda;
+}
+
 static void cuda_close(Device *device) {
     Cuda *cuda = device->state;
-    if (cuda && cuda->stream) enter(device)->stream_destroy(cuda->stream);
+    if (cuda && cuda->stream) {
+        cuda_queue_close(enter(device)->queue);
+        cuda->stream_destroy(cuda->stream);
+    }
     if (cuda && cuda->context) cuda->context_release(cuda->device);
     free(cuda);
 }
 
 static bool cuda_finish(Device *device, Error *error) {
-    const Cuda *cuda = enter(device);
-    return check(cuda, cuda->stream_finish(cuda->stream), "finish its work", error);
+    const Cuda *cuda = device->state;
+    return submit_launches(device, error) &&
+           check(cuda, cuda->stream_finish(cuda->stream), "finish its work", error);
 }
 
 // ---- Memory
@@ -145,30 +165,31 @@ static bool cuda_allocate(Device *device, Buffer *buffer, Error *error) {
 }
 
 static void cuda_release(Device *device, Buffer *buffer) {
-    const Cuda *cuda = enter(device);
-    cuda->stream_finish(cuda->stream);
-    cuda->release(address(buffer, 0));
+    enter_when_idle(device)->release(address(buffer, 0));
 }
 
 static bool cuda_read(Device *device, const Buffer *from, int64_t offset, int64_t bytes, void *to,
                       Error *error) {
-    const Cuda *cuda = enter(device);
-    return check(cuda, cuda->read(to, address(from, offset), bytes, cuda->stream), "read from the GPU",
+    const Cuda *cuda = device->state;
+    return submit_launches(device, error) &&
+           check(cuda, cuda->read(to, address(from, offset), bytes, cuda->stream), "read from the GPU",
                  error) &&
            cuda_finish(device, error);
 }
 
 static bool cuda_write(Device *device, const Buffer *to, int64_t offset, int64_t bytes, const void *from,
                        Error *error) {
-    const Cuda *cuda = enter(device);
-    return check(cuda, cuda->write(address(to, offset), from, bytes, cuda->stream), "write to the GPU",
+    const Cuda *cuda = device->state;
+    return submit_launches(device, error) &&
+           check(cuda, cuda->write(address(to, offset), from, bytes, cuda->stream), "write to the GPU",
                  error) &&
            cuda_finish(device, error);
 }
 
 static bool cuda_copy(Device *device, const Buffer *to, const Buffer *from, Error *error) {
-    const Cuda *cuda = enter(device);
-    return check(cuda, cuda->copy(address(to, 0), address(from, 0), from->bytes, cuda->stream), "copy",
+    const Cuda *cuda = device->state;
+    return submit_launches(device, error) &&
+           check(cuda, cuda->copy(address(to, 0), address(from, 0), from->bytes, cuda->stream), "copy",
                  error);
 }
 
@@ -192,8 +213,8 @@ static bool cuda_build(Device *device, const char *source, bool wide_offsets, vo
 }
 
 static void cuda_unload(Device *device, void *module) {
-    const Cuda *cuda = enter(device);
-    cuda->stream_finish(cuda->stream);
+    const Cuda *cuda = enter_when_idle(device);
+    cuda_queue_forget(cuda->queue);
     cuda->module_unload(module);
 }
 
@@ -207,27 +228,34 @@ static bool cuda_bind(Device *device, void *module, Launch *launch, Error *error
         !check(cuda, cuda->function_set(function, FUNCTION_DYNAMIC_SHARED_BYTES, code->shared_bytes),
                "reserve a kernel's shared memory", error))
         return false;
-    BoundKernel *bound = malloc(sizeof *bound + code->parameters.count * sizeof *bound->parameters);
-    if (!bound) return error_out_of_memory(error);
-    bound->function = function;
-    for (int i = 0; i < code->parameters.count; i++) bound->parameters[i] = &launch->parameters[i];
-    launch->function = bound;
+    launch->function = function;
     return true;
 }
 
 static void cuda_unbind(Device *device, Launch *launch) {
-    (void)device;
-    free(launch->function);
+    (void)device, (void)launch;
+}
+
+// A fused pass counts as a read and a write of each cell in each stage.
+static int64_t bytes_of(const Launch *launch) {
+    if (!launch->pass) return launch->bytes;
+    int64_t bytes = 2 * (int64_t)sizeof(float) * launch->pass->stages.count;
+    for (int axis = 0; axis < MAX_AXES; axis++) bytes *= launch->high[axis] - launch->low[axis];
+    return bytes;
 }
 
 static bool launch_part(Device *device, const Launch *launch, const int64_t groups[MAX_AXES], Error *error) {
     const Cuda *cuda = enter(device);
-    BoundKernel *bound = launch->function;
-    const int *threads = launch->code->group;
-    CudaResult result =
-        cuda->launch(bound->function, groups[0], groups[1], groups[2], threads[0], threads[1], threads[2],
-                     launch->code->shared_bytes, cuda->stream, bound->parameters, NULL);
-    return check(cuda, result, "run a kernel", error);
+    const KernelCode *code = launch->code;
+    CudaCall call = {.function = launch->function,
+                     .shared_bytes = code->shared_bytes,
+                     .word_count = code->parameters.count};
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        call.groups[axis] = groups[axis];
+        call.threads[axis] = code->group[axis];
+    }
+    return check(cuda, cuda_queue_launch(cuda->queue, &call, launch->parameters, bytes_of(launch)),
+                 "run a kernel", error);
 }
 
 static bool cuda_launch(Device *device, Launch *launch, Error *error) {

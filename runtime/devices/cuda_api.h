@@ -7,9 +7,20 @@ typedef struct CUctx_st *CudaContext;
 typedef struct CUmod_st *CudaModule;
 typedef struct CUfunc_st *CudaFunction;
 typedef struct CUstream_st *CudaStream;
+typedef struct CUgraph_st *CudaGraph;
+typedef struct CUgraphNode_st *CudaGraphNode;
+typedef struct CUgraphExec_st *CudaGraphExec;
 typedef unsigned long long CudaPointer;
 typedef unsigned CudaResult;                // 0 is success, in NVRTC too
 typedef struct _nvrtcProgram *NvrtcProgram; // NOLINT(bugprone-reserved-identifier): NVRTC's own tag
+
+// CUDA_KERNEL_NODE_PARAMS, as of CUDA 12.
+typedef struct CudaKernelNode {
+    CudaFunction function;
+    unsigned groups[3], threads[3], shared_bytes;
+    void **parameters, **extra;
+    void *kernel, *context;
+} CudaKernelNode;
 
 // X(our name, NVIDIA's, value)
 #define CUDA_CONSTANTS(X)                                                                                    \
@@ -54,6 +65,22 @@ typedef struct _nvrtcProgram *NvrtcProgram; // NOLINT(bugprone-reserved-identifi
     X(launch, cuLaunchKernel, CudaResult,                                                                    \
       (CudaFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CudaStream,       \
        void **, void **))
+
+// Older drivers lack these. NVIDIA's header has a struct of its own in the place of CUDA_KERNEL_NODE.
+#ifndef CUDA_KERNEL_NODE
+#define CUDA_KERNEL_NODE CudaKernelNode
+#endif
+#define CUDA_GRAPH_FUNCTIONS(X)                                                                              \
+    X(graph_create, cuGraphCreate, CudaResult, (CudaGraph *, unsigned))                                      \
+    X(graph_destroy, cuGraphDestroy, CudaResult, (CudaGraph))                                                \
+    X(graph_add, cuGraphAddKernelNode_v2, CudaResult,                                                        \
+      (CudaGraphNode *, CudaGraph, const CudaGraphNode *, size_t, const CUDA_KERNEL_NODE *))                 \
+    X(executable_create, cuGraphInstantiateWithFlags, CudaResult,                                            \
+      (CudaGraphExec *, CudaGraph, unsigned long long))                                                      \
+    X(executable_destroy, cuGraphExecDestroy, CudaResult, (CudaGraphExec))                                   \
+    X(executable_update, cuGraphExecKernelNodeSetParams_v2, CudaResult,                                      \
+      (CudaGraphExec, CudaGraphNode, const CUDA_KERNEL_NODE *))                                              \
+    X(executable_launch, cuGraphLaunch, CudaResult, (CudaGraphExec, CudaStream))
 
 #define NVRTC_FUNCTIONS(X)                                                                                   \
     X(version, nvrtcVersion, CudaResult, (int *, int *))                                                     \

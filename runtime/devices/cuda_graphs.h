@@ -1,0 +1,28 @@
+// Short kernels are queued, and a run of them that has been seen before goes to the GPU as one CUDA graph,
+// which takes a fraction of the time of separate launches.
+#pragma once
+
+#include "core/abi.h"
+#include "runtime/devices/cuda_api.h"
+
+typedef CudaResult CudaLaunchKernel(CudaFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                                    unsigned, CudaStream, void **, void **);
+
+typedef struct {
+    CudaFunction function;
+    unsigned groups[MAX_AXES], threads[MAX_AXES], shared_bytes;
+    int word_count; // with it there is no padding, so calls can be compared as bytes
+} CudaCall;
+
+typedef struct CudaQueue CudaQueue;
+
+// NULL if memory is out. With a driver that is too old for graphs, each launch goes by itself.
+CudaQueue *cuda_queue_open(void *driver, CudaLaunchKernel *launch, CudaStream stream);
+void cuda_queue_close(CudaQueue *queue); // accepts NULL
+
+// These need the context to be current. `bytes` is about how much memory the kernel touches.
+CudaResult cuda_queue_launch(CudaQueue *queue, const CudaCall *call, const Word *words, int64_t bytes);
+// Hands all that is queued to the stream.
+CudaResult cuda_queue_submit(CudaQueue *queue);
+// Call it before a module is unloaded, once the stream is idle.
+void cuda_queue_forget(CudaQueue *queue);
