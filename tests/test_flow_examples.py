@@ -42,7 +42,7 @@ def test_the_bead_is_the_generated_one(box):
 
 @pytest.mark.gpu
 def test_drag_from_a_cad_file_tends_to_a_spheres(box):
-    """Grids that are this quick are too coarse, as the spec notices, so their errors are extrapolated away."""
+    """Quick grids are too coarse, as the spec notices, so their errors are extrapolated away."""
 
     def coefficient(cells):
         options = ("--backend", box.backends[0], f"--set=D={cells}", "--set=settling=4")

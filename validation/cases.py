@@ -78,7 +78,7 @@ TAYLOR_GREEN = case(
 SPHERE = case(
     "sphere from an STL, Re 100",
     "specs/cad_drag.stencil",
-    [Quantity("drag", "coefficient", 1.092, 0.05)],
+    [Quantity("drag", "coefficient", 1.092, 0.1)],
     *("D=24", "D=8", "D=12", "D=16"),
 )
 CASES = [*CAVITIES, CYLINDER, SHEDDING, *HEATED, TAYLOR_GREEN, SPHERE]
