@@ -38,6 +38,7 @@ static const Spelling c_spelling = {
             [CALL_STORE] = "sc_store_$S_f$N($0 + $1, $2)",
             [CALL_STREAM] = "sc_stream_$S_f$N($0 + $1, $2)",
             [CALL_STORE_PART] = "sc_store_part_$S_f$N($0 + $1, $2, $3, $4)",
+            [CALL_PREFETCH_TO_WRITE] = "sc_prefetch_to_write($0 + $1)",
             [CALL_LOAD_BARE] = "sc_load_bare_$S_f$N($*)",
             [CALL_LOAD_WRAPPED_BARE] = "sc_load_wrapped_bare_$S_f$N($*)",
             [CALL_STREAM_BARE] = "sc_stream_bare_$S_f$N($0 + $1, $2)",

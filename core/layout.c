@@ -4,14 +4,16 @@ int64_t level_cells(const Program *program, const int64_t grid[MAX_AXES], int le
     return axis < program->grid.dims ? grid[axis] >> program->levels.items[level].halvings[axis] : 1;
 }
 
-// Long rows start on whole GPU cache lines; short ones waste less.
-static int64_t padded_row(int64_t cells) {
+// Long rows start on whole GPU cache lines; short ones waste less. On a CPU, rows and planes that lay a large
+// power of two apart would all compete for a few of each cache's sets.
+static int64_t padded_row(int64_t cells, bool on_host) {
     int64_t multiple = cells > 128 ? 2 * ROW_MULTIPLE : ROW_MULTIPLE;
-    return (cells + multiple - 1) / multiple * multiple;
+    int64_t padded = (cells + multiple - 1) / multiple * multiple;
+    return on_host && padded % 256 == 0 ? padded + ROW_MULTIPLE : padded;
 }
 
 Layout layout_in_window(const Program *program, const int64_t grid[MAX_AXES], const Window *windows,
-                        int array) {
+                        int array, bool on_host) {
     const Array *of = &program->arrays.items[array];
     Layout layout = {.elements = 1};
     for (int axis = 0; axis < MAX_AXES; axis++) {
@@ -19,12 +21,12 @@ Layout layout_in_window(const Program *program, const int64_t grid[MAX_AXES], co
         layout.cells[axis] = has_axis ? level_cells(program, grid, of->level, axis) : 1;
         if (has_axis && windows && axis == cut_axis(program)) layout.cells[axis] = windows[of->level].planes;
         layout.stride[axis] = layout.elements;
-        int64_t room = axis == 0 && has_axis ? padded_row(layout.cells[axis]) : layout.cells[axis];
+        int64_t room = axis == 0 && has_axis ? padded_row(layout.cells[axis], on_host) : layout.cells[axis];
         if (__builtin_mul_overflow(layout.elements, room, &layout.elements)) layout.elements = INT64_MAX;
     }
     return layout;
 }
 
 Layout layout_of(const Program *program, const int64_t grid[MAX_AXES], int array) {
-    return layout_in_window(program, grid, NULL, array);
+    return layout_in_window(program, grid, NULL, array, false);
 }

@@ -1,4 +1,4 @@
-// How an array lies in memory, the same on every back end: x fastest, rows padded, no ghost cells.
+// How an array lies in memory: x fastest, rows padded, no ghost cells.
 #pragma once
 
 #include "core/program.h"
@@ -33,8 +33,9 @@ static inline bool reduces_across_cuts(const Program *program, const Kernel *ker
 }
 
 int64_t level_cells(const Program *program, const int64_t grid[MAX_AXES], int level, int axis);
-// Arrays of the same level and axes have the same layout, whatever their storage.
+// Arrays of the same level and axes have the same layout, whatever their storage. This is a GPU's.
 Layout layout_of(const Program *program, const int64_t grid[MAX_AXES], int array);
-// The same if it holds only a window. `windows` has one for each level, or is NULL for the whole grid.
+// The same on any device, and if it holds only a window. `windows` has one for each level, or is NULL for the
+// whole grid.
 Layout layout_in_window(const Program *program, const int64_t grid[MAX_AXES], const Window *windows,
-                        int array);
+                        int array, bool on_host);

@@ -69,7 +69,8 @@ const int64_t *simulation_grid(const Simulation *simulation) {
 // ---- Memory
 
 Layout array_layout(const Simulation *simulation, int array) {
-    return layout_in_window(simulation->program, simulation->grid, simulation->windows, array);
+    return layout_in_window(simulation->program, simulation->grid, simulation->windows, array,
+                            simulation->device->is_host);
 }
 
 static int element_bytes(const Simulation *simulation, int array) {

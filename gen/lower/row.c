@@ -8,6 +8,8 @@
 // A vector this far beyond a row still lies within an array's margin.
 enum { SAFE_OVERHANG = HOST_MARGIN_BYTES / sizeof(double) - 2 * ROW_MULTIPLE };
 
+enum { FEW_STORES = 6 };
+
 Expr *row_lanes(Frame *frame) {
     return tree_call(&frame->builder, CALL_LANES, type_of_form(FORM_COUNT), 0, NULL);
 }
@@ -133,10 +135,9 @@ static Cell cell_at(Row *row, Expr *x) {
     return (Cell){.frame = row->frame, .index = {x, row->y, row->z}, .load = load_vector, .visitor = row};
 }
 
-static void emit_calm_loop(Row *row, const Stage *stage, Expr *x, Expr *from, Expr *to) {
+static void emit_calm_loop(Row *row, const Stage *stage, Expr *x, Expr *to) {
     Builder *b = &row->frame->builder;
     Expr *next = tree_add(b, x, row_lanes(row->frame));
-    Scope started = tree_if(b, tree_at_most(b, from, x));
     Scope loop = tree_while(b, tree_at_most(b, next, to));
     Cell cell = cell_at(row, x);
     cell.calm[0] = cell.calm[1] = cell.calm[2] = true;
@@ -146,6 +147,25 @@ static void emit_calm_loop(Row *row, const Stage *stage, Expr *x, Expr *from, Ex
     row->consume(row, &cell, cell_values(&cell), true);
     tree_assign(b, x, next);
     tree_close(b, loop);
+}
+
+// With a branch before its stores, a loop would hold all its results at once, and run out of registers.
+static void emit_calm_loops(Row *row, const Stage *stage, Expr *x, Expr *from, Expr *to) {
+    Builder *b = &row->frame->builder;
+    Expr *streaming = row->streaming;
+    Scope started = tree_if(b, tree_at_most(b, from, x));
+    if (stage->kernel->stores.count > FEW_STORES) {
+        Scope streams = tree_if(b, streaming);
+        row->streaming = tree_flag(b, true);
+        emit_calm_loop(row, stage, x, to);
+        tree_else(b, streams);
+        row->streaming = tree_flag(b, false);
+        emit_calm_loop(row, stage, x, to);
+        tree_close(b, streams);
+        row->streaming = streaming;
+    } else {
+        emit_calm_loop(row, stage, x, to);
+    }
     break_if(b, tree_at_most(b, row->high, x));
     tree_close(b, started);
 }
@@ -178,7 +198,7 @@ void row_emit(Row *row) {
     calm_stretch(row, stage, &from, &to);
     Expr *x = tree_var(b, "x", first_x(row, stage->kernel));
     Scope loop = tree_while(b, tree_less(b, x, row->high));
-    if (has_calm_version(row->frame, stage)) emit_calm_loop(row, stage, x, from, to);
+    if (has_calm_version(row->frame, stage)) emit_calm_loops(row, stage, x, from, to);
     Cell cell = cell_at(row, x);
     prefetch(row, stage, x);
     row->consume(row, &cell, cell_values(&cell), false);

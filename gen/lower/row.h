@@ -14,6 +14,7 @@ struct Row {
     Frame *frame;
     Expr *y, *z;
     Expr *low, *high; // along x
+    Expr *streaming;  // whether stores go past the cache
     VEC(RowStart) starts;
     // Takes a vector's values. If it is `whole`, all its lanes are from `low` to below `high`.
     void (*consume)(Row *row, Cell *cell, Expr **values, bool whole);

@@ -25,6 +25,8 @@ static void store_all(Row *row, Cell *cell, Expr **values, Call call) {
             tree_add(b, row_start(row, into), frame->chain->axes & 1 ? x : tree_sub(b, x, row->low));
         Expr *arguments[] = {frame_array(frame, into), offset, values[i], tree_sub(b, row->low, x),
                              tree_sub(b, row->high, x)};
+        if (call == CALL_STORE && !is_read(frame, into))
+            tree_do(b, tree_call(b, CALL_PREFETCH_TO_WRITE, type_of_form(FORM_VOID), 2, arguments));
         Call chosen = call == CALL_STREAM && is_read(frame, into) ? CALL_STORE : call;
         if (chosen == CALL_STREAM && frame->schedule->bare_arrays) chosen = CALL_STREAM_BARE;
         tree_do(b, tree_call(b, chosen, type_of_form(FORM_VOID), call == CALL_STORE_PART ? 5 : 3, arguments));
@@ -41,7 +43,7 @@ static void store_vector(Row *row, Cell *cell, Expr **values, bool whole) {
     Scope full = tree_if(b, !(frame->chain->axes & 1) ? tree_flag(b, false)
                             : whole                   ? tree_flag(b, true)
                                                       : fits);
-    Scope streaming = tree_if(b, frame_count(frame, PARAMETER_STREAMING, 0));
+    Scope streaming = tree_if(b, row->streaming);
     store_all(row, cell, values, CALL_STREAM);
     tree_else(b, streaming);
     store_all(row, cell, values, CALL_STORE);
@@ -62,6 +64,8 @@ Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule) 
     Storing storing = {tree_let(b, "writable_high", tree_op(b, OP_SELECT, ends_row, padded, high[0]))};
     Row row = {frame,   tree_count(b, 0),        tree_count(b, 0),    low[0],
                high[0], .consume = store_vector, .consumer = &storing};
+
+    row.streaming = frame_count(frame, PARAMETER_STREAMING, 0);
 
     Expr *first_y = low[1], *end_y = high[1];
     if (chain->program->grid.dims == 3) {

@@ -42,13 +42,14 @@ typedef enum {
     CALL_SLOT,         // (turn, depth): a remainder that is never negative
     CALL_RANDOM,       // (seed, ix, iy, iz, nx, ny)
 
-    CALL_LOAD,         // (pointer, offset): a CPU vector
-    CALL_LOAD_WRAPPED, // (pointer, row, x, count)
-    CALL_GATHER,       // (pointer, row, indices)
-    CALL_STORE,        // (pointer, offset, lanes)
-    CALL_STREAM,       // likewise, past the cache
-    CALL_STORE_PART,   // (pointer, offset, lanes, first lane, end lane)
-    CALL_PREFETCH,     // (pointer, offset)
+    CALL_LOAD,              // (pointer, offset): a CPU vector
+    CALL_LOAD_WRAPPED,      // (pointer, row, x, count)
+    CALL_GATHER,            // (pointer, row, indices)
+    CALL_STORE,             // (pointer, offset, lanes)
+    CALL_STREAM,            // likewise, past the cache
+    CALL_STORE_PART,        // (pointer, offset, lanes, first lane, end lane)
+    CALL_PREFETCH,          // (pointer, offset)
+    CALL_PREFETCH_TO_WRITE, // likewise
 
     // For bare arrays, of which no more than `elements` may be touched:
     CALL_LOAD_BARE,         // (pointer, offset, elements)

@@ -90,7 +90,8 @@ static int64_t cell_index(const Stretch *stretch, int axis, int i) {
 static const Layout *layout_in(Stretch *stretch, int array) {
     Layout *layout = &stretch->layouts[array];
     const Launch *launch = stretch->launch;
-    if (!layout->elements) *layout = layout_in_window(launch->program, launch->grid, launch->windows, array);
+    if (!layout->elements)
+        *layout = layout_in_window(launch->program, launch->grid, launch->windows, array, true);
     return layout;
 }
 
