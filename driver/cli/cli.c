@@ -28,7 +28,9 @@ Program *cli_compile(Cli *cli, const PassOptions *passes) {
                                .overrides = cli->options.overrides,
                                .grid_may_be_absent = cli->options.command == &check_command};
     Evaluation evaluation = {0};
-    bool compiled = compile_spec(&cli->arena, request, passes, &evaluation, &cli->error);
+    PassOptions chosen = passes ? *passes : (PassOptions){0};
+    chosen.skip_simplifier |= cli->options.no_simplify;
+    bool compiled = compile_spec(&cli->arena, request, &chosen, &evaluation, &cli->error);
     VEC_EACH (warning, evaluation.warnings) {
         fprintf(stderr, "%s\n", *warning);
         VEC_PUSH(&cli->arena, cli->warnings, *warning);

@@ -125,6 +125,11 @@ static bool read_precision(OptionReader *reader, const char *value) {
     return choice >= 0;
 }
 
+static bool read_no_simplify(OptionReader *reader, const char *value) {
+    (void)value;
+    return reader->options->no_simplify = true;
+}
+
 static bool read_in(OptionReader *reader, const char *value) {
     Override pair;
     if (!read_pair(reader, value, "FIELD=FILE", &pair)) return false;
@@ -260,6 +265,8 @@ const OptionInfo option_table[] = {
     {"--grid", "512x256", COMPILING, false, read_grid, "replace the spec's cell counts"},
     {"--set", "NAME=VALUE", COMPILING, false, read_set, "replace the initialiser of a const or param"},
     {"--precision", "f32|f64", COMPILING, false, read_precision, "replace the spec's precision"},
+    {"--no-simplify", NULL, COMPILING, false, read_no_simplify,
+     "keep the arithmetic as it is written, which is slower"},
     {"--in", "FIELD=FILE", COMPILING, false, read_in, "start a field from a .npy, .csv or .png file"},
     {"--out", "FIELD=FILE", COMMAND_RUN, false, read_out, "save a field at the end, as `write` would"},
     {"-o", "DIR", COMMAND_RUN, false, read_folder, "where relative output paths go (default .)"},

@@ -50,6 +50,7 @@ typedef struct {
     int64_t launches;
     double budget_seconds, bench_seconds;
     const char *step, *dump;
+    bool no_simplify;
     bool json, quiet, help, version;
 } Options;
 

@@ -101,6 +101,7 @@ static void add_difference(Json *json, const Verification *verification) {
     json_string(json, "backend", verification->contenders.items[difference->contender].label);
     json_integer(json, "launch", difference->launch);
     json_integer(json, "earliest_launch", difference->earliest_launch);
+    json_bool(json, "only_when_fused", difference->only_when_fused);
     json_integer(json, "step", difference->step);
     json_string(json, "kernel",
                 difference->kernel < 0 ? NULL : program->kernels.items[difference->kernel].name);
@@ -217,7 +218,12 @@ static bool fail_with_difference(const Verification *verification) {
     if (difference->contender > 0 && difference->kind != DIFFERENCE_PATH)
         text_format(&text, "\n  %-18s %.17g (%a)\n  %-18s %.17g (%a)", reference, difference->expected,
                     difference->expected, other, difference->actual, difference->actual);
-    if (difference->earliest_launch < difference->launch)
+    if (difference->only_when_fused)
+        text_format(&text,
+                    "\nIt arose in a fused pass, at launch %" PRId64
+                    " or later; single steps agree, so `--fuse 1` avoids it.",
+                    difference->earliest_launch);
+    else if (difference->earliest_launch < difference->launch)
         text_format(&text, "\nA replay did not show it again; it arose at launch %" PRId64 " or later.",
                     difference->earliest_launch);
     return error_set(&verification->cli->error, STATUS_WRONG_RESULT, "%s", text_string(&text));

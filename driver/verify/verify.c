@@ -1,9 +1,11 @@
 // Steps simulations together, launch by launch.
 //
 // Reading arrays back costs more than most launches, so a kernel that has been launched often is compared
-// ever more rarely. If such a comparison fails, a second pass replays the run to find the launch at fault.
+// ever more rarely. If such a comparison fails, a second pass replays the run in single steps to find the
+// launch at fault. If those agree, a third replays it with its fused passes.
 #include "driver/verify/verify.h"
 
+#include "core/integer.h"
 #include "driver/fields.h"
 #include "driver/verify/compare.h"
 #include "runtime/clock.h"
@@ -23,6 +25,7 @@ typedef struct {
     VerifyReport *report;
     Error *error;
     int64_t replay_from, replay_to; // in a replay, the launches to compare; else 0
+    bool single_steps;
 
     Simulation **simulations; // one for each contender
     Simulation *precise;      // NULL if there is none, or once it has failed
@@ -86,7 +89,7 @@ static void catch_up_precise(Pass *pass) {
 
 static bool differ(Pass *pass, Difference difference) {
     difference.launch = pass->report->launches;
-    difference.earliest_launch = pass->last_compared + 1;
+    difference.earliest_launch = least(pass->last_compared + 1, difference.launch);
     difference.step = simulation_statistics(pass->simulations[0]).steps;
     difference.kernel = pass->kernel;
     pass->report->difference = difference;
@@ -101,7 +104,6 @@ static bool all_between_passes(const Pass *pass) {
 
 static bool compare_written(Pass *pass) {
     pass->is_due = false;
-    if (pass->last_compared == pass->report->launches) return true;
     for (int array = 0; array < pass->program->arrays.count; array++) {
         if (!pass->written[array]) continue;
         pass->written[array] = false;
@@ -113,8 +115,8 @@ static bool compare_written(Pass *pass) {
             return false;
         if (found) return differ(pass, difference);
     }
+    pass->report->compared_launches += pass->last_compared < pass->report->launches;
     pass->last_compared = pass->report->launches;
-    pass->report->compared_launches++;
     return true;
 }
 
@@ -219,6 +221,9 @@ static bool run_routine(Pass *pass, const Routine *routine) {
             return false;
     }
     catch_up_precise(pass);
+    VEC_EACH (field, pass->program->fields) // a stray store may have hit one that no kernel names
+        for (int i = 0; field->role == FIELD_DECLARED && i < field->components; i++)
+            pass->written[field->first_array + i] = true;
     return pass->report->ending == VERIFY_DIFFERED || compare_written(pass);
 }
 
@@ -291,8 +296,14 @@ static Simulation *start_simulation(Pass *pass, const Contender *contender) {
     for (int r = 0; r < program->routines.count; r++)
         if (r == 0 || is_tried(pass, &program->routines.items[r])) routines[count++] = r;
 
-    Simulation *simulation =
-        simulation_create(program, contender->code, contender->device, &options, pass->error);
+    const ProgramCode *code = contender->code;
+    if (code && pass->single_steps) {
+        ProgramCode *unfused = ARENA_NEW(pass->arena, ProgramCode, 1);
+        *unfused = *code;
+        unfused->passes.count = 0;
+        code = unfused;
+    }
+    Simulation *simulation = simulation_create(program, code, contender->device, &options, pass->error);
     if (simulation && simulation_prepare(simulation, routines, count, pass->error)) return simulation;
     simulation_destroy(simulation);
     return NULL;
@@ -365,13 +376,21 @@ bool verify_program(Arena *arena, const VerifyRequest *request, VerifyReport *re
     const Difference *difference = &report->difference;
     if (report->ending != VERIFY_DIFFERED || difference->earliest_launch >= difference->launch) return true;
 
-    VerifyReport replay;
     pass.replay_from = difference->earliest_launch - 1; // the last one that is known to be right
     pass.replay_to = difference->launch;
-    if (!make_pass(pass, &replay)) return false;
-    if (replay.ending != VERIFY_DIFFERED) return true;
-    replay.compared_launches += report->compared_launches;
-    replay.seconds += report->seconds;
-    *report = replay;
+    const ProgramCode *suspect = request->contenders[difference->contender].code,
+                      *reference = request->contenders[0].code;
+    bool fuses = (suspect && suspect->passes.count) || (reference && reference->passes.count);
+    for (int with_passes = 0; with_passes <= fuses; with_passes++) {
+        VerifyReport replay;
+        pass.single_steps = !with_passes;
+        if (!make_pass(pass, &replay)) return false;
+        if (replay.ending != VERIFY_DIFFERED) continue;
+        replay.difference.only_when_fused = with_passes;
+        replay.compared_launches += report->compared_launches;
+        replay.seconds += report->seconds;
+        *report = replay;
+        break;
+    }
     return true;
 }

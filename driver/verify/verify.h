@@ -48,11 +48,12 @@ typedef struct {
     DifferenceKind kind;
     int contender;
     int64_t launch; // from 1, the initialisers included
-    // It is `launch` unless the difference did not show again on replay; then it arose from here on.
+    // It is `launch` unless a replay in single steps did not show the difference; then it arose from here on.
     int64_t earliest_launch;
-    int64_t step; // how many were complete
-    int kernel;   // of that launch; -1 before the first
-    int target;   // an array or a slot
+    bool only_when_fused; // a replay with fused passes did show it
+    int64_t step;         // how many were complete
+    int kernel;           // of that launch; -1 before the first
+    int target;           // an array or a slot
     int64_t cell[MAX_AXES];
     double expected, actual;
 } Difference;

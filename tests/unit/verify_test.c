@@ -64,7 +64,7 @@ static const char *tampered(const Kernel *kernel, const KernelCode *code, Fault 
 static VerifyReport verify_with(Fault fault) {
     const ProgramCode *code;
     VerifyReport report = {0};
-    if (!CHECK(compile_code(&arena, program, device_info(omp), (ScheduleRequest){0}, &code, &error)))
+    if (!CHECK(compile_code(&arena, program, device_info(omp), (ScheduleRequest){.fuse = 1}, &code, &error)))
         return report;
     KernelCode *kernels = ARENA_NEW(&arena, KernelCode, program->kernels.count);
     for (int k = 0; k < program->kernels.count; k++) {
@@ -141,18 +141,72 @@ static void test_tolerance(void) {
     check_cell(&report, 8);
 }
 
+// ---- Faults all through a kernel
+
+static const Program *compiled(const char *text) {
+    Evaluation evaluation = {0};
+    EvaluateRequest request = {.path = "shift.stencil", .text = text, .text_bytes = strlen(text)};
+    return compile_spec(&arena, request, NULL, &evaluation, &error) ? evaluation.program : NULL;
+}
+
+static const char *replaced(const char *text, const char *old, const char *new) {
+    Text result = {.arena = &arena};
+    CHECK(strstr(text, old) != NULL);
+    for (const char *at; (at = strstr(text, old)); text = at + strlen(old))
+        text_format(&result, "%.*s%s", (int)(at - text), text, new);
+    text_add(&result, text);
+    return text_string(&result);
+}
+
+static ProgramCode code_of(const Program *of, Device *device, ScheduleRequest schedule) {
+    const ProgramCode *code = NULL;
+    CHECK(of && compile_code(&arena, of, device_info(device), schedule, &code, &error));
+    return code ? *code : (ProgramCode){0};
+}
+
+static VerifyReport verify_code(const ProgramCode *code, Device *device) {
+    Contender contenders[] = {{"ref", program, NULL, ref, 0}, {"suspect", program, code, device, 0}};
+    VerifyRequest request = {.contenders = contenders, .contender_count = COUNT_OF(contenders)};
+    VerifyReport report = {0};
+    if (!CHECK(verify_program(&arena, &request, &report, &error))) fprintf(stderr, "%s\n", error.message);
+    return report;
+}
+
+// The kernels are those of a spec that reads one cell to the left. Single steps find its first launch.
+static void test_wrong_offset(void) {
+    ProgramCode code =
+        code_of(compiled(replaced(spec, "u[1, 0]", "u[-1, 0]")), omp, (ScheduleRequest){.fuse = 4});
+    VerifyReport report = verify_code(&code, omp);
+    const Difference *difference = &report.difference;
+    CHECK(code.passes.count > 0 && report.ending == VERIFY_DIFFERED && !difference->only_when_fused);
+    CHECK(difference->launch == 2 && difference->earliest_launch == 2 && difference->cell[0] == 0);
+}
+
+static void test_missing_barrier(Device *opencl) {
+    ProgramCode code = code_of(program, opencl, (ScheduleRequest){.shape = SHAPE_SHARED, .fuse = 3});
+    CHECK(verify_code(&code, opencl).ending == VERIFY_FINISHED);
+    VEC_EACH (pass, code.passes)
+        pass->code.source = replaced(pass->code.source, "barrier(CLK_LOCAL_MEM_FENCE)", "");
+    VerifyReport report = verify_code(&code, opencl);
+    CHECK(report.ending == VERIFY_DIFFERED && report.difference.only_when_fused);
+    CHECK(report.difference.earliest_launch == 2 && report.difference.launch == 4);
+}
+
 static bool run_tests(void *context) {
     (void)context;
-    Evaluation evaluation = {0};
-    EvaluateRequest request = {.path = "shift.stencil", .text = spec, .text_bytes = strlen(spec)};
-    if (!compile_spec(&arena, request, NULL, &evaluation, &error)) return false;
-    program = evaluation.program;
+    program = compiled(spec);
+    if (!program) return false;
     ref = device_open(&(DeviceRequest){.backend = BACKEND_REF}, &error);
     omp = device_open(&(DeviceRequest){.backend = BACKEND_OMP, .threads = 1}, &error);
     if (!ref || !omp) return false;
     test_exact_contenders();
     test_replay();
     test_tolerance();
+    test_wrong_offset();
+    Device *opencl = device_open(&(DeviceRequest){.backend = BACKEND_OPENCL}, &error);
+    if (!opencl) return false;
+    test_missing_barrier(opencl);
+    device_close(opencl);
     return true;
 }
 
