@@ -122,12 +122,20 @@ static const Value *coarse(Evaluator *ev, const Builtin *self, Arguments argumen
     return model_value(ev, model);
 }
 
-static const Value *halvings(Evaluator *ev, const Builtin *self, Arguments arguments) {
+// Of a field along an axis; 1 if it lacks that.
+static int64_t known_count(Evaluator *ev, const Builtin *self, Arguments arguments) {
     Model model = value_as_model(ev, arguments.values[0], self->quoted);
-    int axis = value_as_axis(ev, arguments.values[1]), count = 0;
-    if (model_array(ev, model)->axes >> axis & 1)
-        for (int64_t cells = known_cells_on(ev, model.level, axis); cells % 2 == 0 && cells >= 4; cells /= 2)
-            count++;
+    int axis = value_as_axis(ev, arguments.values[1]);
+    return model_array(ev, model)->axes >> axis & 1 ? known_cells_on(ev, model.level, axis) : 1;
+}
+
+static const Value *known_cells(Evaluator *ev, const Builtin *self, Arguments arguments) {
+    return value_whole(ev, known_count(ev, self, arguments));
+}
+
+static const Value *halvings(Evaluator *ev, const Builtin *self, Arguments arguments) {
+    int count = 0;
+    for (int64_t cells = known_count(ev, self, arguments); cells % 2 == 0 && cells >= 4; cells /= 2) count++;
     return value_whole(ev, count);
 }
 
@@ -145,6 +153,7 @@ const Builtin field_builtins[] = {
     BUILTIN("prolong", change_level, DEFERRED_PROLONG, 1, {"e"}),
     BUILTIN("homogeneous", homogeneous, 0, 1, {"u"}),
     BUILTIN("coarse", coarse, 0, 1, {"u", "axes"}),
+    BUILTIN("known_cells", known_cells, 0, 2, {"u", "axis"}),
     BUILTIN("halvings", halvings, 0, 2, {"u", "axis"}),
     BUILTIN("load", builtin_load, 0, 1, {"path", "center", "size", "scale", "rotate", "distance", "band"}),
     {0},
