@@ -21,12 +21,16 @@ DeviceLimits code_default_limits(Dialect dialect) {
 }
 
 typedef struct {
+    const char *text, *entry;
+} Printed;
+
+typedef struct {
     Arena *arena;
     const Program *program;
     const CodeRequest *request;
     Target target;
     Unit library;
-    int entries;
+    VEC(Printed) printed; // the library's functions
     ProgramCode *code;
     Error *error;
 } Generator;
@@ -43,6 +47,7 @@ static const char *title_of(const Generator *generator, const Chain *chain) {
 }
 
 // A source of its own does not say where its kernel is from, so that equal kernels share one.
+// In a library, equal kernels share the first one's function.
 static bool generate_chain(Generator *generator, const Chain *stages, const Schedule *schedule,
                            KernelCode *code) {
     Arena *arena = generator->arena;
@@ -51,16 +56,23 @@ static bool generate_chain(Generator *generator, const Chain *stages, const Sche
     const char *prefix = generator->request->library_prefix;
     const char *name = name_as_identifier(arena, chain->stages.items[0].kernel->name);
     if (chain->stages.count > 1) name = arena_format(arena, "%s_fused%d", name, chain->steps);
-    code->entry = prefix ? arena_format(arena, "%s%d_%s", prefix, generator->entries++, name)
-                         : arena_format(arena, "kernel_%s", name);
-    if (prefix) {
-        text_format(&generator->library.functions, "\n// %s\n", title_of(generator, chain));
-        return unit_add(&generator->library, chain, schedule, code, generator->error);
-    }
+    code->entry = arena_format(arena, "kernel_%s", name);
     Unit own = {.dialect = generator->request->dialect, .functions.arena = arena};
     if (!unit_add(&own, chain, schedule, code, generator->error)) return false;
-    code->source = unit_source(&own);
-    return true;
+    if (!prefix) {
+        code->source = unit_source(&own);
+        return true;
+    }
+    const char *text = text_string(&own.functions);
+    VEC_EACH (earlier, generator->printed) {
+        if (strcmp(earlier->text, text) != 0) continue;
+        code->entry = earlier->entry;
+        return true;
+    }
+    *code = (KernelCode){.entry = arena_format(arena, "%s%d_%s", prefix, generator->printed.count, name)};
+    VEC_PUSH(arena, generator->printed, (Printed){text, code->entry});
+    text_format(&generator->library.functions, "\n// %s\n", title_of(generator, chain));
+    return unit_add(&generator->library, chain, schedule, code, generator->error);
 }
 
 static bool generate_kernel(Generator *generator, const Kernel *kernel, KernelCode *code) {

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from harness import ROOT
 
 REF = ("--backend", "ref")
 
@@ -115,3 +116,14 @@ def test_a_reduction_that_a_scalar_choice_passes_over_is_not_launched(box):
     report = box.run(spec, "--json", *REF).json
     assert report["printed"] == ["-1 0 1 72"]
     assert report["launches"] == 1 + 1 + 2 + 2
+
+
+def test_a_generated_library_has_no_more_functions_for_a_deeper_cycle(box):
+    def functions(size):
+        spec = ROOT / "validation/multigrid.stencil"
+        box.stencilc(
+            "gen", spec, "--backend", "cuda", "--set", f"n={size}", "--set", "variable=true", "-o", "."
+        )
+        return (box / "multigrid.cu").read_text().count('extern "C" __global__')
+
+    assert 0 < functions(2048) <= functions(16)

@@ -25,14 +25,25 @@ static bool can_share_kernel(const PendingReduction *a, const PendingReduction *
            a->precision == b->precision && a->round == b->round;
 }
 
-// A scalar result is used up by its statement, so every statement takes the same slots.
+static int take_result_array(Resolver *r, const PendingReduction *pending) {
+    Evaluator *ev = r->ev;
+    Variant variant = {0};
+    VEC_PUSH(ev->arena, variant, r->arrays_used++);
+    VEC_PUSH(ev->arena, variant, pending->level);
+    VEC_PUSH(ev->arena, variant, (int)pending->kept_axes);
+    int mark = ev->in_use.count;
+    Pooled *pooled = pool_take(ev, &ev->result_slots, variant);
+    pool_give_back(ev, mark);
+    FieldLayout layout = {"reduced", FIELD_TEMPORARY, {0}, STORAGE_F64, pending->level, pending->kept_axes};
+    if (pooled->ref < 0) pooled->ref = field_add(ev, layout);
+    return ev->program->fields.items[pooled->ref].first_array;
+}
+
+// A result is used up by its statement, so every statement takes the same slots and arrays.
 static void add_target(Resolver *r, PendingReduction *pending) {
     Evaluator *ev = r->ev;
     if (pending->kept_axes) {
-        FieldLayout layout = {"reduced",   FIELD_TEMPORARY, {0},
-                              STORAGE_F64, pending->level,  pending->kept_axes};
-        int field = field_add(ev, layout);
-        pending->reduction.target = ev->program->fields.items[field].first_array;
+        pending->reduction.target = take_result_array(r, pending);
     } else {
         if (r->slots_used == ev->result_slots.count)
             VEC_PUSH(ev->arena, ev->result_slots,
@@ -127,6 +138,7 @@ static NodeId as_number(Resolver *r, NodeId id) {
 static void assign_branch(const Resolver *outer, int slot, NodeId formula, const Place *place) {
     Resolver *r = resolver_new(outer->ev);
     r->slots_used = outer->slots_used;
+    r->arrays_used = outer->arrays_used;
     NodeId value = as_number(r, resolve(r, formula, place));
     launch_reductions(r);
     plan_assign(r->ev, slot, value);

@@ -59,9 +59,10 @@ static NodeId resolve_index(Resolver *r, const Place *place, int axis) {
 
 static NodeId resolve_spacing(Resolver *r, const Place *place, int axis) {
     NodeId extent = r->ev->extent[axis];
-    if (!extent) return graph_real(r->graph, (int64_t)1 << place->axes[axis].halvings);
-    NodeId spacing =
-        resolved_op(r, OP_DIV, resolve(r, extent, place), resolved_cells(r, place_level(r->ev, place), axis));
+    if (!extent && !place->axes[axis].halvings) return graph_real(r->graph, 1);
+    // On a coarse level it is a scalar even without an extent, so that levels share their kernels' code.
+    NodeId length = extent ? resolve(r, extent, place) : resolved_cells(r, 0, axis);
+    NodeId spacing = resolved_op(r, OP_DIV, length, resolved_cells(r, place_level(r->ev, place), axis));
     graph_set_name(r->graph, spacing, axis == 0 ? "dx" : axis == 1 ? "dy" : "dz");
     return spacing;
 }

@@ -31,7 +31,7 @@ typedef struct {
     NodeMap reduction_of_value;   // 1 + the number of the last one with this resolved value
     NodeMap slot_rounds, array_rounds;
     NodeMap choices; // by formula: the results of those that the plan makes, on the grid's own level
-    int slots_used;
+    int slots_used, arrays_used;
     VEC(int) streamed; // arrays
 } Resolver;
 

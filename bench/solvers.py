@@ -1,0 +1,92 @@
+"""Times a Poisson solve, a reduction and a step of the wave tank. On a GPU, a missed target fails."""
+
+import argparse
+import json
+import subprocess
+import sys
+from typing import Any
+
+POISSON_SIDE, POISSON_LIMIT_S = 512, 0.3
+DOT_SIDE, DOT_LEAST_RATIO = 512, 0.85
+TANK_COPIES, TANK_STEPS = (128, 144), 3  # of 32 x 16 x 8 cells
+
+
+class Runner:
+    def __init__(self, stencilc: str, options: list[str], shrink: int) -> None:
+        self.stencilc, self.options, self.shrink = stencilc, options, shrink
+        self.on_gpu = False
+
+    def call(self, command: str, spec: str, *options: str) -> dict[str, Any]:
+        words = [self.stencilc, command, spec, *options, *self.options, "--json", "--quiet"]
+        done = subprocess.run(words, stdout=subprocess.PIPE, check=False)
+        if done.returncode != 0:
+            sys.exit(f"{' '.join(words)} ended with status {done.returncode}")
+        report = dict(json.loads(done.stdout))
+        self.on_gpu = report["backend"] in ("cuda", "opencl")
+        return report
+
+    def cube(self, side: int) -> str:
+        return "--grid=" + "x".join([str(side // self.shrink)] * 3)
+
+
+def heading(report: dict[str, Any]) -> str:
+    return f"{'x'.join(map(str, report['grid']))} on {report['backend']} ({report['device']})"
+
+
+def poisson(runner: Runner) -> bool:
+    grid = runner.cube(POISSON_SIDE)
+    checked = runner.call("run", "bench/poisson3d.stencil", grid)
+    seconds = runner.call("bench", "bench/poisson3d.stencil", grid, "--seconds=1")["seconds_per_step"]
+    print(
+        f"Poisson in f64, {heading(checked)}: {seconds:.3f} s a solve, against {POISSON_LIMIT_S} s; "
+        f"the first, with allocation and checks, {checked['seconds']:.3f} s; {checked['printed'][0]}"
+    )
+    return bool(seconds <= POISSON_LIMIT_S)
+
+
+def dot(runner: Runner) -> bool:
+    ratios = []
+    for precision in "f64", "f32":
+        options = runner.cube(DOT_SIDE), f"--precision={precision}"
+        runner.call("run", "bench/dot.stencil", *options)
+        report = runner.call("bench", "bench/dot.stencil", *options, "--seconds=0.5")
+        ratios.append(report["roof_ratio"])
+        print(
+            f"total(a * b) in {precision}, {heading(report)}: {report['seconds_per_step'] * 1e3:.3f} ms, "
+            f"{ratios[-1]:.2f} of a copy at {report['copy_bytes_per_s'] / 1e9:.0f} GB/s, against {DOT_LEAST_RATIO}"
+        )
+    return bool(min(ratios) >= DOT_LEAST_RATIO)
+
+
+def tank(runner: Runner) -> bool:
+    """The steps are timed as the difference between a longer run and a run of one step."""
+    copies = [max(count // runner.shrink, 1) for count in TANK_COPIES]
+    short, report = (
+        runner.call("run", "specs/wave_tank.stencil", f"--set=copies={copies}", f"--set=steps={steps}")
+        for steps in (1, 1 + TANK_STEPS)
+    )
+    unknowns = report["grid"][0] * report["grid"][1] * report["grid"][2]
+    print(
+        f"wave tank, {heading(report)}: {(report['seconds'] - short['seconds']) / TANK_STEPS:.3f} s a step of RK4 "
+        f"for {unknowns / 1e6:.1f} million unknowns; {report['memory_bytes'] / 1e9:.2f} GB, "
+        f"{report['memory_bytes'] / unknowns:.1f} bytes an unknown; {'; '.join(report['printed'])}"
+    )
+    return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to stencilc.")
+    parser.add_argument("--stencilc", default="build/stencilc")
+    parser.add_argument(
+        "--shrink", type=int, choices=[1, 2, 4, 8, 16, 32], default=1, help="divides the sides"
+    )
+    arguments, options = parser.parse_known_args()
+    runner = Runner(arguments.stencilc, options, arguments.shrink)
+    missed = [case.__name__ for case in (poisson, dot, tank) if not case(runner)]
+    if missed and runner.on_gpu and runner.shrink == 1:
+        sys.exit(f"missed the target of {' and '.join(missed)}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,174 @@
+"""The solvers library, orders of convergence, and the examples that use them. `make convergence` goes further."""
+
+import re
+
+import numpy as np
+import pytest
+from harness import ROOT, SPECS
+
+REF = ("--backend", "ref")
+STUDIES = ROOT / "validation"
+
+# These have too many kernels to compile for every back end of a CPU, where the reference runs them with
+# these options. A GPU runs them as they are.
+SOLVER_EXAMPLES = {
+    "heat_border": ["--grid=120x88", "--set=order=8", "--set=steps=200"],
+    "maxwell2d": [],
+    "poisson": [],
+    "projection": [],
+    "smooth3d_sblock": [],
+    "sod": [],
+    "turing": ["--set=duration=50"],
+    "water_waves": [],
+    "wave_tank": ["--set=steps=7"],
+}
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", SOLVER_EXAMPLES)
+def test_example_meets_its_expectations(box, pytestconfig, name):
+    spec = SPECS / f"{name}.stencil"
+    assert "expect " in spec.read_text(encoding="utf-8")
+    box.run(spec, *(["--backend", "cuda"] if pytestconfig.option.gpu else [*REF, *SOLVER_EXAMPLES[name]]))
+
+
+@pytest.mark.parametrize("order", [2, 4])
+def test_heat_has_its_three_pictures_and_a_border_of_half_the_order(box, order):
+    options = ("--grid", "48x70", "--set", f"order={order}", *REF)
+    (start,) = box.fields(SPECS / "heat_border.stencil", "T", "--set", "steps=0", *options)
+    (end,) = box.fields(SPECS / "heat_border.stencil", "T", *options)
+    assert {path.name for path in box.path.glob("*.png")} == {f"heat_{n:04}.png" for n in (0, 1000, 2000)}
+    assert ((start != end) == np.pad(np.ones((70 - order, 48 - order), bool), order // 2)).mean() > 0.999
+
+
+@pytest.mark.gpu
+def test_a_solve_has_the_same_bits_everywhere(box, pytestconfig):
+    spec = """
+        use fd
+        use solvers
+        grid 24, 8 extent 3, 1 periodic Y
+        field k along X : f32 = 1 + x
+        field u
+        boundary u { left: dirichlet(u, y); right: neumann(u, 1) }
+        fn A(v) = laplace(v) - k * v
+        proc cycle(z, r) { multigrid(A, z, r, smooth = red_black, sweeps = 1) }
+        run { defect_correction(A, u, x * y - mean(x * y, over = Y), 1e-2, precondition = cycle, storage = f32) }
+    """
+    if pytestconfig.option.gpu:
+        box.verify_everywhere(spec)
+    else:
+        report = box.verify(
+            spec, "--json", "--backend", "omp,opencl", "--schedule", "auto", "--budget", 900
+        ).json
+        assert report["same_bits"] and report["ending"] == "finished"
+        assert {entry["backend"] for entry in report["backends"]} >= {"omp", "opencl"}
+
+
+@pytest.mark.parametrize("order", [2, 4, 6, 8])
+def test_differences_have_their_orders_between_walls(box, order):
+    assert (
+        len(box.run(STUDIES / "differences.stencil", f"--set=order={order}", *REF).stdout.splitlines()) == 9
+    )
+
+
+def test_time_integrators_have_their_orders(box):
+    measured = re.findall(r": (\S+)", box.run(STUDIES / "integrators.stencil", *REF).stdout)
+    assert [round(float(order)) for order in measured] == [2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("settings", "sizes"),
+    [
+        ("smooth=jacobi", (32, 128)),
+        ("smooth=red_black insulated=true", (32, 128)),
+        ("smooth=red_black variable=true insulated=true", (64, 256)),
+        ("smooth=red_black D=3", (16, 32)),
+    ],
+)
+def test_cycles_per_digit_do_not_grow(box, settings, sizes):
+    options = [f"--set={setting}" for setting in settings.split()]
+    small, large = (
+        float(box.run(STUDIES / "multigrid.stencil", *options, f"--set=n={n}", *REF).stdout) for n in sizes
+    )
+    assert large < min(1.05 * small, 2.2 if "variable" in settings else 1.4)
+
+
+def test_red_black_is_gauss_seidel_in_two_colours(box):
+    b = np.random.default_rng(0).random((5, 7))
+    box.write("b.npy", b)
+    spec = """
+        use fd
+        use solvers
+        grid 7, 5
+        field u, b = load("b.npy")
+        boundary u { faces: 0 }
+        run { red_black(fn(v) => laplace(v), u, b, 3, damping = 1.2) }
+    """
+    (result,) = box.fields(spec, "u", *REF)
+    u = np.zeros((7, 9))
+    for j, i in 3 * sorted(np.ndindex(5, 7), key=lambda cell: sum(cell) % 2):
+        around = u[j, i + 1] + u[j + 2, i + 1] + u[j + 1, i] + u[j + 1, i + 2]
+        u[j + 1, i + 1] += 1.2 * ((around - b[j, i]) / 4 - u[j + 1, i + 1])
+    np.testing.assert_allclose(result, u[1:-1, 1:-1], rtol=1e-13)
+
+
+SOLVE = """
+    use fd
+    use solvers
+    const solver = defect_correction, wind = 0, most = 30, cycled = true
+    grid 8, 8 extent 1, 1
+    let exact = exp(x) * sin(2 * y + 1)
+    field u, sampled = exact
+    boundary u { left, bottom: dirichlet(u, exact); faces: neumann(u, 0) }
+    boundary sampled { left, bottom: dirichlet(sampled, exact); faces: neumann(sampled, 0) }
+    fn A(v) = laplace(v) - wind * upwind(v, X, 1)
+    field b = A(sampled)
+    proc cycle(z, r) { multigrid(A, z, r) }
+    run {
+      var count = 0
+      solver(A, u, b, 1e-11, limit = most, precondition = cycled ? cycle : unchanged, iterations = count)
+      expect maximum(abs(u - exact)) < 1e-7
+      print "{count}"
+    }
+"""
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--grid 31x31",
+        "--grid 50x38 --set solver=cg",
+        "--grid 7x9",
+        "--grid 1x13",
+        "--grid 21x19 --set wind=100",
+        "--grid 17x12 --set solver=cg --set cycled=false --set most=200",
+    ],
+)
+def test_odd_sizes_get_the_right_answer(box, options):
+    box.run(SOLVE, *options.split(), *REF)
+
+
+def test_an_odd_size_takes_sweeps_in_proportion_to_its_side(box):
+    report = box.run(SOLVE, "--grid", "101x101", "--json", *REF).json
+    assert report["launches"] < int(report["printed"][0]) * 5 * 101
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (
+            "--set solver=cg --set most=2",
+            r"cg: the residual is \d\.\d\de-\d\d after 2 iterations; the goal is \d",
+        ),
+        (
+            "--set most=3",
+            r"defect_correction: the residual is \d\.\d\de.\d\d after 3 iterations; the goal is \d",
+        ),
+        (
+            "--set cycled=false --set most=999",
+            r"defect_correction: the residual is inf after \d\d iterations",
+        ),
+    ],
+)
+def test_a_solver_that_does_not_converge_gives_its_residual(box, options, message):
+    assert re.search(message, box.run(SOLVE, *options.split(), *REF, status=1).stderr)

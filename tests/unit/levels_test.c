@@ -1,0 +1,74 @@
+// The levels of a V-cycle share their kernels' code, so a deeper one has no more to compile.
+#include "backends/code.h"
+#include "driver/compile.h"
+#include "tests/unit/check.h"
+
+#include <string.h>
+
+typedef VEC(const char *) Sources;
+
+static void add_source(Arena *arena, Sources *sources, const KernelCode *code) {
+    if (!code->entry) return;
+    VEC_EACH (known, *sources)
+        if (!strcmp(*known, code->source)) return;
+    VEC_PUSH(arena, *sources, code->source);
+}
+
+typedef struct {
+    const char *extent, *smoother;
+    int dims;
+    int64_t sizes[2];
+} Case;
+
+typedef struct {
+    Arena arena;
+    const Case *of;
+    Dialect dialect;
+    int64_t size;
+    int sources;
+    Error error;
+} Count;
+
+static bool count_sources(void *context) {
+    Count *count = context;
+    Arena *arena = &count->arena;
+    const char *text =
+        arena_format(arena,
+                     "use fd; use solvers; grid %s %s\n"
+                     "field u, b = x, k = 1 + x * y\n"
+                     "boundary u { left: dirichlet(u, y); faces: neumann(u, 0) }\n"
+                     "boundary k { faces: mirror(k) }\n"
+                     "run { multigrid(fn(v) => diffuse(k, v), u, b, smooth = %s) }",
+                     count->of->dims == 2 ? "1, 1" : "1, 1, 1", count->of->extent, count->of->smoother);
+    EvaluateRequest request = {
+        "levels.stencil", text, strlen(text),
+        .overrides = {.grid_axes = count->of->dims, .grid = {count->size, count->size, count->size}}};
+    CodeRequest target = {.dialect = count->dialect, .limits = code_default_limits(count->dialect)};
+    Evaluation result;
+    ProgramCode code;
+    if (!compile_spec(arena, request, NULL, &result, &count->error) ||
+        !code_generate(arena, result.program, &target, &code, &count->error))
+        return false;
+    Sources sources = {0};
+    for (int i = 0; i < result.program->kernels.count; i++) add_source(arena, &sources, &code.kernels[i]);
+    VEC_EACH (pass, code.passes) add_source(arena, &sources, &pass->code);
+    count->sources = sources.count;
+    return true;
+}
+
+static int sources_for(const Case *of, Dialect dialect, int64_t size) {
+    Count count = {.of = of, .dialect = dialect, .size = size};
+    CHECK(arena_protect(&count.arena, count_sources, &count, &count.error));
+    arena_free(&count.arena);
+    return count.sources;
+}
+
+int main(void) {
+    const Case cases[] = {{"extent 1, 1", "jacobi", 2, {16, 4096}},
+                          {"", "red_black", 2, {16, 4096}},
+                          {"extent 1, 2, 3", "red_black", 3, {16, 512}}};
+    for (const Case *of = cases; of < cases + COUNT_OF(cases); of++)
+        for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++)
+            CHECK(sources_for(of, dialect, of->sizes[1]) <= sources_for(of, dialect, of->sizes[0]));
+    return check_status();
+}
