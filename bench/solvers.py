@@ -53,7 +53,8 @@ def dot(runner: Runner) -> bool:
         ratios.append(report["roof_ratio"])
         print(
             f"total(a * b) in {precision}, {heading(report)}: {report['seconds_per_step'] * 1e3:.3f} ms, "
-            f"{ratios[-1]:.2f} of a copy at {report['copy_bytes_per_s'] / 1e9:.0f} GB/s, against {DOT_LEAST_RATIO}"
+            f"{ratios[-1]:.2f} of a copy at {report['copy_bytes_per_s'] / 1e9:.0f} GB/s, "
+            f"against {DOT_LEAST_RATIO}"
         )
     return bool(min(ratios) >= DOT_LEAST_RATIO)
 
@@ -65,9 +66,10 @@ def tank(runner: Runner) -> bool:
         runner.call("run", "specs/wave_tank.stencil", f"--set=copies={copies}", f"--set=steps={steps}")
         for steps in (1, 1 + TANK_STEPS)
     )
+    seconds = (report["seconds"] - short["seconds"]) / TANK_STEPS
     unknowns = report["grid"][0] * report["grid"][1] * report["grid"][2]
     print(
-        f"wave tank, {heading(report)}: {(report['seconds'] - short['seconds']) / TANK_STEPS:.3f} s a step of RK4 "
+        f"wave tank, {heading(report)}: {seconds:.3f} s a step of RK4 "
         f"for {unknowns / 1e6:.1f} million unknowns; {report['memory_bytes'] / 1e9:.2f} GB, "
         f"{report['memory_bytes'] / unknowns:.1f} bytes an unknown; {'; '.join(report['printed'])}"
     )

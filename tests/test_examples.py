@@ -4,6 +4,7 @@ import nvrtc
 import pytest
 from harness import SHAPES, SPECS
 from test_flow_examples import FLOWS
+from test_solvers import SOLVER_EXAMPLES
 
 SMALL_TUNNEL = ["--grid", "100x32x3", "--set", "nu=0.03", "--set", "frames=2"]
 
@@ -20,7 +21,9 @@ SHORTENED = {
 }
 # On a CPU's OpenCL these would take minutes. Their bits are still compared with OpenMP's.
 LONG = {"cylinder2d", "lbm_rod", "tunnel3d", "wake2d", "wave3d"}
-EXAMPLES = sorted(path.stem for path in SPECS.glob("*.stencil") if path.stem not in FLOWS)
+EXAMPLES = sorted(
+    path.stem for path in SPECS.glob("*.stencil") if path.stem not in [*FLOWS, *SOLVER_EXAMPLES]
+)
 
 
 def example(name):

@@ -1,4 +1,4 @@
-"""The solvers library, orders of convergence, and the examples that use them. `make convergence` goes further."""
+"""The solvers library, orders of convergence, and the examples that use them."""
 
 import re
 
@@ -52,7 +52,8 @@ def test_a_solve_has_the_same_bits_everywhere(box, pytestconfig):
         boundary u { left: dirichlet(u, y); right: neumann(u, 1) }
         fn A(v) = laplace(v) - k * v
         proc cycle(z, r) { multigrid(A, z, r, smooth = red_black, sweeps = 1) }
-        run { defect_correction(A, u, x * y - mean(x * y, over = Y), 1e-2, precondition = cycle, storage = f32) }
+        let b = x * y - mean(x * y, over = Y)
+        run { defect_correction(A, u, b, 1e-2, precondition = cycle, storage = f32) }
     """
     if pytestconfig.option.gpu:
         box.verify_everywhere(spec)
