@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ STENCILC = BUILD / "stencilc"
 SPECS = ROOT / "specs"
 SHAPES = ("global", "column", "shared")
 TIMEOUT_S = int(os.environ.get("STENCIL_TEST_TIMEOUT", "120"))  # of one command
+CHECKER = shlex.split(os.environ.get("STENCIL_TEST_CHECKER", ""))  # a tool that the command runs under
 SMALL_DISK = (
     "sh",
     "-c",
@@ -47,7 +49,7 @@ class Backend:
 
 def execute(*command, cwd=None, env=None, status=0, stdin=None):
     """Runs a program and checks its exit status, unless `status` is None. `env` adds to the environment."""
-    words = [str(word) for word in command]
+    words = CHECKER * (command[0] == STENCILC) + [str(word) for word in command]
     done = subprocess.run(
         words,
         cwd=cwd,

@@ -1,0 +1,66 @@
+"""python3 -m random_specs, from tests/: checks a range of seeds and prints each failure, shrunk."""
+
+import argparse
+import multiprocessing
+import os
+import shlex
+import sys
+import time
+from collections import Counter
+from functools import partial
+
+from .check import QUICK_COMPILER, Setup, check_seed
+from .choices import Choices
+from .generate import generate
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--backend", default="omp", help="a list, which may be empty")
+    parser.add_argument("--schedules", type=int, default=3, help="for each spec and back end")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--seconds", type=float, default=1e9, help="start no spec after so long")
+    parser.add_argument("--tries", type=int, default=400, help="the most runs that shrinking a failure takes")
+    parser.add_argument(
+        "--optimise", type=int, default=1, metavar="N", help="compile only every Nth with -O2"
+    )
+    parser.add_argument("--launcher", default="", help='goes before each back end\'s run, as "mpirun -n 3"')
+    parser.add_argument("--show", action="store_true", help="only print the first seed's spec")
+    return parser.parse_args()
+
+
+def work(arguments, deadline, seed):
+    if time.monotonic() > deadline:
+        return Counter(), None
+    backends = tuple(filter(None, arguments.backend.split(",")))
+    compiler = QUICK_COMPILER if seed % arguments.optimise else None
+    setup = Setup(backends, arguments.schedules, tuple(shlex.split(arguments.launcher)), compiler)
+    counts = Counter()
+    report = check_seed(seed, setup, counts, arguments.tries)
+    counts["failed" if report else "passed"] += 1
+    return counts, report
+
+
+def main():
+    arguments = parse_arguments()
+    if arguments.show:
+        print(generate(Choices(arguments.first)))
+        return 0
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    seeds = range(arguments.first, arguments.first + arguments.count)
+    totals = Counter(passed=0, failed=0)
+    with multiprocessing.Pool(arguments.jobs) as pool:
+        for counts, report in pool.imap_unordered(
+            partial(work, arguments, time.monotonic() + arguments.seconds), seeds
+        ):
+            totals.update(counts)
+            if report:
+                print(report, flush=True)
+    print(f"from seed {arguments.first}: " + ", ".join(f"{count} {what}" for what, count in totals.items()))
+    return totals["failed"] > 0 or totals["passed"] == 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,157 @@
+"""Runs one random spec in several ways, and compares the checkpoints that the runs end with."""
+
+import json
+import shutil
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from harness import SHAPES, STENCILC, execute
+
+from .choices import Choices, shrink
+from .generate import ROUNDS, TYPES, generate
+
+REF = ("--backend", "ref")
+IN_F64 = ("--precision", "f64", *(word for name in TYPES for word in ("--set", f"{name}=f64")))
+ROUNDING = 1e-10  # all values are of order 1
+TILES = ("auto", "32x4", "64x8", "24x6", "16x9", "48x10", "100x3")
+DEPTHS = (1, 2, 3, 4, 7)
+QUICK_COMPILER = str(Path(__file__).resolve().parent / "quick_cc")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`kind` is "simplifier", "resume", or a back end, which then runs with the options."""
+
+    spec: str
+    kind: str
+    options: tuple = ()
+
+
+@dataclass(frozen=True)
+class Setup:
+    backends: tuple = ("omp",)
+    schedules: int = 3  # for each spec and back end
+    launcher: tuple = ()  # goes before the back ends' commands, as mpirun would
+    compiler: str | None = None
+
+
+class Failure(Exception):
+    pass
+
+
+def schedule(choices, backend, turn):
+    """On a GPU, every other turn is for `shared`, which alone fuses by itself."""
+    options = ("--tile", choices.pick("tile", TILES))
+    if backend == "omp":
+        options += ("--threads", choices.pick("threads", (1, 2, 3)))
+    else:
+        options += ("--schedule", choices.pick("shape", SHAPES[:2]) if turn % 2 else "shared")
+    if backend == "omp" or turn % 2 == 0:
+        depth = choices.pick("depth", (*DEPTHS, None))
+        options += ("--fuse", depth) if depth else ()
+    return options
+
+
+def trials(choices, setup):
+    spec = generate(choices)
+    found = [Trial(spec, "simplifier"), Trial(spec, "resume")]
+    for backend in setup.backends:
+        for turn in range(setup.schedules):
+            found.append(Trial(spec, backend, schedule(choices / (backend, turn), backend, turn)))
+    return found
+
+
+class Bench:
+    """A folder in which the trials of one spec run."""
+
+    def __init__(self, folder, spec, setup):
+        self.folder, self.setup, self.counts, self.reference = Path(folder), setup, Counter(), None
+        (self.folder / "random.stencil").write_text(spec)
+
+    def run(self, *options, launcher=(), status=0):
+        command = (*launcher, STENCILC, "run", "random.stencil", "--json", "--quiet", "--checkpoint", "saved")
+        env = {"STENCILC_CC": self.setup.compiler} if self.setup.compiler else {}
+        result = execute(*command, *options, cwd=self.folder, env=env, status=None)
+        if result.returncode != status:
+            raise Failure(f"status {result.returncode}: {result.stderr[:2000]}")
+        return json.loads(result.stdout)
+
+    def final_state(self, *options, **keywords):
+        """Each field's stored values and each param, by name."""
+        self.counts["fused runs"] += self.run(*options, **keywords)["fuse"] > 1
+        saved = self.folder / "saved"
+        state = {path.stem: np.load(path) for path in saved.glob("*/*.npy")}
+        for key, name, *values in map(str.split, (saved / "checkpoint.txt").read_text().splitlines()[4:]):
+            if key == "scalar":
+                state[name] = np.array(values, float)
+        shutil.rmtree(saved)
+        return state
+
+    def resumed_state(self):
+        blocked = self.folder / "blocked" / f"{ROUNDS}.csv"
+        blocked.mkdir(parents=True)
+        self.run(*REF, "-o", "blocked", "--checkpoint-every", "1e-9", status=3)
+        return self.final_state(*REF, "--resume", "saved")
+
+    def check(self, trial):
+        if trial.kind == "simplifier":
+            written = self.final_state(*REF, *IN_F64, "--no-simplify")
+            compare(self.final_state(*REF, *IN_F64), written, ROUNDING)
+            return
+        self.reference = self.reference or self.final_state(*REF)
+        if trial.kind == "resume":
+            compare(self.resumed_state(), self.reference)
+            return
+        options = ("--backend", trial.kind, *trial.options)
+        compare(self.final_state(*options, launcher=self.setup.launcher), self.reference)
+        self.counts[f"{trial.kind} runs"] += 1
+
+
+def compare(actual, expected, tolerance=None):
+    if actual.keys() != expected.keys() or "a" not in expected:
+        raise Failure(f"it holds {sorted(actual)}, not {sorted(expected)}")
+    for name, wanted in expected.items():
+        if tolerance:
+            wrong = ~(abs(actual[name].astype(float) - wanted) <= tolerance)
+        else:
+            wrong = actual[name].view(f"u{wanted.itemsize}") != wanted.view(f"u{wanted.itemsize}")
+        if wrong.any():
+            at = tuple(map(int, np.argwhere(wrong)[0]))
+            raise Failure(
+                f"differs: {wrong.sum()} of {name}; at {at}, {actual[name][at]} is not {wanted[at]}"
+            )
+
+
+def first_failure(chosen, setup, counts):
+    """The number of the first of these trials to fail, and why; or None."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if Path("/dev/shm").is_dir() else None) as folder:
+        bench = Bench(folder, chosen[0].spec, setup)
+        for number, trial in enumerate(chosen):
+            try:
+                bench.check(trial)
+            except Failure as failure:
+                return number, str(failure)
+    counts.update(bench.counts)
+    return None
+
+
+def check_seed(seed, setup, counts, shrinking_tries=400):
+    """None if all is well, else a report with a spec that is as small as could be found."""
+    failure = first_failure(trials(Choices(seed), setup), setup, counts)
+    if not failure:
+        return None
+    number, reason = failure
+
+    def fails(trial):
+        nonlocal reason
+        again = first_failure([trial], setup, Counter())
+        if again and again[1].split(":")[0] == reason.split(":")[0]:
+            reason = again[1]
+            return True
+        return False
+
+    small = shrink(seed, lambda choices: trials(choices, setup)[number], fails, shrinking_tries)
+    return f"seed {seed}, {' '.join(map(str, (small.kind, *small.options)))}: {reason}\n{small.spec}"

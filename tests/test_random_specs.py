@@ -1,0 +1,68 @@
+"""Two hundred of the random specs; `make random-specs` runs any number."""
+
+from collections import Counter
+
+import pytest
+from random_specs.check import QUICK_COMPILER, Setup, check_seed
+from random_specs.choices import Choices
+from random_specs.generate import generate
+
+SEEDS, BATCH = 200, 10
+
+
+def assert_all_pass(seeds, setup):
+    counts = Counter()
+    for seed in seeds:
+        report = check_seed(seed, setup, counts, shrinking_tries=100)
+        assert not report, report
+    return counts
+
+
+@pytest.mark.parametrize("first", range(0, SEEDS, BATCH))
+def test_on_the_cpu(first):
+    counts = assert_all_pass(range(first, first + BATCH), Setup(schedules=2, compiler=QUICK_COMPILER))
+    assert counts["omp runs"] == 2 * BATCH and counts["fused runs"] > 0
+
+
+@pytest.mark.gpu
+def test_with_optimised_kernels(backend):
+    assert_all_pass([SEEDS + 1], Setup((backend.name,), schedules=1))
+
+
+def test_the_specs_use_the_whole_language():
+    specs = [generate(Choices(seed)) for seed in range(SEEDS)]
+    for words in (
+        *(
+            "grid 1, ",
+            "grid 131, ",
+            "iz",
+            "dirichlet",
+            "neumann",
+            "mask m",
+            "where not m",
+            "where ix",
+            "along X",
+        ),
+        *("D1Q", "D2Q9", "D3Q", "coarse(", "prolong", ": half", ": single", "total(", "over =", "sample("),
+    ):
+        assert sum(words in spec for spec in specs) >= 2, words
+
+
+def test_a_planted_fault_is_found_and_shrunk(box):
+    """This compiler reads the wrong cell wherever a kernel wraps to the left."""
+    compiler = box.write(
+        "faulty_cc",
+        f"""
+        #!/bin/sh
+        for word; do case $word in *.c) sed -i 's/, x - 1, nx)/, x - 2, nx)/' "$word";; esac; done
+        exec {QUICK_COMPILER} "$@"
+        """,
+    )
+    compiler.chmod(0o755)
+    setup = Setup(schedules=1, compiler=str(compiler))
+    suspects = (seed for seed in range(SEEDS) if "periodic X" in generate(Choices(seed)))
+    seed, report = next(
+        (seed, report) for seed in suspects if (report := check_seed(seed, setup, Counter(), 25))
+    )
+    heading, small = report.split("\n", 1)
+    assert "omp" in heading and "differs" in heading and len(small) < 0.6 * len(generate(Choices(seed)))
