@@ -63,7 +63,9 @@ number   ([0-9]+\.?[0-9]*|\.[0-9]+)([eE](\+|{minus})?[0-9]+)?
 
 <ENTRIES>{
 \n          ;
-{name}/{space}*=[^=] {
+{name}[ \t]*=[^=] {
+                int length = (int)strcspn(yytext, " \t=");
+                KEEP_ONLY(length);
                 token->value.name = names_intern(yyextra->names, yytext);
                 yyextra->has_entries |= name_among(token->value.name, classic_keys) >= 0;
                 BEGIN(yyextra->has_entries ? VALUE : INITIAL);

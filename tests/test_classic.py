@@ -63,6 +63,11 @@ def test_a_list_is_one_kernel_in_the_spellings_of_c_and_python(box):
     assert_same_bits(new_v, expected_v)
 
 
+def test_a_long_formula_and_comment_are_read(box):
+    spec = "#" * 100_000 + LINE.replace("keep *", "0 + " * 300 + " " * 100_000 + "keep *")
+    assert box.stencilc("check", box.spec(spec)).stderr == ""
+
+
 def test_check_needs_neither_grid_nor_parameters(box):
     assert box.stencilc("check", box.spec(LINE)).stderr == ""
 
