@@ -173,3 +173,27 @@ def test_an_odd_size_takes_sweeps_in_proportion_to_its_side(box):
 )
 def test_a_solver_that_does_not_converge_gives_its_residual(box, options, message):
     assert re.search(message, box.run(SOLVE, *options.split(), *REF, status=1).stderr)
+
+
+@pytest.mark.parametrize("solver", ["cg", "defect_correction"])
+@pytest.mark.parametrize(
+    ("grid", "widths"),
+    [("30, 34 extent 1, 1 periodic X, Y", "[1, 1]"), ("128, 8 extent 1, 1 periodic Y", "[1, 16]")],
+)
+def test_a_singular_system_drops_the_mean_that_no_solution_could_remove(box, solver, grid, widths):
+    spec = f"""
+        use fd
+        use solvers
+        grid {grid}
+        field u(2), b(2) = [sin(2 * pi * x) * cos(4 * pi * y), 100 + random(1)]
+        field k = 1 + sin(2 * pi * x) / 2
+        boundary u {{ faces: neumann(u, 0) }}
+        boundary k {{ faces: k }}
+        fn A(v) = diffuse(k, v)
+        proc cycle(z, r) {{ multigrid(A, z, r, widths = {widths}) }}
+        run {{
+          {solver}(A, u, b, limit = 16, precondition = cycle, singular = true, storage = f32)
+          expect norm(b - mean(b) - A(u)) < 1e-8 * norm(b - mean(b)) and max(abs(mean(u))) < 1e-15
+        }}
+    """
+    box.run(spec, *REF)
