@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { ENTRY_KIND, ENTRY_BPIN, ENTRY_BPOUT, ENTRY_LOOKUP, ENTRY_CALC, ENTRY_COUNT };
-
 typedef struct {
     int cells[MAX_AXES];
 } Offset;
@@ -24,19 +22,20 @@ int items_find(ItemList items, const Name *name) {
     return -1;
 }
 
-// Each key's value, which must be given once.
-static void find_values(Evaluator *ev, ItemList items, Range whole, const char *const keys[],
-                        Expr *values[]) {
+static void check_keys(Evaluator *ev, ItemList items, const char *const keys[]) {
     VEC_EACH (item, items) {
-        int key = name_among(item->name, keys);
-        if (key < 0)
+        if (name_among(item->name, keys) < 0)
             fail_at(ev, item->range, "the classic form has no %s here%s", item->name->quoted,
                     suggest_among(ev->arena, item->name->text, keys));
-        if (values[key]) fail_at(ev, item->range, "%s is given twice", item->name->quoted);
-        values[key] = item->value;
+        if (items_find(items, item->name) != item - items.items)
+            fail_at(ev, item->range, "%s is given twice", item->name->quoted);
     }
-    for (int key = 0; keys[key]; key++)
-        if (!values[key]) fail_at(ev, whole, "the classic form needs `%s` here too", keys[key]);
+}
+
+static Expr *value_for(Evaluator *ev, ItemList items, Range whole, const char *key) {
+    VEC_EACH (item, items)
+        if (name_is(item->name, key)) return item->value;
+    fail_at(ev, whole, "the classic form needs `%s` here too", key);
 }
 
 static ExprList as_list(Evaluator *ev, const Expr *literal, const char *what) {
@@ -200,17 +199,16 @@ static void read_assignment(Reading *reading, const Expr *literal, ItemList *ass
     Evaluator *ev = reading->ev;
     if (literal->kind != EXPR_RECORD)
         fail_at(ev, literal->range, "`calc` is {\"lvalue\": ..., \"rvalue\": ...}, or a list of those");
-    Expr *sides[2] = {0};
-    find_values(ev, literal->items, literal->range, (const char *const[]){"lvalue", "rvalue", NULL}, sides);
+    check_keys(ev, literal->items, (const char *const[]){"lvalue", "rvalue", NULL});
+    const Expr *left = value_for(ev, literal->items, literal->range, "lvalue");
     Offset offset = {{0}};
-    Expr *target = join_indices(reading, as_formula(ev, sides[0], "a field's name"), &offset);
+    Expr *target = join_indices(reading, as_formula(ev, left, "a field's name"), &offset);
     if (offset.cells[0] || offset.cells[1] || offset.cells[2])
-        fail_at(ev, sides[0]->range,
-                "a kernel assigns only its own cell, so an `lvalue` can't have an offset");
+        fail_at(ev, left->range, "a kernel assigns only its own cell, so an `lvalue` can't have an offset");
     if (items_find(reading->outputs, target->name) < 0)
         fail_at(ev, target->range, "%s is assigned, but is not in `bpout`", target->name->quoted);
     VEC_PUSH(ev->arena, *assigned, (Item){target->name, target->range, NULL});
-    Expr *value = as_formula(ev, sides[1], "a formula");
+    Expr *value = as_formula(ev, value_for(ev, literal->items, literal->range, "rvalue"), "a formula");
     rewrite_formula(reading, value);
     VEC_PUSH(ev->arena, reading->classic.assignment->targets, target);
     VEC_PUSH(ev->arena, reading->classic.assignment->values, value);
@@ -232,19 +230,20 @@ static void read_calc(Reading *reading, Expr *literal) {
 
 Classic classic_read(Evaluator *ev, Block entries) {
     ItemList items = {0};
+    Range start = entries.items[0]->range;
     VEC_EACH (entry, entries) VEC_PUSH(ev->arena, items, (*entry)->items.items[0]);
-    Expr *values[ENTRY_COUNT] = {0};
-    find_values(ev, items, items.items[0].range, classic_keys, values);
-    if (values[ENTRY_KIND]->kind != EXPR_TEXT || strcmp(values[ENTRY_KIND]->text, "stencil") != 0)
-        fail_at(ev, values[ENTRY_KIND]->range, "the only `kind` is \"stencil\"");
+    check_keys(ev, items, classic_keys);
+    const Expr *kind = value_for(ev, items, start, "kind");
+    if (kind->kind != EXPR_TEXT || strcmp(kind->text, "stencil") != 0)
+        fail_at(ev, kind->range, "the only `kind` is \"stencil\"");
 
-    Reading reading = {ev, .classic.fields = read_names(ev, values[ENTRY_BPIN])};
+    Reading reading = {ev, .classic.fields = read_names(ev, value_for(ev, items, start, "bpin"))};
     Classic *classic = &reading.classic;
     classic->inputs = classic->fields.count;
-    reading.outputs = read_names(ev, values[ENTRY_BPOUT]);
+    reading.outputs = read_names(ev, value_for(ev, items, start, "bpout"));
     VEC_EACH (output, reading.outputs)
         if (items_find(classic->fields, output->name) < 0) VEC_PUSH(ev->arena, classic->fields, *output);
-    read_lookup(&reading, values[ENTRY_LOOKUP]);
-    read_calc(&reading, values[ENTRY_CALC]);
+    read_lookup(&reading, value_for(ev, items, start, "lookup"));
+    read_calc(&reading, value_for(ev, items, start, "calc"));
     return *classic;
 }
