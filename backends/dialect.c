@@ -11,7 +11,6 @@ static const char *const shared_calls[CALL_COUNT] = {
     [CALL_RANDOM] = "((sc_f$N)sc_random($*))",
     [CALL_READ] = "(*($Gconst $T *)($0 + $1))",
     [CALL_WRITE] = "(*($G$A *)($0 + $1) = $2)",
-    [CALL_WRITE_ONCE] = "sc_write_once(($G$A *)($0 + $1), $2)",
     [CALL_PREFETCH] = "sc_prefetch($0 + $1)",
     [CALL_ELEMENT] = "$0.$e",
     [CALL_DECODE] = "(($T)sc_decode_$S($0))",

@@ -41,24 +41,6 @@ SC_FUNCTION ushort sc_half_from_float(float value) {
 
 // Only NVIDIA's devices are given schedules that shift lanes or steer the cache.
 #ifdef SC_NVIDIA
-SC_FUNCTION void sc_write_words(__global void *at, const uint *words, int bytes) {
-    if (bytes == 4) asm volatile("st.global.cs.b32 [%0], %1;" ::"l"(at), "r"(words[0]));
-    if (bytes == 8)
-        asm volatile("st.global.cs.v2.b32 [%0], {%1, %2};" ::"l"(at), "r"(words[0]), "r"(words[1]));
-    if (bytes == 16)
-        asm volatile("st.global.cs.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(at), "r"(words[0]), "r"(words[1]),
-                     "r"(words[2]), "r"(words[3]));
-}
-
-#define sc_write_once(at, pack)                                                                              \
-    do {                                                                                                     \
-        union {                                                                                              \
-            __typeof__(pack) whole;                                                                          \
-            uint words[4];                                                                                   \
-        } written = {pack};                                                                                  \
-        sc_write_words(at, written.words, sizeof written.whole);                                             \
-    } while (0)
-
 SC_FUNCTION void sc_prefetch(__global const void *at) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
 }

@@ -35,8 +35,6 @@ SC_FUNCTION unsigned short sc_half_from_float(float value) {
     ((up) > 0 ? __shfl_down_sync(~0U, value, sc_abs(up)) : __shfl_up_sync(~0U, value, sc_abs(up)))
 #define sc_lane_shift_f64 sc_lane_shift_f32
 
-#define sc_write_once __stcs
-
 SC_FUNCTION void sc_prefetch(const void *at) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
 }

@@ -3,21 +3,9 @@
 #define SC_VECTOR_OF(element, N) element __attribute__((vector_size(sizeof(element) * SC_LANES_##N)))
 
 // Far enough ahead to cross a page before the processor's own prefetcher would.
-#ifndef SC_PREFETCH_BYTES
-#define SC_PREFETCH_BYTES 1024
-#endif
-#ifndef PW
-#define PW 256
-#endif
-#ifndef PL
-#define PL 3
-#endif
-#define sc_prefetch(at)                                                                                      \
-    (SC_PREFETCH_BYTES                                                                                       \
-         ? __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + SC_PREFETCH_BYTES), 0, PL)             \
-         : (void)0)
-#define sc_prefetch_to_write(at)                                                                             \
-    (PW ? __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + PW), 1) : (void)0)
+#define sc_prefetch(at) __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + 1024))
+// Stores take their turn, so each one that missed the cache would hold up all the others.
+#define sc_prefetch_to_write(at) __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + 256), 1)
 
 SC_FUNCTION float sc_half_to_float(unsigned short half) {
     const unsigned exponent = half >> 10 & 31, rest = half & 0x7fffU;

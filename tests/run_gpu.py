@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import sys
 import tempfile
 
@@ -27,7 +28,11 @@ def main():
         def run_share(number):
             options = [f"--share={number}/{shares}", f"--basetemp={folder}/{number}", *sys.argv[1:]]
             command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--gpu", *options]
-            return execute(*command, cwd=ROOT, env={"STENCIL_TEST_CACHE": f"{folder}/cache"}, status=None)
+            # Most of the time goes into creating CUDA contexts, which is quicker with fewer channels.
+            env = {"STENCIL_TEST_CACHE": f"{folder}/cache", "CUDA_DEVICE_MAX_CONNECTIONS": "1"}
+            return subprocess.run(
+                command, cwd=ROOT, env={**os.environ, **env}, capture_output=True, text=True, check=False
+            )
 
         results = concurrently(run_share, range(shares))
 

@@ -80,9 +80,19 @@ def test_odd_sizes(box, grid, periodic):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("grid", [(1, 600011), (1, 1, 70001), (1, 600011, 1)], ids=name)
-def test_long_thin_grids_pass_the_launch_limits(box, grid):
-    check(box, grid, "")
+@pytest.mark.parametrize(
+    "tile", ["auto", "4x1"]
+)  # the second makes more groups than one CUDA launch may have
+@pytest.mark.parametrize("grid", [(1, 70001), (1, 1, 70001), (1, 70001, 1)], ids=name)
+def test_long_thin_grids_pass_the_launch_limits(box, backend, grid, tile):
+    axis = "XYZ"[grid.index(70001)]
+    spec = f"""
+        grid {", ".join(map(str, grid))} periodic {axis}
+        field u = index({axis})
+        run {{ repeat 2 {{ u = u[unit({axis})] }} }}
+    """
+    (u,) = box.fields(spec, "u", *backend.options, "--tile", tile)
+    assert_same_bits(u.ravel(), np.roll(np.arange(70001.0), -2))
 
 
 @pytest.mark.parametrize("shape", SHAPES)

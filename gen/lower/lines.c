@@ -161,21 +161,28 @@ static void prefetch_line(Thread *thread, const Line *line, Registers *registers
     Builder *b = thread->builder;
     Expr *pointer = frame_array(thread->frame, stream_of(thread, line)->array);
     Expr *offset = registers->offsets[registers->wide ? 0 : __builtin_ctz(line->used)];
-    if (stream_of(thread, line)->in_place) return;
+    Scope wanted = tree_if(b, is_fetched(thread, line));
     tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), pointer, tree_add(b, plane, offset)));
+    tree_close(b, wanted);
 }
 
-void lines_fetch(Thread *thread, Expr *plane, bool only_into_cache) {
+static bool takes_part(const Thread *thread, const Line *line, Fetching fetching) {
+    if (stream_of(thread, line)->producer != FROM_MEMORY) return false;
+    return fetching == INTO_CACHE ? line->leads : line->is_early == (fetching == EARLY_LINES);
+}
+
+void lines_fetch(Thread *thread, Expr *plane, Fetching fetching) {
     const Line *lines = thread->routes->lines.items;
     Expr **spans = ARENA_NEW(thread->builder->arena, Expr *, thread->routes->lines.count);
     for (int i = 0; i < thread->routes->lines.count; i++) {
-        if (stream_of(thread, &lines[i])->producer != FROM_MEMORY) continue;
+        if (!takes_part(thread, &lines[i], fetching)) continue;
         for (int k = 0; k < i && !spans[i]; k++)
             if (lines[k].newest == lines[i].newest && lines[k].need_low == lines[i].need_low &&
                 lines[k].need_high == lines[i].need_high)
                 spans[i] = spans[k];
         if (!spans[i]) spans[i] = plane_span(thread, &lines[i], plane);
-        (only_into_cache ? prefetch_line : fetch_line)(thread, &lines[i], &thread->registers[i], spans[i]);
+        (fetching == INTO_CACHE ? prefetch_line : fetch_line)(thread, &lines[i], &thread->registers[i],
+                                                              spans[i]);
     }
 }
 
@@ -215,11 +222,8 @@ void write_packs(Thread *thread, Expr *pointer, Expr *offset, Expr *const *value
         Expr *pack = width == 1
                          ? elements[0]
                          : tree_call(b, CALL_PACK, pack_type(pointer->type.storage, width), width, elements);
-        Call write = thread->frame->schedule->streams_stores && !pointer->type.shared &&
-                             width * storage_bytes(pointer->type.storage) >= 4
-                         ? CALL_WRITE_ONCE
-                         : CALL_WRITE;
-        tree_do(b, TREE_CALL(b, write, type_of_form(FORM_VOID), pointer, tree_plus(b, offset, first), pack));
+        tree_do(
+            b, TREE_CALL(b, CALL_WRITE, type_of_form(FORM_VOID), pointer, tree_plus(b, offset, first), pack));
     }
 }
 

@@ -63,8 +63,9 @@ Expr *thread_needs_stage(Thread *thread, int stage);
 
 // ---- lines.c
 void lines_declare(Thread *thread);
-// Starts loading what the lines from memory will hold at a turn.
-void lines_fetch(Thread *thread, Expr *plane, bool only_into_cache);
+// Starts loading what some of the lines from memory will hold at a turn.
+typedef enum { EARLY_LINES, OTHER_LINES, INTO_CACHE } Fetching;
+void lines_fetch(Thread *thread, Expr *plane, Fetching fetching);
 // Moves the lines of a producer on by a plane.
 void lines_advance(Thread *thread, int producer);
 // The register for a place, or NULL.

@@ -120,17 +120,14 @@ static void publish(Thread *thread, int producer, bool *has_waited) {
 static void fetch_ahead(Thread *thread) {
     const Schedule *schedule = thread->frame->schedule;
     Builder *b = thread->builder;
-    if (schedule->fetch != FETCH_WHEN_NEEDED) lines_fetch(thread, tree_plus(b, thread->plane, 1), false);
-    if (schedule->planes_ahead)
-        lines_fetch(
-            thread,
-            tree_plus(b, thread->plane, (schedule->fetch != FETCH_WHEN_NEEDED) + schedule->planes_ahead),
-            true);
+    int ahead = (schedule->fetch != FETCH_WHEN_NEEDED) + schedule->planes_ahead;
+    lines_fetch(thread, tree_plus(b, thread->plane, 1), EARLY_LINES);
+    if (schedule->planes_ahead) lines_fetch(thread, tree_plus(b, thread->plane, ahead), INTO_CACHE);
 }
 
 static void emit_turn(Thread *thread) {
     Fetch fetch = thread->frame->schedule->fetch;
-    if (fetch == FETCH_WHEN_NEEDED) lines_fetch(thread, thread->plane, false);
+    lines_fetch(thread, thread->plane, OTHER_LINES);
     lines_advance(thread, FROM_MEMORY);
     if (fetch != FETCH_AFTER_FIRST_STAGE) fetch_ahead(thread);
     bool has_waited = false;
@@ -164,7 +161,7 @@ static void emit_version(Thread *thread, bool calm_x, bool calm_otherwise) {
     thread->calm[1] = thread->calm[2] = thread->beside_sparse_boxes = calm_otherwise;
     lines_declare(thread);
     if (routes->march == NO_MARCH) {
-        lines_fetch(thread, NULL, false);
+        lines_fetch(thread, NULL, OTHER_LINES);
         lines_advance(thread, FROM_MEMORY);
         emit_stage(thread, 0);
         return;
@@ -172,10 +169,9 @@ static void emit_version(Thread *thread, bool calm_x, bool calm_otherwise) {
     Expr *first =
         tree_let(b, "first_plane", tree_plus(b, thread->position.low[routes->march], routes->first_turn));
     Expr *turns = tree_sub(b, tree_plus(b, thread->position.high[routes->march], routes->last_turn), first);
-    if (routes->schedule.fetch != FETCH_WHEN_NEEDED) lines_fetch(thread, first, false);
+    lines_fetch(thread, first, EARLY_LINES);
     Scope march = tree_for(b, "turn", tree_count(b, 0), tree_let(b, "turns", turns), tree_count(b, 1));
-    bool is_common =
-        !routes->schedule.calm_tiles || (calm_otherwise && (calm_x || routes->schedule.unrolls_edges));
+    bool is_common = calm_otherwise || !routes->schedule.calm_tiles;
     march.statement->count = is_common ? turns_unrolled(routes) : 1;
     thread->turn = march.statement->variable;
     thread->plane =

@@ -57,9 +57,9 @@ typedef enum {
     CALL_STREAM_BARE,       // (pointer, offset, lanes), aligned or not
     CALL_FIRST_ALIGNED,     // (pointer, row, low, high): the x at which a row's vectors start
 
-    CALL_READ,       // (pointer, offset): a pack
-    CALL_WRITE,      // (pointer, offset, pack)
-    CALL_WRITE_ONCE, // likewise, for what will not be read soon
+    CALL_READ,  // (pointer, offset): a pack
+    CALL_WRITE, // (pointer, offset, pack)
+
     CALL_PACK,       // (elements...)
     CALL_ELEMENT,    // (pack, number)
     CALL_DECODE,     // (element) to a lane

@@ -2,13 +2,14 @@
 
 #include "core/integer.h"
 #include "core/layout.h"
+#include "gen/schedule/estimate.h"
 #include "gen/schedule/tiling.h"
-#include "gen/schedule/traits.h"
+
 #include "gen/schedule/wavefront.h"
 
 #include <math.h>
 
-enum { MOST_STAGES = 64, REGISTERS_PER_UNIT = 65536, REGISTERS_PER_THREAD = 255, WORKING_REGISTERS = 32 };
+enum { MOST_STAGES = 64, DEEPEST_UNASKED = 32, MOST_NODES = 2000 };
 
 typedef struct {
     Arena *arena;
@@ -87,19 +88,6 @@ static bool parameters_fit(const Chain *chain, Dialect dialect) {
     return words * 8 <= (dialect == DIALECT_CUDA ? 4096 : 1024);
 }
 
-static bool registers_fit(const Routes *routes) {
-    int threads = (int)round_up(routes_thread_count(routes), 4 * WARP_LANES);
-    return tiling_line_registers(routes) + WORKING_REGISTERS <=
-           least(REGISTERS_PER_THREAD, REGISTERS_PER_UNIT / threads);
-}
-
-static int default_depth(const Traits *traits) {
-    int radius = (int)most(traits->radius, 1);
-    if (traits->dims == 1) return 16 / radius;
-    if (traits->dims == 2) return traits->light ? 8 / radius : 4 / radius;
-    return (traits->light ? 3 : 2) / radius;
-}
-
 static int farthest_read(const Routes *routes, int axis) {
     int farthest = 0;
     for (int stage = 0; stage < routes->chain->stages.count; stage++) {
@@ -110,34 +98,79 @@ static int farthest_read(const Routes *routes, int axis) {
     return farthest;
 }
 
-static bool add_device_pass(const Fuser *fuser, int steps, Fusion *fusion) {
+static bool plan_routes(const Fuser *fuser, int steps, Routes *routes) {
     Chain *chain = ARENA_NEW(fuser->arena, Chain, 1);
     *chain = chain_of_loop(fuser->arena, fuser->program, fuser->loop, steps);
     if (chain->stages.count < 2 || !parameters_fit(chain, fuser->target->dialect)) return false;
-    Routes routes = tiling_choose(fuser->arena, chain, fuser->target);
-    if (!tiling_fits(&routes, &fuser->target->limits)) return false;
-    if (fuser->target->request.fuse == 0 && !registers_fit(&routes)) return false;
-    PassPlan plan = {pass_of(fuser->loop, steps), chain, routes.schedule, routes_dump(&routes)};
+    *routes = tiling_choose(fuser->arena, chain, fuser->target);
+    return tiling_fits(routes, &fuser->target->limits);
+}
+
+static void add_device_pass(const Fuser *fuser, const Routes *routes, Fusion *fusion) {
+    const Chain *chain = routes->chain;
+    PassPlan plan = {pass_of(fuser->loop, chain->steps), chain, routes->schedule, routes_dump(routes)};
     VEC_EACH (stage, chain->stages)
         VEC_PUSH(fuser->arena, plan.pass.stages,
                  (PassStage){.kernel = (int)(stage->kernel - fuser->program->kernels.items)});
     for (int axis = 0; axis < MAX_AXES; axis++)
-        plan.pass.least_cells[axis] = fuser->program->grid.periodic[axis] ? farthest_read(&routes, axis) : 0;
+        plan.pass.least_cells[axis] = fuser->program->grid.periodic[axis] ? farthest_read(routes, axis) : 0;
     VEC_EACH (swap, chain->swaps) VEC_PUSH(fuser->arena, plan.pass.swaps, *swap);
     VEC_PUSH(fuser->arena, fusion->plans, plan);
-    return true;
+}
+
+static const char *fuse_as_asked(const Fuser *fuser, int steps, Fusion *fusion) {
+    Routes routes;
+    while (steps > 1 && !plan_routes(fuser, steps, &routes)) steps--;
+    if (steps <= 1) return "two steps do not fit the device's shared memory";
+    add_device_pass(fuser, &routes, fusion);
+    return NULL;
+}
+
+// Spilled registers cost more than fusing gains, and so does the wait for a huge kernel to compile.
+static bool is_sensible(const Routes *routes) {
+    int nodes = 0;
+    VEC_EACH (stage, routes->chain->stages) nodes += stage->uses.count * routes_patch_cells(routes);
+    return nodes <= MOST_NODES &&
+           routes_thread_count(routes) <= estimate_resident_threads(estimate_registers(routes));
+}
+
+// Steps that are left over run singly.
+static double time_per_step(const Loop *loop, int steps, double pass, double single) {
+    int64_t passes = loop->most_steps / steps, left = loop->most_steps % steps;
+    return ((double)passes * pass + (double)left * single) / (double)loop->most_steps;
+}
+
+static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
+    const DeviceLimits *limits = &fuser->target->limits;
+    Chain step = chain_of_loop(fuser->arena, fuser->program, fuser->loop, 1);
+    Traits traits = traits_of(&step);
+    double single = estimate_unfused_nanoseconds(&step, &traits, limits), best_time = 0.92 * single;
+    int64_t deepest =
+        least(least(fuser->loop->most_steps, DEEPEST_UNASKED), MOST_STAGES / fuser->loop->launches.count);
+    Routes best = {0}, routes;
+    int steps = 2;
+    for (; steps <= deepest && plan_routes(fuser, steps, &routes) && is_sensible(&routes);
+         steps += steps < 12 ? 1 : 4) {
+        double pass = estimate_nanoseconds(&routes, &traits, limits);
+        double time = time_per_step(fuser->loop, steps, pass, single);
+        // A deeper pass takes longer to compile, so it must be clearly better.
+        if (time < best_time) best = routes, best_time = 0.95 * time;
+        if (steps > 4 && pass / steps > 1.2 * best_time) break;
+    }
+    if (best.chain) add_device_pass(fuser, &best, fusion);
+    if (best.chain) return NULL;
+    return steps == 2
+               ? "two steps would not fit the device's registers and shared memory, or take long to compile"
+               : "the work repeated on the tiles' rims would cost more than the traffic saved";
 }
 
 static void fuse_on_device(const Fuser *fuser, int steps, Fusion *fusion) {
+    const Target *target = fuser->target;
     fusion->remark = device_obstacle(fuser);
-    if (fusion->remark) return;
-    if (steps == 0) {
-        Chain step = chain_of_loop(fuser->arena, fuser->program, fuser->loop, 1);
-        Traits traits = traits_of(&step);
-        steps = (int)least(default_depth(&traits), fuser->loop->most_steps);
-    }
-    while (steps > 1 && !add_device_pass(fuser, steps, fusion)) steps--;
-    if (steps <= 1) fusion->remark = "two steps do not fit the device's registers and shared memory";
+    if (steps == 0 && !target->limits.is_gpu && target->request.shape == SHAPE_AUTO)
+        fusion->remark = "this OpenCL device is not a GPU";
+    if (!fusion->remark)
+        fusion->remark = steps ? fuse_as_asked(fuser, steps, fusion) : fuse_if_it_pays(fuser, fusion);
 }
 
 Fusion fusion_choose(Arena *arena, const Program *program, const Loop *loop, const Target *target) {

@@ -110,10 +110,13 @@ static void hold_in_line(Routes *routes, Place place, int need_low, int need_hig
         int width = routes->schedule.patch[0];
         if (producer == FROM_MEMORY)
             width = pack_width(width, storage_bytes(stream_storage(routes->chain, place.stream)));
-        Line added = {place.stream, {(int)floor_div(place.at[0], width) * width, place.at[1], place.at[2]},
-                      width,        0,
-                      place.plane,  place.plane,
-                      need_low,     need_high};
+        Line added = {.stream = place.stream,
+                      .at = {(int)floor_div(place.at[0], width) * width, place.at[1], place.at[2]},
+                      .width = width,
+                      .oldest = place.plane,
+                      .newest = place.plane,
+                      .need_low = need_low,
+                      .need_high = need_high};
         if (producer != FROM_MEMORY) added.newest = -routes->stages[producer].lag;
         VEC_PUSH(routes->arena, routes->lines, added);
     }
@@ -221,6 +224,17 @@ static void lay_out_rings(Routes *routes) {
     }
 }
 
+static void find_leading_lines(Routes *routes) {
+    int *lead = ARENA_NEW(routes->arena, int, routes->chain->streams.count);
+    VEC_EACH (line, routes->lines) lead[line->stream] = line->newest;
+    VEC_EACH (line, routes->lines) raise_to(&lead[line->stream], line->newest);
+    VEC_EACH (line, routes->lines) {
+        line->leads = producer_of(routes, line->stream) == FROM_MEMORY && line->newest == lead[line->stream];
+        line->is_early =
+            line->leads && routes->march != NO_MARCH && routes->schedule.fetch != FETCH_WHEN_NEEDED;
+    }
+}
+
 static void find_turns(Routes *routes) {
     if (routes->march == NO_MARCH) return;
     for (int stage = 0; stage < routes->chain->stages.count; stage++) {
@@ -240,6 +254,7 @@ Routes routes_plan(Arena *arena, const Chain *chain, const Schedule *schedule) {
     each_place(&routes, hold);
     VEC_EACH (ring, routes.rings) feed_ring(&routes, ring);
     lay_out_rings(&routes);
+    find_leading_lines(&routes);
     find_turns(&routes);
     return routes;
 }

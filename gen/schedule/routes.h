@@ -24,6 +24,8 @@ typedef struct {
     unsigned used; // a bit for each cell
     int oldest, newest;
     int need_low, need_high; // the planes that matter, counted from the tile's first and last
+    bool leads;    // from memory: no other line reads its planes sooner, so they are not yet in cache
+    bool is_early; // fetched a turn before it is needed
 } Line;
 
 // Planes of the whole group in shared memory, from `oldest` to `published`.

@@ -7,8 +7,7 @@
 
 enum { WARP_LANES = 32, PACK_BYTES = 16, WIDEST_PACK = 4, NO_MARCH = -1 };
 
-// When a march starts to load a plane. NVIDIA's GPUs wait for a thread's loads all together, so a load that
-// is issued before a stage whose rules read memory is not left in flight.
+// When a march loads a plane into registers. After the first stage, its last plane's registers are free.
 typedef enum { FETCH_A_TURN_EARLY, FETCH_WHEN_NEEDED, FETCH_AFTER_FIRST_STAGE } Fetch;
 
 typedef struct {
@@ -24,8 +23,6 @@ typedef struct {
     bool lane_shifts;    // a tile one warp wide exchanges along x in registers
     bool calm_tiles;     // tiles that are clear of the faces run a version without guards
     bool unrolls;        // the march, so that registers take turns instead of being copied
-    bool unrolls_edges;
-    bool streams_stores; // so that the cache is left to the rims that neighbouring tiles read
     Fetch fetch;
     // NVIDIA's GPUs wait for all of a thread's loads at once. If a rule's loads were waited for after its
     // branch, every thread would wait there for the next plane too.

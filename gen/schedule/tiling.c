@@ -1,9 +1,19 @@
 #include "gen/schedule/tiling.h"
 
 #include "core/integer.h"
-#include "gen/schedule/traits.h"
+#include "gen/schedule/estimate.h"
 
-enum { GROUPS_PER_UNIT = 8, SHORTEST_MARCH = 4 };
+#include <math.h>
+
+enum {
+    ROW_THREADS = 128,
+    FUSED_THREADS = 512,
+    ENOUGH_THREADS = 384, // on a multiprocessor, to cover each other's waits
+    SECTOR_CELLS = 8,
+    WIDE_RADIUS = 3,
+    SHORTEST_MARCH = 4,
+    LARGE_GRID = 1 << 16,
+};
 
 typedef struct {
     Arena *arena;
@@ -14,6 +24,8 @@ typedef struct {
     bool fused;
     bool has_all_axes;
 } Tiler;
+
+// ---- A thread's work
 
 static Shape choose_shape(const Tiler *tiler) {
     if (tiler->fused) return SHAPE_SHARED;
@@ -28,8 +40,9 @@ static void choose_patch(const Tiler *tiler, Schedule *schedule) {
     int *patch = schedule->patch;
     bool has_rows = traits->dims > (schedule->shape == SHAPE_GLOBAL ? 1 : 2);
     if (traits->light) {
+        bool short_of_registers = schedule->shape != SHAPE_GLOBAL && traits->radius >= WIDE_RADIUS;
         patch[0] = pack_width(WIDEST_PACK, traits->widest);
-        patch[1] = has_rows && traits->radius > 0 ? 2 : 1;
+        patch[1] = has_rows && traits->radius > 0 && !short_of_registers ? 2 : 1;
     } else if (traits->widest <= 2 && !tiler->fused) {
         patch[0] = 2;
     }
@@ -40,74 +53,28 @@ static void choose_patch(const Tiler *tiler, Schedule *schedule) {
     // PoCL, for one, gets barriers under a branch wrong even if the whole group takes it.
     bool may_branch = schedule->shape != SHAPE_SHARED || schedule->lane_shifts;
     schedule->calm_tiles = traits->light && (traits->radius > 0 || tiler->fused) && may_branch;
-    schedule->unrolls = (traits->light || patch[0] > 1) && tiler->target->limits.is_gpu;
+    schedule->unrolls = traits->light && tiler->target->limits.is_gpu;
     schedule->whole_packs =
         patch[0] == 1 || (tiler->target->grid_is_known && traits->cells[0] % patch[0] == 0);
 }
 
-// Threads along x and y. With one cell a thread, the rim's come on top.
-static void choose_group(const Tiler *tiler, const Schedule *schedule, int group[2]) {
-    const Traits *traits = &tiler->traits;
-    bool flat = traits->dims == 1 || (traits->dims == 2 && schedule->shape != SHAPE_GLOBAL);
-    bool one_row = flat || (schedule->patch[1] == 1 && schedule->shape != SHAPE_SHARED && !traits->light);
-    group[0] = one_row ? 128 : WARP_LANES;
-    group[1] = one_row                              ? 1
-               : schedule->shape != SHAPE_SHARED    ? 4
-               : traits->radius > 1 || tiler->fused ? 16
-                                                    : 8;
-    if (flat && tiler->fused && schedule->patch[0] > 1 && schedule->lane_shifts) group[0] = WARP_LANES;
-    if (tiler->request->group[0]) group[0] = tiler->request->group[0];
-    if (tiler->request->group[1] && !flat) group[1] = tiler->request->group[1];
+static int resident_threads(const Tiler *tiler, const Schedule *schedule) {
+    Routes routes = routes_plan(tiler->arena, tiler->chain, schedule);
+    return estimate_resident_threads(estimate_registers(&routes));
 }
 
-static bool shrink_group(int group[2]) {
-    if (group[1] > 2)
-        group[1] -= group[1] > 8 ? 4 : 2;
-    else if (group[0] > 8)
-        group[0] /= 2;
-    else
-        return false;
-    return true;
-}
-
-// Long marches repeat less work at their ends; short ones make enough groups to fill the device.
-static int choose_march(const Tiler *tiler, const Routes *rims, const int tile[MAX_AXES]) {
-    int64_t tiles = 1, planes = tiler->traits.cells[rims->march];
-    for (int axis = 0; axis < rims->march; axis++) tiles *= ceil_div(tiler->traits.cells[axis], tile[axis]);
-    const Rim *rim = &rims->stages[0].rim;
-    int repeated = rim->low[rims->march] + rim->high[rims->march] + 2 * (int)most(tiler->traits.radius, 1);
-    int length = (int)least(16 * repeated, 256);
-    while (length > SHORTEST_MARCH &&
-           tiles * ceil_div(planes, length) < GROUPS_PER_UNIT * tiler->target->limits.compute_units)
-        length /= 2;
-    return (int)ceil_div(planes, ceil_div(planes, length));
-}
-
-static Routes plan_group(const Tiler *tiler, Schedule schedule, const int group[2]) {
-    Routes rims = routes_rims(tiler->arena, tiler->chain, &schedule);
-    for (int axis = 0; axis < 2; axis++) {
-        int rim = rims.one_cell ? 0 : rims.rim.low[axis] + rims.rim.high[axis], patch = schedule.patch[axis];
-        schedule.tile[axis] = (int)most(group[axis] * patch - rim, most(rim / patch, 1) * patch);
-        if (axis > 0 && !(tiler->chain->axes >> axis & 1)) schedule.tile[axis] = 1;
+// Loads must be under way while a march computes, in whatever room there is for them.
+static void choose_fetch(const Tiler *tiler, Schedule *schedule) {
+    bool steers_cache = schedule->lane_shifts; // both take NVIDIA's own instructions
+    if (schedule->shape == SHAPE_GLOBAL || tiler->traits.dims == 1) {
+        schedule->fetch = FETCH_WHEN_NEEDED;
+    } else if (tiler->traits.light && steers_cache) {
+        schedule->fetch = tiler->traits.dims == 3 ? FETCH_WHEN_NEEDED : FETCH_A_TURN_EARLY;
+        schedule->planes_ahead = tiler->traits.dims == 3 ? 1 : 3;
+    } else if (tiler->fused && resident_threads(tiler, schedule) < ENOUGH_THREADS) {
+        schedule->fetch = FETCH_AFTER_FIRST_STAGE;
     }
-    if (rims.march != NO_MARCH) schedule.tile[rims.march] = choose_march(tiler, &rims, schedule.tile);
-    for (int axis = 0; axis < tiler->traits.dims && tiler->has_all_axes; axis++)
-        if (tiler->request->tile[axis]) schedule.tile[axis] = tiler->request->tile[axis];
-    return routes_plan(tiler->arena, tiler->chain, &schedule);
-}
-
-int tiling_line_registers(const Routes *routes) {
-    int reals = 0;
-    VEC_EACH (line, routes->lines) {
-        bool is_fetched = routes->chain->streams.items[line->stream].producer == FROM_MEMORY;
-        reals += __builtin_popcount(line->used) * (line->newest - line->oldest + is_fetched);
-    }
-    return routes->chain->precision == PRECISION_F64 ? 2 * reals : reals;
-}
-
-bool tiling_fits(const Routes *routes, const DeviceLimits *limits) {
-    int64_t threads = (int64_t)routes->threads[0] * routes->threads[1] * routes->threads[2];
-    return threads <= limits->group_threads && routes_shared_bytes(routes) <= limits->shared_bytes;
+    schedule->settles_loads = steers_cache && schedule->fetch != FETCH_WHEN_NEEDED;
 }
 
 // A fused pass need not ask: on a grid that is too thin for it, the runtime takes single steps.
@@ -119,6 +86,124 @@ static bool reach_fits_periodic_axes(const Tiler *tiler) {
             return false;
     }
     return true;
+}
+
+// ---- A group's threads along each axis. With one cell a thread, the rim's come on top.
+
+static int rim_cells(const Routes *rims, int axis) {
+    return rims->rim.low[axis] + rims->rim.high[axis];
+}
+
+static void group_in_row(const Tiler *tiler, const Routes *rims, int group[MAX_AXES]) {
+    int rim = rim_cells(rims, 0);
+    group[0] = ROW_THREADS;
+    if (!tiler->fused) return;
+    if (rims->one_cell)
+        group[0] = (int)most((round_up(2 * rim + 1, ROW_THREADS) - rim) / SECTOR_CELLS * SECTOR_CELLS, 1);
+    else if (rims->schedule.lane_shifts && tiler->traits.radius < WIDE_RADIUS &&
+             4 * rim <= 3 * WARP_LANES * rims->schedule.patch[0])
+        group[0] = WARP_LANES;
+}
+
+// As many as the registers allow.
+static int fused_rows(const Tiler *tiler, const Routes *rims) {
+    int threads = (int)least(resident_threads(tiler, &rims->schedule), FUSED_THREADS);
+    if (!rims->one_cell) return (int)most(threads / WARP_LANES, 2);
+    int64_t rows = most(threads / (WARP_LANES + rim_cells(rims, 0)) - rim_cells(rims, 1), 2);
+    return (int)(rows > 8 && rows % 2 ? rows - 1 : rows);
+}
+
+static void group_in_plane(const Tiler *tiler, const Routes *rims, int group[MAX_AXES]) {
+    const Traits *traits = &tiler->traits;
+    Shape shape = rims->schedule.shape;
+    group[0] = WARP_LANES;
+    if (tiler->fused) {
+        group[1] = fused_rows(tiler, rims);
+    } else if (shape != SHAPE_GLOBAL) {
+        group[1] = traits->radius > 1 ? 16 : shape == SHAPE_SHARED ? 8 : 4;
+    } else {
+        bool shares_planes = traits->plane_bytes > 0 && tiler->has_all_axes;
+        group[1] = shares_planes && traits->radius > 1 ? 2 : 4;
+        group[2] = shares_planes ? 2 : 1;
+    }
+}
+
+// Threads beyond a large but thin grid would idle. This goes by the finest level, so that all share their
+// code.
+static void fit_thin_grid(const Tiler *tiler, const Routes *rims, int group[MAX_AXES]) {
+    const int64_t *cells = tiler->chain->program->grid.known_cells;
+    if (!tiler->target->grid_is_known || !tiler->has_all_axes ||
+        (double)cells[0] * (double)cells[1] * (double)cells[2] < LARGE_GRID)
+        return;
+    for (int axis = 0; axis < tiler->traits.dims - 1; axis++)
+        while (group[axis] / 2 * rims->schedule.patch[axis] >=
+               cells[axis] + (rims->one_cell ? 0 : rim_cells(rims, axis))) {
+            group[axis] /= 2;
+            if (axis + 1 != rims->march && !tiler->fused) group[axis + 1] *= 2;
+        }
+}
+
+static void choose_group(const Tiler *tiler, const Routes *rims, int group[MAX_AXES]) {
+    const Schedule *schedule = &rims->schedule;
+    bool flat = tiler->traits.dims == 1 || rims->march == 1;
+    group[1] = group[2] = 1;
+    if (flat || (schedule->patch[1] == 1 && schedule->shape != SHAPE_SHARED && !tiler->traits.light))
+        group_in_row(tiler, rims, group);
+    else
+        group_in_plane(tiler, rims, group);
+    fit_thin_grid(tiler, rims, group);
+    if (tiler->request->group[0]) group[0] = tiler->request->group[0];
+    if (tiler->request->group[1] && !flat) group[1] = tiler->request->group[1];
+    if (tiler->request->tile[1]) group[2] = 1;
+}
+
+static bool shrink_group(int group[MAX_AXES]) {
+    if (group[2] > 1)
+        group[2] /= 2;
+    else if (group[1] > 2)
+        group[1] -= 1 + (group[1] > 8);
+    else if (group[0] > 8)
+        group[0] /= 2;
+    else
+        return false;
+    return true;
+}
+
+// ---- Tiles
+
+// Long marches repeat less work at their ends; short ones make enough groups to fill the device. In 3-D,
+// neighbouring groups also drift apart, until they no longer find each other's rims in cache.
+static void choose_march(const Tiler *tiler, Routes *routes) {
+    int64_t planes = tiler->traits.cells[routes->march];
+    int *length = &routes->schedule.tile[routes->march], best = 0;
+    double best_time = INFINITY;
+    int longest = routes->march == 1 ? 256 : tiler->traits.light ? 128 : 32;
+    for (; longest >= SHORTEST_MARCH; longest = longest * 3 / 4) {
+        *length = (int)ceil_div(planes, ceil_div(planes, longest));
+        double time = estimate_nanoseconds(routes, &tiler->traits, &tiler->target->limits);
+        if (time < best_time) best = *length, best_time = time;
+    }
+    *length = best;
+}
+
+static Routes plan_group(const Tiler *tiler, const Routes *rims, const int group[MAX_AXES]) {
+    Schedule schedule = rims->schedule;
+    const int *asked = tiler->request->tile;
+    for (int axis = 0; axis < tiler->traits.dims; axis++) {
+        int rim = rims->one_cell ? 0 : rim_cells(rims, axis), patch = schedule.patch[axis];
+        schedule.tile[axis] = (int)most(group[axis] * patch - rim, most(rim / patch, 1) * patch);
+        if (axis > 0 && !(tiler->chain->axes >> axis & 1)) schedule.tile[axis] = 1;
+        if (asked[axis] && tiler->has_all_axes) schedule.tile[axis] = asked[axis];
+    }
+    Routes routes = routes_plan(tiler->arena, tiler->chain, &schedule);
+    if (rims->march != NO_MARCH && rims->march < tiler->traits.dims && !asked[rims->march])
+        choose_march(tiler, &routes);
+    return routes;
+}
+
+bool tiling_fits(const Routes *routes, const DeviceLimits *limits) {
+    int64_t threads = (int64_t)routes->threads[0] * routes->threads[1] * routes->threads[2];
+    return threads <= limits->group_threads && routes_shared_bytes(routes) <= limits->shared_bytes;
 }
 
 Routes tiling_choose(Arena *arena, const Chain *chain, const Target *target) {
@@ -133,24 +218,20 @@ Routes tiling_choose(Arena *arena, const Chain *chain, const Target *target) {
                          .patch = {1, 1, 1},
                          .shape = choose_shape(&tiler),
                          .resident = target->request.resident,
-                         .lane_shifts = target->limits.has_lane_shift};
+                         .most_exchanged = chain->streams.count,
+                         .lane_shifts = target->limits.has_lane_shift,
+                         .wraps_once = tiler.fused || reach_fits_periodic_axes(&tiler)};
     choose_patch(&tiler, &schedule);
+    choose_fetch(&tiler, &schedule);
     int experiment = target->request.experiment;
-    schedule.fetch = experiment / 100 % 10;
-    schedule.settles_loads =
-        schedule.lane_shifts && schedule.shape != SHAPE_GLOBAL && !(experiment / 1000 & 2);
-    schedule.planes_ahead = experiment / 10 % 10;
-    schedule.streams_stores = experiment % 10 & 1;
-    if (experiment % 10 & 2) schedule.unrolls = false;
-    schedule.unrolls_edges = !(experiment % 10 & 4);
-    if (experiment / 1000 & 1) schedule.calm_tiles = !schedule.calm_tiles;
-    schedule.wraps_once = tiler.fused || reach_fits_periodic_axes(&tiler);
-    for (schedule.most_exchanged = chain->streams.count;; schedule.most_exchanged /= 2) {
-        int group[2];
-        choose_group(&tiler, &schedule, group);
-        Routes routes = plan_group(&tiler, schedule, group);
+    if (experiment) schedule.fetch = experiment / 100 % 10, schedule.planes_ahead = experiment / 10 % 10;
+    for (;; schedule.most_exchanged /= 2) {
+        Routes rims = routes_rims(arena, chain, &schedule);
+        int group[MAX_AXES];
+        choose_group(&tiler, &rims, group);
+        Routes routes = plan_group(&tiler, &rims, group);
         while (!tiling_fits(&routes, &target->limits) && shrink_group(group))
-            routes = plan_group(&tiler, schedule, group);
+            routes = plan_group(&tiler, &rims, group);
         if (tiling_fits(&routes, &target->limits) || schedule.most_exchanged == 0 || tiler.fused)
             return routes;
     }

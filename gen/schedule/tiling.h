@@ -7,5 +7,3 @@
 // fits the device; if it cannot, this is the last one tried.
 Routes tiling_choose(Arena *arena, const Chain *chain, const Target *target);
 bool tiling_fits(const Routes *routes, const DeviceLimits *limits);
-// Registers of 32 bits that a thread's lines take.
-int tiling_line_registers(const Routes *routes);

@@ -1,0 +1,16 @@
+// A rough model of a GPU, good enough to rank depths and march lengths without running anything.
+#pragma once
+
+#include "gen/schedule/routes.h"
+#include "gen/schedule/traits.h"
+
+// Registers of 32 bits that a thread needs, if it is not to spill.
+int estimate_registers(const Routes *routes);
+// The most threads that a multiprocessor holds with that many registers each; 0 if one thread cannot have
+// them.
+int estimate_resident_threads(int registers);
+
+// The time of one launch over the whole grid. `traits` are those of the routes' chain.
+double estimate_nanoseconds(const Routes *routes, const Traits *traits, const DeviceLimits *limits);
+// The same for one step with a launch for each kernel.
+double estimate_unfused_nanoseconds(const Chain *step, const Traits *traits, const DeviceLimits *limits);
