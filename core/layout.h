@@ -22,6 +22,11 @@ typedef struct {
     int64_t first, planes;
 } Window;
 
+// So many planes on either side of a slab.
+typedef struct {
+    int below, above;
+} Halo;
+
 // The grid's slowest axis, which windows are cut along.
 static inline int cut_axis(const Program *program) {
     return program->grid.dims > 0 ? program->grid.dims - 1 : 0;

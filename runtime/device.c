@@ -1,5 +1,6 @@
 // Choosing and opening a device, and keeping count of its memory.
 #include "runtime/devices/interface.h"
+#include "runtime/ranks/placement.h"
 
 #include <glob.h>
 #include <stdio.h>
@@ -80,7 +81,11 @@ static Backend best_backend(Error *scratch) {
 
 Device *device_open(const DeviceRequest *request, Error *error) {
     Backend backend = request->backend == BACKEND_AUTO ? best_backend(error) : request->backend;
-    return open_backend(backend, request, error);
+    DeviceRequest placed = placement_request(backend, request);
+    Device *device = open_backend(backend, &placed, error);
+    if (placement_settle(device, request->ranks, error)) return device;
+    device_close(device);
+    return NULL;
 }
 
 void device_close(Device *device) {

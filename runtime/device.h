@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/abi.h"
+#include "runtime/ranks/ranks.h"
 
 typedef enum { BACKEND_AUTO, BACKEND_REF, BACKEND_OMP, BACKEND_CUDA, BACKEND_OPENCL, BACKEND_COUNT } Backend;
 
@@ -35,6 +36,7 @@ typedef struct {
     int threads; // 0 for OpenMP's default
     bool flush_subnormals;
     bool shares_cores; // other back ends take turns with this one, so its idle threads must not spin
+    Ranks *ranks;      // NULL, or those that share its simulations' grids; they all open it together
 } DeviceRequest;
 
 // Serves any number of simulations, one thread at a time, and must outlive them.

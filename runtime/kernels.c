@@ -94,16 +94,27 @@ static bool run_builders(BuildQueue *queue) {
     return !queue->failed;
 }
 
-static bool build_modules(Simulation *simulation, Error *error) {
+// Only one in every `shares` of them.
+static bool build_share(Simulation *simulation, int share, int shares, Error *error) {
     BuildQueue queue = {.simulation = simulation, .error = error, .lock = PTHREAD_MUTEX_INITIALIZER};
     queue.waiting = calloc(simulation->modules.count + 1, sizeof *queue.waiting);
     if (!queue.waiting) return error_out_of_memory(error);
     VEC_EACH (module, simulation->modules)
-        if (!module->handle) queue.waiting[queue.count++] = module;
+        if (!module->handle && (module - simulation->modules.items) % shares == share)
+            queue.waiting[queue.count++] = module;
     bool built =
         queue.count == 0 || (device_ready_compiler(simulation->device, error) && run_builders(&queue));
     free(queue.waiting);
     return built;
+}
+
+// The ranks on a machine compile some each, and then find the others in the cache.
+static bool build_modules(Simulation *simulation, Error *error) {
+    Ranks *ranks = simulation->device->request.ranks;
+    Standing standing = ranks_standing(ranks);
+    return ranks_agree(ranks, build_share(simulation, standing.local_rank, standing.local_size, error),
+                       error) &&
+           (!ranks || build_share(simulation, 0, 1, error));
 }
 
 // ---- Binding kernels

@@ -3,10 +3,10 @@
 # `deps.sh test` adds what the tests and the linters use.
 set -eu
 
-BUILD_PACKAGES="gcc libc6-dev flex bison libpng-dev zlib1g-dev"
+BUILD_PACKAGES="gcc libc6-dev flex bison libpng-dev zlib1g-dev libopenmpi-dev openmpi-bin"
 TEST_PACKAGES="g++ clang clang-format clang-tidy libomp-dev locales ocl-icd-opencl-dev pocl-opencl-icd oclgrind
     gfortran cmake pkg-config groff-base vim
-    python3 python3-venv"
+    python3 python3-venv libmpich-dev mpich"
 NVRTC_WHEEL="nvidia-cuda-nvrtc-cu12==12.9.86"
 
 install_packages() {

@@ -83,9 +83,9 @@ static void split(Arena *arena, char *text, Manifest *manifest) {
     }
 }
 
-static bool is_checksum_of(const char *digits, const void *bytes, size_t length) {
+static bool is_checksum(const char *digits, uint32_t checksum) {
     char expected[CHECKSUM_DIGITS + 1];
-    snprintf(expected, sizeof expected, "%08x", (uint32_t)crc32_z(0, bytes, length));
+    snprintf(expected, sizeof expected, "%08x", checksum);
     return strncmp(digits, expected, CHECKSUM_DIGITS) == 0;
 }
 
@@ -103,7 +103,8 @@ bool manifest_parse(Arena *arena, const char *bytes, size_t length, Manifest *ma
     size_t body = length - strlen(ending) - CHECKSUM_DIGITS - 1; // the magic is longer than the last line
     if (strncmp(text + body, ending, strlen(ending)) != 0 || text[length - 1] != '\n')
         return manifest_refuse(manifest, error, MANIFEST_NAME " is damaged: it is cut short");
-    if (version < 1 || !is_checksum_of(text + body + strlen(ending), text, body))
+    if (version < 1 ||
+        !is_checksum(text + body + strlen(ending), (uint32_t)crc32_z(0, (const Bytef *)text, body)))
         return manifest_refuse(manifest, error, MANIFEST_NAME " is damaged: its checksum is wrong");
     split(arena, text, manifest);
     return true;
@@ -135,6 +136,6 @@ bool line_numbers(const ManifestLine *line, int first, int count, double *number
     return true;
 }
 
-bool line_has_checksum(const ManifestLine *line, int index, const void *bytes, size_t length) {
-    return is_checksum_of(line_word(line, index), bytes, length);
+bool line_has_checksum(const ManifestLine *line, int index, uint32_t checksum) {
+    return is_checksum(line_word(line, index), checksum);
 }

@@ -123,17 +123,31 @@ static bool map(const Manifest *manifest, const char *path, MappedFile *file, Er
     return error->status == STATUS_BAD_INPUT && manifest_refuse(manifest, error, "%s", error->message);
 }
 
+const char *storage_map_unchecked(Arena *arena, Manifest *manifest, const ManifestLine *line, int index,
+                                  MappedFile *file, Error *error) {
+    const char *data = line_word(manifest_find(manifest, "folder", NULL), 1), *name = line_word(line, index);
+    const char *path = arena_format(arena, "%s/%s/%s", manifest->folder, data, name);
+    bool mapped = !*data || *data == '.' || strchr(data, '/')
+                      ? manifest_lacks(manifest, error, "folder", NULL)
+                  : !*name || strchr(name, '/')
+                      ? manifest_lacks(manifest, error, line_word(line, 0), line_word(line, 1))
+                      : map(manifest, path, file, error);
+    return mapped ? path : NULL;
+}
+
+bool storage_check(Manifest *manifest, const ManifestLine *line, int index, uint32_t checksum, Error *error) {
+    return line_has_checksum(line, index + 1, checksum) ||
+           manifest_refuse(manifest, error, "%s/%s is damaged: its checksum is wrong",
+                           line_word(manifest_find(manifest, "folder", NULL), 1), line_word(line, index));
+}
+
 bool storage_map(Arena *arena, Manifest *manifest, const ManifestLine *line, int index, MappedFile *file,
                  Error *error) {
-    const char *data = line_word(manifest_find(manifest, "folder", NULL), 1), *name = line_word(line, index);
-    if (!*data || *data == '.' || strchr(data, '/')) return manifest_lacks(manifest, error, "folder", NULL);
-    if (!*name || strchr(name, '/'))
-        return manifest_lacks(manifest, error, line_word(line, 0), line_word(line, 1));
-    if (!map(manifest, arena_format(arena, "%s/%s/%s", manifest->folder, data, name), file, error))
-        return false;
-    if (line_has_checksum(line, index + 1, file->bytes, file->length)) return true;
+    if (!storage_map_unchecked(arena, manifest, line, index, file, error)) return false;
+    if (storage_check(manifest, line, index, (uint32_t)crc32_z(0, file->bytes, file->length), error))
+        return true;
     disk_unmap_file(file);
-    return manifest_refuse(manifest, error, "%s/%s is damaged: its checksum is wrong", data, name);
+    return false;
 }
 
 bool storage_has_manifest(Arena *arena, const char *folder) {

@@ -18,6 +18,10 @@ bool summed_file_close(SummedFile *file, Error *error); // syncs it first
 // Maps the file that a line's words from `index` on name and give the checksum of.
 bool storage_map(Arena *arena, Manifest *manifest, const ManifestLine *line, int index, MappedFile *file,
                  Error *error);
+// The same in two steps, for a file that several ranks read. The first gives its path, or NULL.
+const char *storage_map_unchecked(Arena *arena, Manifest *manifest, const ManifestLine *line, int index,
+                                  MappedFile *file, Error *error);
+bool storage_check(Manifest *manifest, const ManifestLine *line, int index, uint32_t checksum, Error *error);
 
 bool storage_has_manifest(Arena *arena, const char *folder);
 bool storage_read_manifest(Arena *arena, const char *folder, Manifest *manifest, Error *error);

@@ -1,13 +1,19 @@
 // The steps that most commands take.
-#include "driver/cli/cli.h"
+#include "driver/cli/ranks.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static volatile sig_atomic_t caught_signal;
+static volatile sig_atomic_t caught_signal, own_signal, is_shared;
 
 static void note_signal(int number) {
-    caught_signal = number;
+    own_signal = number;
+    if (!is_shared) caught_signal = number;
+}
+
+void cli_share_signals(Ranks *ranks) {
+    is_shared = true;
+    ranks_share_signal(ranks, &own_signal, &caught_signal);
 }
 
 const volatile sig_atomic_t *cli_catch_signals(void) {
@@ -45,7 +51,9 @@ Device *cli_open_device(Cli *cli, const DeviceRequest *request) {
 }
 
 const char *cli_device_label(Cli *cli, const DeviceInfo *device) {
-    return arena_format(&cli->arena, "%s (%s%s%s)", backend_name(device->backend), device->name,
+    const char *ranks =
+        device->limits.ranks ? arena_format(&cli->arena, "%d ranks of ", device->limits.ranks) : "";
+    return arena_format(&cli->arena, "%s%s (%s%s%s)", ranks, backend_name(device->backend), device->name,
                         device->threads ? ", " : "",
                         device->threads ? phrase_count(device->threads, "thread", "threads").text : "");
 }
@@ -66,6 +74,7 @@ void cli_json_setup(Cli *cli, const Program *program, const int64_t grid[MAX_AXE
     json_string(json, "backend", backend_name(device->backend));
     json_string(json, "device", device->name);
     json_integer(json, "threads", device->threads);
+    json_integer(json, "ranks", device->limits.ranks ? device->limits.ranks : 1);
 }
 
 bool cli_answer(Cli *cli, const char *key, const char *text) {

@@ -62,7 +62,8 @@ static Expr *load_vector(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
     Expr *pointer = frame_array(frame, array), *start = start_at(cell->visitor, array, at);
     if (at[0].scale != 1 || at[0].divisor != 1) {
         Expr *indices = frame_inside(frame, frame_map(frame, cell_lanes(cell, 0), at[0]), of->level, 0);
-        return TREE_CALL(b, CALL_GATHER, type, pointer, start, tree_lanes(b, indices));
+        return TREE_CALL(b, CALL_GATHER, type, pointer, start,
+                         tree_lanes(b, frame_in_window(frame, array, 0, indices)));
     }
     Expr *x = tree_plus(b, cell->index[0], at[0].offset), *cells = frame_cells(frame, of->level, 0);
     bool wraps = !cell->calm[0] && at[0].offset != 0 && frame->program->grid.periodic[0];
@@ -71,10 +72,12 @@ static Expr *load_vector(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
         return wraps ? TREE_CALL(b, CALL_LOAD_WRAPPED_BARE, type, pointer, start, x, cells, elements)
                      : TREE_CALL(b, CALL_LOAD_BARE, type, pointer, tree_add(b, start, x), elements);
     }
-    if (wraps) return TREE_CALL(b, CALL_LOAD_WRAPPED, type, pointer, start, x, cells);
+    if (wraps)
+        return TREE_CALL(b, CALL_LOAD_WRAPPED, type, pointer, start, frame_from_window(frame, array, 0, x),
+                         cells);
     if (!cell->calm[0] && abs(at[0].offset) > SAFE_OVERHANG)
         x = tree_min(b, tree_max(b, x, tree_count(b, -ROW_MULTIPLE)), cells);
-    return TREE_CALL(b, CALL_LOAD, type, pointer, tree_add(b, start, x));
+    return TREE_CALL(b, CALL_LOAD, type, pointer, tree_add(b, start, frame_from_window(frame, array, 0, x)));
 }
 
 static void declare_starts(Row *row, const Stage *stage) {
@@ -96,7 +99,8 @@ static void prefetch(Row *row, const Stage *stage, Expr *x) {
         if (!first || !is_stencil_read(row->frame->chain, footprint->array, first->at)) continue;
         tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID),
                              frame_array(row->frame, footprint->array),
-                             tree_add(b, start_at(row, footprint->array, first->at), x)));
+                             tree_add(b, start_at(row, footprint->array, first->at),
+                                      frame_from_window(row->frame, footprint->array, 0, x))));
     }
 }
 

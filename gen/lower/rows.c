@@ -21,8 +21,9 @@ static void store_all(Row *row, Cell *cell, Expr **values, Call call) {
     Expr *x = cell->index[0];
     for (int i = 0; i < kernel->stores.count; i++) {
         int into = kernel->stores.items[i].into;
-        Expr *offset =
-            tree_add(b, row_start(row, into), frame->chain->axes & 1 ? x : tree_sub(b, x, row->low));
+        Expr *offset = tree_add(b, row_start(row, into),
+                                frame->chain->axes & 1 ? frame_from_window(frame, into, 0, x)
+                                                       : tree_sub(b, x, row->low));
         Expr *arguments[] = {frame_array(frame, into), offset, values[i], tree_sub(b, row->low, x),
                              tree_sub(b, row->high, x)};
         if (call == CALL_STORE && !is_read(frame, into))

@@ -82,6 +82,17 @@ typedef struct CudaKernelNode {
       (CudaGraphExec, CudaGraphNode, const CUDA_KERNEL_NODE *))                                              \
     X(executable_launch, cuGraphLaunch, CudaResult, (CudaGraphExec, CudaStream))
 
+// What staging halos needs.
+#define CUDA_STAGING_CONSTANTS(X) X(STREAM_NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1)
+#define CUDA_STAGING_FUNCTIONS(X)                                                                            \
+    X(pin, cuMemAllocHost_v2, CudaResult, (void **, size_t))                                                 \
+    X(unpin, cuMemFreeHost, CudaResult, (void *))                                                            \
+    X(stream_create, cuStreamCreate, CudaResult, (CudaStream *, unsigned))                                   \
+    X(stream_destroy, cuStreamDestroy_v2, CudaResult, (CudaStream))                                          \
+    X(stream_finish, cuStreamSynchronize, CudaResult, (CudaStream))                                          \
+    X(read, cuMemcpyDtoHAsync_v2, CudaResult, (void *, CudaPointer, size_t, CudaStream))                     \
+    X(write, cuMemcpyHtoDAsync_v2, CudaResult, (CudaPointer, const void *, size_t, CudaStream))
+
 #define NVRTC_FUNCTIONS(X)                                                                                   \
     X(version, nvrtcVersion, CudaResult, (int *, int *))                                                     \
     X(architecture_count, nvrtcGetNumSupportedArchs, CudaResult, (int *))                                    \

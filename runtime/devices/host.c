@@ -75,13 +75,14 @@ static int64_t count_cpus(char *list) {
 
 static void measure_caches(Device *device) {
     int64_t threads = device->info.threads, own = USUAL_OWN_CACHE, last = USUAL_LAST_CACHE;
+    int64_t ranks = ranks_standing(device->request.ranks).local_size; // they share the last cache too
     char size[32], level[32], sharers[1024];
     for (int i = 0; i < MOST_CACHES && read_cache_fact(i, "size", size, sizeof size); i++) {
         if (!read_cache_fact(i, "level", level, sizeof level)) break;
         if (!read_cache_fact(i, "shared_cpu_list", sharers, sizeof sharers)) break;
         int64_t bytes = strtoll(size, NULL, 10) * 1024;
         if (level[0] == '2') own = bytes;
-        last = bytes * ceil_div(threads, count_cpus(sharers));
+        last = bytes * ceil_div(threads * ranks, count_cpus(sharers)) / ranks;
     }
     device->info.limits.cache_bytes = own;
     device->last_cache_bytes = MAX(last, own * threads);

@@ -15,6 +15,7 @@ typedef struct {
     int64_t start; // OpenCL: the bytes before it in its cl_mem, which only a view has
     void *block;   // host: the allocation that `handle` points into
     size_t block_bytes;
+    Halo fresh; // among ranks: the planes beside this rank's own that are as their owners have them
 } Buffer;
 
 // A kernel, bound to a device, with all that its next launch needs.

@@ -42,6 +42,9 @@ typedef int32_t ClResult; // 0 is success
     X(FLOAT_SUBNORMALS, CL_FP_DENORM, 1)                                                                     \
     X(FLOAT_CORRECT_DIVISION, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 128)                                      \
     X(BUFFER_READ_WRITE, CL_MEM_READ_WRITE, 1)                                                               \
+    X(BUFFER_PINNED, CL_MEM_ALLOC_HOST_PTR, 16)                                                              \
+    X(MAP_FOR_READING, CL_MAP_READ, 1)                                                                       \
+    X(MAP_FOR_WRITING, CL_MAP_WRITE, 2)                                                                      \
     X(PROGRAM_BINARY_SIZES, CL_PROGRAM_BINARY_SIZES, 0x1165)                                                 \
     X(PROGRAM_BINARIES, CL_PROGRAM_BINARIES, 0x1166)                                                         \
     X(PROGRAM_BUILD_LOG, CL_PROGRAM_BUILD_LOG, 0x1183)                                                       \
@@ -64,6 +67,12 @@ typedef int32_t ClResult; // 0 is success
     X(queue_create, clCreateCommandQueue, ClQueue, (ClContext, ClDevice, uint64_t, ClResult *))              \
     X(queue_release, clReleaseCommandQueue, ClResult, (ClQueue))                                             \
     X(finish, clFinish, ClResult, (ClQueue))                                                                 \
+    X(flush, clFlush, ClResult, (ClQueue))                                                                   \
+    X(event_wait, clWaitForEvents, ClResult, (uint32_t, const ClEvent *))                                    \
+    X(event_release, clReleaseEvent, ClResult, (ClEvent))                                                    \
+    X(map, clEnqueueMapBuffer, void *,                                                                       \
+      (ClQueue, ClBuffer, uint32_t, uint64_t, size_t, size_t, OPENCL_EVENTS, ClResult *))                    \
+    X(unmap, clEnqueueUnmapMemObject, ClResult, (ClQueue, ClBuffer, void *, OPENCL_EVENTS))                  \
     X(allocate, clCreateBuffer, ClBuffer, (ClContext, uint64_t, size_t, void *, ClResult *))                 \
     X(release, clReleaseMemObject, ClResult, (ClBuffer))                                                     \
     X(fill, clEnqueueFillBuffer, ClResult,                                                                   \

@@ -5,6 +5,9 @@
 
 #include "core/layout.h"
 
+#include <sched.h>
+#include <stdatomic.h>
+
 // A stage's part of an axis is from low + low_lean * skew to below high + high_lean * skew. On a periodic
 // axis it may run past either end.
 typedef struct {
@@ -94,9 +97,59 @@ static void run_one_by_one(const Wavefront *wavefront, int threads) {
             ((HostKernel *)stage->function)(stage->parameters, stage->low, stage->high, threads);
 }
 
+// ---- One rank's part
+
+static Span slab_of_part(const Wavefront *wavefront, int slab, int slabs) {
+    const WavefrontPart *part = wavefront->part;
+    int64_t rim = last_skew(wavefront, wavefront->grid->dims - 1), grain = grain_of(wavefront);
+    int64_t low = part->low - part->has_neighbour[0] * rim, high = part->high + part->has_neighbour[1] * rim;
+    int64_t grains = (high - low) / grain;
+    return (Span){low + grains * slab / slabs * grain,
+                  slab == slabs - 1 ? high : low + grains * (slab + 1) / slabs * grain,
+                  slab > 0 || part->has_neighbour[0], -(slab < slabs - 1 || part->has_neighbour[1])};
+}
+
+// What is clear of the halos goes first, unless it is too thin to narrow. The ends then lean on it.
+static void run_slab_of_part(const Wavefront *wavefront, Span slab, bool awaits, atomic_bool *arrived) {
+    const WavefrontPart *part = wavefront->part;
+    Span inner = {most(slab.low, part->inner_low), least(slab.high, part->inner_high), slab.low_lean,
+                  slab.high_lean};
+    bool is_whole = inner.low == slab.low && inner.high == slab.high;
+    bool splits = is_whole || inner.high - inner.low >= 2 * last_skew(wavefront, wavefront->grid->dims - 1);
+    if (splits) run_slab(wavefront, inner);
+    if (awaits) {
+        part->await(part->context);
+        *arrived = true;
+    }
+    while (!is_whole && !*arrived) sched_yield();
+    if (!splits) run_slab(wavefront, slab);
+    if (splits && slab.low < inner.low) run_slab(wavefront, (Span){slab.low, inner.low, 1, 1});
+    if (splits && inner.high < slab.high) run_slab(wavefront, (Span){inner.high, slab.high, -1, -1});
+}
+
+static void run_part(const Wavefront *wavefront, int threads, int64_t thinnest) {
+    int slabs = (int)most(least(threads, (wavefront->part->high - wavefront->part->low) / thinnest), 1);
+    atomic_bool arrived = false;
+#pragma omp parallel num_threads(threads) if (slabs > 1)
+    {
+#pragma omp for schedule(static, 1)
+        for (int slab = 0; slab < slabs; slab++)
+            run_slab_of_part(wavefront, slab_of_part(wavefront, slab, slabs), slab == 0, &arrived);
+#pragma omp for schedule(static, 1) nowait
+        for (int slab = 1; slab < slabs; slab++) {
+            int64_t cut = slab_of_part(wavefront, slab, slabs).low;
+            run_slab(wavefront, (Span){cut, cut, -1, 1});
+        }
+    }
+}
+
 void wavefront_run(const Wavefront *wavefront, int threads) {
     int march = wavefront->grid->dims - 1, periodic = wavefront->grid->periodic[march];
     int64_t thinnest = round_up(most(2 * last_skew(wavefront, march), 1), grain_of(wavefront));
+    if (wavefront->part) {
+        run_part(wavefront, threads, thinnest);
+        return;
+    }
     int slabs = (int)least(threads, wavefront->cells[march] / thinnest);
     if (slabs == 0) { // the grid is thinner than the skew
         run_one_by_one(wavefront, threads);

@@ -11,6 +11,8 @@ bool csv_parse(const unsigned char *bytes, size_t length, const char *path, int 
                Error *error);
 
 void csv_write(FILE *stream, const WriteRequest *request);
+// The rows of some planes, from which on the items hold the cells; with plane 0, the header too.
+void csv_write_planes(FILE *stream, const WriteRequest *request, Planes planes);
 // With `component` >= 0 the name is NAME_COMPONENT.
 void csv_write_name(FILE *stream, const char *name, int component);
 // With enough digits to give the same value of this type back.

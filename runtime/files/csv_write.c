@@ -52,12 +52,14 @@ static void write_header(FILE *stream, const WriteRequest *request) {
     fputc('\n', stream);
 }
 
-static void write_cell(FILE *stream, const WriteRequest *request, const int64_t cell[MAX_AXES]) {
+static void write_cell(FILE *stream, const WriteRequest *request, const int64_t first[MAX_AXES],
+                       const int64_t cell[MAX_AXES]) {
     int column = 0;
     for (int axis = 0; axis < MAX_AXES; axis++) {
         if (!(request->geometry.axes >> axis & 1)) continue;
         start_column(stream, &column);
-        csv_write_number(stream, geometry_centre(&request->geometry, axis, cell[axis]), STORAGE_F64);
+        csv_write_number(stream, geometry_centre(&request->geometry, axis, first[axis] + cell[axis]),
+                         STORAGE_F64);
     }
     for (const ItemView *item = request->items; item < request->items + request->item_count; item++)
         for (int k = 0; k < item_component_count(item); k++) {
@@ -67,9 +69,16 @@ static void write_cell(FILE *stream, const WriteRequest *request, const int64_t 
     fputc('\n', stream);
 }
 
+void csv_write_planes(FILE *stream, const WriteRequest *request, Planes planes) {
+    if (planes.first == 0) write_header(stream, request);
+    Geometry held = request->geometry;
+    int64_t first[MAX_AXES], cell[MAX_AXES] = {0};
+    planes_as_box(&request->geometry, planes, first, held.cells);
+    for (int axis = 0; axis < MAX_AXES; axis++) held.cells[axis] -= first[axis];
+    do write_cell(stream, request, first, cell);
+    while (geometry_next_cell(&held, cell) && !ferror(stream));
+}
+
 void csv_write(FILE *stream, const WriteRequest *request) {
-    write_header(stream, request);
-    int64_t cell[MAX_AXES] = {0};
-    do write_cell(stream, request, cell);
-    while (geometry_next_cell(&request->geometry, cell) && !ferror(stream));
+    csv_write_planes(stream, request, geometry_all_planes(&request->geometry));
 }

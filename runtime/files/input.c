@@ -133,12 +133,30 @@ static void copy_cells(const FileArray *array, const Geometry *geometry, Planes 
             }
 }
 
-bool input_load(const char *path, const Geometry *geometry, Planes planes, const ItemView *item,
-                Error *error) {
+// Afterwards the array holds only these planes.
+static bool fetch_planes(Input *input, Planes *planes, InputFetcher *fetch, void *context, Error *error) {
+    FileArray *array = &input->array;
+    if (array->owned || array->stride[0] < array->stride[array->shape.rank - 1]) return true;
+    int64_t plane = array->stride[0] * array->element_bytes;
+    int64_t offset = array->data - input->file.bytes + planes->first * plane;
+    array->data = array->owned = malloc(planes->count * plane);
+    planes->first = 0;
+    return array->owned ? fetch(context, offset, array->owned, planes->count * plane, error)
+                        : error_out_of_memory(error);
+}
+
+bool input_fetch(const char *path, const Geometry *geometry, Planes planes, const ItemView *item,
+                 InputFetcher *fetch, void *context, Error *error) {
     Input input;
     bool ok = input_open(&input, path, geometry->axes, error) &&
-              check_fit(&input.array.shape, geometry, item, path, error);
+              check_fit(&input.array.shape, geometry, item, path, error) &&
+              (!fetch || fetch_planes(&input, &planes, fetch, context, error));
     if (ok) copy_cells(&input.array, geometry, planes, item);
     input_close(&input);
     return ok;
+}
+
+bool input_load(const char *path, const Geometry *geometry, Planes planes, const ItemView *item,
+                Error *error) {
+    return input_fetch(path, geometry, planes, item, NULL, NULL, error);
 }

@@ -25,3 +25,8 @@ bool input_table(const char *path, FileShape *shape, double **values, Error *err
 // cells. The item holds only `planes`, from its plane 0 on. A mask is true where the file is not zero.
 bool input_load(const char *path, const Geometry *geometry, Planes planes, const ItemView *item,
                 Error *error);
+
+// The same, but the planes of a .npy come through `fetch`, if they lie together in the file.
+typedef bool InputFetcher(void *context, int64_t offset, void *bytes, int64_t length, Error *error);
+bool input_fetch(const char *path, const Geometry *geometry, Planes planes, const ItemView *item,
+                 InputFetcher *fetch, void *context, Error *error);

@@ -1,0 +1,22 @@
+# MPI is a plug-in, libstencil_openmpi.so or libstencil_mpich.so, which is loaded only under a launcher. One is built
+# with each compiler wrapper in MPICC: by default `mpicc`, and Debian's for the other MPI. `make MPICC=` builds none.
+MPICC ?= $(foreach wrapper,mpicc mpicc.openmpi mpicc.mpich,$(shell command -v $(wrapper)))
+MPI_SOURCE = runtime/ranks/mpi/transport.c
+
+# MPICH stands for every MPI that has its ABI. These run in recipes, since `make deps` may be what installs MPI.
+mpi_kind = $(shell echo OPEN_MPI | $(1) -include mpi.h -E -P - 2>/dev/null | tail -n 1 | sed 's/^1$$/openmpi/; s/OPEN_MPI/mpich/')
+mpi_wrapper = $(firstword $(foreach wrapper,$(MPICC),$(if $(filter $(1),$(call mpi_kind,$(wrapper))),$(wrapper))))
+mpi_build = $(if $(1),$(1) -std=c11 -fPIC $(WARNINGS) $(PREPROCESS) $(CFLAGS) $(LDFLAGS) -shared -o $@ $< -ldl -lm,@:)
+
+MPI_PLUGINS = $(BUILD)/libstencil_openmpi.so $(BUILD)/libstencil_mpich.so
+all $(BUILD)/stencilc: | $(MPI_PLUGINS)
+
+$(MPI_PLUGINS): $(BUILD)/libstencil_%.so: $(MPI_SOURCE) runtime/ranks/transport.h core/error.h | $(DEPS)
+	@mkdir -p $(@D)
+	$(call mpi_build,$(call mpi_wrapper,$*))
+
+.PHONY: bench-ranks tidy/$(MPI_SOURCE)
+lint: tidy/$(MPI_SOURCE)
+tidy/$(MPI_SOURCE): | $(DEPS)
+	@report=$$(clang-tidy --quiet $(MPI_SOURCE) -- -std=c11 $(PREPROCESS) \
+		$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(firstword $(MPICC)) -show))) 2>&1) || { echo "$$report"; false; }
