@@ -69,7 +69,7 @@ static bool collect_on_host(Simulation *simulation, Launcher *launcher, Error *e
 }
 
 static bool finish_on_host(Simulation *simulation, const FusedPass *pass, Error *error) {
-    Wavefront wavefront = {pass, simulation->collector.stages, &simulation->program->grid, {0}};
+    Wavefront wavefront = {pass, simulation->collector.stages, &simulation->program->grid, .part = NULL};
     for (int axis = 0; axis < MAX_AXES; axis++)
         wavefront.cells[axis] =
             level_cells(simulation->program, simulation->grid, wavefront.stages->kernel->level, axis);
