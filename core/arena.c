@@ -1,5 +1,7 @@
 #include "core/arena.h"
 
+#include "core/poison.h"
+
 #include <stdalign.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -43,6 +45,7 @@ static ArenaBlock *add_block(Arena *arena, size_t bytes) {
     ArenaBlock *block = size < SIZE_MAX / 2 ? calloc(1, sizeof *block + size) : NULL;
     if (!block) longjmp(*arena->on_full, 1);
     block->size = size;
+    POISON(block->bytes, size);
     // An oversized block goes second, so that the first one's free space is still used.
     ArenaBlock **link = oversized && arena->blocks ? &arena->blocks->next : &arena->blocks;
     block->next = *link;
@@ -51,12 +54,15 @@ static ArenaBlock *add_block(Arena *arena, size_t bytes) {
 }
 
 void *arena_alloc(Arena *arena, size_t bytes) {
-    if (bytes < SIZE_MAX / 2) bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    const size_t slack = alignof(max_align_t) - 1;
+    size_t room = bytes < SIZE_MAX / 2 ? (bytes + POISONED_GAP_BYTES + slack) & ~slack : bytes;
     ArenaBlock *block = arena->blocks;
-    if (!block || block->size - block->used < bytes) block = add_block(arena, bytes);
-    block->used += bytes;
-    arena->bytes += bytes;
-    return block->bytes + block->used - bytes;
+    if (!block || block->size - block->used < room) block = add_block(arena, room);
+    char *start = block->bytes + block->used;
+    block->used += room;
+    arena->bytes += room;
+    UNPOISON(start, bytes);
+    return start;
 }
 
 char *arena_format(Arena *arena, const char *format, ...) {

@@ -3,13 +3,19 @@
 
 #include "core/abi.h"
 #include "runtime/files/disk.h"
+#include "runtime/files/format.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
+
+enum { DAY_SECONDS = 24 * 60 * 60, UNUSED_DAYS = 30 };
 
 // The XDG rules: a path that is not absolute counts as unset.
 static const char *folder_from_environment(const char *name) {
@@ -33,6 +39,26 @@ static bool make_private(const char *folder, Error *error) {
     if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid()) return false;
     if ((status.st_mode & (S_IRWXG | S_IRWXO)) && chmod(folder, S_IRWXU) != 0) return false;
     return access(folder, R_OK | W_OK | X_OK) == 0;
+}
+
+static bool is_older(int folder, const char *name, int days) {
+    struct stat status;
+    return fstatat(folder, name, &status, 0) == 0 &&
+           time(NULL) - status.st_mtime > (time_t)days * DAY_SECONDS;
+}
+
+// Reading an entry renews its date. A large folder takes a while to list, so only one new entry in 256 does
+// this.
+static void evict_unused(const CacheEntry *written) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s", (int)(path_file_name(written->path) - written->path), written->path);
+    DIR *folder = written->key.bytes[0] == 0 ? opendir(path) : NULL;
+    if (!folder) return;
+    for (struct dirent *file; (file = readdir(folder));)
+        if (fnmatch("+([0-9a-f]).@(so|cubin|ptx|clbin)", file->d_name, FNM_EXTMATCH) == 0 &&
+            is_older(dirfd(folder), file->d_name, UNUSED_DAYS))
+            unlinkat(dirfd(folder), file->d_name, 0);
+    closedir(folder);
 }
 
 bool cache_open(Cache *cache, Error *error) {
@@ -91,10 +117,12 @@ char *cache_read(const CacheEntry *entry, size_t *length) {
         if (contents) memcpy(contents, file.bytes, *length);
     }
     disk_unmap_file(&file);
+    if (contents && is_older(AT_FDCWD, entry->path, 1)) utimensat(AT_FDCWD, entry->path, NULL, 0);
     return contents;
 }
 
 bool cache_write(const CacheEntry *entry, const void *contents, size_t length, Error *error) {
+    evict_unused(entry);
     AtomicFile file;
     if (!atomic_file_open(&file, entry->path, error)) return false;
     Digest sum = checksum(entry, contents, length);

@@ -13,7 +13,7 @@ import shutil
 import tempfile
 
 import pytest
-from harness import SHAPES, Backend, Sandbox
+from harness import BUILD, SHAPES, Backend, Sandbox, sanitizer_environment
 
 
 def pytest_addoption(parser):
@@ -22,6 +22,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    if BUILD.name == "sanitized":
+        os.environ.update(sanitizer_environment())
     os.environ.setdefault("OMP_NUM_THREADS", "2")
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # tests run side by side
     if "STENCIL_TEST_CACHE" not in os.environ:  # workers inherit it

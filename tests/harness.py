@@ -13,6 +13,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("STENCIL_BUILD", "build")
+SANITIZED = BUILD / "sanitized"
 STENCILC = BUILD / "stencilc"
 SPECS = ROOT / "specs"
 SHAPES = ("global", "column", "shared")
@@ -24,6 +25,18 @@ SMALL_DISK = (
     'trap "" XFSZ; ulimit -f 2; exec "$@"',
     "sh",
 )  # runs a command whose files end at 1 KiB
+
+
+def sanitizer_environment():
+    """For programs of the sanitized build. A finding ends them with status 99."""
+    tools = ROOT / "tests/sanitized"
+    return {
+        **{name: value for name, value in os.environ.items() if name != "CC"},
+        "PATH": f"{tools}:{os.environ['PATH']}",
+        "ASAN_OPTIONS": "exitcode=99:allocator_may_return_null=1",
+        "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
+        "LSAN_OPTIONS": f"print_suppressions=0:suppressions={tools / 'leaks.txt'}",
+    }
 
 
 class Result(subprocess.CompletedProcess):

@@ -1,5 +1,6 @@
 // Arrays in the CPU's memory: placing them, and copying them.
 #include "core/layout.h"
+#include "core/poison.h"
 #include "runtime/devices/host.h"
 
 #include <stdlib.h>
@@ -52,6 +53,7 @@ bool host_allocate(Device *device, Buffer *buffer, Error *error) {
     char *start = is_mapped(buffer) ? map_block(buffer, bytes) : allocate_block(buffer, bytes);
     if (!start) return error_out_of_memory(error);
     buffer->handle = start + before;
+    if (!is_mapped(buffer)) POISON(start, before - HOST_MARGIN_BYTES);
     if (is_mapped(buffer)) touch_pages(device, buffer->handle, buffer->bytes);
     return true;
 }

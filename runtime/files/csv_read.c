@@ -19,8 +19,26 @@ typedef struct {
     } axes[MAX_AXES];
 } Coordinates;
 
-// They are the leading columns named x, y or z. At least one column must be left for the values.
+// Columns named x, y or z count wherever they stand if there is one for each axis.
+static bool find_scattered(const CsvRows *rows, int axis_count, Coordinates *coordinates) {
+    *coordinates = (Coordinates){0};
+    for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
+        CsvEntry name;
+        int column = 0;
+        for (CsvLine header = rows->header; column < rows->columns && csv_next_entry(&header, &name);
+             column++) {
+            if (name.length != 1 || tolower((unsigned char)*name.text) != 'x' + axis) continue;
+            coordinates->axes[coordinates->count++].column = column;
+            break;
+        }
+    }
+    return coordinates->count == axis_count && rows->columns > axis_count;
+}
+
+// Otherwise they are the leading columns of those names. At least one column must be left for the values.
 static Coordinates find_coordinates(const CsvRows *rows, int axis_count) {
+    Coordinates coordinates;
+    if (find_scattered(rows, axis_count, &coordinates)) return coordinates;
     int column_of[MAX_AXES] = {-1, -1, -1}, found = 0;
     CsvEntry name;
     for (CsvLine header = rows->header; csv_next_entry(&header, &name) && name.length == 1; found++) {
@@ -29,7 +47,7 @@ static Coordinates find_coordinates(const CsvRows *rows, int axis_count) {
         column_of[axis] = found;
     }
     if (found == rows->columns) found = found == axis_count + 1 ? axis_count : 0;
-    Coordinates coordinates = {0};
+    coordinates = (Coordinates){0};
     for (int axis = MAX_AXES - 1; axis >= 0 && axis_count > 0; axis--)
         if (column_of[axis] >= 0 && column_of[axis] < found)
             coordinates.axes[coordinates.count++].column = column_of[axis];
@@ -71,6 +89,12 @@ static int64_t cell_of_row(const Coordinates *coordinates, const double *row) {
     return cell;
 }
 
+static bool is_coordinate(const Coordinates *coordinates, int column) {
+    for (int i = 0; i < coordinates->count; i++)
+        if (coordinates->axes[i].column == column) return true;
+    return false;
+}
+
 // The rows may come in any order, but must name each cell once.
 static bool place_rows(const Coordinates *coordinates, const CsvRows *rows, double *values, const char *path,
                        Error *error) {
@@ -82,7 +106,9 @@ static bool place_rows(const Coordinates *coordinates, const CsvRows *rows, doub
         int64_t cell = cell_of_row(coordinates, source);
         if (filled[cell]) break;
         filled[cell] = true;
-        memcpy(values + cell * components, source + coordinates->count, (size_t)components * sizeof *values);
+        double *value = values + cell * components;
+        for (int column = 0; column < rows->columns; column++)
+            if (!is_coordinate(coordinates, column)) *value++ = source[column];
     }
     free(filled);
     return row == rows->rows ||

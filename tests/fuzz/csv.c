@@ -1,0 +1,12 @@
+#include "runtime/files/csv.h"
+
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const unsigned char *bytes, size_t length) {
+    for (int axes = 0; axes <= MAX_AXES; axes++) {
+        FileArray array;
+        Error error;
+        finish_array(csv_parse(bytes, length, "fuzz.csv", axes, &array, &error), &array, &error);
+    }
+    return 0;
+}

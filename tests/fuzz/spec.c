@@ -1,0 +1,62 @@
+// Parses and evaluates a spec. What passes goes on through the passes, to code for one back end.
+#include "backends/code.h"
+#include "driver/compile.h"
+#include "dsl/source.h"
+#include "gen/schedule/loops.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <string.h>
+
+enum { MOST_NODES = 3000 }; // beyond this, generating code would take most of the time
+
+// The linker sends `use` here, so that no input reaches a real file.
+Source *read_source(Arena *arena, const char *path, Error *error) __asm__("__wrap_source_read");
+Source *read_source(Arena *arena, const char *path, Error *error) {
+    static const char text[] = "param gain = 2\nfn twice(v) = gain * v";
+    return source_from_bytes(arena, path, text, strlen(text), error);
+}
+
+static bool read_shape(void *context, const char *path, int axes, DataShape *shape, Error *error) {
+    (void)context, (void)path, (void)error;
+    *shape = (DataShape){.rank = axes, .shape = {8, 8, 8}};
+    return true;
+}
+
+static bool read_table(void *context, const char *path, Arena *arena, DataShape *shape,
+                       const double **entries, Error *error) {
+    static const double table[] = {1, -2, 0.5, 0, 1e300, 3};
+    (void)context, (void)path, (void)arena, (void)error;
+    *shape = (DataShape){.rank = 2, .shape = {2, 3}};
+    *entries = table;
+    return true;
+}
+
+typedef struct {
+    Arena arena;
+    EvaluateRequest request;
+    Error error;
+} Compiling;
+
+static bool compile(void *context) {
+    Compiling *compiling = context;
+    Evaluation evaluation;
+    if (!evaluate_spec(&compiling->arena, &compiling->request, &evaluation, &compiling->error)) return false;
+    if (evaluation.program->graph.nodes.count > MOST_NODES) return true;
+    if (!passes_freeze(evaluation.program, NULL, &compiling->error)) return false;
+    loops_reserve_buffers(evaluation.program);
+    Dialect dialect = (Dialect)(compiling->request.text_bytes % DIALECT_COUNT);
+    CodeRequest request = {.dialect = dialect, .limits = code_default_limits(dialect)};
+    ProgramCode code = {0};
+    return code_generate(&compiling->arena, evaluation.program, &request, &code, &compiling->error);
+}
+
+int LLVMFuzzerTestOneInput(const unsigned char *bytes, size_t length) {
+    Compiling compiling = {.request = {.path = "fuzz.stencil",
+                                       .text = length ? (const char *)bytes : "",
+                                       .text_bytes = length,
+                                       .reader = {read_shape, read_table, NULL}}};
+    require_fair_ending(arena_protect(&compiling.arena, compile, &compiling, &compiling.error),
+                        &compiling.error);
+    arena_free(&compiling.arena);
+    return 0;
+}
