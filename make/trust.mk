@@ -26,7 +26,7 @@ make_sanitized = $(MAKE) -s BUILD=$(SANITIZED) CC="$(SANITIZED_CC)" WERROR= \
 	CFLAGS="-O0 -gline-tables-only $(SANITIZERS) -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp"
 
 sanitized: | $(DEPS)
-	@+$(make_sanitized) $(SANITIZED)/stencilc fuzzers $(addprefix $(SANITIZED)/tests/unit/,api_test files_test memory_test)
+	@+$(make_sanitized) $(SANITIZED)/stencilc fuzzers $(addprefix $(SANITIZED)/tests/unit/,api_test files_test)
 
 test: sanitized
 

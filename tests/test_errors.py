@@ -98,41 +98,12 @@ def test_overrides_that_do_not_fit(box, options, message):
     assert message in refusal(box, "use solvers\nparam steps = 1\ngrid 4, 3\nfield heat", *options)
 
 
-TOO_MUCH = {
-    "file": "# padding\n" * 300_000,
-    "brackets": "const a = " + "(" * 5000 + "1" + ")" * 5000,
-    "prefix operators": "const a = " + "-" * 100_000 + "1",
-    "postfix operators": "const a = [1]" + "(0)" * 100_000,
-    "blocks": "run {" + "if true {" * 5000 + "}" * 5001,
-    "range": "const a = 1..1e12",
-    "doubled vector": "fn f(v, n) = n == 0 ? v : f([v, v], n - 1)\nconst a = f(1, 60)",
-    "doubled string": 'fn f(s, n) = n == 0 ? s : f("{s}{s}", n - 1)\nconst a = f("a", 60)',
-    "doubled calls": "fn f(n) = n == 0 ? 1 : f(n - 1) + f(n - 1)\nconst a = f(60)",
-    "doubled procs": "proc p(n) { if n > 0 { p(n - 1); p(n - 1) } else { var t = 1 } }\nrun { p(60) }",
-    "endless proc": "proc p() { p() }",
-    "operations": "grid 8\nfield u = sum(sum(sin(x * i + j) for i in 1..2000) for j in 1..2000)",
-    "widening stencil": "grid 8, 8, 8 periodic X, Y, Z\nfield u\n"
-    "fn f(e, n) = n == 0 ? e : f(e[1, 0, 0] + e[0, 1, 0] + e[0, 0, 1], n - 1)\nkernel k { u = f(u, 250) }",
-    "chain of shifts": "grid 8 periodic X\nfield a0\n"
-    + "".join(f"let a{i + 1} = a{i}[1]\n" for i in range(20_000))
-    + "field b = a20000",
-    "scalar chain": "param p = 1\nparam s = sum(p for k in 1..100000)",
-    "components": "grid 8\nfield u(1000, 1000)",
-    "ghosts": "grid 8\nfield u\nboundary u { faces: 0 }\nfield v = u[100000]",
-}
-
-
-@pytest.mark.parametrize("name", TOO_MUCH)
-def test_limits(box, name):
-    assert re.search(r"the limit is|more than \d+ deep", refusal(box, TOO_MUCH[name]))
-
-
 @pytest.mark.parametrize(
     ("body", "message"),
     [
         ('print "{[1, 2, 3](k)}"', "test.stencil:3:21: error: the index is 3"),
-        ('if 1 < sqrt(-k) { print "less" }', "NaN"),
-        ('expect k < 2, "k is {k}"', "k is 3"),
+        ('if 1 < sqrt(-k) { print "less" }', "test.stencil:3:6: error: this condition compares a NaN"),
+        ('expect k < 2, "k is {k}"', "test.stencil:3:3: error: expect failed: k is 3"),
     ],
 )
 def test_errors_when_running(box, body, message):

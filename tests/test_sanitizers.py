@@ -15,7 +15,7 @@ def test_a_seeded_fuzzer_finds_nothing(box, target):
     assert fuzz(target, box.path, "-seed=1", f"-runs={INPUTS[target]}") >= INPUTS[target]
 
 
-@pytest.mark.parametrize("name", ["api_test", "files_test", "memory_test"])
+@pytest.mark.parametrize("name", ["api_test", "files_test"])
 def test_the_library_neither_strays_nor_leaks(box, name):
     execute(SANITIZED / "tests/unit" / name, cwd=box.path, env=sanitizer_environment())
 

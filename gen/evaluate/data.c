@@ -33,9 +33,11 @@ static DataShape read_data(Evaluator *ev, const char *path, int axes, const doub
     Error *error = ARENA_NEW(ev->arena, Error, 1);
     if (ev->result->files.count >= LIMIT_FILES)
         give_up(ev, "the spec reads too many files: the limit is %d", LIMIT_FILES);
-    if (entries ? !reader->table(reader->context, path, ev->arena, &shape, entries, error)
-                : !reader->shape(reader->context, path, axes, &shape, error))
-        fail(ev, "%s", error->message);
+    bool read = entries ? reader->table(reader->context, path, ev->arena, &shape, entries, error)
+                        : reader->shape(reader->context, path, axes, &shape, error);
+    if (!read && error->status == STATUS_SYSTEM)
+        longjmp(*ev->arena->on_full, 1); // out of memory: no fault of the spec
+    if (!read) fail(ev, "%s", error->message);
     VEC_PUSH(ev->arena, ev->result->files, path);
     return shape;
 }
