@@ -282,6 +282,26 @@ def test_a_changed_table_setting_or_used_file_is_refused(box):
     assert "a file that it uses" in box.run(spec, *resume, "--set", "n=2", status=2).stderr
 
 
+@pytest.mark.parametrize("path", ["../history.csv", "{box}/history.csv", "history.sh"])
+def test_a_checkpoint_writes_nowhere_that_the_spec_would_not(box, saved, path):
+    manifest = saved / "checkpoint.txt"
+    body = (
+        manifest.read_text()
+        .rsplit("end ", 1)[0]
+        .replace("output history.csv", f"output {path.format(box=box.path)}")
+    )
+    manifest.write_text(f"{body}end {zlib.crc32(body.encode()):08x}\n")
+    box.run(SPEC, "-o", "out", "--resume", "saved", *REF, status=2)
+    assert not (box / "history.csv").exists() and not (box / "out/history.sh").exists()
+
+
+def test_records_outside_the_output_folder_resume(box):
+    spec = f'run {{ for i in 1..3 {{ record "../up.csv" i; record "{box / "fixed.csv"}" i; record "{{i}}.csv" i }} }}'
+    stop_at(box, spec, "2.csv", *REF)
+    box.run(spec, "-o", "out", "--resume", "saved", *REF)
+    assert (box / "up.csv").read_text() == (box / "fixed.csv").read_text() == "i\n1\n2\n3\n"
+
+
 def test_a_later_version_is_named(box, saved):
     manifest = saved / "checkpoint.txt"
     manifest.write_text(manifest.read_text().replace("checkpoint 1", "checkpoint 2"))

@@ -160,7 +160,19 @@ def test_eight_processes_share_an_empty_cache_and_a_cut_entry_is_rebuilt(box):
     assert shifted(8) == [4, 1, 2, 3]
 
 
+def test_the_cache_knows_kernels_by_their_text_and_the_compiler_s_options(box):
+    """test_runtime.py changes the compiler itself."""
+    counts = []
+    for value, compiler in ((1, "cc"), (1, "cc"), (2, "cc"), (2, "cc -g"), (2, "cc -mtune=generic")):
+        env = {"XDG_CACHE_HOME": box / "cache", "STENCILC_CC": compiler}
+        (u,) = box.fields(f"grid 2; field u = {value}; run {{}}", "u", "--backend", "omp", env=env)
+        assert u.tolist() == [value] * 2
+        counts.append(len(list((box / "cache/stencilc").iterdir())))
+    assert counts == [1, 1, 2, 3, 4]
+
+
 @pytest.mark.gpu
+@pytest.mark.large
 def test_a_field_past_2_to_the_31_cells_and_4_gib(box):
     spec = """
         precision f32

@@ -2,6 +2,7 @@
 #include "driver/checkpoint/checkpoint.h"
 #include "driver/checkpoint/field_files.h"
 #include "driver/fields.h"
+#include "runtime/files/format.h"
 #include "runtime/resume.h"
 
 #include <math.h>
@@ -104,9 +105,26 @@ static bool restore_state(const Restoring *r) {
 
 // ---- Outputs
 
+static bool leaves_folder(const char *path) {
+    return *path == '/' || strstr(path, "../");
+}
+
+// A checkpoint may come from anyone, so it gets no further from the output folder than the spec does.
+static bool may_write(const Program *program, const char *path) {
+    if (!leaves_folder(path)) return true;
+    VEC_EACH (instruction, program->instructions) {
+        bool writes = instruction->kind == INSTRUCTION_WRITE || instruction->kind == INSTRUCTION_RECORD;
+        const char *start = writes && instruction->text.count ? instruction->text.items[0].text : NULL;
+        if (!start || !leaves_folder(start)) continue;
+        size_t folder = (size_t)(path_file_name(start) - start);
+        if (strncmp(path, start, folder) == 0 && !strstr(path + folder, "../")) return true;
+    }
+    return false;
+}
+
 static bool restore_output(const Restoring *r, const ManifestLine *line, bool only_check) {
     long names = strtol(line_word(line, OUTPUT_NAME_COUNT), NULL, 10);
-    if (names < 0 || names > line->count - OUTPUT_NAMES)
+    if (names < 0 || names > line->count - OUTPUT_NAMES || !may_write(r->terms->program, line_word(line, 1)))
         return manifest_lacks(r->manifest, r->error, "output", line_word(line, 1));
     int first_number = OUTPUT_NAMES + (int)names, count = line->count - first_number;
     double *numbers = ARENA_NEW(r->arena, double, count);

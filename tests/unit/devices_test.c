@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <utime.h>
 
 static Error error;
 
@@ -49,6 +50,23 @@ static void test_cache_without_a_home(void) {
     Cache opened = cache;
     cache_close(&cache);
     CHECK(access(opened.folder, F_OK) != 0);
+}
+
+static void test_unused_entries_are_evicted(void) {
+    Cache cache = {0};
+    if (!CHECK(cache_open(&cache, &error))) return;
+    CacheEntry entries[] = {cache_entry(&cache, sha256_start(), "used", "so"),
+                            cache_entry(&cache, sha256_start(), "unused", "so"),
+                            cache_entry(&cache, sha256_start(), "no kernel", "tuned")};
+    for (int i = 0; i < COUNT_OF(entries); i++)
+        CHECK(cache_write(&entries[i], "code", 4, &error) &&
+              utime(entries[i].path, &(struct utimbuf){1, 1}) == 0);
+    CHECK(holds(&entries[0], "code"));
+    CacheEntry evicting = cache_entry(&cache, sha256_start(), "new", "so");
+    evicting.key.bytes[0] = 0;
+    CHECK(cache_write(&evicting, "code", 4, &error));
+    CHECK(holds(&entries[0], "code") && !holds(&entries[1], "code") && holds(&entries[2], "code"));
+    cache_close(&cache);
 }
 
 // The tree written out in full, over pieces of the whole grid.
@@ -145,5 +163,6 @@ int main(void) {
     test_bandwidth_and_memory_limits(BACKEND_OMP);
     test_bandwidth_and_memory_limits(BACKEND_OPENCL);
     test_cache_without_a_home();
+    test_unused_entries_are_evicted();
     return check_status();
 }
