@@ -2,6 +2,7 @@
 // again, and each half keeps only the triangles that could be the nearest to one of its cells.
 #include "runtime/geometry/mesh.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -18,7 +19,8 @@ typedef struct {
 
 typedef struct {
     int triangle;
-    float distance; // from the middle of the box at hand
+    float middle[MAX_AXES], radius; // a ball round it
+    float least;                    // it is no nearer to the middle of the box at hand
 } Candidate;
 
 static double squared_distance_to_edge(Point from, Point to) {
@@ -75,29 +77,67 @@ static Ball ball_of(const Search *search, const CellBox *box) {
     return ball;
 }
 
-// Puts the triangles that matter in this ball into `kept`, and counts them.
+// As a length.
+static double squared_gap(const Search *search, Point from, Point to) {
+    Point gap = point_minus(to, from);
+    for (int axis = 0; axis < MAX_AXES; axis++) gap.at[axis] *= search->spacing.at[axis];
+    return point_dot(gap, gap);
+}
+
+static double distance_to_middle(const Search *search, const Candidate *candidate, Point point) {
+    const float *middle = candidate->middle;
+    return sqrt(squared_gap(search, (Point){{middle[0], middle[1], middle[2]}}, point));
+}
+
+// Puts the triangles that matter in this ball into `kept`, and counts them. For a triangle that is small
+// beside the ball, its own ball is exact enough.
 static int sift(const Search *search, const Ball *ball, const Candidate *given, int count, Candidate *kept) {
-    double nearest = INFINITY;
-    for (int i = 0; i < count; i++) {
-        double distance = distance_to(search, given[i].triangle, ball->middle);
-        kept[i] = (Candidate){given[i].triangle, (float)distance};
-        if (distance < nearest) nearest = distance;
+    double limit = search->band + ball->radius;
+    int near = 0, left = 0;
+    for (const Candidate *each = given; each < given + count; each++) {
+        double doubt = each->radius, distance = distance_to_middle(search, each, ball->middle);
+        if (distance - doubt > limit) continue;
+        if (doubt > ball->radius) {
+            distance = distance_to(search, each->triangle, ball->middle);
+            doubt = 0;
+        }
+        double farthest_useful = distance + doubt + 2 * ball->radius;
+        if (farthest_useful < limit) limit = farthest_useful;
+        kept[near] = *each;
+        kept[near++].least = (float)((distance - doubt) * (1 - FLT_EPSILON));
     }
-    float limit = nextafterf((float)(fmin(nearest + ball->radius, search->band) + ball->radius), INFINITY);
-    int left = 0;
-    for (int i = 0; i < count; i++)
-        if (kept[i].distance <= limit) kept[left++] = kept[i];
+    for (int i = 0; i < near; i++)
+        if (kept[i].least <= limit) kept[left++] = kept[i];
     return left;
 }
 
-static void visit_cell(const Search *search, const CellBox *box, Point centre, const Candidate *given,
-                       int count) {
-    double nearest = search->band;
-    for (int i = 0; i < count; i++) {
-        double distance = distance_to(search, given[i].triangle, centre);
+// The triangle with the nearest middle comes first, since it rules most others out.
+static void visit_cell(const Search *search, const CellBox *box, Point centre, const Candidate *given, int count) {
+    const Candidate *likeliest = given;
+    double nearest = INFINITY;
+    for (const Candidate *each = given; each < given + count; each++) {
+        double distance = distance_to_middle(search, each, centre);
+        if (distance < nearest) likeliest = each;
+        if (distance < nearest) nearest = distance;
+    }
+    nearest = fmin(search->band, distance_to(search, likeliest->triangle, centre));
+    for (const Candidate *each = given; each < given + count; each++) {
+        if (each == likeliest || distance_to_middle(search, each, centre) - each->radius >= nearest) continue;
+        double distance = distance_to(search, each->triangle, centre);
         if (distance < nearest) nearest = distance;
     }
     if (nearest < search->band) search->visit(search->context, box->low, nearest);
+}
+
+static Candidate candidate_of(const Search *search, int triangle) {
+    const Point *corner = search->mesh->items[triangle].corner;
+    Candidate candidate = {.triangle = triangle};
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        candidate.middle[axis] = (float)((corner[0].at[axis] + corner[1].at[axis] + corner[2].at[axis]) / 3);
+    for (int i = 0; i < 3; i++)
+        candidate.radius = fmaxf(candidate.radius, (float)distance_to_middle(search, &candidate, corner[i]));
+    candidate.radius = nextafterf(candidate.radius, INFINITY);
+    return candidate;
 }
 
 static void search_box(Search *search, CellBox box, const Candidate *given, int count);
@@ -142,7 +182,7 @@ bool mesh_distances(const Mesh *mesh, const CellBox *box, Point spacing, double 
     Search search = {mesh, spacing, band, visit, context, false};
     Candidate *all = malloc(mesh->count * sizeof *all);
     if (!all) return false;
-    for (int i = 0; i < mesh->count; i++) all[i] = (Candidate){.triangle = i};
+    for (int i = 0; i < mesh->count; i++) all[i] = candidate_of(&search, i);
 #pragma omp parallel
 #pragma omp single
     search_box(&search, *box, all, mesh->count);
