@@ -35,10 +35,11 @@ typedef struct {
 typedef struct {
     VEC(WriteItem) items;
     int slice_axis;     // -1 if none; the fields lack this axis
-    NodeId slice_index; // this and the next three are scalars, or NO_NODE if not given
+    NodeId slice_index; // this and the next four are scalars, or NO_NODE if not given
     NodeId time;
     NodeId range[2];
     NodeId scale;
+    NodeId fps;
     const char *colormap; // NULL if not given
     int hide, lic;        // fields, or -1
 } Write;

@@ -1,7 +1,9 @@
 // `write`, `record` and `load`: between the simulation's fields and runtime/files/.
 #include "runtime/geometry/load.h"
+#include "runtime/series_name.h"
 #include "runtime/state.h"
 
+#include <math.h>
 #include <search.h>
 #include <string.h>
 
@@ -188,25 +190,29 @@ static bool move_to_slice(const Transfer *transfer, Geometry *geometry) {
 
 static bool work_out_options(const Transfer *transfer, WriteRequest *request) {
     const Write *write = transfer->instruction->write;
-    const NodeId nodes[] = {write->time, write->range[0], write->range[1], write->scale};
-    double *values[] = {&request->time, &request->range[0], &request->range[1], &request->scale};
+    const NodeId nodes[] = {write->time, write->range[0], write->range[1], write->scale, write->fps};
+    double *values[] = {&request->time, &request->range[0], &request->range[1], &request->scale,
+                        &request->fps};
     for (int i = 0; i < COUNT_OF(nodes); i++)
         if (!work_out(transfer, nodes[i], values[i])) return false;
     request->has_time = write->time != NO_NODE;
     request->has_range = write->range[0] != NO_NODE;
     request->has_scale = write->scale != NO_NODE;
+    request->has_fps = write->fps != NO_NODE;
     request->colormap = write->colormap;
     return true;
 }
 
-static const char *series_name(Transfer *transfer) {
-    Text series = {.arena = &transfer->arena};
-    bool has_values = false;
-    VEC_EACH (part, transfer->instruction->text) {
-        if (part->text) text_add(&series, part->text);
-        has_values |= part->value != NO_NODE;
-    }
-    return has_values ? text_string(&series) : NULL;
+static bool name_series(Transfer *transfer, WriteRequest *request) {
+    const Template *path = &transfer->instruction->text;
+    if (path->count < 2) return true;
+    Template series = template_of_series(transfer->simulation->program, path, &transfer->arena);
+    // One string holds at a time, so the path is worked out again.
+    const char *name = template_string(transfer->simulation, &series, transfer->error);
+    if (!name) return false;
+    request->series = arena_format(&transfer->arena, "%s", name);
+    request->path = transfer->path = template_string(transfer->simulation, path, transfer->error);
+    return request->path;
 }
 
 static bool write_fields(void *context) {
@@ -215,14 +221,18 @@ static bool write_fields(void *context) {
     ItemView *items = ARENA_NEW(&transfer->arena, ItemView, write->items.count), hide, lic;
     WriteRequest request = {
         .path = transfer->path,
-        .series = series_name(transfer),
         .geometry = geometry_of(transfer->simulation, write->items.items[0].field),
         .items = items,
         .item_count = write->items.count,
         .hide = write->hide < 0 ? NULL : &hide,
         .lic = write->lic < 0 ? NULL : &lic,
+        .context = transfer->simulation->options.context,
+        .show = transfer->simulation->options.show,
     };
-    if (!move_to_slice(transfer, &request.geometry) || !work_out_options(transfer, &request)) return false;
+    if (!finite_before_write(transfer->simulation, write, transfer->error)) return false;
+    if (!name_series(transfer, &request) || !move_to_slice(transfer, &request.geometry) ||
+        !work_out_options(transfer, &request))
+        return false;
     for (int i = 0; i < write->items.count; i++)
         if (!view_field(transfer, write->items.items[i].field, write->items.items[i].name, true, &items[i]))
             return false;
@@ -239,6 +249,7 @@ static bool record_row(void *context) {
         const Column *column = &transfer->instruction->columns.items[i];
         simulation->names[i] = column->name;
         if (!scalar_value(simulation, column->value, &simulation->values[i], transfer->error)) return false;
+        if (!isfinite(simulation->values[i]) && !finite_on_doubt(simulation, transfer->error)) return false;
     }
     return outputs_record(simulation->outputs, transfer->path, simulation->names, simulation->values, count,
                           transfer->error);

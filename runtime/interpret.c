@@ -62,7 +62,7 @@ bool instruction_execute(Simulation *simulation, const Instruction *instruction,
     case INSTRUCTION_REPEAT: return start_repeat(simulation, instruction, error);
     case INSTRUCTION_END_REPEAT:
         return --simulation->slots[instruction->ref] <= 0 || jump(simulation, instruction->target, error);
-    case INSTRUCTION_STEP: simulation->statistics.steps++; return true;
+    case INSTRUCTION_STEP: simulation->statistics.steps++; return finite_after_step(simulation, error);
     case INSTRUCTION_PRINT: return print(simulation, instruction, error);
     case INSTRUCTION_EXPECT: return expect(simulation, instruction, error);
     case INSTRUCTION_WRITE:
@@ -76,7 +76,7 @@ bool instruction_execute(Simulation *simulation, const Instruction *instruction,
     case INSTRUCTION_RETURN:
         simulation->position.times_done++;
         simulation->position.instruction = program->routines.items[simulation->position.routine].first;
-        return true;
+        return finite_at_return(simulation, error);
     }
     return error_set(error, STATUS_SYSTEM, "internal error: the plan has an unknown instruction");
 }
@@ -143,6 +143,7 @@ static bool advance(Simulation *simulation, int *launched, Error *error) {
     pace_charge(simulation, NULL);
     if (!arena_protect(&simulation->arena, interpret, &call, error)) {
         Error later; // the rows recorded so far are kept, but the first failure is the one to report
+        finite_explain_failure(simulation, error);
         simulation->position.times = 0;
         simulation->collector.pass = NULL;
         settle(simulation, &later);

@@ -58,6 +58,7 @@ static bool set_up(void *context) {
         program->kernels.count + (simulation->code ? simulation->code->passes.count : 0);
     simulation->launchers = ARENA_NEW(arena, Launcher, simulation->launcher_count);
     fused_set_up(simulation);
+    finite_set_up(simulation);
     simulation->kernel_launches = ARENA_NEW(arena, int64_t, program->kernels.count);
     simulation->kernel_cells = ARENA_NEW(arena, double, program->kernels.count);
     simulation->pace.timed_until = simulation->pace.batch_began = clock_seconds();
@@ -96,6 +97,7 @@ void simulation_destroy(Simulation *simulation) {
     simulation->device->ops->finish(simulation->device, &ignored);
     if (simulation->outputs) outputs_close(simulation->outputs, &ignored);
     files_forget_paths(simulation);
+    non_finite_forget(simulation->device, simulation->finite.finder);
     kernels_unload(simulation);
     if (simulation->buffers) arrays_release(simulation, 0, simulation->program->arrays.count);
     device_release(simulation->device, &simulation->partials);

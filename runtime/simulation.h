@@ -10,6 +10,7 @@
 #include <signal.h>
 
 typedef struct Simulation Simulation;
+struct Picture;
 
 typedef struct {
     int64_t steps, launches;
@@ -36,7 +37,8 @@ typedef struct {
 typedef struct {
     const char *output_folder; // for relative output paths; NULL is the current folder
     bool no_files;             // `write` and `record` do nothing
-    bool no_expects;           // a failed `expect` does not stop the run
+    bool no_expects;           // a failed `expect` does not stop the run, nor does a field that is not finite
+    bool allow_non_finite;     // the second of those alone
     int64_t grid[MAX_AXES];    // where not 0, replaces the program's count
     const ParameterOverride *overrides;
     int override_count;
@@ -44,6 +46,7 @@ typedef struct {
     void *context;
     void (*print)(void *context, const char *line); // no final newline; NULL drops it
     void (*warn)(void *context, const char *line);  // likewise: a doubt about an input, such as an open mesh
+    void (*show)(void *context, const struct Picture *picture); // each that `write` has saved; may be NULL
     // Called about every `progress_seconds` (0.1 if 0) with work that the device has really finished.
     void (*progress)(void *context, const Statistics *statistics);
     double progress_seconds;
@@ -84,6 +87,10 @@ bool simulation_is_between_passes(const Simulation *simulation);
 
 // Waits for the device and brings `record` files up to date.
 bool simulation_synchronise(Simulation *simulation, Error *error);
+
+// Fails with STATUS_WRONG_RESULT, naming the field, a cell and the steps, if a declared field that changes
+// holds a NaN or an infinity. Running does it now and then. No field leaves the device.
+bool simulation_check_finite(Simulation *simulation, Error *error);
 
 // Totals since simulation_create. The pointers in it hold until the simulation next runs.
 Statistics simulation_statistics(const Simulation *simulation);

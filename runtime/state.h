@@ -5,6 +5,7 @@
 #include "runtime/backlog.h"
 #include "runtime/devices/interface.h"
 #include "runtime/files/output.h"
+#include "runtime/non_finite.h"
 #include "runtime/simulation.h"
 
 // With the slots and the arrays, all that a run has to remember.
@@ -60,6 +61,18 @@ typedef struct {
     int words_per_stage;
 } Collector;
 
+// The watch for NaNs and infinities. Its moments are counts of steps.
+typedef struct {
+    VEC(int) arrays;
+    Search *searches; // these two have room for each of the arrays
+    Marks *marks;
+    Finder *finder;
+    int64_t checked_at, finite_at;
+    int64_t looked_at, next_look; // at whether a check is due
+    double work_seen;             // at the last look
+    bool was_doubted;             // since the last regular check
+} FiniteWatch;
+
 struct Simulation {
     const Program *program;
     const ProgramCode *code;
@@ -95,6 +108,7 @@ struct Simulation {
     VEC(const char *) paths;
     void *path_set; // of tsearch
 
+    FiniteWatch finite;
     Pace pace;
     Statistics statistics;
     int64_t *kernel_launches;
@@ -159,6 +173,17 @@ bool fused_collect(Simulation *simulation, Launcher *launcher, Error *error);
 // Runs a `write`, `record` or `load`.
 bool file_instruction(Simulation *simulation, const Instruction *instruction, Error *error);
 void files_forget_paths(Simulation *simulation);
+
+// ---- finite.c
+
+void finite_set_up(Simulation *simulation);
+// Each of these checks the fields if it is time to.
+bool finite_after_step(Simulation *simulation, Error *error);
+bool finite_at_return(Simulation *simulation, Error *error);
+bool finite_before_write(Simulation *simulation, const Write *write, Error *error);
+bool finite_on_doubt(Simulation *simulation, Error *error); // a NaN is about to be put out
+// Adds to a wrong result's message if a field has gone non-finite.
+void finite_explain_failure(Simulation *simulation, Error *error);
 
 // ---- progress.c
 

@@ -84,7 +84,7 @@ def test_bad_npy(box, case):
 
 def test_missing_and_unknown_inputs(box):
     assert "absent.npy: No such file" in load(box, "absent.npy", status=2)
-    assert "must be .npy, .csv or .png, not .txt" in load(box, "a.txt", status=2)
+    assert "must be .npy, .csv, .png or .stl, not .txt" in load(box, "a.txt", status=2)
 
 
 def test_mask_from_numbers(box):
@@ -277,3 +277,13 @@ def test_full_disk_keeps_the_old_file(box, extension):
     assert f"cannot write out/u.{extension}: File too large" in result.stderr
     assert len(result.stderr.splitlines()) == 1
     assert list(old.parent.iterdir()) == [old] and old.read_text() == "old"
+
+
+def test_formulas_and_slices_of_short_fields_are_written_as_f32(box):
+    spec = """
+        grid 3, 2
+        field h : f16 = x, s : f32 = y, d = x
+        run { write "a.npy" v = h * s; write "b.npy" h with slice = [Y, 1]; write "c.npy" v = s * d }
+    """
+    box.run(spec, "--backend", "ref")
+    assert [np.load(box / f"{name}.npy").dtype for name in "abc"] == ["f4", "f4", "f8"]

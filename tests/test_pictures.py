@@ -193,3 +193,19 @@ def test_lic_streaks_follow_the_flow(box, flow, along):
 def test_bad_pictures(box, what, message):
     assert message in draw(box, "8, 8", what, status=2)
     assert not (box / "p.png").exists()
+
+
+def test_a_formula_of_x_fills_the_grid_and_a_profile_is_a_line(box):
+    spec = """
+        grid 8, 4
+        field u = x, line along X = x
+        run {
+          write "field.png" u; write "formula.png" u = x
+          write "a.png" line; write "b.png" line = mean(u, over = Y)
+        }
+    """
+    box.run(spec, *REF)
+    field, formula, line, profile = (
+        Image.open(box / f"{name}.png") for name in ("field", "formula", "a", "b")
+    )
+    assert np.array_equal(field, formula) and np.array_equal(line, profile) and line.size != field.size

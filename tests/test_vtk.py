@@ -85,3 +85,15 @@ def test_series(box):
         assert [float(frame.get("timestep")) for frame in frames] == times
         for number, frame in enumerate(frames, 1):
             assert_cells(read(folder / frame.get("file")), "u", number + np.arange(4.0))
+
+
+def test_only_the_values_that_number_frames_leave_the_name_of_the_series(box):
+    spec = """
+        grid 2, 2
+        param re = 100
+        field u
+        run { for case in 1..2 { for n in 1..3 { write "re{re}_{n:02}_case{case}.vti" u } } }
+    """
+    box.run(spec, "--backend", "ref")
+    series = {path.name: path.read_text().count("<DataSet") for path in box.path.glob("*.pvd")}
+    assert series == {"re100_case1.pvd": 3, "re100_case2.pvd": 3}

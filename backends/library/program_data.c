@@ -242,6 +242,7 @@ static void print_write(Printer *p, const Write *item) {
     NODE(time);
     NODES(range);
     NODE(scale);
+    NODE(fps);
     STRING(colormap);
     INTEGER(hide);
     INTEGER(lic);

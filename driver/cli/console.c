@@ -23,7 +23,18 @@ Console console_open(bool quiet) {
 
 void console_clear(Console *console) {
     if (console->line_is_open) fputs("\r\033[K", stderr);
+    if (console->rows_above) fprintf(stderr, "\r\033[%dA\033[J", console->rows_above);
     console->line_is_open = false;
+    console->rows_above = 0;
+}
+
+void console_draw_above(Console *console, const char *lines, int rows) {
+    if (rows == console->rows_above)
+        fprintf(stderr, "\r\033[%dA", rows); // drawing over the old lines does not flicker
+    else
+        console_clear(console);
+    fputs(lines, stderr);
+    console->rows_above = rows;
 }
 
 void console_note(Console *console, const char *format, ...) {
@@ -36,13 +47,15 @@ void console_note(Console *console, const char *format, ...) {
     fputc('\n', stderr);
 }
 
-static int terminal_columns(void) {
+TerminalSize terminal_size(void) {
     struct winsize size;
-    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+    bool is_known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0;
+    return (TerminalSize){is_known && size.ws_col ? size.ws_col : 80,
+                          is_known && size.ws_row ? size.ws_row : 24};
 }
 
 static void redraw(Console *console, const char *line) {
-    fprintf(stderr, "\r%.*s\033[K", terminal_columns() - 1, line); // a wrapped line could not be redrawn
+    fprintf(stderr, "\r%.*s\033[K", terminal_size().columns - 1, line); // a wrapped line could not be redrawn
     console->line_is_open = true;
 }
 

@@ -237,6 +237,16 @@ static bool read_dump(OptionReader *reader, const char *value) {
     return choice >= 0;
 }
 
+static bool read_watch(OptionReader *reader, const char *value) {
+    (void)value;
+    return reader->options->watch = true;
+}
+
+static bool read_allow_non_finite(OptionReader *reader, const char *value) {
+    (void)value;
+    return reader->options->allow_non_finite = true;
+}
+
 static bool read_json(OptionReader *reader, const char *value) {
     (void)value;
     return reader->options->json = true;
@@ -267,9 +277,12 @@ const OptionInfo option_table[] = {
     {"--precision", "f32|f64", COMPILING, false, read_precision, "replace the spec's precision"},
     {"--no-simplify", NULL, COMPILING, false, read_no_simplify,
      "keep the arithmetic as it is written, which is slower"},
-    {"--in", "FIELD=FILE", COMPILING, false, read_in, "start a field from a .npy, .csv or .png file"},
+    {"--in", "FIELD=FILE", COMPILING, false, read_in, "start a field from a .npy, .csv, .png or .stl file"},
     {"--out", "FIELD=FILE", COMMAND_RUN, false, read_out, "save a field at the end, as `write` would"},
     {"-o", "DIR", COMMAND_RUN, false, read_folder, "where relative output paths go (default .)"},
+    {"--watch", NULL, COMMAND_RUN, false, read_watch, "show the latest picture in the terminal"},
+    {"--allow-non-finite", NULL, COMMAND_RUN, false, read_allow_non_finite,
+     "go on when a field holds a NaN or an infinity"},
     {"--checkpoint", "DIR", COMMAND_RUN, false, read_checkpoint,
      "save the run there now and then, on SIGINT or SIGTERM, and at its end"},
     {"--checkpoint-every", "TIME", COMMAND_RUN, false, read_checkpoint_every,

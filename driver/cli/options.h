@@ -51,6 +51,7 @@ typedef struct {
     double budget_seconds, bench_seconds;
     const char *step, *dump;
     bool no_simplify;
+    bool watch, allow_non_finite;
     bool json, quiet, help, version;
 } Options;
 

@@ -1,5 +1,6 @@
 // stencilc run
 #include "driver/cli/checkpoints.h"
+#include "driver/cli/watch.h"
 #include "driver/traffic.h"
 
 #include <inttypes.h>
@@ -15,11 +16,18 @@ typedef struct {
     int main, finish;   // routines, or -1
     Statistics started; // after the initialisers, and any resuming
     bool is_started;
+    Watch watch;
     Checkpoints checkpoints;
 } Run;
 
 static void print_line(void *context, const char *line) {
-    cli_print_line(((Run *)context)->cli, line);
+    Run *run = context;
+    cli_print_line(run->cli, line);
+    watch_refresh(&run->watch);
+}
+
+static void show_picture(void *context, const struct Picture *picture) {
+    watch_take(&((Run *)context)->watch, picture);
 }
 
 static bool pauses(void *context, int jump) {
@@ -37,6 +45,7 @@ static void show_progress(void *context, const Statistics *now) {
     Run *run = context;
     Console *console = &run->cli->console;
     if (!run->is_started) return;
+    watch_refresh(&run->watch);
     double seconds = now->seconds - run->started.seconds;
     double elapsed = seconds + now->file_seconds - run->started.file_seconds;
     char rate[96] = "", left[96] = "";
@@ -140,6 +149,7 @@ static void show_summary(Run *run, const Summary *summary, bool succeeded) {
 static bool run_and_report(void *context) {
     Run *run = context;
     bool succeeded = run_plan(run);
+    watch_close(&run->watch);
     if (!run->is_started) return false;
     Summary summary = summarise(run);
     if (run->cli->options.json) add_summary(run, &summary);
@@ -166,7 +176,9 @@ static bool run_on_device(Run *run) {
                                   .context = run,
                                   .print = print_line,
                                   .warn = show_warning,
-                                  .progress = options->quiet ? NULL : show_progress,
+                                  .allow_non_finite = options->allow_non_finite,
+                                  .show = options->watch ? show_picture : NULL,
+                                  .progress = options->quiet && !options->watch ? NULL : show_progress,
                                   .stop = cli_catch_signals()};
     if (run->checkpoints.saves) { // a signal then waits for a place where the run can be saved
         settings.stop = NULL;
@@ -186,12 +198,14 @@ static bool run_spec(Cli *cli) {
                .program = program,
                .main = program_find_routine(program, ROUTINE_RUN, NULL),
                .finish = program_find_routine(program, ROUTINE_FINISH, NULL),
+               .watch.console = &cli->console,
                .checkpoints.cli = cli};
     if (run.main < 0 && options->overrides.outputs.count == 0)
         return error_set(&cli->error, STATUS_BAD_INPUT,
                          "%s has no `run` block, so there is nothing to run. Add one, such as "
                          "`run { repeat 100 { step() } }`, or save a field's starting values with --out",
                          options->spec);
+    if (options->watch && !watch_check(program, &cli->error)) return false;
     if (!checkpoints_open(&run.checkpoints)) return false;
     bool succeeded = run_on_device(&run);
     checkpoints_close(&run.checkpoints);

@@ -287,6 +287,7 @@ static bool is_tried(const Pass *pass, const Routine *routine) {
 static Simulation *start_simulation(Pass *pass, const Contender *contender) {
     bool is_reference = contender == pass->request->contenders;
     SimulationOptions options = {.no_files = true,
+                                 .allow_non_finite = true,
                                  .no_expects = !is_reference || pass->report->random_fields,
                                  .context = pass->request->context};
     if (is_reference && !pass->replay_to) options.print = pass->request->print;

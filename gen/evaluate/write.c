@@ -5,8 +5,8 @@
 #include "gen/evaluate/output.h"
 #include "gen/evaluate/statements.h"
 
-typedef enum { FILE_VTI, FILE_NPY, FILE_CSV, FILE_PNG } FileKind;
-static const char *const extensions[] = {".vti", ".npy", ".csv", ".png", NULL};
+typedef enum { FILE_VTI, FILE_NPY, FILE_CSV, FILE_PNG, FILE_GIF, FILE_APNG } FileKind;
+static const char *const extensions[] = {".vti", ".npy", ".csv", ".png", ".gif", ".apng", NULL};
 
 typedef enum {
     OPTION_SLICE,
@@ -15,10 +15,11 @@ typedef enum {
     OPTION_RANGE,
     OPTION_SCALE,
     OPTION_HIDE,
-    OPTION_LIC
+    OPTION_LIC,
+    OPTION_FPS,
 } Option;
-static const char *const option_names[] = {"slice", "time", "colormap", "range",
-                                           "scale", "hide", "lic",      NULL};
+static const char *const option_names[] = {"slice", "time", "colormap", "range", "scale",
+                                           "hide",  "lic",  "fps",      NULL};
 
 typedef struct {
     Template path;
@@ -66,6 +67,7 @@ static void set_option(Evaluator *ev, Writing *writing, Option option, const Val
             write->range[i] = value_as_scalar(ev, value->items[i], "each end of `range`");
         return;
     case OPTION_SCALE: write->scale = value_as_scalar(ev, value, "`scale`"); return;
+    case OPTION_FPS: write->fps = value_as_scalar(ev, value, "`fps`"); return;
     case OPTION_HIDE:
         value_as_truth(ev, value, "`hide`");
         writing->hide = value;
@@ -79,20 +81,47 @@ static void set_option(Evaluator *ev, Writing *writing, Option option, const Val
     }
 }
 
+static bool is_picture(const Writing *writing) {
+    return writing->kind >= FILE_PNG;
+}
+
+// NULL if the option suits this file.
+static const char *format_needed(const Writing *writing, Option option) {
+    switch (option) {
+    case OPTION_SLICE: return NULL;
+    case OPTION_TIME:
+        return writing->kind == FILE_VTI || is_picture(writing) ? NULL : ".vti, .png, .gif or .apng";
+    case OPTION_FPS: return writing->kind > FILE_PNG ? NULL : ".gif or .apng";
+    default: return is_picture(writing) ? NULL : ".png, .gif or .apng";
+    }
+}
+
 static void read_options(Evaluator *ev, Writing *writing, ItemList options, View view) {
     for (int i = 0; i < options.count; i++) {
         const Item *item = &options.items[i];
         int option = name_among(item->name, option_names);
         if (option < 0)
-            fail_at(ev, item->range,
-                    "`write` has no option %s; it has slice, time, colormap, range, scale, hide and lic%s",
-                    item->name->quoted, suggest_among(ev->arena, item->name->text, option_names));
-        FileKind needed = option == OPTION_TIME ? FILE_VTI : FILE_PNG;
-        if (option != OPTION_SLICE && writing->kind != needed)
-            fail_at(ev, item->range, "the option %s is only for a %s file", item->name->quoted,
-                    extensions[needed]);
+            fail_at(
+                ev, item->range,
+                "`write` has no option %s; it has slice, time, colormap, range, scale, hide, lic and fps%s",
+                item->name->quoted, suggest_among(ev->arena, item->name->text, option_names));
+        const char *needed = format_needed(writing, (Option)option);
+        if (needed)
+            fail_at(ev, item->range, "the option %s is only for a %s file", item->name->quoted, needed);
         set_option(ev, writing, (Option)option, evaluate_item(ev, options, i, view));
     }
+}
+
+// A profile of a field is a line, but a formula of coordinates, even of x alone, is meant for the whole grid.
+static bool shows_coordinates_alone(Evaluator *ev, const Writing *writing, Summary summary) {
+    if (!is_picture(writing) || summary.has_reduction) return false;
+    ValueList leaves = value_leaves(ev, writing->items.items[0], "an item of `write`");
+    VEC_EACH (leaf, leaves) {
+        NodeList parts = formula_parts(ev, &(*leaf)->formula, 1);
+        VEC_EACH (part, parts)
+            if (formula_node(ev, *part)->op == OP_LOAD) return false;
+    }
+    return true;
 }
 
 static void choose_cells(Evaluator *ev, Writing *writing) {
@@ -102,8 +131,9 @@ static void choose_cells(Evaluator *ev, Writing *writing) {
     if (writing->hide) summary = summary_join(summary, value_summary(ev, writing->hide));
     if (writing->lic) summary = summary_join(summary, value_summary(ev, writing->lic));
     writing->level = summary_level(ev, summary);
-    writing->axes = summary.axes ? summary.axes : all_axes(ev);
-    if (writing->kind == FILE_PNG && write->slice_axis < 0 && writing->axes == (1U << MAX_AXES) - 1) {
+    writing->axes =
+        summary.axes && !shows_coordinates_alone(ev, writing, summary) ? summary.axes : all_axes(ev);
+    if (is_picture(writing) && write->slice_axis < 0 && writing->axes == (1U << MAX_AXES) - 1) {
         NodeId cells = formula_defer(ev, (Deferred){.kind = DEFERRED_AT_LEVEL, .level = writing->level},
                                      formula_cells(ev, 2), NO_NODE);
         write->slice_axis = 2;
@@ -152,12 +182,13 @@ static void finish_write(Evaluator *ev, Writing *writing) {
     Write *write = writing->write;
     choose_cells(ev, writing);
     const Value *first = writing->items.items[0];
-    if (writing->kind == FILE_PNG && writing->items.count > 1)
-        fail(ev, "a .png holds one item, but there are %d", writing->items.count);
-    if (writing->kind == FILE_PNG && __builtin_popcount(writing->axes) > 1 && first->leaves != 1 &&
+    if (is_picture(writing) && writing->items.count > 1)
+        fail(ev, "a %s holds one item, but there are %d", extensions[writing->kind], writing->items.count);
+    if (is_picture(writing) && __builtin_popcount(writing->axes) > 1 && first->leaves != 1 &&
         first->leaves != 3)
         fail(ev,
-             "a .png shows a number, or three components as red, green and blue, but `%s` has %d; pick one, "
+             "a picture shows a number, or three components as red, green and blue, but `%s` has %d; pick "
+             "one, "
              "or take its length",
              write->items.items[0].name, first->leaves);
     for (int i = 0; i < writing->items.count; i++)
@@ -167,8 +198,8 @@ static void finish_write(Evaluator *ev, Writing *writing) {
     if (writing->lic) write->lic = field_holding(ev, writing, "lic", writing->lic);
 
     Scalars scalars = {0};
-    NodeId *options[] = {&write->slice_index, &write->time, &write->range[0], &write->range[1],
-                         &write->scale};
+    NodeId *options[] = {&write->slice_index, &write->time,  &write->range[0],
+                         &write->range[1],    &write->scale, &write->fps};
     for (int i = 0; i < COUNT_OF(options); i++) VEC_PUSH(ev->arena, scalars, options[i]);
     add_holes(ev, &scalars, writing->path);
     resolve_scalars(ev, scalars);

@@ -107,6 +107,15 @@ bool disk_write_file(const char *path, const void *bytes, size_t length, Error *
     return atomic_file_commit(&file, error);
 }
 
+bool disk_write_at(int descriptor, const char *bytes, size_t length, int64_t offset) {
+    for (size_t done = 0; done < length;) {
+        ssize_t written = pwrite(descriptor, bytes + done, length - done, (off_t)done + offset);
+        if (written < 0 && errno != EINTR) return false;
+        if (written > 0) done += (size_t)written;
+    }
+    return true;
+}
+
 static bool read_failed(const char *path, int reason, Error *error) {
     return error_set(error, reason == ENOMEM ? STATUS_SYSTEM : STATUS_BAD_INPUT, "cannot read %s: %s", path,
                      strerror(reason));

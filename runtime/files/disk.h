@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -22,6 +23,9 @@ void atomic_file_abandon(AtomicFile *file);
 
 // Open, write and commit.
 bool disk_write_file(const char *path, const void *bytes, size_t length, Error *error);
+
+// Into an open file. If it fails, errno says why.
+bool disk_write_at(int descriptor, const char *bytes, size_t length, int64_t offset);
 
 // A regular file's contents, read-only and not ended by a zero.
 typedef struct {

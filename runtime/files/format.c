@@ -6,7 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
-static const char *const EXTENSIONS[] = {".npy", ".csv", ".png", ".vti", ".stl"}; // in the order of the bits
+static const char *const EXTENSIONS[] = {".npy", ".csv",  ".png", ".vti",
+                                         ".gif", ".apng", ".stl"}; // in the order of the bits
 
 const char *path_file_name(const char *path) {
     const char *slash = strrchr(path, '/');

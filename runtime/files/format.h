@@ -10,8 +10,12 @@ typedef enum {
     FORMAT_CSV = 2,
     FORMAT_PNG = 4,
     FORMAT_VTI = 8,
-    FORMAT_STL = 16,
+    FORMAT_GIF = 16,
+    FORMAT_APNG = 32,
+    FORMAT_STL = 64,
 } Format;
+
+enum { PICTURE_FORMATS = FORMAT_PNG | FORMAT_GIF | FORMAT_APNG };
 
 // By the extension, in any case. If it is not among `choices`, the error reads "cannot ACTION PATH: ...".
 Format format_of_path(const char *path, unsigned choices, const char *action, Error *error);

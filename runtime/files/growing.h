@@ -6,6 +6,7 @@
 // Checkpoints of every later version must still give the same meaning to a kind's names and numbers.
 //   "record"   names: the columns        numbers: the count of rows, then of bytes
 //   "series"   names: the frames' files  numbers: their times
+//   "animation"                          numbers: the count of frames, their width and their height
 typedef struct {
     const char *kind, *path;
     const char *const *names;

@@ -1,5 +1,6 @@
 #include "runtime/files/output.h"
 
+#include "runtime/files/animation.h"
 #include "runtime/files/csv.h"
 #include "runtime/files/disk.h"
 #include "runtime/files/npy.h"
@@ -17,12 +18,13 @@
 #include <string.h>
 #include <time.h>
 
-enum { WRITE_FORMATS = FORMAT_NPY | FORMAT_CSV | FORMAT_PNG | FORMAT_VTI };
+enum { WRITE_FORMATS = FORMAT_NPY | FORMAT_CSV | FORMAT_VTI | PICTURE_FORMATS };
 
 struct Outputs {
     char *folder; // empty, or ends in a slash
     Record *records;
     Series *series;
+    Animation *animations;
     bool is_waiting;   // something is not yet on disk
     time_t flushed_in; // the second of the last flush
 };
@@ -41,6 +43,7 @@ bool outputs_close(Outputs *outputs, Error *error) {
     bool ok = outputs_flush(outputs, error);
     record_free_all(outputs->records);
     series_free_all(outputs->series);
+    animation_free_all(outputs->animations);
     free(outputs->folder);
     free(outputs);
     return ok;
@@ -86,18 +89,26 @@ static bool check_request(const Outputs *outputs, const char *path, const WriteR
     return !fault || error_set(error, STATUS_BAD_INPUT, "cannot write %s: %s", path, fault);
 }
 
-static bool write_picture(const char *path, const WriteRequest *request, Error *error) {
-    Canvas canvas = {0};
+static bool write_png(const char *path, const Canvas *canvas, Error *error) {
     AtomicFile file;
-    bool ok = picture_draw(request, &canvas, error);
+    if (!atomic_file_open(&file, path, error)) return false;
+    if (png_file_write(file.stream, canvas, error)) return atomic_file_commit(&file, error);
+    atomic_file_abandon(&file);
+    return false;
+}
+
+static bool write_picture(Outputs *outputs, const char *path, Format format, const WriteRequest *request,
+                          Error *error) {
+    Picture picture;
+    bool ok = picture_draw(request, &picture, error);
     if (!ok) error_set(error, error->status, "cannot write %s: %s", path, error->message);
-    ok = ok && atomic_file_open(&file, path, error);
-    if (ok && !png_file_write(file.stream, &canvas, error)) {
-        atomic_file_abandon(&file);
-        ok = false;
-    }
-    canvas_free(&canvas);
-    return ok && atomic_file_commit(&file, error);
+    const double *fps = request->has_fps ? &request->fps : NULL;
+    ok = ok && (format == FORMAT_PNG
+                    ? write_png(path, &picture.canvas, error)
+                    : animation_add_frame(&outputs->animations, path, &picture.canvas, fps, error));
+    if (ok && request->show) request->show(request->context, &picture);
+    canvas_free(&picture.canvas);
+    return ok;
 }
 
 static bool write_data(const char *path, Format format, const WriteRequest *request, Error *error) {
@@ -115,7 +126,7 @@ bool outputs_write(Outputs *outputs, const WriteRequest *request, Error *error) 
     if (!format || !resolve(outputs, request->path, path, error) ||
         !check_request(outputs, path, request, error))
         return false;
-    if (format == FORMAT_PNG) return write_picture(path, request, error);
+    if (format & PICTURE_FORMATS) return write_picture(outputs, path, format, request, error);
     if (!write_data(path, format, request, error)) return false;
     if (format != FORMAT_VTI) return true;
     outputs->is_waiting = true;
@@ -124,7 +135,8 @@ bool outputs_write(Outputs *outputs, const WriteRequest *request, Error *error) 
 
 bool outputs_visit_growing(const Outputs *outputs, GrowingVisitor visitor, Error *error) {
     return record_visit_all(outputs->records, visitor, error) &&
-           series_visit_all(outputs->series, visitor, error);
+           series_visit_all(outputs->series, visitor, error) &&
+           animation_visit_all(outputs->animations, visitor, error);
 }
 
 const char *outputs_relative_path(const Outputs *outputs, const char *path) {
@@ -141,6 +153,8 @@ bool outputs_adopt(Outputs *outputs, GrowingFile file, const void *bytes, size_t
                record_adopt(&outputs->records, &file, error);
     if (strcmp(file.kind, "series") == 0 && strcmp(path_extension(path), ".pvd") == 0)
         return disk_write_file(path, bytes, length, error) && series_adopt(&outputs->series, &file, error);
+    if (strcmp(file.kind, "animation") == 0)
+        return animation_adopt(&outputs->animations, &file, bytes, length, error);
     return growing_file_refuse(&file, error);
 }
 

@@ -7,18 +7,23 @@
 
 #include <stddef.h>
 
+typedef struct Picture Picture;
+
 // Options that are not given are zero.
 typedef struct {
     const char *path;
-    // If the spec's path has values in it, its text without them: "out/u_.vti" for "out/u_{n:03}.vti".
+    // If the spec's path has values in it, the path without those that number the frames: "out/u_.vti" for
+    // "out/u_{n:03}.vti".
     const char *series;
     Geometry geometry; // after any slice
     const ItemView *items;
     int item_count;
-    bool has_time, has_range, has_scale;
-    double time, range[2], scale;
+    bool has_time, has_range, has_scale, has_fps;
+    double time, range[2], scale, fps;
     const char *colormap;
     const ItemView *hide, *lic; // on the same cells as the items; `lic` has a component for each grid axis
+    void *context;
+    void (*show)(void *context, const Picture *picture); // is given any picture that is drawn; may be NULL
 } WriteRequest;
 
 typedef struct Outputs Outputs;

@@ -84,24 +84,15 @@ static bool check_columns(const Record *record, const char *const *names, int co
     return true;
 }
 
-static bool write_at(int descriptor, const char *bytes, size_t length, int64_t offset) {
-    for (size_t done = 0; done < length;) {
-        ssize_t written = pwrite(descriptor, bytes + done, length - done, (off_t)done + offset);
-        if (written < 0 && errno != EINTR) return false;
-        if (written > 0) done += (size_t)written;
-    }
-    return true;
-}
-
 // The rows go in before a .npy header counts them. If they don't fit, the file is cut back to whole rows.
 static bool append(Record *record, const char *bytes, size_t length, Error *error) {
     int64_t rows = record->saved_rows + record->waiting_count / record->columns;
     int descriptor = open(record->real_path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) return disk_write_failed(record->path, errno, error);
     char header[NPY_HEADER_ROOM];
-    bool ok = write_at(descriptor, bytes, length, record->saved_bytes) &&
+    bool ok = disk_write_at(descriptor, bytes, length, record->saved_bytes) &&
               (record->format != FORMAT_NPY ||
-               write_at(descriptor, header, format_npy_header(record, rows, header), 0));
+               disk_write_at(descriptor, header, format_npy_header(record, rows, header), 0));
     int reason = ok ? 0 : errno;
     if (close(descriptor) != 0 && ok) reason = errno;
     if (reason) {

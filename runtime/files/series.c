@@ -15,7 +15,7 @@ struct Series {
     bool changed;
 };
 
-// "u_.vti" gives u.pvd, beside the frames. NULL if out of memory.
+// "u_.vti" gives u.pvd and "u__2.vti" u_2.pvd, beside the frames. NULL if out of memory.
 static char *pvd_path(const char *frame_path, const char *unnumbered) {
     static const char JOINTS[] = "_-. ";
     const char *start = unnumbered, *end = path_extension(unnumbered);
@@ -24,7 +24,12 @@ static char *pvd_path(const char *frame_path, const char *unnumbered) {
     char *path;
     int length = asprintf(&path, "%.*s%.*s%s.pvd", (int)(path_file_name(frame_path) - frame_path), frame_path,
                           (int)(end - start), start, start == end ? "series" : "");
-    return length < 0 ? NULL : path;
+    if (length < 0) return NULL;
+    char *name = path + (path_file_name(path) - path), *kept = name;
+    for (const char *at = name; *at; at++)
+        if (at[0] != at[1] || !strchr(JOINTS, *at)) *kept++ = *at;
+    *kept = 0;
+    return path;
 }
 
 // Takes over `path`.

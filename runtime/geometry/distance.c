@@ -112,7 +112,8 @@ static int sift(const Search *search, const Ball *ball, const Candidate *given, 
 }
 
 // The triangle with the nearest middle comes first, since it rules most others out.
-static void visit_cell(const Search *search, const CellBox *box, Point centre, const Candidate *given, int count) {
+static void visit_cell(const Search *search, const CellBox *box, Point centre, const Candidate *given,
+                       int count) {
     const Candidate *likeliest = given;
     double nearest = INFINITY;
     for (const Candidate *each = given; each < given + count; each++) {

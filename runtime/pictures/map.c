@@ -35,7 +35,10 @@ static Color cell_color(const Scene *scene, Range range, int column, int row) {
     return (Color){channel(share[0]), channel(share[1]), channel(share[2])};
 }
 
-static bool draw_cells(const Scene *scene, Canvas *canvas, Rectangle area, Range range, Error *error) {
+static bool draw_cells(const Scene *scene, Picture *picture, Rectangle area, Range range, Error *error) {
+    Canvas *canvas = &picture->canvas;
+    picture->subject = area;
+    picture->range = range;
     int scale = area.width / scene->columns;
     for (int row = 0; row < scene->rows; row++)
         for (int column = 0; column < scene->columns; column++) {
@@ -94,7 +97,8 @@ static int64_t even(int64_t pixels) {
     return pixels + pixels % 2;
 }
 
-static bool draw_with_bar(const Scene *scene, Canvas *canvas, int64_t width, int64_t height, Error *error) {
+static bool draw_with_bar(const Scene *scene, Picture *picture, int64_t width, int64_t height, Error *error) {
+    Canvas *canvas = &picture->canvas;
     int size = 1 + (int)fmin((double)width / 1400, (double)height / 200);
     int64_t inner_width = width > LEAST_WIDTH ? width : LEAST_WIDTH;
     if (!canvas_create(canvas, even(inner_width + 2 * MARGIN * (int64_t)size),
@@ -107,15 +111,15 @@ static bool draw_with_bar(const Scene *scene, Canvas *canvas, int64_t width, int
     Range range = color_range(scene);
     scene_draw_heading(scene, canvas, bar.x, bar.x + bar.width - size, area.y - HEADING_GAP * size, size);
     draw_color_bar(scene, canvas, bar, range, size);
-    return draw_cells(scene, canvas, area, range, error);
+    return draw_cells(scene, picture, area, range, error);
 }
 
-bool map_draw(const Scene *scene, Canvas *canvas, Error *error) {
+bool map_draw(const Scene *scene, Picture *picture, Error *error) {
     int longer = scene->columns > scene->rows ? scene->columns : scene->rows;
     int64_t scale = scene->scale ? scene->scale : longer < USUAL_SIDE ? USUAL_SIDE / longer : 1;
     int64_t width = scene->columns * scale, height = scene->rows * scale;
-    if (item_component_count(scene->item) == 1) return draw_with_bar(scene, canvas, width, height, error);
+    if (item_component_count(scene->item) == 1) return draw_with_bar(scene, picture, width, height, error);
     Range range = scene->request->has_range ? scene_range(scene) : (Range){0, 1};
-    return canvas_create(canvas, width, height, error) &&
-           draw_cells(scene, canvas, (Rectangle){0, 0, (int)width, (int)height}, range, error);
+    return canvas_create(&picture->canvas, width, height, error) &&
+           draw_cells(scene, picture, (Rectangle){0, 0, (int)width, (int)height}, range, error);
 }

@@ -56,14 +56,13 @@ static void choose_plane(const Geometry *geometry, Scene *scene) {
     scene->plane = count > 2 ? geometry->cells[2] / 2 : 0;
 }
 
-bool picture_draw(const WriteRequest *request, Canvas *canvas, Error *error) {
-    *canvas = (Canvas){0};
+bool picture_draw(const WriteRequest *request, Picture *picture, Error *error) {
+    *picture = (Picture){request, .is_plot = geometry_axis_count(&request->geometry) == 1};
     Scene scene = {
         .request = request, .item = request->items, .colormap = colormap_find(request->colormap, error)};
     if (!scene.colormap || !check_items(request, error) || !check_range(request, error) ||
         !choose_scale(request, &scene, error))
         return false;
     choose_plane(&request->geometry, &scene);
-    bool is_line = geometry_axis_count(&request->geometry) == 1;
-    return is_line ? plot_draw(&scene, canvas, error) : map_draw(&scene, canvas, error);
+    return picture->is_plot ? plot_draw(&scene, picture, error) : map_draw(&scene, picture, error);
 }

@@ -161,7 +161,8 @@ static Range value_range(const Scene *scene) {
     return (Range){fmax(range.low - margin, -DBL_MAX), fmin(range.high + margin, DBL_MAX)};
 }
 
-bool plot_draw(const Scene *scene, Canvas *canvas, Error *error) {
+bool plot_draw(const Scene *scene, Picture *picture, Error *error) {
+    Canvas *canvas = &picture->canvas;
     Plot plot = {.scene = scene, .canvas = canvas, .values = value_range(scene)};
     Tick ticks[MOST_TICKS];
     int tick_count = ruler_ticks(plot.values, MOST_VALUE_TICKS, ticks),
@@ -177,6 +178,8 @@ bool plot_draw(const Scene *scene, Canvas *canvas, Error *error) {
     int left = LEAST_LEFT_MARGIN;
     for (int i = 0; i < tick_count; i++) left = (int)fmax(left, font_width(ticks[i].label, LABEL) + 2 * GAP);
     plot.area = (Rectangle){left, TOP_MARGIN, canvas->width - right - left, HEIGHT};
+    picture->subject = plot.area;
+    picture->range = plot.values;
 
     scene_draw_heading(scene, canvas, left, left + plot.area.width - 1, TOP_MARGIN - 2 * GAP, 1);
     draw_gaps(&plot);

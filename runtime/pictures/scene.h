@@ -1,10 +1,9 @@
 // The plane or line of cells that a picture shows, and what all kinds of picture share.
 #pragma once
 
-#include "runtime/files/output.h"
 #include "runtime/pictures/colormap.h"
 #include "runtime/pictures/font.h"
-#include "runtime/pictures/ruler.h"
+#include "runtime/pictures/picture.h"
 
 enum { INK = 0x1f2430, FAINT_INK = 0x565e6c, NAN_COLOR = 0xff00ff };
 
@@ -27,8 +26,8 @@ Range scene_range(const Scene *scene);
 void scene_draw_heading(const Scene *scene, Canvas *canvas, int left, int right, int baseline, double size);
 
 // Each makes the canvas.
-bool map_draw(const Scene *scene, Canvas *canvas, Error *error);
-bool plot_draw(const Scene *scene, Canvas *canvas, Error *error);
+bool map_draw(const Scene *scene, Picture *picture, Error *error);
+bool plot_draw(const Scene *scene, Picture *picture, Error *error);
 
 // Shades the cells, already drawn in `area`, with streaks along the `lic` vector.
 bool lic_draw(const Scene *scene, Canvas *canvas, Rectangle area, Error *error);

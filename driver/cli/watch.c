@@ -1,0 +1,131 @@
+// A character shows two pixels: the upper half block in one colour, on a background of another.
+#include "driver/cli/watch.h"
+
+#include "core/integer.h"
+#include "runtime/clock.h"
+#include "runtime/files/format.h"
+#include "runtime/pictures/picture.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SPARE_ROWS = 3 }; // the caption, the progress line, and one line of what came before
+
+static const double frame_seconds = 0.04;
+
+bool watch_check(const Program *program, Error *error) {
+    VEC_EACH (instruction, program->instructions) {
+        if (instruction->kind != INSTRUCTION_WRITE) continue;
+        const char *end = instruction->text.items[instruction->text.count - 1].text;
+        if (format_of_path(end, PICTURE_FORMATS, "watch", error)) return true;
+    }
+    return error_set(
+        error, STATUS_BAD_INPUT,
+        "--watch shows the pictures that a run writes, and this one writes none; add a line such as "
+        "`write \"u.png\" u` to its loop");
+}
+
+static int brightness(Color color) {
+    return color.red + color.green + color.blue;
+}
+
+// The mean of the pixels that one of `across` by `down` stands for; of a plot the darkest, to keep its
+// curves.
+static Color shrunk_pixel(const Picture *picture, int64_t x, int64_t y, int across, int down) {
+    Rectangle area = picture->subject;
+    int64_t left = x * area.width / across, right = most(left + 1, (x + 1) * area.width / across);
+    int64_t top = y * area.height / down, bottom = most(top + 1, (y + 1) * area.height / down);
+    int64_t sum[3] = {0}, count = (right - left) * (bottom - top);
+    Color darkest = {UINT8_MAX, UINT8_MAX, UINT8_MAX};
+    for (int64_t j = top; j < bottom; j++)
+        for (int64_t i = left; i < right; i++) {
+            Color color = *canvas_pixel(&picture->canvas, area.x + i, area.y + j);
+            sum[0] += color.red;
+            sum[1] += color.green;
+            sum[2] += color.blue;
+            if (brightness(color) < brightness(darkest)) darkest = color;
+        }
+    return picture->is_plot ? darkest : (Color){sum[0] / count, sum[1] / count, sum[2] / count};
+}
+
+// The nearest of the levels 0, 95, 135, 175, 215 and 255 in the 256-colour cube.
+static int cube_level(int channel) {
+    return channel < 48 ? 0 : channel < 115 ? 1 : (channel - 35) / 40;
+}
+
+// `layer` is 38 for the letter and 48 for its background.
+static void put_color(FILE *stream, int layer, Color color, bool has_all_colors) {
+    if (has_all_colors)
+        fprintf(stream, "\033[%d;2;%d;%d;%dm", layer, color.red, color.green, color.blue);
+    else
+        fprintf(stream, "\033[%d;5;%dm", layer,
+                16 + 36 * cube_level(color.red) + 6 * cube_level(color.green) + cube_level(color.blue));
+}
+
+static void put_caption(FILE *stream, const Picture *picture, int columns) {
+    char low[LABEL_BYTES], high[LABEL_BYTES], line[512];
+    ruler_label(picture->range, picture->range.low, low);
+    ruler_label(picture->range, picture->range.high, high);
+    int length = snprintf(line, sizeof line, "%s from %s to %s, in %s", picture->request->items->name, low,
+                          high, picture->request->path);
+    length = (int)least(least(length, sizeof line - 1), columns);
+    while ((line[length] & 0xc0) == 0x80) length--; // not within a letter
+    fprintf(stream, "%.*s\033[K\n", length, line);
+}
+
+// Gives the count of lines.
+static int put_picture(FILE *stream, const Picture *picture) {
+    const char *claim = getenv("COLORTERM");
+    bool has_all_colors = claim && (strcmp(claim, "truecolor") == 0 || strcmp(claim, "24bit") == 0);
+    TerminalSize room = terminal_size();
+    Rectangle area = picture->subject;
+    double scale = fmin((room.columns - 1.0) / area.width, 2.0 * (room.rows - SPARE_ROWS) / area.height);
+    int columns = (int)fmax(1, rint(area.width * scale)), rows = (int)fmax(1, rint(area.height * scale / 2));
+    for (int row = 0; row < rows; row++) {
+        for (int column = 0; column < columns; column++) {
+            put_color(stream, 38, shrunk_pixel(picture, column, 2 * row, columns, 2 * rows), has_all_colors);
+            put_color(stream, 48, shrunk_pixel(picture, column, 2 * row + 1, columns, 2 * rows),
+                      has_all_colors);
+            fputs("▀", stream);
+        }
+        fputs("\033[0m\033[K\n", stream);
+    }
+    put_caption(stream, picture, room.columns - 1);
+    return rows + 1;
+}
+
+// Short of memory, the older picture stays.
+void watch_take(Watch *watch, const Picture *picture) {
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&text, &length);
+    if (!stream) return;
+    int rows = put_picture(stream, picture);
+    bool is_whole = !ferror(stream);
+    is_whole &= fclose(stream) == 0;
+    free(is_whole ? watch->text : text);
+    if (is_whole) *watch = (Watch){watch->console, text, rows, true, watch->drawn_at};
+    watch_refresh(watch);
+}
+
+static void draw(Watch *watch) {
+    console_draw_above(watch->console, watch->text, watch->rows);
+    watch->is_new = false;
+    watch->drawn_at = clock_seconds();
+}
+
+void watch_refresh(Watch *watch) {
+    if (!watch->text || !watch->console->is_terminal) return;
+    bool is_wiped = watch->console->rows_above == 0;
+    if (is_wiped || (watch->is_new && clock_seconds() - watch->drawn_at >= frame_seconds)) draw(watch);
+}
+
+void watch_close(Watch *watch) {
+    if (!watch->text) return;
+    draw(watch);
+    watch->console->rows_above = 0;
+    free(watch->text);
+    watch->text = NULL;
+}

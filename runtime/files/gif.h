@@ -1,0 +1,13 @@
+// The parts of an animated GIF. Faults of the stream are left in it.
+#pragma once
+
+#include "runtime/pictures/canvas.h"
+
+#include <stdio.h>
+
+enum { GIF_LONGEST_SIDE = 65535, GIF_TRAILER = 0x3b };
+
+// For a film that loops.
+void gif_write_header(FILE *stream, const Canvas *canvas);
+// Each frame has its own palette.
+bool gif_write_frame(FILE *stream, const Canvas *canvas, double fps, Error *error);

@@ -1,0 +1,261 @@
+// Stopping a run that has gone non-finite. Checks fall due by the work launched, not by the clock, so that a
+// run always stops at the same step.
+#include "runtime/state.h"
+
+#include <math.h>
+
+enum {
+    WORK_PER_CHECK = 256, // times a check's own
+    IN_CACHE_FACTOR = 4,  // there, kernels outrun the host's search, which has no wide vectors
+    MOST_FUSED_GAIN = 8,
+    FIRST_LOOK_STEPS = 4,
+    // The time of a launch, and of waiting for a GPU, as the bytes that could be moved instead.
+    HOST_LAUNCH_BYTES = 4 << 10,
+    GPU_LAUNCH_BYTES = 8 << 20,
+    LAUNCHES_PER_WAIT = 8,
+};
+
+// ---- What is watched: the declared fields that change after their initialisers
+
+static void note_changes(const Program *program, const Routine *routine, bool *changes) {
+    for (int at = routine->first; at <= routine->last; at++) {
+        if (program->instructions.items[at].kind != INSTRUCTION_LAUNCH) continue;
+        const Kernel *kernel = &program->kernels.items[program->instructions.items[at].ref];
+        VEC_EACH (store, kernel->stores) changes[store->array] = true;
+        VEC_EACH (swap, kernel->swaps) changes[swap->a] = changes[swap->b] = true;
+    }
+}
+
+void finite_set_up(Simulation *simulation) {
+    const Program *program = simulation->program;
+    Arena *arena = &simulation->arena;
+    FiniteWatch *watch = &simulation->finite;
+    bool *changes = ARENA_NEW(arena, bool, program->arrays.count);
+    VEC_EACH (routine, program->routines)
+        if (routine->kind != ROUTINE_START) note_changes(program, routine, changes);
+    bool is_wanted = !simulation->options.allow_non_finite && !simulation->options.no_expects;
+    for (int i = 0; is_wanted && i < program->arrays.count; i++) {
+        const Array *array = &program->arrays.items[i];
+        if (changes[i] && array->storage != STORAGE_TRUTH && array->field >= 0 &&
+            program->fields.items[array->field].role == FIELD_DECLARED)
+            VEC_PUSH(arena, watch->arrays, i);
+    }
+    watch->searches = ARENA_NEW(arena, Search, watch->arrays.count);
+    watch->marks = ARENA_NEW(arena, Marks, watch->arrays.count);
+}
+
+static bool changes_watched(const Simulation *simulation, const Instruction *instruction) {
+    if (instruction->kind != INSTRUCTION_LAUNCH) return false;
+    VEC_EACH (store, simulation->program->kernels.items[instruction->ref].stores)
+        VEC_EACH (array, simulation->finite.arrays)
+            if (store->array == *array) return true;
+    return false;
+}
+
+// A step is counted at its end, which may come after its `write`s.
+static int64_t steps_begun(const Simulation *simulation) {
+    const Instruction *instructions = simulation->program->instructions.items;
+    const Routine *routine = &simulation->program->routines.items[simulation->position.routine];
+    bool has_begun = false, will_end = false;
+    int next = simulation->position.instruction;
+    for (int at = next - 1; !has_begun && at >= routine->first && instructions[at].kind != INSTRUCTION_STEP;
+         at--)
+        has_begun = changes_watched(simulation, &instructions[at]);
+    for (int at = next; has_begun && !will_end && at < routine->last; at++)
+        will_end = instructions[at].kind == INSTRUCTION_STEP;
+    return simulation->statistics.steps + will_end;
+}
+
+// ---- Searching
+
+static Search whole_array(const Simulation *simulation, int array) {
+    Search search = {&simulation->buffers[array], simulation->program->arrays.items[array].storage,
+                     .layout = array_layout(simulation, array)};
+    if (search.buffer->handle) search.end = search.layout.elements;
+    return search;
+}
+
+static bool find(Simulation *simulation, const Search *searches, int count, Marks *marks, Error *error) {
+    return non_finite_find(simulation->device, &simulation->finite.finder, searches, count, marks, error);
+}
+
+static int64_t lowest(const Marks *marks, int axis) {
+    return INT32_MAX - marks->below[axis];
+}
+
+// Trouble spreads from where it began, so this takes a cell from the middle of it, axis by axis.
+static bool find_middle(Simulation *simulation, Search *search, Marks marks, int64_t cell[MAX_AXES],
+                        Error *error) {
+    for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
+        int64_t first = search->first, stride = search->layout.stride[axis];
+        const int64_t choices[] = {(lowest(&marks, axis) + marks.above[axis] - 1) / 2, lowest(&marks, axis)};
+        marks = (Marks){0};
+        for (int i = 0; i < COUNT_OF(choices) && !marks.above[0]; i++) {
+            cell[axis] = choices[i];
+            search->first = first + cell[axis] * stride;
+            search->end = search->first + stride;
+            if (!find(simulation, search, 1, &marks, error)) return false;
+        }
+    }
+    return true;
+}
+
+// ---- The report
+
+// "ix = 3, iy = 4", or with a `last` cell "ix = 3..5, iy = 4".
+static void add_cells(Text *text, unsigned axes, const int64_t first[MAX_AXES],
+                      const int64_t last[MAX_AXES]) {
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        if (!(axes >> axis & 1)) continue;
+        text_format(text, "%si%c = %lld", axes & ((1U << axis) - 1) ? ", " : "", "xyz"[axis],
+                    (long long)first[axis]);
+        if (last[axis] > first[axis]) text_format(text, "..%lld", (long long)last[axis]);
+    }
+}
+
+static bool report(Simulation *simulation, int array, const Marks *marks, Error *error) {
+    Search search = whole_array(simulation, array);
+    int64_t cell[MAX_AXES], low[MAX_AXES], high[MAX_AXES], size = storage_bytes(search.storage);
+    double bits = 0;
+    if (!find_middle(simulation, &search, *marks, cell, error) ||
+        !simulation->device->ops->read(simulation->device, search.buffer, search.first * size, size, &bits,
+                                       error))
+        return false;
+    double value = component_get(&(ComponentView){&bits, .storage = search.storage}, (int64_t[MAX_AXES]){0});
+    const Array *of = &simulation->program->arrays.items[array];
+    const Field *field = &simulation->program->fields.items[of->field];
+    Text text = {.arena = &simulation->arena};
+    text_format(&text, "`%s` went non-finite between steps %lld and %lld: ", field->name,
+                (long long)simulation->finite.finite_at, (long long)simulation->finite.checked_at);
+    if (field->rank) text_format(&text, "its component %d", array - field->first_array);
+    text_format(&text, "%s is %s in the cell ", field->rank ? "" : "it", isnan(value) ? "NaN" : "infinite");
+    add_cells(&text, of->axes, cell, cell);
+    bool has_spread = false;
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        low[axis] = lowest(marks, axis);
+        high[axis] = marks->above[axis] - 1;
+        has_spread |= high[axis] > low[axis];
+    }
+    if (has_spread) text_add(&text, ", amid others in ");
+    if (has_spread) add_cells(&text, of->axes, low, high);
+    return error_at_site(simulation->program, field->site, error, STATUS_WRONG_RESULT, "%s",
+                         text_string(&text));
+}
+
+// ---- Checking
+
+typedef struct {
+    Simulation *simulation;
+    Error *error;
+} Check;
+
+static bool check(void *context) {
+    Simulation *simulation = ((Check *)context)->simulation;
+    Error *error = ((Check *)context)->error;
+    FiniteWatch *watch = &simulation->finite;
+    for (int i = 0; i < watch->arrays.count; i++)
+        watch->searches[i] = whole_array(simulation, watch->arrays.items[i]);
+    watch->checked_at = steps_begun(simulation);
+    if (!find(simulation, watch->searches, watch->arrays.count, watch->marks, error)) return false;
+    for (int i = 0; i < watch->arrays.count; i++)
+        if (watch->marks[i].above[0])
+            return report(simulation, watch->arrays.items[i], &watch->marks[i], error);
+    watch->finite_at = watch->checked_at;
+    return true;
+}
+
+bool simulation_check_finite(Simulation *simulation, Error *error) {
+    return arena_protect(&simulation->arena, check, &(Check){simulation, error}, error);
+}
+
+static bool has_news(const Simulation *simulation) {
+    const FiniteWatch *watch = &simulation->finite;
+    RoutineKind kind = simulation->program->routines.items[simulation->position.routine].kind;
+    return watch->arrays.count && steps_begun(simulation) > watch->checked_at && kind != ROUTINE_FINISH &&
+           simulation_is_between_passes(simulation);
+}
+
+bool finite_at_return(Simulation *simulation, Error *error) {
+    bool ends_run = simulation->program->routines.items[simulation->position.routine].kind == ROUTINE_RUN;
+    return !ends_run || !has_news(simulation) || simulation_check_finite(simulation, error);
+}
+
+// A formula may give NaN on purpose, so doubts bring on only one check between two regular ones.
+bool finite_on_doubt(Simulation *simulation, Error *error) {
+    if (!has_news(simulation) || simulation->finite.was_doubted) return true;
+    simulation->finite.was_doubted = true;
+    return simulation_check_finite(simulation, error);
+}
+
+bool finite_before_write(Simulation *simulation, const Write *write, Error *error) {
+    VEC_EACH (item, write->items) {
+        const Field *field = &simulation->program->fields.items[item->field];
+        for (int i = 0; i < field->components && has_news(simulation); i++) {
+            Search search = whole_array(simulation, field->first_array + i);
+            Marks marks = {0};
+            if (search.storage != STORAGE_TRUTH && !find(simulation, &search, 1, &marks, error)) return false;
+            if (marks.above[0]) return finite_on_doubt(simulation, error);
+        }
+    }
+    return true;
+}
+
+void finite_explain_failure(Simulation *simulation, Error *error) {
+    Error finding;
+    if (error->status != STATUS_WRONG_RESULT || !has_news(simulation)) return;
+    if (simulation_check_finite(simulation, &finding) || finding.status != STATUS_WRONG_RESULT) return;
+    bool located = error->located;
+    error_set(error, STATUS_WRONG_RESULT, "%s\n%s", error->message, finding.message);
+    error->located = located;
+}
+
+// ---- When a regular check is due
+
+static double launch_cost(const Simulation *simulation, double bytes) {
+    return fmax(bytes, simulation->device->info.limits.is_gpu ? GPU_LAUNCH_BYTES : HOST_LAUNCH_BYTES);
+}
+
+static double work_launched(const Simulation *simulation) {
+    const Program *program = simulation->program;
+    double work = 0;
+    for (int k = 0; k < program->kernels.count; k++) {
+        const Launcher *launcher = &simulation->launchers[k];
+        double bytes = 0;
+        VEC_EACH (array, launcher->arrays) bytes += storage_bytes(program->arrays.items[*array].storage);
+        for (int axis = 0; axis < MAX_AXES; axis++)
+            bytes *= MAX(launcher->launch.box_high[axis] - launcher->launch.box_low[axis], 0);
+        work += (double)simulation->kernel_launches[k] * launch_cost(simulation, bytes);
+    }
+    return work;
+}
+
+// A fused pass does the work of several steps in the time of one.
+static double work_between_checks(const Simulation *simulation) {
+    const Program *program = simulation->program;
+    double cost = LAUNCHES_PER_WAIT * launch_cost(simulation, 0);
+    VEC_EACH (array, simulation->finite.arrays)
+        cost += launch_cost(simulation, (double)layout_of(program, simulation->grid, *array).elements *
+                                            storage_bytes(program->arrays.items[*array].storage));
+    bool is_in_cache = cost < (double)simulation->device->last_cache_bytes;
+    return cost * WORK_PER_CHECK *
+           MAX(MIN(simulation->statistics.deepest_pass, MOST_FUSED_GAIN), is_in_cache ? IN_CACHE_FACTOR : 1);
+}
+
+bool finite_after_step(Simulation *simulation, Error *error) {
+    FiniteWatch *watch = &simulation->finite;
+    int64_t steps = simulation->statistics.steps;
+    if (steps < watch->next_look || !has_news(simulation)) return true;
+    double work = work_launched(simulation),
+           per_step = (work - watch->work_seen) / (double)(steps - watch->looked_at);
+    bool is_first = watch->looked_at == 0;
+    watch->work_seen = work;
+    watch->looked_at = steps;
+    watch->next_look = steps + FIRST_LOOK_STEPS;
+    if (is_first || per_step <= 0) return true;
+    int64_t interval = (int64_t)ceil(work_between_checks(simulation) / per_step);
+    bool is_due = steps - watch->checked_at >= interval;
+    // The steps may grow heavier, so the pace is measured again long before.
+    watch->next_look = least((is_due ? steps : watch->checked_at) + interval, 2 * steps);
+    watch->was_doubted &= !is_due;
+    return !is_due || simulation_check_finite(simulation, error);
+}

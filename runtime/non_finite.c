@@ -1,0 +1,173 @@
+// An element is not finite if its exponent is all ones. One addition tests all those in a 64-bit word.
+#include "runtime/non_finite.h"
+
+#include "core/embedded.h"
+#include "runtime/devices/host.h"
+#include "runtime/files/file_array.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    HOST_CHUNK = 4096,
+    GROUP_THREADS = 256,
+    GROUPS_PER_UNIT = 16,
+    POINTERS = 2,
+    PARAMETERS = 12,
+    SLOTS = 64
+};
+
+static const uint64_t signs = 0x8000800080008000;
+
+static uint64_t exponents_of(Storage storage) {
+    return storage == STORAGE_F16   ? 0x7c007c007c007c00
+           : storage == STORAGE_F32 ? 0x7f8000007f800000
+                                    : 0x7ff0ULL << 48;
+}
+
+static uint64_t carries_of(uint64_t exponents) {
+    return exponents & ~(exponents << 1);
+}
+
+// ---- On the host
+
+typedef uint64_t __attribute__((aligned(1), may_alias)) LooseWord;
+
+// It may look a few elements too far, into the array's margin.
+static bool is_suspect(const Search *search, int64_t first, int64_t end) {
+    int size = storage_bytes(search->storage);
+    const char *bytes = (const char *)search->buffer->handle + first * size;
+    uint64_t exponents = exponents_of(search->storage), carries = carries_of(exponents), all = 0;
+    int64_t words = ceil_div((end - first) * size, sizeof all);
+#pragma omp simd reduction(| : all)
+    for (int64_t i = 0; i < words; i++) all |= (((const LooseWord *)bytes)[i] & exponents) + carries;
+    return all & signs;
+}
+
+static bool is_non_finite(const Search *search, int64_t at) {
+    int size = storage_bytes(search->storage);
+    uint16_t top, exponent = exponents_of(search->storage) >> 48;
+    memcpy(&top, (const char *)search->buffer->handle + at * size + (HOST_IS_BIG_ENDIAN ? 0 : size - 2),
+           sizeof top);
+    return (top & exponent) == exponent;
+}
+
+static void mark_cells(const Search *search, int64_t first, int64_t end, int32_t *below, int32_t *above) {
+    const Layout *layout = &search->layout;
+    for (int64_t row = first / layout->stride[1]; row * layout->stride[1] < end; row++) {
+        int64_t start = row * layout->stride[1], from = most(first, start),
+                to = least(end, start + layout->cells[0]);
+        if (from >= to || !is_suspect(search, from, to)) continue;
+        for (int64_t at = from; at < to; at++) {
+            if (!is_non_finite(search, at)) continue;
+            int64_t cell[MAX_AXES] = {at - start, row % layout->cells[1], row / layout->cells[1]};
+            for (int axis = 0; axis < MAX_AXES; axis++) {
+                raise_to(&below[axis], INT32_MAX - cell[axis]);
+                raise_to(&above[axis], cell[axis] + 1);
+            }
+        }
+    }
+}
+
+static void search_on_host(const Device *device, const Search *search, Marks *marks) {
+    int32_t below[MAX_AXES] = {0}, above[MAX_AXES] = {0};
+    int threads = host_threads_for(device, (search->end - search->first) * storage_bytes(search->storage));
+#pragma omp parallel for schedule(static) num_threads(threads) if (threads > 1) reduction(max : below, above)
+    for (int64_t first = search->first; first < search->end; first += HOST_CHUNK) {
+        int64_t end = least(first + HOST_CHUNK, search->end);
+        if (is_suspect(search, first, end)) mark_cells(search, first, end, below, above);
+    }
+    host_rest_threads(device, threads);
+    memcpy(marks->below, below, sizeof below);
+    memcpy(marks->above, above, sizeof above);
+}
+
+// ---- On a GPU
+
+struct Finder {
+    void *module;
+    Buffer marks; // SLOTS of them, zero between calls
+    KernelParameter parameters[PARAMETERS];
+    Word words[PARAMETERS];
+    KernelCode code;
+    Launch launch;
+};
+
+static bool set_up(Device *device, Finder *finder, Error *error) {
+    int threads = GROUP_THREADS;
+    while (threads > 1 && threads > device->info.limits.group_threads) threads /= 2;
+    for (int i = 0; i < PARAMETERS; i++)
+        finder->parameters[i].kind = i < POINTERS ? PARAMETER_ARRAY : PARAMETER_STRIDE; // or any other i64
+    finder->code = (KernelCode){.entry = "find_non_finite",
+                                .parameters = {finder->parameters, PARAMETERS, PARAMETERS},
+                                .tile = {threads, 1, 1},
+                                .group = {threads, 1, 1}};
+    finder->launch = (Launch){.high = {1, 1, 1}, .code = &finder->code, .parameters = finder->words};
+    return device_allocate(device, SLOTS * sizeof(Marks), "the search for NaNs", &finder->marks, error) &&
+           device_ready_compiler(device, error) &&
+           device->ops->build(device, embedded_text("templates/non_finite.cu"), false, &finder->module,
+                              error) &&
+           device->ops->bind(device, finder->module, &finder->launch, error);
+}
+
+void non_finite_forget(Device *device, Finder *finder) {
+    if (!finder) return;
+    if (finder->launch.function) device->ops->unbind(device, &finder->launch);
+    if (finder->module) device->ops->unload(device, finder->module);
+    device_release(device, &finder->marks);
+    free(finder);
+}
+
+static bool launch_search(Device *device, Finder *finder, const Search *search, int slot, Error *error) {
+    uint64_t exponents = exponents_of(search->storage);
+    int packing = __builtin_ctz(sizeof exponents / storage_bytes(search->storage));
+    const Layout *layout = &search->layout;
+    const int64_t numbers[PARAMETERS - POINTERS] = {search->buffer->start / (int64_t)sizeof exponents,
+                                                    search->first,
+                                                    search->end,
+                                                    packing,
+                                                    (int64_t)exponents,
+                                                    (int64_t)carries_of(exponents),
+                                                    layout->cells[0],
+                                                    layout->stride[1],
+                                                    layout->cells[1],
+                                                    slot};
+    finder->words[0].pointer = search->buffer->handle;
+    finder->words[1].pointer = finder->marks.handle;
+    for (int i = POINTERS; i < PARAMETERS; i++) finder->words[i].i64 = numbers[i - POINTERS];
+    int64_t most_threads = (int64_t)device->info.limits.compute_units * GROUPS_PER_UNIT * GROUP_THREADS;
+    finder->launch.high[0] = (int32_t)least(((search->end - search->first) >> packing) + 1, most_threads);
+    return device->ops->launch(device, &finder->launch, error);
+}
+
+// At most SLOTS searches.
+static bool search_on_device(Device *device, Finder *finder, const Search *searches, int count, Marks *marks,
+                             Error *error) {
+    static const Marks none[SLOTS];
+    int64_t bytes = count * (int64_t)sizeof *marks;
+    for (int i = 0; i < count; i++)
+        if (!launch_search(device, finder, &searches[i], i, error)) return false;
+    if (!device->ops->read(device, &finder->marks, 0, bytes, marks, error)) return false;
+    return memcmp(marks, none, bytes) == 0 ||
+           device->ops->write(device, &finder->marks, 0, bytes, none, error);
+}
+
+static bool ready(Device *device, Finder **finder, Error *error) {
+    if (*finder) return true;
+    *finder = calloc(1, sizeof **finder);
+    if (!*finder) return error_out_of_memory(error);
+    if (set_up(device, *finder, error)) return true;
+    non_finite_forget(device, *finder);
+    *finder = NULL;
+    return false;
+}
+
+bool non_finite_find(Device *device, Finder **finder, const Search *searches, int count, Marks *marks,
+                     Error *error) {
+    for (int i = 0; device->is_host && i < count; i++) search_on_host(device, &searches[i], &marks[i]);
+    for (int i = 0; !device->is_host && i < count; i += SLOTS)
+        if (!ready(device, finder, error) ||
+            !search_on_device(device, *finder, searches + i, MIN(SLOTS, count - i), marks + i, error))
+            return false;
+    return true;
+}

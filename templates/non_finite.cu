@@ -1,0 +1,43 @@
+// Bounds the cells of an array that are NaN or infinite. It is CUDA and OpenCL alike; see
+// runtime/non_finite.c.
+#ifdef __OPENCL_VERSION__
+#define KERNEL __kernel
+#define GLOBAL __global
+#define THREAD get_global_id(0)
+#define THREADS get_global_size(0)
+#define RAISE_TO atomic_max
+typedef long i64;
+typedef ulong u64;
+#else
+#define KERNEL extern "C" __global__
+#define GLOBAL
+#define THREAD (blockIdx.x * blockDim.x + threadIdx.x)
+#define THREADS (gridDim.x * blockDim.x)
+#define RAISE_TO atomicMax
+typedef long long i64;
+typedef unsigned long long u64;
+#endif
+
+// The array starts at the word `start`, and a word holds 2^`packing` elements. Adding `carries` to a word's
+// `exponents` reaches the sign of each element that is not finite.
+KERNEL void find_non_finite(GLOBAL const u64 *words, GLOBAL int *marks, i64 start, i64 first, i64 end,
+                            i64 packing, u64 exponents, u64 carries, i64 nx, i64 row, i64 ny, i64 slot) {
+    words += start;
+    int own[6] = {0, 0, 0, 0, 0, 0};
+    int exponent = (int)(exponents >> 48);
+    for (i64 word = (first >> packing) + THREAD; word << packing < end; word += THREADS) {
+        i64 from = word << packing, to = (word + 1) << packing;
+        if (to <= end && !(((words[word] & exponents) + carries) & 0x8000800080008000)) continue;
+        for (i64 at = from < first ? first : from; at < to && at < end; at++) {
+            int top = ((GLOBAL const unsigned short *)words)[((at + 1) << (2 - packing)) - 1];
+            if ((top & exponent) != exponent || at % row >= nx) continue;
+            int cell[3] = {(int)(at % row), (int)(at / row % ny), (int)(at / row / ny)};
+            for (int axis = 0; axis < 3; axis++) {
+                own[axis] = max(own[axis], 0x7fffffff - cell[axis]);
+                own[3 + axis] = max(own[3 + axis], cell[axis] + 1);
+            }
+        }
+    }
+    for (int i = 0; i < 6; i++)
+        if (own[i]) RAISE_TO(marks + 6 * slot + i, own[i]);
+}

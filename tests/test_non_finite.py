@@ -1,0 +1,89 @@
+"""A run that goes non-finite stops."""
+
+import re
+
+import numpy as np
+import pytest
+
+REF = ("--backend", "ref")
+REPORT = r"`(\w+)` went non-finite between steps (\d+) and (\d+): (.*)"
+
+
+def finding(done):
+    name, first, last, rest = re.search(REPORT, done.stderr).groups()
+    return name, int(first), int(last), rest
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("storage", "bad", "word"),
+    [("f16", "1e5", "infinite"), ("f32", "0 / zero", "NaN"), ("f64", "-1 / zero", "infinite")],
+)
+def test_names_the_field_the_cell_and_the_steps(box, backend, storage, bad, word):
+    """The largest finite numbers pass, and so does the padding, where kernels may leave infinities."""
+    largest = np.finfo(f"f{int(storage[1:]) // 8}").max
+    spec = f"""
+        grid 13, 6, 5
+        param zero = 0, n = 0, value = 1
+        field one : {storage} = 1
+        field u(2) : {storage}
+        let near = abs(ix - 9) + abs(iy - 2) + abs(iz - 3) <= 1
+        kernel step {{ u = [{float(largest)!r} / one, near ? value : -one] }}
+        run {{ repeat 60000 {{ n += 1; value = n < 5000 ? 1 : {bad}; step() }} }}
+    """
+    name, first, last, rest = finding(box.run(spec, *backend.options, status=1))
+    assert name == "u" and first < 5000 <= last < 50000
+    assert rest == (
+        f"its component 1 is {word} in the cell ix = 9, iy = 2, iz = 3, "
+        "amid others in ix = 8..10, iy = 1..3, iz = 2..4"
+    )
+
+
+@pytest.mark.gpu
+def test_the_last_cell_of_a_line_is_seen_at_the_end(box, backend):
+    spec = "grid 4, 7; field u along Y : f16; run { repeat 3 { u = 1 / (6 - iy) } }"
+    assert finding(box.run(spec, *backend.options, status=1)) == (
+        "u",
+        0,
+        3,
+        "it is infinite in the cell iy = 6",
+    )
+
+
+GROWTH = """
+    grid 5, 4
+    field u = ix == 1 and iy == 3 or ix == 4 and iy == 0 ? 1 : 0
+    run {{ for n in 1..9 {{ u *= 1e100; {} }} }}
+"""
+
+
+def test_earlier_outputs_stay(box):
+    done = box.run(
+        GROWTH.format('record "a.csv" n; write "a.npy" v = 2 * u'), "--out", "u=u.npy", *REF, status=1
+    )
+    assert finding(done) == (
+        "u",
+        0,
+        4,
+        "it is infinite in the cell ix = 4, iy = 0, amid others in ix = 1..4, iy = 0..3",
+    )
+    assert np.load(box / "a.npy").max() == pytest.approx(2e300) and np.isinf(np.load(box / "u.npy")[3, 1])
+    assert (box / "a.csv").read_text().split() == ["n", "1", "2", "3", "4"]
+    box.run(GROWTH.format('record "a.csv" top = maximum(u)'), *REF, status=1)
+    assert len((box / "a.csv").read_text().split()) == 1 + 3
+
+
+def test_a_failed_expect_names_the_cause(box):
+    done = box.run(GROWTH.format('expect total(u) < 1e305, "odd"'), *REF, status=1)
+    assert "expect failed: odd" in done.stderr and finding(done)[:3] == ("u", 0, 4)
+
+
+def test_what_may_be_non_finite(box):
+    box.run(GROWTH.format('write "a.npy" u'), "--allow-non-finite", *REF)
+    spec = """
+        grid 4
+        field fixed = 1 / ix, u
+        run { repeat 3000 { field work like u = fixed; u = min(work, 2) }; write "a.npy" v = u / ix }
+    """
+    box.run(spec, *REF)
+    assert np.isinf(np.load(box / "a.npy")[0])
