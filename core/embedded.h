@@ -1,9 +1,10 @@
-// Files built into the library: specs/lib/, templates/ and core/math/*.h.
+// Files built into the library: specs/, templates/ and core/math/*.h.
 #pragma once
 
 typedef struct {
     const char *path; // from the repository's root
-    const char *text;
+    const char *text; // ends with a zero, which `bytes` does not count
+    unsigned bytes;
 } EmbeddedFile;
 
 extern const EmbeddedFile embedded_files[]; // ends with a null path

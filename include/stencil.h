@@ -3,6 +3,7 @@
 // A function that can fail returns a status and, unless `error` is NULL, describes the failure there. None
 // exits, prints or depends on the locale. There is no global state: a program may serve several threads at
 // once, and a simulation one at a time. Every options struct starts as all zeros, and may be NULL.
+// Later releases take new members from `reserved`, so a built program goes on working with them.
 #ifndef STENCIL_H
 #define STENCIL_H
 
@@ -36,7 +37,7 @@ typedef struct {
 
 // ---- Programs
 
-// A compiled spec. It comes from stencil_compile_*, or from a library that `stencilc gen` wrote.
+// A compiled spec.
 typedef struct stencil_program stencil_program;
 
 typedef struct {
@@ -52,6 +53,7 @@ typedef struct {
     const char *schedule;  // as --schedule
     int tile[2];           // as --tile
     int fuse;              // as --fuse
+    void *reserved[8];
 } stencil_compile_options;
 
 stencil_status stencil_compile_file(stencil_program **program, const char *path,
@@ -91,8 +93,10 @@ typedef struct {
     int parameter_count;
     const char *output_folder;                      // for relative paths in `write` and `record`
     void (*print)(void *context, const char *line); // takes the lines of `print`; NULL drops them
+    void (*warn)(void *context, const char *line);  // likewise, doubts about an input, such as an open mesh
     void *context;
     const volatile sig_atomic_t *stop; // while it is not zero, running ends early with STENCIL_STOPPED
+    void *reserved[8];
 } stencil_options;
 
 // Opens the device and runs the initialisers. The program must outlive the simulation.
@@ -100,6 +104,7 @@ stencil_status stencil_create(stencil_simulation **simulation, const stencil_pro
                               const stencil_options *options, stencil_error *error);
 void stencil_destroy(stencil_simulation *simulation); // accepts NULL
 
+const stencil_program *stencil_program_of(const stencil_simulation *simulation);
 const char *stencil_backend(const stencil_simulation *simulation); // never "auto"
 const char *stencil_device_name(const stencil_simulation *simulation);
 // Gives the number of axes. The counts are x first, and 1 along the other axes.
@@ -115,7 +120,7 @@ stencil_status stencil_advance(stencil_simulation *simulation, int64_t steps, st
 
 // ---- Parameters and fields
 
-typedef enum { STENCIL_BOOL, STENCIL_F32, STENCIL_F64 } stencil_type;
+typedef enum { STENCIL_BOOL, STENCIL_F32, STENCIL_F64, STENCIL_F16 /* only in a view */ } stencil_type;
 
 // As NumPy has it: (nz, ny, nx) without the absent axes, then the components. The last index runs fastest.
 typedef struct {
@@ -141,6 +146,41 @@ stencil_status stencil_read_field(stencil_simulation *simulation, const char *na
                                   void *values, size_t count, stencil_error *error);
 stencil_status stencil_write_field(stencil_simulation *simulation, const char *name, stencil_type type,
                                    const void *values, size_t count, stencil_error *error);
+
+// One component of a field, where it lies. Its axes are (nz, ny, nx) without the absent ones.
+typedef struct {
+    void *data; // a host pointer on ref and omp, a device pointer on cuda, and a cl_mem on opencl
+    stencil_type type;
+    int rank;
+    int64_t extent[3];
+    int64_t stride[3]; // in elements
+    double bias;       // the value is what is stored plus this: a lattice's weight
+} stencil_view;
+
+// For reading and writing without a copy. Kernels swap buffers, so ask again after each call that runs any.
+// The memory itself lasts as long as the simulation. Components are counted with the last index fastest.
+stencil_status stencil_view_field(stencil_simulation *simulation, const char *name, int component,
+                                  stencil_view *view, stencil_error *error);
+
+// ---- For the files that `stencilc gen` writes
+
+typedef struct {
+    const char *name;
+    void (*function)(void);
+} stencil_generated_kernel;
+
+typedef struct {
+    int abi; // says which members follow the next two, and how the kernels are launched
+    const char *name, *version;
+    const char *plan;
+    const char *cuda, *opencl;           // their sources, or NULL
+    const stencil_generated_kernel *omp; // ends with a null name; or NULL
+    int (*omp_is_exact)(void);
+} stencil_generated;
+
+// As stencil_create.
+stencil_status stencil_create_generated(stencil_simulation **simulation, const stencil_generated *generated,
+                                        const stencil_options *options, stencil_error *error);
 
 #ifdef __cplusplus
 }

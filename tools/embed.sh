@@ -12,7 +12,7 @@ done
 echo 'const EmbeddedFile embedded_files[] = {'
 n=0
 for file in "$@"; do
-    echo "    {\"$file\", (const char *)file$n},"
+    echo "    {\"$file\", (const char *)file$n, sizeof file$n - 1},"
     n=$((n + 1))
 done
-echo '    {0, 0}};'
+echo '    {0, 0, 0}};'

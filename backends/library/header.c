@@ -1,7 +1,7 @@
 // Prints NAME.h: stencil.h's functions, named and typed for one spec.
 #include "backends/library/header.h"
 
-#include "backends/library/initialiser.h"
+#include "backends/library/c_text.h"
 #include "backends/library/template.h"
 #include "core/identifier.h"
 
@@ -11,23 +11,8 @@ typedef struct {
     Text text;
     const Program *program;
     const char *prefix;
-    VEC(const char *) identifiers; // in use
+    NameSet names;
 } Header;
-
-static bool is_in_use(const Header *header, const char *identifier) {
-    VEC_EACH (other, header->identifiers)
-        if (strcmp(*other, identifier) == 0) return true;
-    return false;
-}
-
-// Two of a spec's names, such as ω and omega, may be spelled alike in C.
-static const char *unique_identifier(Header *header, const char *name) {
-    Arena *arena = header->text.arena;
-    const char *stem = name_as_identifier(arena, name), *identifier = stem;
-    for (int n = 2; is_in_use(header, identifier); n++) identifier = arena_format(arena, "%s_%d", stem, n);
-    VEC_PUSH(arena, header->identifiers, identifier);
-    return identifier;
-}
 
 typedef struct {
     const char *type, *tag; // in C, and as a stencil_type
@@ -36,13 +21,11 @@ typedef struct {
 static void add_functions(Header *header, const char *template, const char *name, const char *shape,
                           ElementType element) {
     Arena *arena = header->text.arena;
-    Text literal = {.arena = arena};
-    text_add_c_string(&literal, name, strlen(name));
     template_fill(&header->text, template,
                   (Blank[]){{"prefix", header->prefix},
-                            {"identifier", unique_identifier(header, name)},
+                            {"identifier", names_take(&header->names, name)},
                             {"name", name_as_comment(arena, name)},
-                            {"literal", text_string(&literal)},
+                            {"literal", c_string(arena, name)},
                             {"shape", shape},
                             {"type", element.type},
                             {"tag", element.tag},
@@ -60,8 +43,8 @@ static const char *shape_label(Arena *arena, unsigned axes, const int *shape, in
 
 static void add_parameters(Header *header) {
     VEC_EACH (parameter, header->program->parameters)
-        add_functions(header, parameter->rank ? "vector_parameter.h.in" : "parameter.h.in", parameter->name,
-                      shape_label(header->text.arena, 0, parameter->shape, parameter->rank),
+        add_functions(header, parameter->rank ? "library/vector_parameter.h.in" : "library/parameter.h.in",
+                      parameter->name, shape_label(header->text.arena, 0, parameter->shape, parameter->rank),
                       (ElementType){0});
 }
 
@@ -73,7 +56,7 @@ static void add_fields(Header *header) {
     VEC_EACH (field, header->program->fields) {
         const Array *array = &header->program->arrays.items[field->first_array];
         if (field->role == FIELD_DECLARED)
-            add_functions(header, "field.h.in", field->name,
+            add_functions(header, "library/field.h.in", field->name,
                           shape_label(header->text.arena, array->axes, field->shape, field->rank),
                           elements[array->storage]);
     }
@@ -82,20 +65,20 @@ static void add_fields(Header *header) {
 static void add_routines(Header *header) {
     const Blank blanks[] = {{"prefix", header->prefix}, {0}};
     VEC_EACH (routine, header->program->routines) {
-        if (routine->kind == ROUTINE_RUN) template_fill(&header->text, "run.h.in", blanks);
+        if (routine->kind == ROUTINE_RUN) template_fill(&header->text, "library/run.h.in", blanks);
         if (routine->kind != ROUTINE_KERNEL && routine->kind != ROUTINE_PROC) continue;
-        add_functions(header, "routine.h.in", routine->name, NULL, (ElementType){0});
-        if (strcmp(routine->name, "step") == 0) template_fill(&header->text, "advance.h.in", blanks);
+        add_functions(header, "library/routine.h.in", routine->name, NULL, (ElementType){0});
+        if (strcmp(routine->name, "step") == 0) template_fill(&header->text, "library/advance.h.in", blanks);
     }
 }
 
 const char *library_header(Arena *arena, const Program *program, const char *prefix) {
-    Header header = {.text.arena = arena, .program = program, .prefix = prefix};
+    Header header = {.text.arena = arena, .program = program, .prefix = prefix, .names.arena = arena};
     add_routines(&header);
     add_parameters(&header);
     add_fields(&header);
     Text whole = {.arena = arena};
-    template_fill(&whole, "header.h.in",
+    template_fill(&whole, "library/header.h.in",
                   (Blank[]){{"spec", name_as_comment(arena, program->name)},
                             {"prefix", prefix},
                             {"functions", text_string(&header.text)},

@@ -2,28 +2,45 @@
 #include "backends/library/library.h"
 
 #include "backends/code.h"
+#include "backends/library/c_text.h"
 #include "backends/library/header.h"
-#include "backends/library/initialiser.h"
-#include "backends/library/program_data.h"
+#include "backends/library/listing.h"
 #include "backends/library/template.h"
 #include "core/identifier.h"
+#include "include/stencil.h"
 
 #include <string.h>
 
-static const struct {
-    const char *name, *enumerator, *file_ending;
-} dialects[DIALECT_COUNT] = {
-    [DIALECT_OMP] = {"omp", "DIALECT_OMP", "_omp.c"},
-    [DIALECT_CUDA] = {"cuda", "DIALECT_CUDA", ".cu"},
-    [DIALECT_OPENCL] = {"opencl", "DIALECT_OPENCL", ".cl"},
-};
+const char *const dialect_names[DIALECT_COUNT] = {
+    [DIALECT_OMP] = "omp", [DIALECT_CUDA] = "cuda", [DIALECT_OPENCL] = "opencl"};
 
-static const char *const parameter_names[] = {
-    NAMED(PARAMETER_ARRAY),        NAMED(PARAMETER_PARTIALS),      NAMED(PARAMETER_ARGUMENT),
-    NAMED(PARAMETER_CELLS),        NAMED(PARAMETER_STRIDE),        NAMED(PARAMETER_BOX_LOW),
-    NAMED(PARAMETER_BOX_HIGH),     NAMED(PARAMETER_RANGE_LOW),     NAMED(PARAMETER_RANGE_HIGH),
-    NAMED(PARAMETER_FIRST_TILE),   NAMED(PARAMETER_TILE),          NAMED(PARAMETER_STREAMING),
-    NAMED(PARAMETER_WINDOW_FIRST), NAMED(PARAMETER_WINDOW_PLANES), NAMED(PARAMETER_ARRAY_START)};
+typedef struct {
+    Arena *arena;
+    const Program *program;
+    const char *prefix;
+    Text definitions, members; // of NAME.c
+} Writer;
+
+void library_add(Arena *arena, Library *library, const char *name, const char *ending, const char *text) {
+    VEC_PUSH(arena, library->files,
+             (LibraryFile){.name = arena_format(arena, "%s%s", name, ending), .text = text});
+}
+
+// `first` and `second` fill the blanks of those names.
+static const char *filled(const Writer *writer, const char *template, const char *first, const char *second) {
+    Arena *arena = writer->arena;
+    Text text = {.arena = arena};
+    template_fill(&text, arena_format(arena, "library/%s", template),
+                  (Blank[]){{"spec", name_as_comment(arena, writer->program->name)},
+                            {"literal", c_string(arena, writer->program->name)},
+                            {"prefix", writer->prefix},
+                            {"abi", arena_format(arena, "%d", ABI_VERSION)},
+                            {"version", STENCIL_VERSION},
+                            {"first", first},
+                            {"second", second},
+                            {0}});
+    return text_string(&text);
+}
 
 // The source that all the kernels share.
 static const char *shared_source(const Program *program, const ProgramCode *code) {
@@ -32,154 +49,89 @@ static const char *shared_source(const Program *program, const ProgramCode *code
     return "// This spec launches no kernels.\n";
 }
 
-// A GPU's text is compiled when the program runs, so it travels as a string.
-static void print_source(Text *text, const char *dialect, const char *source) {
-    text_format(text, "static const char %s_source[] =", dialect);
-    for (const char *line = source; *line;) {
-        size_t length = strcspn(line, "\n");
-        length += line[length] == '\n';
-        text_add(text, "\n    ");
-        text_add_c_string(text, line, length);
-        line += length;
-    }
-    text_add(text, ";\n\n");
+static void add_entry(Text *table, const char *entry) {
+    if (entry) text_format(table, "    {\"%s\", (void (*)(void))%s},\n", entry, entry);
 }
 
-static void print_kernel_code(Initialiser *out, const KernelCode *code, Dialect dialect) {
-    initialiser_string(out, "entry", code->entry);
-    if (code->entry && dialect == DIALECT_OMP)
-        initialiser_code(out, "function", code->entry);
-    else if (code->entry)
-        initialiser_code(out, "source", arena_format(out->text->arena, "%s_source", dialects[dialect].name));
-    initialiser_string(out, "shape", code->shape);
-    initialiser_string(out, "summary", code->summary);
-    initialiser_break(out);
-    initialiser_integers(out, "tile", code->tile, MAX_AXES);
-    initialiser_integers(out, "group", code->group, MAX_AXES);
-    initialiser_integer(out, "shared_bytes", code->shared_bytes);
-    if (!initialiser_open_list(out, "parameters", "KernelParameter", code->parameters.count)) return;
-    VEC_EACH (parameter, code->parameters) {
-        initialiser_break(out);
-        initialiser_open(out, NULL, "");
-        INITIALISER_ENUMERATOR(out, "kind", parameter_names, parameter->kind);
-        initialiser_integer(out, "ref", parameter->ref);
-        initialiser_integer(out, "axis", parameter->axis);
-        initialiser_integer(out, "stage", parameter->stage);
-        initialiser_close(out);
-    }
-    initialiser_close_list(out);
+static const char *host_file(Writer *writer, const ProgramCode *code) {
+    Text table = {.arena = writer->arena};
+    for (int k = 0; k < writer->program->kernels.count; k++) add_entry(&table, code->kernels[k].entry);
+    VEC_EACH (pass, code->passes) add_entry(&table, pass->code.entry);
+    text_format(&writer->definitions,
+                "\n// The OpenMP kernels have a file of their own.\nextern const stencil_generated_kernel "
+                "%s_omp_kernels[];\n"
+                "int %s_omp_is_exact(void);\n",
+                writer->prefix, writer->prefix);
+    text_format(&writer->members, "    .omp = %s_omp_kernels,\n    .omp_is_exact = %s_omp_is_exact,\n",
+                writer->prefix, writer->prefix);
+    const char *source = arena_format(writer->arena, "%s\n%s", filled(writer, "exact.h", NULL, NULL),
+                                      shared_source(writer->program, code));
+    return filled(writer, "omp.c.in", source, text_string(&table));
 }
 
-static void print_pass(Initialiser *out, const FusedPass *pass, Dialect dialect) {
-    initialiser_integer(out, "first", pass->first);
-    initialiser_integer(out, "counter", pass->counter);
-    initialiser_integer(out, "steps", pass->steps);
-    initialiser_integer(out, "launches", pass->launches);
-    initialiser_integers(out, "least_cells", pass->least_cells, MAX_AXES);
-    initialiser_open_list(out, "stages", "PassStage", pass->stages.count);
-    VEC_EACH (stage, pass->stages) {
-        initialiser_open(out, NULL, "");
-        initialiser_integer(out, "kernel", stage->kernel);
-        initialiser_integers(out, "skew", stage->skew, MAX_AXES);
-        initialiser_close(out);
-    }
-    initialiser_close_list(out);
-    initialiser_open(out, "code", "");
-    print_kernel_code(out, &pass->code, dialect);
-    initialiser_close(out);
-    if (!initialiser_open_list(out, "swaps", "Swap", pass->swaps.count)) return;
-    VEC_EACH (swap, pass->swaps) {
-        initialiser_open(out, NULL, "");
-        initialiser_integer(out, NULL, swap->a);
-        initialiser_integer(out, NULL, swap->b);
-        initialiser_close(out);
-    }
-    initialiser_close_list(out);
+// A GPU's text is compiled when the program runs, so it travels as a string too.
+static const char *device_file(Writer *writer, const ProgramCode *code) {
+    const char *name = dialect_names[code->dialect], *source = shared_source(writer->program, code);
+    text_format(&writer->definitions,
+                "\n// The kernels for %s, which are compiled when they are first used.\n", name);
+    text_format(&writer->definitions, "static const char %s_source[] =", name);
+    text_add_c_lines(&writer->definitions, source);
+    text_add(&writer->definitions, ";\n");
+    text_format(&writer->members, "    .%s = %s_source,\n", name, name);
+    return source;
 }
 
-static void print_passes(Initialiser *out, const ProgramCode *code) {
-    if (!initialiser_open_list(out, "passes", "FusedPass", code->passes.count)) return;
-    VEC_EACH (pass, code->passes) {
-        initialiser_break(out);
-        initialiser_open(out, NULL, "");
-        print_pass(out, pass, code->dialect);
-        initialiser_close(out);
-    }
-    initialiser_close_list(out);
+static bool add_main(const Writer *writer, const LibraryRequest *request, Library *library, Error *error) {
+    Arena *arena = writer->arena;
+    const Program *program = writer->program;
+    const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-.";
+    if (program->name[strspn(program->name, plain)] || strcmp(program->name, "main") == 0)
+        return error_set(
+            error, STATUS_BAD_INPUT,
+            "--main needs a spec whose name is not `main`, and holds only letters, digits and _+-. "
+            "for make's sake, but this is `%s`",
+            program->name);
+    bool has_step = program_find_routine(program, ROUTINE_KERNEL, "step") >= 0 ||
+                    program_find_routine(program, ROUTINE_PROC, "step") >= 0;
+    const char *work = program_find_routine(program, ROUTINE_RUN, NULL) >= 0 ? "run(simulation, &error)"
+                       : has_step ? "advance(simulation, 100, &error)"
+                                  : NULL;
+    work = work ? arena_format(arena, "%s_%s;", writer->prefix, work) : "// Call the kernels here.";
+    const char *kernels =
+        request->dialects[DIALECT_OMP] ? arena_format(arena, " %s_omp.o", program->name) : "";
+    VEC_PUSH(arena, library->files, (LibraryFile){"main.c", filled(writer, "main.c.in", work, NULL), true});
+    VEC_PUSH(arena, library->files,
+             (LibraryFile){"Makefile", filled(writer, "Makefile.in", kernels, NULL), true});
+    return true;
 }
 
-static void print_code(Text *text, const Program *program, const ProgramCode *code) {
-    const char *name = dialects[code->dialect].name;
-    bool launches = false;
-    text_format(text, "\n// ---- The kernels for %s\n\n", name);
-    for (int k = 0; k < program->kernels.count; k++) {
-        if (!code->kernels[k].entry) continue;
-        launches = true;
-        if (code->dialect == DIALECT_OMP) text_format(text, "HostKernel %s;\n", code->kernels[k].entry);
-    }
-    if (launches && code->dialect == DIALECT_OMP)
-        text_add(text, "\n");
-    else if (launches)
-        print_source(text, name, shared_source(program, code));
-
-    Initialiser out = {.text = text, .line_start = text->length};
-    initialiser_open(&out, NULL, arena_format(text->arena, "static const ProgramCode %s_code = ", name));
-    initialiser_code(&out, "dialect", dialects[code->dialect].enumerator);
-    if (code->addressing.windows) initialiser_code(&out, "addressing.windows", "true");
-    if (code->addressing.starts) initialiser_code(&out, "addressing.starts", "true");
-    initialiser_open(&out, "kernels", "(const KernelCode[])");
-    for (int k = 0; k == 0 || k < program->kernels.count; k++) { // C has no empty arrays
-        initialiser_break(&out);
-        initialiser_open(&out, NULL, "");
-        out.indent++;
-        if (k < program->kernels.count) print_kernel_code(&out, &code->kernels[k], code->dialect);
-        out.indent--;
-        initialiser_close(&out);
-    }
-    initialiser_close(&out);
-    print_passes(&out, code);
-    text_add(text, "};\n");
-}
-
-// The functions of stencil.h already start with "stencil_".
-static const char *choose_prefix(Arena *arena, const char *name) {
-    const char *prefix = name_as_identifier(arena, name);
-    return strcmp(prefix, "stencil") == 0 ? "stencil_spec" : prefix;
-}
-
-bool library_generate(Arena *arena, const Program *program, const LibraryRequest *request,
-                      LibraryFiles *files, Error *error) {
-    const char *prefix = choose_prefix(arena, program->name);
-    Text data = {.arena = arena}, members = {.arena = arena}, whole = {.arena = arena};
-    LibraryFiles kernel_files = {0};
-    print_program_data(&data, program);
+bool library_generate(Arena *arena, const Program *program, const LibraryRequest *request, Library *library,
+                      Error *error) {
+    static const char *const endings[] = {
+        [DIALECT_OMP] = "_omp.c", [DIALECT_CUDA] = ".cu", [DIALECT_OPENCL] = ".cl"};
+    Writer writer = {arena, program, c_prefix(arena, program->name), {.arena = arena}, {.arena = arena}};
+    Listing listing = {.program = *program};
+    *library = (Library){0};
+    library_add(arena, library, program->name, ".h", library_header(arena, program, writer.prefix));
+    library_add(arena, library, program->name, ".c", NULL);
     for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
         if (!request->dialects[dialect]) continue;
         CodeRequest wanted = {.dialect = dialect,
                               .limits = code_default_limits(dialect),
-                              .schedule = request->schedule,
-                              .library_prefix = arena_format(arena, "%s_kernel", prefix)};
-        ProgramCode code;
-        if (!code_generate(arena, program, &wanted, &code, error)) return false;
-        print_code(&data, program, &code);
-        text_format(&members, "        .code[%s] = &%s_code,\n", dialects[dialect].enumerator,
-                    dialects[dialect].name);
-        VEC_PUSH(arena, kernel_files,
-                 (LibraryFile){arena_format(arena, "%s%s", program->name, dialects[dialect].file_ending),
-                               shared_source(program, &code)});
+                              .schedule = request->schedules[dialect],
+                              .library_prefix = arena_format(arena, "%s_kernel", writer.prefix)};
+        ListedCode listed = {.kernel_count = program->kernels.count};
+        if (!code_generate(arena, program, &wanted, &listed.code, error)) return false;
+        VEC_PUSH(arena, listing.codes, listed);
+        library_add(arena, library, program->name, endings[dialect],
+                    (dialect == DIALECT_OMP ? host_file : device_file)(&writer, &listed.code));
     }
-    template_fill(&whole, "program.c.in",
-                  (Blank[]){{"spec", name_as_comment(arena, program->name)},
-                            {"prefix", prefix},
-                            {"version", arena_format(arena, "%d", ABI_VERSION)},
-                            {"data", text_string(&data)},
-                            {"code", text_string(&members)},
-                            {0}});
-    *files = (LibraryFiles){0};
-    VEC_PUSH(
-        arena, *files,
-        (LibraryFile){arena_format(arena, "%s.h", program->name), library_header(arena, program, prefix)});
-    VEC_PUSH(arena, *files, (LibraryFile){arena_format(arena, "%s.c", program->name), text_string(&whole)});
-    VEC_EACH (file, kernel_files) VEC_PUSH(arena, *files, *file);
-    return true;
+    Text definitions = {.arena = arena};
+    text_add_c_lines(&definitions, listing_text(arena, listing));
+    text_format(&definitions, ";\n%s", text_string(&writer.definitions));
+    library->files.items[1].text =
+        filled(&writer, "program.c.in", text_string(&definitions), text_string(&writer.members));
+    if (request->with_fortran)
+        library_add(arena, library, program->name, ".f90", filled(&writer, "module.f90.in", NULL, NULL));
+    return !request->with_main || add_main(&writer, request, library, error);
 }

@@ -1,4 +1,4 @@
-// A spec as a C library: a header, the program as data, and the kernels in each language.
+// A spec as a C library: a header, the program as text, and the kernels in each language.
 #pragma once
 
 #include "core/abi.h"
@@ -6,15 +6,24 @@
 
 typedef struct {
     bool dialects[DIALECT_COUNT];
-    ScheduleRequest schedule;
+    ScheduleRequest schedules[DIALECT_COUNT];
+    bool with_main, with_fortran;
 } LibraryRequest;
 
 typedef struct {
     const char *name, *text;
+    bool is_the_users; // to edit, so an existing one is kept
 } LibraryFile;
 
-typedef VEC(LibraryFile) LibraryFiles;
+typedef struct {
+    VEC(LibraryFile) files;
+    VEC(const char *) warnings;
+} Library;
+
+extern const char *const dialect_names[DIALECT_COUNT];
+
+void library_add(Arena *arena, Library *library, const char *name, const char *ending, const char *text);
 
 // Call it under arena_protect.
-bool library_generate(Arena *arena, const Program *program, const LibraryRequest *request,
-                      LibraryFiles *files, Error *error);
+bool library_generate(Arena *arena, const Program *program, const LibraryRequest *request, Library *library,
+                      Error *error);

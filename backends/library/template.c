@@ -1,4 +1,4 @@
-// Fills in the files of templates/library/.
+// Fills in the files of templates/.
 #include "backends/library/template.h"
 
 #include "core/embedded.h"
@@ -7,7 +7,7 @@
 #include <string.h>
 
 void template_fill(Text *text, const char *name, const Blank *blanks) {
-    const char *at = embedded_text(arena_format(text->arena, "templates/library/%s", name));
+    const char *at = embedded_text(arena_format(text->arena, "templates/%s", name));
     assert(at);
     for (const char *mark; (mark = strchr(at, '@'));) {
         text_add_bytes(text, at, (size_t)(mark - at));

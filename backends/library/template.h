@@ -1,4 +1,4 @@
-// Fills in the files of templates/library/.
+// Fills in the files of templates/.
 #pragma once
 
 #include "core/text.h"
@@ -7,5 +7,6 @@ typedef struct {
     const char *key, *value;
 } Blank;
 
-// Appends templates/library/NAME with each @key@ replaced. `blanks` ends with a null key.
+// Appends templates/NAME with each @key@ replaced. `blanks` ends with a null key, and may be NULL if
+// the file has none.
 void template_fill(Text *text, const char *name, const Blank *blanks);

@@ -69,8 +69,7 @@ static bool compile(void *context) {
     if (!read_overrides(job, &request.overrides) || !read_schedule(job, &spec->schedule) ||
         !compile_spec(&spec->arena, request, NULL, &evaluation, job->error))
         return false;
-    spec->public = (stencil_program){.abi_version = ABI_VERSION,
-                                     .program = evaluation.program,
+    spec->public = (stencil_program){.program = evaluation.program,
                                      .warnings = evaluation.warnings.items,
                                      .warning_count = evaluation.warnings.count,
                                      .generate = generate};

@@ -40,6 +40,13 @@ bool entry_unknown_name(const Program *program, const char *kind, const char *na
            error_set(error, STATUS_BAD_INPUT, "%s; did you mean `%s`?", error->message, spelling.best);
 }
 
+const Field *entry_find_field(const Program *program, const char *name, Error *error) {
+    int number = program_find_field(program, name);
+    if (number >= 0) return &program->fields.items[number];
+    entry_unknown_name(program, "field", name, field_name_at, error);
+    return NULL;
+}
+
 const Parameter *entry_find_parameter(const Program *program, const char *name, const size_t *count,
                                       Error *error) {
     VEC_EACH (parameter, program->parameters) {

@@ -8,9 +8,11 @@
 
 struct stencil_simulation {
     Arena arena;
-    const Program *program;
+    const stencil_program *compiled;
+    const Program *program; // the same one's
     Device *device;
     Simulation *simulation;
+    bool mask_is_viewed; // so it may have changed at any time
 };
 
 // One call from outside: between entry_begin and entry_end the thread is in the C locale.
@@ -32,6 +34,11 @@ const char *field_name_at(const Program *program, int index);
 const char *parameter_name_at(const Program *program, int index);
 const char *routine_name_at(const Program *program, int index);
 
+// Call it under arena_protect, in the C locale.
+bool generated_read(Arena *arena, const stencil_generated *generated, stencil_program *program, Error *error);
+
+// NULL, with the error set, if there is none.
+const Field *entry_find_field(const Program *program, const char *name, Error *error);
 // NULL, with the error set, if there is none or it has not `*count` components. `count` may be NULL.
 const Parameter *entry_find_parameter(const Program *program, const char *name, const size_t *count,
                                       Error *error);

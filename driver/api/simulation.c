@@ -1,6 +1,7 @@
 // stencil.h: creating and running simulations.
 #include "driver/api/entry.h"
 #include "driver/compile.h"
+#include "driver/fields.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 typedef struct {
     stencil_simulation *handle;
     const stencil_program *program;
+    const stencil_generated *generated; // in place of the program, until it has been read
     const stencil_options *options;
     Error *error;
 } Creation;
@@ -54,8 +56,8 @@ static bool read_options(const Creation *creation, SimulationOptions *settings) 
     const stencil_options *options = creation->options;
     const Program *program = creation->program->program;
     Arena *arena = &creation->handle->arena;
-    *settings =
-        (SimulationOptions){.context = options->context, .print = options->print, .stop = options->stop};
+    *settings = (SimulationOptions){
+        .context = options->context, .print = options->print, .warn = options->warn, .stop = options->stop};
     if (options->output_folder) settings->output_folder = arena_format(arena, "%s", options->output_folder);
     for (int axis = 0; axis < MAX_AXES; axis++) {
         int64_t cells = options->grid[axis];
@@ -80,19 +82,23 @@ static bool read_options(const Creation *creation, SimulationOptions *settings) 
 }
 
 static bool run_routine(stencil_simulation *handle, int routine, int64_t times, Error *error) {
+    if (handle->mask_is_viewed && !fields_derive(handle->program, handle->simulation, error)) return false;
     return simulation_run(handle->simulation, routine, times, error) &&
            (simulation_is_done(handle->simulation) ||
             error_set(error, (Status)STENCIL_STOPPED, "stopped on request"));
 }
 
 static bool create(void *context) {
-    const Creation *creation = context;
-    const stencil_program *program = creation->program;
+    Creation *creation = context;
     stencil_simulation *handle = creation->handle;
     Error *error = creation->error;
-    if (program->abi_version != ABI_VERSION)
-        return error_set(error, STATUS_BAD_INPUT,
-                         "this program was generated for another version of libstencil; generate it again");
+    if (creation->generated) {
+        stencil_program *read = ARENA_NEW(&handle->arena, stencil_program, 1);
+        if (!generated_read(&handle->arena, creation->generated, read, error)) return false;
+        creation->program = read;
+    }
+    const stencil_program *program = handle->compiled = creation->program;
+    if (!program) return error_set(error, STATUS_BAD_INPUT, "the program is NULL");
     SimulationOptions settings;
     if (!read_options(creation, &settings)) return false;
     handle->program = program->program;
@@ -100,24 +106,40 @@ static bool create(void *context) {
     if (!handle->device) return false;
 
     const DeviceInfo *device = device_info(handle->device);
+    if (device->dialect == DIALECT_OMP && program->has_inexact_host_code)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "the compiler fused or reordered the arithmetic of %s_omp.c, which would change the "
+                         "results; compile it with -ffp-contract=off -fno-fast-math",
+                         handle->program->name);
     const ProgramCode *code = device->dialect == DIALECT_COUNT ? NULL : program->code[device->dialect];
     if (program->generate && !program->generate(program, &handle->arena, device, &code, error)) return false;
     handle->simulation = simulation_create(handle->program, code, handle->device, &settings, error);
     return handle->simulation && run_routine(handle, 0, 1, error);
 }
 
-stencil_status stencil_create(stencil_simulation **simulation, const stencil_program *program,
-                              const stencil_options *options, stencil_error *error) {
+static stencil_status create_from(stencil_simulation **simulation, const stencil_program *program,
+                                  const stencil_generated *generated, const stencil_options *options,
+                                  stencil_error *error) {
     static const stencil_options defaults;
     Entry entry;
     stencil_simulation *handle = calloc(1, sizeof *handle);
-    Creation creation = {handle, program, options ? options : &defaults, &entry.error};
+    Creation creation = {handle, program, generated, options ? options : &defaults, &entry.error};
     bool created =
         entry_begin(&entry) && (handle ? arena_protect(&handle->arena, create, &creation, &entry.error)
                                        : error_out_of_memory(&entry.error));
     if (!created) stencil_destroy(handle);
     *simulation = created ? handle : NULL;
     return entry_end(&entry, created, error);
+}
+
+stencil_status stencil_create(stencil_simulation **simulation, const stencil_program *program,
+                              const stencil_options *options, stencil_error *error) {
+    return create_from(simulation, program, NULL, options, error);
+}
+
+stencil_status stencil_create_generated(stencil_simulation **simulation, const stencil_generated *generated,
+                                        const stencil_options *options, stencil_error *error) {
+    return create_from(simulation, NULL, generated, options, error);
 }
 
 void stencil_destroy(stencil_simulation *simulation) {
@@ -129,6 +151,10 @@ void stencil_destroy(stencil_simulation *simulation) {
     entry_end(&entry, true, NULL);
     arena_free(&simulation->arena);
     free(simulation);
+}
+
+const stencil_program *stencil_program_of(const stencil_simulation *simulation) {
+    return simulation->compiled;
 }
 
 const char *stencil_backend(const stencil_simulation *simulation) {

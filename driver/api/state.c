@@ -49,12 +49,8 @@ stencil_status stencil_set_parameter(stencil_simulation *simulation, const char 
 static const Field *find_field(const stencil_simulation *handle, const char *name, stencil_shape *shape,
                                Error *error) {
     const Program *program = handle->program;
-    int number = program_find_field(program, name);
-    if (number < 0) {
-        entry_unknown_name(program, "field", name, field_name_at, error);
-        return NULL;
-    }
-    const Field *field = &program->fields.items[number];
+    const Field *field = entry_find_field(program, name, error);
+    if (!field) return NULL;
     const Array *array = &program->arrays.items[field->first_array];
     Layout layout = layout_of(program, simulation_grid(handle->simulation), field->first_array);
     *shape = (stencil_shape){.type = array->storage == STORAGE_TRUTH ? STENCIL_BOOL
@@ -125,6 +121,9 @@ static bool move_field(stencil_simulation *handle, const char *name, Transfer tr
     if (transfer.count != shape.count)
         return error_set(error, STATUS_BAD_INPUT, "field `%s` has %zu values, not %zu", name, shape.count,
                          transfer.count);
+    if ((unsigned)transfer.type > STENCIL_F64)
+        return error_set(error, STATUS_BAD_INPUT, "field `%s` can be copied only as bool, float or double",
+                         name);
     if (!transfer.source && !transfer.target)
         return error_set(error, STATUS_BAD_INPUT, "the array for field `%s` is NULL", name);
     double *values = malloc(shape.count / (size_t)field->components * sizeof *values);

@@ -25,7 +25,7 @@ struct Cli {
 };
 
 extern const Command check_command, run_command, verify_command, bench_command, explain_command, gen_command,
-    devices_command;
+    new_command, devices_command;
 
 // Compiles the spec with the command line's overrides and shows its warnings. `passes` may be NULL.
 Program *cli_compile(Cli *cli, const PassOptions *passes);

@@ -247,6 +247,31 @@ static bool read_allow_non_finite(OptionReader *reader, const char *value) {
     return reader->options->allow_non_finite = true;
 }
 
+static bool read_standalone(OptionReader *reader, const char *value) {
+    (void)value;
+    return reader->options->standalone = true;
+}
+
+static bool read_main(OptionReader *reader, const char *value) {
+    (void)value;
+    return reader->options->with_main = true;
+}
+
+static bool read_fortran(OptionReader *reader, const char *value) {
+    (void)value;
+    return reader->options->with_fortran = true;
+}
+
+static bool read_depfile(OptionReader *reader, const char *value) {
+    reader->options->depfile = value;
+    return *value || refuse(reader, value, "a file");
+}
+
+static bool read_example(OptionReader *reader, const char *value) {
+    reader->options->example = value;
+    return true;
+}
+
 static bool read_json(OptionReader *reader, const char *value) {
     (void)value;
     return reader->options->json = true;
@@ -268,7 +293,7 @@ enum {
     LAUNCHING = COMMAND_RUN | COMMAND_BENCH | COMMAND_VERIFY,
     SCHEDULING = ANY_DEVICE | COMMAND_GEN,
     COMPILING = SCHEDULING | COMMAND_CHECK,
-    EVERY = COMPILING | COMMAND_DEVICES,
+    EVERY = COMPILING | COMMAND_DEVICES | COMMAND_NEW,
 };
 
 const OptionInfo option_table[] = {
@@ -289,6 +314,13 @@ const OptionInfo option_table[] = {
      "the time between checkpoints (default 10m)"},
     {"--resume", "DIR", COMMAND_RUN, false, read_resume, "go on from the checkpoint there"},
     {"-o", "DIR", COMMAND_GEN, false, read_folder, "where the files go (default .)"},
+    {"--standalone", NULL, COMMAND_GEN, false, read_standalone,
+     "plain functions over your own arrays, with no runtime"},
+    {"--main", NULL, COMMAND_GEN, false, read_main, "also write main.c and Makefile, unless they exist"},
+    {"--fortran", NULL, COMMAND_GEN, false, read_fortran, "also write NAME.f90, a Fortran module"},
+    {"--depfile", "FILE", COMMAND_GEN, false, read_depfile,
+     "list the files that were read, as a rule for make"},
+    {"--from", "EXAMPLE", COMMAND_NEW, false, read_example, "the example to copy (default heat2d)"},
 
     {"--backend", "NAME", ONE_DEVICE, false, read_backend,
      "ref, omp, cuda, opencl, or auto: CUDA, else an OpenCL GPU, else omp"},

@@ -15,6 +15,7 @@ typedef enum {
     COMMAND_EXPLAIN = 1 << 4,
     COMMAND_GEN = 1 << 5,
     COMMAND_DEVICES = 1 << 6,
+    COMMAND_NEW = 1 << 7,
 } CommandBit;
 
 typedef struct Cli Cli;
@@ -52,6 +53,8 @@ typedef struct {
     const char *step, *dump;
     bool no_simplify;
     bool watch, allow_non_finite;
+    bool standalone, with_main, with_fortran; // for `gen`
+    const char *depfile, *example;
     bool json, quiet, help, version;
 } Options;
 

@@ -1,0 +1,7 @@
+// Lists a frozen program and its code as text, in the form that core/schema.h describes.
+#pragma once
+
+#include "core/schema.h"
+
+// With only the nodes that the program uses.
+const char *listing_text(Arena *arena, Listing listing);

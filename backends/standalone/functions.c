@@ -1,0 +1,331 @@
+#include "backends/standalone/functions.h"
+
+#include "backends/standalone/declarations.h"
+
+#include <string.h>
+
+typedef struct {
+    Text *text;
+    const Interface *interface;
+    Arena *arena;
+    const Program *program;
+    const BareKernels *kernels;
+    Dialect dialect;
+    ScalarNeeds *needs;
+
+    // Of the function being printed:
+    const Procedure *procedure;
+    NameSet names;
+    const char **slots; // where each is held
+    Binding *bindings;  // as the swaps so far have left them
+    Text prologue;
+} Writer;
+
+// ---- Scalars
+
+static ScalarBlock open_block(Writer *writer) {
+    text_add(writer->text, "    {\n");
+    ScalarBlock block = {writer->interface, writer->text, writer->slots, writer->needs,
+                         .names.arena = writer->arena};
+    VEC_EACH (name, writer->names.taken) VEC_PUSH(writer->arena, block.names.taken, *name);
+    return block;
+}
+
+static const char *checked_scalar(Writer *writer, ScalarBlock *block, NodeId id, const char *unless) {
+    ScalarText scalar = scalar_print(block, id);
+    if (scalar.fault)
+        text_format(writer->text, "        sc_require(&call, %s!%s, %s_BAD_INDEX);\n", unless, scalar.fault,
+                    writer->interface->upper_prefix);
+    return scalar.value;
+}
+
+static void find_members(Writer *writer) {
+    writer->slots = ARENA_NEW(writer->arena, const char *, writer->program->slots.count);
+    VEC_EACH (member, writer->interface->members) {
+        for (int c = 0; c < member->of.components; c++) {
+            const char *indices = "";
+            for (int i = member->of.rank - 1, rest = c; i >= 0; rest /= member->of.shape[i--])
+                indices = arena_format(writer->arena, "[%d]%s", rest % member->of.shape[i], indices);
+            writer->slots[member->of.first_slot + c] =
+                arena_format(writer->arena, "parameters->%s%s", member->name, indices);
+        }
+    }
+}
+
+// A slot that is no member lasts for one call.
+static void hold_slot(Writer *writer, int slot) {
+    if (writer->slots[slot]) return;
+    writer->slots[slot] = names_take(&writer->names, writer->program->slots.items[slot]);
+    text_format(&writer->prologue, "    double %s __attribute__((unused));\n", writer->slots[slot]);
+}
+
+// Of the initialisers' assignments, those that need fields or those that do not. None reads another's target.
+static void print_assignments(Writer *writer, const Instruction *instruction) {
+    bool is_start = !writer->procedure || writer->procedure->routine->kind == ROUTINE_START;
+    VEC_EACH (assignment, instruction->assignments) {
+        bool needs_fields = writer->interface->needs_fields[assignment->slot];
+        if (is_start && writer->procedure && !needs_fields) continue;
+        hold_slot(writer, assignment->slot);
+        const char *target = writer->slots[assignment->slot];
+        const Node *node = graph_node(&writer->program->graph, assignment->value);
+        if (node->op == OP_CONST || (!writer->procedure && needs_fields)) {
+            text_format(writer->text, "    %s = %s;\n", target,
+                        node->op == OP_CONST ? c_double(writer->arena, node->number.value) : "NAN");
+            continue;
+        }
+        ScalarBlock block = open_block(writer);
+        const char *value = checked_scalar(writer, &block, assignment->value, "");
+        text_format(writer->text, "        %s = %s;\n    }\n", target, value);
+    }
+}
+
+// ---- Arrays
+
+static const char *counts_text(const Writer *writer, int level, unsigned axes) {
+    const char *counts[MAX_AXES];
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        counts[axis] = axes >> axis & 1 ? cells_text(writer->interface, level, axis) : "1";
+    return arena_format(writer->arena, "%s, %s, %s", counts[0], counts[1], counts[2]);
+}
+
+static const char *layout_of_array(Writer *writer, int array) {
+    const Array *of = &writer->program->arrays.items[array];
+    if (array_covers_grid(writer->program, of)) return "layout";
+    return arena_format(writer->arena, "sc_dense_layout(%s)", counts_text(writer, of->level, of->axes));
+}
+
+static const char *buffer_text(Writer *writer, int array) {
+    Binding binding = writer->bindings[array];
+    const Operand *operand = &writer->procedure->operands.items[binding.operand];
+    if (operand->components == 1) return operand->name;
+    if (writer->dialect == DIALECT_OPENCL)
+        return arena_format(writer->arena, "%s[%d]", operand->name, binding.component);
+    return arena_format(writer->arena, "%s + %d * %s.component", operand->name, binding.component,
+                        layout_of_array(writer, array));
+}
+
+// ---- Launches
+
+typedef struct {
+    const Kernel *kernel;
+    const BareKernel *bare;
+    const char **scalars; // for each of its arguments
+} Launching;
+
+static const char *scalar_argument(const Writer *writer, const Launching *launching, int number) {
+    const char *value = launching->scalars[number];
+    switch (launching->kernel->arguments.items[number].kind) {
+    case ARGUMENT_INT: return arena_format(writer->arena, "sc_int(%s)", value);
+    case ARGUMENT_TRUTH: return arena_format(writer->arena, "sc_int(%s != 0)", value);
+    case ARGUMENT_SEED: return arena_format(writer->arena, "sc_seed(%s)", value);
+    default:
+        return arena_format(writer->arena, "sc_%s(%s)",
+                            launching->kernel->precision == PRECISION_F32 ? "float" : "double", value);
+    }
+}
+
+static const char *argument_text(Writer *writer, const Launching *launching, const KernelCode *code,
+                                 KernelParameter parameter) {
+    Arena *arena = writer->arena;
+    int axis = parameter.axis;
+    switch (parameter.kind) {
+    case PARAMETER_ARRAY: return arena_format(arena, "sc_array(%s)", buffer_text(writer, parameter.ref));
+    case PARAMETER_PARTIALS: return "sc_pending(SC_PARTIALS)";
+    case PARAMETER_ARGUMENT: return scalar_argument(writer, launching, parameter.ref);
+    case PARAMETER_CELLS:
+        return arena_format(arena, "sc_int((double)%s)", cells_text(writer->interface, parameter.ref, axis));
+    case PARAMETER_STRIDE:
+        return arena_format(arena, "sc_stride(%s.stride[%d])", layout_of_array(writer, parameter.ref), axis);
+    case PARAMETER_BOX_LOW: return arena_format(arena, "sc_int(range.box_low[%d])", axis);
+    case PARAMETER_BOX_HIGH: return arena_format(arena, "sc_int(range.box_high[%d])", axis);
+    case PARAMETER_RANGE_LOW: return arena_format(arena, "sc_int(range.low[%d])", axis);
+    case PARAMETER_RANGE_HIGH: return arena_format(arena, "sc_int(range.high[%d])", axis);
+    case PARAMETER_FIRST_TILE: return arena_format(arena, "sc_pending(SC_FIRST_TILE + %d)", axis);
+    case PARAMETER_STREAMING: return "sc_pending(SC_STREAMING)";
+    case PARAMETER_TILE:
+        if (!launching->bare->plane_bytes) return arena_format(arena, "sc_int(%d)", code->tile[axis]);
+        return arena_format(arena, "sc_block_rows(%s, %d, %d)",
+                            cells_text(writer->interface, launching->kernel->level, 0),
+                            launching->bare->plane_bytes, launching->bare->radius);
+    case PARAMETER_WINDOW_FIRST:
+    case PARAMETER_WINDOW_PLANES:
+    case PARAMETER_ARRAY_START: break; // only ranks have these
+    }
+    return "sc_not_for_standalone_kernels";
+}
+
+static const char *kernel_text(const Writer *writer, const BareKernel *bare, const Variant *variant) {
+    const KernelCode *code = &variant->code;
+    if (writer->dialect == DIALECT_OMP)
+        return arena_format(writer->arena, "%s, %d", code->entry, bare->cell_bytes);
+    const char *entry = writer->dialect == DIALECT_CUDA
+                            ? arena_format(writer->arena, "(sc_entry)%s", code->entry)
+                            : arena_format(writer->arena, "%d", variant->number);
+    return arena_format(writer->arena, "%s, {%d, %d, %d}, %d, %d", entry, code->tile[0], code->tile[1],
+                        code->tile[2], code->group[0], code->shared_bytes);
+}
+
+static void print_reduction(Writer *writer, const Kernel *kernel, int arguments) {
+    text_format(writer->text, "        double results[%d];\n", kernel->reductions.count);
+    text_format(writer->text, "        sc_reduce(&call, &kernel, &range, arguments, %d, \"", arguments);
+    VEC_EACH (reduction, kernel->reductions)
+        text_add(writer->text, reduction->kind == REDUCE_SUM   ? "+"
+                               : reduction->kind == REDUCE_MIN ? "<"
+                                                               : ">");
+    text_add(writer->text, "\", results);\n");
+    for (int k = 0; k < kernel->reductions.count; k++)
+        text_format(writer->text, "        %s = results[%d];\n",
+                    writer->slots[kernel->reductions.items[k].target], k);
+}
+
+static void print_variant(Writer *writer, const Launching *launching, const Variant *variant, int indent) {
+    Text *text = writer->text;
+    const KernelCode *code = &variant->code;
+    text_format(text, "%*s// %s\n", indent, "", code->summary);
+    text_format(text, "%*sconst sc_kernel kernel = {%s};\n", indent, "",
+                kernel_text(writer, launching->bare, variant));
+    text_format(text, "%*ssc_argument arguments[] = {\n", indent, "");
+    VEC_EACH (parameter, code->parameters)
+        text_format(text, "%*s    %s,\n", indent, "", argument_text(writer, launching, code, *parameter));
+    text_format(text, "%*s};\n", indent, "");
+    if (launching->kernel->reductions.count && !launching->kernel->kept_axes)
+        print_reduction(writer, launching->kernel, code->parameters.count);
+    else
+        text_format(text, "%*ssc_launch(&call, &kernel, &range, arguments, %d);\n", indent, "",
+                    code->parameters.count);
+}
+
+// An OpenCL buffer is always aligned.
+static void print_fast_condition(Writer *writer, const Launching *launching) {
+    const BareKernel *bare = launching->bare;
+    int level = launching->kernel->level;
+    text_format(writer->text, "        if (sc_rows_divide(%s, %s, %d)",
+                cells_text(writer->interface, level, 0),
+                layout_of_array(writer, launching->kernel->stores.items[0].into), bare->pack);
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        if (bare->least_cells[axis] > 1)
+            text_format(writer->text, " && %s >= %d", cells_text(writer->interface, level, axis),
+                        bare->least_cells[axis]);
+    VEC_EACH (parameter, bare->fast.code.parameters)
+        if (parameter->kind == PARAMETER_ARRAY && writer->dialect == DIALECT_CUDA && bare->pack > 1)
+            text_format(writer->text, " &&\n            sc_is_aligned(%s, %d)",
+                        buffer_text(writer, parameter->ref),
+                        bare->pack * storage_bytes(writer->program->arrays.items[parameter->ref].storage));
+    text_add(writer->text, ") {\n");
+}
+
+static void print_range(Writer *writer, ScalarBlock *block, const Kernel *kernel) {
+    unsigned whole_axes =
+        kernel->copies_rest ? writer->program->arrays.items[kernel->stores.items[0].array].axes : 0;
+    text_format(writer->text, "        sc_range range = sc_all_of(%s);\n",
+                counts_text(writer, kernel->level, ~0U));
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        if (!kernel_has_box(kernel, axis)) continue;
+        const char *low = kernel->low[axis] ? checked_scalar(writer, block, kernel->low[axis], "") : "0";
+        const char *high =
+            kernel->high[axis] ? checked_scalar(writer, block, kernel->high[axis], "") : "HUGE_VAL";
+        text_format(writer->text, "        sc_set_box(&range, %d, %s, %s, %d);\n", axis, low, high,
+                    whole_axes >> axis & 1);
+    }
+}
+
+// A scalar that pruning took out of the kernel would be an unused variable.
+static void print_scalars(Writer *writer, ScalarBlock *block, Launching *launching, const KernelCode *code) {
+    VEC_EACH (parameter, code->parameters)
+        if (parameter->kind == PARAMETER_ARGUMENT && !launching->scalars[parameter->ref])
+            launching->scalars[parameter->ref] =
+                checked_scalar(writer, block, launching->kernel->arguments.items[parameter->ref].scalar,
+                               "sc_cells_in(&range) == 0 || ");
+}
+
+static void print_launch(Writer *writer, const Kernel *kernel, const BareKernel *bare) {
+    VEC_EACH (reduction, kernel->reductions)
+        if (!kernel->kept_axes) hold_slot(writer, reduction->target);
+    Launching launching = {kernel, bare, ARENA_NEW(writer->arena, const char *, kernel->arguments.count)};
+    ScalarBlock block = open_block(writer);
+    print_range(writer, &block, kernel);
+    print_scalars(writer, &block, &launching, &bare->fast.code);
+    print_scalars(writer, &block, &launching, &bare->general.code);
+    if (bare->fast.code.entry) {
+        print_fast_condition(writer, &launching);
+        print_variant(writer, &launching, &bare->fast, 12);
+        text_add(writer->text, "        } else {\n");
+    }
+    print_variant(writer, &launching, &bare->general, bare->fast.code.entry ? 12 : 8);
+    text_add(writer->text, bare->fast.code.entry ? "        }\n    }\n" : "    }\n");
+}
+
+// ---- Functions
+
+static void print_body(Writer *writer, const Routine *routine) {
+    ROUTINE_EACH (instruction, writer->program, routine) {
+        print_assignments(writer, instruction);
+        if (instruction->kind != INSTRUCTION_LAUNCH || !writer->procedure) continue;
+        const Kernel *kernel = &writer->program->kernels.items[instruction->ref];
+        const BareKernel *bare = &writer->kernels->kernels[instruction->ref];
+        if (bare->general.code.entry) print_launch(writer, kernel, bare);
+        VEC_EACH (swap, kernel->swaps) {
+            Binding first = writer->bindings[swap->a];
+            writer->bindings[swap->a] = writer->bindings[swap->b];
+            writer->bindings[swap->b] = first;
+        }
+    }
+}
+
+// `procedure` is NULL for `defaults`.
+static void print_rest(Writer *writer, Text *text, const Procedure *procedure, const Routine *routine) {
+    Text body = {.arena = writer->arena};
+    writer->text = &body;
+    writer->prologue = (Text){.arena = writer->arena};
+    writer->procedure = procedure;
+    writer->names = procedure ? procedure->names : c_scope(writer->arena);
+    writer->names.taken.capacity = writer->names.taken.count; // so that it grows apart from the procedure's
+    names_reserve(&writer->names, "grid parameters call");
+    find_members(writer);
+    print_body(writer, routine);
+    text_format(text, "%s%s    return sc_end(&call);\n}\n", text_string(&writer->prologue),
+                text_string(&body));
+}
+
+static void print_procedure(Writer *writer, Text *text, const Procedure *procedure) {
+    text_format(text, "\n%s {\n    const void *const arrays[] = {",
+                c_signature(writer->interface, procedure, writer->dialect));
+    int written = 0;
+    VEC_EACH (operand, procedure->operands) {
+        if (operand->is_written) text_format(text, "%s, ", operand->name);
+        written += operand->is_written;
+    }
+    VEC_EACH (operand, procedure->operands)
+        if (!operand->is_written) text_format(text, "%s, ", operand->name);
+    text_format(text,
+                "%s};\n    sc_call call;\n"
+                "    if (!sc_begin(&call, grid, parameters, arrays, %d, %d)) return call.status;\n"
+                "    const sc_layout layout __attribute__((unused)) = sc_grid_layout(&call);\n",
+                writer->dialect == DIALECT_OPENCL ? "kernels" : "grid", procedure->operands.count + 1,
+                written);
+    if (writer->dialect == DIALECT_CUDA) text_add(text, "    call.queue = stream;\n");
+    if (writer->dialect == DIALECT_OPENCL)
+        text_add(text, "    call.kernels = kernels, call.queue = queue;\n");
+    writer->bindings = ARENA_NEW(writer->arena, Binding, writer->program->arrays.count);
+    memcpy(writer->bindings, procedure->bindings, sizeof(Binding) * (size_t)writer->program->arrays.count);
+    print_rest(writer, text, procedure, procedure->routine);
+}
+
+void print_host_functions(Text *text, const Interface *interface, const BareKernels *kernels,
+                          ScalarNeeds *needs) {
+    Writer writer = {.interface = interface,
+                     .arena = interface->arena,
+                     .program = interface->program,
+                     .kernels = kernels,
+                     .dialect = kernels->unit.dialect,
+                     .needs = needs};
+    const char *prefix = interface->prefix;
+    text_format(text,
+                "// ---- The functions\n\n"
+                "__attribute__((weak)) int %s_defaults(const %s_grid *grid, %s_parameters *parameters) {\n"
+                "    sc_call call;\n"
+                "    if (!sc_begin(&call, grid, parameters, NULL, 0, 0)) return call.status;\n",
+                prefix, prefix, prefix);
+    print_rest(&writer, text, NULL, &interface->program->routines.items[0]);
+    VEC_EACH (procedure, interface->procedures) print_procedure(&writer, text, procedure);
+}

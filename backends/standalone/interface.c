@@ -1,0 +1,152 @@
+#include "backends/standalone/interface.h"
+
+#include "core/identifier.h"
+#include "gen/schedule/chain.h"
+
+#include <ctype.h>
+#include <string.h>
+
+NameSet c_scope(Arena *arena) {
+    NameSet set = {.arena = arena};
+    names_reserve(
+        &set,
+        "alignas alignof and_eq asm auto bitand bitor bool case catch char class compl concept const "
+        "consteval "
+        "constexpr constinit continue decltype default delete do double enum explicit export extern float "
+        "friend goto inline int long mutable namespace new noexcept not_eq nullptr operator or_eq private "
+        "protected public register requires restrict short signed sizeof static struct switch template this "
+        "throw try typedef typeid typename typeof union unsigned using virtual void volatile xor xor_eq");
+    names_reserve(&set,
+                  "I complex imaginary linux unix errno stdin stdout stderr EOF NULL NAN INFINITY HUGE_VAL "
+                  "MAXFLOAT M_E M_PI R_OK W_OK X_OK F_OK L_SET int64_t uint16_t fma sqrt fabs rint floor "
+                  "ceil isfinite");
+    return set;
+}
+
+// ---- Parameters
+
+static bool reads_fields(const Interface *interface, NodeId value) {
+    const Graph *graph = &interface->program->graph;
+    NodeList nodes = graph_reachable(graph, interface->arena, &value, 1);
+    VEC_EACH (id, nodes)
+        if (graph_node(graph, *id)->op == OP_SLOT && interface->needs_fields[graph_node(graph, *id)->ref])
+            return true;
+    return false;
+}
+
+static Parameter parameter_holding(const Program *program, int slot) {
+    VEC_EACH (parameter, program->parameters)
+        if (slot >= parameter->first_slot && slot < parameter->first_slot + parameter->components)
+            return *parameter;
+    return (Parameter){.name = program->slots.items[slot], .first_slot = slot, .components = 1};
+}
+
+static void add_member(Interface *interface, NameSet *names, int slot) {
+    Parameter of = parameter_holding(interface->program, slot);
+    Member *member = NULL;
+    VEC_EACH (known, interface->members)
+        if (known->of.first_slot == of.first_slot) member = known;
+    if (!member) {
+        VEC_PUSH(interface->arena, interface->members, (Member){names_take(names, of.name), of, false});
+        member = &interface->members.items[interface->members.count - 1];
+    }
+    member->needs_fields |= interface->needs_fields[slot];
+    interface->initialises_members |= member->needs_fields;
+}
+
+// Every scalar that the initialisers assign is a member: the spec's params, a library's, and the geometry.
+static void find_members(Interface *interface) {
+    const Program *program = interface->program;
+    NameSet names = c_scope(interface->arena);
+    int branched_until = 0; // only a reduction is worth a branch
+    ROUTINE_EACH (instruction, program, &program->routines.items[0]) {
+        if (instruction->target > branched_until) branched_until = instruction->target;
+        if (instruction->kind == INSTRUCTION_LAUNCH && !program->kernels.items[instruction->ref].kept_axes)
+            VEC_EACH (reduction, program->kernels.items[instruction->ref].reductions)
+                interface->needs_fields[reduction->target] = true;
+        VEC_EACH (assignment, instruction->assignments) {
+            interface->needs_fields[assignment->slot] =
+                instruction - program->instructions.items < branched_until ||
+                reads_fields(interface, assignment->value);
+            add_member(interface, &names, assignment->slot);
+        }
+    }
+}
+
+// ---- Functions
+
+static bool has_box(const Kernel *kernel) {
+    return kernel_has_box(kernel, 0) || kernel_has_box(kernel, 1) || kernel_has_box(kernel, 2);
+}
+
+// Why the routine needs the runtime, or NULL.
+static const char *obstacle_in(const Program *program, const Routine *routine) {
+    ROUTINE_EACH (instruction, program, routine) {
+        switch (instruction->kind) {
+        case INSTRUCTION_LAUNCH:
+            if (program->kernels.items[instruction->ref].kept_axes &&
+                has_box(&program->kernels.items[instruction->ref]))
+                return "it has a reduction with `over` whose `where` limits the indices";
+            break;
+        case INSTRUCTION_LOAD: return "it reads a file";
+        case INSTRUCTION_ASSIGN:
+        case INSTRUCTION_GRID:
+        case INSTRUCTION_STEP:
+        case INSTRUCTION_RELEASE:
+        case INSTRUCTION_RETURN: break;
+        default: return "it works out a reduction only under a condition";
+        }
+    }
+    return NULL;
+}
+
+static bool launches(const Program *program, const Routine *routine) {
+    ROUTINE_EACH (instruction, program, routine)
+        if (instruction->kind == INSTRUCTION_LAUNCH) return true;
+    return false;
+}
+
+static void add_procedure(Interface *interface, const Routine *routine, const char *name,
+                          const char *remark) {
+    const char *obstacle = obstacle_in(interface->program, routine);
+    if (obstacle) {
+        VEC_PUSH(interface->arena, interface->omissions,
+                 arena_format(interface->arena, "there is no function `%s`, since %s", name, obstacle));
+        return;
+    }
+    settle_buffers(interface->arena, interface->program, routine);
+    Procedure procedure = {.routine = routine, .name = name};
+    VEC_PUSH(interface->arena, procedure.remarks, remark);
+    VEC_PUSH(interface->arena, interface->procedures, procedure);
+}
+
+static void find_procedures(Interface *interface) {
+    Arena *arena = interface->arena;
+    const Program *program = interface->program;
+    NameSet names = {.arena = arena};
+    names_reserve(&names, "initialise derive open close");
+    VEC_EACH (routine, program->routines) {
+        if (routine->kind == ROUTINE_START && launches(program, routine))
+            add_procedure(interface, routine, "initialise",
+                          "The initialisers of the fields. The spec starts its other fields at zero.");
+        if (routine->kind == ROUTINE_DERIVE)
+            add_procedure(
+                interface, routine, "derive",
+                "Marks the cells that are near masks. Call it when you have changed a mask yourself.");
+        if (routine->kind == ROUTINE_KERNEL)
+            add_procedure(interface, routine, names_take(&names, routine->name),
+                          arena_format(arena, "kernel %s", name_as_comment(arena, routine->name)));
+    }
+    VEC_EACH (procedure, interface->procedures) procedure_bind(interface, procedure);
+}
+
+Interface interface_of(Arena *arena, Program *program) {
+    Interface interface = {arena, program, c_prefix(arena, program->name),
+                           .needs_fields = ARENA_NEW(arena, bool, program->slots.count)};
+    char *upper = arena_format(arena, "%s", interface.prefix);
+    for (char *at = upper; *at; at++) *at = (char)toupper(*at);
+    interface.upper_prefix = upper;
+    find_members(&interface);
+    find_procedures(&interface);
+    return interface;
+}

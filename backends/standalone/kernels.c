@@ -1,0 +1,112 @@
+#include "backends/standalone/kernels.h"
+
+#include "backends/code.h"
+#include "backends/library/template.h"
+#include "core/identifier.h"
+#include "core/integer.h"
+#include "gen/schedule/traits.h"
+
+enum { ROWS_WITHOUT_PACKS = 4 };
+
+typedef struct {
+    const Interface *interface;
+    Target target;
+    BareKernels *result;
+    Error *error;
+} Generator;
+
+// templates/standalone/exact.cu says why. Its type and a plain real cannot share a ?: without casts.
+static const Spelling *exact_cuda_spelling(Arena *arena) {
+    Spelling *spelling = ARENA_NEW(arena, Spelling, 1);
+    *spelling = *dialect_spelling(DIALECT_CUDA);
+    spelling->real_ops[OP_MUL] = "sc_mul_rn($*)";
+    spelling->real_ops[OP_DIV] = "sc_div_rn($*)";
+    spelling->real_ops[OP_SELECT] = "($0 ? ($T)$1 : ($T)$2)";
+    return spelling;
+}
+
+static bool add_variant(const Generator *generator, const Chain *chain, const Schedule *schedule,
+                        const char *about, Variant *variant) {
+    Arena *arena = generator->interface->arena;
+    BareKernels *result = generator->result;
+    const char *name = chain->stages.items[0].kernel->name;
+    variant->number = result->entries.count;
+    variant->code.entry = arena_format(arena, "%s_kernel%d_%s", generator->interface->prefix, variant->number,
+                                       name_as_identifier(arena, name));
+    VEC_PUSH(arena, result->entries, variant->code.entry);
+    text_format(&result->unit.functions, "\n// %s%s\n", name_as_comment(arena, name), about);
+    if (generator->target.dialect == DIALECT_OMP)
+        text_format(&result->unit.functions,
+                    "static void %s(const sc_word *, const int *, const int *, int);\n", variant->code.entry);
+    if (!unit_add(&result->unit, chain, schedule, &variant->code, generator->error)) return false;
+    raise_to(&result->most_parameters, variant->code.parameters.count);
+    return true;
+}
+
+static bool add_gpu_variants(const Generator *generator, const Chain *chain, Schedule schedule,
+                             BareKernel *bare) {
+    const Rim *reach = &chain->stages.items[0].reach;
+    Schedule fast = schedule;
+    fast.whole_packs = fast.wraps_once = true;
+    bare->pack = fast.patch[0];
+    for (int axis = 0; axis < MAX_AXES && !schedule.wraps_once; axis++)
+        if (chain->program->grid.periodic[axis])
+            bare->least_cells[axis] = (int)most(reach->low[axis], reach->high[axis]);
+    if (bare->pack > 1) {
+        Target single = generator->target;
+        single.request = (ScheduleRequest){.shape = single.request.shape, .patch = {1, ROWS_WITHOUT_PACKS}};
+        if (!schedule_choose(generator->interface->arena, chain, &single, &schedule, generator->error))
+            return false;
+    }
+    bool differ = bare->pack > 1 || !schedule.wraps_once;
+    return (!differ || add_variant(generator, chain, &fast, "", &bare->fast)) &&
+           add_variant(generator, chain, &schedule, differ ? ", for any grid and alignment" : "",
+                       &bare->general);
+}
+
+static bool add_kernel(const Generator *generator, const Kernel *kernel, BareKernel *bare) {
+    Arena *arena = generator->interface->arena;
+    const Program *program = generator->interface->program;
+    if (bare->general.code.entry || kernel->stores.count + kernel->reductions.count == 0) return true;
+    Chain chain = chain_of_kernel(arena, program, kernel);
+    Schedule schedule;
+    if (!schedule_choose(arena, &chain, &generator->target, &schedule, generator->error)) return false;
+    generator->result->reduces |= kernel->reductions.count && !kernel->kept_axes;
+    bool on_host = generator->target.dialect == DIALECT_OMP;
+    if (!on_host && kernel->stores.count) return add_gpu_variants(generator, &chain, schedule, bare);
+
+    schedule.bare_arrays = on_host;
+    if (!add_variant(generator, &chain, &schedule, "", &bare->general)) return false;
+    VEC_EACH (parameter, bare->general.code.parameters)
+        if (parameter->kind == PARAMETER_ARRAY)
+            bare->cell_bytes += storage_bytes(program->arrays.items[parameter->ref].storage);
+    if (kernel->stores.count && !generator->target.request.tile[1]) {
+        Traits traits = traits_of(&chain);
+        bare->plane_bytes = traits.plane_bytes;
+        bare->radius = traits.radius;
+    }
+    return true;
+}
+
+bool bare_kernels_generate(const Interface *interface, Dialect dialect, const LibraryRequest *request,
+                           BareKernels *result, Error *error) {
+    Arena *arena = interface->arena;
+    const Program *program = interface->program;
+    *result = (BareKernels){.unit = {.dialect = dialect, .functions.arena = arena},
+                            .kernels = ARENA_NEW(arena, BareKernel, program->kernels.count),
+                            .most_parameters = 1};
+    if (dialect == DIALECT_CUDA) result->unit.spelling = exact_cuda_spelling(arena);
+    if (dialect == DIALECT_OMP) template_fill(&result->unit.functions, "standalone/bare.c", NULL);
+    Generator generator = {
+        interface,
+        {.dialect = dialect, .limits = code_default_limits(dialect), .request = request->schedules[dialect]},
+        result,
+        error};
+    VEC_EACH (procedure, interface->procedures)
+        ROUTINE_EACH (instruction, program, procedure->routine)
+            if (instruction->kind == INSTRUCTION_LAUNCH &&
+                !add_kernel(&generator, &program->kernels.items[instruction->ref],
+                            &result->kernels[instruction->ref]))
+                return false;
+    return true;
+}

@@ -1,0 +1,33 @@
+// The kernels of one standalone file, scheduled for arrays that have no padding.
+#pragma once
+
+#include "backends/library/library.h"
+#include "backends/standalone/interface.h"
+#include "backends/unit.h"
+
+typedef struct {
+    KernelCode code; // without an entry if there is no such variant
+    int number;      // among the file's entries
+} Variant;
+
+typedef struct {
+    Variant general; // for any grid and any arrays
+    // GPU: the runtime's own schedule. It moves `pack` cells at once, so rows must start and end at whole
+    // packs, and it needs periodic axes of `least_cells`.
+    Variant fast;
+    int pack, least_cells[MAX_AXES];
+    int cell_bytes;
+    int plane_bytes, radius; // CPU: blocks of rows are sized by these, unless the first is 0
+} BareKernel;
+
+typedef struct {
+    Unit unit;
+    BareKernel *kernels; // for each of the program's
+    VEC(const char *) entries;
+    int most_parameters;
+    bool reduces;
+} BareKernels;
+
+// Prints the kernels that the interface launches.
+bool bare_kernels_generate(const Interface *interface, Dialect dialect, const LibraryRequest *request,
+                           BareKernels *result, Error *error);

@@ -1,0 +1,40 @@
+// stencil.h: a field's memory, where it lies.
+#include "driver/api/entry.h"
+#include "runtime/state.h"
+
+static bool view_array(stencil_simulation *handle, int array, stencil_view *view, Error *error) {
+    static const stencil_type types[] = {[STORAGE_TRUTH] = STENCIL_BOOL,
+                                         [STORAGE_F16] = STENCIL_F16,
+                                         [STORAGE_F32] = STENCIL_F32,
+                                         [STORAGE_F64] = STENCIL_F64};
+    Simulation *simulation = handle->simulation;
+    const Array *of = &handle->program->arrays.items[array];
+    if (!array_allocate(simulation, array, error) || !simulation_synchronise(simulation, error)) return false;
+    Layout layout = array_layout(simulation, array);
+    *view = (stencil_view){
+        .data = simulation->buffers[array].handle, .type = types[of->storage], .bias = of->bias};
+    for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
+        if (!(of->axes >> axis & 1)) continue;
+        view->extent[view->rank] = layout.cells[axis];
+        view->stride[view->rank++] = layout.stride[axis];
+    }
+    handle->mask_is_viewed |= of->storage == STORAGE_TRUTH;
+    return true;
+}
+
+static bool view_field(stencil_simulation *handle, const char *name, int component, stencil_view *view,
+                       Error *error) {
+    const Field *field = entry_find_field(handle->program, name, error);
+    if (!field) return false;
+    if (component < 0 || component >= field->components)
+        return error_set(error, STATUS_BAD_INPUT, "field `%s` has the components 0 to %d, but not %d", name,
+                         field->components - 1, component);
+    return view_array(handle, field->first_array + component, view, error);
+}
+
+stencil_status stencil_view_field(stencil_simulation *simulation, const char *name, int component,
+                                  stencil_view *view, stencil_error *error) {
+    Entry entry;
+    return entry_end(
+        &entry, entry_begin(&entry) && view_field(simulation, name, component, view, &entry.error), error);
+}

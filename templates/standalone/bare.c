@@ -1,0 +1,52 @@
+// Vectors in the caller's arrays, which have no margins and need not be aligned.
+
+// A short row is not worth the extra vector at its start.
+SC_FUNCTION int sc_first_aligned(const void *row, int element_bytes, int lanes, int low, int high) {
+    if (high - low < 4 * lanes) return low / lanes * lanes;
+    return low - (int)(((__UINTPTR_TYPE__)row / (unsigned)element_bytes + (unsigned)low) % (unsigned)lanes);
+}
+
+// Lanes beyond either end of the array are zeros, which no result depends on.
+#define SC_BARE_ACCESS(storage, element, N, letter)                                                          \
+    SC_FUNCTION sc_##letter##N sc_load_bare_##storage##_f##N(const element *array, sc_offset at,             \
+                                                             sc_offset elements) {                           \
+        const sc_offset starts = elements < SC_LANES_##N ? 0 : elements - SC_LANES_##N + 1;                  \
+        if (__builtin_expect((sc_bits)at < (sc_bits)starts, 1)) return sc_load_##storage##_f##N(array + at); \
+        element inside[SC_LANES_##N];                                                                        \
+        sc_copy_inside(inside, array, sizeof(element), SC_LANES_##N, at, elements);                          \
+        return sc_load_##storage##_f##N(inside);                                                             \
+    }                                                                                                        \
+    SC_FUNCTION sc_##letter##N sc_load_wrapped_bare_##storage##_f##N(const element *array, sc_offset row,    \
+                                                                     int x, int count, sc_offset elements) { \
+        x = sc_wrap(x, count);                                                                               \
+        const sc_##letter##N before = sc_load_bare_##storage##_f##N(array, row + x, elements);               \
+        if (x + SC_LANES_##N <= count) return before;                                                        \
+        return sc_select_##letter##N(sc_indices_i##N(x) < count, before,                                     \
+                                     sc_load_bare_##storage##_f##N(array, row + x - count, elements));       \
+    }                                                                                                        \
+    SC_FUNCTION void sc_stream_bare_##storage##_f##N(element *at, sc_##letter##N value) {                    \
+        if ((__UINTPTR_TYPE__)at % SC_VECTOR_BYTES == 0)                                                     \
+            sc_stream_##storage##_f##N(at, value);                                                           \
+        else                                                                                                 \
+            sc_store_##storage##_f##N(at, value);                                                            \
+    }
+
+static __attribute__((noinline, cold, unused)) void
+sc_copy_inside(void *to, const void *array, int size, int lanes, sc_offset at, sc_offset elements) {
+    const sc_offset first = at < 0 ? 0 : at, end = at + lanes < elements ? at + lanes : elements;
+    __builtin_memset(to, 0, (unsigned)(size * lanes));
+    if (first < end)
+        __builtin_memcpy((char *)to + (first - at) * size, (const char *)array + first * size,
+                         (unsigned)((end - first) * size));
+}
+
+#define SC_BARE_VECTORS(N)                                                                                   \
+    SC_BARE_ACCESS(truth, unsigned char, N, m)                                                               \
+    SC_BARE_ACCESS(f16, unsigned short, N, f)                                                                \
+    SC_BARE_ACCESS(f32, float, N, f)                                                                         \
+    SC_BARE_ACCESS(f64, double, N, f)
+
+SC_BARE_VECTORS(32)
+#ifdef SC_F64
+SC_BARE_VECTORS(64)
+#endif
