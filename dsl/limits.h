@@ -10,7 +10,6 @@ enum {
 
     LIMIT_CALL_DEPTH = 256,
     LIMIT_NESTING = 2000,       // expressions, calls, shifts and rules within each other
-    LIMIT_SCALAR_CHAIN = 10000, // operations of a scalar that each need the one before
     LIMIT_VECTOR_DEPTH = 32,    // vectors and records within each other
     LIMIT_COMPONENTS = 1 << 18, // of a vector or table, nested ones included
     LIMIT_STRING_BYTES = 1 << 16,

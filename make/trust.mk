@@ -22,7 +22,8 @@ SANITIZED = $(BUILD)/sanitized
 SANITIZED_CC ?= clang
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
-make_sanitized = $(MAKE) -s BUILD=$(SANITIZED) CC="$(SANITIZED_CC)" WERROR= \
+make_sanitized = OMPI_CC="$(SANITIZED_CC)" MPICH_CC="$(SANITIZED_CC)" \
+	$(MAKE) -s BUILD=$(SANITIZED) CC="$(SANITIZED_CC)" WERROR= \
 	CFLAGS="-O0 -gline-tables-only $(SANITIZERS) -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp"
 
 sanitized: | $(DEPS)

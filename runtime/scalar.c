@@ -35,8 +35,6 @@ typedef struct {
     bool compared_nan;
 } Evaluation;
 
-static double evaluate(Evaluation *evaluation, NodeId id);
-
 static double table_entry(Evaluation *evaluation, const Node *node, double index) {
     const Table *table = &evaluation->simulation->program->tables.items[node->ref];
     int64_t whole = 0;
@@ -58,37 +56,63 @@ static double whole_number(Evaluation *evaluation, const Node *node, double valu
                          "this is %.15g, %s", printable(value), problem);
 }
 
-static double operate(Evaluation *evaluation, const Node *node) {
-    double operands[MAX_OPERANDS] = {evaluate(evaluation, node->operands[0])};
-    bool first_holds = operands[0] != 0;
-    if (evaluation->failed) return 0;
-    switch (node->op) {
-    case OP_SELECT:
-    case OP_GUARD: return evaluate(evaluation, node->operands[first_holds ? 1 : 2]);
-    case OP_AND: return first_holds ? evaluate(evaluation, node->operands[1]) : 0;
-    case OP_OR: return first_holds ? 1 : evaluate(evaluation, node->operands[1]);
-    case OP_TABLE: return table_entry(evaluation, node, operands[0]);
-    case OP_WHOLE: return whole_number(evaluation, node, operands[0]);
-    default: break;
-    }
-    for (int i = 1; i < op_table[node->op].operands; i++)
-        operands[i] = evaluate(evaluation, node->operands[i]);
-    if (op_table[node->op].op_class == CLASS_COMPARE && isunordered(operands[0], operands[1]))
-        evaluation->compared_nan = true;
-    return op_apply(node->op, PRECISION_F64, operands);
+// False if it has yet to be worked out.
+static bool look_up(const Simulation *simulation, NodeId id, double *value) {
+    const Node *node = graph_node(&simulation->program->graph, id);
+    if (node->op == OP_CONST)
+        *value = node->number.value;
+    else if (node->op == OP_SLOT)
+        *value = simulation->slots[node->ref];
+    else if (node->op == OP_CELLS)
+        *value = (double)level_cells(simulation->program, simulation->grid, node->level, node->axis);
+    else if (simulation->scalars[id].evaluation == simulation->evaluation)
+        *value = simulation->scalars[id].value;
+    else
+        return false;
+    return true;
 }
 
-static double evaluate(Evaluation *evaluation, NodeId id) {
+// Gives an operand that it must wait for, or else NO_NODE and the value.
+static NodeId operate(Evaluation *evaluation, const Node *node, double *value) {
+    const Simulation *simulation = evaluation->simulation;
+    double operands[MAX_OPERANDS] = {0};
+    if (!look_up(simulation, node->operands[0], &operands[0])) return node->operands[0];
+    bool first_holds = operands[0] != 0;
+    int chosen = 0; // the operand that is the value
+    switch (node->op) {
+    case OP_SELECT:
+    case OP_GUARD: chosen = first_holds ? 1 : 2; break;
+    case OP_AND: chosen = first_holds; break;
+    case OP_OR: chosen = !first_holds; break;
+    case OP_TABLE: *value = table_entry(evaluation, node, operands[0]); return NO_NODE;
+    case OP_WHOLE: *value = whole_number(evaluation, node, operands[0]); return NO_NODE;
+    default:
+        for (int i = 1; i < op_table[node->op].operands; i++)
+            if (!look_up(simulation, node->operands[i], &operands[i])) return node->operands[i];
+        if (op_table[node->op].op_class == CLASS_COMPARE && isunordered(operands[0], operands[1]))
+            evaluation->compared_nan = true;
+        *value = op_apply(node->op, PRECISION_F64, operands);
+        return NO_NODE;
+    }
+    return look_up(simulation, node->operands[chosen], value) ? NO_NODE : node->operands[chosen];
+}
+
+// A chain of operations may be far longer than the stack is deep, so each node notes which one waits for it.
+static double evaluate(Evaluation *evaluation, NodeId root) {
     Simulation *simulation = evaluation->simulation;
-    const Node *node = graph_node(&simulation->program->graph, id);
-    if (node->op == OP_CONST) return node->number.value;
-    if (node->op == OP_SLOT) return simulation->slots[node->ref];
-    if (node->op == OP_CELLS)
-        return (double)level_cells(simulation->program, simulation->grid, node->level, node->axis);
-    KnownScalar *known = &simulation->scalars[id];
-    if (known->evaluation != simulation->evaluation && !evaluation->failed)
-        *known = (KnownScalar){simulation->evaluation, operate(evaluation, node)};
-    return known->value;
+    double value = 0;
+    if (look_up(simulation, root, &value)) return value;
+    simulation->scalars[root].user = NO_NODE;
+    for (NodeId id = root; id != NO_NODE && !evaluation->failed;) {
+        KnownScalar *known = &simulation->scalars[id];
+        NodeId needed = operate(evaluation, graph_node(&simulation->program->graph, id), &known->value);
+        if (needed != NO_NODE)
+            simulation->scalars[needed].user = id;
+        else
+            known->evaluation = simulation->evaluation;
+        id = needed != NO_NODE ? needed : known->user;
+    }
+    return evaluation->failed ? 0 : simulation->scalars[root].value;
 }
 
 bool scalar_value(Simulation *simulation, NodeId id, double *value, Error *error) {

@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     uint64_t evaluation; // the one in which `value` was worked out
     double value;
+    NodeId user; // the node that waits for it
 } KnownScalar;
 
 // Work is counted in bytes. When a batch has been launched, the host waits for the device and reads the

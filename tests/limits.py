@@ -28,7 +28,6 @@ TOO_MUCH = {
     "chain of shifts": "grid 8 periodic X\nfield a0\n"
     + "".join(f"let a{i + 1} = a{i}[1]\n" for i in range(20_000))
     + "field b = a20000",
-    "scalar chain": "param p = 1\nparam s = sum(p for k in 1..100000)",
     "components": "grid 8\nfield u(1000, 1000)",
     "ghosts": "grid 8\nfield u\nboundary u { faces: 0 }\nfield v = u[100000]",
     "cells": "grid 2^20, 2^20, 2^20",

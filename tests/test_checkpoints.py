@@ -296,7 +296,8 @@ def test_a_checkpoint_writes_nowhere_that_the_spec_would_not(box, saved, path):
 
 
 def test_records_outside_the_output_folder_resume(box):
-    spec = f'run {{ for i in 1..3 {{ record "../up.csv" i; record "{box / "fixed.csv"}" i; record "{{i}}.csv" i }} }}'
+    records = f'record "../up.csv" i; record "{box / "fixed.csv"}" i; record "{{i}}.csv" i'
+    spec = f"run {{ for i in 1..3 {{ {records} }} }}"
     stop_at(box, spec, "2.csv", *REF)
     box.run(spec, "-o", "out", "--resume", "saved", *REF)
     assert (box / "up.csv").read_text() == (box / "fixed.csv").read_text() == "i\n1\n2\n3\n"

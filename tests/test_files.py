@@ -146,6 +146,7 @@ SAVED_CSV = {
     "typography": CLEAN.replace(",", ",\u00a0").replace("-", "\u2212"),
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "cells": "x,y,u\n0,0,1.5\n1,0,-2\n2,0,3.25\n0,1,4\n1,1,0.05\n2,1,-6e-3\n",
+    "coordinates last": "u,y,x\n1.5,0,0\n-2,0,1\n3.25,0,2\n4,1,0\n0.05,1,1\n-6e-3,1,2\n",
     "cells in any order": "Y;X;T\n1;0;4\n0;0;1,5\n0;2;3,25\n1;1;0,05\n0;1;-2\n1;2;-6e-3\n",
 }
 

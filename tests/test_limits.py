@@ -19,3 +19,9 @@ def test_each_limit_is_named(box, name):
 
 def test_ten_cumulants_in_one_kernel_are_within_the_limits(box):
     box.stencilc("check", box.spec(cumulants(10, together=True)))
+
+
+def test_a_long_chain_of_scalars_needs_no_stack(box):
+    spec = 'param p = 1\nrun { print "{sum(p for k in 1..100000)}" }'
+    command = ("prlimit", "--stack=1000000", STENCILC, "run", box.spec(spec), "--backend", "ref")
+    assert execute(*command, cwd=box.path).stdout == "100000\n"

@@ -12,7 +12,6 @@ Summary summary_join(Summary a, Summary b) {
     a.cell_wise |= b.cell_wise;
     a.has_reduction |= b.has_reduction;
     a.axes |= b.axes;
-    if (b.chain > a.chain) a.chain = b.chain;
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (b.halvings[axis] > a.halvings[axis]) a.halvings[axis] = b.halvings[axis];
     return a;
@@ -56,7 +55,6 @@ static Summary summarise(const Evaluator *ev, const Node *node) {
     Summary operands = {0};
     for (int i = 0; i < MAX_OPERANDS; i++)
         if (node->operands[i]) operands = summary_join(operands, ev->summaries.items[node->operands[i]]);
-    operands.chain++;
     switch (node->op) {
     case OP_LOAD: return reading(ev, node->ref);
     case OP_INDEX: return varying(ev, 1U << node->axis, 0);

@@ -37,7 +37,6 @@ struct Summary {
     bool cell_wise, has_reduction;
     unsigned char axes;               // that it may vary along
     unsigned char halvings[MAX_AXES]; // of the coarsest field that it names
-    int chain;                        // the most operations that lead to it, one after another
 };
 
 static inline const Node *formula_node(const Evaluator *ev, NodeId formula) {

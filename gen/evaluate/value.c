@@ -18,12 +18,6 @@ const Value *value_leaf(Evaluator *ev, NodeId formula) {
     value->formula = formula;
     if (node->op != OP_CONST)
         value->known = formula_summary(ev, formula).cell_wise ? KNOWN_PER_CELL : KNOWN_WHEN_RUNNING;
-    // The runtime works scalars out by recursion.
-    if (value->known == KNOWN_WHEN_RUNNING && formula_summary(ev, formula).chain > LIMIT_SCALAR_CHAIN)
-        give_up(
-            ev,
-            "this scalar takes too many operations in a row: the limit is %d; use a `for` loop and a `var`",
-            LIMIT_SCALAR_CHAIN);
     return ev->leaves.items[formula] = value;
 }
 
