@@ -12,7 +12,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_THREADS = 4096, MAX_DEVICE = 4096, MAX_FUSE = 1024, MAX_TILE = 1 << 20, MAX_PASSES = 32 };
+enum { MAX_THREADS = 4096, MAX_DEVICE = 4096, MAX_FUSE = 1024, MAX_TILE = 1 << 20, MAX_PATCH = 4, MAX_PASSES = 32 };
 
 // ---- Kinds of value
 
@@ -189,15 +189,51 @@ static bool read_schedule(OptionReader *reader, const char *value) {
 }
 
 static bool read_fuse(OptionReader *reader, const char *value) {
-    return (reader->options->fuse = (int)read_whole(reader, value, 1, MAX_FUSE)) >= 0;
+    int depth = strcasecmp(value, "auto") == 0 ? 0 : (int)read_whole(reader, value, 1, MAX_FUSE);
+    VEC_PUSH(reader->arena, reader->options->depths, depth);
+    return depth >= 0;
 }
 
 static bool read_tile(OptionReader *reader, const char *value) {
-    int64_t cells[2] = {0};
+    int64_t cells[MAX_AXES] = {0};
     if (strcasecmp(value, "auto") != 0 && !scan_sizes(value, cells, COUNT_OF(cells), MAX_TILE))
-        return refuse(reader, value, "a width and a height in cells, such as 64x8");
-    VEC_PUSH(reader->arena, reader->options->tiles, (Tile){{(int)cells[0], (int)cells[1]}});
+        return refuse(reader, value, "a width, a height and perhaps a depth in cells, such as 64x8");
+    VEC_PUSH(reader->arena, reader->options->tiles, (Tile){{(int)cells[0], (int)cells[1], (int)cells[2]}});
     return true;
+}
+
+static bool read_patch(OptionReader *reader, const char *value) {
+    int64_t cells[2] = {0};
+    if (!scan_sizes(value, cells, COUNT_OF(cells), MAX_PATCH) || cells[0] == 3)
+        return refuse(reader, value, "1, 2 or 4 cells along x and up to 4 along y, such as 4x2");
+    for (int axis = 0; axis < 2; axis++) reader->options->patch[axis] = (int)cells[axis];
+    return true;
+}
+
+static bool read_untuned(OptionReader *reader, const char *value) {
+    (void)value;
+    return reader->options->untuned = true;
+}
+
+static bool read_forget(OptionReader *reader, const char *value) {
+    (void)value;
+    return reader->options->forget = true;
+}
+
+static bool read_sweep(OptionReader *reader, const char *value) {
+    (void)value;
+    return reader->options->sweep = true;
+}
+
+static bool read_size(OptionReader *reader, const char *value) {
+    GridSize size = {0};
+    size.axes = scan_sizes(value, size.cells, MAX_AXES, MAX_CELLS_PER_AXIS);
+    VEC_PUSH(reader->arena, reader->options->sizes, size);
+    return size.axes > 0 || refuse(reader, value, "sides or grids, such as 256,512 or 256x64,512x128");
+}
+
+static bool read_vary(OptionReader *reader, const char *value) {
+    return read_pair(reader, value, "NAME=VALUE,...", &reader->options->vary);
 }
 
 static bool read_flush(OptionReader *reader, const char *value) {
@@ -229,11 +265,12 @@ static bool read_step(OptionReader *reader, const char *value) {
 }
 
 static bool read_dump(OptionReader *reader, const char *value) {
-    const char *names[MAX_PASSES];
+    const char *names[MAX_PASSES + 1];
     int count = 0;
     for (; count < MAX_PASSES && passes_name(count); count++) names[count] = passes_name(count);
+    names[count++] = "routes";
     int choice = read_choice(reader, value, names, count);
-    reader->options->dump = choice >= 0 ? passes_name(choice) : NULL;
+    reader->options->dump = choice >= 0 ? names[choice] : NULL;
     return choice >= 0;
 }
 
@@ -288,9 +325,10 @@ static bool read_help(OptionReader *reader, const char *value) {
 }
 
 enum {
-    ONE_DEVICE = COMMAND_RUN | COMMAND_BENCH | COMMAND_EXPLAIN,
+    TIMING = COMMAND_BENCH | COMMAND_TUNE,
+    ONE_DEVICE = COMMAND_RUN | TIMING | COMMAND_EXPLAIN,
     ANY_DEVICE = ONE_DEVICE | COMMAND_VERIFY,
-    LAUNCHING = COMMAND_RUN | COMMAND_BENCH | COMMAND_VERIFY,
+    LAUNCHING = COMMAND_RUN | TIMING | COMMAND_VERIFY,
     SCHEDULING = ANY_DEVICE | COMMAND_GEN,
     COMPILING = SCHEDULING | COMMAND_CHECK,
     EVERY = COMPILING | COMMAND_DEVICES | COMMAND_NEW,
@@ -332,23 +370,32 @@ const OptionInfo option_table[] = {
     {"--flush-subnormals", NULL, LAUNCHING, false, read_flush,
      "faster on some CPUs; results may then differ between back ends"},
 
-    {"--schedule", "SHAPE", COMMAND_RUN | COMMAND_EXPLAIN | COMMAND_GEN, false, read_schedule,
+    {"--schedule", "SHAPE", COMMAND_RUN | COMMAND_TUNE | COMMAND_EXPLAIN | COMMAND_GEN, false, read_schedule,
      "the GPU kernel shape: auto, global, column or shared"},
     {"--schedule", "SHAPE,...", COMMAND_VERIFY, true, read_schedule,
      "some of auto, global, column and shared (default: the last three)"},
     {"--schedule", "SHAPE,...", COMMAND_BENCH, true, read_schedule,
      "GPU kernel shapes to time: auto, global, column, shared"},
-    {"--tile", "WxH", SCHEDULING & ~COMMAND_BENCH, false, read_tile, "the tile, in cells"},
-    {"--tile", "WxH,...", COMMAND_BENCH, true, read_tile, "tiles to time with each shape, in cells, or auto"},
-    {"--fuse", "N", SCHEDULING, false, read_fuse, "time steps per pass over memory"},
+    {"--tile", "WxH[xD]", SCHEDULING & ~COMMAND_BENCH, false, read_tile, "the tile, in cells"},
+    {"--tile", "WxH[xD],...", COMMAND_BENCH, true, read_tile, "tiles to time with each shape, in cells, or auto"},
+    {"--fuse", "N", SCHEDULING & ~COMMAND_BENCH, false, read_fuse, "time steps per pass over memory"},
+    {"--fuse", "N,...", COMMAND_BENCH, true, read_fuse, "numbers of steps per pass to time, or auto"},
+    {"--patch", "WxH", SCHEDULING, false, read_patch, "the cells of one GPU thread"},
+    {"--untuned", NULL, SCHEDULING & ~COMMAND_TUNE, false, read_untuned, "ignore what `tune` has found"},
 
     {"--against", "ref|omp", COMMAND_VERIFY, false, read_against,
      "the reference (default ref; omp is much faster)"},
     {"--launches", "N", COMMAND_VERIFY, false, read_launches, "stop N launches after the initialisers"},
     {"--budget", "TIME", COMMAND_VERIFY, false, read_budget, "stop after this long (default 30s)"},
-    {"--step", "NAME", COMMAND_BENCH, false, read_step, "the kernel or proc to time (default step)"},
+    {"--budget", "TIME", COMMAND_TUNE, false, read_budget, "the time limit (default 1m)"},
+    {"--forget", NULL, COMMAND_TUNE, false, read_forget, "forget what was found for this spec, grid and device"},
+    {"--step", "NAME", TIMING, false, read_step, "the kernel or proc to time (default step)"},
     {"--seconds", "TIME", COMMAND_BENCH, false, read_seconds, "how long to time each schedule (default 2s)"},
-    {"--dump", "PASS", COMMAND_EXPLAIN, false, read_dump, "list the kernels as they are after this pass"},
+    {"--sweep", NULL, COMMAND_BENCH, false, read_sweep, "time grid sizes and shapes; write a CSV and a chart"},
+    {"--sizes", "N,...", COMMAND_BENCH, true, read_size, "the sweep's sides, or grids such as 512x128"},
+    {"--vary", "NAME=V,...", COMMAND_BENCH, false, read_vary, "sweep a const or param too: order=2,4,8"},
+    {"-o", "DIR", COMMAND_BENCH, false, read_folder, "where the sweep's files go (default .)"},
+    {"--dump", "PASS", COMMAND_EXPLAIN, false, read_dump, "list the kernels after this pass, or with `routes` how fused values travel"},
 
     {"--json", NULL, EVERY, false, read_json, "print one JSON object on standard output"},
     {"--quiet", NULL, EVERY, false, read_quiet, "no progress or notes on standard error"},

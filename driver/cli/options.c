@@ -162,7 +162,8 @@ DeviceRequest options_device(const Options *options) {
 }
 
 ScheduleRequest options_schedule(const Options *options) {
-    ScheduleRequest request = {.fuse = options->fuse};
+    ScheduleRequest request = {.patch = {options->patch[0], options->patch[1]}};
+    if (options->depths.count) request.fuse = options->depths.items[options->depths.count - 1];
     if (options->shapes.count) request.shape = options->shapes.items[options->shapes.count - 1];
     if (options->tiles.count)
         memcpy(request.tile, options->tiles.items[options->tiles.count - 1].cells, sizeof request.tile);

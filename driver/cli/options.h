@@ -16,6 +16,7 @@ typedef enum {
     COMMAND_GEN = 1 << 5,
     COMMAND_DEVICES = 1 << 6,
     COMMAND_NEW = 1 << 7,
+    COMMAND_TUNE = 1 << 8,
 } CommandBit;
 
 typedef struct Cli Cli;
@@ -31,8 +32,13 @@ typedef struct {
 extern const Command *const commands[]; // ends with NULL
 
 typedef struct {
-    int cells[2];
+    int cells[MAX_AXES];
 } Tile;
+
+typedef struct {
+    int64_t cells[MAX_AXES];
+    int axes; // with 1, the count is that of every axis
+} GridSize;
 
 // What is not given is zero. The lists hold one item at most, unless the command takes several.
 typedef struct {
@@ -43,7 +49,12 @@ typedef struct {
     DeviceRequest device; // without its back end
     VEC(Shape) shapes;
     VEC(Tile) tiles;
-    int fuse;
+    VEC(int) depths;
+    int patch[2];
+    bool untuned, forget;
+    bool sweep;
+    VEC(GridSize) sizes;
+    Override vary; // its value is a list
     const char *folder;
     const char *checkpoint, *resume;
     double checkpoint_seconds;
