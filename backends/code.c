@@ -5,6 +5,7 @@
 #include "core/integer.h"
 #include "core/layout.h"
 #include "gen/schedule/fusion.h"
+#include "gen/schedule/tuning.h"
 
 #include <string.h>
 
@@ -80,7 +81,8 @@ static bool generate_kernel(Generator *generator, const Kernel *kernel, KernelCo
     if (kernel->stores.count + kernel->reductions.count == 0) return true;
     Chain chain = chain_of_kernel(generator->arena, generator->program, kernel);
     Schedule schedule;
-    return schedule_choose(generator->arena, &chain, &generator->target, &schedule, generator->error) &&
+    Target target = tuning_for_kernel(generator->arena, generator->program, kernel, &generator->target);
+    return schedule_choose(generator->arena, &chain, &target, &schedule, generator->error) &&
            generate_chain(generator, &chain, &schedule, code);
 }
 
@@ -104,8 +106,10 @@ static bool reuse_passes(Generator *generator, const Loops *loops, const Loop *l
 }
 
 static bool generate_passes(Generator *generator, const Loop *loop, LoopReport *report) {
-    Fusion fusion = fusion_choose(generator->arena, generator->program, loop, &generator->target);
-    report->summary = fusion.remark;
+    Target target = tuning_for_loop(generator->arena, generator->program, loop, &generator->target);
+    Fusion fusion = fusion_choose(generator->arena, generator->program, loop, &target);
+    bool tuned_to_one = target.request.fuse == 1 && generator->target.request.fuse != 1;
+    report->summary = tuned_to_one && !loop->obstacle ? "`tune` chose single steps" : fusion.remark;
     VEC_EACH (plan, fusion.plans) {
         if (plan->chain && !generate_chain(generator, plan->chain, &plan->schedule, &plan->pass.code))
             return false;

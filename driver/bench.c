@@ -22,17 +22,26 @@ typedef struct {
 } Bench;
 
 // Zeros cost less power, and some devices compress them, so timing on them would flatter.
-static bool fill_empty_fields(Bench *bench) {
-    const Program *program = bench->request->program;
+static bool fill_empty_fields(const Program *program, Simulation *simulation, Error *error) {
     VEC_EACH (field, program->fields) {
         if (field->role != FIELD_DECLARED || field_storage(program, field) == STORAGE_TRUTH) continue;
         bool zero;
-        if (!field_is_zero(program, bench->simulation, field, &zero, bench->error)) return false;
-        if (zero &&
-            !field_randomise(program, bench->simulation, field, field->first_array, 0, NOISE, bench->error))
+        if (!field_is_zero(program, simulation, field, &zero, error)) return false;
+        if (zero && !field_randomise(program, simulation, field, field->first_array, 0, NOISE, error))
             return false;
     }
     return true;
+}
+
+Simulation *bench_start(const BenchRequest *request, Error *error) {
+    SimulationOptions options = {.no_files = true, .no_expects = true};
+    Simulation *simulation =
+        simulation_create(request->program, request->code, request->device, &options, error);
+    if (simulation && simulation_prepare(simulation, (int[]){0, request->routine}, 2, error) &&
+        simulation_run(simulation, 0, 1, error) && fill_empty_fields(request->program, simulation, error))
+        return simulation;
+    simulation_destroy(simulation);
+    return NULL;
 }
 
 static bool time_steps(Bench *bench, int64_t steps, double *seconds) {
@@ -42,22 +51,22 @@ static bool time_steps(Bench *bench, int64_t steps, double *seconds) {
     return ran;
 }
 
-const FusedPass *bench_pass(const BenchRequest *request) {
-    int first = request->program->routines.items[request->routine].first;
-    for (int i = 0; request->code && i < request->code->passes.count; i++)
-        if (request->code->passes.items[i].first == first) return &request->code->passes.items[i];
+const FusedPass *deepest_pass_at(const ProgramCode *code, int first) {
+    for (int i = 0; code && i < code->passes.count; i++)
+        if (code->passes.items[i].first == first) return &code->passes.items[i];
     return NULL;
 }
 
-static int pass_depth(const BenchRequest *request) {
-    const FusedPass *pass = bench_pass(request);
+int bench_depth(const BenchRequest *request) {
+    const FusedPass *pass =
+        deepest_pass_at(request->code, request->program->routines.items[request->routine].first);
     return pass ? pass->steps : 1;
 }
 
 // Finds how many steps fill a batch, which also warms up caches and clocks.
 static bool size_batch(Bench *bench) {
     double aim = bench->request->seconds / AIMED_BATCHES, seconds;
-    int64_t *steps = &bench->result->steps_per_batch, depth = pass_depth(bench->request);
+    int64_t *steps = &bench->result->steps_per_batch, depth = bench_depth(bench->request);
     for (*steps = depth; time_steps(bench, *steps, &seconds); *steps *= MAX_GROWTH) {
         if (seconds * MAX_GROWTH < aim && *steps < INT32_MAX) continue;
         *steps = round_up((int64_t)ceil((double)*steps * fmin(aim / seconds, MAX_GROWTH)), depth);
@@ -110,20 +119,14 @@ static bool measure(void *context) {
     Bench *bench = context;
     const BenchRequest *request = bench->request;
     double first_step;
-    if (!simulation_prepare(bench->simulation, (int[]){0, request->routine}, 2, bench->error) ||
-        !simulation_run(bench->simulation, 0, 1, bench->error) || !fill_empty_fields(bench) ||
-        !time_steps(bench, pass_depth(request), &first_step)) // it allocates second buffers
-        return false;
+    if (!time_steps(bench, bench_depth(request), &first_step)) return false; // it allocates second buffers
     memcpy(bench->result->grid, simulation_grid(bench->simulation), sizeof bench->result->grid);
     double deadline = clock_seconds() + request->seconds;
     return size_batch(bench) && time_batches(bench, deadline);
 }
 
 bool bench_measure(Arena *arena, const BenchRequest *request, BenchResult *result, Error *error) {
-    SimulationOptions options = {.no_files = true, .no_expects = true};
-    Bench bench = {arena, request,
-                   simulation_create(request->program, request->code, request->device, &options, error),
-                   result, error};
+    Bench bench = {arena, request, bench_start(request, error), result, error};
     bool measured = bench.simulation && arena_protect(arena, measure, &bench, error);
     simulation_destroy(bench.simulation);
     return measured;

@@ -27,5 +27,10 @@ typedef struct {
 // Runs the initialisers first. It writes no files, and ignores `print` and `expect`.
 bool bench_measure(Arena *arena, const BenchRequest *request, BenchResult *result, Error *error);
 
-// The deepest pass over the routine itself, or NULL.
-const FusedPass *bench_pass(const BenchRequest *request);
+// A simulation that is ready to be timed in the same way.
+Simulation *bench_start(const BenchRequest *request, Error *error);
+
+// The steps in the deepest pass over the routine itself, or 1.
+int bench_depth(const BenchRequest *request);
+// Of the loop that starts at this instruction, or NULL. `code` may be NULL.
+const FusedPass *deepest_pass_at(const ProgramCode *code, int first);

@@ -1,106 +1,10 @@
 // stencilc bench
-#include "driver/bench.h"
-#include "core/spelling.h"
-#include "driver/cli/cli.h"
+#include "driver/cli/schedule.h"
+#include "driver/cli/variants.h"
 
 #include <stdio.h>
-#include <string.h>
 
 static const double DEFAULT_SECONDS = 2;
-
-typedef struct {
-    ScheduleRequest schedule;
-    const char *refusal; // NULL, or why the schedule does not fit
-    const char *shape, *summary;
-    BenchResult result;
-} Variant;
-
-typedef VEC(Variant) Variants;
-
-static int find_step(Cli *cli, const Program *program) {
-    const char *name = cli->options.step ? cli->options.step : "step";
-    Spelling spelling = {.word = name};
-    Text names = {.arena = &cli->arena};
-    VEC_EACH (routine, program->routines) {
-        if (routine->kind != ROUTINE_KERNEL && routine->kind != ROUTINE_PROC) continue;
-        if (strcmp(routine->name, name) == 0) return (int)(routine - program->routines.items);
-        spelling_consider(&spelling, routine->name);
-        text_format(&names, "%s%s", names.length ? ", " : "; --step takes one of: ", routine->name);
-    }
-    error_set(&cli->error, STATUS_BAD_INPUT, "%s has no kernel or proc without parameters named `%s`%s",
-              cli->options.spec, name,
-              spelling.best ? arena_format(&cli->arena, "; did you mean `--step %s`?", spelling.best)
-                            : text_string(&names));
-    return -1;
-}
-
-static Variants list_variants(Cli *cli) {
-    const Options *options = &cli->options;
-    Variants variants = {0};
-    for (int s = 0; s == 0 || s < options->shapes.count; s++) {
-        for (int t = 0; t == 0 || t < options->tiles.count; t++) {
-            ScheduleRequest schedule = {.fuse = options->fuse};
-            if (options->shapes.count) schedule.shape = options->shapes.items[s];
-            if (options->tiles.count)
-                memcpy(schedule.tile, options->tiles.items[t].cells, sizeof schedule.tile);
-            VEC_PUSH(&cli->arena, variants, (Variant){.schedule = schedule});
-        }
-    }
-    return variants;
-}
-
-static Phrase phrase_tile(const ScheduleRequest *schedule) {
-    int64_t cells[MAX_AXES] = {schedule->tile[0], schedule->tile[1]};
-    return cells[0] ? phrase_grid(cells, cells[1] ? 2 : 1) : (Phrase){"auto"};
-}
-
-// Among several variants, one that does not fit the device is a row of the report and not a failure.
-static bool time_variant(Cli *cli, BenchRequest request, Variant *variant, bool may_be_refused) {
-    console_phase(&cli->console,
-                  arena_format(&cli->arena, "timing --schedule %s --tile %s",
-                               shape_labels[variant->schedule.shape], phrase_tile(&variant->schedule).text));
-    if (!compile_code(&cli->arena, request.program, device_info(request.device), variant->schedule,
-                      &request.code, &cli->error) ||
-        !bench_measure(&cli->arena, &request, &variant->result, &cli->error)) {
-        variant->refusal = arena_format(&cli->arena, "%s", cli->error.message);
-        return may_be_refused && cli->error.status == STATUS_BAD_INPUT;
-    }
-    int kernel = variant->result.heaviest_kernel;
-    const KernelCode *code = request.code && kernel >= 0 ? &request.code->kernels[kernel] : NULL;
-    if (bench_pass(&request)) code = &bench_pass(&request)->code;
-    variant->shape = code ? code->shape : "none";
-    variant->summary = code ? code->summary : request.code ? "nothing is launched" : "interpreted";
-    return true;
-}
-
-static void add_figures(Json *json, const Variant *variant) {
-    const BenchResult *result = &variant->result;
-    json_string(json, "schedule", variant->shape);
-    json_string(json, "summary", variant->summary);
-    json_integer(json, "fuse", result->steps_per_pass);
-    json_number(json, "updates_per_s", result->updates_per_s);
-    json_number(json, "slowest_updates_per_s", result->slowest_updates_per_s);
-    json_number(json, "fastest_updates_per_s", result->fastest_updates_per_s);
-    json_number(json, "seconds_per_step", result->seconds_per_step);
-    json_number(json, "bytes_per_update", result->bytes_per_update);
-    json_number(json, "copy_bytes_per_s", result->copy_bytes_per_s);
-    json_number(json, "roof_ratio", result->roof_ratio);
-    json_integer(json, "batches", result->batches);
-    json_integer(json, "steps_per_batch", result->steps_per_batch);
-}
-
-static void add_variants(Json *json, const Variants *variants) {
-    json_open_array(json, "variants");
-    VEC_EACH (variant, *variants) {
-        json_open_object(json, NULL);
-        json_string(json, "asked_schedule", shape_labels[variant->schedule.shape]);
-        json_string(json, "asked_tile", phrase_tile(&variant->schedule).text);
-        json_string(json, "error", variant->refusal);
-        if (!variant->refusal) add_figures(json, variant);
-        json_close(json);
-    }
-    json_close(json);
-}
 
 static void print_figures(const Variant *variant) {
     const BenchResult *result = &variant->result;
@@ -117,11 +21,12 @@ static void print_figures(const Variant *variant) {
 }
 
 static void print_table(const Variants *variants, const Variant *best) {
-    printf("  %-8s %-9s %10s %8s %10s %6s\n", "schedule", "tile", "updates/s", "GB/s", "copy GB/s", "roof");
+    printf("  %-8s %-9s %-4s %10s %8s %10s %6s\n", "schedule", "tile", "fuse", "updates/s", "GB/s",
+           "copy GB/s", "roof");
     VEC_EACH (variant, *variants) {
         const BenchResult *result = &variant->result;
-        printf("%c %-8s %-9s ", variant == best ? '*' : ' ', shape_labels[variant->schedule.shape],
-               phrase_tile(&variant->schedule).text);
+        printf("%c %-8s %-9s %-4s ", variant == best ? '*' : ' ', shape_labels[variant->schedule.shape],
+               phrase_tile(&variant->schedule).text, phrase_depth(&variant->schedule).text);
         if (variant->refusal)
             printf("%s\n", variant->refusal);
         else
@@ -131,40 +36,57 @@ static void print_table(const Variants *variants, const Variant *best) {
     }
 }
 
+static void report(Cli *cli, const BenchRequest *request, const Variants *variants, const Variant *best) {
+    const DeviceInfo *device = device_info(request->device);
+    if (cli->options.json) {
+        cli_json_setup(cli, request->program, best->result.grid, device);
+        variant_add_figures(&cli->json, best);
+        json_open_array(&cli->json, "variants");
+        VEC_EACH (variant, *variants) {
+            json_open_object(&cli->json, NULL);
+            variant_add_json(&cli->json, variant);
+            json_close(&cli->json);
+        }
+        json_close(&cli->json);
+        return;
+    }
+    console_clear(&cli->console);
+    printf("%s on %s\n", cli_spec_label(cli, request->program), cli_device_label(cli, device));
+    if (variants->count > 1)
+        print_table(variants, best);
+    else
+        print_figures(best);
+}
+
 static bool bench_spec(Cli *cli) {
     const Options *options = &cli->options;
+    if (options->sweep) return sweep_spec(cli);
+    if (options->sizes.count || options->vary.name || options->folder)
+        return error_set(&cli->error, STATUS_BAD_INPUT, "--sizes, --vary and -o need --sweep");
     BenchRequest request = {.program = cli_compile(cli, NULL),
                             .seconds = options->bench_seconds ? options->bench_seconds : DEFAULT_SECONDS};
     if (!request.program) return false;
-    request.routine = find_step(cli, request.program);
+    request.routine = cli_find_step(cli, request.program);
     if (request.routine < 0) return false;
     DeviceRequest wanted = options_device(options);
     request.device = cli_open_device(cli, &wanted);
     if (!request.device) return false;
 
-    Variants variants = list_variants(cli);
+    Variants variants = variants_list(&cli->arena, options);
+    if (variants.count == 1)
+        variants.items[0].schedule = cli_schedule(cli, request.program, device_info(request.device));
     const Variant *best = NULL;
     VEC_EACH (variant, variants) {
-        if (!time_variant(cli, request, variant, variants.count > 1)) return false;
+        console_phase(&cli->console, arena_format(&cli->arena, "timing schedule %d of %d",
+                                                  (int)(variant - variants.items) + 1, variants.count));
+        // One that does not fit the device is only a row of the report.
+        if (!variant_time(cli, &cli->arena, request, variant) && cli->error.status != STATUS_BAD_INPUT)
+            return false;
         if (!variant->refusal && (!best || variant->result.updates_per_s > best->result.updates_per_s))
             best = variant;
     }
-    if (!best) return false; // with the last refusal
-
-    const DeviceInfo *device = device_info(request.device);
-    if (options->json) {
-        cli_json_setup(cli, request.program, best->result.grid, device);
-        add_figures(&cli->json, best);
-        add_variants(&cli->json, &variants);
-        return true;
-    }
-    console_clear(&cli->console);
-    printf("%s on %s\n", cli_spec_label(cli, request.program), cli_device_label(cli, device));
-    if (variants.count > 1)
-        print_table(&variants, best);
-    else
-        print_figures(best);
-    return true;
+    if (best) report(cli, &request, &variants, best);
+    return best; // or the last refusal
 }
 
 const Command bench_command = {
@@ -174,6 +96,7 @@ const Command bench_command = {
     .summary = "time a spec's step against the device's memory bandwidth",
     .details = "Runs the initialisers, then times the kernel or proc named `step` as it would run inside\n"
                "`repeat`. The roof ratio is the bytes that the steps need per second, over those of a copy.\n"
-               "With lists for --schedule or --tile, it times every combination.",
+               "With lists for --schedule, --tile or --fuse, it times every combination. --sweep does so on\n"
+               "grids of several sizes, by default for the three GPU shapes with one step a pass.",
     .run = bench_spec,
 };

@@ -24,8 +24,8 @@ struct Cli {
     Error error;
 };
 
-extern const Command check_command, run_command, verify_command, bench_command, explain_command, gen_command,
-    new_command, devices_command;
+extern const Command check_command, run_command, verify_command, bench_command, tune_command, explain_command,
+    gen_command, new_command, devices_command;
 
 // Compiles the spec with the command line's overrides and shows its warnings. `passes` may be NULL.
 Program *cli_compile(Cli *cli, const PassOptions *passes);

@@ -1,6 +1,6 @@
 // stencilc explain
 #include "backends/code.h"
-#include "driver/cli/cli.h"
+#include "driver/cli/schedule.h"
 #include "driver/fields.h"
 #include "gen/passes/cost.h"
 
@@ -271,10 +271,15 @@ static void print_kernel(const Explanation *explanation, const Kernel *kernel) {
     if (code) printf("  %-10s %s\n", "schedule", code->summary);
 }
 
-static void print_loop(const Program *program, const LoopReport *loop) {
+static const char *loop_label(Arena *arena, const Program *program, const LoopReport *loop) {
     const Site *site = &program->sites.items[loop->site];
-    printf("\n%s (%s:%d)\n  %-10s %s\n", loop->is_routine ? "repeated calls from outside" : "loop",
-           site->file, site->line, loop->steps > 1 ? "fused" : "not fused:", loop->summary);
+    return arena_format(arena, "%s (%s:%d)", loop->is_routine ? "repeated calls from outside" : "loop",
+                        site->file, site->line);
+}
+
+static void print_loop(const Explanation *explanation, const LoopReport *loop) {
+    printf("\n%s\n  %-10s %s\n", loop_label(&explanation->cli->arena, explanation->program, loop),
+           loop->steps > 1 ? "fused" : "not fused:", loop->summary);
 }
 
 static void print_explanation(const Explanation *explanation) {
@@ -284,7 +289,7 @@ static void print_explanation(const Explanation *explanation) {
     if (explanation->absence) printf("  no real one is here: %s\n", explanation->absence);
     VEC_EACH (kernel, program->kernels) print_kernel(explanation, kernel);
     for (int i = 0; explanation->code && i < explanation->code->loops.count; i++)
-        print_loop(program, &explanation->code->loops.items[i]);
+        print_loop(explanation, &explanation->code->loops.items[i]);
 
     Memory memory = count_memory(explanation);
     printf("\nmemory: %s in all\n", phrase_bytes(memory.fields + memory.added).text);
@@ -298,17 +303,29 @@ static void print_explanation(const Explanation *explanation) {
         printf("  %9s  more while a file is read or written\n", phrase_bytes(memory.temporary).text);
 }
 
+static bool dump_routes(const Explanation *explanation, Text *dump) {
+    for (int i = 0; explanation->code && i < explanation->code->loops.count; i++) {
+        const LoopReport *loop = &explanation->code->loops.items[i];
+        text_format(dump, "%s%s: %s\n%s", i ? "\n" : "", loop_label(dump->arena, explanation->program, loop),
+                    loop->summary, loop->table ? loop->table : "");
+    }
+    return cli_answer(explanation->cli, "dump", dump->length ? text_string(dump) : "no loop has a schedule");
+}
+
 static bool explain_spec(Cli *cli) {
     Text dump = {.arena = &cli->arena};
-    PassOptions passes = {.dump_after = cli->options.dump, .dump = &dump};
+    bool dumps_routes = cli->options.dump && strcmp(cli->options.dump, "routes") == 0;
+    PassOptions passes = {.dump_after = dumps_routes ? NULL : cli->options.dump, .dump = &dump};
     Explanation explanation = {.cli = cli, .program = cli_compile(cli, &passes)};
     if (!explanation.program) return false;
-    if (cli->options.dump) return cli_answer(cli, "dump", text_string(&dump));
+    if (passes.dump_after) return cli_answer(cli, "dump", text_string(&dump));
 
     choose_device(&explanation);
-    if (!compile_code(&cli->arena, explanation.program, &explanation.device, options_schedule(&cli->options),
-                      &explanation.code, &cli->error))
+    ScheduleRequest schedule = cli_schedule(cli, explanation.program, &explanation.device);
+    if (!compile_code(&cli->arena, explanation.program, &explanation.device, schedule, &explanation.code,
+                      &cli->error))
         return false;
+    if (dumps_routes) return dump_routes(&explanation, &dump);
     if (cli->options.json)
         add_explanation(&cli->json, &explanation);
     else

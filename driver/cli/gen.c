@@ -1,7 +1,7 @@
 // stencilc gen
 #include "backends/library/library.h"
 #include "backends/standalone/standalone.h"
-#include "driver/cli/cli.h"
+#include "driver/cli/schedule.h"
 #include "runtime/files/disk.h"
 
 #include <string.h>
@@ -29,10 +29,12 @@ static void shorten_sites(Arena *arena, Program *program, const char *spec) {
     }
 }
 
-static LibraryRequest read_request(const Options *options) {
+static LibraryRequest read_request(Cli *cli, const Program *program) {
+    const Options *options = &cli->options;
+    ScheduleRequest schedule = cli_schedule(cli, program, NULL);
     LibraryRequest request = {.with_main = options->with_main, .with_fortran = options->with_fortran};
     for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
-        request.schedules[dialect] = options_schedule(options);
+        request.schedules[dialect] = schedule;
         request.dialects[dialect] = options->backends.count == 0;
         VEC_EACH (backend, options->backends)
             request.dialects[dialect] |= *backend == BACKEND_AUTO || backend_dialect(*backend) == dialect;
@@ -43,7 +45,7 @@ static LibraryRequest read_request(const Options *options) {
 static bool check_standalone(const Options *options, Error *error) {
     if (options->with_main)
         return error_set(error, STATUS_BAD_INPUT, "--main needs the runtime, which --standalone leaves out");
-    if (options->fuse > 1)
+    if (options_schedule(options).fuse > 1)
         return error_set(error, STATUS_BAD_INPUT,
                          "--fuse needs the runtime: a standalone kernel takes one step");
     VEC_EACH (backend, options->backends)
@@ -106,7 +108,7 @@ static bool generate(Cli *cli) {
     Program *program = cli_compile(cli, NULL);
     if (!program) return false;
     shorten_sites(&cli->arena, program, options->spec);
-    LibraryRequest request = read_request(options);
+    LibraryRequest request = read_request(cli, program);
     Library library;
     if (options->standalone ? !standalone_generate(&cli->arena, program, &request, &library, &cli->error)
                             : !library_generate(&cli->arena, program, &request, &library, &cli->error))

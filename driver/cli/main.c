@@ -8,9 +8,9 @@
 
 enum { SIGNALLED = 128 }; // a shell's status for a process that a signal ended is this plus its number
 
-const Command *const commands[] = {&run_command,   &check_command,   &verify_command,
-                                   &bench_command, &explain_command, &gen_command,
-                                   &new_command,   &devices_command, NULL};
+const Command *const commands[] = {
+    &run_command,     &check_command, &verify_command, &bench_command,   &tune_command,
+    &explain_command, &gen_command,   &new_command,    &devices_command, NULL};
 
 static bool dispatch(void *context) {
     Cli *cli = context;

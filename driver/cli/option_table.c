@@ -12,7 +12,14 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_THREADS = 4096, MAX_DEVICE = 4096, MAX_FUSE = 1024, MAX_TILE = 1 << 20, MAX_PATCH = 4, MAX_PASSES = 32 };
+enum {
+    MAX_THREADS = 4096,
+    MAX_DEVICE = 4096,
+    MAX_FUSE = 1024,
+    MAX_TILE = 1 << 20,
+    MAX_PATCH = 4,
+    MAX_PASSES = 32
+};
 
 // ---- Kinds of value
 
@@ -377,25 +384,30 @@ const OptionInfo option_table[] = {
     {"--schedule", "SHAPE,...", COMMAND_BENCH, true, read_schedule,
      "GPU kernel shapes to time: auto, global, column, shared"},
     {"--tile", "WxH[xD]", SCHEDULING & ~COMMAND_BENCH, false, read_tile, "the tile, in cells"},
-    {"--tile", "WxH[xD],...", COMMAND_BENCH, true, read_tile, "tiles to time with each shape, in cells, or auto"},
+    {"--tile", "WxH[xD],...", COMMAND_BENCH, true, read_tile,
+     "tiles to time with each shape, in cells, or auto"},
     {"--fuse", "N", SCHEDULING & ~COMMAND_BENCH, false, read_fuse, "time steps per pass over memory"},
     {"--fuse", "N,...", COMMAND_BENCH, true, read_fuse, "numbers of steps per pass to time, or auto"},
     {"--patch", "WxH", SCHEDULING, false, read_patch, "the cells of one GPU thread"},
-    {"--untuned", NULL, SCHEDULING & ~COMMAND_TUNE, false, read_untuned, "ignore what `tune` has found"},
+    {"--untuned", NULL, SCHEDULING & ~(COMMAND_TUNE | COMMAND_VERIFY), false, read_untuned,
+     "ignore what `tune` has found"},
 
     {"--against", "ref|omp", COMMAND_VERIFY, false, read_against,
      "the reference (default ref; omp is much faster)"},
     {"--launches", "N", COMMAND_VERIFY, false, read_launches, "stop N launches after the initialisers"},
     {"--budget", "TIME", COMMAND_VERIFY, false, read_budget, "stop after this long (default 30s)"},
     {"--budget", "TIME", COMMAND_TUNE, false, read_budget, "the time limit (default 1m)"},
-    {"--forget", NULL, COMMAND_TUNE, false, read_forget, "forget what was found for this spec, grid and device"},
+    {"--forget", NULL, COMMAND_TUNE, false, read_forget,
+     "forget what was found for this spec, grid and device"},
     {"--step", "NAME", TIMING, false, read_step, "the kernel or proc to time (default step)"},
     {"--seconds", "TIME", COMMAND_BENCH, false, read_seconds, "how long to time each schedule (default 2s)"},
-    {"--sweep", NULL, COMMAND_BENCH, false, read_sweep, "time grid sizes and shapes; write a CSV and a chart"},
+    {"--sweep", NULL, COMMAND_BENCH, false, read_sweep,
+     "time grid sizes and shapes; write a CSV and a chart"},
     {"--sizes", "N,...", COMMAND_BENCH, true, read_size, "the sweep's sides, or grids such as 512x128"},
     {"--vary", "NAME=V,...", COMMAND_BENCH, false, read_vary, "sweep a const or param too: order=2,4,8"},
     {"-o", "DIR", COMMAND_BENCH, false, read_folder, "where the sweep's files go (default .)"},
-    {"--dump", "PASS", COMMAND_EXPLAIN, false, read_dump, "list the kernels after this pass, or with `routes` how fused values travel"},
+    {"--dump", "PASS", COMMAND_EXPLAIN, false, read_dump,
+     "list the kernels after this pass, or with `routes` how fused values travel"},
 
     {"--json", NULL, EVERY, false, read_json, "print one JSON object on standard output"},
     {"--quiet", NULL, EVERY, false, read_quiet, "no progress or notes on standard error"},

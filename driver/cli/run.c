@@ -1,5 +1,6 @@
 // stencilc run
 #include "driver/cli/checkpoints.h"
+#include "driver/cli/schedule.h"
 #include "driver/cli/watch.h"
 #include "driver/traffic.h"
 
@@ -170,8 +171,9 @@ static bool run_on_device(Run *run) {
         console_note(&cli->console, "results may differ from other back ends': %s", run->device->inexact);
 
     const ProgramCode *code;
-    if (!compile_code(&cli->arena, program, run->device, options_schedule(options), &code, &cli->error))
-        return false;
+    ScheduleRequest schedule = cli_schedule(cli, program, run->device);
+    if (!compile_code(&cli->arena, program, run->device, schedule, &code, &cli->error)) return false;
+    cli_note_depth(cli, program, code, schedule.fuse, -1);
     SimulationOptions settings = {.output_folder = options->folder,
                                   .context = run,
                                   .print = print_line,

@@ -7,6 +7,8 @@ typedef struct {
     Shape shape; // --schedule
     int fuse;    // --fuse
     int tile[3]; // --tile, in cells
+    // NULL, or requests for single kernels and loops that take the place of this one
+    const struct Tuning *tuning;
     // For a GPU, as `tune` finds them:
     int patch[2]; // a thread's cells along x and y
     int group[2]; // threads along x and y

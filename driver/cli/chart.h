@@ -1,0 +1,20 @@
+// A chart of lines over labelled places, as SVG.
+#pragma once
+
+#include "core/text.h"
+
+typedef struct {
+    const char *label;
+    int colour, dashes;   // each counts from 0, and goes round
+    const double *values; // one for each place; NaN leaves a gap
+} ChartLine;
+
+typedef struct {
+    const char *title, *x_title, *y_title;
+    VEC(const char *) places;
+    VEC(ChartLine) lines;
+    double level; // marked across the whole chart
+    const char *level_label;
+} Chart;
+
+void chart_print(Text *svg, const Chart *chart);

@@ -1,0 +1,90 @@
+#include "driver/cli/schedule.h"
+
+#include "core/spelling.h"
+#include "driver/tune/memory.h"
+#include "driver/tune/subjects.h"
+
+#include <string.h>
+
+static bool forces_a_schedule(const ScheduleRequest *request) {
+    return request->shape != SHAPE_AUTO || request->fuse || request->tile[0] || request->patch[0];
+}
+
+static bool is_wanted(const Options *options, const DeviceInfo *device, Dialect dialect) {
+    if (device) return device->dialect == dialect;
+    bool wanted = options->backends.count == 0;
+    VEC_EACH (backend, options->backends)
+        wanted |= *backend == BACKEND_AUTO || backend_dialect(*backend) == dialect;
+    return wanted;
+}
+
+static void recall(Cli *cli, const Cache *cache, const Subjects *subjects, Dialect dialect,
+                   const DeviceInfo *device, Tuning *tuning) {
+    Text titles = {.arena = &cli->arena};
+    TunedRecord record, found;
+    VEC_EACH (subject, *subjects) {
+        if (!memory_recall(cache, subject->hash, dialect, device, &record)) continue;
+        found = record;
+        VEC_PUSH(&cli->arena, tuning->schedules, record.schedule);
+        text_format(&titles, "%s%s", titles.length ? " and " : "", subject->title);
+    }
+    if (titles.length)
+        console_note(&cli->console, "using what `tune` found on %s for %s; --untuned ignores it",
+                     found.device, text_string(&titles));
+}
+
+ScheduleRequest cli_schedule(Cli *cli, const Program *program, const DeviceInfo *device) {
+    const Options *options = &cli->options;
+    ScheduleRequest request = options_schedule(options);
+    Cache cache = {0};
+    Error no_cache;
+    // A rank's part of the grid is not the grid that was tuned for.
+    bool may_recall = !options->untuned && !forces_a_schedule(&request) &&
+                      !(device && (device->dialect == DIALECT_COUNT || device->limits.ranks > 1));
+    if (may_recall && cache_open(&cache, &no_cache)) {
+        Tuning *tuning = ARENA_NEW(&cli->arena, Tuning, 1);
+        Subjects subjects = subjects_of(&cli->arena, program, NULL);
+        for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++)
+            if (is_wanted(options, device, dialect)) recall(cli, &cache, &subjects, dialect, device, tuning);
+        if (tuning->schedules.count) request.tuning = tuning;
+    }
+    cache_close(&cache);
+    json_bool(&cli->json, "tuned", request.tuning);
+    return request;
+}
+
+void cli_note_depth(Cli *cli, const Program *program, const ProgramCode *code, int depth, int routine) {
+    if (!code || depth < 2) return;
+    int own_site =
+        routine < 0 ? -1 : program->instructions.items[program->routines.items[routine].first].site;
+    bool *noted = ARENA_NEW(&cli->arena, bool, program->sites.count), has_loop = false;
+    VEC_EACH (loop, code->loops) {
+        if (routine < 0 ? loop->is_routine : !loop->is_routine || loop->site != own_site) continue;
+        has_loop = true;
+        if (loop->steps >= depth || noted[loop->site]) continue;
+        noted[loop->site] = true;
+        const Site *site = &program->sites.items[loop->site];
+        console_note(&cli->console, "%s:%d: note: --fuse %d cannot be met here: %s", site->file, site->line,
+                     depth, loop->summary);
+    }
+    if (!has_loop && routine < 0)
+        console_note(&cli->console, "note: --fuse %d does nothing, since no `repeat` launches a kernel",
+                     depth);
+}
+
+int cli_find_step(Cli *cli, const Program *program) {
+    const char *name = cli->options.step ? cli->options.step : "step";
+    Spelling spelling = {.word = name};
+    Text names = {.arena = &cli->arena};
+    VEC_EACH (routine, program->routines) {
+        if (routine->kind != ROUTINE_KERNEL && routine->kind != ROUTINE_PROC) continue;
+        if (strcmp(routine->name, name) == 0) return (int)(routine - program->routines.items);
+        spelling_consider(&spelling, routine->name);
+        text_format(&names, "%s%s", names.length ? ", " : "; --step takes one of: ", routine->name);
+    }
+    error_set(&cli->error, STATUS_BAD_INPUT, "%s has no kernel or proc without parameters named `%s`%s",
+              cli->options.spec, name,
+              spelling.best ? arena_format(&cli->arena, "; did you mean `--step %s`?", spelling.best)
+                            : text_string(&names));
+    return -1;
+}

@@ -1,0 +1,27 @@
+// Finds the fastest schedule for one subject, while the others keep theirs.
+#pragma once
+
+#include "driver/tune/subjects.h"
+#include "driver/tune/trials.h"
+
+typedef struct {
+    const volatile sig_atomic_t *stop;
+    void *context;
+    void (*progress)(void *context, const char *title, int tried, double step_seconds);
+} SearchWatcher;
+
+typedef struct {
+    Arena *arena;
+    Trials *trials;
+    SearchWatcher watcher;
+    Tuning tuning; // the best so far
+
+    int tried, failed;
+    const char *first_failure;
+    bool was_cut_short;
+    double seconds_per_byte; // of compiling a batch, by its largest source; the most that was seen
+} Search;
+
+// Climbs from the request at `best`, which must be one of the tuning's, and leaves the best there. A loop's
+// is fused if any fused one works. It stops when no move gains, or at the deadline.
+void search_subject(Search *search, const Subject *subject, ScheduleRequest *best, double deadline);

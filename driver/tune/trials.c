@@ -1,0 +1,76 @@
+#include "driver/tune/trials.h"
+
+#include "core/integer.h"
+#include "driver/compile.h"
+#include "runtime/codes.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BATCHES = 4, MOST_BATCH_STEPS = 1 << 20 };
+static const double batch_seconds = 0.015;
+// After each batch, a candidate that is this much slower than the best is dropped. The first one warms up.
+static const double hopeless[BATCHES] = {2, 1.15, 1.05, 1};
+
+typedef struct {
+    const Trials *trials;
+    const Tuning *tuning;
+    Candidate *candidate;
+} Generation;
+
+static void add_code(Candidate *candidate, Sha256 *hash, const KernelCode *code) {
+    sha256_add(hash, code->tile, sizeof code->tile);
+    if (!code->source) return;
+    sha256_add_string(hash, code->source);
+    candidate->source_bytes += strlen(code->source);
+}
+
+static bool generate(void *context) {
+    const Generation *generation = context;
+    const Trials *trials = generation->trials;
+    const Program *program = trials->bench.program;
+    Candidate *candidate = generation->candidate;
+    ScheduleRequest request = trials->fixed;
+    request.tuning = generation->tuning;
+    if (!compile_code(&candidate->arena, program, device_info(trials->bench.device), request,
+                      &candidate->code, trials->error))
+        return false;
+    Sha256 hash = sha256_start();
+    for (int k = 0; k < program->kernels.count; k++) add_code(candidate, &hash, &candidate->code->kernels[k]);
+    VEC_EACH (pass, candidate->code->passes) {
+        sha256_add(&hash, &pass->steps, sizeof pass->steps);
+        add_code(candidate, &hash, &pass->code);
+    }
+    candidate->digest = sha256_digest(hash);
+    return true;
+}
+
+bool candidate_generate(const Trials *trials, const Tuning *tuning, Candidate *candidate) {
+    *candidate = (Candidate){0};
+    return arena_protect(&candidate->arena, generate, &(Generation){trials, tuning, candidate},
+                         trials->error);
+}
+
+void trials_offer(Trials *trials, const ProgramCode *const *codes, int count) {
+    simulation_offer_codes(trials->simulation, trials->bench.routine, codes, count);
+}
+
+bool trials_time(Trials *trials, const ProgramCode *code, double to_beat, double *seconds) {
+    Simulation *simulation = trials->simulation;
+    BenchRequest bench = trials->bench;
+    bench.code = code;
+    if (!simulation_use_code(simulation, code, trials->error)) return false;
+    *seconds = INFINITY;
+    for (int batch = 0; batch < BATCHES; batch++) {
+        double wanted = ceil(batch_seconds / fmin(trials->step_seconds, *seconds));
+        int64_t steps = round_up((int64_t)fmin(fmax(wanted, 1), MOST_BATCH_STEPS), bench_depth(&bench));
+        double before = simulation_statistics(simulation).seconds;
+        if (!simulation_run(simulation, bench.routine, steps, trials->error)) return false;
+        double taken = simulation_statistics(simulation).seconds - before;
+        *seconds = fmin(*seconds, fmax(taken, 1e-9) / (double)steps);
+        // A short first batch may have been all warming up.
+        if (*seconds > hopeless[batch] * to_beat && (batch > 0 || taken > 10 * batch_seconds)) break;
+    }
+    trials->step_seconds = fmin(trials->step_seconds, *seconds);
+    return true;
+}

@@ -1,0 +1,29 @@
+// Times a routine under one tuning after another, on one set of fields.
+#pragma once
+
+#include "driver/bench.h"
+#include "gen/schedule/tuning.h"
+#include "runtime/sha256.h"
+
+typedef struct {
+    Arena arena; // of its code
+    const ProgramCode *code;
+    Digest digest;       // equal if the code is
+    size_t source_bytes; // in all
+} Candidate;
+
+typedef struct {
+    BenchRequest bench; // with the code that the simulation starts with
+    ScheduleRequest fixed;
+    Simulation *simulation;
+    double step_seconds; // of the fastest so far
+    Error *error;
+} Trials;
+
+// Fails, as bad input, if a schedule does not fit the device. Free the arena afterwards in any case.
+bool candidate_generate(const Trials *trials, const Tuning *tuning, Candidate *candidate);
+
+// Compiles them side by side. They must live until the next call.
+void trials_offer(Trials *trials, const ProgramCode *const *codes, int count);
+// The seconds of a step in the best of a few batches. It gives up early if they cannot beat `to_beat`.
+bool trials_time(Trials *trials, const ProgramCode *code, double to_beat, double *seconds);

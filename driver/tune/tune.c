@@ -1,0 +1,199 @@
+// The kernels come first, with one step a pass. Then come the loops.
+#include "driver/tune/tune.h"
+
+#include "driver/compile.h"
+#include "driver/traffic.h"
+#include "driver/tune/bits.h"
+#include "gen/passes/cost.h"
+#include "runtime/clock.h"
+
+#include <math.h>
+
+enum { FINAL_ROUNDS = 3 };
+static const double least_share = 0.05; // of a step's traffic, for a kernel to be worth its time
+static const double loop_weight = 3;    // beside 1 for all the kernels
+static const double checked_bytes_per_second = 1e9;
+
+typedef struct {
+    Arena *arena;
+    const TuneRequest *request;
+    TuneResult *result;
+    Error *error;
+    Trials trials;
+    Search search;
+    double *weights; // for each subject: its claim on the time
+    double deadline;
+} Tuner;
+
+static bool is_stopped(const Tuner *tuner) {
+    return tuner->request->watcher.stop && *tuner->request->watcher.stop;
+}
+
+static bool generate(const Tuner *tuner, const Tuning *tuning, const ProgramCode **code) {
+    ScheduleRequest request = tuner->request->fixed;
+    request.tuning = tuning;
+    return compile_code(tuner->arena, tuner->request->program, device_info(tuner->request->device), request,
+                        code, tuner->error);
+}
+
+// ---- What to tune
+
+static double *traffic_shares(const Tuner *tuner, const Statistics *before, const Statistics *after) {
+    const Program *program = tuner->request->program;
+    double *shares = ARENA_NEW(tuner->arena, double, program->kernels.count), all = 0;
+    for (int k = 0; k < program->kernels.count; k++) {
+        KernelCost cost = kernel_cost(program, &program->kernels.items[k], tuner->arena);
+        shares[k] =
+            (after->kernel_cells[k] - before->kernel_cells[k]) * (cost.bytes_read + cost.bytes_written);
+        all += shares[k];
+    }
+    for (int k = 0; all > 0 && k < program->kernels.count; k++) shares[k] /= all;
+    return shares;
+}
+
+// Equal kernels are one subject, which has the traffic of them all.
+static void choose_subjects(Tuner *tuner, const double *shares) {
+    const TuneRequest *request = tuner->request;
+    const Program *program = request->program;
+    const DeviceInfo *device = device_info(request->device);
+    Subjects all = subjects_of(tuner->arena, program, &program->routines.items[request->routine]);
+    double *weights = ARENA_NEW(tuner->arena, double, all.count);
+    for (int k = 0; k < program->kernels.count; k++) {
+        uint64_t hash = subject_of_kernel(tuner->arena, program, &program->kernels.items[k]);
+        VEC_EACH (subject, all) weights[subject - all.items] += subject->hash == hash ? shares[k] : 0;
+    }
+    tuner->weights = ARENA_NEW(tuner->arena, double, all.count);
+    VEC_EACH (subject, all) {
+        double weight = subject->kernel < 0 ? loop_weight : weights[subject - all.items];
+        if (weight < least_share) continue;
+        TunedSchedule start = {subject->hash, device->dialect, device->limits, request->fixed};
+        if (subject->kernel < 0) start.request.fuse = 1;
+        tuner->weights[tuner->result->subjects.count] = weight;
+        VEC_PUSH(tuner->arena, tuner->result->subjects, *subject);
+        VEC_PUSH(tuner->arena, tuner->search.tuning.schedules, start);
+    }
+}
+
+// ---- Searching
+
+// The two take turns.
+static bool compare(Tuner *tuner, const ProgramCode *const codes[2], double seconds[2]) {
+    trials_offer(&tuner->trials, codes, 2);
+    seconds[0] = seconds[1] = INFINITY;
+    for (int round = 0; round < FINAL_ROUNDS && (round == 0 || clock_seconds() < tuner->deadline); round++) {
+        for (int i = 0; i < 2; i++) {
+            double taken;
+            if (!trials_time(&tuner->trials, codes[i], seconds[1 - i], &taken)) return false;
+            seconds[i] = fmin(seconds[i], taken);
+        }
+    }
+    return true;
+}
+
+static bool search_loop(Tuner *tuner, const Subject *loop, ScheduleRequest *best, double deadline) {
+    int fixed_depth = tuner->request->fixed.fuse;
+    if (fixed_depth == 1) return true;
+    const ProgramCode *codes[2];
+    if (!generate(tuner, &tuner->search.tuning, &codes[0])) return false;
+    best->fuse = fixed_depth;
+    search_subject(&tuner->search, loop, best, deadline);
+    if (fixed_depth || is_stopped(tuner)) return true;
+    double seconds[2];
+    if (!generate(tuner, &tuner->search.tuning, &codes[1]) || !compare(tuner, codes, seconds)) return false;
+    if (seconds[0] < seconds[1]) *best = (ScheduleRequest){.fuse = 1};
+    return true;
+}
+
+// What one subject leaves of its time goes to the rest.
+static bool search_all(Tuner *tuner, double end) {
+    const Subjects *subjects = &tuner->result->subjects;
+    double weight_left = 0;
+    for (int i = 0; i < subjects->count; i++) weight_left += tuner->weights[i];
+    for (int i = 0; i < subjects->count && !is_stopped(tuner); weight_left -= tuner->weights[i++]) {
+        double now = clock_seconds(), deadline = now + (end - now) * tuner->weights[i] / weight_left;
+        ScheduleRequest *best = &tuner->search.tuning.schedules.items[i].request;
+        if (subjects->items[i].kernel >= 0)
+            search_subject(&tuner->search, &subjects->items[i], best, deadline);
+        else if (!search_loop(tuner, &subjects->items[i], best, deadline))
+            return false;
+    }
+    return true;
+}
+
+// If the default wins after all, it is the result.
+static bool compare_with_default(Tuner *tuner) {
+    TuneResult *result = tuner->result;
+    result->tuning = tuner->search.tuning;
+    double seconds[2];
+    if (!generate(tuner, &result->tuning, &result->code) ||
+        !compare(tuner, (const ProgramCode *[]){tuner->trials.bench.code, result->code}, seconds))
+        return false;
+    result->default_seconds = seconds[0];
+    result->tuned_seconds = fmin(seconds[0], seconds[1]);
+    if (seconds[1] < seconds[0]) return true;
+    VEC_EACH (tuned, result->tuning.schedules) tuned->request = tuner->request->fixed;
+    result->code = tuner->trials.bench.code;
+    return true;
+}
+
+static bool search_and_compare(void *context) {
+    Tuner *tuner = context;
+    Trials *trials = &tuner->trials;
+    double start = clock_seconds(), seconds;
+    trials->simulation = bench_start(&trials->bench, tuner->error);
+    if (!trials->simulation) return false;
+    Statistics before = statistics_snapshot(tuner->arena, tuner->request->program, trials->simulation);
+    double began_timing = clock_seconds();
+    if (!trials_time(trials, trials->bench.code, INFINITY, &seconds)) return false;
+    double timing_seconds = clock_seconds() - began_timing;
+    Statistics after = simulation_statistics(trials->simulation);
+    choose_subjects(tuner, traffic_shares(tuner, &before, &after));
+    if (tuner->result->subjects.count == 0)
+        return error_set(tuner->error, STATUS_BAD_INPUT,
+                         "`%s` launches no kernel that has a schedule to choose",
+                         tuner->request->program->routines.items[tuner->request->routine].name);
+
+    double checking = 2 * (began_timing - start - before.compile_seconds) +
+                      (double)after.array_bytes / checked_bytes_per_second;
+    tuner->deadline -= fmin(checking, tuner->request->seconds / 3);
+    double end = tuner->deadline - fmin(4 * FINAL_ROUNDS * timing_seconds, tuner->request->seconds / 6);
+    return search_all(tuner, end) && (is_stopped(tuner) || compare_with_default(tuner));
+}
+
+// ---- Checking
+
+static bool check_bits(Tuner *tuner) {
+    BenchRequest tuned = tuner->trials.bench, plain = tuned;
+    tuned.code = tuner->result->code;
+    int64_t steps = tuner->result->checked_steps = bench_depth(&tuned) + 1;
+    uint64_t expected, actual;
+    if (!compile_code(tuner->arena, plain.program, device_info(plain.device), (ScheduleRequest){.fuse = 1},
+                      &plain.code, tuner->error) ||
+        !bits_after(&plain, steps, &expected, tuner->error) ||
+        !bits_after(&tuned, steps, &actual, tuner->error))
+        return false;
+    return actual == expected ||
+           error_set(
+               tuner->error, STATUS_WRONG_RESULT,
+               "the fastest schedule gave other bits than single steps, so it is not remembered; this is a "
+               "fault of stencilc or of the device's compiler");
+}
+
+bool tune_routine(Arena *arena, const TuneRequest *request, TuneResult *result, Error *error) {
+    Tuner tuner = {arena, request, result, error, .deadline = clock_seconds() + request->seconds};
+    tuner.trials = (Trials){
+        .bench = {.program = request->program, .device = request->device, .routine = request->routine},
+        .fixed = request->fixed,
+        .step_seconds = INFINITY,
+        .error = error};
+    tuner.search = (Search){.arena = arena, .trials = &tuner.trials, .watcher = request->watcher};
+    *result = (TuneResult){0};
+    bool found = generate(&tuner, NULL, &tuner.trials.bench.code) &&
+                 arena_protect(arena, search_and_compare, &tuner, error);
+    simulation_destroy(tuner.trials.simulation);
+    result->tried = tuner.search.tried;
+    result->failed = tuner.search.failed;
+    result->first_failure = tuner.search.first_failure;
+    result->was_cut_short = tuner.search.was_cut_short;
+    return found && (is_stopped(&tuner) || check_bits(&tuner));
+}
