@@ -105,6 +105,20 @@ SC_FUNCTION void sc_stream_line(sc_line *to, sc_line line) {
     typedef SC_VECTOR_OF(element, N) __attribute__((aligned(1))) sc_##storage##_in_##N;
 #define SC_CONVERT __builtin_convertvector
 
+// The lanes with these numbers, among those of `a` and then `b`.
+#ifdef __clang__
+#define SC_PICK(N, a, b, numbers)                                                                            \
+    __extension__({                                                                                          \
+        const sc_f##N both[] = {a, b};                                                                       \
+        const sc_i##N from = numbers;                                                                        \
+        sc_f##N picked = {0};                                                                                \
+        SC_EACH(N) picked[lane] = both[from[lane] / SC_LANES_##N][from[lane] % SC_LANES_##N];                \
+        picked;                                                                                              \
+    })
+#else
+#define SC_PICK(N, a, b, numbers) __builtin_shuffle(a, b, numbers)
+#endif
+
 #define SC_VECTORS(N)                                                                                        \
     SC_STORED_TYPE(truth, unsigned char, N)                                                                  \
     SC_STORED_TYPE(f16, unsigned short, N)                                                                   \
@@ -124,6 +138,9 @@ SC_FUNCTION void sc_stream_line(sc_line *to, sc_line line) {
         if (sc_any_m##N((a < 0) | (a >= b))) SC_EACH(N) a[lane] = sc_mod((int)a[lane], (int)b[lane]);        \
         return a;                                                                                            \
     }                                                                                                        \
+    SC_DEFINE(sc_f##N sc_even_lanes_f##N(sc_f##N a, sc_f##N b), SC_PICK(N, a, b, 2 * sc_indices_i##N(0)))    \
+    SC_DEFINE(sc_f##N sc_doubled_lanes_f##N(sc_f##N a, int index),                                           \
+              SC_PICK(N, a, a, sc_indices_i##N(index & 1) >> 1))                                             \
     SC_FUNCTION sc_f##N sc_random_f##N(sc_wide seed, sc_i##N ix, sc_i##N iy, sc_i##N iz, int nx, int ny) {   \
         sc_f##N values = {0};                                                                                \
         SC_EACH(N) values[lane] = sc_random(seed, (int)ix[lane], (int)iy[lane], (int)iz[lane], nx, ny);      \

@@ -127,3 +127,19 @@ def test_a_generated_library_has_no_more_functions_for_a_deeper_cycle(box):
         return (box / "multigrid.cu").read_text().count('extern "C" __global__')
 
     assert 0 < functions(2048) <= functions(16)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("grid", "storage"), [("74, 4", "f64"), ("38, 4 periodic X", "f32"), ("2, 2 periodic X", "f32")]
+)
+def test_transfers_have_the_same_bits_everywhere(box, grid, storage):
+    spec = f"""
+        grid {grid}
+        field u : f32 = random(1)
+        boundary u {{ faces: dirichlet(u, y) }}
+        field e : {storage} like coarse(u) = restrict(u[-1, 0] * u[2, 1])
+        run {{ u += prolong(e)[1, 0] }}
+    """
+    report = box.verify(spec, "--json", "--backend", box.backends[0]).json
+    assert report["same_bits"] and report["ending"] == "finished"

@@ -54,30 +54,56 @@ static Expr *elements_of(Frame *frame, int array) {
     return elements;
 }
 
-static Expr *load_vector(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
+static ValueType lanes_of(const Array *array) {
+    return type_of_form(array->storage == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL);
+}
+
+// Consecutive cells of a row, from `x` on. Unless they are `within` it, they may lie beyond its ends.
+static Expr *load_run(Frame *frame, int array, Expr *start, Expr *x, bool within, bool may_wrap) {
+    Builder *b = &frame->builder;
+    const Array *of = &frame->program->arrays.items[array];
+    Expr *pointer = frame_array(frame, array), *cells = frame_cells(frame, of->level, 0);
+    bool wraps = !within && may_wrap && frame->program->grid.periodic[0];
+    if (frame->schedule->bare_arrays && !within) {
+        Expr *elements = elements_of(frame, array);
+        return wraps ? TREE_CALL(b, CALL_LOAD_WRAPPED_BARE, lanes_of(of), pointer, start, x, cells, elements)
+                     : TREE_CALL(b, CALL_LOAD_BARE, lanes_of(of), pointer, tree_add(b, start, x), elements);
+    }
+    if (wraps) return TREE_CALL(b, CALL_LOAD_WRAPPED, lanes_of(of), pointer, start, x, cells);
+    return TREE_CALL(b, CALL_LOAD, lanes_of(of), pointer, tree_add(b, start, x));
+}
+
+// From the next level up or down, lanes are picked out of whole vectors. Any other read is a gather.
+static Expr *load_mapped(Cell *cell, int array, Expr *start, AxisMap map) {
     Frame *frame = cell->frame;
     Builder *b = &frame->builder;
     const Array *of = &frame->program->arrays.items[array];
-    ValueType type = type_of_form(of->storage == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL);
-    Expr *pointer = frame_array(frame, array), *start = start_at(cell->visitor, array, at);
-    if (at[0].scale != 1 || at[0].divisor != 1) {
-        Expr *indices = frame_inside(frame, frame_map(frame, cell_lanes(cell, 0), at[0]), of->level, 0);
-        return TREE_CALL(b, CALL_GATHER, type, pointer, start,
-                         tree_lanes(b, frame_in_window(frame, array, 0, indices)));
+    if (map.scale * map.divisor != 2 || abs(map.offset) > ROW_MULTIPLE || of->storage == STORAGE_TRUTH) {
+        Expr *indices = frame_inside(frame, frame_map(frame, cell_lanes(cell, 0), map), of->level, 0);
+        return TREE_CALL(b, CALL_GATHER, lanes_of(of), frame_array(frame, array), start,
+                         tree_lanes(b, indices));
     }
-    Expr *x = tree_plus(b, cell->index[0], at[0].offset), *cells = frame_cells(frame, of->level, 0);
-    bool wraps = !cell->calm[0] && at[0].offset != 0 && frame->program->grid.periodic[0];
-    if (frame->schedule->bare_arrays && !cell->calm[0]) {
-        Expr *elements = elements_of(frame, array);
-        return wraps ? TREE_CALL(b, CALL_LOAD_WRAPPED_BARE, type, pointer, start, x, cells, elements)
-                     : TREE_CALL(b, CALL_LOAD_BARE, type, pointer, tree_add(b, start, x), elements);
-    }
-    if (wraps)
-        return TREE_CALL(b, CALL_LOAD_WRAPPED, type, pointer, start, frame_from_window(frame, array, 0, x),
-                         cells);
-    if (!cell->calm[0] && abs(at[0].offset) > SAFE_OVERHANG)
-        x = tree_min(b, tree_max(b, x, tree_count(b, -ROW_MULTIPLE)), cells);
-    return TREE_CALL(b, CALL_LOAD, type, pointer, tree_add(b, start, frame_from_window(frame, array, 0, x)));
+    Expr *x = frame_map(frame, cell->index[0], map);
+    bool may_wrap = map.offset < 0 || map.offset >= map.scale;
+    Expr *first = load_run(frame, array, start, x, false, may_wrap);
+    if (map.divisor == 2)
+        return TREE_CALL(b, CALL_DOUBLED_LANES, lanes_of(of), first,
+                         tree_plus(b, cell->index[0], map.offset));
+    Expr *second = load_run(frame, array, start, tree_add(b, x, row_lanes(frame)), false, may_wrap);
+    return TREE_CALL(b, CALL_EVEN_LANES, lanes_of(of), first, second);
+}
+
+static Expr *load_vector(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
+    Frame *frame = cell->frame;
+    Builder *b = &frame->builder;
+    Expr *start = start_at(cell->visitor, array, at);
+    if (at[0].scale != 1 || at[0].divisor != 1) return load_mapped(cell, array, start, at[0]);
+    Expr *x = tree_plus(b, cell->index[0], at[0].offset);
+    bool is_checked = frame->schedule->bare_arrays || frame->program->grid.periodic[0];
+    if (!cell->calm[0] && !is_checked && abs(at[0].offset) > SAFE_OVERHANG)
+        x = tree_min(b, tree_max(b, x, tree_count(b, -ROW_MULTIPLE)),
+                     frame_cells(frame, frame->program->arrays.items[array].level, 0));
+    return load_run(frame, array, start, x, cell->calm[0], at[0].offset != 0);
 }
 
 static void declare_starts(Row *row, const Stage *stage) {

@@ -45,6 +45,8 @@ typedef enum {
     CALL_LOAD,              // (pointer, offset): a CPU vector
     CALL_LOAD_WRAPPED,      // (pointer, row, x, count)
     CALL_GATHER,            // (pointer, row, indices)
+    CALL_EVEN_LANES,        // (first, second): every other lane of the two
+    CALL_DOUBLED_LANES,     // (value, index): each lane twice; the first only once if the index is odd
     CALL_STORE,             // (pointer, offset, lanes)
     CALL_STREAM,            // likewise, past the cache
     CALL_STORE_PART,        // (pointer, offset, lanes, first lane, end lane)
