@@ -6,6 +6,7 @@
 #include "driver/verify/verify.h"
 
 #include "core/integer.h"
+#include "driver/bench.h"
 #include "driver/fields.h"
 #include "driver/verify/compare.h"
 #include "runtime/clock.h"
@@ -26,6 +27,7 @@ typedef struct {
     Error *error;
     int64_t replay_from, replay_to; // in a replay, the launches to compare; else 0
     bool single_steps;
+    int extra_times; // that a routine is run, to reach its fused passes
 
     Simulation **simulations; // one for each contender
     Simulation *precise;      // NULL if there is none, or once it has failed
@@ -113,7 +115,8 @@ static bool compare_written(Pass *pass) {
         if (!compare_array(&pass->comparer, pass->request->contenders, pass->simulations,
                            pass->request->contender_count, array, &found, &difference))
             return false;
-        if (found) return differ(pass, difference);
+        // Random fields need not survive many steps.
+        if (found && !(pass->extra_times && difference.contender == 0)) return differ(pass, difference);
     }
     pass->report->compared_launches += pass->last_compared < pass->report->launches;
     pass->last_compared = pass->report->launches;
@@ -202,11 +205,12 @@ static int same_routine(const Program *in, const Routine *routine) {
 
 static bool run_routine(Pass *pass, const Routine *routine) {
     const VerifyRequest *request = pass->request;
+    int times = 1 + pass->extra_times;
     for (int c = 0; c < request->contender_count; c++)
-        if (!simulation_begin(pass->simulations[c], same_routine(pass->program, routine), 1, pass->error))
+        if (!simulation_begin(pass->simulations[c], same_routine(pass->program, routine), times, pass->error))
             return contender_failed(pass, c);
     if (pass->precise &&
-        !simulation_begin(pass->precise, same_routine(pass->precise_program, routine), 1, pass->error))
+        !simulation_begin(pass->precise, same_routine(pass->precise_program, routine), times, pass->error))
         drop_precise(pass, pass->error->message);
 
     while (!pass->ended && !simulation_is_done(pass->simulations[0])) {
@@ -320,7 +324,19 @@ static bool try_routine(Pass *pass, const Routine *routine) {
         if (pass->precise && !randomise(pass->precise_program, pass->precise, seed, pass->error))
             drop_precise(pass, pass->error->message);
     }
-    return run_routine(pass, routine) && measure_fields(pass);
+    return run_routine(pass, routine) &&
+           ((pass->extra_times && pass->report->ending != VERIFY_DIFFERED) || measure_fields(pass));
+}
+
+// Once more, as often as makes the deepest pass and a single step.
+static bool try_fused(Pass *pass, const Routine *routine) {
+    for (int c = 0; c < pass->request->contender_count; c++) {
+        const FusedPass *deepest = deepest_pass_at(pass->request->contenders[c].code, routine->first);
+        if (deepest && deepest->counter < 0) raise_to(&pass->extra_times, deepest->steps);
+    }
+    bool ran = pass->extra_times == 0 || pass->ended || try_routine(pass, routine);
+    pass->extra_times = 0;
+    return ran;
 }
 
 static bool run_pass(void *context) {
@@ -351,7 +367,7 @@ static bool run_pass(void *context) {
     bool measured = false;
     VEC_EACH (routine, pass->program->routines) {
         if (pass->ended || !is_tried(pass, routine)) continue;
-        if (!try_routine(pass, routine)) return false;
+        if (!try_routine(pass, routine) || !try_fused(pass, routine)) return false;
         measured = true;
     }
     report->steps = simulation_statistics(pass->simulations[0]).steps;

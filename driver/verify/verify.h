@@ -1,6 +1,7 @@
 // Runs one program on several back ends in lock step, and compares each with the first.
 //
-// It runs the initialisers and `run`. Without a `run`, it tries each kernel and proc on random fields.
+// It runs the initialisers and `run`. Without a `run`, it tries each kernel and proc on random fields,
+// once and then in fused passes.
 // It writes no files.
 #pragma once
 
