@@ -48,7 +48,24 @@ static bool time_steps(Bench *bench, int64_t steps, double *seconds) {
     double start = clock_seconds();
     bool ran = simulation_run(bench->simulation, bench->request->routine, steps, bench->error);
     *seconds = fmax(clock_seconds() - start, 1e-9);
-    return ran;
+    return ran && ranks_greatest(simulation_ranks(bench->simulation), seconds, 1, bench->error);
+}
+
+// Ranks copy at the same time, and their rates add up.
+static bool time_copy(Bench *bench, double *bytes_per_s) {
+    Ranks *ranks = simulation_ranks(bench->simulation);
+    double own = 0;
+    if (!device_copy_bandwidth(bench->request->device, &own, bench->error)) return false;
+    double *all = ranks_collect(ranks, &own, sizeof own, bench->error);
+    if (!all) return false;
+    *bytes_per_s = 0;
+    for (int rank = 0; rank < ranks_standing(ranks).size; rank++) *bytes_per_s += all[rank];
+    free(all);
+    return true;
+}
+
+static double now(const Bench *bench) {
+    return ranks_clock(simulation_ranks(bench->simulation));
 }
 
 const FusedPass *deepest_pass_at(const ProgramCode *code, int first) {
@@ -92,9 +109,8 @@ static bool time_batches(Bench *bench, double deadline) {
     Statistics before = statistics_snapshot(bench->arena, program, bench->simulation);
     double seconds[MAX_BATCHES], copies[MAX_BATCHES];
     int count = 0;
-    for (; count < MIN_BATCHES || (count < MAX_BATCHES && clock_seconds() < deadline); count++)
-        if (!time_steps(bench, result->steps_per_batch, &seconds[count]) ||
-            !device_copy_bandwidth(bench->request->device, &copies[count], bench->error))
+    for (; count < MIN_BATCHES || (count < MAX_BATCHES && now(bench) < deadline); count++)
+        if (!time_steps(bench, result->steps_per_batch, &seconds[count]) || !time_copy(bench, &copies[count]))
             return false;
 
     Statistics after = simulation_statistics(bench->simulation);
@@ -121,7 +137,7 @@ static bool measure(void *context) {
     double first_step;
     if (!time_steps(bench, bench_depth(request), &first_step)) return false; // it allocates second buffers
     memcpy(bench->result->grid, simulation_grid(bench->simulation), sizeof bench->result->grid);
-    double deadline = clock_seconds() + request->seconds;
+    double deadline = now(bench) + request->seconds;
     return size_batch(bench) && time_batches(bench, deadline);
 }
 

@@ -1,5 +1,5 @@
 // The grid, and the arrays on it: their memory, and moving their contents to and from the caller.
-#include "runtime/state.h"
+#include "runtime/ranks/hooks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,8 +53,10 @@ bool grid_take_effect(Simulation *simulation, int site, Error *error) {
         if (!count_cells(simulation, axis, site, &cells[axis], error) ||
             !check_levels(simulation, axis, cells[axis], site, error))
             return false;
+    if (!slabs_check_grid(simulation, cells, error)) return false;
     arrays_release(simulation, 0, program->arrays.count);
     memcpy(simulation->grid, cells, sizeof cells);
+    slabs_cut(simulation);
     simulation->has_grid = true;
     for (int axis = 0; axis < dims; axis++)
         if (!measure_axis(simulation, axis, error)) return false;
@@ -128,8 +130,8 @@ bool simulation_array_is_allocated(const Simulation *simulation, int array) {
 }
 
 int64_t simulation_array_cells(const Simulation *simulation, int array) {
-    Layout layout = array_layout(simulation, array);
-    return layout.cells[0] * layout.cells[1] * layout.cells[2];
+    Part part = simulation_array_part(simulation, array);
+    return part.cells[0] * part.cells[1] * part.cells[2];
 }
 
 // ---- Contents
@@ -137,10 +139,12 @@ int64_t simulation_array_cells(const Simulation *simulation, int array) {
 // Moves rows between a buffer and a dense array, a batch at a time. Either `to` or `from` is NULL.
 static bool move_rows(Simulation *simulation, int array, char *to, const char *from, Error *error) {
     Device *device = simulation->device;
-    const Buffer *buffer = &simulation->buffers[array];
-    Layout layout = array_layout(simulation, array);
-    int64_t size = element_bytes(simulation, array), rows = layout.cells[1] * layout.cells[2];
-    int64_t row = layout.cells[0] * size, pitch = layout.stride[1] * size;
+    Part part = simulation_array_part(simulation, array);
+    int64_t size = element_bytes(simulation, array), rows = part.cells[1] * part.cells[2];
+    int64_t row = part.cells[0] * size, pitch = array_layout(simulation, array).stride[1] * size;
+    Buffer own =
+        device_view(device, &simulation->buffers[array], part.element * size, (rows - 1) * pitch + row);
+    const Buffer *buffer = &own;
     int64_t batch = row == pitch ? rows : MAX(1, MIN(rows, STAGING_BYTES / pitch));
     bool is_direct = row == pitch || batch == 1;
     char *staging = is_direct ? NULL : calloc(batch, pitch);
@@ -171,6 +175,7 @@ bool simulation_read_bits(Simulation *simulation, int array, void *bits, Error *
 }
 
 bool simulation_write_bits(Simulation *simulation, int array, const void *bits, Error *error) {
+    simulation->buffers[array].fresh = (Halo){0};
     return array_allocate(simulation, array, error) && move_rows(simulation, array, NULL, bits, error);
 }
 

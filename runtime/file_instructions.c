@@ -1,7 +1,7 @@
 // `write`, `record` and `load`: between the simulation's fields and runtime/files/.
 #include "runtime/geometry/load.h"
+#include "runtime/ranks/hooks.h"
 #include "runtime/series_name.h"
-#include "runtime/state.h"
 
 #include <math.h>
 #include <search.h>
@@ -100,7 +100,9 @@ static bool view_field(Transfer *transfer, int field, const char *name, bool fet
             !device->ops->read(device, buffer, 0, buffer->bytes, data, transfer->error))
             return false;
         const Array *stored = &simulation->program->arrays.items[array];
-        components[i] = (ComponentView){.data = data, .storage = stored->storage, .bias = stored->bias};
+        int64_t own = simulation_array_part(simulation, array).element * storage_bytes(stored->storage);
+        components[i] =
+            (ComponentView){.data = (char *)data + own, .storage = stored->storage, .bias = stored->bias};
         Layout layout = array_layout(simulation, array);
         for (int axis = 0; axis < MAX_AXES; axis++)
             components[i].stride[axis] = stored->axes >> axis & 1 ? layout.stride[axis] : 0;
@@ -145,9 +147,11 @@ static bool load_mesh(Transfer *transfer, const Geometry *geometry, Planes plane
            mesh_load(&transfer->arena, &request, geometry, planes, item->components, transfer->error);
 }
 
-static bool load_planes(Transfer *transfer, const Geometry *geometry, Planes planes, const ItemView *item) {
-    return transfer->instruction->mesh ? load_mesh(transfer, geometry, planes, item)
-                                       : input_load(transfer->path, geometry, planes, item, transfer->error);
+static bool load_planes(Transfer *transfer, const Geometry *geometry, int array, const ItemView *item) {
+    Simulation *simulation = transfer->simulation;
+    return transfer->instruction->mesh
+               ? load_mesh(transfer, geometry, slabs_planes(simulation, array, geometry), item)
+               : slabs_load(simulation, array, transfer->path, geometry, item, transfer->error);
 }
 
 static bool load_field(void *context) {
@@ -156,14 +160,18 @@ static bool load_field(void *context) {
     Device *device = simulation->device;
     int field = transfer->instruction->ref;
     Geometry geometry = geometry_of(simulation, field);
+    const Field *of = &simulation->program->fields.items[field];
     ItemView item;
     if (!view_field(transfer, field, NULL, false, &item) ||
-        !load_planes(transfer, &geometry, geometry_all_planes(&geometry), &item))
+        !load_planes(transfer, &geometry, of->first_array, &item))
         return false;
-    const Field *of = &simulation->program->fields.items[field];
-    for (int i = 0; !device->is_host && i < of->components; i++) {
-        const Buffer *buffer = &simulation->buffers[of->first_array + i];
-        if (!device->ops->write(device, buffer, 0, buffer->bytes, item.components[i].data, transfer->error))
+    for (int i = 0; i < of->components; i++) {
+        Buffer *buffer = &simulation->buffers[of->first_array + i];
+        int64_t own = simulation_array_part(simulation, of->first_array + i).element *
+                      storage_bytes(item.components[i].storage);
+        buffer->fresh = (Halo){0};
+        if (!device->is_host && !device->ops->write(device, buffer, own, buffer->bytes - own,
+                                                    item.components[i].data, transfer->error))
             return false;
     }
     return true;
@@ -238,7 +246,8 @@ static bool write_fields(void *context) {
             return false;
     if (request.hide && !view_field(transfer, write->hide, NULL, true, &hide)) return false;
     if (request.lic && !view_field(transfer, write->lic, NULL, true, &lic)) return false;
-    return outputs_write(transfer->simulation->outputs, &request, transfer->error);
+    int array = transfer->simulation->program->fields.items[write->items.items[0].field].first_array;
+    return slabs_write(transfer->simulation, &transfer->arena, array, &request, transfer->error);
 }
 
 static bool record_row(void *context) {
@@ -251,7 +260,8 @@ static bool record_row(void *context) {
         if (!scalar_value(simulation, column->value, &simulation->values[i], transfer->error)) return false;
         if (!isfinite(simulation->values[i]) && !finite_on_doubt(simulation, transfer->error)) return false;
     }
-    return outputs_record(simulation->outputs, transfer->path, simulation->names, simulation->values, count,
+    return !ranks_is_first(simulation_ranks(simulation)) ||
+           outputs_record(simulation->outputs, transfer->path, simulation->names, simulation->values, count,
                           transfer->error);
 }
 
@@ -272,5 +282,6 @@ bool file_instruction(Simulation *simulation, const Instruction *instruction, Er
     arena_free(&transfer.arena);
     pace_charge(simulation, &simulation->statistics.file_seconds);
     if (!done) return locate(simulation->program, instruction, error);
-    return loads || note_path(simulation, transfer.path, error);
+    return loads || !ranks_is_first(simulation_ranks(simulation)) ||
+           note_path(simulation, transfer.path, error);
 }

@@ -1,6 +1,6 @@
 // Stopping a run that has gone non-finite. Checks fall due by the work launched, not by the clock, so that a
 // run always stops at the same step.
-#include "runtime/state.h"
+#include "runtime/ranks/hooks.h"
 
 #include <math.h>
 
@@ -70,13 +70,10 @@ static int64_t steps_begun(const Simulation *simulation) {
 
 static Search whole_array(const Simulation *simulation, int array) {
     Search search = {&simulation->buffers[array], simulation->program->arrays.items[array].storage,
-                     .layout = array_layout(simulation, array)};
+                     .layout = layout_in_window(simulation->program, simulation->grid, NULL, array,
+                                                simulation->device->is_host)};
     if (search.buffer->handle) search.end = search.layout.elements;
     return search;
-}
-
-static bool find(Simulation *simulation, const Search *searches, int count, Marks *marks, Error *error) {
-    return non_finite_find(simulation->device, &simulation->finite.finder, searches, count, marks, error);
 }
 
 static int64_t lowest(const Marks *marks, int axis) {
@@ -94,7 +91,7 @@ static bool find_middle(Simulation *simulation, Search *search, Marks marks, int
             cell[axis] = choices[i];
             search->first = first + cell[axis] * stride;
             search->end = search->first + stride;
-            if (!find(simulation, search, 1, &marks, error)) return false;
+            if (!slabs_find(simulation, search, 1, &marks, error)) return false;
         }
     }
     return true;
@@ -115,11 +112,10 @@ static void add_cells(Text *text, unsigned axes, const int64_t first[MAX_AXES],
 
 static bool report(Simulation *simulation, int array, const Marks *marks, Error *error) {
     Search search = whole_array(simulation, array);
-    int64_t cell[MAX_AXES], low[MAX_AXES], high[MAX_AXES], size = storage_bytes(search.storage);
+    int64_t cell[MAX_AXES], low[MAX_AXES], high[MAX_AXES];
     double bits = 0;
     if (!find_middle(simulation, &search, *marks, cell, error) ||
-        !simulation->device->ops->read(simulation->device, search.buffer, search.first * size, size, &bits,
-                                       error))
+        !slabs_read_found(simulation, search, &bits, error))
         return false;
     double value = component_get(&(ComponentView){&bits, .storage = search.storage}, (int64_t[MAX_AXES]){0});
     const Array *of = &simulation->program->arrays.items[array];
@@ -156,7 +152,7 @@ static bool check(void *context) {
     for (int i = 0; i < watch->arrays.count; i++)
         watch->searches[i] = whole_array(simulation, watch->arrays.items[i]);
     watch->checked_at = steps_begun(simulation);
-    if (!find(simulation, watch->searches, watch->arrays.count, watch->marks, error)) return false;
+    if (!slabs_find(simulation, watch->searches, watch->arrays.count, watch->marks, error)) return false;
     for (int i = 0; i < watch->arrays.count; i++)
         if (watch->marks[i].above[0])
             return report(simulation, watch->arrays.items[i], &watch->marks[i], error);
@@ -193,7 +189,8 @@ bool finite_before_write(Simulation *simulation, const Write *write, Error *erro
         for (int i = 0; i < field->components && has_news(simulation); i++) {
             Search search = whole_array(simulation, field->first_array + i);
             Marks marks = {0};
-            if (search.storage != STORAGE_TRUTH && !find(simulation, &search, 1, &marks, error)) return false;
+            if (search.storage != STORAGE_TRUTH && !slabs_find(simulation, &search, 1, &marks, error))
+                return false;
             if (marks.above[0]) return finite_on_doubt(simulation, error);
         }
     }

@@ -1,7 +1,7 @@
 // Fused passes: the plan runs as usual, but the launches of several steps are collected and then done at
 // once.
 #include "runtime/devices/wavefront.h"
-#include "runtime/state.h"
+#include "runtime/ranks/hooks.h"
 
 static int pass_count(const Simulation *simulation) {
     return simulation->code ? simulation->code->passes.count : 0;
@@ -45,7 +45,9 @@ void fused_begin(Simulation *simulation) {
     for (; pass < end && pass->first == position->instruction; pass++) {
         double left = pass->counter < 0 ? (double)(position->times - position->times_done)
                                         : simulation->slots[pass->counter];
-        if (left < pass->steps || !grid_is_thick_enough(simulation, pass)) continue;
+        if (left < pass->steps || !grid_is_thick_enough(simulation, pass) ||
+            !slabs_fit_pass(simulation, pass))
+            continue;
         collector->pass = pass;
         collector->launches_left = pass->launches;
         collector->stage = 0;
@@ -73,6 +75,7 @@ static bool finish_on_host(Simulation *simulation, const FusedPass *pass, Error 
     for (int axis = 0; axis < MAX_AXES; axis++)
         wavefront.cells[axis] =
             level_cells(simulation->program, simulation->grid, wavefront.stages->kernel->level, axis);
+    if (simulation->slabs) return slabs_launch_wavefront(simulation, &wavefront, error);
     return simulation->device->ops->launch_wavefront(simulation->device, &wavefront, error);
 }
 
@@ -105,7 +108,7 @@ static bool finish_on_device(Simulation *simulation, const FusedPass *pass, Erro
                                      &launch->parameters[i]);
         launcher->is_up_to_date = true;
     }
-    if (!launcher_launch(simulation, launcher, error)) return false;
+    if (!(simulation->slabs ? slabs_launch : launcher_launch)(simulation, launcher, error)) return false;
     VEC_EACH (swap, pass->swaps) buffers_swap(simulation, *swap);
     return true;
 }
@@ -114,7 +117,8 @@ bool fused_collect(Simulation *simulation, Launcher *launcher, Error *error) {
     Collector *collector = &simulation->collector;
     const FusedPass *pass = collector->pass;
     const Kernel *kernel = launcher->launch.kernel;
-    bool on_host = !pass->code.entry;
+    bool on_host = !pass->code.entry, is_first = collector->launches_left == pass->launches;
+    if (on_host && is_first && !slabs_plan_wavefront(simulation, pass, error)) return false;
     if (kernel->stores.count) {
         if (!on_host)
             collect_for_device(simulation, launcher);

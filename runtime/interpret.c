@@ -138,7 +138,7 @@ static bool settle(Simulation *simulation, Error *error) {
     return flushed;
 }
 
-static bool advance(Simulation *simulation, int *launched, Error *error) {
+static bool advance_alone(Simulation *simulation, int *launched, Error *error) {
     Call call = {.simulation = simulation, .launched = launched, .error = error};
     pace_charge(simulation, NULL);
     if (!arena_protect(&simulation->arena, interpret, &call, error)) {
@@ -152,6 +152,13 @@ static bool advance(Simulation *simulation, int *launched, Error *error) {
     if (!launched || *launched < 0) return settle(simulation, error);
     pace_charge(simulation, &simulation->statistics.seconds);
     return true;
+}
+
+static bool advance(Simulation *simulation, int *launched, Error *error) {
+    if (ranks_agree(simulation_ranks(simulation), advance_alone(simulation, launched, error), error))
+        return true;
+    if (simulation_ranks(simulation)) simulation->position.times = 0;
+    return false;
 }
 
 static bool prepare(void *context) {
@@ -172,7 +179,8 @@ static bool prepare(void *context) {
 bool simulation_prepare(Simulation *simulation, const int *routines, int count, Error *error) {
     Call call = {.simulation = simulation, .routines = routines, .routine_count = count, .error = error};
     pace_charge(simulation, NULL);
-    return arena_protect(&simulation->arena, prepare, &call, error);
+    return ranks_agree(simulation_ranks(simulation), arena_protect(&simulation->arena, prepare, &call, error),
+                       error);
 }
 
 bool simulation_begin(Simulation *simulation, int routine, int64_t times, Error *error) {
@@ -205,5 +213,5 @@ bool simulation_is_done(const Simulation *simulation) {
 
 bool simulation_synchronise(Simulation *simulation, Error *error) {
     pace_charge(simulation, NULL);
-    return settle(simulation, error);
+    return ranks_agree(simulation_ranks(simulation), settle(simulation, error), error);
 }

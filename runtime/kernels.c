@@ -110,7 +110,7 @@ static bool build_share(Simulation *simulation, int share, int shares, Error *er
 
 // The ranks on a machine compile some each, and then find the others in the cache.
 static bool build_modules(Simulation *simulation, Error *error) {
-    Ranks *ranks = simulation->device->request.ranks;
+    Ranks *ranks = simulation_ranks(simulation);
     Standing standing = ranks_standing(ranks);
     return ranks_agree(ranks, build_share(simulation, standing.local_rank, standing.local_size, error),
                        error) &&

@@ -1,6 +1,6 @@
 // Launching a kernel: its range and parameters, its reductions' results, and its swaps.
+#include "runtime/ranks/hooks.h"
 #include "runtime/reduce.h"
-#include "runtime/state.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -229,10 +229,11 @@ bool launcher_launch(Simulation *simulation, Launcher *launcher, Error *error) {
 
 static bool launch_on_device(Simulation *simulation, int kernel, Error *error) {
     Launcher *launcher = &simulation->launchers[kernel];
-    return launcher->cells == 0 || launcher_launch(simulation, launcher, error);
+    return launcher->cells == 0 ||
+           (simulation->slabs ? slabs_launch : launcher_launch)(simulation, launcher, error);
 }
 
-static bool reserve_partials(Simulation *simulation, int64_t bytes, Error *error) {
+bool partials_reserve(Simulation *simulation, int64_t bytes, Error *error) {
     if (simulation->partials.bytes >= bytes) return true;
     device_release(simulation->device, &simulation->partials);
     free(simulation->host_partials);
@@ -245,7 +246,7 @@ static bool reduce_now(Simulation *simulation, Launcher *launcher, Pieces pieces
     Device *device = simulation->device;
     const Kernel *kernel = launcher->launch.kernel;
     int64_t bytes = pieces_total(&pieces) * kernel->reductions.count * (int64_t)sizeof(double);
-    if (!reserve_partials(simulation, bytes, error) || !launcher_launch(simulation, launcher, error) ||
+    if (!partials_reserve(simulation, bytes, error) || !launcher_launch(simulation, launcher, error) ||
         !device->ops->read(device, &simulation->partials, 0, bytes, simulation->host_partials, error))
         return false;
     reduce_into_slots(kernel, simulation->host_partials, &pieces, simulation->slots);
@@ -259,7 +260,7 @@ static bool reduce_later(Simulation *simulation, Launcher *launcher, Pieces piec
     if (!backlog_add_reduction(simulation, launcher->launch.kernel, pieces, &place, error)) return false;
     launcher->partials = place.start == 0 ? place.handle : NULL;
     if (launcher->partials) return launcher_launch(simulation, launcher, error);
-    if (!reserve_partials(simulation, place.bytes, error)) return false;
+    if (!partials_reserve(simulation, place.bytes, error)) return false;
     Buffer written = device_view(device, &simulation->partials, 0, place.bytes);
     return launcher_launch(simulation, launcher, error) && device->ops->copy(device, &place, &written, error);
 }
@@ -273,6 +274,8 @@ static bool reduce_to_slots(Simulation *simulation, int kernel, Error *error) {
             simulation->slots[reduction->target] = reduce_identity(reduction->kind);
         return true;
     }
+    if (slabs_share_launch(simulation, launcher))
+        return backlog_clear(simulation, error) && slabs_reduce(simulation, launcher, error);
     Pieces pieces = reduction_pieces(simulation->program->grid.dims, launch->low, launch->high);
     return simulation->device->is_host ? reduce_now(simulation, launcher, pieces, error)
                                        : reduce_later(simulation, launcher, pieces, error);
@@ -282,11 +285,13 @@ static bool reduce_to_slots(Simulation *simulation, int kernel, Error *error) {
 static bool reduce_to_arrays(Simulation *simulation, int kernel, Error *error) {
     const Launcher *launcher = &simulation->launchers[kernel];
     const Launch *launch = &launcher->launch;
-    int64_t reached = launcher->cells > 0;
+    bool reaches_all = launcher->cells > 0;
     for (int axis = 0; axis < MAX_AXES; axis++)
-        if (launch->kernel->kept_axes >> axis & 1) reached *= launch->high[axis] - launch->low[axis];
+        if (launch->kernel->kept_axes >> axis & 1)
+            reaches_all &= launch->high[axis] - launch->low[axis] ==
+                           level_cells(simulation->program, simulation->grid, launch->kernel->level, axis);
     VEC_EACH (reduction, launch->kernel->reductions)
-        if (reached < simulation_array_cells(simulation, reduction->target) &&
+        if (!reaches_all &&
             !array_fill(simulation, reduction->target, reduce_identity(reduction->kind), error))
             return false;
     return launch_on_device(simulation, kernel, error);

@@ -41,7 +41,7 @@ bool pace_work(Simulation *simulation, int64_t bytes, Error *error) {
         return false;
     pace_charge(simulation, &simulation->statistics.seconds);
     double taken = pace->timed_until - pace->batch_began; // ranks must end their batches together
-    if (!ranks_greatest(simulation->device->request.ranks, &taken, 1, error)) return false;
+    if (!ranks_greatest(simulation_ranks(simulation), &taken, 1, error)) return false;
     double growth = batch_seconds / MAX(taken, batch_seconds / MOST_BATCH_GROWTH);
     pace->batch = (int64_t)((double)pace->work * growth);
     pace->work = pace->launches = 0;

@@ -1,6 +1,6 @@
 // Making and ending a simulation, and what can be asked of it.
 #include "runtime/clock.h"
-#include "runtime/state.h"
+#include "runtime/ranks/hooks.h"
 
 #include <stdlib.h>
 
@@ -65,8 +65,9 @@ static bool set_up(void *context) {
     for (int i = 0; i < simulation->options.override_count; i++)
         if (!take_override(simulation, &simulation->options.overrides[i], creation->error)) return false;
     simulation->outputs = outputs_open(simulation->options.output_folder);
-    return simulation->outputs ? guess_grid(simulation, creation->error)
-                               : error_out_of_memory(creation->error);
+    return simulation->outputs
+               ? guess_grid(simulation, creation->error) && slabs_set_up(simulation, creation->error)
+               : error_out_of_memory(creation->error);
 }
 
 Simulation *simulation_create(const Program *program, const ProgramCode *code, Device *device,
@@ -99,6 +100,7 @@ void simulation_destroy(Simulation *simulation) {
     files_forget_paths(simulation);
     non_finite_forget(simulation->device, simulation->finite.finder);
     kernels_unload(simulation);
+    slabs_close(simulation);
     if (simulation->buffers) arrays_release(simulation, 0, simulation->program->arrays.count);
     device_release(simulation->device, &simulation->partials);
     free(simulation->host_partials);

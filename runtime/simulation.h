@@ -2,6 +2,7 @@
 //
 // A new simulation runs ROUTINE_START (routine 0) before anything else. Nothing here needs arena_protect.
 // After a failed run its state can still be read, unless the device itself failed.
+// If its device has ranks, they all make the same calls, and those that run it succeed or fail on all.
 #pragma once
 
 #include "core/layout.h"
@@ -22,6 +23,7 @@ typedef struct {
     double file_seconds;  // in `write`, `record` and `load`
     double fraction_done; // of the current routine, from its repeat counters; negative if unknown
     int64_t array_bytes;  // the most that was allocated at once
+    int64_t halo_bytes;   // that this rank has sent
     int deepest_pass;     // the most steps that were fused; 0 if none were
     int path_count;
     const char *const *paths; // each file written, once, in order of first writing
@@ -103,7 +105,18 @@ void simulation_set_slot(Simulation *simulation, int slot, double value);
 
 // The rest needs the grid, which takes effect during ROUTINE_START.
 const int64_t *simulation_grid(const Simulation *simulation); // MAX_AXES counts
-// The product of its Layout.cells: the length of the dense arrays below, x fastest and without padding.
+Ranks *simulation_ranks(const Simulation *simulation);
+
+// The cells of an array that are this rank's: some planes along the slowest axis if it is cut, or else all.
+typedef struct {
+    bool is_cut;
+    int64_t first[MAX_AXES], cells[MAX_AXES];
+    int64_t cells_before, whole_cells; // in the whole array
+    int64_t element;                   // at which they start in its buffer
+} Part;
+
+Part simulation_array_part(const Simulation *simulation, int array);
+// The product of its Part.cells: the length of the dense arrays below, x fastest and without padding.
 int64_t simulation_array_cells(const Simulation *simulation, int array);
 // False until it is first used, and after a release. Such an array reads as stored zeros.
 bool simulation_array_is_allocated(const Simulation *simulation, int array);

@@ -74,6 +74,8 @@ typedef struct {
     bool was_doubted;             // since the last regular check
 } FiniteWatch;
 
+typedef struct Slabs Slabs;
+
 struct Simulation {
     const Program *program;
     const ProgramCode *code;
@@ -88,6 +90,7 @@ struct Simulation {
     double origin[MAX_AXES], extent[MAX_AXES];
     bool has_grid;
     Window *windows; // for each level; NULL unless kernels are addressed through windows
+    Slabs *slabs;    // likewise
 
     const double **overrides; // for each instruction: a parameter's values, or NULL
     KnownScalar *scalars;     // for each node
@@ -158,6 +161,7 @@ void launch_set_parameter(const Simulation *simulation, const Launch *launch, Ke
 bool launcher_bind_buffers(Simulation *simulation, Launcher *launcher, Error *error);
 // Once its parameters are set.
 bool launcher_launch(Simulation *simulation, Launcher *launcher, Error *error);
+bool partials_reserve(Simulation *simulation, int64_t bytes, Error *error);
 void buffers_swap(Simulation *simulation, Swap swap);
 bool kernel_launch(Simulation *simulation, int kernel, Error *error);
 

@@ -155,7 +155,7 @@ def test_the_drivers_declarations_match_their_headers(box):
         #include <cuda.h>
         #include <nvrtc.h>
         CUDA_CONSTANTS(CONSTANT) CUDA_FUNCTIONS(FUNCTION) NVRTC_FUNCTIONS(FUNCTION)
-        CUDA_GRAPH_FUNCTIONS(FUNCTION)
+        CUDA_GRAPH_FUNCTIONS(FUNCTION) CUDA_STAGING_CONSTANTS(CONSTANT) CUDA_STAGING_FUNCTIONS(FUNCTION)
         #define PLACE(ours, theirs) \\
             _Static_assert(offsetof(CudaKernelNode, ours) == offsetof(CUDA_KERNEL_NODE, theirs), #ours);
         PLACE(groups, gridDimX) PLACE(threads, blockDimX) PLACE(shared_bytes, sharedMemBytes)

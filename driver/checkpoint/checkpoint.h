@@ -8,11 +8,12 @@
 
 enum { CHECKPOINT_AT_END = -1 };
 
-// Where one run saves. Starts with its first three members.
+// Where one run saves. Starts with its first four members.
 typedef struct {
     Arena *arena;
     const Terms *terms;
     const char *folder;
+    Ranks *ranks;     // the first of them keeps the folder
     const char *data; // the data folder of the present checkpoint; empty if there is none
     int64_t step;     // of the present checkpoint
     bool is_finished; // the present checkpoint is of a run that ended

@@ -1,5 +1,6 @@
 #include "driver/checkpoint/field_files.h"
 
+#include "driver/checkpoint/slab_files.h"
 #include "driver/fields.h"
 #include "runtime/files/npy.h"
 
@@ -36,12 +37,31 @@ static bool is_finite(const void *bits, Storage storage, int64_t cells) {
     return finite == cells;
 }
 
+static bool check_finite(Simulation *simulation, const Program *program, const Field *field, const void *bits,
+                         Error *error) {
+    return is_finite(bits, field_storage(program, field),
+                     simulation_array_cells(simulation, field->first_array)) ||
+           error_set(error, STATUS_WRONG_RESULT, "`%s` is not finite at step %" PRId64, field->name,
+                     simulation_statistics(simulation).steps);
+}
+
+bool field_is_cut(const Simulation *simulation, const Field *field) {
+    return simulation_array_part(simulation, field->first_array).is_cut;
+}
+
+bool field_file_help(Simulation *simulation, const Program *program, const Field *field, Error *error) {
+    return !field_is_cut(simulation, field) ||
+           slab_file_write(simulation, program, field, NULL, check_finite, error);
+}
+
 bool field_file_write(Simulation *simulation, const Program *program, const Field *field, SummedFile *file,
                       Error *error) {
     Storage storage = field_storage(program, field);
     FileShape shape = shape_of(simulation, program, field);
     char header[NPY_HEADER_ROOM];
     summed_file_write(file, header, npy_format_header(header, storage, &shape));
+    if (field_is_cut(simulation, field))
+        return slab_file_write(simulation, program, field, file, check_finite, error);
     size_t length = component_bytes(simulation, program, field);
     void *bits = malloc(length);
     if (!bits) return error_out_of_memory(error);
@@ -49,9 +69,7 @@ bool field_file_write(Simulation *simulation, const Program *program, const Fiel
     for (int array = field->first_array; ok && !file->fault && array < field->first_array + field->components;
          array++) {
         ok = simulation_read_bits(simulation, array, bits, error) &&
-             (is_finite(bits, storage, simulation_array_cells(simulation, array)) ||
-              error_set(error, STATUS_WRONG_RESULT, "`%s` is not finite at step %" PRId64, field->name,
-                        simulation_statistics(simulation).steps));
+             check_finite(simulation, program, field, bits, error);
         if (ok) summed_file_write(file, bits, length);
     }
     free(bits);
@@ -59,33 +77,50 @@ bool field_file_write(Simulation *simulation, const Program *program, const Fiel
 }
 
 // Kernels count on a mask's bytes being 0 or 1.
-static bool holds_only_truths(const unsigned char *bytes, size_t length) {
+static bool check_truths(Simulation *simulation, const Program *program, const Field *field, const void *bits,
+                         Error *error) {
+    if (field_storage(program, field) != STORAGE_TRUTH) return true;
     unsigned char any = 0;
-    for (size_t i = 0; i < length; i++) any |= bytes[i];
-    return any <= 1;
+    for (size_t i = 0, length = component_bytes(simulation, program, field); i < length; i++)
+        any |= ((const unsigned char *)bits)[i];
+    return any <= 1 ||
+           error_set(error, STATUS_BAD_INPUT, "the mask `%s` needs bytes that are 0 or 1", field->name);
+}
+
+static bool parse_field(const Simulation *simulation, const Program *program, const Field *field,
+                        MappedFile file, const char *path, FileArray *array, Error *error) {
+    if (!npy_parse(file.bytes, file.length, path, array, error)) return false;
+    Storage storage = field_storage(program, field);
+    FileArray wanted = {.shape = shape_of(simulation, program, field)};
+    file_array_set_strides(&wanted, false);
+    char found[SHAPE_TEXT_BYTES], needed[SHAPE_TEXT_BYTES];
+    if (strcmp(file_shape_text(&array->shape, found), file_shape_text(&wanted.shape, needed)) != 0)
+        return bad_file(error, path, "it has the shape %s, but `%s` needs %s", found, field->name, needed);
+    if (array->kind != (storage == STORAGE_TRUTH ? ELEMENT_BOOL : ELEMENT_FLOAT) ||
+        array->element_bytes != storage_bytes(storage) || array->swapped ||
+        memcmp(array->stride, wanted.stride, sizeof array->stride) != 0)
+        return bad_file(error, path, "`%s` needs %s values in this machine's byte order, with x fastest",
+                        field->name, storage_name(storage));
+    return true;
 }
 
 bool field_file_read(Simulation *simulation, const Program *program, const Field *field, MappedFile file,
                      const char *path, Error *error) {
     FileArray array;
-    if (!npy_parse(file.bytes, file.length, path, &array, error)) return false;
-    Storage storage = field_storage(program, field);
-    FileArray wanted = {.shape = shape_of(simulation, program, field)};
-    file_array_set_strides(&wanted, false);
-    char found[SHAPE_TEXT_BYTES], needed[SHAPE_TEXT_BYTES];
-    if (strcmp(file_shape_text(&array.shape, found), file_shape_text(&wanted.shape, needed)) != 0)
-        return bad_file(error, path, "it has the shape %s, but `%s` needs %s", found, field->name, needed);
-    size_t length = component_bytes(simulation, program, field);
-    bool is_mask = storage == STORAGE_TRUTH;
-    if (array.kind != (is_mask ? ELEMENT_BOOL : ELEMENT_FLOAT) ||
-        array.element_bytes != storage_bytes(storage) || array.swapped ||
-        memcmp(array.stride, wanted.stride, sizeof array.stride) != 0 ||
-        (is_mask && !holds_only_truths(array.data, length * (size_t)field->components)))
-        return bad_file(error, path, "`%s` needs %s values in this machine's byte order, with x fastest",
-                        field->name, storage_name(storage));
-    for (int i = 0; i < field->components; i++)
-        if (!simulation_write_bits(simulation, field->first_array + i, array.data + (size_t)i * length,
-                                   error))
+    if (!parse_field(simulation, program, field, file, path, &array, error)) return false;
+    for (int i = 0; i < field->components; i++) {
+        const void *bits = array.data + (size_t)i * component_bytes(simulation, program, field);
+        if (!check_truths(simulation, program, field, bits, error) ||
+            !simulation_write_bits(simulation, field->first_array + i, bits, error))
             return false;
+    }
     return true;
+}
+
+bool field_file_read_cut(Simulation *simulation, const Program *program, const Field *field, MappedFile file,
+                         const char *path, uint32_t *checksum, Error *error) {
+    FileArray array;
+    return parse_field(simulation, program, field, file, path, &array, error) &&
+           slab_file_read(simulation, program, field, file, path, (size_t)(array.data - file.bytes),
+                          check_truths, checksum, error);
 }

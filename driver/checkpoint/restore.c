@@ -44,17 +44,32 @@ bool checkpoint_read(Arena *arena, const Terms *terms, const char *folder, Manif
 
 // ---- The state
 
+static bool refuse_file(const Restoring *r) {
+    return r->error->status == STATUS_BAD_INPUT &&
+           manifest_refuse(r->manifest, r->error, "%s", r->error->message);
+}
+
+static bool restore_cut_field(const Restoring *r, const ManifestLine *line, const Field *field) {
+    MappedFile file;
+    const char *path = storage_map_unchecked(r->arena, r->manifest, line, 2, &file, r->error);
+    if (!path) return false;
+    uint32_t checksum = 0;
+    bool read = field_file_read_cut(r->simulation, r->terms->program, field, file, path, &checksum, r->error);
+    disk_unmap_file(&file);
+    return read ? storage_check(r->manifest, line, 2, checksum, r->error) : refuse_file(r);
+}
+
 static bool restore_field(const Restoring *r, const Holding *holding) {
     const Program *program = r->terms->program;
     const ManifestLine *line = manifest_find(r->manifest, "field", holding->name);
     if (!line) return manifest_lacks(r->manifest, r->error, "field", holding->name);
+    const Field *field = &program->fields.items[holding->landmark.ref];
+    if (field_is_cut(r->simulation, field)) return restore_cut_field(r, line, field);
     MappedFile file;
     if (!storage_map(r->arena, r->manifest, line, 2, &file, r->error)) return false;
-    bool read = field_file_read(r->simulation, program, &program->fields.items[holding->landmark.ref], file,
-                                line_word(line, 2), r->error);
+    bool read = field_file_read(r->simulation, program, field, file, line_word(line, 2), r->error);
     disk_unmap_file(&file);
-    return read || (r->error->status == STATUS_BAD_INPUT &&
-                    manifest_refuse(r->manifest, r->error, "%s", r->error->message));
+    return read || refuse_file(r);
 }
 
 static bool restore_scalars(const Restoring *r, const Holding *holding) {
@@ -154,5 +169,5 @@ bool checkpoint_restore(Arena *arena, const Terms *terms, Manifest *manifest, Si
                         Error *error) {
     Restoring restoring = {arena, terms, manifest, simulation, error};
     return restore_state(&restoring) && restore_outputs(&restoring, true) &&
-           restore_outputs(&restoring, false);
+           (!ranks_is_first(simulation_ranks(simulation)) || restore_outputs(&restoring, false));
 }

@@ -26,8 +26,12 @@ typedef struct {
 
 bool checkpoint_open(CheckpointStore *store, Error *error) {
     store->data = "";
-    store->lock = storage_lock(store->folder, error);
-    if (store->lock < 0) return false;
+    bool is_first = ranks_is_first(store->ranks);
+    store->lock = is_first ? storage_lock(store->folder, error) : -1;
+    if (!ranks_agree(store->ranks, !is_first || store->lock >= 0, error)) {
+        checkpoint_close(store);
+        return false;
+    }
     if (!storage_has_manifest(store->arena, store->folder)) return true;
     Manifest manifest;
     if (!storage_read_manifest(store->arena, store->folder, &manifest, error)) {
@@ -41,7 +45,7 @@ bool checkpoint_open(CheckpointStore *store, Error *error) {
 }
 
 void checkpoint_close(CheckpointStore *store) {
-    close(store->lock);
+    if (store->lock >= 0) close(store->lock);
 }
 
 // ---- The state
@@ -170,14 +174,17 @@ void checkpoint_sweep_outputs(Arena *arena, const Simulation *simulation) {
 
 // ---- The whole
 
+static const Landmark *loop_of(const Saving *saving) {
+    return saving->jump == CHECKPOINT_AT_END ? NULL : saving->store->terms->ends[saving->jump].landmark;
+}
+
 static bool save(void *context) {
     Saving *saving = context;
     Arena *arena = &saving->arena;
     const CheckpointStore *store = saving->store;
     saving->path = arena_format(arena, "%s/%s", store->folder, saving->data);
     if (!disk_make_folder(saving->path, 0777, saving->error)) return false;
-    const Landmark *loop =
-        saving->jump == CHECKPOINT_AT_END ? NULL : store->terms->ends[saving->jump].landmark;
+    const Landmark *loop = loop_of(saving);
     Holdings holdings = terms_holdings(arena, store->terms, loop);
     saving->manifest = manifest_start(arena);
     terms_describe(store->terms, &saving->manifest);
@@ -195,8 +202,7 @@ static bool save(void *context) {
     return storage_commit(arena, store->folder, saving->path, &saving->manifest, saving->error);
 }
 
-bool checkpoint_save(CheckpointStore *store, Simulation *simulation, int jump, Error *error) {
-    if (!simulation_synchronise(simulation, error)) return false;
+static bool save_and_tidy(CheckpointStore *store, Simulation *simulation, int jump, Error *error) {
     Statistics statistics = simulation_statistics(simulation);
     while (store->synced.count < statistics.path_count)
         VEC_PUSH(store->arena, store->synced, (struct timespec){0});
@@ -216,4 +222,26 @@ bool checkpoint_save(CheckpointStore *store, Simulation *simulation, int jump, E
     }
     storage_tidy(store->folder, store->data);
     return saved;
+}
+
+// The ranks after the first only put their planes into its files.
+static bool help(void *context) {
+    Saving *saving = context;
+    const Program *program = saving->store->terms->program;
+    Holdings holdings = terms_holdings(&saving->arena, saving->store->terms, loop_of(saving));
+    VEC_EACH (holding, holdings)
+        if (holding->landmark.kind == LANDMARK_FIELD &&
+            !field_file_help(saving->simulation, program, &program->fields.items[holding->landmark.ref],
+                             saving->error))
+            return false;
+    return true;
+}
+
+bool checkpoint_save(CheckpointStore *store, Simulation *simulation, int jump, Error *error) {
+    if (!simulation_synchronise(simulation, error)) return false;
+    Saving helping = {store, simulation, jump, .error = error};
+    bool saved = ranks_is_first(store->ranks) ? save_and_tidy(store, simulation, jump, error)
+                                              : arena_protect(&helping.arena, help, &helping, error);
+    arena_free(&helping.arena);
+    return ranks_agree(store->ranks, saved, error);
 }

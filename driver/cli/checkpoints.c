@@ -1,7 +1,6 @@
 #include "driver/cli/checkpoints.h"
 
 #include "driver/checkpoint/storage.h"
-#include "runtime/clock.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -53,8 +52,10 @@ bool checkpoints_open(Checkpoints *checkpoints) {
         return error_set(&cli->error, STATUS_BAD_INPUT, "%s has no `run` block to save or resume",
                          options->spec);
     checkpoints->terms = terms_of(&cli->arena, &cli->evaluation, &options->overrides);
-    checkpoints->store =
-        (CheckpointStore){.arena = &cli->arena, .terms = &checkpoints->terms, .folder = options->checkpoint};
+    checkpoints->store = (CheckpointStore){.arena = &cli->arena,
+                                           .terms = &checkpoints->terms,
+                                           .folder = options->checkpoint,
+                                           .ranks = options->device.ranks};
     if (options->checkpoint && !checkpoint_open(&checkpoints->store, &cli->error)) return false;
     checkpoints->saves = options->checkpoint;
     if (choose_start(checkpoints)) return true;
@@ -69,7 +70,7 @@ void checkpoints_close(Checkpoints *checkpoints) {
 bool checkpoints_pause(Checkpoints *checkpoints, int jump) {
     const LoopEnd *end = &checkpoints->terms.ends[jump];
     if (!end->landmark) return false;
-    double now = clock_seconds();
+    double now = ranks_clock(checkpoints->store.ranks);
     if (cli_caught_signal() && !checkpoints->has_seen_signal) {
         checkpoints->has_seen_signal = true;
         checkpoints->due_at = now;
@@ -108,7 +109,7 @@ static bool save(Checkpoints *checkpoints, Simulation *simulation) {
 static bool run_and_save(Checkpoints *checkpoints, Simulation *simulation) {
     Cli *cli = checkpoints->cli;
     do {
-        checkpoints->due_at = clock_seconds() + interval_of(&cli->options);
+        checkpoints->due_at = ranks_clock(checkpoints->store.ranks) + interval_of(&cli->options);
         if (!simulation_continue(simulation, &cli->error) || !save(checkpoints, simulation)) return false;
     } while (!simulation_is_done(simulation) && !cli_caught_signal());
     if (cli_caught_signal())

@@ -1,5 +1,5 @@
 // The stencilc command: runs one subcommand, reports how it ended and gives the exit status.
-#include "driver/cli/cli.h"
+#include "driver/cli/ranks.h"
 #include "include/stencil.h"
 
 #include <errno.h>
@@ -15,7 +15,10 @@ const Command *const commands[] = {
 static bool dispatch(void *context) {
     Cli *cli = context;
     const Options *options = &cli->options;
-    if (!options_parse(&cli->arena, cli->argc, cli->argv, &cli->options, &cli->error)) return false;
+    bool parsed = options_parse(&cli->arena, cli->argc, cli->argv, &cli->options, &cli->error),
+         has_work = true;
+    if (!cli_join_ranks(cli, &has_work) || (has_work && !parsed)) return false;
+    if (!has_work) return true;
     if (options->version)
         return cli_answer(cli, "version", options->json ? STENCIL_VERSION : "stencilc " STENCIL_VERSION);
     if (options->help) {
@@ -52,7 +55,8 @@ static bool print_json(void *context) {
 
 int main(int argc, char **argv) {
     Cli cli = {.argc = argc, .argv = argv, .json.text.arena = &cli.arena};
-    if (arena_protect(&cli.arena, dispatch, &cli, &cli.error)) cli.error.status = STATUS_OK;
+    bool succeeded = arena_protect(&cli.arena, dispatch, &cli, &cli.error);
+    if (ranks_agree(cli.options.device.ranks, succeeded, &cli.error)) cli.error.status = STATUS_OK;
     console_clear(&cli.console);
     if (cli.options.json && !arena_protect(&cli.arena, print_json, &cli, &cli.error))
         printf("{\"error\": \"out of memory\", \"status\": %d}\n", STATUS_SYSTEM);
@@ -62,6 +66,7 @@ int main(int argc, char **argv) {
         fprintf(stderr, "%s%s\n", cli.error.located ? "" : "stencilc: error: ", cli.error.message);
 
     VEC_EACH (device, cli.devices) device_close(*device);
+    cli_leave_ranks(&cli);
     arena_free(&cli.arena);
     int status = exit_status(&cli);
     if (status > SIGNALLED) raise(cli_caught_signal()); // so that a script around this command stops too

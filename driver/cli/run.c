@@ -117,6 +117,7 @@ static void add_summary(Run *run, const Summary *summary) {
     json_number(json, "updates_per_s", summary->updates_per_s);
     json_number(json, "bytes_per_s", summary->bytes_per_s);
     json_integer(json, "memory_bytes", totals->array_bytes);
+    json_integer(json, "halo_bytes", totals->halo_bytes - run->started.halo_bytes);
     json_open_array(json, "files");
     for (int i = 0; i < totals->path_count; i++) json_string(json, NULL, totals->paths[i]);
     json_close(json);

@@ -64,6 +64,7 @@ static Expr *load_run(Frame *frame, int array, Expr *start, Expr *x, bool within
     const Array *of = &frame->program->arrays.items[array];
     Expr *pointer = frame_array(frame, array), *cells = frame_cells(frame, of->level, 0);
     bool wraps = !within && may_wrap && frame->program->grid.periodic[0];
+    x = frame_from_window(frame, array, 0, x);
     if (frame->schedule->bare_arrays && !within) {
         Expr *elements = elements_of(frame, array);
         return wraps ? TREE_CALL(b, CALL_LOAD_WRAPPED_BARE, lanes_of(of), pointer, start, x, cells, elements)
@@ -81,7 +82,7 @@ static Expr *load_mapped(Cell *cell, int array, Expr *start, AxisMap map) {
     if (map.scale * map.divisor != 2 || abs(map.offset) > ROW_MULTIPLE || of->storage == STORAGE_TRUTH) {
         Expr *indices = frame_inside(frame, frame_map(frame, cell_lanes(cell, 0), map), of->level, 0);
         return TREE_CALL(b, CALL_GATHER, lanes_of(of), frame_array(frame, array), start,
-                         tree_lanes(b, indices));
+                         tree_lanes(b, frame_in_window(frame, array, 0, indices)));
     }
     Expr *x = frame_map(frame, cell->index[0], map);
     bool may_wrap = map.offset < 0 || map.offset >= map.scale;

@@ -184,5 +184,5 @@ void npy_write(FILE *stream, const WriteRequest *request) {
     Storage storage = items_file_storage(request->items, request->item_count);
     char header[NPY_HEADER_ROOM];
     fwrite(header, 1, npy_format_header(header, storage, &shape), stream);
-    raw_write_cells(stream, &request->geometry, request->items, request->item_count, 0, storage);
+    raw_write_items(stream, request, request->items, request->item_count, 0, storage);
 }

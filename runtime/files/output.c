@@ -114,6 +114,13 @@ static bool write_picture(Outputs *outputs, const char *path, Format format, con
 static bool write_data(const char *path, Format format, const WriteRequest *request, Error *error) {
     AtomicFile file;
     if (!atomic_file_open(&file, path, error)) return false;
+    if (request->joint) {
+        if (request->joint->write(request->joint->context, file.temporary ? file.temporary : path, path,
+                                  error))
+            return atomic_file_commit(&file, error);
+        atomic_file_abandon(&file);
+        return false;
+    }
     if (format == FORMAT_NPY) npy_write(file.stream, request);
     if (format == FORMAT_CSV) csv_write(file.stream, request);
     if (format == FORMAT_VTI) vti_write(file.stream, request);

@@ -9,6 +9,15 @@
 
 typedef struct Picture Picture;
 
+// For a .npy, .vti or .csv whose cells several processes have between them.
+typedef struct {
+    void *context;
+    // Takes the place of the format's writer, on the empty file at `path`. `name` is for messages.
+    bool (*write)(void *context, const char *path, const char *name, Error *error);
+    // Takes the place of raw_write_cells.
+    void (*write_cells)(void *context, const ItemView *items, int item_count, int zeros, Storage storage);
+} JointWriting;
+
 // Options that are not given are zero.
 typedef struct {
     const char *path;
@@ -24,6 +33,7 @@ typedef struct {
     const ItemView *hide, *lic; // on the same cells as the items; `lic` has a component for each grid axis
     void *context;
     void (*show)(void *context, const Picture *picture); // is given any picture that is drawn; may be NULL
+    const JointWriting *joint;
 } WriteRequest;
 
 typedef struct Outputs Outputs;

@@ -55,3 +55,12 @@ void raw_write_cells(FILE *stream, const Geometry *geometry, const ItemView *ite
     } while (geometry_next_cell(geometry, cell) && !ferror_unlocked(stream));
     flush(&chunk);
 }
+
+void raw_write_items(FILE *stream, const WriteRequest *request, const ItemView *items, int item_count,
+                     int zeros, Storage storage) {
+    const JointWriting *joint = request->joint;
+    if (joint)
+        joint->write_cells(joint->context, items, item_count, zeros, storage);
+    else
+        raw_write_cells(stream, &request->geometry, items, item_count, zeros, storage);
+}

@@ -113,7 +113,7 @@ void vti_write(FILE *stream, const WriteRequest *request) {
     for (const ItemView *item = request->items; item < request->items + request->item_count; item++) {
         uint64_t bytes = bytes_of(&request->geometry, item);
         fwrite(&bytes, sizeof bytes, 1, stream);
-        raw_write_cells(stream, &request->geometry, item, 1, padding_of(item), items_file_storage(item, 1));
+        raw_write_items(stream, request, item, 1, padding_of(item), items_file_storage(item, 1));
     }
     fputs("\n  </AppendedData>\n</VTKFile>\n", stream);
 }

@@ -46,7 +46,8 @@ bool placement_settle(Device *device, Ranks *ranks, Error *error) {
                       -limits->shared_bytes,
                       -(double)limits->cache_bytes,
                       -(double)limits->cache_share_bytes,
-                      -(double)info->memory_bytes};
+                      -(double)info->memory_bytes,
+                      -(double)device->last_cache_bytes};
     if (!ranks_greatest(ranks, facts, COUNT_OF(facts), error)) return false;
     limits->compute_units = (int)-facts[2];
     limits->group_threads = (int)-facts[3];
@@ -54,6 +55,7 @@ bool placement_settle(Device *device, Ranks *ranks, Error *error) {
     limits->cache_bytes = (int64_t)-facts[5];
     limits->cache_share_bytes = (int64_t)-facts[6];
     info->memory_bytes = (int64_t)-facts[7];
+    device->last_cache_bytes = (int64_t)-facts[8];
     limits->ranks = ranks_standing(ranks).size;
     limits->addressing.windows = true;
     return facts[0] == -facts[1] ||

@@ -1,0 +1,70 @@
+"""The examples and random specs on 1 to 4 ranks. `make test` takes a sample, and `make test-ranks` all."""
+
+import os
+import re
+from collections import Counter
+
+import pytest
+from harness import SPECS
+from launcher import Twin, mpirun
+from random_specs.check import QUICK_COMPILER, Setup, check_seed
+from random_specs.choices import Choices
+from random_specs.generate import generate
+
+IS_FULL = "STENCIL_TEST_ALL_RANKS" in os.environ
+EXAMPLES = sorted(path.stem for path in SPECS.glob("*.stencil"))
+SMALLER = {
+    "cad_drag": ["--set", "D=4"],
+    "cylinder2d": ["--set", "D=7"],
+    "heat2d": ["--grid", "67x53"],
+    "lbm_rod": ["--grid", "16500"],
+    "lbm_waves": ["--grid", "47x31"],
+    "poisson": ["--grid", "64x64"],
+    "smooth3d": ["--grid", "37x29x23"],
+    "taylor_green": ["--set", "N=14"],
+    "tunnel3d": ["--grid", "41x29x18"],
+    "wake2d": ["--set", "D=5"],
+    "wave3d": ["--grid", "37x13x35"],
+}
+# Compiling costs more than running, so the sample compiles only these and interprets the rest.
+COMPILED = {"heat2d": "omp", "lbm_waves": "omp", "wave3d": "omp", "smooth3d": "opencl"}
+
+
+def brief(name):
+    """The example with each loop cut to a few rounds, after which its expectations need not hold."""
+    text = (SPECS / f"{name}.stencil").read_text(encoding="utf-8")
+    text = re.sub(r"\brepeat ([^{\n]+) \{", r"repeat min(5, \1) {", text)
+    text = re.sub(r"\bfor (\w+) in (\d+)\.\.([^{\]\n]+) \{", r"for \1 in \2..min(\2 + 1, \3) {", text)
+    text = re.sub(r"\bwhile ([^{\n]+) \{", r"repeat 2 { if not (\1) { break };", text)
+    return re.sub(r"^( *)expect ", r"\1expect true or ", text, flags=re.MULTILINE)
+
+
+def compiled_backends(config):
+    return ("cuda", "opencl") if config.option.gpu else ("omp", "opencl")
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_example(box, name, pytestconfig):
+    (box / "data").symlink_to(SPECS / "data")
+    twin = Twin(box, brief(name), *SMALLER.get(name, []))
+    runs = [(2 + EXAMPLES.index(name) % 3, COMPILED.get(name, "ref"))]
+    if IS_FULL:
+        runs = [(ranks, backend) for backend in compiled_backends(pytestconfig) for ranks in (1, 2, 3, 4)]
+    for ranks, backend in runs:
+        twin.check(ranks, "--backend", backend, env={"STENCILC_CC": QUICK_COMPILER})
+
+
+def seeds_with_room_for(ranks):
+    for seed in range(1000 * ranks, 1000 * (ranks + 1)):
+        cells = re.search(r"^grid (?:\d+, )*(\d+)", generate(Choices(seed)), re.MULTILINE)
+        if int(cells[1]) >= ranks:
+            yield seed
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
+def test_random_specs(backend, ranks):
+    count = 8 if IS_FULL else 2 if backend.name == "omp" else 1
+    setup = Setup((backend.name,), schedules=1, launcher=mpirun(ranks), compiler=QUICK_COMPILER)
+    for seed, _ in zip(seeds_with_room_for(ranks), range(count), strict=False):
+        report = check_seed(seed, setup, Counter(), shrinking_tries=20)
+        assert not report, report

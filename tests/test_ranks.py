@@ -1,0 +1,244 @@
+"""Runs under mpirun: the bits and files of one process, what is exchanged, and how failures end."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import meshes
+import numpy as np
+import pytest
+from harness import ROOT, STENCILC, TIMEOUT_S, assert_same_bits, execute
+from launcher import MPICH, OPEN_MPI, Twin, assert_same_files, mpirun, on_ranks
+from random_specs.check import QUICK_COMPILER
+
+QUICK = {"STENCILC_CC": QUICK_COMPILER}
+REF = ("--backend", "ref", "--threads", 1)
+HEAT = """
+    grid 24, 30
+    const steps = 20
+    field T = random(1)
+    boundary T { faces: 0 }
+    kernel step { T = 0.2 * (T + T[1, 0] + T[-1, 0] + T[0, 1] + T[0, -1]) + 0.01 }
+"""
+
+
+def tour(box, name, periodic):
+    """One of the specs in tests/ranks, with the files that it reads."""
+    values = np.random.default_rng(1).random((40, 12, 36, 2))
+    box.write("start.npy", values if periodic else np.asfortranarray(values))
+    box.write("column.npy", values[:, 0, 0, 0])
+    box.write("ball.stl", meshes.binary_stl(meshes.cuboid([0, 0, 0], [1, 0.3, 1])))
+    text = (ROOT / "tests" / "ranks" / f"{name}.stencil").read_text()
+    return Twin(
+        box,
+        text if periodic else text.replace(f" periodic {dict(line='X', sheet='Y', block='Z')[name]}\n", "\n"),
+    )
+
+
+@pytest.mark.parametrize("periodic", [True, False])
+@pytest.mark.parametrize("name", ["line", "sheet", "block"])
+def test_every_feature_gives_the_files_of_one_process(box, name, periodic):
+    twin = tour(box, name, periodic)
+    for ranks in (2, 3) if periodic else (4,):
+        assert twin.check(ranks, "--backend", "ref")["halo_bytes"] > 0
+    if periodic == (name == "block"):
+        assert twin.check(3, "--backend", "omp", "--fuse", 2, env=QUICK)["fuse"] == 2
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("ranks", [2, 4])
+def test_ranks_share_a_device(box, pytestconfig, ranks):
+    """Halos, a pass, both kinds of reduction, a slice and a level that is not cut, through a device's memory."""
+    spec = """
+        precision f32
+        grid 20, 6, 28 periodic Z
+        field u = random(1)
+        field flat along X, Y
+        run {
+          repeat 5 { u = 0.4 * u + 0.3 * (u[0, 0, -1] + u[0, 0, 1]) }
+          flat = total(u, over = Z)
+          field half like coarse(u, [Z])
+          field quarter like coarse(half, [Z]) = u
+          write "slice.npy" u with slice = [Z, 15]
+          print "{total(quarter):.17g}"
+        }
+    """
+    on_gpu = pytestconfig.option.gpu
+    options = ("--backend", "cuda" if on_gpu else "opencl", "--fuse", 2, "--tile", "32x4")
+    assert Twin(box, spec).check(ranks, *options)["fuse"] == 2
+    for name in ("line", "sheet", "block") if on_gpu else ():
+        shutil.rmtree(box / "alone")
+        tour(box, name, ranks == 2).check(ranks, "--backend", "cuda")
+
+
+def test_threads_share_a_ranks_pass(box):
+    spec = """
+        grid 512, 260 periodic Y
+        field u = random(1), old
+        run { repeat 9 { u, old = 0.5 * (u[0, -1] + u[0, 2]) - 0.1 * old, u } }
+    """
+    assert Twin(box, spec).check(2, "--backend", "omp", "--fuse", 4, "--threads", 3, env=QUICK)["fuse"] == 4
+
+
+def test_mpich(box):
+    tour(box, "block", True).check(2, "--backend", "ref", mpi=MPICH)
+
+
+def test_only_what_is_read_is_exchanged(box):
+    spec = box.spec("""
+        use lbm
+        precision f32
+        grid 16, 4, 32 periodic X, Y
+        mask post = hypot(x - 8, z - 16) < 3
+        lattice f(D3Q19) = equilibrium(D3Q19, 1, [0.01, 0, 0.02])
+        boundary f { post, faces: bounce_back(D3Q19, f) }
+        run { repeat 8 { f = stream(f) where not post } }
+    """)
+    plane = 16 * 4 * 4
+    # The first rank has one neighbour.
+    assert on_ranks(box, 2, "run", spec, "--json", *REF).json["halo_bytes"] == 8 * 5 * plane
+    fused = on_ranks(box, 2, "run", spec, "--json", "--backend", "omp", "--fuse", 2, env=QUICK).json
+    # Two planes of those 5, and one of the other 13 that move. Bytes of masks go once.
+    assert 4 * 23 * plane < fused["halo_bytes"] < 4 * 23 * plane + plane
+
+
+def test_a_rank_holds_only_its_slab(box):
+    spec = box.spec(HEAT + "run { step() }")
+    options = ("run", spec, "--json", "--grid", "16x400", *REF)
+    assert (
+        on_ranks(box, 4, *options).json["memory_bytes"] * 400
+        == box.stencilc(*options).json["memory_bytes"] * 101
+    )
+
+
+# ---- Failing
+
+
+def only_error(result):
+    errors = [line for line in result.stderr.splitlines() if "error" in line]
+    assert len(errors) == 1, result.stderr
+    return errors[0]
+
+
+def test_too_many_ranks(box):
+    result = on_ranks(box, 3, "run", box.spec(HEAT + "run { step() }"), "--grid", "50x2", *REF, status=2)
+    assert "3 ranks are too many" in only_error(result) and "along y, where it has 2 cells" in result.stderr
+
+
+def test_a_wrong_result_is_told_once_and_still_saved(box):
+    spec = box.spec(HEAT + 'run { step(); print "before"; expect maximum(T) < 0, "too warm" }')
+    result = on_ranks(box, 3, "run", spec, "--out", "T=shared.npy", *REF, status=1)
+    assert "too warm" in only_error(result) and result.stdout == "before\n"
+    box.run(Path(spec), "--out", "T=alone.npy", *REF, status=1)
+    assert_same_bits(np.load(box / "shared.npy"), np.load(box / "alone.npy"))
+
+
+def test_a_nan_on_one_rank_is_found_as_in_one_process(box):
+    spec = box.spec(HEAT + "run { T = sqrt(-T) where ix == 5 and iy == 20; repeat 3 { step() } }")
+    result = on_ranks(box, 3, "run", spec, *REF, status=1)
+    assert only_error(result) == only_error(box.run(Path(spec), *REF, status=1))
+
+
+@pytest.mark.parametrize("mpi", [OPEN_MPI, MPICH], ids=["openmpi", "mpich"])
+def test_the_first_rank_fails_while_the_others_wait_for_its_halos(box, mpi):
+    (box / "blocked.npy").mkdir()
+    spec = box.spec(HEAT + 'run { write "blocked.npy" flat = total(T, over = Y); repeat 1e9 { step() } }')
+    result = on_ranks(box, 3, "run", spec, "--grid", "9000x30", *REF, mpi=mpi, status=3)
+    assert "cannot write blocked.npy" in only_error(result)
+
+
+def test_another_rank_cannot_reach_the_folder(box):
+    (box / "elsewhere").mkdir()
+    spec = box.write("test.stencil", HEAT + 'run { write "out/T.npy" T; repeat 1e9 { step() } }')
+    command = (STENCILC, "run", spec, *REF)
+    result = execute(
+        *mpirun(2), *command, ":", "-n", 1, "--wdir", "elsewhere", *command, cwd=box.path, status=3
+    )
+    assert "on rank 2: cannot write out/T.npy" in only_error(result)
+    assert list((box / "out").iterdir()) == []
+
+
+def test_without_the_right_mpi_no_copies_run(box):
+    spec = box.spec(HEAT + 'run { print "ran" }')
+    shutil.copy(STENCILC, box / "stencilc")  # away from its plug-ins
+    bare = execute(*mpirun(2), "./stencilc", "run", spec, cwd=box.path, env={"LD_LIBRARY_PATH": ""}, status=3)
+    assert "built without MPI" in only_error(bare) and not bare.stdout
+    other = on_ranks(box, 2, "run", spec, mpi=MPICH, env={"STENCILC_MPI": "openmpi"}, status=3)
+    assert "finds each of them alone" in only_error(other) and not other.stdout
+
+
+def test_a_single_process_loads_no_mpi(box):
+    result = box.run(HEAT + "run { step() }", *REF, env={"LD_DEBUG": "files"})
+    assert "libm.so" in result.stderr and "mpi.so" not in result.stderr and "mpich" not in result.stderr
+
+
+# ---- Checkpoints
+
+
+def last_rank_of(launcher):
+    children = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
+    return int(children[-1])
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "told to stop"])
+def test_a_signal_to_one_rank_ends_the_job_and_it_resumes(box, number):
+    frames = 'run { for frame in 1..steps { repeat 7 { step() }; record "heat.csv" frame, heat = total(T) }; write "T.vti" T }'
+    options = ("run", box.spec(HEAT + frames), "--quiet", "--set", "steps=2000", "--checkpoint", "saved")
+    every = ("--checkpoint-every", "1e-9")
+    command = [str(word) for word in (*mpirun(3), STENCILC, *options, *every, "-o", "shared", *REF)]
+    with subprocess.Popen(command, cwd=box.path, stderr=subprocess.DEVNULL) as job:
+        while not (box / "saved" / "checkpoint.txt").exists():
+            assert job.poll() is None
+            time.sleep(0.01)
+        os.kill(last_rank_of(job), number)
+        assert job.wait(TIMEOUT_S) == 128 + number
+    assert not (box / "shared" / "T.vti").exists()
+
+    again = (*options, "--resume", "saved", "-o", "shared", "--backend", "omp")
+    if number == signal.SIGKILL:
+        on_ranks(box, 2, *again, env=QUICK)
+    else:
+        box.stencilc(*again, env=QUICK)
+    box.stencilc(*options[:-2], "-o", "alone", *REF)
+    assert_same_files(box / "shared", box / "alone")
+
+
+def test_a_damaged_slab_of_a_checkpoint_is_refused(box):
+    spec = box.spec(HEAT + "run { step() }")
+    box.stencilc("run", spec, "--checkpoint", "saved", *REF)
+    [path] = (box / "saved").glob("*/T.npy")
+    path.write_bytes(path.read_bytes()[:-3] + b"bad")
+    assert "checksum is wrong" in only_error(
+        on_ranks(box, 2, "run", spec, "--resume", "saved", *REF, status=2)
+    )
+
+
+# ---- The other commands
+
+
+def test_verify(box):
+    options = ("verify", box.spec(HEAT), "--json", "--backend", "omp", "--threads", 1)
+    shared, alone = on_ranks(box, 3, *options, env=QUICK).json, box.stencilc(*options, env=QUICK).json
+    assert shared["same_bits"] and shared["fields"] == alone["fields"]
+
+    options = ("verify", box.spec(HEAT + "run { T = sqrt(-T) where ix == 5 and iy > 21 }"), *options[2:])
+    shared, alone = (
+        on_ranks(box, 3, *options, env=QUICK, status=1).json,
+        box.stencilc(*options, env=QUICK, status=1).json,
+    )
+    assert shared["difference"] == alone["difference"] and shared["difference"]["cell"] == [5, 22]
+
+
+def test_bench(box):
+    report = on_ranks(box, 2, "bench", box.spec(HEAT), "--json", "--seconds", 0.01, *REF).json
+    assert report["ranks"] == 2 and report["bytes_per_update"] == 16 and report["roof_ratio"] > 0
+
+
+def test_one_rank_does_what_needs_no_device(box):
+    assert (
+        on_ranks(box, 2, "explain", box.spec(HEAT)).stdout == box.stencilc("explain", "test.stencil").stdout
+    )
+    assert "--thread" in only_error(on_ranks(box, 2, "run", "test.stencil", "--thread", status=2))
