@@ -27,13 +27,14 @@ bool field_randomise(const Program *program, Simulation *simulation, const Field
     int64_t cells = simulation_array_cells(simulation, field->first_array);
     double *values = malloc((size_t)cells * sizeof *values);
     if (!values) return error_out_of_memory(error);
+    int64_t before = simulation_array_part(simulation, field->first_array).cells_before;
     bool written = true;
     for (int a = field->first_array; written && a < field->first_array + field->components; a++) {
         const Array *array = &program->arrays.items[a];
         int64_t stream = seed * STREAMS_PER_SEED + a - field->first_array;
 #pragma omp parallel for if (cells > PARALLEL_CELLS)
         for (int64_t i = 0; i < cells; i++)
-            values[i] = random_value(array, op_random(stream, (uint64_t)i), low, high);
+            values[i] = random_value(array, op_random(stream, (uint64_t)(before + i)), low, high);
         written = simulation_write_values(simulation, a, values, error);
     }
     free(values);
@@ -54,6 +55,9 @@ bool field_is_zero(const Program *program, Simulation *simulation, const Field *
         for (size_t i = 0; read && *zero && i < length; i++) *zero = bytes[i] == 0;
     }
     free(bytes);
+    double has_values = !*zero;
+    read = read && ranks_greatest(simulation_ranks(simulation), &has_values, 1, error);
+    *zero = has_values == 0;
     return read;
 }
 

@@ -56,13 +56,9 @@ static int64_t first_other_bits(const char *expected, const char *actual, size_t
     return (int64_t)(byte / size);
 }
 
-static int64_t first_beyond_tolerance(const double *expected, const double *actual, int64_t cells,
-                                      double tolerance) {
-    double largest = 0;
+static int64_t first_beyond(const double *expected, const double *actual, int64_t cells, double allowed) {
     for (int64_t i = 0; i < cells; i++)
-        if (isfinite(expected[i])) largest = fmax(largest, fabs(expected[i]));
-    for (int64_t i = 0; i < cells; i++)
-        if (expected[i] != actual[i] && !values_agree(expected[i], actual[i], tolerance * largest)) return i;
+        if (expected[i] != actual[i] && !values_agree(expected[i], actual[i], allowed)) return i;
     return -1;
 }
 
@@ -94,33 +90,65 @@ static bool compare_bits(Comparer *comparer, const Contender *contenders, Simula
     return true;
 }
 
+static bool compare_loosely(Comparer *comparer, Simulation *reference, Simulation *other, int array,
+                            double tolerance, int64_t *cell) {
+    if (!read_values(comparer, reference, array, other, array)) return false;
+    const double *expected = comparer->expected;
+    int64_t cells = simulation_array_cells(reference, array);
+    double largest = 0;
+    for (int64_t i = 0; i < cells; i++)
+        if (isfinite(expected[i])) largest = fmax(largest, fabs(expected[i]));
+    if (!ranks_greatest(simulation_ranks(reference), &largest, 1, comparer->error)) return false;
+    *cell = first_beyond(expected, comparer->actual, cells, tolerance * largest);
+    return true;
+}
+
+// The rank whose finding a single process would have made, or -1 if none has one.
+static bool find_finder(Comparer *comparer, Simulation *simulation, Finding finding, int *finder) {
+    Ranks *ranks = simulation_ranks(simulation);
+    Standing standing = ranks_standing(ranks);
+    double earliness =
+        finding.cell < 0 ? -INFINITY : -(double)(finding.contender * standing.size + standing.rank);
+    if (!ranks_greatest(ranks, &earliness, 1, comparer->error)) return false;
+    *finder = isinf(earliness) ? -1 : (int)-earliness % standing.size;
+    return true;
+}
+
+static bool describe(Comparer *comparer, Simulation *const *simulations, int array, Finding finding,
+                     Difference *difference) {
+    if (!read_values(comparer, simulations[0], array, simulations[finding.contender], array)) return false;
+    Part part = simulation_array_part(simulations[0], array);
+    *difference = (Difference){.kind = DIFFERENCE_CELL,
+                               .contender = finding.contender,
+                               .target = array,
+                               .expected = ((const double *)comparer->expected)[finding.cell],
+                               .actual = ((const double *)comparer->actual)[finding.cell]};
+    for (int axis = 0; axis < MAX_AXES; finding.cell /= part.cells[axis++])
+        difference->cell[axis] = part.first[axis] + finding.cell % part.cells[axis];
+    return true;
+}
+
 bool compare_array(Comparer *comparer, const Contender *contenders, Simulation *const *simulations, int count,
                    int array, bool *found, Difference *difference) {
-    int64_t cells = simulation_array_cells(simulations[0], array);
     Finding finding;
-    if (!make_room(comparer, cells) ||
-        !compare_bits(comparer, contenders, simulations, count, array, &finding))
+    int finder;
+    if (!make_room(comparer, simulation_array_cells(simulations[0], array)) ||
+        !compare_bits(comparer, contenders, simulations, count, array, &finding) ||
+        !find_finder(comparer, simulations[0], finding, &finder))
         return false;
-    for (int c = 1; c < count && finding.cell < 0; c++) {
-        if (contenders[c].tolerance == 0) continue;
-        if (!read_values(comparer, simulations[0], array, simulations[c], array)) return false;
-        finding = (Finding){
-            c, first_beyond_tolerance(comparer->expected, comparer->actual, cells, contenders[c].tolerance)};
+    for (int c = 1; c < count && finder < 0; c++) {
+        finding.contender = c;
+        if (contenders[c].tolerance > 0 && !(compare_loosely(comparer, simulations[0], simulations[c], array,
+                                                             contenders[c].tolerance, &finding.cell) &&
+                                             find_finder(comparer, simulations[0], finding, &finder)))
+            return false;
     }
-    if (finding.cell < 0) return true;
-
-    if (!read_values(comparer, simulations[0], array, simulations[finding.contender], array)) return false;
-    const Layout layout = layout_of(contenders[0].program, simulation_grid(simulations[0]), array);
-    const int64_t *extent = layout.cells, at = finding.cell;
+    if (finder < 0) return true;
+    Ranks *ranks = simulation_ranks(simulations[0]);
     *found = true;
-    *difference =
-        (Difference){.kind = DIFFERENCE_CELL,
-                     .contender = finding.contender,
-                     .target = array,
-                     .cell = {at % extent[0], at / extent[0] % extent[1], at / extent[0] / extent[1]},
-                     .expected = ((const double *)comparer->expected)[at],
-                     .actual = ((const double *)comparer->actual)[at]};
-    return true;
+    return (finder != ranks_standing(ranks).rank ||
+            describe(comparer, simulations, array, finding, difference)) &&
+           ranks_broadcast(ranks, finder, difference, sizeof *difference, comparer->error);
 }
 
 // ---- Fields
@@ -136,26 +164,52 @@ static void add_to_norms(Norms *norms, double value) {
     norms->squares += (long double)value * value;
 }
 
+typedef struct {
+    Norms values, errors;
+    bool differs;
+} Tally;
+
+static void join_norms(Norms *norms, const Norms *other) {
+    if (other->largest > norms->largest || isnan(other->largest)) norms->largest = other->largest;
+    norms->squares += other->squares;
+}
+
+static bool join_tallies(Ranks *ranks, Tally *tally, Error *error) {
+    Tally *all = ranks_collect(ranks, tally, sizeof *tally, error);
+    if (!all) return false;
+    *tally = all[0];
+    for (int rank = 1; rank < ranks_standing(ranks).size; rank++) {
+        join_norms(&tally->values, &all[rank].values);
+        join_norms(&tally->errors, &all[rank].errors);
+        tally->differs |= all[rank].differs;
+    }
+    free(all);
+    return true;
+}
+
 bool compare_field(Comparer *comparer, Simulation *reference, const Field *expected, Simulation *other,
                    const Field *actual, Deviation *deviation, double *l2_norm) {
     int64_t cells = simulation_array_cells(reference, expected->first_array);
     if (!make_room(comparer, cells)) return false;
     const double *right = comparer->expected, *given = comparer->actual;
-    Norms values = {0}, errors = {0};
-    bool same = true;
+    Tally tally = {0};
     for (int k = 0; k < expected->components; k++) {
         if (!read_values(comparer, reference, expected->first_array + k, other, actual->first_array + k))
             return false;
         for (int64_t i = 0; i < cells; i++) {
-            add_to_norms(&values, right[i]);
+            add_to_norms(&tally.values, right[i]);
             if (values_agree(right[i], given[i], 0)) continue;
-            same = false;
-            add_to_norms(&errors, given[i] - right[i]);
+            tally.differs = true;
+            add_to_norms(&tally.errors, given[i] - right[i]);
         }
     }
+    if (simulation_array_part(reference, expected->first_array).is_cut &&
+        !join_tallies(simulation_ranks(reference), &tally, comparer->error))
+        return false;
+    Norms values = tally.values, errors = tally.errors;
     *l2_norm = (double)sqrtl(values.squares);
     *deviation = (Deviation){.linf = errors.largest / (values.largest > 0 ? values.largest : 1),
                              .l2 = (double)sqrtl(errors.squares / (values.squares > 0 ? values.squares : 1)),
-                             .same_bits = same};
+                             .same_bits = !tally.differs};
     return true;
 }

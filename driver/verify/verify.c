@@ -9,7 +9,6 @@
 #include "driver/bench.h"
 #include "driver/fields.h"
 #include "driver/verify/compare.h"
-#include "runtime/clock.h"
 
 #include <math.h>
 
@@ -43,6 +42,11 @@ typedef struct {
     bool ended;
 } Pass;
 
+// Ranks must run out of time together.
+static double now(const Pass *pass) {
+    return ranks_clock(simulation_ranks(pass->simulations[0]));
+}
+
 static bool end(Pass *pass, VerifyEnding ending) {
     pass->report->ending = ending;
     pass->ended = true;
@@ -57,8 +61,7 @@ static bool contender_failed(Pass *pass, int contender) {
 
 static bool out_of_time(const Pass *pass) {
     double budget = pass->request->budget_seconds;
-    return !pass->replay_to && budget > 0 &&
-           clock_seconds() - pass->start > budget + pass->first_launch_seconds;
+    return !pass->replay_to && budget > 0 && now(pass) - pass->start > budget + pass->first_launch_seconds;
 }
 
 // ---- The f64 run follows along. It is only a yardstick, so its failures are noted and fail nothing.
@@ -172,7 +175,7 @@ static bool reference_failed(Pass *pass) {
 
 static bool launch_next(Pass *pass) {
     const VerifyRequest *request = pass->request;
-    double began = clock_seconds();
+    double began = now(pass);
     int kernel;
     if (!simulation_next_launch(pass->simulations[0], &kernel, pass->error)) return reference_failed(pass);
     if (kernel >= 0) {
@@ -195,7 +198,7 @@ static bool launch_next(Pass *pass) {
     int64_t kernel_launches = statistics.kernel_launches[kernel];
     pass->is_due |= comparison_is_due(pass, kernel_launches);
     if (!pass->ended && pass->is_due && all_between_passes(pass) && !compare_written(pass)) return false;
-    if (kernel_launches == 1) pass->first_launch_seconds += clock_seconds() - began;
+    if (kernel_launches == 1) pass->first_launch_seconds += now(pass) - began;
     return true;
 }
 
@@ -358,7 +361,7 @@ static bool run_pass(void *context) {
         if (!pass->precise) drop_precise(pass, pass->error->message);
     }
 
-    pass->start = clock_seconds();
+    pass->start = now(pass);
     if (!run_routine(pass, &pass->program->routines.items[0])) return false;
     if (pass->replay_to)
         pass->last_launch = pass->replay_to;
@@ -371,7 +374,7 @@ static bool run_pass(void *context) {
         measured = true;
     }
     report->steps = simulation_statistics(pass->simulations[0]).steps;
-    report->seconds = clock_seconds() - pass->start;
+    report->seconds = now(pass) - pass->start;
     return measured || report->launches == 0 || measure_fields(pass);
 }
 
