@@ -1,8 +1,13 @@
 # The sanitizers, the fuzzers and the long checks of docs/testing.md.
-.PHONY: fuzz fuzzers measure-limits random-specs sanitized test-gpu-sanitized test-kills test-oclgrind test-sanitized
+.PHONY: fuzz fuzzers instrumented measure-limits random-specs test-gpu-sanitized test-kills test-oclgrind test-sanitized
 PYTEST = python3 -m pytest -q -n auto --maxprocesses 8 --dist worksteal
 
 SPECS ?= --count 1000
+REPEATER = $(BUILD)/tests/random_specs/repeater
+random-specs: $(REPEATER)
+$(REPEATER): %: %.o $(COMMAND_OBJECTS) $(BUILD)/libstencil.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=main -o $@ $^ $(LIBS)
+
 random-specs: $(BUILD)/stencilc
 	$(TOOLS) PYTHONPATH=tests python3 -m random_specs $(SPECS)
 
@@ -16,34 +21,34 @@ measure-limits: $(BUILD)/stencilc
 $(BUILD)/tests/unit/memory_test: LIBS += $(addprefix -Wl$(COMMA)--wrap=,malloc calloc realloc strdup posix_memalign)
 COMMA = ,
 
-# ---- AddressSanitizer and UBSan. One build serves the tests and the fuzzers.
+# ---- AddressSanitizer and UBSan
 
-SANITIZED = $(BUILD)/sanitized
 SANITIZED_CC ?= clang
-SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
-make_sanitized = OMPI_CC="$(SANITIZED_CC)" MPICH_CC="$(SANITIZED_CC)" \
-	$(MAKE) -s BUILD=$(SANITIZED) CC="$(SANITIZED_CC)" WERROR= \
-	CFLAGS="-O0 -gline-tables-only $(SANITIZERS) -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp"
-
-sanitized: | $(DEPS)
-	@+$(make_sanitized) $(SANITIZED)/stencilc fuzzers $(addprefix $(SANITIZED)/tests/unit/,api_test files_test)
-
-test: sanitized
+make_sanitized = OMPI_CC="$(SANITIZED_CC)" MPICH_CC="$(SANITIZED_CC)" $(MAKE) -s BUILD=$(BUILD)/$(1) CC="$(SANITIZED_CC)" \
+	WERROR= CFLAGS="-gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all $(2)"
 
 # Every C compiler that the tests or stencilc start is then clang with the sanitizers.
 test-sanitized: | $(DEPS)
-	@+$(make_sanitized) $(SANITIZED)/stencilc unit-tests
-	$(TOOLS) STENCIL_BUILD=$(SANITIZED) $(PYTEST) -m "not unsanitized" $(TESTS)
+	@+$(call make_sanitized,sanitized,-O1) all unit-tests
+	$(TOOLS) STENCIL_BUILD=$(BUILD)/sanitized $(PYTEST) -m "not unsanitized" $(TESTS)
+
+# Quick to build, since `make test` needs it for its short passes.
+COVERAGE = -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp
+instrumented: | $(DEPS)
+	@+$(call make_sanitized,instrumented,-O0 $(COVERAGE)) fuzzers \
+		$(addprefix $(BUILD)/instrumented/,stencilc tests/unit/api_test tests/unit/files_test)
+
+test: instrumented
 
 fuzzers: $(FUZZERS)
 $(BUILD)/tests/fuzz/spec: LIBS += -Wl,--wrap=source_read
 $(FUZZERS): %: %.o $(BUILD)/libstencil.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
--include $(FUZZERS:=.d)
+-include $(FUZZERS:=.d) $(REPEATER).d
 
 FUZZ_MINUTES ?= 30
-fuzz: sanitized
+fuzz: instrumented
 	$(TOOLS) python3 tests/fuzzing.py $(FUZZ_MINUTES)
 
 # ---- Checkers of GPU kernels

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import meshes
 import numpy as np
-from harness import ROOT, SANITIZED, SPECS, sanitizer_environment
+from harness import INSTRUMENTED, ROOT, SPECS, sanitizer_environment
 from random_specs.choices import Choices
 from random_specs.generate import generate
 
@@ -59,7 +59,7 @@ def fuzz(target, folder, *options):
     }
     (folder / "words").write_text("".join(f'"{word}"\n' for word in sorted(words) if target == "spec"))
     command = [
-        SANITIZED / "tests/fuzz" / target,
+        INSTRUMENTED / "tests/fuzz" / target,
         *LIMITS,
         *["-dict=words"] * (target == "spec"),
         *options,
@@ -74,7 +74,7 @@ def fuzz(target, folder, *options):
 def main(minutes, *targets):
     for target in targets or SHARES:
         seconds = round(60 * float(minutes) * SHARES[target])
-        inputs = fuzz(target, Path(SANITIZED, "fuzzing", target), f"-max_total_time={seconds}")
+        inputs = fuzz(target, Path(INSTRUMENTED, "fuzzing", target), f"-max_total_time={seconds}")
         print(f"{target}: {inputs} inputs in {seconds} s, and no finding", flush=True)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("STENCIL_BUILD", "build")
-SANITIZED = BUILD / "sanitized"
+INSTRUMENTED = BUILD / "instrumented"  # with sanitizers, and coverage for the fuzzers
 STENCILC = BUILD / "stencilc"
 SPECS = ROOT / "specs"
 SHAPES = ("global", "column", "shared")

@@ -2,7 +2,7 @@
 
 import pytest
 from fuzzing import fuzz
-from harness import SANITIZED, execute, sanitizer_environment
+from harness import INSTRUMENTED, execute, sanitizer_environment
 from random_specs.choices import Choices
 from random_specs.generate import generate
 
@@ -17,14 +17,14 @@ def test_a_seeded_fuzzer_finds_nothing(box, target):
 
 @pytest.mark.parametrize("name", ["api_test", "files_test"])
 def test_the_library_neither_strays_nor_leaks(box, name):
-    execute(SANITIZED / "tests/unit" / name, cwd=box.path, env=sanitizer_environment())
+    execute(INSTRUMENTED / "tests/unit" / name, cwd=box.path, env=sanitizer_environment())
 
 
 def run_sanitized(box, spec, env=None, status=0):
     options = ("--backend", "omp", "--fuse", 3, "--checkpoint", "saved")
     env = sanitizer_environment() | (env or {})
     return execute(
-        SANITIZED / "stencilc", "run", box.spec(spec), *options, cwd=box.path, env=env, status=status
+        INSTRUMENTED / "stencilc", "run", box.spec(spec), *options, cwd=box.path, env=env, status=status
     )
 
 

@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from functools import partial
 
-from .check import QUICK_COMPILER, Setup, check_seed
+from .check import QUICK_COMPILER, REPEATERS, Setup, check_seed, end_repeater
 from .choices import Choices
 from .generate import generate
 
@@ -27,20 +27,29 @@ def parse_arguments():
         "--optimise", type=int, default=1, metavar="N", help="compile only every Nth with -O2"
     )
     parser.add_argument("--launcher", default="", help='goes before each back end\'s run, as "mpirun -n 3"')
+    parser.add_argument(
+        "--one-process", action="store_true", help="for each job and GPU back end: much faster"
+    )
     parser.add_argument("--show", action="store_true", help="only print the first seed's spec")
     return parser.parse_args()
 
 
-def work(arguments, deadline, seed):
-    if time.monotonic() > deadline:
-        return Counter(), None
+def work(arguments, deadline, job):
     backends = tuple(filter(None, arguments.backend.split(",")))
-    compiler = QUICK_COMPILER if seed % arguments.optimise else None
-    setup = Setup(backends, arguments.schedules, tuple(shlex.split(arguments.launcher)), compiler)
     counts = Counter()
-    report = check_seed(seed, setup, counts, arguments.tries)
-    counts["failed" if report else "passed"] += 1
-    return counts, report
+    for seed in range(arguments.first + job, arguments.first + arguments.count, arguments.jobs):
+        if time.monotonic() > deadline:
+            break
+        compiler = QUICK_COMPILER if seed // arguments.jobs % arguments.optimise else None
+        launcher = tuple(shlex.split(arguments.launcher))
+        setup = Setup(backends, arguments.schedules, launcher, compiler, arguments.one_process)
+        report = check_seed(seed, setup, counts, arguments.tries)
+        counts["failed" if report else "passed"] += 1
+        if report:
+            print(report, flush=True)
+    for backend in list(REPEATERS):  # a checker that it runs under gives its verdict only now
+        counts["failed"] += end_repeater(backend) != 0
+    return counts
 
 
 def main():
@@ -49,15 +58,12 @@ def main():
         print(generate(Choices(arguments.first)))
         return 0
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    seeds = range(arguments.first, arguments.first + arguments.count)
     totals = Counter(passed=0, failed=0)
     with multiprocessing.Pool(arguments.jobs) as pool:
-        for counts, report in pool.imap_unordered(
-            partial(work, arguments, time.monotonic() + arguments.seconds), seeds
+        for counts in pool.map(
+            partial(work, arguments, time.monotonic() + arguments.seconds), range(arguments.jobs), 1
         ):
             totals.update(counts)
-            if report:
-                print(report, flush=True)
     print(f"from seed {arguments.first}: " + ", ".join(f"{count} {what}" for what, count in totals.items()))
     return totals["failed"] > 0 or totals["passed"] == 0
 

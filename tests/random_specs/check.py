@@ -2,13 +2,14 @@
 
 import json
 import shutil
+import subprocess
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from harness import SHAPES, STENCILC, execute
+from harness import BUILD, SHAPES, STENCILC, execute
 
 from .choices import Choices, shrink
 from .generate import ROUNDS, TYPES, generate
@@ -36,10 +37,35 @@ class Setup:
     schedules: int = 3  # for each spec and back end
     launcher: tuple = ()  # goes before the back ends' commands, as mpirun would
     compiler: str | None = None
+    shares_process: bool = False  # a back end's runs are all in one, as repeater.c does it
 
 
 class Failure(Exception):
     pass
+
+
+REPEATERS = {}  # by back end
+
+
+def repeat(backend, launcher, folder, arguments):
+    """The report of a run in the back end's lasting process, which ends if one fails."""
+    if backend not in REPEATERS:
+        command = (*launcher, BUILD / "tests/random_specs/repeater", backend)
+        REPEATERS[backend] = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+    process = REPEATERS[backend]
+    print(folder, *arguments, sep="\t", file=process.stdin, flush=True)
+    report = json.loads(process.stdout.readline() or "null")
+    if report and report["status"] == 0:
+        return report
+    raise Failure(f"status {end_repeater(backend)}: {report and report['error']}")
+
+
+def end_repeater(backend):
+    process = REPEATERS.pop(backend)
+    process.communicate()
+    return process.returncode
 
 
 def schedule(choices, backend, turn):
@@ -71,10 +97,14 @@ class Bench:
         self.folder, self.setup, self.counts, self.reference = Path(folder), setup, Counter(), None
         (self.folder / "random.stencil").write_text(spec)
 
-    def run(self, *options, launcher=(), status=0):
-        command = (*launcher, STENCILC, "run", "random.stencil", "--json", "--quiet", "--checkpoint", "saved")
+    def run(self, *options, backend=None, status=0):
+        """`backend` is given for the runs under test."""
+        arguments = ("run", "random.stencil", "--json", "--quiet", "--checkpoint", "saved", *options)
+        launcher = self.setup.launcher if backend else ()
+        if backend and self.setup.shares_process:
+            return repeat(backend, launcher, self.folder, arguments)
         env = {"STENCILC_CC": self.setup.compiler} if self.setup.compiler else {}
-        result = execute(*command, *options, cwd=self.folder, env=env, status=None)
+        result = execute(*launcher, STENCILC, *arguments, cwd=self.folder, env=env, status=None)
         if result.returncode != status:
             raise Failure(f"status {result.returncode}: {result.stderr[:2000]}")
         return json.loads(result.stdout)
@@ -106,7 +136,7 @@ class Bench:
             compare(self.resumed_state(), self.reference)
             return
         options = ("--backend", trial.kind, *trial.options)
-        compare(self.final_state(*options, launcher=self.setup.launcher), self.reference)
+        compare(self.final_state(*options, backend=trial.kind), self.reference)
         self.counts[f"{trial.kind} runs"] += 1
 
 
