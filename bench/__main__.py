@@ -108,7 +108,7 @@ def measure_all(options: argparse.Namespace, command: str) -> Iterator[Row]:
         if backend not in devices:
             continue
         device = devices[backend]
-        detail = f"{options.threads} threads" if backend == "omp" else device["driver"]
+        detail = table.thread_count(options.threads) if backend == "omp" else device["driver"]
         for row in measure_backend(backend, options.cases, settings):
             row.device, row.command = f"{device['name']} ({detail})", command
             row.date = datetime.date.today().isoformat()

@@ -41,12 +41,12 @@ def draw(rows: list[Row], path: Path) -> bool:
         return False
     chart = Figure(figsize=(8, 1 + 0.42 * len(rates) + 0.5 * len(panels)), layout="constrained")
     every_axes = chart.subplots(len(panels), squeeze=False, height_ratios=list(map(len, panels)))[:, 0]
-    legend = {}
+    legend: dict[str, Any] = {}
     for axes, some in zip(every_axes, panels, strict=True):
         draw_panel(axes, some)
         handles, labels = axes.get_legend_handles_labels()
         legend.update(zip(labels, handles, strict=True))
     every_axes[-1].set_xlabel("times the memory roof; at each bar, billions of updates a second")
-    chart.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=3, frameon=False)
+    chart.legend(list(legend.values()), list(legend), loc="outside upper center", ncols=3, frameon=False)
     chart.savefig(path, dpi=110)
     return True

@@ -19,6 +19,10 @@ def figure(value: float | None) -> str:
     return f"{value:.{0 if value >= 99.95 else 1 if value >= 9.995 else 2 if value >= 0.09995 else 3}f}"
 
 
+def thread_count(threads: int) -> str:
+    return "1 thread" if threads == 1 else f"{threads} threads"
+
+
 def result_text(row: Row) -> str:
     if row.updates_per_s:
         return f"{figure(row.updates_per_s / 1e9)} G/s"
@@ -49,7 +53,7 @@ def cells_of(row: Row) -> list[str]:
     is_even = len(counts) > 1 and len(set(counts)) == 1
     return [
         row.title,
-        f"omp, {row.threads} thread{'s' * (row.threads > 1)}" if row.threads else row.backend,
+        f"omp, {thread_count(row.threads)}" if row.threads else row.backend,
         counts[0] + "²³"[len(counts) - 2] if is_even else row.grid,
         result_text(row),
         str(row.steps_per_pass or ""),

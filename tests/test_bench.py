@@ -1,7 +1,11 @@
 """`stencilc bench`: its keys and their arithmetic. No test here depends on a speed."""
 
+import csv
+import dataclasses
+from xml.etree import ElementTree
+
 import pytest
-from harness import SPECS
+from harness import ROOT, SPECS
 
 QUICK = ("--seconds", "10ms")
 
@@ -81,3 +85,51 @@ def test_the_plain_report_of_a_proc(box):
     for fact in ("40x30 cells in f64 on ref", "updates/s", "32 bytes an update", "copy", "roof ratio"):
         assert fact in text
     assert "noise" not in text and not (box / "u.npy").exists()
+
+
+def test_depths_are_listed_and_one_that_cannot_be_met_gets_a_note(box):
+    options = ("--step", "blur", "--backend", "omp", "--fuse", "1,3,1000", "--json", *QUICK)
+    result = box.stencilc("bench", box.spec(DECAY), *options)
+    depths = [variant["fuse"] for variant in result.json["variants"]]
+    assert depths[:2] == [1, 3] and depths[2] < 1000
+    assert result.stderr.count("note:") == 1 and "--fuse 1000 cannot be met" in result.stderr
+
+
+def test_a_sweep_writes_a_row_for_each_point_and_a_chart(box):
+    spec = "grid 8, 8 periodic X, Y; const type = f32; field u : type; kernel step { u = u[1, 0] }"
+    options = ("--sweep", "--sizes", "16,32x8", "--vary", "type=f32,f64", "--schedule", "global,shared")
+    table = box.stencilc("bench", box.spec(spec), *options, "--backend", "ref", *QUICK, "-o", "out").stdout
+    assert "shared, type=f64" in table and "32x8" in table
+    with (box / "out/test_sweep.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    points = [(name, grid) for name in ("f32", "f64") for grid in ("16x16", "32x8") for _ in range(2)]
+    assert [(row["type"], row["grid"]) for row in rows] == points
+    sizes = [float(row["bytes_per_s"]) / float(row["updates_per_s"]) for row in rows]
+    assert sizes == pytest.approx([8] * 4 + [16] * 4, rel=1e-3)
+    chart = ElementTree.parse(box / "out/test_sweep.svg")
+    assert len(chart.findall("{*}circle")) == 8
+    assert {"global, type=f32", "16x16"} <= {text.text for text in chart.findall("{*}text")}
+    assert "need --sweep" in bench(box, spec, "--sizes", "16", status=2)["error"]
+
+
+def test_the_benchmark_measures_merges_and_rewrites_a_page(box, monkeypatch):
+    """Without the peers and the chart, which need packages that only `make bench` installs."""
+    monkeypatch.syspath_prepend(ROOT)
+    from bench import cases, measure, results, table
+
+    settings = measure.Settings(seconds=0.001, rounds=1, threads=1, shrink=128, peers=False)
+    (row,) = measure.measure_steps(cases.STEPS[:1], "omp", settings, print)
+    assert (row.grid, row.failures) == ("64x64", {}) and row.roof_ratio > 0 and row.one_step_roof_ratio > 0
+
+    results.write_json([row], box / "earlier.json")
+    newer = dataclasses.replace(
+        row, updates_per_s=3e9, peers={"devito": 1e9, "pystencils": 2.5e9}, target=1.5
+    )
+    rows = results.merged([*results.read_json(box / "earlier.json"), newer])
+    page = box.write("page.md", f"before\n{table.BEGIN}\nstale\n{table.END}\nafter\n")
+    table.rewrite_page(rows, page)
+    text = page.read_text()
+    assert text.startswith("before\n") and text.endswith("after\n") and "stale" not in text
+    assert text.count("heat2d") == 1 and "| 1.20 " in text and "1.5 × peer, missed" in text
+    for case in cases.STEPS:
+        box.stencilc("check", ROOT / case.problem.spec, *case.problem.options)

@@ -1,6 +1,5 @@
 """Fused passes give the bits of `ref` in every shape, tile and depth, on grids that no tile divides."""
 
-import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +17,7 @@ class Case:
     depths: tuple
     tiles: tuple
     masks: tuple = ()
+    patches: tuple = ()
 
 
 CASES = {
@@ -34,6 +34,7 @@ CASES = {
         {"f": 3},
         depths=(7, 2, 16),
         tiles=("96", "200"),
+        patches=("1", "4"),
     ),
     "box_and_ghosts_2d": Case(
         (263, 71),
@@ -95,7 +96,8 @@ CASES = {
         """,
         {"u": None, "old": None, "speed": None},
         depths=(2, 3),
-        tiles=("24x6", "16x9"),
+        tiles=("24x6", "16x9x5"),
+        patches=("2x3", "1x1"),
     ),
     "masked_lattice_3d": Case(
         (37, 19, 23),
@@ -139,14 +141,13 @@ def random_inputs(box, case):
 
 
 def schedules(case, backend, on_gpu):
-    """(shape, tile, depth). Each is a kernel to compile on OpenCL, so PoCL gets only one."""
-    tiles = ("auto", *case.tiles)
+    """(depth, other options). Each is a kernel to compile on OpenCL, so PoCL gets only a few."""
+    tiled = [(depth, ("--tile", tile)) for tile in (*case.tiles, "auto") for depth in case.depths]
     if backend.name == "omp":
-        return list(itertools.product(["auto"], tiles, case.depths))
-    if not on_gpu:
-        return [("shared", case.tiles[0], case.depths[0])]
-    fused = itertools.product(["shared"], tiles, case.depths)
-    return [*fused, *((shape, case.tiles[0], 1) for shape in SHAPES)]
+        return tiled
+    patched = [(case.depths[0], ("--patch", patch)) for patch in case.patches]
+    single = [(1, ("--schedule", shape, "--tile", case.tiles[0])) for shape in SHAPES]
+    return tiled + patched + single if on_gpu else tiled[:1] + patched[:1]
 
 
 @pytest.mark.gpu
@@ -157,8 +158,8 @@ def test_fused_passes_give_the_bits_of_ref(box, backend, name, pytestconfig):
     expected = box.fields(spec, " ".join(case.fields), "--backend", "ref", *inputs)
     assert all(np.isfinite(field).all() for field in expected)
     saves = [word for field in case.fields for word in ("--out", f"{field}=fused_{field}.npy")]
-    for number, (shape, tile, depth) in enumerate(schedules(case, backend, pytestconfig.option.gpu)):
-        choice = ("--schedule", shape, "--tile", tile, "--fuse", depth, "--threads", 1 + number % 3)
+    for number, (depth, options) in enumerate(schedules(case, backend, pytestconfig.option.gpu)):
+        choice = (*options, "--fuse", depth, "--threads", 1 + number % 3)
         report = box.run(spec, "--json", *backend.options, *choice, *inputs, *saves).json
         assert report["fuse"] == depth, choice
         for field, wanted in zip(case.fields, expected, strict=True):
@@ -166,6 +167,24 @@ def test_fused_passes_give_the_bits_of_ref(box, backend, name, pytestconfig):
                 assert_same_bits(np.load(box / f"fused_{field}.npy"), wanted)
             except AssertionError as difference:
                 raise AssertionError(f"{field} with {choice}: {difference}") from None
+
+
+def test_verify_fuses_the_kernels_of_a_spec_without_run(box):
+    """The second kernel's values pass every bound within a pass, which is no fault of the spec."""
+    spec = """
+        grid 300 periodic X
+        field u, v : f32
+        kernel blur { u = (u[1] + u[-1]) / 2 }
+        kernel burst { v = exp(9 * v[1]) - exp(9 * v[-1]) }
+    """
+    report = box.verify(spec, "--json", "--backend", "omp", "--fuse", 5).json
+    assert report["same_bits"] and report["launches"] == 2 * (1 + 5 + 1)
+
+
+def test_the_routes_of_a_pass_can_be_dumped(box):
+    options = ("--backend", "cuda", "--fuse", 3, "--tile", "24x6x10", "--dump", "routes")
+    dump = box.stencilc("explain", box.spec(spec_of(CASES["leapfrog_3d"])), *options).stdout
+    assert "3 steps" in dump and "24x6x10" in dump and "lag" in dump
 
 
 @pytest.mark.parametrize(
@@ -190,3 +209,5 @@ def test_explain_says_why_a_loop_is_not_fused(box, body, reason):
     loops = box.stencilc("explain", box.spec(spec), "--json", "--backend", "omp", "--fuse", 2).json["loops"]
     depths = {loop["kind"]: loop["fuse"] for loop in loops}
     assert depths == {"repeat": 1, "routine": 2} and reason in loops[0]["summary"]
+    note = box.run(spec, "--backend", "omp", "--fuse", 2).stderr
+    assert "test.stencil:6: note: --fuse 2 cannot be met here" in note and reason in note

@@ -51,7 +51,7 @@ def gaussian_moment(rho: Any, covariance: list[list[Any]], axes: list[int]) -> A
 
 def to_populations(moments: Cube, axis: int, v: Any) -> Cube:
     """Along one axis, from central moments to the populations of velocity -1, 0 and 1."""
-    result = {}
+    result: Cube = {}
     for index in (index for index in moments if index[axis] == 0):
         line = [(*index[:axis], k, *index[axis + 1 :]) for k in range(3)]
         k0, k1, k2 = (moments[entry] for entry in line)

@@ -55,11 +55,11 @@ ScheduleRequest cli_schedule(Cli *cli, const Program *program, const DeviceInfo 
 
 void cli_note_depth(Cli *cli, const Program *program, const ProgramCode *code, int depth, int routine) {
     if (!code || depth < 2) return;
-    int own_site =
-        routine < 0 ? -1 : program->instructions.items[program->routines.items[routine].first].site;
+    Loops loops = loops_find(&cli->arena, program); // in the order of the reports
     bool *noted = ARENA_NEW(&cli->arena, bool, program->sites.count), has_loop = false;
     VEC_EACH (loop, code->loops) {
-        if (routine < 0 ? loop->is_routine : !loop->is_routine || loop->site != own_site) continue;
+        int first = loops.items[loop - code->loops.items].first;
+        if (routine < 0 ? loop->is_routine : first != program->routines.items[routine].first) continue;
         has_loop = true;
         if (loop->steps >= depth || noted[loop->site]) continue;
         noted[loop->site] = true;

@@ -1,0 +1,83 @@
+"""`stencilc tune` and what is remembered. No test here depends on which schedule is the fastest."""
+
+import numpy as np
+import pytest
+from harness import assert_same_bits
+
+SPEC = """
+    precision f32
+    grid 131, 67 periodic X, Y
+    const gain = 0.25
+    field u = random(1)
+    kernel step { u = gain * (u[1, 0] + u[-1, 0] + u[0, 1] + u[0, -1]) }
+    run { repeat 7 { step() } }
+"""
+OMP = ("--backend", "omp", "--threads", 1)
+
+
+@pytest.fixture
+def call(box):
+    """With a cache of its own, so that no other test meets what is remembered."""
+
+    def run(command, *options, spec=SPEC, **keywords):
+        cache = {"XDG_CACHE_HOME": box / "cache"}
+        return box.stencilc(command, box.spec(spec), *options, env=cache, **keywords)
+
+    return run
+
+
+@pytest.mark.gpu
+def test_the_winner_is_checked_and_then_used(box, call, backend):
+    report = call("tune", "--json", *backend.options, "--fuse", 3, "--budget", "2s").json
+    assert [schedule["of"] for schedule in report["schedules"]] == ["kernel step", "the loop over step"]
+    assert report["checked_steps"] == 4 and report["updates_per_s"] >= report["default_updates_per_s"] > 0
+
+    result = call("run", "--json", *backend.options, "--out", "u=u.npy")
+    assert (result.json["tuned"], result.json["fuse"]) == (True, 3) and "--untuned" in result.stderr
+    assert_same_bits(np.load(box / "u.npy"), box.fields(SPEC, "u", "--backend", "ref")[0])
+    loops = call("explain", "--json", *backend.options).json["loops"]
+    assert {loop["summary"] for loop in loops} == {report["schedules"][1]["summary"]}
+
+    assert call("gen", "--json", *backend.options, "-o", "tuned").json["tuned"]
+    assert not call("gen", "--json", *backend.options, "-o", "plain", "--untuned").json["tuned"]
+    assert (box / "tuned/test.c").read_text() != (box / "plain/test.c").read_text()
+
+
+def test_it_is_remembered_per_kernel_grid_and_device(call):
+    def is_tuned(*options, spec=SPEC):
+        return call("explain", "--json", *OMP, *options, spec=spec).json["tuned"]
+
+    assert not is_tuned()
+    report = call("tune", "--json", *OMP, "--budget", "5s", "--tile", "64").json
+    assert report["tried"] >= 3 and report["failed"] == 0
+    assert is_tuned() and is_tuned("--set", "gain=0.2")
+    assert is_tuned(spec=SPEC.replace("field u", "field v = x\nfield u").replace("7 {", "70 {"))
+    assert call("bench", "--json", *OMP, "--seconds", "1ms").json["tuned"]
+    for other in (
+        "--grid=131x68",
+        "--threads=2",
+        "--precision=f64",
+        "--backend=cuda",
+        "--untuned",
+        "--fuse=2",
+    ):
+        assert not is_tuned(other), other
+    assert not is_tuned(spec=SPEC.replace("u[1, 0]", "u[2, 0]"))
+
+    assert call("tune", "--forget", *OMP, "--threads", 2).stdout == "forgot 0 schedules\n"
+    assert call("tune", "--forget", *OMP).stdout == "forgot 2 schedules\n"
+    assert not is_tuned()
+
+
+@pytest.mark.parametrize(
+    ("spec", "options", "message"),
+    [
+        (SPEC, ("--backend", "ref"), "no schedules to tune"),
+        (SPEC, ("--step", "stpe"), "did you mean `--step step`?"),
+        (SPEC, ("--patch", "3x1"), "1, 2 or 4 cells along x"),
+        ("grid 8; param t = 0; proc step() { t += 1 }", OMP, "launches no kernel"),
+    ],
+    ids=["ref", "step", "patch", "no_kernel"],
+)
+def test_what_cannot_be_tuned_is_refused(call, spec, options, message):
+    assert message in call("tune", *options, spec=spec, status=2).stderr
