@@ -96,7 +96,10 @@ typedef struct {
     void (*warn)(void *context, const char *line);  // likewise, doubts about an input, such as an open mesh
     void *context;
     const volatile sig_atomic_t *stop; // while it is not zero, running ends early with STENCIL_STOPPED
-    void *reserved[8];
+    // NULL, or points to MPI_Comm_c2f of a communicator, whose ranks then share the grid in slabs. They must all
+    // make the same calls, except that each may ask for shapes and read as it likes. Only the first prints.
+    const int *communicator;
+    void *reserved[7];
 } stencil_options;
 
 // Opens the device and runs the initialisers. The program must outlive the simulation.
@@ -134,6 +137,10 @@ stencil_status stencil_parameter_shape(const stencil_simulation *simulation, con
                                        stencil_shape *shape, stencil_error *error);
 stencil_status stencil_field_shape(const stencil_simulation *simulation, const char *name,
                                    stencil_shape *shape, stencil_error *error);
+// Among ranks, a field's shape and values are those of this rank's slab. That starts at `*first` along the
+// shape's first axis, of which the whole field has `*planes`. A field that is not cut is whole on every rank.
+stencil_status stencil_field_slab(const stencil_simulation *simulation, const char *name, int64_t *first,
+                                  int64_t *planes, stencil_error *error);
 
 // In all of these, `count` must be the shape's.
 stencil_status stencil_get_parameter(const stencil_simulation *simulation, const char *name, double *values,

@@ -116,6 +116,8 @@ typedef struct {
 } Part;
 
 Part simulation_array_part(const Simulation *simulation, int array);
+// For when the buffers may have been written in some other way than below.
+void simulation_forget_halos(Simulation *simulation);
 // The product of its Part.cells: the length of the dense arrays below, x fastest and without padding.
 int64_t simulation_array_cells(const Simulation *simulation, int array);
 // False until it is first used, and after a release. Such an array reads as stored zeros.

@@ -120,6 +120,7 @@ bool library_generate(Arena *arena, const Program *program, const LibraryRequest
                               .limits = code_default_limits(dialect),
                               .schedule = request->schedules[dialect],
                               .library_prefix = arena_format(arena, "%s_kernel", writer.prefix)};
+        wanted.limits.addressing.windows = request->for_ranks;
         ListedCode listed = {.kernel_count = program->kernels.count};
         if (!code_generate(arena, program, &wanted, &listed.code, error)) return false;
         VEC_PUSH(arena, listing.codes, listed);

@@ -7,7 +7,7 @@
 typedef struct {
     bool dialects[DIALECT_COUNT];
     ScheduleRequest schedules[DIALECT_COUNT];
-    bool with_main, with_fortran;
+    bool with_main, with_fortran, for_ranks;
 } LibraryRequest;
 
 typedef struct {

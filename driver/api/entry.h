@@ -10,9 +10,11 @@ struct stencil_simulation {
     Arena arena;
     const stencil_program *compiled;
     const Program *program; // the same one's
+    Ranks *ranks;
+    volatile sig_atomic_t stop; // among ranks: whether any was asked to
     Device *device;
     Simulation *simulation;
-    bool mask_is_viewed; // so it may have changed at any time
+    bool is_viewed, mask_is_viewed; // some field, or some mask, and so it may have changed at any time
 };
 
 // One call from outside: between entry_begin and entry_end the thread is in the C locale.

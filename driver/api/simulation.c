@@ -30,8 +30,9 @@ static Device *open_first_generated(const stencil_program *program, DeviceReques
     return NULL;
 }
 
-static Device *open_device(const stencil_program *program, const stencil_options *options, Error *error) {
-    DeviceRequest request = {.has_number = options->has_device,
+static Device *open_device(const stencil_program *program, const stencil_options *options, Ranks *ranks, Error *error) {
+    DeviceRequest request = {.ranks = ranks,
+.has_number = options->has_device,
                              .number = options->device,
                              .threads = options->threads,
                              .flush_subnormals = options->flush_subnormals};
@@ -52,12 +53,20 @@ static Device *open_device(const stencil_program *program, const stencil_options
     return NULL;
 }
 
+static void share_among_ranks(stencil_simulation *handle, SimulationOptions *settings) {
+    if (!handle->ranks) return;
+    ranks_share_signal(handle->ranks, settings->stop, &handle->stop);
+    settings->stop = &handle->stop;
+    if (!ranks_is_first(handle->ranks)) settings->print = settings->warn = NULL;
+}
+
 static bool read_options(const Creation *creation, SimulationOptions *settings) {
     const stencil_options *options = creation->options;
     const Program *program = creation->program->program;
     Arena *arena = &creation->handle->arena;
     *settings = (SimulationOptions){
         .context = options->context, .print = options->print, .warn = options->warn, .stop = options->stop};
+    share_among_ranks(creation->handle, settings);
     if (options->output_folder) settings->output_folder = arena_format(arena, "%s", options->output_folder);
     for (int axis = 0; axis < MAX_AXES; axis++) {
         int64_t cells = options->grid[axis];
@@ -82,6 +91,7 @@ static bool read_options(const Creation *creation, SimulationOptions *settings) 
 }
 
 static bool run_routine(stencil_simulation *handle, int routine, int64_t times, Error *error) {
+    if (handle->is_viewed) simulation_forget_halos(handle->simulation);
     if (handle->mask_is_viewed && !fields_derive(handle->program, handle->simulation, error)) return false;
     return simulation_run(handle->simulation, routine, times, error) &&
            (simulation_is_done(handle->simulation) ||
@@ -92,6 +102,8 @@ static bool create(void *context) {
     Creation *creation = context;
     stencil_simulation *handle = creation->handle;
     Error *error = creation->error;
+    const int *communicator = creation->options->communicator;
+    if (communicator && !ranks_join(*communicator, &handle->ranks, error)) return false;
     if (creation->generated) {
         stencil_program *read = ARENA_NEW(&handle->arena, stencil_program, 1);
         if (!generated_read(&handle->arena, creation->generated, read, error)) return false;
@@ -102,7 +114,7 @@ static bool create(void *context) {
     SimulationOptions settings;
     if (!read_options(creation, &settings)) return false;
     handle->program = program->program;
-    handle->device = open_device(program, creation->options, error);
+    handle->device = open_device(program, creation->options, handle->ranks, error);
     if (!handle->device) return false;
 
     const DeviceInfo *device = device_info(handle->device);
@@ -127,6 +139,7 @@ static stencil_status create_from(stencil_simulation **simulation, const stencil
     bool created =
         entry_begin(&entry) && (handle ? arena_protect(&handle->arena, create, &creation, &entry.error)
                                        : error_out_of_memory(&entry.error));
+    created = ranks_agree(handle ? handle->ranks : NULL, created, &entry.error);
     if (!created) stencil_destroy(handle);
     *simulation = created ? handle : NULL;
     return entry_end(&entry, created, error);
@@ -148,6 +161,7 @@ void stencil_destroy(stencil_simulation *simulation) {
     entry_begin(&entry); // closing may still write rows to files
     simulation_destroy(simulation->simulation);
     device_close(simulation->device);
+    ranks_leave(simulation->ranks);
     entry_end(&entry, true, NULL);
     arena_free(&simulation->arena);
     free(simulation);

@@ -52,13 +52,13 @@ static const Field *find_field(const stencil_simulation *handle, const char *nam
     const Field *field = entry_find_field(program, name, error);
     if (!field) return NULL;
     const Array *array = &program->arrays.items[field->first_array];
-    Layout layout = layout_of(program, simulation_grid(handle->simulation), field->first_array);
+    Part part = simulation_array_part(handle->simulation, field->first_array);
     *shape = (stencil_shape){.type = array->storage == STORAGE_TRUTH ? STENCIL_BOOL
                                      : array->storage == STORAGE_F64 ? STENCIL_F64
                                                                      : STENCIL_F32,
                              .count = 1};
     for (int axis = MAX_AXES - 1; axis >= 0; axis--)
-        if (array->axes >> axis & 1) add_extent(shape, layout.cells[axis]);
+        if (array->axes >> axis & 1) add_extent(shape, part.cells[axis]);
     for (int i = 0; i < field->rank; i++) add_extent(shape, field->shape[i]);
     return field;
 }
@@ -67,6 +67,19 @@ stencil_status stencil_field_shape(const stencil_simulation *simulation, const c
                                    stencil_shape *shape, stencil_error *error) {
     Entry entry;
     return entry_end(&entry, entry_begin(&entry) && find_field(simulation, name, shape, &entry.error), error);
+}
+
+stencil_status stencil_field_slab(const stencil_simulation *simulation, const char *name, int64_t *first,
+                                  int64_t *planes, stencil_error *error) {
+    Entry entry;
+    stencil_shape shape;
+    const Field *field = entry_begin(&entry) ? find_field(simulation, name, &shape, &entry.error) : NULL;
+    if (!field) return entry_end(&entry, false, error);
+    Part part = simulation_array_part(simulation->simulation, field->first_array);
+    int axis = cut_axis(simulation->program);
+    *first = part.first[axis];
+    *planes = part.is_cut ? simulation_grid(simulation->simulation)[axis] : shape.extent[0];
+    return entry_end(&entry, true, error);
 }
 
 // The caller's array; one of the two pointers is NULL.
@@ -132,8 +145,13 @@ static bool move_field(stencil_simulation *handle, const char *name, Transfer tr
     for (int component = 0; moved && component < field->components; component++)
         moved = move_component(handle, field, component, &transfer, values, error);
     free(values);
-    bool wrote_mask = transfer.source && shape.type == STENCIL_BOOL;
-    return moved && (!wrote_mask || fields_derive(handle->program, handle->simulation, error));
+    return moved;
+}
+
+static bool write_field(stencil_simulation *handle, const char *name, Transfer transfer, Error *error) {
+    if (!ranks_agree(handle->ranks, move_field(handle, name, transfer, error), error)) return false;
+    bool is_mask = field_storage(handle->program, entry_find_field(handle->program, name, error)) == STORAGE_TRUTH;
+    return !is_mask || fields_derive(handle->program, handle->simulation, error);
 }
 
 stencil_status stencil_read_field(stencil_simulation *simulation, const char *name, stencil_type type,
@@ -148,6 +166,6 @@ stencil_status stencil_write_field(stencil_simulation *simulation, const char *n
                                    const void *values, size_t count, stencil_error *error) {
     Entry entry;
     Transfer transfer = {.type = type, .source = values, .count = count};
-    return entry_end(&entry, entry_begin(&entry) && move_field(simulation, name, transfer, &entry.error),
+    return entry_end(&entry, entry_begin(&entry) && write_field(simulation, name, transfer, &entry.error),
                      error);
 }

@@ -149,3 +149,7 @@ bool halos_fetch(Simulation *simulation, const Sharing *sharing, int level, Slab
            (halos_plan(simulation, sharing, error) && halos_send(simulation, error) &&
             halos_receive(simulation, error));
 }
+
+void simulation_forget_halos(Simulation *simulation) {
+    for (int array = 0; array < simulation->program->arrays.count; array++) simulation->buffers[array].fresh = (Halo){0};
+}
