@@ -96,8 +96,9 @@ typedef struct {
     void (*warn)(void *context, const char *line);  // likewise, doubts about an input, such as an open mesh
     void *context;
     const volatile sig_atomic_t *stop; // while it is not zero, running ends early with STENCIL_STOPPED
-    // NULL, or points to MPI_Comm_c2f of a communicator, whose ranks then share the grid in slabs. They must all
-    // make the same calls, except that each may ask for shapes and read as it likes. Only the first prints.
+    // NULL, or points to MPI_Comm_c2f of a communicator, whose ranks then share the grid in slabs. They must
+    // all make the same calls, except that each may ask for shapes and read as it likes. Only the first
+    // prints.
     const int *communicator;
     void *reserved[7];
 } stencil_options;

@@ -16,6 +16,7 @@ enum {
 };
 CUDA_FUNCTIONS(PROTOTYPE)
 CUDA_GRAPH_FUNCTIONS(PROTOTYPE)
+CUDA_STAGING_FUNCTIONS(PROTOTYPE)
 
 struct CUfunc_st {
     int shared_bytes;
@@ -27,7 +28,7 @@ struct CUgraph_st {
 
 static _Thread_local CudaContext current;
 static struct CUfunc_st functions[256];
-static int function_count, launches, graphs, waits;
+static int function_count, launches, graphs, waits, opened;
 static char token;
 
 #define IN_CONTEXT(result) (current ? (result) : INVALID_CONTEXT)
@@ -47,10 +48,11 @@ CudaResult cuDeviceGetCount(int *count) { *count = 2; return 0; }
 CudaResult cuDeviceGet(int *device, int number) { *device = number; return 0; }
 CudaResult cuDeviceGetName(char *name, int size, int device) { snprintf(name, size, "Mock %d", device); return 0; }
 CudaResult cuDeviceTotalMem_v2(size_t *bytes, int device) { *bytes = 256 << 20; return 0; }
-CudaResult cuDevicePrimaryCtxRetain(CudaContext *context, int device) { *context = (void *)&token; return 0; }
+CudaResult cuDevicePrimaryCtxRetain(CudaContext *context, int device) { *context = (void *)&token; opened = device; return 0; }
 CudaResult cuCtxSetCurrent(CudaContext context) { current = context; return 0; }
 CudaResult cuStreamCreate(CudaStream *stream, unsigned flags) { *stream = (void *)&token; return IN_CONTEXT(0); }
 CudaResult cuStreamDestroy_v2(CudaStream stream) { return 0; }
+CudaResult cuMemFreeHost(void *memory) { free(memory); return 0; }
 CudaResult cuMemFree_v2(CudaPointer pointer) { free(BYTES(pointer)); return 0; }
 CudaResult cuMemsetD8Async(CudaPointer to, unsigned char byte, size_t n, CudaStream s) { memset(BYTES(to), byte, n); return 0; }
 CudaResult cuMemcpyDtoHAsync_v2(void *to, CudaPointer from, size_t n, CudaStream s) { memcpy(to, BYTES(from), n); return 0; }
@@ -101,6 +103,12 @@ CudaResult cuStreamSynchronize(CudaStream stream) {
 CudaResult cuMemAlloc_v2(CudaPointer *pointer, size_t bytes) {
     *pointer = has_fault("full") ? 0 : (size_t)malloc(bytes);
     return *pointer ? IN_CONTEXT(0) : RESULT_OUT_OF_MEMORY;
+}
+
+CudaResult cuMemAllocHost_v2(void **memory, size_t bytes) {
+    dprintf(2, "mock: pinned for device %d\n", opened); // a rank's stderr may be silenced
+    *memory = malloc(bytes);
+    return *memory ? IN_CONTEXT(0) : RESULT_OUT_OF_MEMORY;
 }
 
 CudaResult cuModuleLoadData(CudaModule *module, const void *image) {

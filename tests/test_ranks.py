@@ -1,6 +1,7 @@
 """Runs under mpirun: the bits and files of one process, what is exchanged, and how failures end."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -13,6 +14,7 @@ import pytest
 from harness import ROOT, STENCILC, TIMEOUT_S, assert_same_bits, execute
 from launcher import MPICH, OPEN_MPI, Twin, assert_same_files, mpirun, on_ranks
 from random_specs.check import QUICK_COMPILER
+from test_runtime import mock_cuda  # noqa: F401
 
 QUICK = {"STENCILC_CC": QUICK_COMPILER}
 REF = ("--backend", "ref", "--threads", 1)
@@ -173,6 +175,43 @@ def test_without_the_right_mpi_no_copies_run(box):
 def test_a_single_process_loads_no_mpi(box):
     result = box.run(HEAT + "run { step() }", *REF, env={"LD_DEBUG": "files"})
     assert "libm.so" in result.stderr and "mpi.so" not in result.stderr and "mpich" not in result.stderr
+
+
+# ---- CUDA's host side, on a mock driver with two devices
+
+
+def test_halos_are_staged_unless_mpi_takes_device_memory(box, mock_cuda):  # noqa: F811
+    options = ("run", box.spec(HEAT + "run { step() }"), "--json", "--backend", "cuda")
+    staged = on_ranks(box, 3, *options, env={**mock_cuda, "STENCILC_MPI_CUDA": 0})
+    assert sorted(re.findall(r"pinned for device (\d)", staged.stderr)) == ["0", "0", "1"]
+    direct = on_ranks(box, 3, *options, env={**mock_cuda, "STENCILC_MPI_CUDA": 1})
+    assert "pinned" not in direct.stderr and direct.json["halo_bytes"] == staged.json["halo_bytes"] > 0
+
+
+def test_one_rank_loses_its_gpu(box, mock_cuda):  # noqa: F811
+    command = (
+        STENCILC,
+        "run",
+        box.spec(HEAT + "run { repeat 1e9 { step() } }"),
+        "--backend",
+        "cuda",
+        "--fuse",
+        1,
+    )
+    result = execute(
+        *mpirun(2),
+        *command,
+        ":",
+        "-n",
+        1,
+        "env",
+        "MOCK_CUDA=lost",
+        *command,
+        cwd=box.path,
+        env=mock_cuda,
+        status=3,
+    )
+    assert "on rank 2: CUDA failed" in only_error(result)
 
 
 # ---- Checkpoints

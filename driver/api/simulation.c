@@ -30,9 +30,10 @@ static Device *open_first_generated(const stencil_program *program, DeviceReques
     return NULL;
 }
 
-static Device *open_device(const stencil_program *program, const stencil_options *options, Ranks *ranks, Error *error) {
+static Device *open_device(const stencil_program *program, const stencil_options *options, Ranks *ranks,
+                           Error *error) {
     DeviceRequest request = {.ranks = ranks,
-.has_number = options->has_device,
+                             .has_number = options->has_device,
                              .number = options->device,
                              .threads = options->threads,
                              .flush_subnormals = options->flush_subnormals};

@@ -150,7 +150,8 @@ static bool move_field(stencil_simulation *handle, const char *name, Transfer tr
 
 static bool write_field(stencil_simulation *handle, const char *name, Transfer transfer, Error *error) {
     if (!ranks_agree(handle->ranks, move_field(handle, name, transfer, error), error)) return false;
-    bool is_mask = field_storage(handle->program, entry_find_field(handle->program, name, error)) == STORAGE_TRUTH;
+    bool is_mask =
+        field_storage(handle->program, entry_find_field(handle->program, name, error)) == STORAGE_TRUTH;
     return !is_mask || fields_derive(handle->program, handle->simulation, error);
 }
 

@@ -13,10 +13,13 @@ static bool view_array(stencil_simulation *handle, int array, stencil_view *view
     Layout layout = array_layout(simulation, array);
     Part part = simulation_array_part(simulation, array);
     if (part.is_cut && handle->device->info.backend == BACKEND_OPENCL)
-        return error_set(error, STATUS_BAD_INPUT,
-                         "among ranks, a slab lies in the middle of its cl_mem and has no view; read and write the field");
-    *view = (stencil_view){
-        .data = (char *)simulation->buffers[array].handle + part.element * storage_bytes(of->storage), .type = types[of->storage], .bias = of->bias};
+        return error_set(
+            error, STATUS_BAD_INPUT,
+            "among ranks, a slab lies in the middle of its cl_mem and has no view; read and write the field");
+    *view = (stencil_view){.data = (char *)simulation->buffers[array].handle +
+                                   part.element * storage_bytes(of->storage),
+                           .type = types[of->storage],
+                           .bias = of->bias};
     for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
         if (!(of->axes >> axis & 1)) continue;
         view->extent[view->rank] = part.cells[axis];

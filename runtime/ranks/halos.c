@@ -151,5 +151,6 @@ bool halos_fetch(Simulation *simulation, const Sharing *sharing, int level, Slab
 }
 
 void simulation_forget_halos(Simulation *simulation) {
-    for (int array = 0; array < simulation->program->arrays.count; array++) simulation->buffers[array].fresh = (Halo){0};
+    for (int array = 0; array < simulation->program->arrays.count; array++)
+        simulation->buffers[array].fresh = (Halo){0};
 }
