@@ -4,6 +4,7 @@
 #include "driver/cli/schedule.h"
 #include "driver/cli/variants.h"
 #include "runtime/files/disk.h"
+#include "runtime/ranks/ranks.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -87,7 +88,8 @@ static bool time_point(void *context) {
         .path = options->spec,
         .overrides = overrides_for(sweep, point.value, options->sizes.items[number % options->sizes.count])};
     Evaluation evaluation = {0};
-    if (!compile_spec(&sweep->arena, spec, NULL, &evaluation, &cli->error)) return false;
+    PassOptions passes = {.skip_simplifier = options->no_simplify};
+    if (!compile_spec(&sweep->arena, spec, &passes, &evaluation, &cli->error)) return false;
     const Program *program = evaluation.program;
     BenchRequest request = {.program = program,
                             .device = sweep->device,
@@ -247,5 +249,5 @@ bool sweep_spec(Cli *cli) {
         add_points(&sweep);
     else
         print_table(&sweep, &chart);
-    return write_files(&sweep, &chart);
+    return !ranks_is_first(wanted.ranks) || write_files(&sweep, &chart);
 }
