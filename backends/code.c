@@ -3,7 +3,7 @@
 #include "backends/unit.h"
 #include "core/identifier.h"
 #include "core/integer.h"
-#include "core/layout.h"
+#include "core/memory.h"
 #include "gen/schedule/fusion.h"
 #include "gen/schedule/tuning.h"
 
@@ -107,6 +107,10 @@ static bool reuse_passes(Generator *generator, const Loops *loops, const Loop *l
 
 static bool generate_passes(Generator *generator, const Loop *loop, LoopReport *report) {
     Target target = tuning_for_loop(generator->arena, generator->program, loop, &generator->target);
+    if (generator->code->addressing.slabs) {
+        report->summary = "the fields have only one copy";
+        return true;
+    }
     Fusion fusion = fusion_choose(generator->arena, generator->program, loop, &target);
     bool tuned_to_one = target.request.fuse == 1 && generator->target.request.fuse != 1;
     report->summary = tuned_to_one && !loop->obstacle ? "`tune` chose single steps" : fusion.remark;
@@ -134,7 +138,7 @@ static bool generate_loops(Generator *generator) {
     return true;
 }
 
-// Schedules are chosen for the part of the grid that one rank has. A row's length must stay exact.
+// Schedules are chosen for the part of the grid that one rank or launch has. A row's length must stay exact.
 static const Program *with_one_slab(Arena *arena, const Program *program, int ranks) {
     Program *slab = ARENA_NEW(arena, Program, 1);
     *slab = *program;
@@ -148,7 +152,13 @@ bool code_generate(Arena *arena, const Program *program, const CodeRequest *requ
     KernelCode *kernels = ARENA_NEW(arena, KernelCode, program->kernels.count);
     *code = (ProgramCode){
         .dialect = request->dialect, .addressing = request->limits.addressing, .kernels = kernels};
-    code->addressing.starts &= request->dialect == DIALECT_OPENCL; // elsewhere the pointer itself moves
+    MemorySetting setting = {program, program->grid.known_cells, request->dialect == DIALECT_OMP,
+                             &request->limits};
+    bool has_one_copy = memory_choose(&setting, arena);
+    code->addressing.slabs = has_one_copy;
+    // Elsewhere the pointer itself moves.
+    code->addressing.starts = (code->addressing.starts || has_one_copy) && request->dialect == DIALECT_OPENCL;
+    if (has_one_copy) program = with_one_slab(arena, program, ROOM_DIVISOR);
     if (request->limits.ranks > 1) program = with_one_slab(arena, program, request->limits.ranks);
     Generator generator = {
         arena,

@@ -10,11 +10,12 @@ enum { ABI_VERSION = 1 };
 
 typedef enum { DIALECT_OMP, DIALECT_CUDA, DIALECT_OPENCL, DIALECT_COUNT } Dialect;
 
-// How kernels find an array's cells, if not simply from the start of its buffer. With either, a launch stores
+// How kernels find an array's cells, if not simply from the start of its buffer. With any, a launch stores
 // only in the planes of its range along the slowest axis.
 typedef struct {
     bool windows; // an array holds only a Window of its level's planes
     bool starts;  // OpenCL: an array may start anywhere in its buffer
+    bool slabs;   // for one-copy mode, which launches a kernel on one slab of planes after another
 } Addressing;
 
 // What choosing a schedule needs to know of a device.
@@ -28,6 +29,7 @@ typedef struct {
     bool is_gpu;
     bool has_lane_shift; // 32 lanes exchange registers: CUDA, and OpenCL on NVIDIA
     int ranks;           // that share the grid; 0 for a single process
+    int copies;          // of a field that a kernel shifts: 1, 2, or 0 for two if they fit
     Addressing addressing;
 } DeviceLimits;
 

@@ -182,7 +182,7 @@ STRUCT(pass, ONE(int, first), ONE(int, counter), ONE(int, steps), ONE(int, launc
        LIST(stage, stages), LIST(swap, swaps), ONE(kernel_code, code));
 #undef S
 #define S Addressing
-STRUCT(addressing, ONE(byte, windows), ONE(byte, starts));
+STRUCT(addressing, ONE(byte, windows), ONE(byte, starts), ONE(byte, slabs));
 #undef S
 #define S ListedCode
 STRUCT(code, ONE(dialect, code.dialect), ONE(addressing, code.addressing),

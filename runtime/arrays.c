@@ -1,7 +1,6 @@
-// The grid, and the arrays on it: their memory, and moving their contents to and from the caller.
+// The grid, and the arrays on it: their layout, and moving their contents to and from the caller.
 #include "runtime/ranks/hooks.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,7 +67,7 @@ const int64_t *simulation_grid(const Simulation *simulation) {
     return simulation->grid;
 }
 
-// ---- Memory
+// ---- Layout
 
 Layout array_layout(const Simulation *simulation, int array) {
     return layout_in_window(simulation->program, simulation->grid, simulation->windows, array,
@@ -77,52 +76,6 @@ Layout array_layout(const Simulation *simulation, int array) {
 
 static int element_bytes(const Simulation *simulation, int array) {
     return storage_bytes(simulation->program->arrays.items[array].storage);
-}
-
-// As a double, since a mistyped grid may overflow 64 bits.
-static double array_bytes(const Simulation *simulation, int array) {
-    Layout layout = array_layout(simulation, array);
-    double elements = (double)layout.stride[1] * (double)layout.cells[1] * (double)layout.cells[2];
-    return MAX(elements, (double)layout.elements) * element_bytes(simulation, array);
-}
-
-bool arrays_check_room(Simulation *simulation, Error *error) {
-    const Program *program = simulation->program;
-    bool *counted = calloc(program->arrays.count + 1, sizeof *counted);
-    if (!counted) return error_out_of_memory(error);
-    double bytes = 0;
-    for (int i = 0; i < simulation->launcher_count; i++) {
-        if (!simulation->launchers[i].is_wanted) continue;
-        VEC_EACH (array, simulation->launchers[i].arrays) {
-            int field = program->arrays.items[*array].field;
-            bool is_temporary = field >= 0 && program->fields.items[field].role == FIELD_TEMPORARY;
-            if (!is_temporary && !counted[*array] && !simulation->buffers[*array].handle)
-                bytes += array_bytes(simulation, *array);
-            counted[*array] = true;
-        }
-    }
-    free(counted);
-    return device_check_room(simulation->device, bytes, "this run", error);
-}
-
-bool array_allocate(Simulation *simulation, int array, Error *error) {
-    if (simulation->buffers[array].handle) return true;
-    if (!simulation->has_grid)
-        return error_set(error, STATUS_BAD_INPUT, "fields cannot be used before the simulation has started");
-    char what[128];
-    snprintf(what, sizeof what, "the array %s", simulation->program->arrays.items[array].name);
-    double bytes = array_bytes(simulation, array);
-    if (!device_check_room(simulation->device, bytes, what, error) ||
-        !device_allocate(simulation->device, (int64_t)bytes, what, &simulation->buffers[array], error))
-        return false;
-    int64_t held = 0;
-    for (int i = 0; i < simulation->program->arrays.count; i++) held += simulation->buffers[i].bytes;
-    simulation->statistics.array_bytes = MAX(simulation->statistics.array_bytes, held);
-    return true;
-}
-
-void arrays_release(Simulation *simulation, int first, int count) {
-    for (int i = first; i < first + count; i++) device_release(simulation->device, &simulation->buffers[i]);
 }
 
 bool simulation_array_is_allocated(const Simulation *simulation, int array) {

@@ -52,9 +52,14 @@ static Device *open_backend(Backend backend, const DeviceRequest *request, Error
     }
     device->ops = backends[backend].ops;
     device->request = *request;
-    if (device->ops->open(device, request, error)) return device;
-    device_close(device);
-    return NULL;
+    if (!device->ops->open(device, request, error)) {
+        device_close(device);
+        return NULL;
+    }
+    device->info.limits.copies = request->copies;
+    if (request->memory_bytes)
+        device->info.memory_bytes = MIN(device->info.memory_bytes, request->memory_bytes);
+    return device;
 }
 
 static void note_gpu(void *found, const DeviceInfo *info) {
@@ -131,6 +136,9 @@ bool device_check_room(const Device *device, double bytes, const char *what, Err
     double memory = (double)device->info.memory_bytes;
     if ((double)device->allocated_bytes + bytes <= memory) return true;
     report_need(device, "out of memory", what, bytes, error);
+    if (device->info.memory_bytes == device->request.memory_bytes)
+        return error_set(error, STATUS_SYSTEM, "%s, and the limit is %s", error->message,
+                         size_in_words(memory).text);
     return error_set(error, STATUS_SYSTEM, "%s, and %s has %s", error->message,
                      device->is_host ? "this machine" : device->info.name, size_in_words(memory).text);
 }
@@ -151,8 +159,18 @@ bool device_allocate(Device *device, int64_t bytes, const char *what, Buffer *bu
     return true;
 }
 
+void device_slide(const Device *device, Buffer *buffer, int64_t bytes) {
+    Buffer moved = device_view(device, buffer, bytes, buffer->bytes);
+    buffer->handle = moved.handle;
+    buffer->start = moved.start;
+    buffer->room_before += bytes;
+    buffer->room_after -= bytes;
+}
+
 void device_release(Device *device, Buffer *buffer) {
     if (!buffer->handle) return;
+    device_slide(device, buffer, -buffer->room_before);
+    buffer->bytes += buffer->room_after;
     device->ops->release(device, buffer);
     device->allocated_bytes -= buffer->bytes;
     *buffer = (Buffer){0};

@@ -33,7 +33,9 @@ typedef struct {
     Backend backend; // auto takes CUDA, then an OpenCL GPU, then OpenMP; a named one never falls back
     bool has_number; // otherwise the first GPU, or else the first device
     int number;
-    int threads; // 0 for OpenMP's default
+    int threads;          // 0 for OpenMP's default
+    int copies;           // 1 for one-copy mode, 2 against it, 0 for it if two don't fit
+    int64_t memory_bytes; // the most to use; 0 for all
     bool flush_subnormals;
     bool shares_cores; // other back ends take turns with this one, so its idle threads must not spin
     Ranks *ranks;      // NULL, or those that share its simulations' grids; they all open it together

@@ -40,7 +40,7 @@ void fused_begin(Simulation *simulation) {
     Collector *collector = &simulation->collector;
     const Position *position = &simulation->position;
     const FusedPass *pass = collector->passes_at[position->instruction];
-    if (!pass || collector->pass) return;
+    if (!pass || collector->pass || simulation->one_copy) return;
     const FusedPass *end = simulation->code->passes.items + pass_count(simulation);
     for (; pass < end && pass->first == position->instruction; pass++) {
         double left = pass->counter < 0 ? (double)(position->times - position->times_done)

@@ -229,6 +229,7 @@ bool launcher_launch(Simulation *simulation, Launcher *launcher, Error *error) {
 
 static bool launch_on_device(Simulation *simulation, int kernel, Error *error) {
     Launcher *launcher = &simulation->launchers[kernel];
+    if (simulation->one_copy && launcher->cells > 0) return slide_launch(simulation, kernel, error);
     return launcher->cells == 0 ||
            (simulation->slabs ? slabs_launch : launcher_launch)(simulation, launcher, error);
 }

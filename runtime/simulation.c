@@ -57,6 +57,7 @@ static bool set_up(void *context) {
     simulation->launcher_count =
         program->kernels.count + (simulation->code ? simulation->code->passes.count : 0);
     simulation->launchers = ARENA_NEW(arena, Launcher, simulation->launcher_count);
+    simulation->is_spare = spare_arrays(program, arena);
     fused_set_up(simulation);
     finite_set_up(simulation);
     simulation->kernel_launches = ARENA_NEW(arena, int64_t, program->kernels.count);

@@ -1,6 +1,7 @@
 // The inside of a simulation, which the parts of the plan's interpreter share.
 #pragma once
 
+#include "core/memory.h"
 #include "core/text.h"
 #include "runtime/backlog.h"
 #include "runtime/devices/interface.h"
@@ -89,8 +90,11 @@ struct Simulation {
     int64_t grid[MAX_AXES];
     double origin[MAX_AXES], extent[MAX_AXES];
     bool has_grid;
-    Window *windows; // for each level; NULL unless kernels are addressed through windows
-    Slabs *slabs;    // likewise
+    const bool *is_spare;        // for each array
+    const OneCopyPlan *one_copy; // NULL with two copies
+    bool box_is_in_place;        // one copy: the last launch left nothing to copy back
+    Window *windows;             // for each level; NULL unless kernels are addressed through windows
+    Slabs *slabs;                // likewise
 
     const double **overrides; // for each instruction: a parameter's values, or NULL
     KnownScalar *scalars;     // for each node
@@ -140,11 +144,21 @@ const char *template_string(Simulation *simulation, const Template *parts, Error
 
 bool grid_take_effect(Simulation *simulation, int site, Error *error);
 Layout array_layout(const Simulation *simulation, int array);
-// Refuses at once if the arrays that the wanted kernels need cannot all fit.
-bool arrays_check_room(Simulation *simulation, Error *error);
-bool array_allocate(Simulation *simulation, int array, Error *error);           // unless it is allocated
 bool array_fill(Simulation *simulation, int array, double value, Error *error); // an f64 array
+
+// ---- memory.c
+
+MemorySetting memory_setting_of(const Simulation *simulation);
+// Refuses at once if the arrays that the wanted kernels need cannot all fit. While none is allocated, it also
+// chooses between one copy and two.
+bool arrays_check_room(Simulation *simulation, Error *error);
+bool array_allocate(Simulation *simulation, int array, Error *error); // unless it is allocated
 void arrays_release(Simulation *simulation, int first, int count);
+
+// ---- slide.c
+
+// In one-copy mode, takes the place of launching a kernel whose range is not empty.
+bool slide_launch(Simulation *simulation, int kernel, Error *error);
 
 // ---- kernels.c
 

@@ -1,5 +1,6 @@
 // stencilc explain
 #include "backends/code.h"
+#include "core/memory.h"
 #include "driver/cli/schedule.h"
 #include "driver/fields.h"
 #include "gen/passes/cost.h"
@@ -16,6 +17,8 @@ typedef struct {
     DeviceInfo device;
     const char *absence; // NULL, or why `device` is only a typical one
     const ProgramCode *code;
+    const OneCopyPlan *one_copy; // NULL with two copies
+    Memory memory;
 } Explanation;
 
 // ---- Facts
@@ -33,63 +36,34 @@ static void choose_device(Explanation *explanation) {
     explanation->absence = arena_format(&cli->arena, "%s", cli->error.message);
     explanation->device = (DeviceInfo){.backend = backend, .name = "a typical device", .dialect = dialect};
     if (dialect != DIALECT_COUNT) explanation->device.limits = code_default_limits(dialect);
+    explanation->device.limits.copies = request.copies;
+    explanation->device.memory_bytes = request.memory_bytes;
 }
 
-typedef struct {
-    double fields, added, temporary; // bytes
-} Memory;
-
-static double array_bytes(const Program *program, int array) {
-    return (double)layout_of(program, program->grid.known_cells, array).elements *
-           storage_bytes(program->arrays.items[array].storage);
+static MemorySetting memory_setting(const Explanation *explanation) {
+    const DeviceInfo *device = &explanation->device;
+    bool on_host = device->backend == BACKEND_REF || device->backend == BACKEND_OMP;
+    return (MemorySetting){explanation->program, explanation->program->grid.known_cells, on_host,
+                           &device->limits};
 }
 
-static double field_bytes(const Program *program, const Field *field) {
-    return field->components * array_bytes(program, field->first_array);
+static void count_memory(Explanation *explanation) {
+    Arena *arena = &explanation->cli->arena;
+    MemorySetting setting = memory_setting(explanation);
+    explanation->device.limits.memory_bytes = explanation->device.memory_bytes;
+    explanation->one_copy = memory_choose(&setting, arena);
+    explanation->memory = memory_count(&setting, explanation->code, explanation->one_copy, arena);
 }
 
-// The temporaries of one `write` are in use together, so the largest `write` sets their peak.
-static double temporary_bytes(const Program *program) {
-    double most = 0;
-    VEC_EACH (field, program->fields)
-        if (field->role == FIELD_TEMPORARY && field_bytes(program, field) > most)
-            most = field_bytes(program, field);
-    VEC_EACH (instruction, program->instructions) {
-        if (instruction->kind != INSTRUCTION_WRITE) continue;
-        const Write *write = instruction->write;
-        double bytes = 0;
-        for (int i = -2; i < write->items.count; i++) {
-            int field = i == -2 ? write->hide : i == -1 ? write->lic : write->items.items[i].field;
-            if (field >= 0 && program->fields.items[field].role == FIELD_TEMPORARY)
-                bytes += field_bytes(program, &program->fields.items[field]);
-        }
-        if (bytes > most) most = bytes;
-    }
-    return most;
+static double field_bytes(const Explanation *explanation, const Field *field) {
+    MemorySetting setting = memory_setting(explanation);
+    return field->components * memory_of_array(&setting, field->first_array);
 }
 
-static bool a_pass_uses(const ProgramCode *code, int array) {
-    for (int i = 0; code && i < code->passes.count; i++)
-        VEC_EACH (parameter, code->passes.items[i].code.parameters)
-            if (parameter->kind == PARAMETER_ARRAY && parameter->ref == array) return true;
-    return false;
-}
-
-static Memory count_memory(const Explanation *explanation) {
+static const char *buffer_use(const Explanation *explanation, const Kernel *kernel) {
     const Program *program = explanation->program;
-    Memory memory = {.temporary = temporary_bytes(program)};
-    for (int a = 0; a < program->arrays.count; a++) {
-        int field = program->arrays.items[a].field;
-        if (program->arrays.items[a].only_for_fusing && !a_pass_uses(explanation->code, a)) continue;
-        if (field < 0)
-            memory.added += array_bytes(program, a);
-        else if (program->fields.items[field].role != FIELD_TEMPORARY)
-            memory.fields += array_bytes(program, a);
-    }
-    return memory;
-}
-
-static const char *buffer_use(const Program *program, const Kernel *kernel) {
+    if (explanation->one_copy && explanation->one_copy->kernels[kernel - program->kernels.items].slides.count)
+        return "written slab by slab over planes that are done with";
     int in_place = 0, over_fields = 0;
     VEC_EACH (store, kernel->stores) {
         in_place += store->into == store->array;
@@ -184,7 +158,7 @@ static void add_kernel(Json *json, const Explanation *explanation, const Kernel 
     json_open_array(json, "writes");
     VEC_EACH (store, kernel->stores) json_string(json, NULL, array_label(arena, program, store->array));
     json_close(json);
-    json_string(json, "buffers", buffer_use(program, kernel));
+    json_string(json, "buffers", buffer_use(explanation, kernel));
     const KernelCode *code = code_of(explanation, kernel);
     json_string(json, "schedule", code ? code->shape : NULL);
     json_string(json, "summary", code ? code->summary : NULL);
@@ -213,12 +187,13 @@ static void add_explanation(Json *json, const Explanation *explanation) {
     for (int i = 0; explanation->code && i < explanation->code->loops.count; i++)
         add_loop(json, program, &explanation->code->loops.items[i]);
     json_close(json);
-    Memory memory = count_memory(explanation);
-    json_number(json, "memory_bytes", memory.fields + memory.added);
+    Memory memory = explanation->memory;
+    json_number(json, "memory_bytes", memory.fields + memory.derived + memory.second);
+    json_integer(json, "copies", explanation->one_copy ? 1 : 2);
     json_number(json, "temporary_bytes", memory.temporary);
     json_open_object(json, "field_bytes");
     VEC_EACH (field, program->fields)
-        if (field->role == FIELD_DECLARED) json_number(json, field->name, field_bytes(program, field));
+        if (field->role == FIELD_DECLARED) json_number(json, field->name, field_bytes(explanation, field));
     json_close(json);
 }
 
@@ -263,7 +238,7 @@ static void print_kernel(const Explanation *explanation, const Kernel *kernel) {
     if (kernel->reductions.count)
         printf("\n  %-10s %s", "reduces", phrase_count(kernel->reductions.count, "value", "values").text);
     else
-        printf("\n  %-10s %s", "buffers", buffer_use(program, kernel));
+        printf("\n  %-10s %s", "buffers", buffer_use(explanation, kernel));
     printf("\n  %-10s %s, %g bytes (%g read, %g written)\n", "per cell",
            phrase_count(cost.operations, "operation", "operations").text,
            cost.bytes_read + cost.bytes_written, cost.bytes_read, cost.bytes_written);
@@ -291,16 +266,21 @@ static void print_explanation(const Explanation *explanation) {
     for (int i = 0; explanation->code && i < explanation->code->loops.count; i++)
         print_loop(explanation, &explanation->code->loops.items[i]);
 
-    Memory memory = count_memory(explanation);
-    printf("\nmemory: %s in all\n", phrase_bytes(memory.fields + memory.added).text);
+    Memory memory = explanation->memory;
+    printf("\nmemory: %s in all\n", phrase_bytes(memory.fields + memory.derived + memory.second).text);
     VEC_EACH (field, program->fields)
         if (field->role != FIELD_TEMPORARY)
-            printf("  %9s  %s, %d x %s\n", phrase_bytes(field_bytes(program, field)).text, field->name,
+            printf("  %9s  %s, %d x %s\n", phrase_bytes(field_bytes(explanation, field)).text, field->name,
                    field->components, storage_name(field_storage(program, field)));
-    if (memory.added > 0)
-        printf("  %9s  second buffers and derived masks\n", phrase_bytes(memory.added).text);
+    if (memory.derived > 0) printf("  %9s  derived arrays\n", phrase_bytes(memory.derived).text);
+    if (memory.second > 0)
+        printf("  %9s  %s\n", phrase_bytes(memory.second).text,
+               explanation->one_copy ? "room to work with one copy" : "second buffers");
     if (memory.temporary > 0)
         printf("  %9s  more while a file is read or written\n", phrase_bytes(memory.temporary).text);
+    double limit = (double)explanation->device.memory_bytes;
+    if (limit > 0 && memory_peak(memory) > limit)
+        printf("  that does not fit in %s\n", phrase_bytes(limit).text);
 }
 
 static bool dump_routes(const Explanation *explanation, Text *dump) {
@@ -326,6 +306,7 @@ static bool explain_spec(Cli *cli) {
                       &cli->error))
         return false;
     if (dumps_routes) return dump_routes(&explanation, &dump);
+    count_memory(&explanation);
     if (cli->options.json)
         add_explanation(&cli->json, &explanation);
     else

@@ -188,6 +188,26 @@ static bool read_threads(OptionReader *reader, const char *value) {
     return (reader->options->device.threads = (int)read_whole(reader, value, 1, MAX_THREADS)) >= 0;
 }
 
+static bool read_copies(OptionReader *reader, const char *value) {
+    return (reader->options->device.copies =
+                read_choice(reader, value, (const char *[]){"auto", "1", "2"}, 3)) >= 0;
+}
+
+static bool read_memory(OptionReader *reader, const char *value) {
+    static const char prefixes[] = "KMGT";
+    char *unit;
+    double bytes = strtod(value, &unit);
+    unit += *unit == ' ';
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    bool is_binary = prefix && unit[1] == 'i';
+    if (prefix) bytes *= pow(is_binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
+    unit += (prefix != NULL) + is_binary;
+    if ((*unit && strcasecmp(unit, "B") != 0) || !(bytes >= 1 && bytes < 0x1p62))
+        return refuse(reader, value, "a size such as 500MB or 8GiB");
+    reader->options->device.memory_bytes = (int64_t)bytes;
+    return true;
+}
+
 static bool read_schedule(OptionReader *reader, const char *value) {
     int choice = read_choice(reader, value, shape_labels, COUNT_OF(shape_labels));
     if (choice < 0) return false;
@@ -374,6 +394,10 @@ const OptionInfo option_table[] = {
     {"--backend", "NAME,...", COMMAND_GEN, true, read_backend, "some of omp, cuda and opencl (default: all)"},
     {"--device", "N", ANY_DEVICE, false, read_device, "a device's number, as `stencilc devices` lists it"},
     {"--threads", "N", ANY_DEVICE, false, read_threads, "CPU threads (default: OpenMP's)"},
+    {"--memory", "SIZE", ONE_DEVICE, false, read_memory,
+     "use at most this much of the device's memory, such as 8GiB"},
+    {"--copies", "auto|1|2", ANY_DEVICE, false, read_copies,
+     "of the fields that a step shifts (default: two if they fit)"},
     {"--flush-subnormals", NULL, LAUNCHING, false, read_flush,
      "faster on some CPUs; results may then differ between back ends"},
 

@@ -207,6 +207,19 @@ static const Value *input_value(Evaluator *ev, const Initialiser *initialiser, c
     return wants_truths ? value_apply(ev, OP_NE, value, value_whole(ev, 0)) : value;
 }
 
+// A kernel in f32 rounds what it reads, so if only such read a file's values, they need only half the memory.
+static void narrow_loaded(Evaluator *ev, int first_kernel) {
+    Program *program = ev->program;
+    for (int k = first_kernel; k < program->kernels.count; k++)
+        if (program->kernels.items[k].precision != PRECISION_F32) return;
+    VEC_EACH (loaded, ev->loaded) {
+        const Field *field = &program->fields.items[*loaded];
+        for (int i = field->first_array; i < field->first_array + field->components; i++)
+            if (program->arrays.items[i].storage == STORAGE_F64)
+                program->arrays.items[i].storage = STORAGE_F32;
+    }
+}
+
 static void initialise(Evaluator *ev, void *data) {
     const Initialiser *initialiser = data;
     const FieldSyntax *syntax = initialiser->syntax;
@@ -216,6 +229,7 @@ static void initialise(Evaluator *ev, void *data) {
     enter_context(ev,
                   (Context){.loading = LOADING_CELLS, .load_level = array.level, .load_axes = array.axes});
     ev->loaded.count = 0;
+    int first_kernel = ev->program->kernels.count;
     const Value *value;
     if (initialiser->input)
         value = input_value(ev, initialiser, &array);
@@ -227,6 +241,7 @@ static void initialise(Evaluator *ev, void *data) {
         value = array.storage == STORAGE_TRUTH ? value_truth(ev, false) : value_whole(ev, 0);
     enter_context(ev, (Context){0});
     assign_field(ev, initialiser->field, value, arena_format(ev->arena, "init_%s", syntax->name->text));
+    narrow_loaded(ev, first_kernel);
     VEC_EACH (loaded, ev->loaded) plan_add(ev, (Instruction){.kind = INSTRUCTION_RELEASE, .ref = *loaded});
 }
 

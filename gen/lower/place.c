@@ -78,7 +78,8 @@ static void place_along(Thread *thread, int axis) {
     bool boxed = frame->chain->stages.items[0].box == BOX_RANGE &&
                  kernel_has_box(frame->chain->stages.items[0].kernel, axis);
     Addressing addressing = frame->chain->addressing;
-    boxed |= axis == frame->program->grid.dims - 1 && (addressing.windows || addressing.starts);
+    boxed |= axis == frame->program->grid.dims - 1 &&
+             (addressing.windows || addressing.starts || addressing.slabs);
     at->start[axis] = at->first[axis] = start;
     at->low[axis] = !boxed ? start
                            : tree_let(b, frame_axis_name(frame, "from_#", axis),

@@ -15,6 +15,7 @@ typedef struct {
     int64_t start; // OpenCL: the bytes before it in its cl_mem, which only a view has
     void *block;   // host: the allocation that `handle` points into
     size_t block_bytes;
+    int64_t room_before, room_after; // one-copy mode: the bytes of its allocation on either side
     Halo fresh; // among ranks: the planes beside this rank's own that are as their owners have them
 } Buffer;
 
@@ -92,6 +93,8 @@ bool device_allocate(Device *device, int64_t bytes, const char *what, Buffer *bu
 void device_release(Device *device, Buffer *buffer);
 // Part of a buffer, for any operation but `release`. On OpenCL a kernel needs Addressing.starts to take one.
 Buffer device_view(const Device *device, const Buffer *of, int64_t offset, int64_t bytes);
+// Moves a buffer within its allocation, without its contents.
+void device_slide(const Device *device, Buffer *buffer, int64_t bytes);
 bool device_check_room(const Device *device, double bytes, const char *what, Error *error);
 
 // Opens the cache and finds the compiler, the first time.

@@ -1,0 +1,175 @@
+// Launching a kernel slab by slab in one-copy mode, which core/one_copy.h describes.
+//
+// An allocation holds, in planes: the array and `shift` more, in either order, and then room for the seam.
+#include "runtime/state.h"
+
+typedef struct {
+    Simulation *simulation;
+    Launcher *launcher;
+    const KernelSlides *of;
+    int axis;
+    int64_t cells;     // along it
+    int32_t low, high; // of the kernel's range
+    int64_t stride;    // of a plane, in elements
+    SlabSizes slabs;
+    bool rises; // the arrays move away from the start of their allocations
+    Error *error;
+} Sliding;
+
+static int64_t bytes_of(const Sliding *sliding, int array, int64_t planes) {
+    return planes * sliding->stride *
+           storage_bytes(sliding->simulation->program->arrays.items[array].storage);
+}
+
+// `to` and `from` count planes from the start of the array's allocation.
+static bool copy_planes(const Sliding *sliding, int array, int64_t to, int64_t from, int64_t count) {
+    Device *device = sliding->simulation->device;
+    const Buffer *buffer = &sliding->simulation->buffers[array];
+    int64_t bytes = bytes_of(sliding, array, count);
+    Buffer target = device_view(device, buffer, bytes_of(sliding, array, to) - buffer->room_before, bytes);
+    Buffer source = device_view(device, buffer, bytes_of(sliding, array, from) - buffer->room_before, bytes);
+    return device->ops->copy(device, &target, &source, sliding->error);
+}
+
+// Where plane 0 lies before and after a slide.
+static int64_t old_place(bool rises, const SlabSizes *slabs) {
+    return rises ? 0 : slabs->shift;
+}
+
+static int64_t new_place(bool rises, const SlabSizes *slabs) {
+    return old_place(!rises, slabs);
+}
+
+static int64_t slab_count(const Sliding *sliding) {
+    return ceil_div(sliding->cells, sliding->slabs.thickness);
+}
+
+// The slabs start at the end that the arrays move towards.
+static Planes slab_in_turn(const Sliding *sliding, bool rises, int64_t turn) {
+    int64_t first = (rises ? slab_count(sliding) - 1 - turn : turn) * sliding->slabs.thickness;
+    return (Planes){first, least(sliding->slabs.thickness, sliding->cells - first)};
+}
+
+static void note_move(const Sliding *sliding, int array, bool rises) {
+    int64_t bytes = bytes_of(sliding, array, sliding->slabs.shift);
+    device_slide(sliding->simulation->device, &sliding->simulation->buffers[array], rises ? bytes : -bytes);
+}
+
+// Other kernels may have left an array at another end than the first. It is moved there as it is.
+static bool line_up(const Sliding *sliding, int array) {
+    bool rises = sliding->simulation->buffers[array].room_before == 0;
+    if (rises == sliding->rises) return true;
+    for (int64_t turn = 0; turn < slab_count(sliding); turn++) {
+        Planes slab = slab_in_turn(sliding, rises, turn);
+        if (!copy_planes(sliding, array, new_place(rises, &sliding->slabs) + slab.first,
+                         old_place(rises, &sliding->slabs) + slab.first, slab.count))
+            return false;
+    }
+    note_move(sliding, array, rises);
+    return true;
+}
+
+static void set_range(const Sliding *sliding, int32_t low, int32_t high) {
+    Launch *launch = &sliding->launcher->launch;
+    launch->low[sliding->axis] = low;
+    launch->high[sliding->axis] = high;
+    for (int i = 0; launch->code && i < launch->code->parameters.count; i++) {
+        KernelParameter parameter = launch->code->parameters.items[i];
+        if (parameter.kind == PARAMETER_RANGE_LOW || parameter.kind == PARAMETER_RANGE_HIGH)
+            launch_set_parameter(sliding->simulation, launch, parameter, &launch->parameters[i]);
+    }
+}
+
+// Works out the planes from `first` up to `end`, for arrays whose plane 0 lies at `place`.
+static bool work_out(const Sliding *sliding, int64_t first, int64_t end, int64_t place) {
+    Simulation *simulation = sliding->simulation;
+    if (first >= end) return true;
+    int64_t from = old_place(sliding->rises, &sliding->slabs);
+    VEC_EACH (slide, sliding->of->slides) {
+        const Buffer *victim = &simulation->buffers[slide->victim];
+        simulation->buffers[slide->spare] = device_view(
+            simulation->device, victim, bytes_of(sliding, slide->victim, place - from), victim->bytes);
+        if (sliding->of->keeps_rest &&
+            !copy_planes(sliding, slide->victim, place + first, from + first, end - first))
+            return false;
+    }
+    first = most(first, sliding->low);
+    end = least(end, sliding->high);
+    if (first >= end) return true;
+    set_range(sliding, (int32_t)first, (int32_t)end);
+    return launcher_launch(simulation, sliding->launcher, sliding->error);
+}
+
+// The last planes in turn need the first ones' old values, so they come first, aside, and are put in at the
+// end.
+static bool work_out_all(const Sliding *sliding) {
+    const SlabSizes *slabs = &sliding->slabs;
+    bool rises = sliding->rises;
+    int64_t place = new_place(rises, slabs), aside = slabs->planes + slabs->shift;
+    int64_t first = rises ? slabs->seam : 0, end = sliding->cells;
+    if (!rises && slabs->seam) end = (sliding->cells - slabs->seam) / slabs->unit * slabs->unit;
+    Planes seam = rises ? (Planes){0, first} : (Planes){end, sliding->cells - end};
+    if (!work_out(sliding, seam.first, seam.first + seam.count, aside - seam.first)) return false;
+    for (int64_t turn = 0; turn < slab_count(sliding); turn++) {
+        Planes slab = slab_in_turn(sliding, rises, turn);
+        if (!work_out(sliding, most(slab.first, first), least(slab.first + slab.count, end), place))
+            return false;
+    }
+    VEC_EACH (slide, sliding->of->slides)
+        if (seam.count && !copy_planes(sliding, slide->victim, place + seam.first, aside, seam.count))
+            return false;
+    return true;
+}
+
+static bool begin(Sliding *sliding) {
+    Simulation *simulation = sliding->simulation;
+    VEC_EACH (slide, sliding->of->slides) {
+        device_release(simulation->device, &simulation->buffers[slide->spare]);
+        if (!array_allocate(simulation, slide->victim, sliding->error)) return false;
+    }
+    int leader = sliding->of->slides.items[0].victim;
+    Layout layout = array_layout(simulation, leader);
+    MemorySetting setting = memory_setting_of(simulation);
+    sliding->cells = layout.cells[sliding->axis];
+    sliding->stride = layout.stride[sliding->axis];
+    sliding->slabs = memory_slabs(&setting, simulation->one_copy, leader);
+    sliding->rises = simulation->buffers[leader].room_before == 0;
+    VEC_EACH (array, sliding->launcher->arrays)
+        if (!simulation->is_spare[*array] && !array_allocate(simulation, *array, sliding->error))
+            return false;
+    VEC_EACH (slide, sliding->of->slides)
+        if (!line_up(sliding, slide->victim)) return false;
+    return true;
+}
+
+// The buffers end up where the kernel's swaps expect them.
+static bool slide_kernel(Simulation *simulation, int kernel, Error *error) {
+    Launcher *launcher = &simulation->launchers[kernel];
+    int axis = cut_axis(simulation->program);
+    Sliding sliding = {simulation,
+                       launcher,
+                       &simulation->one_copy->kernels[kernel],
+                       axis,
+                       .low = launcher->launch.low[axis],
+                       .high = launcher->launch.high[axis],
+                       .error = error};
+    if (!begin(&sliding)) return false;
+    bool done = work_out_all(&sliding);
+    set_range(&sliding, sliding.low, sliding.high);
+    VEC_EACH (slide, sliding.of->slides) {
+        simulation->buffers[slide->spare] = (Buffer){0};
+        if (done) note_move(&sliding, slide->victim, sliding.rises);
+        if (done && !sliding.of->keeps_rest) buffers_swap(simulation, (Swap){slide->spare, slide->victim});
+    }
+    simulation->box_is_in_place = sliding.of->keeps_rest;
+    return done;
+}
+
+bool slide_launch(Simulation *simulation, int kernel, Error *error) {
+    const KernelSlides *of = &simulation->one_copy->kernels[kernel];
+    if (of->slides.count) return slide_kernel(simulation, kernel, error);
+    if (!of->copies_back || !simulation->box_is_in_place)
+        return launcher_launch(simulation, &simulation->launchers[kernel], error);
+    simulation->box_is_in_place = false;
+    return true;
+}

@@ -1,0 +1,117 @@
+"""How much memory a run takes, and one-copy mode."""
+
+import numpy as np
+import pytest
+from harness import assert_same_bits
+
+REF = ("--backend", "ref")
+FLOW = """
+    use lbm
+    precision f32
+    const L = D3Q19
+    grid 16, 3, 96 periodic X, Y, Z
+    mask body = hypot(x - 8, z - 2) < 4
+    lattice f(L) = equilibrium(L, 1, [0.02, 0, 0.05])
+    boundary f { body: bounce_back(L, f) }
+    kernel step where not body { f = bgk(L, stream(f), 1.5) }
+    run { repeat 2 { repeat 2 { step() }; write "a.vti" WRITTEN } }
+"""
+SLICED = FLOW.replace("WRITTEN", "u = velocity(L, f) with slice = [Z, 9]")
+WHOLE = FLOW.replace("WRITTEN", "u = velocity(L, f), rho = density(L, f)")
+CELLS = 16 * 3 * 96
+COPY = 19 * 4 * CELLS
+
+
+def peaks(box, spec, *options):
+    """What `explain` foresees, and what a run takes."""
+    plan = box.stencilc("explain", box.spec(spec), "--json", *options).json
+    return plan["memory_bytes"] + plan["temporary_bytes"], box.run(spec, "--json", *options).json[
+        "memory_bytes"
+    ]
+
+
+def test_two_copies_and_a_word_with_writes_and_inputs(box):
+    foreseen, taken = peaks(box, WHOLE, *REF)
+    assert COPY * 1.9 < foreseen == taken <= 2 * COPY + 4 * CELLS
+    box.run(WHOLE, "--out", "f=f.npy", *REF)
+    assert max(peaks(box, WHOLE, "--in", "f=f.npy", *REF)) <= 2 * COPY + 4 * CELLS
+
+
+def test_explain_counts_a_fused_pass_only_if_the_run_has_it(box):
+    def memory(spec, *options):
+        command = ("explain", box.spec(spec), "--json", "--backend", "cuda", *options)
+        return box.stencilc(*command).json["memory_bytes"]
+
+    assert memory(WHOLE, "--fuse", "2") <= 2 * COPY + 4 * CELLS
+    spec = "grid 64, 64; field u; kernel step { u = u + x }; run { BODY }"
+    assert memory(spec.replace("BODY", "step()"), "--fuse", "2") == 64 * 64 * 8
+
+
+def test_one_copy_is_taken_when_two_do_not_fit(box):
+    box.run(SLICED, *REF)
+    expected = (box / "a.vti").read_bytes()
+    foreseen, taken = peaks(box, SLICED, "--memory", f"{1.5 * COPY}", *REF)
+    assert foreseen == taken <= 1.2 * COPY and (box / "a.vti").read_bytes() == expected
+    assert "this run needs" in box.run(SLICED, "--memory", "500kB", "--copies", "2", *REF, status=3).stderr
+    assert "even with one copy" in box.run(SLICED, "--memory", "0.3MiB", *REF, status=3).stderr
+    assert "does not fit" in box.stencilc("explain", box.spec(SLICED), "--memory", "0.3MiB", *REF).stdout
+    assert "a size such as" in box.run(SLICED, "--memory", "8 apples", status=2).stderr
+
+
+# Unequal reaches, a rename, fields that slide at different times, a condition, and a large and a small box.
+MIXED = """
+    grid GRID
+    const last = dims - 1, e = unit(last)
+    field a = random(1), b : f32 = random(2), old = random(3), c : f16 = random(4)
+    RULES
+    run {
+      repeat 3 {
+        a, old = (a[e] + a[-2 * e] + old[-e] + old[unit(X)]) / 4, a
+        b, a = b[-e] / 2 + a[e] / 2, a[-e] / 2 + b[3 * e] / 2 where b > 0.3 and index(last) >= 2
+        c = c[e] / 2 + b / 2
+        b = b[-e] + c where index(last) >= 5 and index(last) < 11
+      }
+    }
+"""
+RULES = "; ".join(f"boundary {name} {{ faces: mirror({name}) }}" for name in ("a", "b", "old", "c"))
+
+
+def assert_one_copy_changes_nothing(box, grid, *options):
+    spec = MIXED.replace("GRID", grid).replace("RULES", "" if grid.count(",") == 0 and "X" in grid else RULES)
+    expected = box.fields(spec, "a b old c", *REF)
+    two = box.stencilc("explain", box.spec(spec), "--json", *REF).json
+    for actual, wanted in zip(
+        box.fields(spec, "a b old c", "--copies", "1", *options), expected, strict=True
+    ):
+        assert np.ptp(wanted) > 0
+        assert_same_bits(actual, wanted)
+    return box.run(spec, "--json", "--copies", "1", *options).json["memory_bytes"] / two["memory_bytes"]
+
+
+@pytest.mark.parametrize(
+    "grid",
+    ["9001", "16129 periodic X", "16384 periodic X", "5, 101", "5, 101 periodic Y", "3, 2, 67 periodic Z"],
+)
+def test_one_copy_in_each_dimension(box, grid):
+    assert assert_one_copy_changes_nothing(box, grid, *REF) < 0.7
+
+
+@pytest.mark.parametrize("rows", [1, 2, 7, 8, 13])
+def test_one_copy_of_few_planes(box, rows):
+    assert_one_copy_changes_nothing(box, f"5, {rows} periodic Y", *REF)
+
+
+@pytest.mark.gpu
+def test_one_copy_has_the_same_bits_in_each_shape(box, variant):
+    spec = """
+        grid 19, 5, 131 periodic X, Y, Z
+        field u(2) : f32 = [x * z, y - z]
+        run { repeat 3 { u = [u(0)[0, 1, 1] - u(1)[1, 0, -2], u(0)[0, 0, -1] + u(1)] where u(1) < 90 } }
+    """
+    assert_same_bits(*box.fields(spec, "u", "--copies", "1", *variant.options), *box.fields(spec, "u", *REF))
+
+
+@pytest.mark.gpu
+def test_one_copy_of_a_line(box, backend):
+    spec = "grid 9001 periodic X; field u : f32 = x * x; run { repeat 3 { u = u[1] - u[-3] / 2 } }"
+    assert_same_bits(*box.fields(spec, "u", "--copies", "1", *backend.options), *box.fields(spec, "u", *REF))
