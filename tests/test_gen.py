@@ -3,14 +3,10 @@
 import re
 
 import numpy as np
-import pytest
 from harness import BUILD, ROOT, SPECS, assert_same_bits, concurrently, execute
 
-PAGE = (ROOT / "docs/embedding.md").read_text(encoding="utf-8")
-PAGE_FILES = dict(re.findall(r"^```\w+\n(?://|#) (\S+\.\w+)\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL))
-
 WARNINGS = ("-Wall", "-Wextra", "-Werror")
-FLAGS = ("-O1", "-ffp-contract=off", "-fopenmp", f"-I{ROOT}/include", f"-I{ROOT}", *WARNINGS)
+FLAGS = ("-O1", "-march=native", "-fexpensive-optimizations", "-fopenmp", f"-I{ROOT}/include", *WARNINGS)
 LIBRARIES = (BUILD / "libstencil.a", "-fopenmp", "-lpng", "-lz", "-ldl", "-lm")
 
 # Between them, these two use every part of a program that `gen` prints.
@@ -140,15 +136,69 @@ def test_a_bad_spec_or_folder_writes_nothing(box):
     assert "test.stencil" in box.stencilc("gen", box.spec(WAVE), "-o", "test.stencil/out", status=3).stderr
 
 
-@pytest.mark.parametrize("program", ["generated.c", "compiled.c"])
-def test_the_examples_of_the_embedding_page(box, program):
-    for name, text in PAGE_FILES.items():
-        box.write(name, text)
-    sources = [program]
-    if program == "generated.c":
-        box.stencilc("gen", "rod.stencil", "--backend", "omp")
-        assert not (box / "rod.cu").exists()
-        sources += ["rod.c", "rod_omp.c"]
-    execute("gcc", *FLAGS, *sources, *LIBRARIES, "-o", "main", cwd=box.path)
-    printed = execute(box / "main", cwd=box.path).stdout
-    assert printed.strip() and f"```\n{printed}```" in PAGE
+def test_main_makefile_and_depfile(box):
+    box.write("my lib/part.stencil", "const k = 2")
+    box.write("table.csv", "1\n2\n")
+    spec = 'use "my lib/part.stencil"\nconst t = load("table.csv")\nrun { print "{k}" }'
+    box.write("out/main.c", "mine")
+    done = box.stencilc(
+        "gen", box.spec(spec), "-o", "out", "--main", "--depfile", "test.d", "--backend", "ref"
+    )
+    assert "kept the existing out/main.c" in done.stderr and (box / "out/main.c").read_text() == "mine"
+    assert (box / "out/Makefile").exists()
+
+    box.write("Makefile", "include test.d\nout/test.c: ; false\n")
+    make = ("make", "--question", "out/test.c")
+    execute(*make, cwd=box.path, env={"MAKEFLAGS": ""})
+    for changed in ("test.stencil", "my lib/part.stencil", "table.csv"):
+        execute(*make, "--what-if", changed, cwd=box.path, env={"MAKEFLAGS": ""}, status=1)
+    assert "--main" in box.stencilc("gen", box.spec(spec, "main.stencil"), "--main", status=2).stderr
+
+
+def test_a_library_from_the_first_release_still_runs(box):
+    """Never generate tests/released/ again: users have such files too."""
+    text = (ROOT / "tests/released/0.1.0/rod.c").read_text(encoding="utf-8")
+    main = """
+        #include <stdio.h>
+        static void print(void *context, const char *line) { puts(line); }
+        int main(void) {
+            stencil_simulation *rod;
+            stencil_error error;
+            stencil_options options = {.backend = "ref", .print = print};
+            stencil_generated newer = *rod_generated(), strange = newer;
+            newer.abi = 999, strange.plan = "{program={colour=3}}";
+            if (stencil_create_generated(&rod, &newer, &options, &error)) puts(error.message);
+            if (stencil_create_generated(&rod, &strange, &options, &error)) puts(error.message);
+            return stencil_create_generated(&rod, rod_generated(), &options, 0) || stencil_run(rod, 0);
+        }
+    """
+    execute("gcc", f"-I{ROOT}/include", box.write("main.c", text + main), *LIBRARIES, cwd=box.path)
+    newer, strange, printed = execute(box / "a.out", cwd=box.path).stdout.splitlines()
+    assert "stencilc 0.1.0" in newer and "generate it again" in newer and "`colour`" in strange
+    assert printed == "peak 6, sum 16"
+
+
+def test_the_schema_names_every_member():
+    """A member that it lacked would be zero in every generated library."""
+    schema = (ROOT / "core/schema.c").read_text(encoding="utf-8").replace("S ListedCode", "S ProgramCode")
+    described = dict(re.findall(r"#define S (\w+)\n(.*?)#undef", schema, re.DOTALL))
+    headers = execute("gcc", "-E", "-P", "-I.", "core/abi.h", cwd=ROOT).stdout
+    headers = re.sub(r"struct \{ __typeof__.*?\}|\[.*?\]", " ", headers)
+    missing = []
+    for body, struct in re.findall(r"typedef struct \{([^{}]*)\} (\w+);", headers):
+        members = re.findall(r"(\w+)\s*[,;]", body) if struct in described else ()
+        missing += [
+            f"{struct}.{name}" for name in members if not re.search(rf"\b{name}\b", described[struct])
+        ]
+    assert missing == ["KernelCode.source", "KernelCode.function", "ProgramCode.loops"]
+
+
+def test_new_starts_from_each_example(box):
+    for example in SPECS.glob("*.stencil"):
+        box.stencilc("new", f"{example.stem}/mine", "--from", example.stem)
+        assert (box / example.stem / "mine.stencil").read_bytes() == example.read_bytes()
+        for path in re.findall(r'"(data/.*?)"', example.read_text(encoding="utf-8")):
+            assert (box / example.stem / path).read_bytes() == (SPECS / path).read_bytes()
+    assert "exists" in box.stencilc("new", "heat2d/mine.stencil", status=2).stderr
+    refusal = box.stencilc("new", "other", "--from", "haet2d", status=2).stderr
+    assert "did you mean `heat2d`" in refusal and "wake2d" in refusal

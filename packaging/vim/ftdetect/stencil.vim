@@ -1,0 +1,1 @@
+autocmd BufNewFile,BufRead *.stencil setfiletype stencil

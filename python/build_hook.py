@@ -1,0 +1,23 @@
+"""Builds libstencil and the stencilc command into the wheel."""
+
+import subprocess
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class MakeHook(BuildHookInterface):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if subprocess.run(["make", "-s", "BUILD=build", "all"], cwd=self.root, check=False).returncode:
+            raise RuntimeError(
+                "libstencil did not build. It needs make, gcc, flex, bison and libpng's headers; "
+                "on Debian or Ubuntu: apt install make gcc libc6-dev flex bison libpng-dev"
+            )
+        built = Path(self.root, "build")
+        build_data["force_include"][str(built / "libstencil.so")] = "stencilc/libstencil.so"
+        build_data["shared_scripts"][str(built / "stencilc")] = "stencilc"
+        # ctypes suits any Python, so only the platform is named.
+        build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        build_data["pure_python"] = False

@@ -1,0 +1,75 @@
+"""The lifetime of a simulation in C, and calling it so that Ctrl-C is honoured."""
+
+import threading
+import weakref
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from ctypes import c_int, c_void_p
+from typing import Any
+
+from ._library import LineCallback, checked, library
+
+POLL_SECONDS = 0.05  # a signal that another thread receives does not wake a waiting one
+
+
+def _free(simulation: c_void_p, program: c_void_p) -> None:
+    library.stencil_destroy(simulation)
+    library.stencil_program_free(program)
+
+
+class Handle:
+    """Frees the simulation once neither its Simulation nor any View is left."""
+
+    def __init__(self) -> None:
+        self.program, self.simulation = c_void_p(), c_void_p()
+        self.stop = c_int()
+        self._busy = threading.Lock()
+        self._worker = ThreadPoolExecutor(1, "stencilc")  # always the same, so OpenMP keeps its team
+        self._callbacks: list[Any] = []
+        self._raised: list[BaseException] = []
+        # At exit it may still be running in a daemon thread, and its files are up to date anyway.
+        weakref.finalize(self, _free, self.simulation, self.program).atexit = False
+
+    def callback(self, take_line: Callable[[str], object]) -> Any:
+        """For `print` or `warn`. An exception stops the run, and is raised by the call that ran it."""
+        stop, raised = self.stop, self._raised
+
+        def relay(_context: int, line: bytes) -> None:
+            try:
+                take_line(line.decode(errors="replace"))
+            except BaseException as error:
+                raised.append(error)
+                stop.value = 1
+
+        self._callbacks.append(LineCallback(relay))
+        return self._callbacks[-1]
+
+    def call(self, function: Any, *arguments: Any) -> None:
+        if not self._busy.acquire(blocking=False):
+            raise RuntimeError("the simulation is busy in another call")
+        try:
+            checked(function, *arguments)
+        finally:
+            self.stop.value = 0
+            self._busy.release()
+
+    def call_interruptibly(self, function: Any, *arguments: Any) -> None:
+        """Python handles signals only between bytecodes, so C runs in another thread while this one waits."""
+        if self._busy.locked():
+            raise RuntimeError("the simulation is busy in another call")
+        self.stop.value = 0
+        self._raised.clear()
+        future = self._worker.submit(self.call, function, *arguments)
+        try:
+            while not future.done():
+                wait([future], POLL_SECONDS)
+        except BaseException:
+            self.stop.value = 1
+            wait([future])
+            raise
+        try:
+            if self._raised:
+                raise self._raised.pop(0)
+            future.result()
+        finally:
+            del future  # or its exception's traceback would make a cycle that keeps the memory

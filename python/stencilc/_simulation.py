@@ -1,0 +1,263 @@
+"""A spec at work on a device."""
+
+import difflib
+import operator
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from ctypes import byref, c_int64, pointer
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ._errors import BadInputError, StencilWarning
+from ._handle import Handle
+from ._library import DTYPES, CompileOptions, Options, RawView, Setting, Shape, checked, library, listed
+from ._view import View
+
+
+def _text(string: str | None) -> bytes | None:
+    if string is not None and "\0" in string:
+        raise BadInputError("a string holds a NUL character")
+    return None if string is None else string.encode()
+
+
+def _whole(what: str, number: int, least: int = 0, bits: int = 31) -> int:
+    """ctypes would wrap a large one around."""
+    if not least <= operator.index(number) < 2**bits:
+        raise BadInputError(f"{what} must be from {least} to 2^{bits} - 1, not {number}")
+    return operator.index(number)
+
+
+def _sizes(what: str, sizes: int | Sequence[int], most: int) -> tuple[int, ...]:
+    counts = np.atleast_1d(sizes).tolist()
+    if len(counts) > most:
+        raise BadInputError(f"{what} has at most {most} counts, not {len(counts)}")
+    return tuple(_whole(f"a count of {what}", count, least=1) for count in counts)
+
+
+def _expression(value: Any) -> str:
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Iterable):
+        return f"[{', '.join(map(_expression, value))}]"
+    return str(value).lower()
+
+
+class Simulation:
+    """Compiles a spec, opens a device and runs the initialisers.
+
+    The spec is the file `path`, or `text`; then `path` only names it, and `use` and `load` start from there.
+    The keywords are the options of `stencilc run`. A string in `set` is an expression of the language.
+
+    Fields and parameters are attributes, and also items: `simulation.rate`, `simulation["T"]`. Reading
+    one gives a copy that is read-only, so that a change to it cannot go unnoticed; assign to change it.
+    """
+
+    fields: tuple[str, ...]
+    parameters: tuple[str, ...]
+    routines: tuple[str, ...]  # what `call` takes
+    backend: str
+    device: str
+    grid: tuple[int, ...]  # x first
+    _handle: Handle | None
+    _warnings: list[str]
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        text: str | None = None,
+        set: Mapping[str, str | ArrayLike] | None = None,
+        grid: int | Sequence[int] = (),
+        precision: Literal["f32", "f64"] | None = None,
+        backend: Literal["auto", "ref", "omp", "cuda", "opencl"] = "auto",
+        device: int | None = None,
+        threads: int = 0,
+        flush_subnormals: bool = False,
+        schedule: Literal["auto", "global", "column", "shared"] = "auto",
+        tile: int | Sequence[int] = (),
+        fuse: int = 0,
+        output_folder: str | os.PathLike[str] | None = None,
+        on_print: Callable[[str], object] = print,
+    ) -> None:
+        if path is None and text is None:
+            raise TypeError("Simulation needs a path or a text")
+        handle = Handle()
+        vars(self).update(_handle=handle, _warnings=[])
+        settings = [Setting(_text(name), _text(_expression(value))) for name, value in (set or {}).items()]
+        compiling = CompileOptions(
+            settings=(Setting * len(settings))(*settings),
+            setting_count=len(settings),
+            grid=_sizes("the grid", grid, 3),
+            precision=_text(precision),
+            schedule=_text(schedule),
+            tile=_sizes("the tile", tile, 2),
+            fuse=_whole("fuse", fuse),
+        )
+        name = None if path is None else os.fsencode(path)
+        if text is None:
+            checked(library.stencil_compile_file, byref(handle.program), name, compiling)
+        else:
+            checked(library.stencil_compile_string, byref(handle.program), _text(text), name, compiling)
+        self._warnings.extend(listed(library.stencil_warning, handle.program))
+        options = Options(
+            backend=_text(backend),
+            has_device=device is not None,
+            device=_whole("device", device or 0),
+            threads=_whole("threads", threads),
+            flush_subnormals=flush_subnormals,
+            output_folder=None if output_folder is None else os.fsencode(output_folder),
+            print=handle.callback(on_print),
+            warn=handle.callback(self._warnings.append),
+            stop=pointer(handle.stop),
+        )
+        self._run(library.stencil_create, byref(handle.simulation), handle.program, options)
+        cells = (c_int64 * 3)()
+        axes = library.stencil_grid(handle.simulation, cells)
+        vars(self).update(
+            fields=listed(library.stencil_field_name, handle.program),
+            parameters=listed(library.stencil_parameter_name, handle.program),
+            routines=listed(library.stencil_routine_name, handle.program),
+            backend=library.stencil_backend(handle.simulation).decode(),
+            device=library.stencil_device_name(handle.simulation).decode(errors="replace"),
+            grid=tuple(cells[:axes]),
+        )
+
+    def close(self) -> None:
+        """Frees the device's memory, as soon as no view is left. Dropping the simulation does so too."""
+        vars(self)["_handle"] = None
+
+    def __enter__(self) -> "Simulation":
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        cells = "x".join(map(str, self.grid))
+        return f"<Simulation of {', '.join(self.fields)} on {cells} cells, on {self.backend}>"
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a Simulation cannot be copied or pickled, though its fields can")
+
+    # ---- Running
+
+    def run(self) -> None:
+        """The spec's `run` block."""
+        self._run(library.stencil_run, self._open().simulation)
+
+    def call(self, name: str, times: int = 1) -> None:
+        """A kernel, or a proc without parameters, so many times in a row."""
+        self._run(library.stencil_call, self._open().simulation, _text(name), _whole("times", times, bits=63))
+
+    def advance(self, steps: int) -> None:
+        """`repeat steps { step() }`, with the steps fused."""
+        self._run(library.stencil_call, self._open().simulation, b"step", _whole("steps", steps, bits=63))
+
+    def _open(self) -> Handle:
+        if self._handle is None:
+            raise BadInputError("the simulation is closed")
+        return self._handle
+
+    def _run(self, function: Any, *arguments: Any) -> None:
+        try:
+            self._open().call_interruptibly(function, *arguments)
+        finally:
+            while self._warnings:
+                warnings.warn(self._warnings.pop(0), StencilWarning, stacklevel=3)
+
+    # ---- Fields and parameters
+
+    def _call(self, function: Any, name: str, *arguments: Any) -> None:
+        handle = self._open()
+        handle.call(function, handle.simulation, _text(name), *arguments)
+
+    def _shape(self, function: Any, name: str) -> tuple[tuple[int, ...], np.dtype[Any]]:
+        shape = Shape()
+        self._call(function, name, shape)
+        return tuple(shape.extent[: shape.rank]), DTYPES[shape.type]
+
+    def read(self, field: str, dtype: DTypeLike | None = None) -> NDArray[Any]:
+        """A copy of a field, as in a .npy file. float64 keeps all digits of an f32 or f16 lattice."""
+        shape, own = self._shape(library.stencil_field_shape, field)
+        values = np.empty(shape, own if dtype is None else dtype)
+        if values.dtype not in DTYPES[:3]:
+            raise BadInputError(f"a field can be read as bool, float32 or float64, not as {values.dtype}")
+        self._call(library.stencil_read_field, field, DTYPES.index(values.dtype), values.ctypes, values.size)
+        return values
+
+    def view(self, field: str, component: int | Sequence[int] | None = None) -> View:
+        """The memory of a field, or of one of its components, each of which lies apart."""
+        if self.backend == "opencl":
+            raise BadInputError("a field on opencl has no view; choose the back end cuda or omp")
+        raw = RawView()
+        self._call(library.stencil_view_field, field, 0, raw)
+        components = self._shape(library.stencil_field_shape, field)[0][raw.rank :]
+        if components or component is not None:
+            indices = [] if component is None else np.atleast_1d(component).tolist()
+            try:
+                number = np.ravel_multi_index(indices, components)
+            except ValueError:
+                raise BadInputError(
+                    f"the components of `{field}` have the shape {components}, and a view is of one; "
+                    f"{component} names none"
+                ) from None
+            self._call(library.stencil_view_field, field, int(number), raw)
+        return View(raw, self.backend == "cuda", self._open())
+
+    def _unknown(self, name: str) -> str:
+        close = difflib.get_close_matches(name, self.fields + self.parameters, 1)
+        return f"the spec has no field or parameter `{name}`" + "".join(
+            f"; did you mean `{c}`?" for c in close
+        )
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self.fields:
+            values = self.read(name)
+        elif name in self.parameters:
+            values = np.empty(*self._shape(library.stencil_parameter_shape, name))
+            self._call(library.stencil_get_parameter, name, values.ctypes, values.size)
+        else:
+            raise KeyError(self._unknown(name))
+        values.flags.writeable = False
+        return values if values.ndim else values.item()
+
+    def __setitem__(self, name: str, value: ArrayLike) -> None:
+        if name not in self:
+            raise KeyError(self._unknown(name))
+        is_field = name in self.fields
+        shape, _ = self._shape(
+            library.stencil_field_shape if is_field else library.stencil_parameter_shape, name
+        )
+        given = np.asarray(value)
+        if given.dtype.kind not in "biuf":
+            raise BadInputError(f"`{name}` takes real numbers, not {given.dtype}")
+        try:
+            given = np.broadcast_to(given, shape)
+        except ValueError:
+            raise BadInputError(f"`{name}` has the shape {shape}, not {given.shape}") from None
+        dtype = given.dtype if is_field and given.dtype in DTYPES[:3] else DTYPES[2]
+        values = np.require(given, dtype, ["C", "ALIGNED"])
+        if is_field:
+            self._call(library.stencil_write_field, name, DTYPES.index(dtype), values.ctypes, values.size)
+        else:
+            self._call(library.stencil_set_parameter, name, values.ctypes, values.size)
+
+    def __contains__(self, name: object) -> bool:
+        return name in vars(self).get("fields", ()) or name in vars(self).get("parameters", ())
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self:
+            return self[name]
+        raise AttributeError(self._unknown(name) if "fields" in vars(self) else name)
+
+    def __setattr__(self, name: str, value: ArrayLike) -> None:
+        if name not in self:
+            raise AttributeError(self._unknown(name))
+        self[name] = value
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.fields, *self.parameters]

@@ -1,0 +1,201 @@
+"""The Python package, on the library of this build."""
+
+import ctypes
+import gc
+import os
+import sys
+import weakref
+
+import numpy as np
+import pytest
+from harness import BUILD, ROOT, assert_same_bits, concurrently, execute
+from pages import write_files_of
+
+os.environ["STENCIL_LIBRARY"] = str(BUILD / "libstencil.so")
+sys.path.insert(0, str(ROOT / "python"))
+import stencilc  # noqa: E402
+from stencilc import Simulation, _library  # noqa: E402
+
+SPEC = """
+    precision f32
+    const gain = 1
+    param rate = 0.1, twice = 2 * rate, drift = [[0, 1], [2, 3]], advance = 7
+    grid 37, 3 periodic X, Y
+    field T = random(1), v(2, 2) = drift
+    kernel step { T += gain * rate * (T[-1, 0] - 2 * T + T[1, 1]) + v(1, 0) / 3 }
+    proc forever() { repeat 1e15 { step(); print "{rate}" } }
+    run { step(); expect rate < 1, "too fast: {rate}" }
+"""
+
+
+def simulation(**keywords):
+    return Simulation(text=SPEC, **{"backend": "ref", **keywords})
+
+
+def test_fields_and_parameters():
+    sim = simulation(
+        grid=(4, 2), set={"rate": np.float32(0.25), "gain": "1 - 1", "drift": np.eye(2)}, precision="f64"
+    )
+    assert (sim.grid, sim.fields, sim.routines, sim.backend) == (
+        (4, 2),
+        ("T", "v"),
+        ("step", "forever"),
+        "ref",
+    )
+    assert (sim.twice, sim["advance"], sim.drift.tolist()) == (0.5, 7, [[1, 0], [0, 1]])
+    assert (sim.v.shape, sim.T.dtype, sim.read("T", np.float32).dtype) == (
+        (2, 4, 2, 2),
+        np.float64,
+        np.float32,
+    )
+    sim.T = np.arange(8).reshape(4, 2).T
+    sim.v = [[0, 0], [6, 0]]
+    sim.rate *= 2
+    sim.advance(2)
+    assert sim.T.tolist() == [[4, 6, 8, 10], [5, 7, 9, 11]] and (sim.rate, sim.twice) == (0.5, 0.5)
+    assert "rate" in dir(sim) and "4x2" in repr(sim)
+
+
+@pytest.mark.parametrize(
+    "action, kind, message",
+    [
+        ("sim.rat = 1", AttributeError, "did you mean `rate`"),
+        ("sim['U']", KeyError, "no field or parameter `U`"),
+        ("sim.T[0, 0] = 1", ValueError, "read-only"),
+        ("sim.T = np.zeros((37, 3))", stencilc.BadInputError, r"shape \(3, 37\), not \(37, 3\)"),
+        ("sim.rate = 1j", stencilc.BadInputError, "real numbers"),
+        ("sim.read('T', int)", stencilc.BadInputError, "not as int64"),
+        ("sim.call('stpe')", stencilc.BadInputError, "did you mean `step`"),
+        ("sim.advance(2**64)", stencilc.BadInputError, "steps must be"),
+        ("sim.view('v')", stencilc.BadInputError, r"shape \(2, 2\)"),
+        ("sim.view('T', 1)", stencilc.BadInputError, "names none"),
+        (
+            "sim.rate = 2; sim.run()",
+            stencilc.WrongResultError,
+            r"(?s)spec.stencil:9:.*too fast: 2.*expect rate",
+        ),
+        ("sim.close(); sim.advance(1)", stencilc.BadInputError, "closed"),
+        (
+            "Simulation('a.stencil', text='grid 4; field u = w')",
+            stencilc.BadInputError,
+            r"(?s)a.stencil:1:19.*\^",
+        ),
+        ("Simulation('missing.stencil')", stencilc.BadInputError, "missing.stencil"),
+        ("simulation(grid=(0, 2))", stencilc.BadInputError, "from 1"),
+        ("simulation(device=9)", stencilc.SystemFailureError, "no device 9"),
+        ("simulation(on_print=lambda line: 1 / 0).call('forever')", ZeroDivisionError, "division"),
+    ],
+)
+def test_mistakes(action, kind, message):
+    with pytest.raises(kind, match=message):
+        exec(action, globals(), {"sim": simulation()})
+
+
+def test_ctrl_c_stops_a_run_and_it_can_go_on():
+    script = """if True:
+        import os, signal, sys, stencilc
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        spec = 'grid 4; field u; kernel step { u += 1 }; run { print "started"; repeat 1e15 { step() } }'
+        interrupt = lambda line: os.kill(os.getpid(), signal.SIGINT)
+        sim = stencilc.Simulation(text=spec, backend="ref", on_print=interrupt)
+        try:
+            sim.run()
+        except KeyboardInterrupt:
+            before = sim.u
+            sim.advance(3)
+            print(sim.u - before)
+    """
+    assert (
+        execute(sys.executable, "-c", script, env={"PYTHONPATH": ROOT / "python"}).stdout == "[3. 3. 3. 3.]\n"
+    )
+
+
+def test_simulations_in_threads_do_not_disturb_each_other():
+    def result(rate):
+        sim = simulation(set={"rate": rate})
+        sim.advance(300)
+        return sim.T
+
+    rates = (0.1, 0.2, 0.3)
+    for together, rate in zip(concurrently(result, rates), rates, strict=True):
+        assert_same_bits(together, result(rate))
+
+
+def test_a_view_keeps_the_memory_and_nothing_else_does():
+    with simulation() as sim:
+        handle, expected, view = weakref.ref(sim._handle), sim.T, np.asarray(sim.view("T"))
+    assert_same_bits(view, expected)
+    gc.disable()
+    try:
+        del view
+        assert handle() is None
+    finally:
+        gc.enable()
+
+
+def test_a_mask_may_be_written_through_a_view():
+    spec = """use lbm; grid 8, 8 periodic X, Y; mask rock
+              lattice f(D2Q9) = equilibrium(D2Q9, 1, [0.1, 0]); boundary f { rock: bounce_back(D2Q9, f) }
+              kernel step where not rock { f = stream(f) }"""
+    viewed, copied = (Simulation(text=spec, backend="omp", fuse=1) for _ in range(2))
+    np.asarray(viewed.view("rock"))[3, 4] = True
+    copied.rock = viewed.rock
+    viewed.advance(2), copied.advance(2)
+    assert_same_bits(viewed.f, copied.f)
+    rest = viewed.view("f", 0)
+    assert np.ptp(viewed.f[..., 1]) > 0 and (np.asarray(rest) + rest.bias == viewed.f[..., 0]).all()
+
+
+@pytest.mark.gpu
+def test_views_give_the_bits_of_run(box, backend):
+    if backend.name == "opencl":
+        with pytest.raises(stencilc.BadInputError, match="has no view"):
+            Simulation(text="grid 1; field T", backend="opencl").view("T")
+        return
+    arrays = __import__("cupy") if backend.name == "cuda" else np
+    sim = simulation(backend=backend.name)
+    start = np.linspace(0, 1, 111, dtype=np.float32).reshape(3, 37)
+    arrays.asarray(sim.view("T"))[...] = arrays.asarray(start)
+    arrays.asarray(sim.view("v", (1, 0)))[...] *= 2
+    sim.advance(5)
+    view = arrays.asarray(sim.view("T"))
+    assert not view.flags.owndata
+
+    spec = SPEC.replace("step(); expect", "repeat 5 { step() }; expect")
+    (T,) = box.fields(
+        spec,
+        "T",
+        "--backend",
+        "ref",
+        "--in",
+        f"T={box.write('T.npy', start)}",
+        "--set",
+        "drift=[[0, 1], [4, 3]]",
+    )
+    assert_same_bits(np.array(view.tolist(), np.float32), T)
+    if backend.name == "cuda":
+        write_files_of(box, "embedding", "python")
+        printed = execute(sys.executable, "on_gpu.py", cwd=box.path, env={"PYTHONPATH": ROOT / "python"})
+        assert printed.stdout == "[1. 4. 6. 4. 1.]\n"
+
+
+def test_the_structs_are_those_of_the_header(box):
+    structs = {
+        "error": "Error",
+        "compile_options": "CompileOptions",
+        "options": "Options",
+        "shape": "Shape",
+        "view": "RawView",
+    }
+    lines = ["#include <stencil.h>"]
+    for name, mirror in structs.items():
+        mirror = getattr(_library, mirror)
+        facts = [
+            f"offsetof(stencil_{name}, {member}) == {getattr(mirror, member).offset}"
+            for member, _ in mirror._fields_
+        ]
+        lines += [
+            f'_Static_assert({fact}, "");'
+            for fact in (*facts, f"sizeof(stencil_{name}) == {ctypes.sizeof(mirror)}")
+        ]
+    execute("gcc", "-fsyntax-only", f"-I{ROOT}/include", box.write("check.c", "\n".join(lines)))

@@ -1,0 +1,169 @@
+"""`gen --standalone`: kernels stay inside the caller's arrays, and give the bits of `stencilc run`."""
+
+import re
+
+import pytest
+from harness import execute
+from pages import write_files_of
+from standalone import NVCC_WARNINGS, WARNINGS, Standalone
+
+FLOW = """
+    use lbm
+    precision f32
+    const L = D2Q9
+    param ω = 1.2, push = [0.02, 0]
+    grid 20, 11 periodic X
+    mask rock = hypot(x - 6, y - 5) < 2
+    lattice f(L) : f16 = equilibrium(L, 1 + 0.01 * random(1), push)
+    boundary f { rock, faces: bounce_back(L, f) }
+    kernel step where not rock { f = bgk(L, stream(f), ω) }
+    kernel erode { rock = rock[1, 0] }
+"""
+
+# A kernel for each way of placing results, and scalars of each kind.
+MIXED = """
+    const table = [0.5, 0.25, 0.125]
+    param width = 3, t = 1, rates = [[0.1, 0.2], [0.3, 0.4]]
+    grid 12, 6, 5 extent width, 1, 2 periodic Z
+    field u = random(t) + x, old = 1e-310 * (1 + y), v(2) : f32 = [y * z, 1 / (3 + x)]
+    field edge along X = exp(-x) / 3
+    param peak = maximum(u)
+    boundary u { faces: mirror(u) }
+    boundary v { faces: 0 }
+    kernel leap { u, old = u * edge - old + rates(1, 0) * dx^2 * (u[-2, 0, 0] + u[0, 1, -2]), u }
+    kernel most where ix >= 1 { v(1) = v(1)[1, 0, 0] * (t < 3 ? table(t) : table(t + 9)) + sin(t / peak) }
+    kernel spot where ix == t and iy == 0 { u = u[1, 0, 0] * old + 1 }
+    kernel scale { old = old / maximum(abs(u)) - mean(u, over = Y) + total(old) }
+"""
+MIXED_CALLS = ("leap", "most", "spot", "scale", "leap")
+
+LINE = """
+    precision f32
+    grid 64 periodic X
+    field a = random(1), tiny = 1e-41 * (1 + ix)
+    kernel step { tiny = tiny * a + tiny[-5] / 3 }
+"""
+
+
+def flags_for(backend):
+    """None of them keeps the compiler from fusing a multiplication and an addition."""
+    return (
+        ("-arch=native", "--prec-div=false")
+        if backend.name == "cuda"
+        else ("-O1", "-march=native", "-fexpensive-optimizations")
+    )
+
+
+@pytest.mark.gpu
+def test_a_flow(box, backend):
+    program = Standalone(box, FLOW, ("step", "erode", "step", "step"), backend.name)
+    program.build(*flags_for(backend))
+    program.check((76, 11))
+    program.check((1, 2), [(0, 0), (0, 1)])
+
+
+@pytest.mark.gpu
+def test_every_kind_of_kernel(box, backend):
+    program = Standalone(box, MIXED, MIXED_CALLS, backend.name)
+    program.build(*flags_for(backend))
+    program.check((68, 9, 3))
+    program.check((3, 2, 1), [(0, 0), (0, 1)])
+    assert "too thin" in program.run((1, 2, 2), status=1).stderr
+    assert "overlap" in program.run((4, 4, 4), -1, status=1).stderr
+    if backend.name == "cuda":
+        write_files_of(box, "embedding", "standalone")
+        box.stencilc("gen", "rod.stencil", "--standalone")
+        program.execute("nvcc", "-arch=native", "on_gpu.cu", "rod_cuda.cu")
+        assert program.execute("./a.out").stdout == "1 4 6 4 1\n"
+
+
+@pytest.mark.parametrize("shape", ["global", "shared"])
+def test_gpu_kernels_stay_inside_under_oclgrind(box, shape):
+    spec = MIXED.split("    kernel spot")[0].replace("param peak = maximum(u)", "param peak = 2")
+    program = Standalone(box, spec, ("leap", "most"), "opencl", "--schedule", shape)
+    program.build("-DSC_ALLOW_INEXACT_DEVICE")
+    for grid in ((4, 3, 2), (5, 2, 1)):
+        program.run(grid, under=("oclgrind", "--data-races", "--log", "faults.txt"))
+        assert (box / "faults.txt").read_text() == ""
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_flags_keep_the_bits_or_are_refused(box, compiler):
+    program = Standalone(box, LINE, ("step", "step"), "omp")
+    # Linking with -ffast-math flushes subnormals in the whole process.
+    startup = execute("gcc", "-print-file-name=crtfastmath.o").stdout.strip()
+    program.build("-O3", "-march=native", startup, compiler=compiler)
+    program.check((200003,))  # enough for streaming stores
+    program.build("-std=c99", "-O0", compiler=compiler)
+    program.check((3,))
+
+    refusal = program.execute(compiler, "-Ofast", "-fsyntax-only", "bare_omp.c", status=1)
+    assert "compile this file with -fno-fast-math" in refusal.stderr
+    program.build("-O2", "-march=native", "-ffp-contract=fast", compiler=compiler)
+    if program.run((99,), status=None).returncode == 0:
+        program.check((99,))
+    else:
+        assert compiler == "clang" and "-ffp-contract=off" in program.run((99,), status=1).stderr
+
+
+def test_bad_arguments_are_refused(box):
+    spec = """const c = [1, 2]; param k = 0; grid 4; field int, I; boundary int { faces: 0 }
+              kernel open { int = c(k) + I + int[1] }"""
+    box.stencilc("gen", box.spec(spec, "2 d.stencil"), "--standalone")
+    box.write(
+        "main.cpp",
+        """
+        #include "2 d.h"
+        #include <cstdio>
+        int main() {
+            double a[4] = {}, b[4] = {}, c[4] = {};
+            n2_d_grid line = {4, 0, 0, 0, 0, 0}, plane = {4, 2, 0, 0, 0, 0};
+            n2_d_parameters good = {1}, bad = {2};
+            auto open = n2_d_omp_open_2;
+            int statuses[] = {open(&line, &good, a, b, c), open(&plane, &good, a, b, c),
+                              open(&line, &good, 0, b, c), open(&line, &good, a, a, c),
+                              open(&line, &bad, a, b, c)};
+            for (int status : statuses) std::printf("%s\\n", n2_d_message(status));
+            return b[0] != 2;
+        }
+        """,
+    )
+    execute("gcc", *WARNINGS, "main.cpp", "2 d_omp.c", "2 d.f90", "-lgfortran", "-lm", cwd=box.path)
+    lines = execute(box / "a.out").stdout.splitlines()
+    for line, part in zip(
+        lines, ("success", "no other axis", "null", "another argument", "table"), strict=True
+    ):
+        assert part in line
+
+
+def test_what_needs_the_runtime_is_named(box):
+    assert (
+        "has none"
+        in box.stencilc("gen", box.spec("grid 4\nfield u\nrun { u = 1 }"), "--standalone", status=2).stderr
+    )
+    for option in ("--main", "--fuse=2", "--backend=ref"):
+        assert (
+            "needs the runtime"
+            in box.stencilc("gen", box.spec(LINE), "--standalone", option, status=2).stderr
+        )
+    box.write("u.csv", "1,2\n3,4\n")
+    done = box.stencilc(
+        "gen", box.spec('grid 2, 2\nfield u = load("u.csv") + 1\nkernel k { u += 1 }'), "--standalone"
+    )
+    remark = "there is no function `initialise`, since it reads a file"
+    assert remark in done.stderr and remark in (box / "test.h").read_text()
+
+
+def test_clang_has_no_warnings(box):
+    box.stencilc("gen", box.spec(MIXED), "--standalone")
+    execute("clang", *WARNINGS, "-fsyntax-only", "test_omp.c", "test_opencl.c", cwd=box.path)
+
+
+def test_cuda_needs_no_flags_and_refuses_flushing(box):
+    box.stencilc("gen", box.spec(MIXED), "--standalone", "--backend", "cuda")
+    execute("nvcc", *NVCC_WARNINGS, "--prec-div=false", "-c", "--keep", "test_cuda.cu", cwd=box.path)
+    ptx = re.sub(r"mul.f32.*0f33800000", "", (box / "test_cuda.ptx").read_text())  # `random` scales exactly
+    assert "mul.rn.f64" in ptx and not re.search(r"\b(mul\.f(32|64)|\w+\.(approx|full|ftz))\b", ptx)
+    box.stencilc("gen", box.spec(LINE), "--standalone", "--backend", "cuda")
+    refusal = execute("nvcc", "--use_fast_math", "-cubin", "test_cuda.cu", cwd=box.path, status=None)
+    assert refusal.returncode and "without_use_fast_math" in refusal.stderr
