@@ -8,7 +8,7 @@ module stencil
     use, intrinsic :: iso_fortran_env, only: error_unit, output_unit
     implicit none
     private
-    public :: stencil_create, stencil_create_generated, stencil_destroy, stencil_grid
+    public :: stencil_create, stencil_create_generated, stencil_destroy, stencil_grid, stencil_field_slab
     public :: stencil_run, stencil_call, stencil_advance
     public :: stencil_get_parameter, stencil_set_parameter, stencil_read_field, stencil_write_field
 
@@ -24,6 +24,12 @@ module stencil
     type, bind(c) :: c_error
         integer(c_int) :: status
         character(kind=c_char) :: message(16384)
+    end type
+
+    type, bind(c) :: c_shape
+        integer(c_int) :: element, rank
+        integer(c_int64_t) :: extent(8)
+        integer(c_size_t) :: count
     end type
 
     type, bind(c) :: c_compile_options
@@ -45,8 +51,8 @@ module stencil
         integer(c_int) :: parameter_count = 0
         type(c_ptr) :: output_folder = c_null_ptr
         type(c_funptr) :: print = c_null_funptr, warn = c_null_funptr
-        type(c_ptr) :: context = c_null_ptr, stop = c_null_ptr
-        type(c_ptr) :: reserved(8) = c_null_ptr
+        type(c_ptr) :: context = c_null_ptr, stop = c_null_ptr, communicator = c_null_ptr
+        type(c_ptr) :: reserved(7) = c_null_ptr
     end type
 
     abstract interface
@@ -109,6 +115,22 @@ module stencil
             import
             type(c_ptr), value :: simulation
             integer(c_int64_t), intent(out) :: cells(3)
+        end function
+
+        integer(c_int) function c_slab(simulation, name, first, planes, error) bind(c, name="stencil_field_slab")
+            import
+            type(c_ptr), value :: simulation
+            character(kind=c_char), intent(in) :: name(*)
+            integer(c_int64_t), intent(out) :: first, planes
+            type(c_error), intent(out) :: error
+        end function
+
+        integer(c_int) function c_field_shape(simulation, name, shape, error) bind(c, name="stencil_field_shape")
+            import
+            type(c_ptr), value :: simulation
+            character(kind=c_char), intent(in) :: name(*)
+            type(c_shape), intent(out) :: shape
+            type(c_error), intent(out) :: error
         end function
 
         integer(c_int) function c_run(simulation, error) bind(c, name="stencil_run")
@@ -177,13 +199,15 @@ contains
         if (size(grid) > 3) counts(3) = -1
     end function
 
-    integer function create_with(create, simulation, source, backend, grid, threads, device) result(status)
+    integer function create_with(create, simulation, source, backend, grid, threads, device, comm) &
+            result(status)
         procedure(creating) :: create
         type(stencil_simulation), intent(inout) :: simulation
         type(c_ptr), intent(in) :: source
         character(*), intent(in), optional :: backend
-        integer, intent(in), optional :: grid(:), threads, device
+        integer, intent(in), optional :: grid(:), threads, device, comm
         character(64, kind=c_char), target :: name
+        integer(c_int), target :: communicator
         type(c_options) :: options
         type(c_error) :: error
         name = "auto"//c_null_char
@@ -193,16 +217,22 @@ contains
         options%warn = c_funloc(print_warning)
         if (present(threads)) options%threads = threads
         if (present(device)) options%device = device
+        if (present(comm)) then
+            communicator = comm
+            options%communicator = c_loc(communicator)
+        end if
         status = create(simulation%handle, source, options, error)
         status = reported(simulation, status, error)
     end function
 
-    ! Compiles the spec in the file `path`, opens a device and runs the initialisers.
-    integer function stencil_create(simulation, path, backend, grid, threads, device) result(status)
+    ! Compiles the spec in the file `path`, opens a device and runs the initialisers. The ranks of `comm`, an
+    ! MPI communicator's integer handle, share the grid in slabs.
+    integer function stencil_create(simulation, path, backend, grid, threads, device, comm) &
+            result(status)
         type(stencil_simulation), intent(out) :: simulation
         character(*), intent(in) :: path
         character(*), intent(in), optional :: backend
-        integer, intent(in), optional :: grid(:), threads, device
+        integer, intent(in), optional :: grid(:), threads, device, comm
         character(kind=c_char), pointer :: warning(:)
         type(c_error) :: error
         integer(c_int) :: i
@@ -214,17 +244,18 @@ contains
             call print_warning(c_null_ptr, warning)
             i = i + 1
         end do
-        status = create_with(c_create, simulation, simulation%program, backend, grid, threads, device)
+        status = create_with(c_create, simulation, simulation%program, backend, grid, threads, device, comm)
         if (status /= STENCIL_OK) call stencil_destroy(simulation)
     end function
 
     ! For the module that `stencilc gen --fortran` writes.
-    integer function stencil_create_generated(simulation, generated, backend, grid, threads, device) result(status)
+    integer function stencil_create_generated(simulation, generated, backend, grid, threads, device, comm) &
+            result(status)
         type(stencil_simulation), intent(out) :: simulation
         type(c_ptr), intent(in) :: generated
         character(*), intent(in), optional :: backend
-        integer, intent(in), optional :: grid(:), threads, device
-        status = create_with(c_create_generated, simulation, generated, backend, grid, threads, device)
+        integer, intent(in), optional :: grid(:), threads, device, comm
+        status = create_with(c_create_generated, simulation, generated, backend, grid, threads, device, comm)
     end function
 
     subroutine stencil_destroy(simulation)
@@ -242,6 +273,21 @@ contains
         integer(c_int64_t) :: cells(3)
         counts = 1
         if (c_grid(simulation%handle, cells) > 0) counts = int(cells)
+    end function
+
+    ! This rank holds the indices from `first` to `last` of a field's last axis, counted from 1.
+    integer function stencil_field_slab(simulation, name, first, last) result(status)
+        type(stencil_simulation), intent(inout) :: simulation
+        character(*), intent(in) :: name
+        integer, intent(out) :: first, last
+        integer(c_int64_t) :: before, planes
+        type(c_shape) :: shape
+        type(c_error) :: error
+        status = c_slab(simulation%handle, trim(name)//c_null_char, before, planes, error)
+        if (status == STENCIL_OK) status = c_field_shape(simulation%handle, trim(name)//c_null_char, shape, error)
+        if (reported(simulation, status, error) /= STENCIL_OK) return
+        first = int(before) + 1
+        last = int(before + shape%extent(1))
     end function
 
     ! The `run` block.

@@ -57,6 +57,12 @@ put 644 "$BUILD/packaged/libstencil.a" "$LIBDIR/libstencil.a"
 put 755 "$BUILD/libstencil.so" "$LIBDIR/libstencil.so.$VERSION"
 link "libstencil.so.$VERSION" "$LIBDIR/$SONAME"
 link "$SONAME" "$LIBDIR/libstencil.so"
+# The library looks for MPI's plug-ins beside itself, and the command in ../lib.
+for plugin in libstencil_openmpi.so libstencil_mpich.so; do
+    [ -e "$BUILD/$plugin" ] || [ "$action" = uninstall ] || continue
+    put 755 "$BUILD/$plugin" "$LIBDIR/$plugin"
+    put 755 "$BUILD/$plugin" "$PREFIX/lib/$plugin"
+done
 put_filled packaging/stencil.pc.in "$LIBDIR/pkgconfig"
 put_filled packaging/stencil-config.cmake.in "$LIBDIR/cmake/stencil"
 put_filled packaging/stencil-config-version.cmake.in "$LIBDIR/cmake/stencil"

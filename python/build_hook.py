@@ -18,6 +18,9 @@ class MakeHook(BuildHookInterface):
         built = Path(self.root, "build")
         build_data["force_include"][str(built / "libstencil.so")] = "stencilc/libstencil.so"
         build_data["shared_scripts"][str(built / "stencilc")] = "stencilc"
+        for plugin in built.glob("libstencil_*.so"):  # for MPI; the library and the command each look for it
+            build_data["force_include"][str(plugin)] = f"stencilc/{plugin.name}"
+            build_data["shared_data"][str(plugin)] = f"lib/{plugin.name}"
         # ctypes suits any Python, so only the platform is named.
         build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data["pure_python"] = False

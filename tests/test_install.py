@@ -162,10 +162,8 @@ def test_the_editors_know_every_reserved_word(box, shell, home):
     ].split()
     box.write("words.stencil", "\n".join([*words, "1.5e-3", "# remark", '"text"', "plain"]))
     groups = "map(range(1, line('$')), {_, at -> synIDattr(synID(at, 1, 1), 'name')})"
-    box.write(
-        "list.vim",
-        f"set rtp^={home}/usr/share/vim/vimfiles\nsyntax on\nedit words.stencil\ncall writefile({groups}, 'groups')\nq",
-    )
+    lines = (f"set rtp^={home}/usr/share/vim/vimfiles", "syntax on", "edit words.stencil")
+    box.write("list.vim", "\n".join((*lines, f"call writefile({groups}, 'groups')", "q")))
     *coloured, plain = shell("vim -N -u NONE -i NONE -es -S list.vim; cat groups").splitlines()
     assert all(group.startswith("stencil") for group in coloured) and plain == ""
 

@@ -53,7 +53,7 @@ def test_fields_and_parameters():
     sim.rate *= 2
     sim.advance(2)
     assert sim.T.tolist() == [[4, 6, 8, 10], [5, 7, 9, 11]] and (sim.rate, sim.twice) == (0.5, 0.5)
-    assert "rate" in dir(sim) and "4x2" in repr(sim)
+    assert "rate" in dir(sim) and "4x2" in repr(sim) and sim.slab("T") == slice(0, 2)
 
 
 @pytest.mark.parametrize(

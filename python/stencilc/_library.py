@@ -50,7 +50,8 @@ class Options(Structure):
         ("warn", LineCallback),
         ("context", c_void_p),
         ("stop", POINTER(c_int)),
-        ("reserved", c_void_p * 8),
+        ("communicator", POINTER(c_int)),
+        ("reserved", c_void_p * 7),
     ]
 
 
@@ -78,6 +79,7 @@ _FALLIBLE: dict[str, list[Any]] = {
     "call": [c_void_p, c_char_p, c_int64],
     "parameter_shape": [c_void_p, c_char_p, POINTER(Shape)],
     "field_shape": [c_void_p, c_char_p, POINTER(Shape)],
+    "field_slab": [c_void_p, c_char_p, POINTER(c_int64), POINTER(c_int64)],
     "get_parameter": [c_void_p, c_char_p, c_void_p, c_size_t],
     "set_parameter": [c_void_p, c_char_p, c_void_p, c_size_t],
     "read_field": [c_void_p, c_char_p, c_int, c_void_p, c_size_t],

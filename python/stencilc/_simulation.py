@@ -5,7 +5,7 @@ import operator
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from ctypes import byref, c_int64, pointer
+from ctypes import byref, c_int, c_int64, pointer
 from typing import Any, Literal
 
 import numpy as np
@@ -51,6 +51,7 @@ class Simulation:
 
     The spec is the file `path`, or `text`; then `path` only names it, and `use` and `load` start from there.
     The keywords are the options of `stencilc run`. A string in `set` is an expression of the language.
+    The ranks of `comm`, an mpi4py communicator, share the grid in slabs.
 
     Fields and parameters are attributes, and also items: `simulation.rate`, `simulation["T"]`. Reading
     one gives a copy that is read-only, so that a change to it cannot go unnoticed; assign to change it.
@@ -82,6 +83,7 @@ class Simulation:
         fuse: int = 0,
         output_folder: str | os.PathLike[str] | None = None,
         on_print: Callable[[str], object] = print,
+        comm: Any = None,
     ) -> None:
         if path is None and text is None:
             raise TypeError("Simulation needs a path or a text")
@@ -113,6 +115,7 @@ class Simulation:
             print=handle.callback(on_print),
             warn=handle.callback(self._warnings.append),
             stop=pointer(handle.stop),
+            communicator=None if comm is None else pointer(c_int(comm.py2f())),
         )
         self._run(library.stencil_create, byref(handle.simulation), handle.program, options)
         cells = (c_int64 * 3)()
@@ -188,6 +191,13 @@ class Simulation:
             raise BadInputError(f"a field can be read as bool, float32 or float64, not as {values.dtype}")
         self._call(library.stencil_read_field, field, DTYPES.index(values.dtype), values.ctypes, values.size)
         return values
+
+    def slab(self, field: str) -> slice:
+        """Which part of a field's first axis this rank holds."""
+        first, planes = c_int64(), c_int64()
+        self._call(library.stencil_field_slab, field, first, planes)
+        shape, _ = self._shape(library.stencil_field_shape, field)
+        return slice(first.value, first.value + (shape[0] if shape else 1))
 
     def view(self, field: str, component: int | Sequence[int] | None = None) -> View:
         """The memory of a field, or of one of its components, each of which lies apart."""
