@@ -48,6 +48,14 @@ def target_text(row: Row) -> str:
     return f"{row.target:g} × {unit}" + ("" if reached >= row.target else ", missed")
 
 
+def loss_text(row: Row) -> str:
+    """The default schedule may lose 5 % at most to one step a pass."""
+    if not row.updates_per_s or not row.one_step_updates_per_s or row.steps_per_pass == 1:
+        return ""
+    loss = 1 - row.updates_per_s / row.one_step_updates_per_s
+    return f"{loss:.0%} behind one step" if loss > 0.05 else ""
+
+
 def cells_of(row: Row) -> list[str]:
     counts = row.grid.split("x")
     is_even = len(counts) > 1 and len(set(counts)) == 1
@@ -61,7 +69,7 @@ def cells_of(row: Row) -> list[str]:
         figure(row.one_step_roof_ratio),
         peers_text(row),
         figure(row.peer_ratio),
-        target_text(row),
+        "; ".join(filter(None, [target_text(row), loss_text(row)])),
     ]
 
 
