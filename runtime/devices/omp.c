@@ -116,10 +116,14 @@ static bool omp_launch(Device *device, Launch *launch, Error *error) {
 
 static bool omp_launch_wavefront(Device *device, const Wavefront *wavefront, Error *error) {
     (void)error;
-    int64_t bytes = 0;
-    for (int stage = 0; stage < wavefront->pass->stages.count; stage++)
-        bytes += wavefront->stages[stage].bytes;
-    run(device, NULL, wavefront, bytes);
+    // On a small grid threads also pay for a second barrier and for the wedges, so they need more to share.
+    enum { DISCOUNT = 8 };
+    int64_t all = 0, largest = 0;
+    for (int stage = 0; stage < wavefront->pass->stages.count; stage++) {
+        all += wavefront->stages[stage].bytes;
+        largest = MAX(largest, wavefront->stages[stage].bytes);
+    }
+    run(device, NULL, wavefront, MAX(largest, all / DISCOUNT));
     return true;
 }
 

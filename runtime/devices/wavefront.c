@@ -155,7 +155,12 @@ void wavefront_run(const Wavefront *wavefront, int threads) {
         run_one_by_one(wavefront, threads);
         return;
     }
-#pragma omp parallel num_threads(threads) if (slabs > 1)
+    if (slabs == 1) { // even a parallel region of one thread makes a system call
+        run_slab(wavefront, (Span){0, wavefront->cells[march], periodic, -periodic});
+        if (periodic) run_slab(wavefront, (Span){0, 0, -1, 1});
+        return;
+    }
+#pragma omp parallel num_threads(threads)
     {
 #pragma omp for schedule(static, 1)
         for (int slab = 0; slab < slabs; slab++)
