@@ -5,7 +5,7 @@ PEERS = $(BUILD)/peers
 
 bench: $(BUILD)/stencilc $(PEERS)/installed.txt
 	$(TOOLS) $(PEERS)/bin/python3 -m bench $(BENCH)
-	$(if $(BENCH),,$(MAKE) bench-solvers)
+	$(if $(BENCH),,$(MAKE) -j1 -k bench-solvers bench-ranks)
 
 # JAX's CUDA libraries are gigabytes, so only a machine with NVIDIA's driver gets them.
 $(PEERS)/installed.txt: bench/requirements.txt | $(DEPS)

@@ -1,3 +1,6 @@
+# make bench-ranks   ranks against threads, and memory per rank; OPTIONS="--help" lists the options
+# make test-ranks    every example and more random specs, on 1 to 4 ranks with omp and opencl
+#
 # MPI is a plug-in, libstencil_openmpi.so or libstencil_mpich.so, which is loaded only under a launcher. One is built
 # with each compiler wrapper in MPICC: by default `mpicc`, and Debian's for the other MPI. `make MPICC=` builds none.
 MPICC ?= $(foreach wrapper,mpicc mpicc.openmpi mpicc.mpich,$(shell command -v $(wrapper)))
@@ -15,7 +18,14 @@ $(MPI_PLUGINS): $(BUILD)/libstencil_%.so: $(MPI_SOURCE) runtime/ranks/transport.
 	@mkdir -p $(@D)
 	$(call mpi_build,$(call mpi_wrapper,$*))
 
-.PHONY: bench-ranks tidy/$(MPI_SOURCE)
+.PHONY: bench-ranks test-ranks
+bench-ranks: $(BUILD)/stencilc
+	$(TOOLS) python3 -m bench.ranks $(OPTIONS)
+
+test-ranks: $(BUILD)/stencilc
+	STENCIL_TEST_ALL_RANKS=1 $(TOOLS) python3 -m pytest -q -n auto --maxprocesses 4 tests/test_rank_sweep.py $(TESTS)
+
+.PHONY: tidy/$(MPI_SOURCE)
 lint: tidy/$(MPI_SOURCE)
 tidy/$(MPI_SOURCE): | $(DEPS)
 	@report=$$(clang-tidy --quiet $(MPI_SOURCE) -- -std=c11 $(PREPROCESS) \

@@ -117,6 +117,14 @@ static bool slabs_are_thick_enough(const Planner *planner, const FusedPass *pass
            planner->cells[march];
 }
 
+// Ranks work out and send their halos' planes twice. The first few steps save enough to be worth more of
+// that.
+static bool halos_are_thin_enough(const Planner *planner, const FusedPass *pass) {
+    int march = planner->program->grid.dims - 1, planes_per_skew = pass->steps <= 4 ? 8 : 24;
+    return planner->target->limits.ranks <= 1 ||
+           (int64_t)planes_per_skew * last_skew(pass)[march] <= planner->cells[march];
+}
+
 // The depth that leaves the least traffic; of nearly equal ones, the shallowest.
 static int best_depth(const Planner *planner, double cache, FusedPass *pass, double *traffic) {
     int best = 0;
@@ -125,7 +133,9 @@ static int best_depth(const Planner *planner, double cache, FusedPass *pass, dou
          steps += steps < 8 ? 1 : steps / 4) {
         list_stages(planner, steps, pass);
         double left = fit_tile(planner, cache, pass);
-        if (slabs_are_thick_enough(planner, pass) && left < 0.95 * *traffic) best = steps, *traffic = left;
+        if (slabs_are_thick_enough(planner, pass) && halos_are_thin_enough(planner, pass) &&
+            left < 0.95 * *traffic)
+            best = steps, *traffic = left;
     }
     return best;
 }

@@ -1,0 +1,113 @@
+"""Ranks against threads on this machine's cores, and each rank's peak memory. A missed target fails."""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from bench.stencilc import ROOT, STENCILC, Report, grid_text
+
+CASES = {"heat3d": (512, 512, 512), "lbm3d": (256, 256, 256)}
+LEAST_RATIO = 0.9  # of two ranks to two threads
+MEMORY_GRID, MOST_MEMORY_RATIO = (512, 512, 512), 1.25  # a rank's share, over 1 / ranks
+# Runs a command, and adds its peak resident memory in KiB to a file.
+WATCHER = (
+    "import resource, subprocess, sys; status = subprocess.call(sys.argv[2:]); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=open(sys.argv[1], 'a')); sys.exit(status)"
+)
+
+
+class Runner:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.launcher = shlex.split(arguments.launcher)
+        self.seconds, self.shrink = arguments.seconds, arguments.shrink
+
+    def grid(self, cells: tuple[int, ...]) -> str:
+        return grid_text(tuple(count // self.shrink for count in cells))
+
+    def call(self, ranks: int, threads: int, *arguments: object, around: tuple[str, ...] = ()) -> Report:
+        options = ("--backend", "omp", "--threads", threads, "--json", "--quiet")
+        words = [str(word) for word in (*self.launcher, "-n", ranks, *around, STENCILC, *arguments, *options)]
+        done = subprocess.run(words, cwd=ROOT, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL, check=False)
+        if done.returncode != 0:
+            sys.exit(f"{shlex.join(words)} ended with status {done.returncode}")
+        return dict(json.loads(done.stdout))
+
+    def rate(self, name: str, ranks: int, threads: int) -> Report:
+        options = ("--grid", self.grid(CASES[name]), "--seconds", self.seconds)
+        return self.call(ranks, threads, "bench", f"bench/{name}.stencil", *options)
+
+    def peak_bytes(self, ranks: int, grid: str) -> int:
+        """Of the rank that took the most, over a few steps and a `write`."""
+        with tempfile.TemporaryDirectory() as name:
+            spec, peaks = Path(name, "heat.stencil"), Path(name, "peaks")
+            spec.write_text(
+                (ROOT / "bench/heat3d.stencil").read_text() + 'run { repeat 4 { step() }; write "T.npy" T }'
+            )
+            watcher = (sys.executable, "-S", "-c", WATCHER, str(peaks))
+            self.call(ranks, 1, "run", spec, "--grid", grid, "-o", name, around=watcher)
+            return 1024 * max(map(int, peaks.read_text().split()))
+
+
+def compare(runner: Runner, name: str, cores: int) -> bool:
+    """One rank of all the cores, against ranks of one thread and, on many cores, of several."""
+    threaded = runner.rate(name, 1, cores)
+    ratio = 0.0
+    for ranks in sorted({1, min(4, cores), cores}):
+        report = threaded if ranks == 1 else runner.rate(name, ranks, cores // ranks)
+        ratio = report["updates_per_s"] / threaded["updates_per_s"]
+        print(
+            f"{name} {grid_text(report['grid'])} on {report['device']}, {ranks:2} ranks of {cores // ranks:2} threads: "
+            f"{report['updates_per_s'] / 1e6:8.0f} M updates/s, {report['fuse']:2} steps a pass, ratio {ratio:.2f}",
+            flush=True,
+        )
+    return cores != 2 or ratio >= LEAST_RATIO
+
+
+def memory(runner: Runner) -> bool:
+    grid, ratios = runner.grid(MEMORY_GRID), []
+    whole = runner.peak_bytes(1, grid)
+    for ranks in (1, 2, 4, 8):
+        peak = whole if ranks == 1 else runner.peak_bytes(ranks, grid)
+        ratios.append(peak * ranks / whole)
+        print(
+            f"heat3d {grid}, {ranks} ranks: {peak / 1e6:6.0f} MB at most on one, {ratios[-1]:.2f} / ranks",
+            flush=True,
+        )
+    return max(ratios) <= MOST_MEMORY_RATIO
+
+
+def main() -> int:
+    cores = len(os.sched_getaffinity(0))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--launcher",
+        default="mpirun --oversubscribe --bind-to none" + " --allow-run-as-root" * (os.getuid() == 0),
+    )
+    parser.add_argument("--cores", type=int, nargs="*", default=sorted({2, cores} - {1}))
+    parser.add_argument("--cases", nargs="*", choices=[*CASES, "memory"], default=[*CASES, "memory"])
+    parser.add_argument("--seconds", type=float, default=3)
+    parser.add_argument(
+        "--shrink", type=int, choices=[1, 2, 4, 8], default=1, help="divides the sides; no target holds"
+    )
+    arguments = parser.parse_args()
+    runner = Runner(arguments)
+    missed = [
+        f"{name} on {count} cores"
+        for count in arguments.cores
+        for name in CASES
+        if name in arguments.cases and not compare(runner, name, count)
+    ]
+    if "memory" in arguments.cases and not memory(runner):
+        missed.append("memory")
+    if missed and arguments.shrink == 1:
+        sys.exit(f"missed the target of {' and '.join(missed)}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
