@@ -20,17 +20,17 @@ static bool is_wanted(const Options *options, const DeviceInfo *device, Dialect 
 
 static void recall(Cli *cli, const Cache *cache, const Subjects *subjects, Dialect dialect,
                    const DeviceInfo *device, Tuning *tuning) {
-    Text titles = {.arena = &cli->arena};
     TunedRecord record, found;
+    int before = tuning->schedules.count;
     VEC_EACH (subject, *subjects) {
         if (!memory_recall(cache, subject->hash, dialect, device, &record)) continue;
         found = record;
         VEC_PUSH(&cli->arena, tuning->schedules, record.schedule);
-        text_format(&titles, "%s%s", titles.length ? " and " : "", subject->title);
     }
-    if (titles.length)
-        console_note(&cli->console, "using what `tune` found on %s for %s; --untuned ignores it",
-                     found.device, text_string(&titles));
+    if (tuning->schedules.count > before)
+        console_note(&cli->console, "using %s from `tune` on %s; --untuned gives the default",
+                     phrase_count(tuning->schedules.count - before, "schedule", "schedules").text,
+                     found.device);
 }
 
 ScheduleRequest cli_schedule(Cli *cli, const Program *program, const DeviceInfo *device) {

@@ -82,7 +82,15 @@ static void add_result(const Tune *tune, const TuneResult *result) {
 
 static void print_result(const Tune *tune, const TuneResult *result) {
     console_clear(&tune->cli->console);
-    VEC_EACH (subject, result->subjects) printf("%s\n  %s\n", subject->title, summary_of(subject, result));
+    const Program *program = tune->request.program;
+    VEC_EACH (subject, result->subjects) {
+        const Site *site = &program->sites.items[subject->site];
+        int64_t cells[MAX_AXES];
+        for (int axis = 0; axis < MAX_AXES; axis++)
+            cells[axis] = level_cells(program, program->grid.known_cells, subject->level, axis);
+        printf("%s (%s:%d), on %s cells\n  %s\n", subject->title, site->file, site->line,
+               phrase_grid(cells, program->grid.dims).text, summary_of(subject, result));
+    }
     printf("\ndefault  %s updates/s\n", phrase_rate(tune->cells / result->default_seconds).text);
     printf("tuned    %s updates/s, %.2f times as fast\n",
            phrase_rate(tune->cells / result->tuned_seconds).text,

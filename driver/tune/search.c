@@ -43,8 +43,9 @@ static size_t own_bytes(const Climb *climb, const Candidate *candidate) {
 }
 
 static void note_best(Climb *climb, const Candidate *candidate) {
-    const FusedPass *pass = deepest_pass_at(candidate->code, climb->subject->first);
-    climb->depth = climb->subject->kernel < 0 && pass ? pass->steps : 1;
+    const Loop *loop = climb->subject->loop;
+    const FusedPass *pass = loop ? deepest_pass_at(candidate->code, loop->first) : NULL;
+    climb->depth = pass ? pass->steps : 1;
     climb->source_bytes = own_bytes(climb, candidate);
 }
 
@@ -149,7 +150,7 @@ static bool climb_to_top(void *context) {
     Climb *climb = context;
     const Trials *trials = climb->search->trials;
     Space space = {device_info(trials->bench.device)->dialect, trials->bench.program->grid.dims,
-                   climb->subject->kernel < 0, trials->fixed};
+                   climb->subject->loop != NULL, trials->fixed};
     add_to_batch(climb, *climb->best);
     empty_batch(&climb->batch);
     int moves = space_move_count(&space);

@@ -31,20 +31,22 @@ Subjects subjects_of(Arena *arena, const Program *program, const Routine *routin
         add_subject(arena, &subjects,
                     (Subject){.hash = subject_of_kernel(arena, program, kernel),
                               .title = arena_format(arena, "kernel %s", kernel->name),
-                              .kernel = k});
+                              .kernel = k,
+                              .site = kernel->site,
+                              .level = kernel->level});
     }
     Loops loops = loops_find(arena, program);
     VEC_EACH (loop, loops) {
         if (loop->obstacle || loop->most_steps < 2 || loop->first < first || loop->first > last) continue;
         add_subject(arena, &subjects,
                     (Subject){subject_of_loop(arena, program, loop), loop_title(arena, program, loop), -1,
-                              loop->first});
+                              loop, loop->site, program->kernels.items[loop->launches.items[0]].level});
     }
     return subjects;
 }
 
 const KernelCode *subject_code(const Subject *subject, const ProgramCode *code) {
     if (subject->kernel >= 0) return &code->kernels[subject->kernel];
-    const FusedPass *pass = deepest_pass_at(code, subject->first);
+    const FusedPass *pass = deepest_pass_at(code, subject->loop->first);
     return pass ? &pass->code : NULL;
 }

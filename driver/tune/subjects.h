@@ -7,7 +7,8 @@ typedef struct {
     uint64_t hash;
     const char *title; // "kernel step", "the loop over step"
     int kernel;        // -1 for a loop
-    int first;         // a loop's first instruction
+    const Loop *loop;  // NULL for a kernel
+    int site, level;
 } Subject;
 
 typedef VEC(Subject) Subjects;

@@ -10,8 +10,8 @@
 #include <math.h>
 
 enum { FINAL_ROUNDS = 3 };
-static const double least_share = 0.05; // of a step's traffic, for a kernel to be worth its time
-static const double loop_weight = 3;    // beside 1 for all the kernels
+static const double least_share = 0.05; // of a step's traffic, for a subject to be worth its time
+static const double loop_weight = 3;    // times the time that its kernels get
 static const double checked_bytes_per_second = 1e9;
 
 typedef struct {
@@ -52,23 +52,33 @@ static double *traffic_shares(const Tuner *tuner, const Statistics *before, cons
 }
 
 // Equal kernels are one subject, which has the traffic of them all.
+static double share_of(const Tuner *tuner, const Subject *subject, const double *shares,
+                       const uint64_t *hashes) {
+    double share = 0;
+    for (int k = 0; k < tuner->request->program->kernels.count; k++) {
+        bool belongs = hashes[k] == subject->hash;
+        for (int i = 0; subject->loop && i < subject->loop->launches.count; i++)
+            belongs |= hashes[k] == hashes[subject->loop->launches.items[i]];
+        share += belongs ? shares[k] : 0;
+    }
+    return share;
+}
+
 static void choose_subjects(Tuner *tuner, const double *shares) {
     const TuneRequest *request = tuner->request;
     const Program *program = request->program;
     const DeviceInfo *device = device_info(request->device);
+    uint64_t *hashes = ARENA_NEW(tuner->arena, uint64_t, program->kernels.count);
+    for (int k = 0; k < program->kernels.count; k++)
+        hashes[k] = subject_of_kernel(tuner->arena, program, &program->kernels.items[k]);
     Subjects all = subjects_of(tuner->arena, program, &program->routines.items[request->routine]);
-    double *weights = ARENA_NEW(tuner->arena, double, all.count);
-    for (int k = 0; k < program->kernels.count; k++) {
-        uint64_t hash = subject_of_kernel(tuner->arena, program, &program->kernels.items[k]);
-        VEC_EACH (subject, all) weights[subject - all.items] += subject->hash == hash ? shares[k] : 0;
-    }
     tuner->weights = ARENA_NEW(tuner->arena, double, all.count);
     VEC_EACH (subject, all) {
-        double weight = subject->kernel < 0 ? loop_weight : weights[subject - all.items];
-        if (weight < least_share) continue;
+        double share = share_of(tuner, subject, shares, hashes);
+        if (share < least_share) continue;
         TunedSchedule start = {subject->hash, device->dialect, device->limits, request->fixed};
-        if (subject->kernel < 0) start.request.fuse = 1;
-        tuner->weights[tuner->result->subjects.count] = weight;
+        if (subject->loop) start.request.fuse = 1;
+        tuner->weights[tuner->result->subjects.count] = subject->loop ? loop_weight * share : share;
         VEC_PUSH(tuner->arena, tuner->result->subjects, *subject);
         VEC_PUSH(tuner->arena, tuner->search.tuning.schedules, start);
     }
@@ -97,7 +107,7 @@ static bool search_loop(Tuner *tuner, const Subject *loop, ScheduleRequest *best
     if (!generate(tuner, &tuner->search.tuning, &codes[0])) return false;
     best->fuse = fixed_depth;
     search_subject(&tuner->search, loop, best, deadline);
-    if (fixed_depth || is_stopped(tuner)) return true;
+    if (fixed_depth || is_stopped(tuner) || clock_seconds() > tuner->deadline) return true;
     double seconds[2];
     if (!generate(tuner, &tuner->search.tuning, &codes[1]) || !compare(tuner, codes, seconds)) return false;
     if (seconds[0] < seconds[1]) *best = (ScheduleRequest){.fuse = 1};
@@ -112,7 +122,7 @@ static bool search_all(Tuner *tuner, double end) {
     for (int i = 0; i < subjects->count && !is_stopped(tuner); weight_left -= tuner->weights[i++]) {
         double now = clock_seconds(), deadline = now + (end - now) * tuner->weights[i] / weight_left;
         ScheduleRequest *best = &tuner->search.tuning.schedules.items[i].request;
-        if (subjects->items[i].kernel >= 0)
+        if (!subjects->items[i].loop)
             search_subject(&tuner->search, &subjects->items[i], best, deadline);
         else if (!search_loop(tuner, &subjects->items[i], best, deadline))
             return false;

@@ -68,11 +68,13 @@ static void take_room_of(const DeviceLimits *device, DeviceLimits *limits) {
 
 static Target tuned_for(uint64_t subject, Target target) {
     const Tuning *tuning = target.request.tuning;
+    bool needs_single_steps = target.request.fuse == 1;
     VEC_EACH (tuned, tuning->schedules) {
         if (tuned->subject != subject || tuned->dialect != target.dialect) continue;
         target.request = tuned->request;
         take_room_of(&tuned->limits, &target.limits);
     }
+    if (needs_single_steps) target.request.fuse = 1;
     return target;
 }
 
