@@ -45,14 +45,16 @@ module stencil
         type(c_ptr) :: backend = c_null_ptr
         logical(c_bool) :: has_device = .false.
         integer(c_int) :: device = 0, threads = 0
-        logical(c_bool) :: flush_subnormals = .false.
+        logical(c_bool) :: flush_subnormals = .false., allow_non_finite = .false.
+        integer(c_int) :: copies = 0
+        integer(c_int64_t) :: memory_bytes = 0
         integer(c_int64_t) :: grid(3) = 0
         type(c_ptr) :: parameters = c_null_ptr
         integer(c_int) :: parameter_count = 0
         type(c_ptr) :: output_folder = c_null_ptr
         type(c_funptr) :: print = c_null_funptr, warn = c_null_funptr
         type(c_ptr) :: context = c_null_ptr, stop = c_null_ptr, communicator = c_null_ptr
-        type(c_ptr) :: reserved(7) = c_null_ptr
+        type(c_ptr) :: reserved(8) = c_null_ptr
     end type
 
     abstract interface

@@ -87,7 +87,10 @@ typedef struct {
     int device;
     int threads;
     bool flush_subnormals;
-    int64_t grid[3]; // x first; where not 0, it replaces the spec's count
+    bool allow_non_finite; // as --allow-non-finite
+    int copies;            // as --copies: 1, 2, or 0 for two if they fit; a generated library has two
+    int64_t memory_bytes;  // as --memory; 0 for all
+    int64_t grid[3];       // x first; where not 0, it replaces the spec's count
     // These replace initialisers, so later initialisers follow from them.
     const stencil_parameter *parameters;
     int parameter_count;
@@ -100,7 +103,7 @@ typedef struct {
     // all make the same calls, except that each may ask for shapes and read as it likes. Only the first
     // prints.
     const int *communicator;
-    void *reserved[7];
+    void *reserved[8];
 } stencil_options;
 
 // Opens the device and runs the initialisers. The program must outlive the simulation.

@@ -103,6 +103,7 @@ def test_two_specs_in_one_program_give_the_bits_of_run(box):
     execute("gcc", *[f"{source.stem}.o" for source in sources], *LIBRARIES, "-o", "main", cwd=box.path)
     assert "evaluate_spec" not in execute("nm", box / "main").stdout
     execute("clang", *FLAGS, "-Iout", "-fsyntax-only", *sources, cwd=box.path)
+    execute("nvcc", "--Werror", "all-warnings", "-ptx", "out/flow.cu", cwd=box.path)
     execute("clang", "-xc++", *FLAGS, "-Iout", "-fsyntax-only", "main.c", cwd=box.path)
 
     same_flow = FLOW.replace("< 2", "< 2 or (ix == 12 and iy == 2)") + "    run { repeat 5 { step() } }\n"
@@ -134,6 +135,11 @@ def test_a_bad_spec_or_folder_writes_nothing(box):
     box.stencilc("gen", box.spec("grid 4\nfield u = v"), "-o", "out", status=2)
     assert not (box / "out").exists()
     assert "test.stencil" in box.stencilc("gen", box.spec(WAVE), "-o", "test.stencil/out", status=3).stderr
+    box.write("test_omp.c", "// mine")
+    assert "test_omp.c exists" in box.stencilc("gen", "test.stencil", status=2).stderr
+    assert not (box / "test.h").exists() and (box / "test_omp.c").read_text() == "// mine"
+    for options in ((), ("--standalone",), ("--standalone",), ("--fortran",), ("--fortran",)):
+        box.stencilc("gen", SPECS / "heat2d.stencil", *options)
 
 
 def test_main_makefile_and_depfile(box):

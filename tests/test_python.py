@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import os
+import re
 import sys
 import weakref
 
@@ -82,6 +83,8 @@ def test_fields_and_parameters():
         ),
         ("Simulation('missing.stencil')", stencilc.BadInputError, "missing.stencil"),
         ("simulation(grid=(0, 2))", stencilc.BadInputError, "from 1"),
+        ("simulation(memory_bytes=99)", stencilc.SystemFailureError, "memory"),
+        ("sim.T = np.nan; sim.run()", stencilc.WrongResultError, "non-finite"),
         ("simulation(device=9)", stencilc.SystemFailureError, "no device 9"),
         ("simulation(on_print=lambda line: 1 / 0).call('forever')", ZeroDivisionError, "division"),
     ],
@@ -89,6 +92,13 @@ def test_fields_and_parameters():
 def test_mistakes(action, kind, message):
     with pytest.raises(kind, match=message):
         exec(action, globals(), {"sim": simulation()})
+
+
+def test_a_field_may_be_allowed_to_hold_nan():
+    sim = simulation(allow_non_finite=True, copies=1)
+    sim.T = np.nan
+    sim.run()
+    assert np.isnan(sim.T).all()
 
 
 def test_ctrl_c_stops_a_run_and_it_can_go_on():
@@ -199,3 +209,11 @@ def test_the_structs_are_those_of_the_header(box):
             for fact in (*facts, f"sizeof(stencil_{name}) == {ctypes.sizeof(mirror)}")
         ]
     execute("gcc", "-fsyntax-only", f"-I{ROOT}/include", box.write("check.c", "\n".join(lines)))
+
+    fortran = execute(
+        "gfortran", "-fc-prototypes", "-fsyntax-only", ROOT / "include/stencil.f90", cwd=box.path
+    )
+    for name in ("compile_options", "options"):
+        members = re.search(rf"struct c_{name} {{(.*?)}}", fortran.stdout, re.DOTALL)[1]
+        wanted = [member for member, _ in getattr(_library, structs[name])._fields_]
+        assert re.findall(r"(\w+)(?:\[\d+\]|\)\(\))?;", members) == wanted

@@ -128,7 +128,7 @@ def test_bad_arguments_are_refused(box):
         }
         """,
     )
-    execute("gcc", *WARNINGS, "main.cpp", "2 d_omp.c", "2 d.f90", "-lgfortran", "-lm", cwd=box.path)
+    execute("gcc", *WARNINGS, "main.cpp", "2 d_omp.c", "2 d_kernels.f90", "-lgfortran", "-lm", cwd=box.path)
     lines = execute(box / "a.out").stdout.splitlines()
     for line, part in zip(
         lines, ("success", "no other axis", "null", "another argument", "table"), strict=True
@@ -152,6 +152,19 @@ def test_what_needs_the_runtime_is_named(box):
     )
     remark = "there is no function `initialise`, since it reads a file"
     assert remark in done.stderr and remark in (box / "test.h").read_text()
+
+
+def test_the_tuned_shape_is_taken(box):
+    spec, cache = (
+        box.spec("grid 9, 5 periodic Y; field u; kernel step { u += u[0, 1] }"),
+        {"XDG_CACHE_HOME": box / "cache"},
+    )
+    box.stencilc(
+        "tune", spec, "--backend", "opencl", "--schedule", "column", "--fuse", 1, "--budget", "1ms", env=cache
+    )
+    for options, shape in (((), "column"), (("--untuned",), "global")):
+        box.stencilc("gen", spec, "--standalone", *options, env=cache)
+        assert re.search(r"// (\w+): tiles", (box / "test_opencl.c").read_text())[1] == shape
 
 
 def test_clang_has_no_warnings(box):

@@ -8,6 +8,8 @@ TEST_PACKAGES="g++ clang clang-format clang-tidy libomp-dev locales ocl-icd-open
     gfortran cmake pkg-config groff-base vim
     python3 python3-venv libmpich-dev mpich"
 NVRTC_WHEEL="nvidia-cuda-nvrtc-cu12==12.9.86"
+NVCC_WHEELS="nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cuda-crt==13.0.88 nvidia-cuda-runtime==13.0.96
+    nvidia-cuda-cccl==13.0.85"
 
 install_packages() {
     if ! command -v apt-get >/dev/null; then
@@ -53,10 +55,20 @@ install_nvrtc() {
     (cd .venv && ln -sfn lib/python3*/site-packages/nvidia/cuda_nvrtc/lib nvrtc)
 }
 
+# nvcc finds its other parts from where it lies, so a link to it would not do.
+install_nvcc() {
+    if command -v nvcc >/dev/null || [ -e .venv/bin/nvcc ]; then return 0; fi
+    echo "Installing nvcc in .venv"
+    pip_install $NVCC_WHEELS
+    printf '#!/bin/sh\nexec "%s" "$@"\n' "$PWD"/.venv/lib/python3*/site-packages/nvidia/cu13/bin/nvcc >.venv/bin/nvcc
+    chmod +x .venv/bin/nvcc
+}
+
 if [ "$1" = build ]; then
     install_packages $BUILD_PACKAGES
 else
     install_packages $BUILD_PACKAGES $TEST_PACKAGES
     install_python_tools
     install_nvrtc
+    install_nvcc
 fi

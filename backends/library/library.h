@@ -6,7 +6,7 @@
 
 typedef struct {
     bool dialects[DIALECT_COUNT];
-    ScheduleRequest schedules[DIALECT_COUNT];
+    ScheduleRequest schedule;
     bool with_main, with_fortran, for_ranks;
 } LibraryRequest;
 

@@ -5,6 +5,7 @@
 #include "core/identifier.h"
 #include "core/integer.h"
 #include "gen/schedule/traits.h"
+#include "gen/schedule/tuning.h"
 
 enum { ROWS_WITHOUT_PACKS = 4 };
 
@@ -70,7 +71,8 @@ static bool add_kernel(const Generator *generator, const Kernel *kernel, BareKer
     if (bare->general.code.entry || kernel->stores.count + kernel->reductions.count == 0) return true;
     Chain chain = chain_of_kernel(arena, program, kernel);
     Schedule schedule;
-    if (!schedule_choose(arena, &chain, &generator->target, &schedule, generator->error)) return false;
+    Target tuned = tuning_for_kernel(arena, program, kernel, &generator->target);
+    if (!schedule_choose(arena, &chain, &tuned, &schedule, generator->error)) return false;
     generator->result->reduces |= kernel->reductions.count && !kernel->kept_axes;
     bool on_host = generator->target.dialect == DIALECT_OMP;
     if (!on_host && kernel->stores.count) return add_gpu_variants(generator, &chain, schedule, bare);
@@ -80,7 +82,7 @@ static bool add_kernel(const Generator *generator, const Kernel *kernel, BareKer
     VEC_EACH (parameter, bare->general.code.parameters)
         if (parameter->kind == PARAMETER_ARRAY)
             bare->cell_bytes += storage_bytes(program->arrays.items[parameter->ref].storage);
-    if (kernel->stores.count && !generator->target.request.tile[1]) {
+    if (kernel->stores.count && !tuned.request.tile[1]) {
         Traits traits = traits_of(&chain);
         bare->plane_bytes = traits.plane_bytes;
         bare->radius = traits.radius;
@@ -99,7 +101,7 @@ bool bare_kernels_generate(const Interface *interface, Dialect dialect, const Li
     if (dialect == DIALECT_OMP) template_fill(&result->unit.functions, "standalone/bare.c", NULL);
     Generator generator = {
         interface,
-        {.dialect = dialect, .limits = code_default_limits(dialect), .request = request->schedules[dialect]},
+        {.dialect = dialect, .limits = code_default_limits(dialect), .request = request->schedule},
         result,
         error};
     VEC_EACH (procedure, interface->procedures)

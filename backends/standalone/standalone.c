@@ -120,6 +120,6 @@ bool standalone_generate(Arena *arena, Program *program, const LibraryRequest *r
         library_add(arena, library, program->name, endings[dialect],
                     source_text(&interface, header, &kernels));
     }
-    library_add(arena, library, program->name, ".f90", standalone_module(&interface, request));
+    library_add(arena, library, program->name, "_kernels.f90", standalone_module(&interface, request));
     return true;
 }

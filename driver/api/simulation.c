@@ -36,14 +36,20 @@ static Device *open_device(const stencil_program *program, const stencil_options
                              .has_number = options->has_device,
                              .number = options->device,
                              .threads = options->threads,
+                             .copies = options->copies,
+                             .memory_bytes = options->memory_bytes,
                              .flush_subnormals = options->flush_subnormals};
     if (options->backend && !backend_from_name(options->backend, &request.backend)) {
         error_set(error, STATUS_BAD_INPUT, "the back end is auto, ref, omp, cuda or opencl, not `%s`",
                   options->backend);
         return NULL;
     }
-    if (options->threads < 0 || options->device < 0) {
-        error_set(error, STATUS_BAD_INPUT, "neither threads nor device may be negative");
+    if (options->threads < 0 || options->device < 0 || options->memory_bytes < 0) {
+        error_set(error, STATUS_BAD_INPUT, "none of threads, device and memory_bytes may be negative");
+        return NULL;
+    }
+    if (options->copies != 0 && options->copies != 2 && (options->copies != 1 || !program->generate)) {
+        error_set(error, STATUS_BAD_INPUT, "copies is 0 or 2, or 1 for a spec that is compiled at run time");
         return NULL;
     }
     if (program->generate || request.backend == BACKEND_REF) return device_open(&request, error);
@@ -65,8 +71,11 @@ static bool read_options(const Creation *creation, SimulationOptions *settings) 
     const stencil_options *options = creation->options;
     const Program *program = creation->program->program;
     Arena *arena = &creation->handle->arena;
-    *settings = (SimulationOptions){
-        .context = options->context, .print = options->print, .warn = options->warn, .stop = options->stop};
+    *settings = (SimulationOptions){.context = options->context,
+                                    .print = options->print,
+                                    .warn = options->warn,
+                                    .allow_non_finite = options->allow_non_finite,
+                                    .stop = options->stop};
     share_among_ranks(creation->handle, settings);
     if (options->output_folder) settings->output_folder = arena_format(arena, "%s", options->output_folder);
     for (int axis = 0; axis < MAX_AXES; axis++) {

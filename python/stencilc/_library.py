@@ -42,6 +42,9 @@ class Options(Structure):
         ("device", c_int),
         ("threads", c_int),
         ("flush_subnormals", c_bool),
+        ("allow_non_finite", c_bool),
+        ("copies", c_int),
+        ("memory_bytes", c_int64),
         ("grid", c_int64 * 3),
         ("parameters", c_void_p),
         ("parameter_count", c_int),
@@ -51,7 +54,7 @@ class Options(Structure):
         ("context", c_void_p),
         ("stop", POINTER(c_int)),
         ("communicator", POINTER(c_int)),
-        ("reserved", c_void_p * 7),
+        ("reserved", c_void_p * 8),
     ]
 
 

@@ -14,11 +14,11 @@ in_cpp: main.cpp
 	c++ $(FLAGS) -o $@ $< `pkg-config --libs stencil`
 
 in_fortran: main.f90 plate.o
-	gfortran $(FLAGS) -o $@ `pkg-config --variable=fortran_module stencil` plate.f90 $^ plate_omp.o `pkg-config --libs stencil`
+	gfortran $(FLAGS) -o $@ `pkg-config --variable=fortran_module stencil` plate_library.f90 $^ plate_omp.o `pkg-config --libs stencil`
 
 bare: bare.f90 plate.stencil
 	$(STENCILC) gen plate.stencil --standalone -o kernels
-	gfortran $(FLAGS) -o $@ kernels/plate.f90 kernels/plate_omp.c $<
+	gfortran $(FLAGS) -o $@ kernels/plate_kernels.f90 kernels/plate_omp.c $<
 
 library.txt:
 	echo `pkg-config --variable=libdir stencil`/libstencil.so.0 >$@
