@@ -48,6 +48,18 @@ static Function lower_on_gpu(Arena *arena, const Chain *chain, const Schedule *s
     return lower_tiles(arena, routes);
 }
 
+static Function lower_chain_on_host(Arena *arena, const Chain *chain, const Schedule *schedule,
+                                    KernelCode *code) {
+    Blocks *blocks = ARENA_NEW(arena, Blocks, 1);
+    *blocks = blocks_plan(arena, chain, schedule);
+    code->shape = "blocks";
+    code->shared_bytes = (int)blocks->bytes;
+    code->summary = arena_format(
+        arena, "blocks: %d steps in a pass, over %d rows of %d planes, with %d KiB of rings a thread",
+        chain->steps, schedule->tile[1], schedule->tile[2], code->shared_bytes >> 10);
+    return lower_blocks(arena, blocks);
+}
+
 static Function lower(Arena *arena, const Chain *chain, const Schedule *schedule, Dialect dialect,
                       KernelCode *code) {
     int reductions = chain->stages.items[0].kernel->reductions.count;
@@ -58,6 +70,7 @@ static Function lower(Arena *arena, const Chain *chain, const Schedule *schedule
         return lower_reduction(arena, chain, schedule, dialect == DIALECT_OMP);
     }
     if (dialect != DIALECT_OMP) return lower_on_gpu(arena, chain, schedule, code);
+    if (chain->stages.count > 1) return lower_chain_on_host(arena, chain, schedule, code);
     code->shape = "rows";
     code->summary =
         schedule->tile[1] == MAX_CELLS_PER_AXIS || chain->program->grid.dims < 3

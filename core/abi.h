@@ -65,6 +65,7 @@ typedef enum {
     PARAMETER_WINDOW_FIRST,  // i32: of level `ref`
     PARAMETER_WINDOW_PLANES, // i32
     PARAMETER_ARRAY_START,   // i64, OpenCL: the element of its buffer at which array `ref` starts
+    PARAMETER_RINGS, // pointer, CPU: the thread's own KernelCode.shared_bytes, as elements of storage `ref`
 } ParameterKind;
 
 typedef struct {
@@ -98,8 +99,8 @@ typedef struct {
     VEC(KernelParameter) parameters;
     int tile[MAX_AXES];
     int group[MAX_AXES]; // GPU: threads
-    int shared_bytes;    // CUDA: dynamic shared memory
-    const char *shape;   // "global", "column", "shared", "rows" (CPU) or "reduce"
+    int shared_bytes;    // CUDA: dynamic shared memory. CPU: a thread's rings
+    const char *shape;   // "global", "column", "shared", "reduce"; on the CPU "rows" or "blocks"
     const char *summary; // the schedule in words
 } KernelCode;
 
@@ -107,7 +108,7 @@ typedef struct {
 
 typedef struct {
     int kernel;
-    int skew[MAX_AXES]; // CPU: how many cells it stays behind the first stage
+    int skew[MAX_AXES]; // in a wavefront: how many cells it stays behind the first stage
 } PassStage;
 
 // Several steps of a loop in one pass through memory. The plan still describes single steps: while enough of
@@ -117,10 +118,10 @@ typedef struct {
     int counter; // the slot that counts a `repeat` down, or -1 for a routine that is run many times
     int steps, launches;
     VEC(PassStage) stages; // the steps' launches that store anything, in order
-    // GPU: one launch over the whole grid. CPU: it has no entry, and `tile` is the wavefront's.
+    // One launch over the whole grid. A CPU's wavefront has no entry, and only its `tile`.
     KernelCode code;
     int least_cells[MAX_AXES]; // GPU: on a thinner grid the pass cannot be used
-    VEC(Swap) swaps;           // GPU: in place of those of the steps' kernels
+    VEC(Swap) swaps;           // with an entry: in place of those of the steps' kernels
 } FusedPass;
 
 // What became of a loop, for `explain`.

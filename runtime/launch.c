@@ -166,6 +166,7 @@ void launch_set_parameter(const Simulation *simulation, const Launch *launch, Ke
     case PARAMETER_ARRAY:
     case PARAMETER_ARRAY_START:
     case PARAMETER_PARTIALS:
+    case PARAMETER_RINGS:
     case PARAMETER_FIRST_TILE: break; // set at each launch
     }
 }

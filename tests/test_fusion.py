@@ -21,6 +21,21 @@ class Case:
 
 
 CASES = {
+    "renamed_field_in_a_rule_3d": Case(
+        (37, 11, 9),
+        """
+        periodic Y
+        field u : f32, old : f32, half : f16
+        boundary u { faces: old[-outward] }
+        kernel step {
+          let mean = (u[1, 0, 0] + u[-1, 1, 0] + u[0, -1, 1] + u[0, 0, -1] + half[0, 1, 0]) / 5
+          u, old, half = mean, u, u - old
+          }
+        """,
+        {"u": None, "old": None, "half": None},
+        depths=(3, 2),
+        tiles=("16x4x4",),
+    ),
     "links_1d": Case(
         (1031,),
         """
@@ -144,7 +159,8 @@ def schedules(case, backend, on_gpu):
     """(depth, other options). Each is a kernel to compile on OpenCL, so PoCL gets only a few."""
     tiled = [(depth, ("--tile", tile)) for tile in (*case.tiles, "auto") for depth in case.depths]
     if backend.name == "omp":
-        return tiled
+        blocks = (min(case.depths), ("--schedule", "shared", "--tile", "64x4x5"))
+        return tiled + [blocks] * (len(case.grid) == 3)
     patched = [(case.depths[0], ("--patch", patch)) for patch in case.patches]
     single = [(1, ("--schedule", shape, "--tile", case.tiles[0])) for shape in SHAPES]
     return tiled + patched + single if on_gpu else tiled[:1] + patched[:1]
@@ -211,3 +227,12 @@ def test_explain_says_why_a_loop_is_not_fused(box, body, reason):
     assert depths == {"repeat": 1, "routine": 2} and reason in loops[0]["summary"]
     note = box.run(spec, "--backend", "omp", "--fuse", 2).stderr
     assert "test.stencil:6: note: --fuse 2 cannot be met here" in note and reason in note
+
+
+def test_a_large_lattice_on_the_cpu_is_fused_in_blocks(box):
+    spec = box.spec(spec_of(CASES["masked_lattice_3d"]))
+    for options in (("--grid", "192x192x192"), ("--schedule", "shared", "--fuse", 2)):
+        loops = box.stencilc("explain", spec, "--json", "--backend", "omp", "--threads", 2, *options).json[
+            "loops"
+        ]
+        assert loops[0]["summary"].startswith("blocks: ")

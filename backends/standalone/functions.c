@@ -149,7 +149,8 @@ static const char *argument_text(Writer *writer, const Launching *launching, con
                             launching->bare->plane_bytes, launching->bare->radius);
     case PARAMETER_WINDOW_FIRST:
     case PARAMETER_WINDOW_PLANES:
-    case PARAMETER_ARRAY_START: break; // only ranks have these
+    case PARAMETER_ARRAY_START:
+    case PARAMETER_RINGS: break; // only ranks and fused passes have these
     }
     return "sc_not_for_standalone_kernels";
 }

@@ -112,6 +112,11 @@ Expr *frame_partials(Frame *frame) {
     return parameter(frame, (KernelParameter){.kind = PARAMETER_PARTIALS}, type, "partials");
 }
 
+Expr *frame_rings(Frame *frame, Storage storage) {
+    ValueType type = {.form = FORM_POINTER, .storage = storage, .writable = true};
+    return parameter(frame, (KernelParameter){.kind = PARAMETER_RINGS, .ref = storage}, type, "rings");
+}
+
 // Stages that run the same kernel with the same scalars share their parameters.
 static int first_alike(const Frame *frame, int stage) {
     return frame->chain->stages.items[stage].shares_scalars_with;

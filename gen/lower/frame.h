@@ -23,6 +23,7 @@ Expr *frame_count(Frame *frame, ParameterKind kind, int axis);
 Expr *frame_cells(Frame *frame, int level, int axis);
 Expr *frame_array(Frame *frame, int array);
 Expr *frame_partials(Frame *frame);
+Expr *frame_rings(Frame *frame, Storage storage);
 Expr *frame_argument(Frame *frame, int stage, const Node *argument);
 Expr *frame_box(Frame *frame, int stage, int axis, bool high);
 

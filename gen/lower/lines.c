@@ -262,9 +262,11 @@ void stage_store(Thread *thread, int stage, Expr **const *values) {
     const Position *at = &thread->position;
     int march = thread->routes->march, layout = of->kernel->stores.items[0].into;
     Expr *index[MAX_AXES] = {at->first[0], at->first[1], at->first[2]}, *own_plane = tree_flag(b, true);
-    if (march != NO_MARCH) index[march] = tree_plus(b, thread->plane, -thread->routes->stages[stage].lag);
-    if (frame->chain->stages.count > 1)
-        own_plane = tree_within(b, index[march], at->low[march], at->high[march]);
+    if (march != NO_MARCH) {
+        index[march] = tree_plus(b, thread->plane, -thread->routes->stages[stage].lag);
+        if (frame->chain->stages.count > 1)
+            own_plane = tree_within(b, index[march], at->low[march], at->high[march]);
+    }
     for (int row = 0; row < frame->schedule->patch[1]; row++) {
         Scope stores = tree_if(b, tree_and(b, own_plane, at->stores_row[row]));
         Expr *offset = tree_add(b, frame_span(frame, layout, 2, index[2]),

@@ -59,10 +59,10 @@ static ValueType lanes_of(const Array *array) {
 }
 
 // Consecutive cells of a row, from `x` on. Unless they are `within` it, they may lie beyond its ends.
-static Expr *load_run(Frame *frame, int array, Expr *start, Expr *x, bool within, bool may_wrap) {
+static Expr *load_run(Frame *frame, int array, RowPlace row, Expr *x, bool within, bool may_wrap) {
     Builder *b = &frame->builder;
     const Array *of = &frame->program->arrays.items[array];
-    Expr *pointer = frame_array(frame, array), *cells = frame_cells(frame, of->level, 0);
+    Expr *pointer = row.pointer, *start = row.start, *cells = frame_cells(frame, of->level, 0);
     bool wraps = !within && may_wrap && frame->program->grid.periodic[0];
     x = frame_from_window(frame, array, 0, x);
     if (frame->schedule->bare_arrays && !within) {
@@ -75,41 +75,54 @@ static Expr *load_run(Frame *frame, int array, Expr *start, Expr *x, bool within
 }
 
 // From the next level up or down, lanes are picked out of whole vectors. Any other read is a gather.
-static Expr *load_mapped(Cell *cell, int array, Expr *start, AxisMap map) {
+static Expr *load_mapped(Cell *cell, int array, RowPlace row, AxisMap map) {
     Frame *frame = cell->frame;
     Builder *b = &frame->builder;
     const Array *of = &frame->program->arrays.items[array];
     if (map.scale * map.divisor != 2 || abs(map.offset) > ROW_MULTIPLE || of->storage == STORAGE_TRUTH) {
         Expr *indices = frame_inside(frame, frame_map(frame, cell_lanes(cell, 0), map), of->level, 0);
-        return TREE_CALL(b, CALL_GATHER, lanes_of(of), frame_array(frame, array), start,
+        return TREE_CALL(b, CALL_GATHER, lanes_of(of), row.pointer, row.start,
                          tree_lanes(b, frame_in_window(frame, array, 0, indices)));
     }
     Expr *x = frame_map(frame, cell->index[0], map);
     bool may_wrap = map.offset < 0 || map.offset >= map.scale;
-    Expr *first = load_run(frame, array, start, x, false, may_wrap);
+    Expr *first = load_run(frame, array, row, x, false, may_wrap);
     if (map.divisor == 2)
         return TREE_CALL(b, CALL_DOUBLED_LANES, lanes_of(of), first,
                          tree_plus(b, cell->index[0], map.offset));
-    Expr *second = load_run(frame, array, start, tree_add(b, x, row_lanes(frame)), false, may_wrap);
+    Expr *second = load_run(frame, array, row, tree_add(b, x, row_lanes(frame)), false, may_wrap);
     return TREE_CALL(b, CALL_EVEN_LANES, lanes_of(of), first, second);
+}
+
+static const Stage *stage_of(const Row *row) {
+    return &row->frame->chain->stages.items[row->stage];
+}
+
+static bool is_in_memory(const Row *row, int stream) {
+    return row->frame->chain->streams.items[stream].producer == FROM_MEMORY;
+}
+
+static RowPlace place_of(Row *row, int stream, const AxisMap at[MAX_AXES]) {
+    if (!is_in_memory(row, stream)) return row->find_result(row, stream, at);
+    int array = row->frame->chain->streams.items[stream].array;
+    return (RowPlace){frame_array(row->frame, array), start_at(row, array, at)};
 }
 
 static Expr *load_vector(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
     Frame *frame = cell->frame;
     Builder *b = &frame->builder;
-    Expr *start = start_at(cell->visitor, array, at);
-    if (at[0].scale != 1 || at[0].divisor != 1) return load_mapped(cell, array, start, at[0]);
+    RowPlace row = place_of(cell->visitor, stage_of(cell->visitor)->stream_of[array], at);
+    if (at[0].scale != 1 || at[0].divisor != 1) return load_mapped(cell, array, row, at[0]);
     Expr *x = tree_plus(b, cell->index[0], at[0].offset);
     bool is_checked = frame->schedule->bare_arrays || frame->program->grid.periodic[0];
     if (!cell->calm[0] && !is_checked && abs(at[0].offset) > SAFE_OVERHANG)
         x = tree_min(b, tree_max(b, x, tree_count(b, -ROW_MULTIPLE)),
                      frame_cells(frame, frame->program->arrays.items[array].level, 0));
-    return load_run(frame, array, start, x, cell->calm[0], at[0].offset != 0);
+    return load_run(frame, array, row, x, cell->calm[0], at[0].offset != 0);
 }
 
 static void declare_starts(Row *row, const Stage *stage) {
-    VEC_EACH (read, stage->reads)
-        start_at(row, row->frame->chain->streams.items[read->stream].array, read->at);
+    VEC_EACH (read, stage->reads) place_of(row, read->stream, read->at);
     VEC_EACH (store, stage->kernel->stores) row_start(row, store->into);
 }
 
@@ -124,10 +137,12 @@ static void prefetch(Row *row, const Stage *stage, Expr *x) {
                 first = read;
         }
         if (!first || !is_stencil_read(row->frame->chain, footprint->array, first->at)) continue;
-        tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID),
-                             frame_array(row->frame, footprint->array),
-                             tree_add(b, start_at(row, footprint->array, first->at),
-                                      frame_from_window(row->frame, footprint->array, 0, x))));
+        int stream = stage->stream_of[footprint->array];
+        if (!is_in_memory(row, stream)) continue;
+        int array = row->frame->chain->streams.items[stream].array;
+        tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), frame_array(row->frame, array),
+                             tree_add(b, start_at(row, array, first->at),
+                                      frame_from_window(row->frame, array, 0, x))));
     }
 }
 
@@ -143,14 +158,15 @@ static void calm_stretch(Row *row, const Stage *stage, Expr **from, Expr **to) {
             calm = tree_and(b, calm,
                             tree_within(b, index, tree_count(b, stage->faces.low[axis]),
                                         tree_plus(b, cells, -stage->faces.high[axis])));
-        if (boxed) calm = tree_and(b, calm, frame_box_holds(frame, 0, axis, index, tree_plus(b, index, 1)));
+        if (boxed)
+            calm = tree_and(b, calm, frame_box_holds(frame, row->stage, axis, index, tree_plus(b, index, 1)));
     }
     *from = tree_max(b, row->low, tree_count(b, stage->reach.low[0]));
     *to = tree_min(b, row->high,
                    tree_plus(b, frame_cells(frame, frame->chain->level, 0), -stage->reach.high[0]));
     if (boxed && kernel_has_box(stage->kernel, 0)) {
-        *from = tree_max(b, *from, frame_box(frame, 0, 0, false));
-        *to = tree_min(b, *to, frame_box(frame, 0, 0, true));
+        *from = tree_max(b, *from, frame_box(frame, row->stage, 0, false));
+        *to = tree_min(b, *to, frame_box(frame, row->stage, 0, true));
     }
     *from = tree_let(b, "calm_from", *from);
     *to = tree_let(b, "calm_to", tree_op(b, OP_SELECT, calm, *to, tree_count(b, 0)));
@@ -163,7 +179,11 @@ static void break_if(Builder *b, Expr *condition) {
 }
 
 static Cell cell_at(Row *row, Expr *x) {
-    return (Cell){.frame = row->frame, .index = {x, row->y, row->z}, .load = load_vector, .visitor = row};
+    return (Cell){.frame = row->frame,
+                  .stage = row->stage,
+                  .index = {x, row->y, row->z},
+                  .load = load_vector,
+                  .visitor = row};
 }
 
 static void emit_calm_loop(Row *row, const Stage *stage, Expr *x, Expr *to) {
@@ -185,7 +205,7 @@ static void emit_calm_loops(Row *row, const Stage *stage, Expr *x, Expr *from, E
     Builder *b = &row->frame->builder;
     Expr *streaming = row->streaming;
     Scope started = tree_if(b, tree_at_most(b, from, x));
-    if (stage->kernel->stores.count > FEW_STORES) {
+    if (streaming && stage->kernel->stores.count > FEW_STORES) {
         Scope streams = tree_if(b, streaming);
         row->streaming = tree_flag(b, true);
         emit_calm_loop(row, stage, x, to);
@@ -223,7 +243,7 @@ static Expr *first_x(Row *row, const Kernel *kernel) {
 
 void row_emit(Row *row) {
     Builder *b = &row->frame->builder;
-    const Stage *stage = &row->frame->chain->stages.items[0];
+    const Stage *stage = stage_of(row);
     declare_starts(row, stage);
     Expr *from, *to, *lanes = row_lanes(row->frame);
     calm_stretch(row, stage, &from, &to);

@@ -26,7 +26,8 @@ static Expr *load_in_patch(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
         if (route == ROUTE_LINE) return line_register(thread, place);
         if (route != ROUTE_DIRECT) return exchange_value(thread, place);
     }
-    return cell_load_direct(cell, array, at);
+    // After a rename such as `old = u`, the values still lie in the other array.
+    return cell_load_direct(cell, cell->frame->chain->streams.items[stage->stream_of[array]].array, at);
 }
 
 static Expr *cell_index(Thread *thread, int stage, int axis, int in_patch) {

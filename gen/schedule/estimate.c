@@ -24,7 +24,9 @@ int estimate_registers(const Routes *routes) {
 }
 
 int estimate_resident_threads(int registers) {
-    return registers > MOST_REGISTERS ? 0 : REGISTERS_PER_LANE / registers * SCHEDULERS * WARP_LANES;
+    return registers > MOST_REGISTERS
+               ? 0
+               : REGISTERS_PER_LANE / (int)most(registers, 1) * SCHEDULERS * WARP_LANES;
 }
 
 // For one cell and step. A thread with one cell shares no addresses, loads or exchanges between cells.
@@ -48,7 +50,8 @@ double estimate_nanoseconds(const Routes *routes, const Traits *traits, const De
     double groups = 1;
     for (int axis = 0; axis < MAX_AXES; axis++) groups *= (double)ceil_div(traits->cells[axis], tile[axis]);
     int warps = (int)ceil_div(routes_thread_count(routes), WARP_LANES);
-    double resident = fmax(estimate_resident_threads(estimate_registers(routes)) / WARP_LANES / warps, 1);
+    int fitting = estimate_resident_threads(estimate_registers(routes)) / WARP_LANES / warps;
+    double resident = fmax(fitting, 1);
     double turns = tile[routes->march] + routes->last_turn - routes->first_turn + 1;
     double each = turns * routes->chain->steps * routes_patch_cells(routes) *
                   instructions(routes->chain, traits, routes->one_cell);

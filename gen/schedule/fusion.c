@@ -2,14 +2,14 @@
 
 #include "core/integer.h"
 #include "core/layout.h"
+#include "gen/schedule/blocks.h"
 #include "gen/schedule/estimate.h"
 #include "gen/schedule/tiling.h"
-
 #include "gen/schedule/wavefront.h"
 
 #include <math.h>
 
-enum { MOST_STAGES = 64, DEEPEST_UNASKED = 32, MOST_NODES = 2000 };
+enum { MOST_STAGES = 64, DEEPEST_UNASKED = 32, DEEPEST_BLOCKS = 4, MOST_NODES = 2000 };
 
 typedef struct {
     Arena *arena;
@@ -23,6 +23,62 @@ static FusedPass pass_of(const Loop *loop, int steps) {
                        .counter = loop->counter,
                        .steps = steps,
                        .launches = steps * loop->launches.count};
+}
+
+static bool has_room(const Fuser *fuser) {
+    const Program *program = fuser->program;
+    double bytes = 0;
+    for (int array = 0; array < program->arrays.count; array++) {
+        const Array *of = &program->arrays.items[array];
+        if (of->field >= 0 && program->fields.items[of->field].role == FIELD_TEMPORARY) continue;
+        bytes += (double)layout_of(program, program->grid.known_cells, array).elements *
+                 storage_bytes(of->storage);
+    }
+    return fuser->target->limits.memory_bytes == 0 ||
+           bytes < 0.9 * (double)fuser->target->limits.memory_bytes;
+}
+
+static const char *chain_obstacle(const Fuser *fuser) {
+    const Kernel *kernels = fuser->program->kernels.items, *first = NULL;
+    bool adds_buffers = false;
+    VEC_EACH (launch, fuser->loop->launches) {
+        if (kernels[*launch].stores.count == 0) continue;
+        if (!first) first = &kernels[*launch];
+        if (kernels[*launch].precision != first->precision) return "its kernels differ in precision";
+    }
+    VEC_EACH (array, fuser->program->arrays) adds_buffers |= array->only_for_fusing;
+    return adds_buffers && !has_room(fuser)
+               ? "the device has no room for the second buffers that a pass needs"
+               : NULL;
+}
+
+static Chain *chain_of(const Fuser *fuser, int steps) {
+    Chain *chain = ARENA_NEW(fuser->arena, Chain, 1);
+    *chain = chain_of_loop(fuser->arena, fuser->program, fuser->loop, steps);
+    return chain;
+}
+
+static PassPlan *add_chain(const Fuser *fuser, const Chain *chain, const Schedule *schedule, Fusion *fusion) {
+    PassPlan plan = {pass_of(fuser->loop, chain->steps), chain, *schedule, NULL};
+    VEC_EACH (stage, chain->stages)
+        VEC_PUSH(fuser->arena, plan.pass.stages,
+                 (PassStage){.kernel = (int)(stage->kernel - fuser->program->kernels.items)});
+    VEC_EACH (swap, chain->swaps) VEC_PUSH(fuser->arena, plan.pass.swaps, *swap);
+    VEC_PUSH(fuser->arena, fusion->plans, plan);
+    return &fusion->plans.items[fusion->plans.count - 1];
+}
+
+// The wait for a huge kernel to compile costs more than fusing gains.
+static bool compiles_quickly(const Chain *chain, int cells) {
+    int nodes = 0;
+    VEC_EACH (stage, chain->stages) nodes += stage->uses.count * cells;
+    return nodes <= MOST_NODES;
+}
+
+// Steps that are left over run singly.
+static double time_per_step(const Loop *loop, int steps, double pass, double single) {
+    int64_t passes = loop->most_steps / steps, left = loop->most_steps % steps;
+    return ((double)passes * pass + (double)left * single) / (double)loop->most_steps;
 }
 
 // ---- The CPU
@@ -42,7 +98,44 @@ static const char *add_wavefront(const Fuser *fuser, int steps, Fusion *fusion) 
     return NULL;
 }
 
+// Rings have a row's length built in, and their results go past the cache.
+static bool suits_blocks(const Fuser *fuser) {
+    const Target *target = fuser->target;
+    if (fuser->program->grid.dims != 3 || !target->grid_is_known || target->limits.ranks > 0 ||
+        chain_obstacle(fuser))
+        return false;
+    if (target->request.shape == SHAPE_SHARED) return true;
+    Traits traits = traits_of(chain_of(fuser, 1));
+    double bytes = traits.bytes * (double)traits.cells[0] * (double)traits.cells[1] * (double)traits.cells[2];
+    return !traits.light && bytes > (double)target->limits.cache_share_bytes * target->limits.compute_units;
+}
+
+static bool add_blocks(const Fuser *fuser, int asked, double cache_bytes, double best_time, Fusion *fusion) {
+    const Chain *best = NULL;
+    Schedule best_schedule, schedule;
+    int64_t deepest = asked ? asked : least(DEEPEST_BLOCKS, fuser->loop->most_steps);
+    for (int steps = asked ? asked : 2; steps <= deepest; steps++) {
+        const Chain *chain = chain_of(fuser, steps);
+        if (chain->stages.count < 2 || (!asked && !compiles_quickly(chain, 1))) break;
+        double pass = steps * blocks_choose(fuser->arena, chain, fuser->target, cache_bytes, &schedule);
+        double time = time_per_step(fuser->loop, steps, pass, 1);
+        if (time < best_time) best = chain, best_schedule = schedule, best_time = 0.97 * time;
+    }
+    if (best) add_chain(fuser, best, &best_schedule, fusion);
+    return best;
+}
+
+static bool fuse_in_blocks(const Fuser *fuser, int steps, Fusion *fusion) {
+    const DeviceLimits *limits = &fuser->target->limits;
+    bool is_forced = fuser->target->request.shape == SHAPE_SHARED;
+    return suits_blocks(fuser) &&
+           (add_blocks(fuser, steps, 0.75 * (double)limits->cache_bytes, 0.6, fusion) ||
+            add_blocks(fuser, steps, 0.5 * (double)limits->cache_share_bytes, is_forced ? INFINITY : 0.75,
+                       fusion));
+}
+
 static void fuse_on_host(const Fuser *fuser, int steps, Fusion *fusion) {
+    if (fuse_in_blocks(fuser, steps, fusion)) return;
     fusion->remark = add_wavefront(fuser, steps, fusion);
     if (fusion->remark) return;
     for (steps = fusion->plans.items[0].pass.steps / 2; steps >= 3; steps /= 2)
@@ -50,33 +143,6 @@ static void fuse_on_host(const Fuser *fuser, int steps, Fusion *fusion) {
 }
 
 // ---- GPUs
-
-static bool has_room(const Fuser *fuser) {
-    const Program *program = fuser->program;
-    double bytes = 0;
-    for (int array = 0; array < program->arrays.count; array++) {
-        const Array *of = &program->arrays.items[array];
-        if (of->field >= 0 && program->fields.items[of->field].role == FIELD_TEMPORARY) continue;
-        bytes += (double)layout_of(program, program->grid.known_cells, array).elements *
-                 storage_bytes(of->storage);
-    }
-    return fuser->target->limits.memory_bytes == 0 ||
-           bytes < 0.9 * (double)fuser->target->limits.memory_bytes;
-}
-
-static const char *device_obstacle(const Fuser *fuser) {
-    const Kernel *kernels = fuser->program->kernels.items, *first = NULL;
-    bool adds_buffers = false;
-    VEC_EACH (launch, fuser->loop->launches) {
-        if (kernels[*launch].stores.count == 0) continue;
-        if (!first) first = &kernels[*launch];
-        if (kernels[*launch].precision != first->precision) return "its kernels differ in precision";
-    }
-    VEC_EACH (array, fuser->program->arrays) adds_buffers |= array->only_for_fusing;
-    return adds_buffers && !has_room(fuser)
-               ? "the device has no room for the second buffers that a pass needs"
-               : NULL;
-}
 
 // Each stage's scalars and box are parameters of their own, unless they never change.
 static bool parameters_fit(const Chain *chain, Dialect dialect) {
@@ -99,23 +165,17 @@ static int farthest_read(const Routes *routes, int axis) {
 }
 
 static bool plan_routes(const Fuser *fuser, int steps, Routes *routes) {
-    Chain *chain = ARENA_NEW(fuser->arena, Chain, 1);
-    *chain = chain_of_loop(fuser->arena, fuser->program, fuser->loop, steps);
+    const Chain *chain = chain_of(fuser, steps);
     if (chain->stages.count < 2 || !parameters_fit(chain, fuser->target->dialect)) return false;
     *routes = tiling_choose(fuser->arena, chain, fuser->target);
     return tiling_fits(routes, &fuser->target->limits);
 }
 
 static void add_device_pass(const Fuser *fuser, const Routes *routes, Fusion *fusion) {
-    const Chain *chain = routes->chain;
-    PassPlan plan = {pass_of(fuser->loop, chain->steps), chain, routes->schedule, routes_dump(routes)};
-    VEC_EACH (stage, chain->stages)
-        VEC_PUSH(fuser->arena, plan.pass.stages,
-                 (PassStage){.kernel = (int)(stage->kernel - fuser->program->kernels.items)});
+    PassPlan *plan = add_chain(fuser, routes->chain, &routes->schedule, fusion);
+    plan->table = routes_dump(routes);
     for (int axis = 0; axis < MAX_AXES; axis++)
-        plan.pass.least_cells[axis] = fuser->program->grid.periodic[axis] ? farthest_read(routes, axis) : 0;
-    VEC_EACH (swap, chain->swaps) VEC_PUSH(fuser->arena, plan.pass.swaps, *swap);
-    VEC_PUSH(fuser->arena, fusion->plans, plan);
+        plan->pass.least_cells[axis] = fuser->program->grid.periodic[axis] ? farthest_read(routes, axis) : 0;
 }
 
 static const char *fuse_as_asked(const Fuser *fuser, int steps, Fusion *fusion) {
@@ -126,18 +186,9 @@ static const char *fuse_as_asked(const Fuser *fuser, int steps, Fusion *fusion) 
     return NULL;
 }
 
-// Spilled registers cost more than fusing gains, and so does the wait for a huge kernel to compile.
 static bool is_sensible(const Routes *routes) {
-    int nodes = 0;
-    VEC_EACH (stage, routes->chain->stages) nodes += stage->uses.count * routes_patch_cells(routes);
-    return nodes <= MOST_NODES &&
+    return compiles_quickly(routes->chain, routes_patch_cells(routes)) &&
            routes_thread_count(routes) <= estimate_resident_threads(estimate_registers(routes));
-}
-
-// Steps that are left over run singly.
-static double time_per_step(const Loop *loop, int steps, double pass, double single) {
-    int64_t passes = loop->most_steps / steps, left = loop->most_steps % steps;
-    return ((double)passes * pass + (double)left * single) / (double)loop->most_steps;
 }
 
 static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
@@ -166,7 +217,7 @@ static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
 
 static void fuse_on_device(const Fuser *fuser, int steps, Fusion *fusion) {
     const Target *target = fuser->target;
-    fusion->remark = device_obstacle(fuser);
+    fusion->remark = chain_obstacle(fuser);
     if (steps == 0 && !target->limits.is_gpu && target->request.shape == SHAPE_AUTO)
         fusion->remark = "this OpenCL device is not a GPU";
     if (!fusion->remark)

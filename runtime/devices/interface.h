@@ -30,6 +30,7 @@ typedef struct {
     const KernelCode *code;
     Word *parameters;
     const FusedPass *pass; // NULL for a single kernel
+    Buffer rings;          // CPU: what the threads of a pass work in
 
     // For `ref`:
     const Program *program;

@@ -1,4 +1,5 @@
 // The `omp` back end: kernels are C functions, compiled for this CPU and run by OpenMP's threads.
+#include "runtime/devices/blocks.h"
 #include "runtime/devices/host.h"
 #include "runtime/devices/host_compiler.h"
 #include "runtime/devices/wavefront.h"
@@ -79,7 +80,7 @@ static void omp_unload(Device *device, void *module) {
 }
 
 static bool omp_bind(Device *device, void *module, Launch *launch, Error *error) {
-    (void)device;
+    if (launch->pass && !blocks_bind(device, launch, error)) return false;
     launch->function = module ? dlsym(module, launch->code->entry) : (void *)launch->code->function;
     return launch->function ||
            error_set(error, STATUS_SYSTEM, "internal error: the kernel %s is missing from its code",
@@ -87,7 +88,7 @@ static bool omp_bind(Device *device, void *module, Launch *launch, Error *error)
 }
 
 static void omp_unbind(Device *device, Launch *launch) {
-    (void)device, (void)launch;
+    device_release(device, &launch->rings);
 }
 
 static void set_flushing(unsigned bits, int threads) {
@@ -102,6 +103,8 @@ static void run(Device *device, const Launch *launch, const Wavefront *wavefront
     if (during != before) set_flushing(during, threads);
     if (wavefront)
         wavefront_run(wavefront, threads);
+    else if (launch->pass)
+        blocks_run(launch, threads);
     else
         ((HostKernel *)launch->function)(launch->parameters, launch->low, launch->high, threads);
     if (during != before) set_flushing(before, threads);
@@ -110,7 +113,7 @@ static void run(Device *device, const Launch *launch, const Wavefront *wavefront
 
 static bool omp_launch(Device *device, Launch *launch, Error *error) {
     (void)error;
-    run(device, launch, NULL, launch->bytes);
+    run(device, launch, NULL, launch->pass ? INT64_MAX : launch->bytes);
     return true;
 }
 

@@ -1,0 +1,8 @@
+// Runs a fused pass on the CPU that has a kernel of its own: block by block, each thread with its own rings.
+#pragma once
+
+#include "runtime/devices/interface.h"
+
+// Reserves `launch->rings`.
+bool blocks_bind(Device *device, Launch *launch, Error *error);
+void blocks_run(const Launch *launch, int threads);
