@@ -25,14 +25,17 @@ SlabSizes memory_slabs(const MemorySetting *setting, const OneCopyPlan *plan, in
                           setting->on_host ? setting->limits->compute_units : 1);
 }
 
+static double plane_bytes(const MemorySetting *setting, int array) {
+    const Program *program = setting->program;
+    return (double)layout_for(setting, array).stride[cut_axis(program)] *
+           storage_bytes(program->arrays.items[array].storage);
+}
+
 double memory_of_room(const MemorySetting *setting, const OneCopyPlan *plan, int array) {
     if (!plan || !plan->has_room[array]) return 0;
-    const Program *program = setting->program;
-    Layout layout = layout_for(setting, array);
     SlabSizes slabs = memory_slabs(setting, plan, array);
-    double plane =
-        (double)layout.stride[cut_axis(program)] * storage_bytes(program->arrays.items[array].storage);
-    return (double)(slabs.planes + slabs.room) * plane - memory_of_array(setting, array);
+    return (double)(slabs.planes + slabs.room) * plane_bytes(setting, array) -
+           memory_of_array(setting, array);
 }
 
 // ---- Temporaries
@@ -60,25 +63,37 @@ bool field_evicts_spares(const Program *program, int field) {
     return false;
 }
 
+static double temporary_bytes(const MemorySetting *setting, const OneCopyPlan *plan, int field) {
+    const Program *program = setting->program;
+    const Field *of = &program->fields.items[field];
+    if (of->role != FIELD_TEMPORARY) return 0;
+    if (!plan || plan->waiting_kernel[field] < 0)
+        return of->components * memory_of_array(setting, of->first_array);
+    int64_t planes = one_copy_piece(program, setting->grid[cut_axis(program)]);
+    return of->components * (double)planes * plane_bytes(setting, of->first_array);
+}
+
 // The temporaries of one instruction are in use together.
-static double temporary_peak(const MemorySetting *setting, double spares) {
+static double temporary_peak(const MemorySetting *setting, const OneCopyPlan *plan, double spares) {
     const Program *program = setting->program;
     double peak = 0;
     VEC_EACH (instruction, program->instructions) {
         double evicting = 0, others = 0;
         for (int i = 0; i < field_count_of(instruction); i++) {
             int field = field_of(instruction, i);
-            if (field < 0 || program->fields.items[field].role != FIELD_TEMPORARY) continue;
-            const Field *of = &program->fields.items[field];
-            double *sum = field_evicts_spares(program, field) ? &evicting : &others;
-            *sum += of->components * memory_of_array(setting, of->first_array);
+            if (field < 0) continue;
+            bool evicts = field_evicts_spares(program, field) && !(plan && plan->waiting_kernel[field] >= 0);
+            *(evicts ? &evicting : &others) += temporary_bytes(setting, plan, field);
         }
         peak = fmax(peak, others + fmax(evicting - spares, 0));
     }
-    for (int field = 0; field < program->fields.count; field++) {
-        const Field *of = &program->fields.items[field];
-        if (of->role == FIELD_TEMPORARY && !field_evicts_spares(program, field))
-            peak = fmax(peak, of->components * memory_of_array(setting, of->first_array));
+    VEC_EACH (kernel, program->kernels) {
+        int array = kernel->stores.count ? kernel->stores.items[0].array
+                    : kernel->kept_axes  ? kernel->reductions.items[0].target
+                                         : -1;
+        int field = array < 0 ? -1 : program->arrays.items[array].field;
+        if (field >= 0 && !field_evicts_spares(program, field))
+            peak = fmax(peak, temporary_bytes(setting, plan, field));
     }
     return peak;
 }
@@ -120,7 +135,7 @@ Memory memory_count(const MemorySetting *setting, const ProgramCode *code, const
         memory.second += memory_of_room(setting, plan, array);
     }
     memory.second += spares;
-    memory.temporary = temporary_peak(setting, spares);
+    memory.temporary = temporary_peak(setting, plan, spares);
     return memory;
 }
 

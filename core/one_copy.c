@@ -4,7 +4,10 @@
 
 #include <stdlib.h>
 
-enum { LINE_UNIT = 256 }; // cells: the slabs of a 1-D grid keep the alignment of its start
+enum {
+    LINE_UNIT = 256, // cells: the slabs of a 1-D grid keep the alignment of its start
+    PIECES = 64,
+};
 
 bool *spare_arrays(const Program *program, Arena *arena) {
     bool *is_spare = ARENA_NEW(arena, bool, program->arrays.count);
@@ -62,9 +65,44 @@ static KernelSlides slides_of(const Program *program, const Kernel *kernel, cons
     return slides;
 }
 
+static bool is_temporary(const Program *program, int array) {
+    int field = program->arrays.items[array].field;
+    return field >= 0 && program->fields.items[field].role == FIELD_TEMPORARY;
+}
+
+// Another temporary may be gone by the time of the `write`.
+static bool can_wait(const Program *program, const Kernel *kernel, Arena *arena) {
+    int target = kernel->stores.items[0].array;
+    if (!is_temporary(program, target) || !covers_grid(program, target)) return false;
+    NodeList roots = kernel_roots(kernel, arena);
+    NodeList nodes = graph_reachable(&program->graph, arena, roots.items, roots.count);
+    VEC_EACH (id, nodes) {
+        const Node *node = graph_node(&program->graph, *id);
+        if (node->op == OP_LOAD && is_temporary(program, node->ref)) return false;
+    }
+    return true;
+}
+
+static int *waiting_kernels(const Program *program, Arena *arena) {
+    int *waiting = ARENA_NEW(arena, int, program->fields.count);
+    bool *is_data = ARENA_NEW(arena, bool, program->fields.count);
+    for (int field = 0; field < program->fields.count; field++) waiting[field] = -1;
+    VEC_EACH (instruction, program->instructions)
+        if (instruction->kind == INSTRUCTION_WRITE && !instruction->write->is_picture)
+            VEC_EACH (item, instruction->write->items) is_data[item->field] = true;
+    for (int k = 0; k < program->kernels.count; k++) {
+        const Kernel *kernel = &program->kernels.items[k];
+        if (kernel->stores.count == 0 || !can_wait(program, kernel, arena)) continue;
+        int field = program->arrays.items[kernel->stores.items[0].array].field;
+        if (is_data[field]) waiting[field] = k;
+    }
+    return waiting;
+}
+
 OneCopyPlan one_copy_plan(const Program *program, Arena *arena) {
     OneCopyPlan plan = {ARENA_NEW(arena, KernelSlides, program->kernels.count),
-                        .has_room = ARENA_NEW(arena, bool, program->arrays.count)};
+                        .has_room = ARENA_NEW(arena, bool, program->arrays.count),
+                        .waiting_kernel = waiting_kernels(program, arena)};
     const bool *is_spare = spare_arrays(program, arena);
     for (int k = 0; k < program->kernels.count; k++) {
         const Kernel *kernel = &program->kernels.items[k];
@@ -81,9 +119,17 @@ OneCopyPlan one_copy_plan(const Program *program, Arena *arena) {
     return plan;
 }
 
+static int64_t unit_of(const Program *program) {
+    return cut_axis(program) == 0 ? LINE_UNIT : 1;
+}
+
+int64_t one_copy_piece(const Program *program, int64_t planes) {
+    return round_up(most(planes / PIECES, 1), unit_of(program));
+}
+
 SlabSizes one_copy_slabs(const Program *program, const OneCopyPlan *plan, const Layout *layout, int workers) {
     int axis = cut_axis(program);
-    int64_t unit = axis == 0 ? LINE_UNIT : 1, reach = round_up(plan->reach, unit);
+    int64_t unit = unit_of(program), reach = round_up(plan->reach, unit);
     SlabSizes slabs = {unit, .planes = round_up(axis == 0 ? layout->stride[1] : layout->cells[axis], unit)};
     slabs.seam = program->grid.periodic[axis] ? reach : 0;
     int64_t aside = slabs.seam ? round_up(slabs.seam + unit - 1, unit) : 0;

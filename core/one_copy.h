@@ -19,7 +19,10 @@ typedef struct {
 typedef struct {
     KernelSlides *kernels;
     bool *has_room; // for each array: its buffer may come to slide
-    int reach;      // the most planes from a cell that a victim is read
+    // For each field: the kernel that works it out for a `write`, if that waits to do so piece by piece; or
+    // -1.
+    int *waiting_kernel;
+    int reach; // the most planes from a cell that a victim is read
     bool has_slides;
 } OneCopyPlan;
 
@@ -38,5 +41,7 @@ enum { ROOM_DIVISOR = 11 }; // an array's planes over its room, unless it has fe
 // For each array: is it a second buffer, whose contents matter only during a step?
 bool *spare_arrays(const Program *program, Arena *arena);
 OneCopyPlan one_copy_plan(const Program *program, Arena *arena);
+// The planes in a piece of a `write`.
+int64_t one_copy_piece(const Program *program, int64_t planes);
 // For an array that has room. Slabs are made a multiple of `workers` thick if that costs little.
 SlabSizes one_copy_slabs(const Program *program, const OneCopyPlan *plan, const Layout *layout, int workers);

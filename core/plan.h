@@ -42,6 +42,7 @@ typedef struct {
     NodeId fps;
     const char *colormap; // NULL if not given
     int hide, lic;        // fields, or -1
+    bool is_picture;
 } Write;
 
 // How `load` puts a mesh on the grid. The nodes are scalars, or NO_NODE if not given.

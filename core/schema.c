@@ -122,8 +122,9 @@ STRUCT(column, ONE(string, name), ONE(id, value));
 STRUCT(write_item, ONE(string, name), ONE(int, field));
 #undef S
 #define S Write
-STRUCT(write, ONE(int, slice_axis), ONE(id, slice_index), ONE(id, time), ONE(id, fps), ARRAY(id, range),
-       ONE(id, scale), ONE(string, colormap), ONE(int, hide), ONE(int, lic), LIST(write_item, items));
+STRUCT(write, ONE(int, slice_axis), ONE(id, slice_index), ONE(id, time), ONE(id, fps), ONE(byte, is_picture),
+       ARRAY(id, range), ONE(id, scale), ONE(string, colormap), ONE(int, hide), ONE(int, lic),
+       LIST(write_item, items));
 #undef S
 #define S MeshLoad
 STRUCT(mesh, ARRAY(id, center), ONE(id, size), ONE(id, scale), ARRAY(id, rotate), ONE(byte, is_distance),

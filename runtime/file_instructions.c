@@ -83,6 +83,15 @@ static Geometry geometry_of(const Simulation *simulation, int field) {
     return geometry;
 }
 
+static ComponentView empty_view(const Simulation *simulation, int array) {
+    const Array *stored = &simulation->program->arrays.items[array];
+    ComponentView view = {.storage = stored->storage, .bias = stored->bias};
+    Layout layout = array_layout(simulation, array);
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        view.stride[axis] = stored->axes >> axis & 1 ? layout.stride[axis] : 0;
+    return view;
+}
+
 // On the host the view is of the arrays themselves. Otherwise it is of copies, which `fetch` fills.
 static bool view_field(Transfer *transfer, int field, const char *name, bool fetch, ItemView *item) {
     Simulation *simulation = transfer->simulation;
@@ -93,19 +102,16 @@ static bool view_field(Transfer *transfer, int field, const char *name, bool fet
     memcpy(item->shape, of->shape, sizeof item->shape);
     for (int i = 0; i < of->components; i++) {
         int array = of->first_array + i;
+        components[i] = empty_view(simulation, array);
+        if (piecewise_kernel(simulation, field) >= 0) continue;
         if (!array_allocate(simulation, array, transfer->error)) return false;
         const Buffer *buffer = &simulation->buffers[array];
         void *data = device->is_host ? buffer->handle : arena_alloc(&transfer->arena, buffer->bytes);
         if (fetch && !device->is_host &&
             !device->ops->read(device, buffer, 0, buffer->bytes, data, transfer->error))
             return false;
-        const Array *stored = &simulation->program->arrays.items[array];
-        int64_t own = simulation_array_part(simulation, array).element * storage_bytes(stored->storage);
-        components[i] =
-            (ComponentView){.data = (char *)data + own, .storage = stored->storage, .bias = stored->bias};
-        Layout layout = array_layout(simulation, array);
-        for (int axis = 0; axis < MAX_AXES; axis++)
-            components[i].stride[axis] = stored->axes >> axis & 1 ? layout.stride[axis] : 0;
+        int64_t own = simulation_array_part(simulation, array).element * storage_bytes(components[i].storage);
+        components[i].data = (char *)data + own;
     }
     return true;
 }
@@ -246,6 +252,9 @@ static bool write_fields(void *context) {
             return false;
     if (request.hide && !view_field(transfer, write->hide, NULL, true, &hide)) return false;
     if (request.lic && !view_field(transfer, write->lic, NULL, true, &lic)) return false;
+    VEC_EACH (item, write->items)
+        if (piecewise_kernel(transfer->simulation, item->field) >= 0)
+            return piecewise_write(transfer->simulation, &transfer->arena, write, &request, transfer->error);
     int array = transfer->simulation->program->fields.items[write->items.items[0].field].first_array;
     return slabs_write(transfer->simulation, &transfer->arena, array, &request, transfer->error);
 }

@@ -186,6 +186,8 @@ bool finite_on_doubt(Simulation *simulation, Error *error) {
 bool finite_before_write(Simulation *simulation, const Write *write, Error *error) {
     VEC_EACH (item, write->items) {
         const Field *field = &simulation->program->fields.items[item->field];
+        if (piecewise_kernel(simulation, item->field) >= 0) // its values are not there to look at
+            return !has_news(simulation) || simulation_check_finite(simulation, error);
         for (int i = 0; i < field->components && has_news(simulation); i++) {
             Search search = whole_array(simulation, field->first_array + i);
             Marks marks = {0};

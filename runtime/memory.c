@@ -73,8 +73,8 @@ static void evict_spares(Simulation *simulation, int array) {
     }
 }
 
-static void note_peak(Simulation *simulation) {
-    int64_t held = 0;
+void memory_note_peak(Simulation *simulation, int64_t besides) {
+    int64_t held = besides;
     for (const Buffer *buffer = simulation->buffers;
          buffer < simulation->buffers + simulation->program->arrays.count; buffer++)
         held += buffer->room_before + buffer->bytes + buffer->room_after;
@@ -96,7 +96,7 @@ bool array_allocate(Simulation *simulation, int array, Error *error) {
     MemorySetting setting = memory_setting_of(simulation);
     buffer->room_after = (int64_t)memory_of_room(&setting, simulation->one_copy, array);
     buffer->bytes -= buffer->room_after;
-    note_peak(simulation);
+    memory_note_peak(simulation, 0);
     return true;
 }
 

@@ -7,10 +7,8 @@ typedef struct {
     Simulation *simulation;
     Launcher *launcher;
     const KernelSlides *of;
-    int axis;
-    int64_t cells;     // along it
-    int32_t low, high; // of the kernel's range
-    int64_t stride;    // of a plane, in elements
+    int64_t cells;  // along the slowest axis
+    int64_t stride; // of a plane, in elements
     SlabSizes slabs;
     bool rises; // the arrays move away from the start of their allocations
     Error *error;
@@ -69,15 +67,26 @@ static bool line_up(const Sliding *sliding, int array) {
     return true;
 }
 
-static void set_range(const Sliding *sliding, int32_t low, int32_t high) {
-    Launch *launch = &sliding->launcher->launch;
-    launch->low[sliding->axis] = low;
-    launch->high[sliding->axis] = high;
+static void set_range(const Simulation *simulation, Launch *launch, int64_t low, int64_t high) {
+    launch->low[cut_axis(simulation->program)] = (int32_t)low;
+    launch->high[cut_axis(simulation->program)] = (int32_t)high;
     for (int i = 0; launch->code && i < launch->code->parameters.count; i++) {
         KernelParameter parameter = launch->code->parameters.items[i];
         if (parameter.kind == PARAMETER_RANGE_LOW || parameter.kind == PARAMETER_RANGE_HIGH)
-            launch_set_parameter(sliding->simulation, launch, parameter, &launch->parameters[i]);
+            launch_set_parameter(simulation, launch, parameter, &launch->parameters[i]);
     }
+}
+
+bool launcher_launch_planes(Simulation *simulation, Launcher *launcher, Planes planes, Error *error) {
+    Launch *launch = &launcher->launch;
+    int64_t low = launch->low[cut_axis(simulation->program)],
+            high = launch->high[cut_axis(simulation->program)];
+    int64_t first = most(planes.first, low), end = least(planes.first + planes.count, high);
+    if (first >= end) return true;
+    set_range(simulation, launch, first, end);
+    bool launched = launcher_launch(simulation, launcher, error);
+    set_range(simulation, launch, low, high);
+    return launched;
 }
 
 // Works out the planes from `first` up to `end`, for arrays whose plane 0 lies at `place`.
@@ -93,11 +102,8 @@ static bool work_out(const Sliding *sliding, int64_t first, int64_t end, int64_t
             !copy_planes(sliding, slide->victim, place + first, from + first, end - first))
             return false;
     }
-    first = most(first, sliding->low);
-    end = least(end, sliding->high);
-    if (first >= end) return true;
-    set_range(sliding, (int32_t)first, (int32_t)end);
-    return launcher_launch(simulation, sliding->launcher, sliding->error);
+    return launcher_launch_planes(simulation, sliding->launcher, (Planes){first, end - first},
+                                  sliding->error);
 }
 
 // The last planes in turn need the first ones' old values, so they come first, aside, and are put in at the
@@ -130,8 +136,8 @@ static bool begin(Sliding *sliding) {
     int leader = sliding->of->slides.items[0].victim;
     Layout layout = array_layout(simulation, leader);
     MemorySetting setting = memory_setting_of(simulation);
-    sliding->cells = layout.cells[sliding->axis];
-    sliding->stride = layout.stride[sliding->axis];
+    sliding->cells = layout.cells[cut_axis(simulation->program)];
+    sliding->stride = layout.stride[cut_axis(simulation->program)];
     sliding->slabs = memory_slabs(&setting, simulation->one_copy, leader);
     sliding->rises = simulation->buffers[leader].room_before == 0;
     VEC_EACH (array, sliding->launcher->arrays)
@@ -144,18 +150,10 @@ static bool begin(Sliding *sliding) {
 
 // The buffers end up where the kernel's swaps expect them.
 static bool slide_kernel(Simulation *simulation, int kernel, Error *error) {
-    Launcher *launcher = &simulation->launchers[kernel];
-    int axis = cut_axis(simulation->program);
-    Sliding sliding = {simulation,
-                       launcher,
-                       &simulation->one_copy->kernels[kernel],
-                       axis,
-                       .low = launcher->launch.low[axis],
-                       .high = launcher->launch.high[axis],
+    Sliding sliding = {simulation, &simulation->launchers[kernel], &simulation->one_copy->kernels[kernel],
                        .error = error};
     if (!begin(&sliding)) return false;
     bool done = work_out_all(&sliding);
-    set_range(&sliding, sliding.low, sliding.high);
     VEC_EACH (slide, sliding.of->slides) {
         simulation->buffers[slide->spare] = (Buffer){0};
         if (done) note_move(&sliding, slide->victim, sliding.rises);
@@ -168,6 +166,10 @@ static bool slide_kernel(Simulation *simulation, int kernel, Error *error) {
 bool slide_launch(Simulation *simulation, int kernel, Error *error) {
     const KernelSlides *of = &simulation->one_copy->kernels[kernel];
     if (of->slides.count) return slide_kernel(simulation, kernel, error);
+    const Program *program = simulation->program;
+    const Kernel *launched = &program->kernels.items[kernel];
+    int field = launched->stores.count ? program->arrays.items[launched->stores.items[0].array].field : -1;
+    if (field >= 0 && piecewise_kernel(simulation, field) == kernel) return true;
     if (!of->copies_back || !simulation->box_is_in_place)
         return launcher_launch(simulation, &simulation->launchers[kernel], error);
     simulation->box_is_in_place = false;

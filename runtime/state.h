@@ -149,6 +149,7 @@ bool array_fill(Simulation *simulation, int array, double value, Error *error); 
 // ---- memory.c
 
 MemorySetting memory_setting_of(const Simulation *simulation);
+void memory_note_peak(Simulation *simulation, int64_t besides); // bytes that are in no array
 // Refuses at once if the arrays that the wanted kernels need cannot all fit. While none is allocated, it also
 // chooses between one copy and two.
 bool arrays_check_room(Simulation *simulation, Error *error);
@@ -159,6 +160,16 @@ void arrays_release(Simulation *simulation, int first, int count);
 
 // In one-copy mode, takes the place of launching a kernel whose range is not empty.
 bool slide_launch(Simulation *simulation, int kernel, Error *error);
+// Launches the part of the range that lies in these planes.
+bool launcher_launch_planes(Simulation *simulation, Launcher *launcher, Planes planes, Error *error);
+
+// ---- piecewise.c
+
+// The kernel that waits to work this field out for its `write`, or -1.
+int piecewise_kernel(const Simulation *simulation, int field);
+// For a `write` with such fields, whose components in the request have no data.
+bool piecewise_write(Simulation *simulation, Arena *arena, const Write *write, const WriteRequest *request,
+                     Error *error);
 
 // ---- kernels.c
 

@@ -48,10 +48,15 @@ def test_explain_counts_a_fused_pass_only_if_the_run_has_it(box):
 
 
 def test_one_copy_is_taken_when_two_do_not_fit(box):
-    box.run(SLICED, *REF)
-    expected = (box / "a.vti").read_bytes()
-    foreseen, taken = peaks(box, SLICED, "--memory", f"{1.5 * COPY}", *REF)
-    assert foreseen == taken <= 1.2 * COPY and (box / "a.vti").read_bytes() == expected
+    box.run(WHOLE, "--out", "f=f.npy", *REF)
+    for spec in SLICED, WHOLE:
+        box.run(spec, "--in", "f=f.npy", *REF)
+        expected = (box / "a.vti").read_bytes()
+        foreseen, taken = peaks(box, spec, "--in", "f=f.npy", "--memory", f"{1.5 * COPY}", *REF)
+        assert foreseen == taken <= 1.2 * COPY and (box / "a.vti").read_bytes() == expected
+    saving = box.run(WHOLE, "--out", "f=again.npy", "--memory", f"{1.2 * COPY}", "--json", *REF)
+    assert saving.json["memory_bytes"] <= 1.2 * COPY
+    assert (box / "again.npy").read_bytes() == (box / "f.npy").read_bytes()
     assert "this run needs" in box.run(SLICED, "--memory", "500kB", "--copies", "2", *REF, status=3).stderr
     assert "even with one copy" in box.run(SLICED, "--memory", "0.3MiB", *REF, status=3).stderr
     assert "does not fit" in box.stencilc("explain", box.spec(SLICED), "--memory", "0.3MiB", *REF).stdout
@@ -115,3 +120,30 @@ def test_one_copy_has_the_same_bits_in_each_shape(box, variant):
 def test_one_copy_of_a_line(box, backend):
     spec = "grid 9001 periodic X; field u : f32 = x * x; run { repeat 3 { u = u[1] - u[-3] / 2 } }"
     assert_same_bits(*box.fields(spec, "u", "--copies", "1", *backend.options), *box.fields(spec, "u", *REF))
+
+
+def assert_files_come_in_pieces(box, grid, *options):
+    spec = f"""
+        grid {grid}
+        field u : f32 = x * x
+        let v = [u + 1, u * x]
+        run {{
+          repeat 2 {{ u = u[unit(dims - 1)] / 2 + index(dims - 1) }}
+          for kind in ["vti", "npy", "csv"] {{ write "a.{{kind}}" u, v, big = u > 9 }}
+        }}
+    """
+    box.run(spec, "-o", "two", *REF)
+    report = box.run(spec, "-o", "one", "--copies", "1", "--json", *options).json
+    assert report["memory_bytes"] < 2 * 4 * np.load(box / "two/a.npy")[..., 0].size
+    for name in "a.vti", "a.npy", "a.csv":
+        assert (box / "one" / name).read_bytes() == (box / "two" / name).read_bytes()
+
+
+@pytest.mark.parametrize("grid", ["9001 periodic X", "15, 131 periodic Y"])
+def test_one_copy_writes_formulas_in_pieces(box, grid):
+    assert_files_come_in_pieces(box, grid, *REF)
+
+
+@pytest.mark.gpu
+def test_one_copy_writes_pieces_from_each_device(box, backend):
+    assert_files_come_in_pieces(box, "15, 2, 131 periodic Z", *backend.options)

@@ -77,7 +77,8 @@ static const Value *load_into(Evaluator *ev, const char *path, FieldLayout layou
     plan_add(ev, (Instruction){
                      .kind = INSTRUCTION_LOAD, .ref = field, .text = template_of(ev, path), .mesh = mesh});
     VEC_PUSH(ev->arena, ev->loaded, field);
-    return value_wrap(ev, ev->fields.items[field]->value, (Deferred){.kind = DEFERRED_SHIFT}); // no variable
+    const Value *variable = ev->fields.items[field]->value;
+    return ev->last_loaded = value_wrap(ev, variable, (Deferred){.kind = DEFERRED_SHIFT}); // no variable
 }
 
 static const Value *load_mesh(Evaluator *ev, const char *path, const Value *const options[], int level,

@@ -94,6 +94,7 @@ typedef struct {
     VEC(FieldInfo *) fields;
     VEC(ArrayInfo) arrays;
     VEC(int) loaded; // temporary fields that the current initialiser has read from files
+    const Value *last_loaded;
 
     VEC(Pooled *) pool, in_use;
     NodeMap pool_index, kernel_index;

@@ -220,6 +220,22 @@ static void narrow_loaded(Evaluator *ev, int first_kernel) {
     }
 }
 
+// A lattice that is just a file's values takes them without a copy in between, for which there may be no
+// room.
+static bool load_in_place(Evaluator *ev, int lattice, const Value *value) {
+    Program *program = ev->program;
+    const Field *field = &program->fields.items[lattice];
+    if (!ev->arrays.items[field->first_array].in_lattice || ev->loaded.count != 1 || value != ev->last_loaded)
+        return false;
+    const Field *loaded = &program->fields.items[ev->loaded.items[0]];
+    Instruction *last = &program->instructions.items[program->instructions.count - 1];
+    bool fits =
+        loaded->rank == field->rank && memcmp(loaded->shape, field->shape, field->rank * sizeof(int)) == 0;
+    if (!fits || last->kind != INSTRUCTION_LOAD) return false;
+    last->ref = lattice;
+    return true;
+}
+
 static void initialise(Evaluator *ev, void *data) {
     const Initialiser *initialiser = data;
     const FieldSyntax *syntax = initialiser->syntax;
@@ -240,6 +256,7 @@ static void initialise(Evaluator *ev, void *data) {
     else
         value = array.storage == STORAGE_TRUTH ? value_truth(ev, false) : value_whole(ev, 0);
     enter_context(ev, (Context){0});
+    if (load_in_place(ev, initialiser->field, value)) return;
     assign_field(ev, initialiser->field, value, arena_format(ev->arena, "init_%s", syntax->name->text));
     narrow_loaded(ev, first_kernel);
     VEC_EACH (loaded, ev->loaded) plan_add(ev, (Instruction){.kind = INSTRUCTION_RELEASE, .ref = *loaded});

@@ -36,7 +36,7 @@ static Writing begin_write(Evaluator *ev, Template path, const char *statement) 
     need_grid(ev, statement);
     Writing writing = {.path = path, .kind = (FileKind)output_format(ev, path, statement, extensions)};
     writing.write = ARENA_NEW(ev->arena, Write, 1);
-    *writing.write = (Write){.slice_axis = -1, .hide = -1, .lic = -1};
+    *writing.write = (Write){.slice_axis = -1, .hide = -1, .lic = -1, .is_picture = writing.kind >= FILE_PNG};
     return writing;
 }
 
@@ -81,18 +81,14 @@ static void set_option(Evaluator *ev, Writing *writing, Option option, const Val
     }
 }
 
-static bool is_picture(const Writing *writing) {
-    return writing->kind >= FILE_PNG;
-}
-
 // NULL if the option suits this file.
 static const char *format_needed(const Writing *writing, Option option) {
     switch (option) {
     case OPTION_SLICE: return NULL;
     case OPTION_TIME:
-        return writing->kind == FILE_VTI || is_picture(writing) ? NULL : ".vti, .png, .gif or .apng";
+        return writing->kind == FILE_VTI || writing->write->is_picture ? NULL : ".vti, .png, .gif or .apng";
     case OPTION_FPS: return writing->kind > FILE_PNG ? NULL : ".gif or .apng";
-    default: return is_picture(writing) ? NULL : ".png, .gif or .apng";
+    default: return writing->write->is_picture ? NULL : ".png, .gif or .apng";
     }
 }
 
@@ -114,7 +110,7 @@ static void read_options(Evaluator *ev, Writing *writing, ItemList options, View
 
 // A profile of a field is a line, but a formula of coordinates, even of x alone, is meant for the whole grid.
 static bool shows_coordinates_alone(Evaluator *ev, const Writing *writing, Summary summary) {
-    if (!is_picture(writing) || summary.has_reduction) return false;
+    if (!writing->write->is_picture || summary.has_reduction) return false;
     ValueList leaves = value_leaves(ev, writing->items.items[0], "an item of `write`");
     VEC_EACH (leaf, leaves) {
         NodeList parts = formula_parts(ev, &(*leaf)->formula, 1);
@@ -133,7 +129,7 @@ static void choose_cells(Evaluator *ev, Writing *writing) {
     writing->level = summary_level(ev, summary);
     writing->axes =
         summary.axes && !shows_coordinates_alone(ev, writing, summary) ? summary.axes : all_axes(ev);
-    if (is_picture(writing) && write->slice_axis < 0 && writing->axes == (1U << MAX_AXES) - 1) {
+    if (writing->write->is_picture && write->slice_axis < 0 && writing->axes == (1U << MAX_AXES) - 1) {
         NodeId cells = formula_defer(ev, (Deferred){.kind = DEFERRED_AT_LEVEL, .level = writing->level},
                                      formula_cells(ev, 2), NO_NODE);
         write->slice_axis = 2;
@@ -182,9 +178,9 @@ static void finish_write(Evaluator *ev, Writing *writing) {
     Write *write = writing->write;
     choose_cells(ev, writing);
     const Value *first = writing->items.items[0];
-    if (is_picture(writing) && writing->items.count > 1)
+    if (writing->write->is_picture && writing->items.count > 1)
         fail(ev, "a %s holds one item, but there are %d", extensions[writing->kind], writing->items.count);
-    if (is_picture(writing) && __builtin_popcount(writing->axes) > 1 && first->leaves != 1 &&
+    if (writing->write->is_picture && __builtin_popcount(writing->axes) > 1 && first->leaves != 1 &&
         first->leaves != 3)
         fail(ev,
              "a picture shows a number, or three components as red, green and blue, but `%s` has %d; pick "

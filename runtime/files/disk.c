@@ -81,10 +81,14 @@ bool atomic_file_open(AtomicFile *file, const char *path, Error *error) {
     return false;
 }
 
-bool atomic_file_commit(AtomicFile *file, Error *error) {
+int disk_close(FILE *stream) {
     int reason = 0;
-    if (fflush(file->stream) != 0 || ferror(file->stream)) reason = errno ? errno : EIO;
-    if (fclose(file->stream) != 0 && !reason) reason = errno;
+    if (fflush(stream) != 0 || ferror(stream)) reason = errno ? errno : EIO;
+    return fclose(stream) != 0 && !reason ? errno : reason;
+}
+
+bool atomic_file_commit(AtomicFile *file, Error *error) {
+    int reason = disk_close(file->stream);
     if (!reason && file->temporary && rename(file->temporary, file->path) != 0) reason = errno;
     if (reason) {
         disk_write_failed(file->path, reason, error);

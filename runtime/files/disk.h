@@ -24,6 +24,8 @@ void atomic_file_abandon(AtomicFile *file);
 // Open, write and commit.
 bool disk_write_file(const char *path, const void *bytes, size_t length, Error *error);
 
+// Closes a stream that was written to. Gives 0, or the errno of any fault in it.
+int disk_close(FILE *stream);
 // Into an open file. If it fails, errno says why.
 bool disk_write_at(int descriptor, const char *bytes, size_t length, int64_t offset);
 

@@ -9,7 +9,8 @@
 
 typedef struct Picture Picture;
 
-// For a .npy, .vti or .csv whose cells several processes have between them.
+// For a .npy, .vti or .csv whose cells are not all at hand: other processes have some, or they come in
+// pieces.
 typedef struct {
     void *context;
     // Takes the place of the format's writer, on the empty file at `path`. `name` is for messages.

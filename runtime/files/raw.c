@@ -1,5 +1,7 @@
 #include "runtime/files/raw.h"
 
+#include "core/integer.h"
+
 enum { CHUNK_VALUES = 4096 };
 
 typedef struct {
@@ -7,9 +9,9 @@ typedef struct {
     Storage storage;
     size_t count;
     union {
-        uint8_t truth[CHUNK_VALUES];
+        double f64[CHUNK_VALUES]; // first, so that an initialiser zeroes all
         float f32[CHUNK_VALUES];
-        double f64[CHUNK_VALUES];
+        uint8_t truth[CHUNK_VALUES];
     } values;
 } Chunk;
 
@@ -38,14 +40,52 @@ static void write_rows_as_stored(FILE *stream, const Geometry *geometry, const C
         }
 }
 
+// Whether a single item needs only its components interleaved.
+static bool is_as_stored(const ItemView *item, int zeros, Storage storage) {
+    int count = item_component_count(item);
+    for (const ComponentView *component = item->components; component < item->components + count; component++)
+        if (component->storage != storage || component->bias != 0 || component->stride[0] != 1) return false;
+    return count + zeros <= CHUNK_VALUES && (storage != STORAGE_TRUTH || count + zeros == 1);
+}
+
+// The chunk's other values stay zero.
+static void interleave(Chunk *chunk, const ItemView *item, int width, const int64_t cell[MAX_AXES],
+                       int cells) {
+    for (int k = 0, count = item_component_count(item); k < count; k++) {
+        const ComponentView *component = &item->components[k];
+        int64_t first = cell[0] + cell[1] * component->stride[1] + cell[2] * component->stride[2];
+        if (chunk->storage == STORAGE_F64)
+            for (int i = 0; i < cells; i++)
+                chunk->values.f64[i * width + k] = ((double *)component->data)[first + i];
+        else
+            for (int i = 0; i < cells; i++)
+                chunk->values.f32[i * width + k] = ((float *)component->data)[first + i];
+    }
+    chunk->count = (size_t)cells * width;
+}
+
+static void write_rows_interleaved(Chunk *chunk, const Geometry *geometry, const ItemView *item, int width) {
+    int most_cells = CHUNK_VALUES / width;
+    for (int64_t iz = 0; iz < geometry->cells[2]; iz++)
+        for (int64_t iy = 0; iy < geometry->cells[1] && !ferror(chunk->stream); iy++)
+            for (int64_t ix = 0; ix < geometry->cells[0]; ix += most_cells) {
+                interleave(chunk, item, width, (int64_t[]){ix, iy, iz},
+                           (int)least(most_cells, geometry->cells[0] - ix));
+                flush(chunk);
+            }
+}
+
 void raw_write_cells(FILE *stream, const Geometry *geometry, const ItemView *items, int item_count, int zeros,
                      Storage storage) {
-    const ComponentView *only = item_count == 1 && items->rank == 0 && zeros == 0 ? items->components : NULL;
-    if (only && only->storage == storage && only->bias == 0 && only->stride[0] == 1) {
-        write_rows_as_stored(stream, geometry, only);
+    Chunk chunk = {.stream = stream, .storage = storage};
+    if (item_count == 1 && is_as_stored(items, zeros, storage)) {
+        int width = item_component_count(items) + zeros;
+        if (width == 1)
+            write_rows_as_stored(stream, geometry, items->components);
+        else
+            write_rows_interleaved(&chunk, geometry, items, width);
         return;
     }
-    Chunk chunk = {.stream = stream, .storage = storage};
     int64_t cell[MAX_AXES] = {0};
     do {
         for (const ItemView *item = items; item < items + item_count; item++)
