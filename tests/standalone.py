@@ -51,20 +51,22 @@ class Standalone:
     def call(self, name):
         function = f"bare_{self.backend}_{name}"
         about = next(part for part in self.header.split("\n\n") if f" {function}(" in part)
-        arguments = []
+        arguments, moves = [], dict(re.findall(r"the field (\w+) is in the array (\w+)", about))
         for operand, kind, cells, count in re.findall(
             r"//   (\w+): (\w+), (.*) cells(?:, (\d+) comp)?", about
         ):
             array = Array(DTYPES[kind], "".join(re.findall(r"n(\w)", cells)), int(count or 1))
             if f"{operand} is work space" in about:
                 operand += f"_of_{name}"
-            elif not re.fullmatch(r".*_new|rough\d*", operand):
+            elif operand in moves or not (operand in moves.values() or operand.startswith("rough")):
                 self.fields[operand] = array
             self.arrays[operand] = array
             arguments.append(f"{'MANY' if count else 'ONE'}({operand}_)")
-        moves = dict(re.findall(r"the field (\w+) is in the array (\w+)", about))
-        spares = [home for home in moves.values() if home not in moves]
-        moves |= zip(spares, [field for field in moves if field not in moves.values()], strict=True)
+        for spare in set(moves.values()) - set(moves):
+            freed, tenants = spare, {home: field for field, home in moves.items()}
+            while freed in tenants:
+                freed = tenants[freed]
+            moves[spare] = freed
         lines = [f'must({function}(FIRST &grid, &parameters, {", ".join(arguments)} LAST), "{name}");']
         lines += [f"Array next_{target} = {source}_;" for target, source in moves.items()]
         lines += [f"{target}_ = next_{target};" for target in moves]

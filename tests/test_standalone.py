@@ -34,8 +34,16 @@ MIXED = """
     kernel most where ix >= 1 { v(1) = v(1)[1, 0, 0] * (t < 3 ? table(t) : table(t + 9)) + sin(t / peak) }
     kernel spot where ix == t and iy == 0 { u = u[1, 0, 0] * old + 1 }
     kernel scale { old = old / maximum(abs(u)) - mean(u, over = Y) + total(old) }
+    proc both() {
+      field r like u = u + 1
+      spot(); most()
+      u, r = r[1, 0, 0], u
+      t, width = width, t
+      var s = t * width
+      old, u = u, r * s + u[0, 1, 0]
+    }
 """
-MIXED_CALLS = ("leap", "most", "spot", "scale", "leap")
+MIXED_CALLS = ("leap", "most", "spot", "scale", "both", "leap", "spot")
 
 LINE = """
     precision f32

@@ -12,8 +12,6 @@ extern const StatusInfo standalone_statuses[]; // ends with a null name
 
 // Whether the grid's strides apply to it.
 bool array_covers_grid(const Program *program, const Array *array);
-// The parameters are changed only by initialisers that need fields.
-bool sets_parameters(const Interface *interface, const Procedure *procedure);
 const char *c_signature(const Interface *interface, const Procedure *procedure, Dialect dialect);
 
 const char *standalone_header(const Interface *interface, const LibraryRequest *request);

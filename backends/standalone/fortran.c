@@ -85,7 +85,7 @@ static void add_interface(Module *module, Text *text, const Procedure *procedure
                 "            type(%s_grid), intent(in) :: grid\n"
                 "            type(%s_parameters), intent(%s) :: parameters\n%s",
                 module->interface->prefix, ending, module->prefix, module->prefix,
-                sets_parameters(module->interface, procedure) ? "inout" : "in", text_string(&dummies));
+                procedure->sets_parameters ? "inout" : "in", text_string(&dummies));
     if (dialect != DIALECT_OMP)
         text_format(text, "            type(c_ptr), value :: %s\n",
                     dialect == DIALECT_CUDA ? "stream" : "kernels, queue");

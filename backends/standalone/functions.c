@@ -59,24 +59,37 @@ static void hold_slot(Writer *writer, int slot) {
     text_format(&writer->prologue, "    double %s __attribute__((unused));\n", writer->slots[slot]);
 }
 
-// Of the initialisers' assignments, those that need fields or those that do not. None reads another's target.
+// `defaults` makes those of the initialisers' assignments that need no fields, and `initialise` the others.
+static bool is_made_here(const Writer *writer, const Assignment *assignment) {
+    bool needs_fields = writer->interface->needs_fields[assignment->slot];
+    if (!writer->procedure) return !needs_fields;
+    return needs_fields || writer->procedure->routine->kind != ROUTINE_START;
+}
+
+// All are worked out before any is made.
 static void print_assignments(Writer *writer, const Instruction *instruction) {
-    bool is_start = !writer->procedure || writer->procedure->routine->kind == ROUTINE_START;
+    const Graph *graph = &writer->program->graph;
+    bool are_constants = true;
     VEC_EACH (assignment, instruction->assignments) {
-        bool needs_fields = writer->interface->needs_fields[assignment->slot];
-        if (is_start && writer->procedure && !needs_fields) continue;
         hold_slot(writer, assignment->slot);
-        const char *target = writer->slots[assignment->slot];
-        const Node *node = graph_node(&writer->program->graph, assignment->value);
-        if (node->op == OP_CONST || (!writer->procedure && needs_fields)) {
-            text_format(writer->text, "    %s = %s;\n", target,
-                        node->op == OP_CONST ? c_double(writer->arena, node->number.value) : "NAN");
-            continue;
-        }
-        ScalarBlock block = open_block(writer);
-        const char *value = checked_scalar(writer, &block, assignment->value, "");
-        text_format(writer->text, "        %s = %s;\n    }\n", target, value);
+        are_constants &=
+            !is_made_here(writer, assignment) || graph_node(graph, assignment->value)->op == OP_CONST;
     }
+    const char *indent = are_constants ? "    " : "        ";
+    ScalarBlock block = are_constants ? (ScalarBlock){.interface = writer->interface} : open_block(writer);
+    Text making = {.arena = writer->arena};
+    VEC_EACH (assignment, instruction->assignments) {
+        if (writer->procedure && !is_made_here(writer, assignment)) continue;
+        const char *value =
+            is_made_here(writer, assignment) ? checked_scalar(writer, &block, assignment->value, "") : "NAN";
+        if (is_made_here(writer, assignment) && graph_node(graph, assignment->value)->op == OP_SLOT) {
+            const char *copy = names_take(&block.names, "before");
+            text_format(writer->text, "%sconst double %s = %s;\n", indent, copy, value);
+            value = copy;
+        }
+        text_format(&making, "%s%s = %s;\n", indent, writer->slots[assignment->slot], value);
+    }
+    text_format(writer->text, "%s%s", text_string(&making), are_constants ? "" : "    }\n");
 }
 
 // ---- Arrays

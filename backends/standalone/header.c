@@ -24,10 +24,6 @@ bool array_covers_grid(const Program *program, const Array *array) {
     return array->level == 0 && array->axes == (1U << program->grid.dims) - 1;
 }
 
-bool sets_parameters(const Interface *interface, const Procedure *procedure) {
-    return procedure->routine->kind == ROUTINE_START && interface->initialises_members;
-}
-
 static const char *operand_declaration(const Interface *interface, const Operand *operand, Dialect dialect) {
     static const char *const elements[] = {[STORAGE_TRUTH] = "bool",
                                            [STORAGE_F16] = "uint16_t",
@@ -48,7 +44,7 @@ const char *c_signature(const Interface *interface, const Procedure *procedure, 
     text_format(&text, "int %s_%s_%s(", prefix, dialect_names[dialect], procedure->name);
     if (dialect == DIALECT_OPENCL) text_format(&text, "%s_opencl *kernels, ", prefix);
     text_format(&text, "const %s_grid *grid, %s%s_parameters *parameters", prefix,
-                sets_parameters(interface, procedure) ? "" : "const ", prefix);
+                procedure->sets_parameters ? "" : "const ", prefix);
     VEC_EACH (operand, procedure->operands)
         text_format(&text, ",\n        %s", operand_declaration(interface, operand, dialect));
     if (dialect == DIALECT_CUDA) text_add(&text, ",\n        struct CUstream_st *stream");
@@ -113,7 +109,7 @@ static const char *declarations_text(const Interface *interface, const LibraryRe
     if (request->dialects[DIALECT_OPENCL])
         template_fill(&text, "standalone/opencl.h.in", (Blank[]){{"prefix", interface->prefix}, {0}});
     text_add(&text, "\n// ---- The kernels\n");
-    VEC_EACH (omission, interface->omissions) text_format(&text, "// Note that %s.\n", *omission);
+    VEC_EACH (omission, interface->omissions) text_format(&text, "// Note that %s.\n", omission->text);
     VEC_EACH (procedure, interface->procedures) {
         text_add(&text, "\n");
         VEC_EACH (remark, procedure->remarks) text_format(&text, "// %s\n", *remark);

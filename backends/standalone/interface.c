@@ -7,19 +7,16 @@
 #include <string.h>
 
 NameSet c_scope(Arena *arena) {
+    static const char *const words[] = {
+        "alignas alignof and_eq asm auto bitand bitor bool case catch char class compl concept consteval",
+        "constexpr constinit continue decltype default delete do double enum explicit export extern float",
+        "friend goto inline int long mutable namespace new noexcept not_eq nullptr operator or_eq private",
+        "protected public register requires restrict short signed sizeof static struct switch template this",
+        "throw try typedef typeid typename typeof union unsigned using virtual void volatile xor xor_eq",
+        "I complex imaginary linux unix errno stdin stdout stderr EOF NULL NAN INFINITY HUGE_VAL MAXFLOAT",
+        "M_E M_PI R_OK W_OK X_OK F_OK L_SET int64_t uint16_t fma sqrt fabs rint floor ceil isfinite"};
     NameSet set = {.arena = arena};
-    names_reserve(
-        &set,
-        "alignas alignof and_eq asm auto bitand bitor bool case catch char class compl concept const "
-        "consteval "
-        "constexpr constinit continue decltype default delete do double enum explicit export extern float "
-        "friend goto inline int long mutable namespace new noexcept not_eq nullptr operator or_eq private "
-        "protected public register requires restrict short signed sizeof static struct switch template this "
-        "throw try typedef typeid typename typeof union unsigned using virtual void volatile xor xor_eq");
-    names_reserve(&set,
-                  "I complex imaginary linux unix errno stdin stdout stderr EOF NULL NAN INFINITY HUGE_VAL "
-                  "MAXFLOAT M_E M_PI R_OK W_OK X_OK F_OK L_SET int64_t uint16_t fma sqrt fabs rint floor "
-                  "ceil isfinite");
+    for (int i = 0; i < COUNT_OF(words); i++) names_reserve(&set, words[i]);
     return set;
 }
 
@@ -51,7 +48,6 @@ static void add_member(Interface *interface, NameSet *names, int slot) {
         member = &interface->members.items[interface->members.count - 1];
     }
     member->needs_fields |= interface->needs_fields[slot];
-    interface->initialises_members |= member->needs_fields;
 }
 
 // Every scalar that the initialisers assign is a member: the spec's params, a library's, and the geometry.
@@ -94,7 +90,13 @@ static const char *obstacle_in(const Program *program, const Routine *routine) {
         case INSTRUCTION_STEP:
         case INSTRUCTION_RELEASE:
         case INSTRUCTION_RETURN: break;
-        default: return "it works out a reduction only under a condition";
+        case INSTRUCTION_REPEAT:
+        case INSTRUCTION_END_REPEAT:
+        case INSTRUCTION_JUMP:
+        case INSTRUCTION_BRANCH:
+            return routine->kind == ROUTINE_PROC ? "it has a loop or a branch"
+                                                 : "it works out a reduction only under a condition";
+        default: return "it prints, expects or writes a file";
         }
     }
     return NULL;
@@ -106,16 +108,32 @@ static bool launches(const Program *program, const Routine *routine) {
     return false;
 }
 
+static bool is_member(const Interface *interface, int slot) {
+    int first_slot = parameter_holding(interface->program, slot).first_slot;
+    VEC_EACH (member, interface->members)
+        if (member->of.first_slot == first_slot) return true;
+    return false;
+}
+
 static void add_procedure(Interface *interface, const Routine *routine, const char *name,
                           const char *remark) {
     const char *obstacle = obstacle_in(interface->program, routine);
     if (obstacle) {
-        VEC_PUSH(interface->arena, interface->omissions,
-                 arena_format(interface->arena, "there is no function `%s`, since %s", name, obstacle));
+        VEC_PUSH(
+            interface->arena, interface->omissions,
+            (Omission){routine->kind, arena_format(interface->arena, "there is no function `%s`, since %s",
+                                                   name, obstacle)});
         return;
     }
-    settle_buffers(interface->arena, interface->program, routine);
     Procedure procedure = {.routine = routine, .name = name};
+    ROUTINE_EACH (instruction, interface->program, routine) {
+        if (instruction->kind == INSTRUCTION_LAUNCH)
+            settle_buffers(interface, &interface->program->kernels.items[instruction->ref]);
+        VEC_EACH (assignment, instruction->assignments)
+            procedure.sets_parameters |= routine->kind == ROUTINE_START
+                                             ? interface->needs_fields[assignment->slot]
+                                             : is_member(interface, assignment->slot);
+    }
     VEC_PUSH(interface->arena, procedure.remarks, remark);
     VEC_PUSH(interface->arena, interface->procedures, procedure);
 }
@@ -133,16 +151,21 @@ static void find_procedures(Interface *interface) {
             add_procedure(
                 interface, routine, "derive",
                 "Marks the cells that are near masks. Call it when you have changed a mask yourself.");
-        if (routine->kind == ROUTINE_KERNEL)
+        if (routine->kind == ROUTINE_KERNEL || routine->kind == ROUTINE_PROC)
             add_procedure(interface, routine, names_take(&names, routine->name),
-                          arena_format(arena, "kernel %s", name_as_comment(arena, routine->name)));
+                          arena_format(arena, "%s %s", routine->kind == ROUTINE_PROC ? "proc" : "kernel",
+                                       name_as_comment(arena, routine->name)));
     }
     VEC_EACH (procedure, interface->procedures) procedure_bind(interface, procedure);
 }
 
 Interface interface_of(Arena *arena, Program *program) {
-    Interface interface = {arena, program, c_prefix(arena, program->name),
-                           .needs_fields = ARENA_NEW(arena, bool, program->slots.count)};
+    Interface interface = {arena,
+                           program,
+                           c_prefix(arena, program->name),
+                           .needs_fields = ARENA_NEW(arena, bool, program->slots.count),
+                           .own_fields = program->fields.count,
+                           .twins = ARENA_NEW(arena, int, program->fields.count)};
     char *upper = arena_format(arena, "%s", interface.prefix);
     for (char *at = upper; *at; at++) *at = (char)toupper(*at);
     interface.upper_prefix = upper;

@@ -6,7 +6,6 @@
 
 typedef enum {
     OPERAND_FIELD,
-    OPERAND_NEW,     // receives a field that cannot be written in place
     OPERAND_WORK,    // holds nothing before or after a call
     OPERAND_DERIVED, // from masks
 } OperandRole;
@@ -14,7 +13,7 @@ typedef enum {
 // One array argument, with all its components.
 typedef struct {
     OperandRole role;
-    int array; // the first component; of the field, if the operand stands beside one
+    int array; // the first component
     int components;
     bool is_written;
     const char *name;
@@ -29,6 +28,7 @@ typedef struct {
 typedef struct {
     const Routine *routine;
     const char *name;
+    bool sets_parameters;
     VEC(const char *) remarks; // lines for the reader of its declaration
     VEC(Operand) operands;
     Binding *bindings; // for each array that it uses, at its start
@@ -43,22 +43,31 @@ typedef struct {
 } Member;
 
 typedef struct {
+    RoutineKind kind;
+    const char *text; // which function is missing, and why
+} Omission;
+
+typedef struct {
     Arena *arena;
     Program *program;
     const char *prefix, *upper_prefix;
     VEC(Member) members;
-    bool *needs_fields;       // for each slot
-    bool initialises_members; // some member needs fields
+    bool *needs_fields; // for each slot
+    int own_fields;     // the others are twins
+    int *twins;         // for each of the spec's own fields: the one that receives its new values, or 0
     VEC(Procedure) procedures;
-    VEC(const char *) omissions; // the functions that are missing, each with the reason
+    VEC(Omission) omissions;
 } Interface;
 
 // Changes the program, so that all components of a field go to the same array.
 Interface interface_of(Arena *arena, Program *program);
 
-// Fills in the operands, bindings and remarks, once `settle_buffers` has seen every routine.
+// For each array, the buffer that it holds. Buffers are known by the array that had them first.
+int *first_holders(Arena *arena, const Program *program);
+void apply_swaps(const Kernel *kernel, int *holders);
+void settle_buffers(Interface *interface, Kernel *kernel);
+// Fills in the operands, bindings and remarks, once every kernel is settled.
 void procedure_bind(const Interface *interface, Procedure *procedure);
-void settle_buffers(Arena *arena, Program *program, const Routine *routine);
 
 // Names that an argument or a member cannot have in C or C++.
 NameSet c_scope(Arena *arena);

@@ -99,19 +99,29 @@ static const char *source_text(const Interface *interface, const char *header, c
     return text_string(&text);
 }
 
+static bool check_something_is_left(const Interface *interface, Error *error) {
+    VEC_EACH (procedure, interface->procedures)
+        if (procedure->routine->kind == ROUTINE_KERNEL || procedure->routine->kind == ROUTINE_PROC)
+            return true;
+    Text reasons = {.arena = interface->arena};
+    VEC_EACH (omission, interface->omissions) text_format(&reasons, "; %s", omission->text);
+    return error_set(
+        error, STATUS_BAD_INPUT,
+        "--standalone writes a function for each kernel, and each proc without parameters that only "
+        "assigns, but %s has none%s",
+        interface->program->name, text_string(&reasons));
+}
+
 bool standalone_generate(Arena *arena, Program *program, const LibraryRequest *request, Library *library,
                          Error *error) {
     static const char *const endings[] = {
         [DIALECT_OMP] = "_omp.c", [DIALECT_CUDA] = "_cuda.cu", [DIALECT_OPENCL] = "_opencl.c"};
-    if (program_find_routine(program, ROUTINE_KERNEL, NULL) < 0)
-        return error_set(error, STATUS_BAD_INPUT,
-                         "--standalone writes a function for each `kernel`, but %s has none; procs and `run` "
-                         "need the runtime",
-                         program->name);
     Interface interface = interface_of(arena, program);
+    if (!check_something_is_left(&interface, error)) return false;
     const char *header = standalone_header(&interface, request);
     *library = (Library){0};
-    VEC_EACH (omission, interface.omissions) VEC_PUSH(arena, library->warnings, *omission);
+    VEC_EACH (omission, interface.omissions) // most specs have procs with loops, which the header lists
+        if (omission->kind != ROUTINE_PROC) VEC_PUSH(arena, library->warnings, omission->text);
     library_add(arena, library, program->name, ".h", header);
     for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
         BareKernels kernels;
