@@ -138,6 +138,8 @@ static bool load_mesh(Transfer *transfer, const Geometry *geometry, Planes plane
         .placement = {.has_size = mesh->size != NO_NODE, .has_scale = mesh->scale != NO_NODE},
         .is_distance = mesh->is_distance,
         .has_band = mesh->band != NO_NODE,
+        .ranks = planes.count < geometry_all_planes(geometry).count ? simulation_ranks(transfer->simulation)
+                                                                    : NULL,
         .context = transfer,
         .warn = warn_at_site};
     Placement *placement = &request.placement;

@@ -38,6 +38,7 @@ class Twin:
 
     def __init__(self, box, spec, *options):
         self.box, self.spec, self.options = box, box.spec(spec), options
+        shutil.rmtree(box / "alone", ignore_errors=True)
         self.alone = box.stencilc(*self.arguments("alone"), "--backend", "ref").json
 
     def arguments(self, folder):

@@ -72,7 +72,6 @@ def test_ranks_share_a_device(box, pytestconfig, ranks):
     options = ("--backend", "cuda" if on_gpu else "opencl", "--fuse", 2, "--tile", "32x4")
     assert Twin(box, spec).check(ranks, *options)["fuse"] == 2
     for name in ("line", "sheet", "block") if on_gpu else ():
-        shutil.rmtree(box / "alone")
         tour(box, name, ranks == 2).check(ranks, "--backend", "cuda")
 
 
@@ -105,6 +104,25 @@ def test_only_what_is_read_is_exchanged(box):
     fused = on_ranks(box, 2, "run", spec, "--json", "--backend", "omp", "--fuse", 2, env=QUICK).json
     # Two planes of those 5, and one of the other 13 that move. Bytes of masks go once.
     assert 4 * 23 * plane < fused["halo_bytes"] < 4 * 23 * plane + plane
+
+
+def test_an_upwind_scheme_sends_one_way(box):
+    """The rule at the bottom reads upwards, but only there."""
+    spec = """
+        grid 16, 12
+        field u = random(1)
+        boundary u { faces: neumann(u, 0) }
+        run { repeat 3 { u = u - 0.1 * u[0, -2] } }
+    """
+    assert Twin(box, spec).check(2, *REF)["halo_bytes"] == 3 * 2 * 16 * 8
+    assert Twin(box, spec.replace("-2", "2")).check(2, *REF)["halo_bytes"] == 0
+
+
+def test_a_thin_part_is_warned_of_by_whichever_rank_has_it(box):
+    box.write("fin.stl", meshes.binary_stl(meshes.cuboid([2, 2, 9.1], [6, 6, 9.3])))
+    twin = Twin(box, 'grid 8, 8, 12; mask fin = load("fin.stl"); run { print "{total(fin)}" }')
+    [warning] = twin.check(2, *REF)["warnings"]
+    assert "thinner than a cell" in warning and [warning] == twin.alone["warnings"]
 
 
 def test_a_rank_holds_only_its_slab(box):

@@ -4,6 +4,7 @@
 #include "runtime/geometry/mesh.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 // In cells. A boundary rule reads the distance one diagonal away.
 static const double usual_band = 3;
@@ -76,6 +77,24 @@ static void warn_if_outside(const Loading *loading) {
                           span_text(loading, corners.low, corners.high), span_text(loading, low, high)));
 }
 
+// Each rank has looked only at its own planes.
+static bool collect_thin_places(Loading *loading) {
+    Ranks *ranks = loading->request->ranks;
+    Places *thin = &loading->solid.thin, *all = ranks_collect(ranks, thin, sizeof *thin, loading->error);
+    if (!all) return false;
+    *thin = (Places){0};
+    for (const Places *places = all; places < all + ranks_standing(ranks).size; places++) {
+        if (places->count == 0) continue;
+        int64_t count = thin->count + places->count;
+        places_add(thin, places->first);
+        places_add(thin, places->low);
+        places_add(thin, places->high);
+        thin->count = count;
+    }
+    free(all);
+    return true;
+}
+
 // ---- Filling the array
 
 static void set_cell(const Loading *loading, const int64_t cell[MAX_AXES], double value) {
@@ -139,6 +158,7 @@ bool mesh_load(Arena *arena, const MeshRequest *request, const Geometry *geometr
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (!(geometry->axes >> axis & 1)) loading.mesh = mesh_section(arena, &loading.mesh, axis);
     loading.solid = solid_of(arena, &loading.mesh, &topology, &loading.wanted, geometry->axes);
+    if (!collect_thin_places(&loading)) return false;
     warn_if_outside(&loading);
     warn_of_places(&loading, &topology.open_edges, "open", "what is inside near there is a guess");
     warn_of_places(&loading, &loading.solid.thin, "thinner than a cell", "it may have gaps there, or vanish");

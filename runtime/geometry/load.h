@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/files/input.h"
+#include "runtime/ranks/ranks.h"
 
 // As the options of `load`. All zeros leaves the mesh where it is.
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     Placement placement;
     bool is_distance, has_band;
     double band;
+    Ranks *ranks; // NULL, or those that fill the other planes at the same time
     void *context;
     void (*warn)(void *context, const char *text);
 } MeshRequest;

@@ -1,10 +1,14 @@
 // What each kernel and fused pass needs of other ranks, from the offsets that it reads.
+#include "core/node_map.h"
 #include "runtime/ranks/slabs.h"
+
+#include <stdlib.h>
 
 // A read of an array that is cut, along the cut axis.
 typedef struct {
     int array;
     AxisMap map;
+    bool only_at_faces; // by the rules of that axis's faces
 } Reach;
 
 typedef VEC(Reach) Reaches;
@@ -22,17 +26,37 @@ static void widen(Halo *halo, Halo other) {
     raise_to(&halo->above, other.above);
 }
 
-static Reaches reaches_of(const Survey *survey, const Kernel *kernel) {
+static bool is_face_guard(const Graph *graph, const Node *node, int axis) {
+    if (node->op != OP_GUARD) return false;
+    const Node *condition = graph_node(graph, node->operands[0]);
+    return condition->op == OP_AT_FACE && condition->axis == axis;
+}
+
+// `*face_depth` is how far from a face those rules apply.
+static Reaches reaches_of(const Survey *survey, const Kernel *kernel, int *face_depth) {
     const Graph *graph = &survey->program->graph;
+    int axis = survey->simulation->slabs->axis;
     NodeList roots = kernel_roots(kernel, survey->arena);
     NodeList nodes = graph_reachable(graph, survey->arena, roots.items, roots.count);
+    NodeMap anywhere = {.arena = survey->arena};
+    VEC_EACH (root, roots) node_map_set(&anywhere, *root, true);
     Reaches reaches = {0};
-    VEC_EACH (id, nodes) {
-        const Node *node = graph_node(graph, *id);
+    for (int i = nodes.count - 1; i >= 0; i--) {
+        const Node *node = graph_node(graph, nodes.items[i]);
+        bool is_anywhere = node_map_get(&anywhere, nodes.items[i]);
+        for (int k = 0; is_anywhere && k < op_table[node->op].operands; k++)
+            if (k != 1 || !is_face_guard(graph, node, axis)) node_map_set(&anywhere, node->operands[k], true);
+        if (node->op == OP_AT_FACE && node->axis == axis) raise_to(face_depth, node->ref + 1);
         if (node->op == OP_LOAD && array_is_cut(survey->simulation, node->ref))
-            VEC_PUSH(survey->arena, reaches, (Reach){node->ref, node->at[survey->simulation->slabs->axis]});
+            VEC_PUSH(survey->arena, reaches, (Reach){node->ref, node->at[axis], !is_anywhere});
     }
     return reaches;
+}
+
+// Such a read is the business of the rank at that face alone. No share is thinner than the first.
+static bool stays_at_face(const Survey *survey, int level, Reach reach, int face_depth) {
+    return reach.only_at_faces && survey->program->arrays.items[reach.array].level == level &&
+           face_depth + abs(reach.map.offset) <= level_share(survey->simulation, level, 0).high;
 }
 
 static int64_t mapped(AxisMap map, int64_t plane) {
@@ -77,11 +101,14 @@ static void note_changed(const Survey *survey, Sharing *sharing, int array) {
 static void share_kernel(const Survey *survey, int number, Sharing *sharing) {
     const Simulation *simulation = survey->simulation;
     const Kernel *kernel = &survey->program->kernels.items[number];
-    survey->reaches[number] = reaches_of(survey, kernel);
+    int face_depth = 0;
+    survey->reaches[number] = reaches_of(survey, kernel, &face_depth);
     bool makes_cut = kernel->stores.count ? array_is_cut(simulation, kernel->stores.items[0].into)
                                           : level_is_cut(simulation, kernel->level);
     sharing->is_shared = makes_cut || survey->reaches[number].count > 0;
-    VEC_EACH (reach, survey->reaches[number]) add_reach(survey, kernel->level, *reach, (Halo){0});
+    VEC_EACH (reach, survey->reaches[number])
+        if (!stays_at_face(survey, kernel->level, *reach, face_depth))
+            add_reach(survey, kernel->level, *reach, (Halo){0});
     take_needs(survey, kernel->level, sharing);
     VEC_EACH (store, kernel->stores) note_changed(survey, sharing, store->into);
     VEC_EACH (reduction, kernel->reductions)
