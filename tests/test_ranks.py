@@ -11,7 +11,7 @@ from pathlib import Path
 import meshes
 import numpy as np
 import pytest
-from harness import ROOT, STENCILC, TIMEOUT_S, assert_same_bits, execute
+from harness import BUILD, ROOT, STENCILC, TIMEOUT_S, assert_same_bits, execute
 from launcher import MPICH, OPEN_MPI, Twin, assert_same_files, mpirun, on_ranks
 from random_specs.check import QUICK_COMPILER
 from test_runtime import mock_cuda  # noqa: F401
@@ -299,3 +299,84 @@ def test_one_rank_does_what_needs_no_device(box):
         on_ranks(box, 2, "explain", box.spec(HEAT)).stdout == box.stencilc("explain", "test.stencil").stdout
     )
     assert "--thread" in only_error(on_ranks(box, 2, "run", "test.stencil", "--thread", status=2))
+
+
+# ---- Embedding
+
+EMBEDDED = r"""
+    #include "heat.h"
+    #include <mpi.h>
+    #include <stdio.h>
+
+    #define MUST(call) if ((call) != STENCIL_OK) { puts(error.message); MPI_Abort(MPI_COMM_WORLD, 1); }
+    enum { NX = 24, NY = 30 };
+    static stencil_error error;
+    static volatile sig_atomic_t stop;
+
+    // Saves this rank's rows under a name that says where they start.
+    static void work(stencil_simulation *simulation, const char *name) {
+        static double T[NY * NX];
+        int64_t first, planes;
+        stencil_shape shape;
+        stencil_view view;
+        MUST(stencil_field_shape(simulation, "T", &shape, &error));
+        MUST(stencil_field_slab(simulation, "T", &first, &planes, &error));
+        for (size_t i = 0; i < shape.count; i++) T[i] = (first * NX + i) % 7;
+        MUST(stencil_write_field(simulation, "T", STENCIL_F64, T, shape.count, &error));
+        MUST(stencil_advance(simulation, 3, &error));
+        MUST(stencil_call(simulation, "look", 1, &error)); // which leaves the halos fresh
+        MUST(stencil_view_field(simulation, "T", 0, &view, &error));
+        for (int y = 0; y < view.extent[0]; y++) ((double *)view.data)[y * view.stride[0] + 5] = first + y;
+        MUST(stencil_advance(simulation, 4, &error));
+        MUST(stencil_read_field(simulation, "T", STENCIL_F64, T, shape.count, &error));
+        char path[64];
+        sprintf(path, "%s_%02d_%02d_of_%d.raw", name, (int)shape.extent[0], (int)first, (int)planes);
+        FILE *file = fopen(path, "w");
+        fwrite(T, sizeof *T, shape.count, file);
+        fclose(file);
+        stop = first > 0 || shape.extent[0] == planes;
+        if (stencil_advance(simulation, 1000000000, &error) != STENCIL_STOPPED) MPI_Abort(MPI_COMM_WORLD, 2);
+        stop = 0;
+        stencil_destroy(simulation);
+    }
+
+    int main(void) {
+        int rank;
+        MPI_Comm team;
+        MPI_Init(NULL, NULL);
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+        MPI_Comm_split(MPI_COMM_WORLD, rank > 0, 0, &team);
+        int handle = MPI_Comm_c2f(team);
+        stencil_options options = {.backend = "ref", .threads = 1, .communicator = &handle, .stop = &stop};
+        stencil_program *program;
+        stencil_simulation *compiled;
+        MUST(stencil_compile_file(&program, "heat.stencil", NULL, &error));
+        MUST(stencil_create(&compiled, program, &options, &error));
+        work(compiled, "compiled");
+        stencil_program_free(program);
+
+        heat_simulation *generated;
+        options.backend = "omp";
+        MUST(heat_create(&generated, &options, &error));
+        work(heat_handle(generated), "generated");
+        return MPI_Finalize();
+    }
+"""
+
+
+@pytest.mark.parametrize(
+    ("compiler", "mpi"), [("mpicc.openmpi", OPEN_MPI), ("mpicc.mpich", MPICH)], ids=["openmpi", "mpich"]
+)
+def test_the_callers_communicator(box, compiler, mpi):
+    """Of three ranks, two share a grid and one has its own."""
+    spec = HEAT + "field seen along X; proc look() { seen = total(T[0, 1] + T[0, -1], over = Y) }"
+    box.stencilc("gen", box.spec(spec, "heat.stencil"), "--mpi", "--backend", "omp", "--fuse", 2)
+    library = (f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lstencil", "-fopenmp", "-lm")
+    sources = (box.write("main.c", EMBEDDED), "heat.c", "heat_omp.c")
+    execute(compiler, "-ffp-contract=off", f"-I{ROOT}/include", *sources, *library, cwd=box.path)
+    execute(*mpirun(3, mpi), "./a.out", cwd=box.path)
+    for name in ("compiled", "generated"):
+        top, bottom, whole = (
+            np.fromfile(box / f"{name}_{part}_of_30.raw") for part in ("15_00", "15_15", "30_00")
+        )
+        assert_same_bits(np.concatenate([top, bottom]), whole)

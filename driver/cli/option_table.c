@@ -316,6 +316,11 @@ static bool read_standalone(OptionReader *reader, const char *value) {
     return reader->options->standalone = true;
 }
 
+static bool read_mpi(OptionReader *reader, const char *value) {
+    (void)value;
+    return reader->options->for_ranks = true;
+}
+
 static bool read_main(OptionReader *reader, const char *value) {
     (void)value;
     return reader->options->with_main = true;
@@ -383,6 +388,7 @@ const OptionInfo option_table[] = {
      "plain functions over your own arrays, with no runtime"},
     {"--main", NULL, COMMAND_GEN, false, read_main, "also write main.c and Makefile, unless they exist"},
     {"--fortran", NULL, COMMAND_GEN, false, read_fortran, "also write NAME.f90, a Fortran module"},
+    {"--mpi", NULL, COMMAND_GEN, false, read_mpi, "kernels that can also share the grid among ranks"},
     {"--depfile", "FILE", COMMAND_GEN, false, read_depfile,
      "list the files that were read, as a rule for make"},
     {"--from", "EXAMPLE", COMMAND_NEW, false, read_example, "the example to copy (default heat2d)"},

@@ -64,7 +64,7 @@ typedef struct {
     const char *step, *dump;
     bool no_simplify;
     bool watch, allow_non_finite;
-    bool standalone, with_main, with_fortran; // for `gen`
+    bool standalone, with_main, with_fortran, for_ranks; // for `gen`
     const char *depfile, *example;
     bool json, quiet, help, version;
 } Options;
