@@ -143,3 +143,15 @@ def test_transfers_have_the_same_bits_everywhere(box, grid, storage):
     """
     report = box.verify(spec, "--json", "--backend", box.backends[0]).json
     assert report["same_bits"] and report["ending"] == "finished"
+
+
+def test_a_row_wraps_when_it_is_read_from_another_level_or_with_fewer_axes(box):
+    spec = """
+        grid 32, 8 periodic X
+        field u = random(1)
+        field row along X = random(2)
+        boundary u { faces: 0 }
+        field e like coarse(u, [Y]) = restrict(u[-3, 2])
+        run { u = u[0, 1] + row[2, 0] }
+    """
+    assert box.verify(spec, "--json", "--backend", "omp").json["same_bits"]

@@ -115,10 +115,12 @@ static Expr *load_vector(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
     if (at[0].scale != 1 || at[0].divisor != 1) return load_mapped(cell, array, row, at[0]);
     Expr *x = tree_plus(b, cell->index[0], at[0].offset);
     bool is_checked = frame->schedule->bare_arrays || frame->program->grid.periodic[0];
-    if (!cell->calm[0] && !is_checked && abs(at[0].offset) > SAFE_OVERHANG)
+    // The calm stretch keeps only the stencil's reads inside the row.
+    bool within = cell->calm[0] && (at[0].offset == 0 || is_stencil_read(frame->chain, array, at));
+    if (!within && !is_checked && abs(at[0].offset) > SAFE_OVERHANG)
         x = tree_min(b, tree_max(b, x, tree_count(b, -ROW_MULTIPLE)),
                      frame_cells(frame, frame->program->arrays.items[array].level, 0));
-    return load_run(frame, array, row, x, cell->calm[0], at[0].offset != 0);
+    return load_run(frame, array, row, x, within, at[0].offset != 0);
 }
 
 static void declare_starts(Row *row, const Stage *stage) {
