@@ -149,7 +149,7 @@ def test_a_row_wraps_when_it_is_read_from_another_level_or_with_fewer_axes(box):
     spec = """
         grid 32, 8 periodic X
         field u = random(1)
-        field row along X = random(2)
+        field row along X = cos(x)
         boundary u { faces: 0 }
         field e like coarse(u, [Y]) = restrict(u[-3, 2])
         run { u = u[0, 1] + row[2, 0] }
