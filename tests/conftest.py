@@ -15,6 +15,9 @@ import tempfile
 import pytest
 from harness import BUILD, SHAPES, Backend, Sandbox, sanitizer_environment
 
+# Python cannot load a library that was built with AddressSanitizer.
+collect_ignore = ["test_python.py"] if BUILD.name == "sanitized" else []
+
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="run the tests marked gpu on CUDA and OpenCL")

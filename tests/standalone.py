@@ -28,7 +28,7 @@ class Standalone:
         box.stencilc("gen", self.path, "--standalone", "--backend", backend, *options)
         self.header = (box / "bare.h").read_text()
         self.fields, self.arrays = {}, {}
-        self.dims = len(box.stencilc("explain", self.path, "--backend", "ref", "--json").json["grid"])
+        self.grid = box.stencilc("explain", self.path, "--backend", "ref", "--json").json["grid"]
         start = self.call("initialise")
         initialised = set(self.fields)
         steps = "".join(map(self.call, calls))
@@ -45,13 +45,14 @@ class Standalone:
 
     def make(self, array, is_dirty):
         counts = ", ".join(f"cells[{i}]" if axis in array.axes else "1" for i, axis in enumerate("xyz"))
-        size, covers_grid = np.dtype(array.dtype).itemsize, len(array.axes) == self.dims
+        size, covers_grid = np.dtype(array.dtype).itemsize, len(array.axes) == len(self.grid)
         return f"make({size}, {array.components}, {counts}, {covers_grid:d}, {is_dirty:d})"
 
     def call(self, name):
         function = f"bare_{self.backend}_{name}"
         about = next(part for part in self.header.split("\n\n") if f" {function}(" in part)
-        arguments, moves = [], dict(re.findall(r"the field (\w+) is in the array (\w+)", about))
+        arguments = ["&grid", "&parameters"]
+        moves = dict(re.findall(r"the field (\w+) is in the array (\w+)", about))
         for operand, kind, cells, count in re.findall(
             r"//   (\w+): (\w+), (.*) cells(?:, (\d+) comp)?", about
         ):
@@ -67,7 +68,7 @@ class Standalone:
             while freed in tenants:
                 freed = tenants[freed]
             moves[spare] = freed
-        lines = [f'must({function}(FIRST &grid, &parameters, {", ".join(arguments)} LAST), "{name}");']
+        lines = [f'must({function}(FIRST {", ".join(arguments)} LAST), "{name}");']
         lines += [f"Array next_{target} = {source}_;" for target, source in moves.items()]
         lines += [f"{target}_ = next_{target};" for target in moves]
         return "    {\n" + "".join(f"        {line}\n" for line in lines) + "    }\n"

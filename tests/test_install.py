@@ -13,6 +13,7 @@ import pytest
 from harness import ROOT, SPECS, assert_same_bits, execute
 from pages import commands_of, write_files_of
 
+pytestmark = pytest.mark.unsanitized  # it makes a build of its own
 PROGRAMS = ROOT / "tests/programs/embedding"
 OWN_MAKE = {"MAKEFLAGS": "", "MAKELEVEL": "", "CFLAGS": "-O0", "LDFLAGS": ""}
 

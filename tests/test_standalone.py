@@ -1,11 +1,16 @@
 """`gen --standalone`: kernels stay inside the caller's arrays, and give the bits of `stencilc run`."""
 
 import re
+from itertools import islice
 
 import pytest
 from harness import execute
 from pages import write_files_of
+from random_specs.choices import Choices
+from random_specs.generate import generate
 from standalone import NVCC_WARNINGS, WARNINGS, Standalone
+
+pytestmark = pytest.mark.unsanitized  # it chooses its compilers and their flags
 
 FLOW = """
     use lbm
@@ -29,8 +34,9 @@ MIXED = """
     field edge along X = exp(-x) / 3
     param peak = maximum(u)
     boundary u { faces: mirror(u) }
+    boundary edge { left, right: 0 }
     boundary v { faces: 0 }
-    kernel leap { u, old = u * edge - old + rates(1, 0) * dx^2 * (u[-2, 0, 0] + u[0, 1, -2]), u }
+    kernel leap { u, old = u * edge[3, 0, 0] - old + rates(1, 0) * dx^2 * (u[-2, 0, 0] + u[0, 1, -2]), u }
     kernel most where ix >= 1 { v(1) = v(1)[1, 0, 0] * (t < 3 ? table(t) : table(t + 9)) + sin(t / peak) }
     kernel spot where ix == t and iy == 0 { u = u[1, 0, 0] * old + 1 }
     kernel scale { old = old / maximum(abs(u)) - mean(u, over = Y) + total(old) }
@@ -83,6 +89,16 @@ def test_every_kind_of_kernel(box, backend):
         box.stencilc("gen", "rod.stencil", "--standalone")
         program.execute("nvcc", "-arch=native", "on_gpu.cu", "rod_cuda.cu")
         assert program.execute("./a.out").stdout == "1 4 6 4 1\n"
+
+
+@pytest.mark.parametrize("number", range(8))
+def test_random_specs(box, number):
+    """Those with one level, on the widest vectors and on the narrowest in turn."""
+    specs = (generate(Choices(seed)).split("\nrun {")[0] for seed in range(30, 99))
+    spec = next(islice((spec for spec in specs if "coarse" not in spec), number, None))
+    program = Standalone(box, spec, ("step", "step"), "omp")
+    program.build("-march=native" if number % 2 else "-O0")
+    program.check(program.grid)
 
 
 @pytest.mark.parametrize("shape", ["global", "shared"])
