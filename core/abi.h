@@ -26,6 +26,7 @@ typedef struct {
     int64_t cache_bytes;       // CPU: the cache that one core has to itself
     int64_t cache_share_bytes; // CPU: a thread's share of the last cache
     int64_t memory_bytes;      // 0 if unknown
+    int64_t free_bytes;        // what other processes left of that when the device was opened; 0 if unknown
     bool is_gpu;
     bool has_lane_shift; // 32 lanes exchange registers: CUDA, and OpenCL on NVIDIA
     int ranks;           // that share the grid; 0 for a single process

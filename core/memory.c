@@ -143,13 +143,16 @@ double memory_peak(Memory memory) {
     return memory.fields + memory.derived + memory.second + memory.temporary;
 }
 
+static double usable_bytes(const DeviceLimits *limits) {
+    double all = limits->memory_bytes ? (double)limits->memory_bytes : INFINITY;
+    return usable_share * (limits->free_bytes ? fmin(all, (double)limits->free_bytes) : all);
+}
+
 const OneCopyPlan *memory_choose(const MemorySetting *setting, Arena *arena) {
     const DeviceLimits *limits = setting->limits;
     if (limits->copies == 2 || limits->ranks > 1) return NULL;
     double two = limits->copies == 1 ? INFINITY : memory_peak(memory_count(setting, NULL, NULL, arena));
-    if (limits->copies == 0 &&
-        (limits->memory_bytes == 0 || two <= usable_share * (double)limits->memory_bytes))
-        return NULL;
+    if (limits->copies == 0 && two <= usable_bytes(limits)) return NULL;
     OneCopyPlan *plan = ARENA_NEW(arena, OneCopyPlan, 1);
     *plan = one_copy_plan(setting->program, arena);
     return plan->has_slides && memory_peak(memory_count(setting, NULL, plan, arena)) < two ? plan : NULL;

@@ -88,7 +88,7 @@ typedef struct {
     int threads;
     bool flush_subnormals;
     bool allow_non_finite; // as --allow-non-finite
-    int copies;            // as --copies: 1, 2, or 0 for two if they fit; a generated library has two
+    int copies;            // as --copies: 1, 2, or 0 for two if they fit
     int64_t memory_bytes;  // as --memory; 0 for all
     int64_t grid[3];       // x first; where not 0, it replaces the spec's count
     // These replace initialisers, so later initialisers follow from them.

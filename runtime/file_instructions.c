@@ -4,6 +4,7 @@
 #include "runtime/series_name.h"
 
 #include <math.h>
+#include <omp.h>
 #include <search.h>
 #include <string.h>
 
@@ -116,6 +117,15 @@ static bool view_field(Transfer *transfer, int field, const char *name, bool fet
     return true;
 }
 
+// For work on files. Ranks with GPUs share the cores, and have made no division of them.
+static int host_threads(const Simulation *simulation) {
+    const Device *device = simulation->device;
+    if (device->is_host) return device->info.threads;
+    return device->request.threads        ? device->request.threads
+           : simulation_ranks(simulation) ? 1
+                                          : omp_get_max_threads();
+}
+
 static void warn_at_site(void *context, const char *text) {
     Transfer *transfer = context;
     const Simulation *simulation = transfer->simulation;
@@ -140,6 +150,7 @@ static bool load_mesh(Transfer *transfer, const Geometry *geometry, Planes plane
         .has_band = mesh->band != NO_NODE,
         .ranks = planes.count < geometry_all_planes(geometry).count ? simulation_ranks(transfer->simulation)
                                                                     : NULL,
+        .threads = host_threads(transfer->simulation),
         .context = transfer,
         .warn = warn_at_site};
     Placement *placement = &request.placement;
@@ -242,6 +253,7 @@ static bool write_fields(void *context) {
         .item_count = write->items.count,
         .hide = write->hide < 0 ? NULL : &hide,
         .lic = write->lic < 0 ? NULL : &lic,
+        .threads = host_threads(transfer->simulation),
         .context = transfer->simulation->options.context,
         .show = transfer->simulation->options.show,
     };

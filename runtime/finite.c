@@ -80,19 +80,17 @@ static int64_t lowest(const Marks *marks, int axis) {
     return INT32_MAX - marks->below[axis];
 }
 
-// Trouble spreads from where it began, so this takes a cell from the middle of it, axis by axis.
+// Trouble spreads from where it began, so this takes the first cell from the middle on, axis by axis.
 static bool find_middle(Simulation *simulation, Search *search, Marks marks, int64_t cell[MAX_AXES],
                         Error *error) {
     for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
-        int64_t first = search->first, stride = search->layout.stride[axis];
-        const int64_t choices[] = {(lowest(&marks, axis) + marks.above[axis] - 1) / 2, lowest(&marks, axis)};
-        marks = (Marks){0};
-        for (int i = 0; i < COUNT_OF(choices) && !marks.above[0]; i++) {
-            cell[axis] = choices[i];
-            search->first = first + cell[axis] * stride;
-            search->end = search->first + stride;
-            if (!slabs_find(simulation, search, 1, &marks, error)) return false;
-        }
+        int64_t start = search->first, stride = search->layout.stride[axis];
+        search->first += (lowest(&marks, axis) + marks.above[axis] - 1) / 2 * stride;
+        if (!slabs_find(simulation, search, 1, &marks, error)) return false;
+        cell[axis] = lowest(&marks, axis);
+        search->first = start + cell[axis] * stride;
+        search->end = search->first + stride;
+        if (!slabs_find(simulation, search, 1, &marks, error)) return false;
     }
     return true;
 }

@@ -12,13 +12,15 @@ static bool choose_copies(Simulation *simulation, Error *error) {
     const Device *device = simulation->device;
     DeviceLimits limits = device->info.limits;
     limits.memory_bytes = MAX(device->info.memory_bytes - device->allocated_bytes, 1);
+    if (limits.free_bytes) limits.free_bytes = MAX(limits.free_bytes - device->allocated_bytes, 1);
     MemorySetting setting = memory_setting_of(simulation);
     setting.limits = &limits;
     simulation->one_copy = memory_choose(&setting, &simulation->arena);
     if (!simulation->one_copy || device->is_host || simulation->code->addressing.slabs) return true;
     simulation->one_copy = NULL;
     return limits.copies != 1 ||
-           error_set(error, STATUS_BAD_INPUT, "these kernels were not made for one-copy mode");
+           error_set(error, STATUS_BAD_INPUT,
+                     "these kernels cannot work with one copy; generate them with --copies 1");
 }
 
 static double bytes_with_room(const Simulation *simulation, int array) {

@@ -29,6 +29,7 @@ struct CUgraph_st {
 static _Thread_local CudaContext current;
 static struct CUfunc_st functions[256];
 static int function_count, launches, graphs, waits, opened;
+static size_t bytes_read;
 static char token;
 
 #define IN_CONTEXT(result) (current ? (result) : INVALID_CONTEXT)
@@ -52,10 +53,11 @@ CudaResult cuDevicePrimaryCtxRetain(CudaContext *context, int device) { *context
 CudaResult cuCtxSetCurrent(CudaContext context) { current = context; return 0; }
 CudaResult cuStreamCreate(CudaStream *stream, unsigned flags) { *stream = (void *)&token; return IN_CONTEXT(0); }
 CudaResult cuStreamDestroy_v2(CudaStream stream) { return 0; }
+CudaResult cuMemGetInfo_v2(size_t *left, size_t *all) { *left = 200 << 20; *all = 256 << 20; return 0; }
 CudaResult cuMemFreeHost(void *memory) { free(memory); return 0; }
 CudaResult cuMemFree_v2(CudaPointer pointer) { free(BYTES(pointer)); return 0; }
 CudaResult cuMemsetD8Async(CudaPointer to, unsigned char byte, size_t n, CudaStream s) { memset(BYTES(to), byte, n); return 0; }
-CudaResult cuMemcpyDtoHAsync_v2(void *to, CudaPointer from, size_t n, CudaStream s) { memcpy(to, BYTES(from), n); return 0; }
+CudaResult cuMemcpyDtoHAsync_v2(void *to, CudaPointer from, size_t n, CudaStream s) { bytes_read += n; memcpy(to, BYTES(from), n); return 0; }
 CudaResult cuMemcpyHtoDAsync_v2(CudaPointer to, const void *from, size_t n, CudaStream s) { memcpy(BYTES(to), from, n); return 0; }
 CudaResult cuMemcpyDtoDAsync_v2(CudaPointer to, CudaPointer from, size_t n, CudaStream s) { memcpy(BYTES(to), BYTES(from), n); return 0; }
 CudaResult cuModuleUnload(CudaModule module) { return 0; }
@@ -81,7 +83,8 @@ CudaResult cuGetExportTable(const void **table, const void *id) {
 
 CudaResult cuDevicePrimaryCtxRelease_v2(int device) {
     if (!getenv("MOCK_CUDA"))
-        fprintf(stderr, "mock: %d launches, %d waits, %d graphs\n", launches, waits, graphs);
+        fprintf(stderr, "mock: %zu bytes read\nmock: %d launches, %d waits, %d graphs\n", bytes_read,
+                launches, waits, graphs);
     return 0;
 }
 

@@ -249,7 +249,8 @@ def test_explain_gives_offsets_costs_and_memory(box):
 
 
 def test_explain_allocates_nothing(box):
-    report = box.stencilc("explain", SPECS / "smooth3d.stencil", "--grid", "16384x16384x16384", "--json").json
+    huge = ("--grid", "16384x16384x16384", "--copies", "2")
+    report = box.stencilc("explain", SPECS / "smooth3d.stencil", *huge, "--json").json
     assert report["memory_bytes"] >= 2 * 4 * 16384**3
 
 

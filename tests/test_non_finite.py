@@ -65,7 +65,7 @@ def test_earlier_outputs_stay(box):
         "u",
         0,
         4,
-        "it is infinite in the cell ix = 4, iy = 0, amid others in ix = 1..4, iy = 0..3",
+        "it is infinite in the cell ix = 1, iy = 3, amid others in ix = 1..4, iy = 0..3",
     )
     assert np.load(box / "a.npy").max() == pytest.approx(2e300) and np.isinf(np.load(box / "u.npy")[3, 1])
     assert (box / "a.csv").read_text().split() == ["n", "1", "2", "3", "4"]

@@ -184,10 +184,25 @@ LONG = """
 
 
 def test_auto_takes_cuda_and_launches_without_waiting(box, mock_cuda):
-    result = box.run(LONG, "--json", "--device", 1, "--schedule", "global", "--tile", "32x8", env=mock_cuda)
+    options = ("--device", 1, "--schedule", "global", "--tile", "32x8", "--allow-non-finite")
+    result = box.run(LONG, "--json", *options, env=mock_cuda)
     assert (result.json["backend"], result.json["device"]) == ("cuda", "Mock 1")
     launches, waits = map(int, re.search(r"mock: (\d+) launches, (\d+) waits", result.stderr).groups())
     assert launches == 2 * 2000 and waits < launches / 10
+
+
+def test_only_a_slice_leaves_the_gpu_while_fields_are_checked(box, mock_cuda):
+    spec = 'grid 64, 32, 128; field u : f32; run { repeat 9000 { u += 1 }; write "a.png" u }'
+    result = box.run(spec, "--fuse", 1, env=mock_cuda)
+    read, launches = (
+        int(re.search(rf"(\d+) {what}", result.stderr)[1]) for what in ("bytes read", "launches")
+    )
+    assert 0 < read - 64 * 32 * 4 < 500 and 9000 + 3 < launches < 9000 + 10
+
+
+def test_one_copy_is_taken_if_others_use_the_gpu(box, mock_cuda):
+    spec = box.spec("grid 4096, 6800 periodic Y; field u : f32; run { u = u[0, 1] }")
+    assert box.stencilc("explain", spec, "--json", env=mock_cuda).json["copies"] == 1
 
 
 def test_recorded_samples_do_not_wait_and_short_kernels_go_in_graphs(box, mock_cuda):
@@ -196,7 +211,7 @@ def test_recorded_samples_do_not_wait_and_short_kernels_go_in_graphs(box, mock_c
         field u : f32
         run { repeat 5000 { u += 1; var probe = 2 * sample(u, [3]); record "u.csv" probe } }
     """
-    result = box.run(spec, env=mock_cuda)
+    result = box.run(spec, "--allow-non-finite", env=mock_cuda)
     launches, waits, graphs = map(int, re.findall(r"\d+", result.stderr.rpartition("mock:")[2]))
     assert launches == 2 * 5000 and waits < 200 and graphs > 20
     assert len((box / "u.csv").read_text().splitlines()) == 1 + 5000

@@ -121,6 +121,7 @@ bool library_generate(Arena *arena, const Program *program, const LibraryRequest
                               .schedule = request->schedule,
                               .library_prefix = arena_format(arena, "%s_kernel", writer.prefix)};
         wanted.limits.addressing.windows = request->for_ranks;
+        wanted.limits.copies = request->for_one_copy ? 1 : 0;
         ListedCode listed = {.kernel_count = program->kernels.count};
         if (!code_generate(arena, program, &wanted, &listed.code, error)) return false;
         VEC_PUSH(arena, listing.codes, listed);

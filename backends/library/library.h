@@ -8,6 +8,7 @@ typedef struct {
     bool dialects[DIALECT_COUNT];
     ScheduleRequest schedule;
     bool with_main, with_fortran, for_ranks;
+    bool for_one_copy; // GPU kernels can work slab by slab, and no steps are fused
 } LibraryRequest;
 
 typedef struct {

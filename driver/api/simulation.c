@@ -48,8 +48,8 @@ static Device *open_device(const stencil_program *program, const stencil_options
         error_set(error, STATUS_BAD_INPUT, "none of threads, device and memory_bytes may be negative");
         return NULL;
     }
-    if (options->copies != 0 && options->copies != 2 && (options->copies != 1 || !program->generate)) {
-        error_set(error, STATUS_BAD_INPUT, "copies is 0 or 2, or 1 for a spec that is compiled at run time");
+    if (options->copies < 0 || options->copies > 2) {
+        error_set(error, STATUS_BAD_INPUT, "copies is 0, 1 or 2");
         return NULL;
     }
     if (program->generate || request.backend == BACKEND_REF) return device_open(&request, error);

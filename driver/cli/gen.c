@@ -33,6 +33,7 @@ static LibraryRequest read_request(Cli *cli, const Program *program) {
     const Options *options = &cli->options;
     LibraryRequest request = {.schedule = cli_schedule(cli, program, NULL),
                               .with_main = options->with_main,
+                              .for_one_copy = options->device.copies == 1,
                               .with_fortran = options->with_fortran,
                               .for_ranks = options->for_ranks};
     for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
@@ -47,6 +48,9 @@ static bool check_standalone(const Options *options, Error *error) {
     if (options->with_main || options->for_ranks)
         return error_set(error, STATUS_BAD_INPUT, "%s needs the runtime, which --standalone leaves out",
                          options->with_main ? "--main" : "--mpi");
+    if (options->device.copies == 1)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "--copies 1 needs the runtime, which --standalone leaves out");
     if (options_schedule(options).fuse > 1)
         return error_set(error, STATUS_BAD_INPUT,
                          "--fuse needs the runtime: a standalone kernel takes one step");

@@ -402,7 +402,7 @@ const OptionInfo option_table[] = {
     {"--threads", "N", ANY_DEVICE, false, read_threads, "CPU threads (default: OpenMP's)"},
     {"--memory", "SIZE", ONE_DEVICE, false, read_memory,
      "use at most this much of the device's memory, such as 8GiB"},
-    {"--copies", "auto|1|2", ANY_DEVICE, false, read_copies,
+    {"--copies", "auto|1|2", ANY_DEVICE | COMMAND_GEN, false, read_copies,
      "of the fields that a step shifts (default: two if they fit)"},
     {"--flush-subnormals", NULL, LAUNCHING, false, read_flush,
      "faster on some CPUs; results may then differ between back ends"},

@@ -105,7 +105,10 @@ static bool cuda_open(Device *device, const DeviceRequest *request, Error *error
     CudaResult result = cuda->context_retain(&cuda->context, cuda->device);
     if (result == 0) result = cuda->context_set(cuda->context);
     if (result == 0) result = cuda->stream_create(&cuda->stream, STREAM_BLOCKING);
+    size_t free_bytes = 0, all_bytes = 0;
+    if (result == 0) result = cuda->memory_info(&free_bytes, &all_bytes);
     if (!check(cuda, result, "open the GPU", error)) return false;
+    device->info.limits.free_bytes = (int64_t)free_bytes;
     cuda->queue = cuda_queue_open(cuda->library, cuda->launch, cuda->stream);
     return cuda->queue || error_out_of_memory(error);
 }

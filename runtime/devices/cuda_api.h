@@ -52,6 +52,7 @@ typedef struct CudaKernelNode {
     X(stream_create, cuStreamCreate, CudaResult, (CudaStream *, unsigned))                                   \
     X(stream_destroy, cuStreamDestroy_v2, CudaResult, (CudaStream))                                          \
     X(stream_finish, cuStreamSynchronize, CudaResult, (CudaStream))                                          \
+    X(memory_info, cuMemGetInfo_v2, CudaResult, (size_t *, size_t *))                                        \
     X(allocate, cuMemAlloc_v2, CudaResult, (CudaPointer *, size_t))                                          \
     X(release, cuMemFree_v2, CudaResult, (CudaPointer))                                                      \
     X(fill, cuMemsetD8Async, CudaResult, (CudaPointer, unsigned char, size_t, CudaStream))                   \

@@ -102,6 +102,17 @@ static int64_t usable_memory(void) {
     return bytes;
 }
 
+static int64_t available_memory(void) {
+    static const char key[] = "MemAvailable:";
+    FILE *file = fopen("/proc/meminfo", "re");
+    if (!file) return 0;
+    int64_t kibibytes = 0;
+    for (char line[128]; !kibibytes && fgets(line, sizeof line, file);)
+        if (starts_with(line, key)) kibibytes = strtoll(line + strlen(key), NULL, 10);
+    fclose(file);
+    return kibibytes * 1024;
+}
+
 bool host_open(Device *device, Backend backend, const DeviceRequest *request, Error *error) {
     if (request->has_number && request->number != 0)
         return device_number_refused(backend, request->number, 1, error);
@@ -113,7 +124,7 @@ bool host_open(Device *device, Backend backend, const DeviceRequest *request, Er
         .backend = backend,
         .name = "CPU",
         .dialect = backend == BACKEND_OMP ? DIALECT_OMP : DIALECT_COUNT,
-        .limits = {.compute_units = threads, .group_threads = 1},
+        .limits = {.compute_units = threads, .group_threads = 1, .free_bytes = available_memory()},
         .threads = threads,
         .memory_bytes = usable_memory(),
         .has_f64 = true,

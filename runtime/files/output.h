@@ -32,6 +32,7 @@ typedef struct {
     double time, range[2], scale, fps;
     const char *colormap;
     const ItemView *hide, *lic; // on the same cells as the items; `lic` has a component for each grid axis
+    int threads;                // for drawing
     void *context;
     void (*show)(void *context, const Picture *picture); // is given any picture that is drawn; may be NULL
     const JointWriting *joint;

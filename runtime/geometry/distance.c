@@ -177,14 +177,14 @@ static void search_box(Search *search, CellBox box, const Candidate *given, int 
     free(kept);
 }
 
-bool mesh_distances(const Mesh *mesh, const CellBox *box, Point spacing, double band, DistanceVisitor *visit,
-                    void *context) {
+bool mesh_distances(const Mesh *mesh, const CellBox *box, Point spacing, double band, int threads,
+                    DistanceVisitor *visit, void *context) {
     if (mesh->count == 0) return true;
     Search search = {mesh, spacing, band, visit, context, false};
     Candidate *all = malloc(mesh->count * sizeof *all);
     if (!all) return false;
     for (int i = 0; i < mesh->count; i++) all[i] = candidate_of(&search, i);
-#pragma omp parallel
+#pragma omp parallel num_threads(threads)
 #pragma omp single
     search_box(&search, *box, all, mesh->count);
     free(all);

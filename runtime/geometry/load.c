@@ -128,7 +128,8 @@ static bool fill_distances(Loading *loading) {
     if (!(band > 0 && isfinite(band)))
         return error_set(loading->error, STATUS_BAD_INPUT, "`band` must be a positive number, not %g", band);
     fill(loading, -band, band);
-    return mesh_distances(&loading->mesh, &loading->wanted, spacing, band, set_distance, loading) ||
+    return mesh_distances(&loading->mesh, &loading->wanted, spacing, band, loading->request->threads,
+                          set_distance, loading) ||
            error_out_of_memory(loading->error);
 }
 

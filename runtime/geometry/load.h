@@ -16,6 +16,7 @@ typedef struct {
     Placement placement;
     bool is_distance, has_band;
     double band;
+    int threads;
     Ranks *ranks; // NULL, or those that fill the other planes at the same time
     void *context;
     void (*warn)(void *context, const char *text);

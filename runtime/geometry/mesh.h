@@ -143,5 +143,5 @@ static inline bool solid_holds(const Solid *solid, const int64_t cell[MAX_AXES])
 // Calls `visit`, from several threads, for each cell of the box that is nearer to the mesh than `band`.
 // `spacing` is a cell's size. False if memory ran out.
 typedef void DistanceVisitor(void *context, const int64_t cell[MAX_AXES], double distance);
-bool mesh_distances(const Mesh *mesh, const CellBox *box, Point spacing, double band, DistanceVisitor *visit,
-                    void *context);
+bool mesh_distances(const Mesh *mesh, const CellBox *box, Point spacing, double band, int threads,
+                    DistanceVisitor *visit, void *context);

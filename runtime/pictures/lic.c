@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     STEPS = 18,       // each way, a pixel long: longer ones would let the grain of the noise through
@@ -147,6 +148,7 @@ bool lic_draw(const Scene *scene, Canvas *canvas, Rectangle area, Error *error) 
         fill_directions(flow, scene);
         fill_noise(flow);
         fill_weights(flow);
+#pragma omp parallel for schedule(static) num_threads(MAX(scene->request->threads, 1))
         for (int y = 0; y < area.height; y++)
             shade_row(flow, scene, canvas_pixel(canvas, area.x, area.y + area.height - 1 - y), y);
     }
