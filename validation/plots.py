@@ -119,9 +119,11 @@ PLOTS: list[tuple[Callable[..., None], int]] = [  # each with its number of pane
 def draw_all(results: Results, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for draw, count in PLOTS:
-        figure = Figure(figsize=(2.5 + 3 * count, 3.4), layout="constrained")
+        figure = Figure(figsize=(2.5 + 3 * count, 3.9), layout="constrained")
         draw(results, *figure.subplots(1, count, squeeze=False)[0])
         for axes in figure.axes:
-            axes.legend(fontsize="small")
+            axes.legend(
+                fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, frameon=False
+            )
         figure.savefig(folder / f"{draw.__name__}.png", dpi=90)
     print(f"\nThe plots are in {folder}")
