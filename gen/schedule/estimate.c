@@ -7,10 +7,12 @@
 
 enum { SCHEDULERS = 4, REGISTERS_PER_LANE = 512, MOST_REGISTERS = 255, WORKING_REGISTERS = 32 };
 
-static const double launch_ns = 3000, bytes_per_ns = 28;
+static const double launch_ns = 1500, bytes_per_ns = 28;
 static const double issue_ns = 0.75; // a warp's instruction, on a scheduler that has enough warps
 // The same when the warp is alone. Several cells a thread give it independent instructions.
 static const double one_cell_latency_ns = 2.6, latency_ns = 1.6;
+// Groups at faces and masks take this much longer, and the launch waits for the last of them.
+static const double straggling = 0.7;
 static const double rim_traffic = 1.15, one_step_traffic = 1.1;
 
 int estimate_registers(const Routes *routes) {
@@ -56,9 +58,10 @@ double estimate_nanoseconds(const Routes *routes, const Traits *traits, const De
     double each = turns * routes->chain->steps * routes_patch_cells(routes) *
                   instructions(routes->chain, traits, routes->one_cell);
     double per_unit = ceil(groups / limits->compute_units);
-    if (per_unit > resident) per_unit += resident / 2; // the last groups run on a half-empty device
-    double alone = (routes->one_cell ? one_cell_latency_ns : latency_ns) * fmax(per_unit / resident, 1);
-    double compute = each * fmax(alone, issue_ns * per_unit * warps / SCHEDULERS);
+    double tail = straggling * fmin(per_unit, resident);
+    double alone =
+        (routes->one_cell ? one_cell_latency_ns : latency_ns) * (fmax(per_unit / resident, 1) + straggling);
+    double compute = each * fmax(alone, issue_ns * (per_unit + tail) * warps / SCHEDULERS);
     double repeated = 1 + (turns / tile[routes->march] - 1) / 2;
     return launch_ns + overlapped(compute, memory_ns(traits, limits) * rim_traffic * repeated);
 }
@@ -68,5 +71,6 @@ double estimate_unfused_nanoseconds(const Chain *step, const Traits *traits, con
         (double)traits->cells[0] * (double)traits->cells[1] * (double)traits->cells[2] / WARP_LANES;
     double compute =
         warps * instructions(step, traits, false) * issue_ns / (SCHEDULERS * limits->compute_units);
-    return step->stages.count * launch_ns + overlapped(compute, memory_ns(traits, limits) * one_step_traffic);
+    return overlapped(step->stages.count * launch_ns,
+                      overlapped(compute, memory_ns(traits, limits) * one_step_traffic));
 }

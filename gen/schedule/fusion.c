@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-enum { MOST_STAGES = 64, DEEPEST_UNASKED = 32, DEEPEST_BLOCKS = 4, MOST_NODES = 2000 };
+enum { MOST_STAGES = 64, DEEPEST_UNASKED = 32, DEEPEST_BLOCKS = 4, MOST_NODES = 3000 };
 
 typedef struct {
     Arena *arena;

@@ -13,6 +13,7 @@ enum {
     WIDE_RADIUS = 3,
     SHORTEST_MARCH = 4,
     LARGE_GRID = 1 << 16,
+    HUGE_GRID = 1 << 25,
 };
 
 typedef struct {
@@ -30,8 +31,14 @@ typedef struct {
 static Shape choose_shape(const Tiler *tiler) {
     if (tiler->fused) return SHAPE_SHARED;
     if (!tiler->has_all_axes) return SHAPE_GLOBAL; // there may be no axis to march along
-    // For one step, the caches share neighbours as well as a march does, and many more threads fit.
-    return tiler->request->shape == SHAPE_AUTO ? SHAPE_GLOBAL : tiler->request->shape;
+    if (tiler->request->shape != SHAPE_AUTO) return tiler->request->shape;
+    // For one step, the caches share neighbours as well as a march does, unless there are many planes of
+    // them.
+    const Traits *traits = &tiler->traits;
+    const int64_t *cells = tiler->chain->program->grid.known_cells;
+    bool is_deep = traits->light && traits->plane_bytes > 0 && traits->radius >= WIDE_RADIUS;
+    bool fills_device = (double)cells[0] * (double)cells[1] * (double)cells[2] >= HUGE_GRID;
+    return is_deep && fills_device && tiler->target->limits.has_lane_shift ? SHAPE_COLUMN : SHAPE_GLOBAL;
 }
 
 static void choose_patch(const Tiler *tiler, Schedule *schedule) {
@@ -177,7 +184,7 @@ static void choose_march(const Tiler *tiler, Routes *routes) {
     int64_t planes = tiler->traits.cells[routes->march];
     int *length = &routes->schedule.tile[routes->march], best = 0;
     double best_time = INFINITY;
-    int longest = routes->march == 1 ? 256 : tiler->traits.light ? 128 : 32;
+    int longest = routes->march == 1 ? 256 : !tiler->traits.light ? 32 : tiler->fused ? 128 : 64;
     for (; longest >= SHORTEST_MARCH; longest = longest * 3 / 4) {
         *length = (int)ceil_div(planes, ceil_div(planes, longest));
         double time = estimate_nanoseconds(routes, &tiler->traits, &tiler->target->limits);
@@ -223,8 +230,6 @@ Routes tiling_choose(Arena *arena, const Chain *chain, const Target *target) {
                          .wraps_once = tiler.fused || reach_fits_periodic_axes(&tiler)};
     choose_patch(&tiler, &schedule);
     choose_fetch(&tiler, &schedule);
-    int experiment = target->request.experiment;
-    if (experiment) schedule.fetch = experiment / 100 % 10, schedule.planes_ahead = experiment / 10 % 10;
     for (;; schedule.most_exchanged /= 2) {
         Routes rims = routes_rims(arena, chain, &schedule);
         int group[MAX_AXES];
