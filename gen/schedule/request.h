@@ -13,5 +13,4 @@ typedef struct {
     int patch[2]; // a thread's cells along x and y
     int group[2]; // threads along x and y
     int resident; // groups that must fit a multiprocessor at once
-
 } ScheduleRequest;
