@@ -169,7 +169,7 @@ def test_views_give_the_bits_of_run(box, backend):
     arrays.asarray(sim.view("v", (1, 0)))[...] *= 2
     sim.advance(5)
     view = arrays.asarray(sim.view("T"))
-    assert not view.flags.owndata
+    assert arrays.may_share_memory(view, arrays.asarray(sim.view("T")))
 
     spec = SPEC.replace("step(); expect", "repeat 5 { step() }; expect")
     (T,) = box.fields(

@@ -51,6 +51,17 @@ MIXED = """
 """
 MIXED_CALLS = ("leap", "most", "spot", "scale", "both", "leap", "spot")
 
+# Every math function, in kernels of both precisions and among scalars.
+MATH = """
+    fn all_of(v) = exp(v) + log(v) * sin(v) + cos(v) * tan(v) + sinh(v) * cosh(v) + tanh(v) * atan2(v, 3)
+                 + pow(v, v) * hypot(v, 2) + (9 * v) % v^0.3 + sqrt(v) * sign(v) + min(v, 1) / max(v, 1)
+                 + (isfinite(v) and not v > 2 or v == 3 ? floor(5 * v) * ceil(v) : round(v) - abs(v))
+    param p = 0.7
+    grid 33
+    field a : f32 = 0.1 + random(1), b = 0.1 + random(2)
+    proc step() { a = all_of(a) + all_of(p); b = all_of(b) + all_of(p) }
+"""
+
 LINE = """
     precision f32
     grid 64 periodic X
@@ -89,6 +100,13 @@ def test_every_kind_of_kernel(box, backend):
         box.stencilc("gen", "rod.stencil", "--standalone")
         program.execute("nvcc", "-arch=native", "on_gpu.cu", "rod_cuda.cu")
         assert program.execute("./a.out").stdout == "1 4 6 4 1\n"
+
+
+@pytest.mark.gpu
+def test_math_functions(box, backend):
+    program = Standalone(box, MATH, ("step",), backend.name)
+    program.build(*flags_for(backend))
+    program.check((301,), [(0, 1)])
 
 
 @pytest.mark.parametrize("number", range(8))
@@ -192,12 +210,14 @@ def test_the_tuned_shape_is_taken(box):
 
 
 def test_clang_has_no_warnings(box):
-    box.stencilc("gen", box.spec(MIXED), "--standalone")
-    execute("clang", *WARNINGS, "-fsyntax-only", "test_omp.c", "test_opencl.c", cwd=box.path)
+    for spec in (MIXED, MATH):
+        box.stencilc("gen", box.spec(spec), "--standalone")
+        execute("clang", *WARNINGS, "-fsyntax-only", "test_omp.c", "test_opencl.c", cwd=box.path)
 
 
 def test_cuda_needs_no_flags_and_refuses_flushing(box):
-    box.stencilc("gen", box.spec(MIXED), "--standalone", "--backend", "cuda")
+    spec = MIXED.split("    proc both")[0] + MATH.split("    param p")[0] + "kernel math { u = all_of(u) * all_of(t) }\nkernel narrow { v = all_of(v) }"
+    box.stencilc("gen", box.spec(spec), "--standalone", "--backend", "cuda")
     execute("nvcc", *NVCC_WARNINGS, "--prec-div=false", "-c", "--keep", "test_cuda.cu", cwd=box.path)
     ptx = re.sub(r"mul.f32.*0f33800000", "", (box / "test_cuda.ptx").read_text())  # `random` scales exactly
     assert "mul.rn.f64" in ptx and not re.search(r"\b(mul\.f(32|64)|\w+\.(approx|full|ftz))\b", ptx)

@@ -68,7 +68,7 @@ static void list_member(Lister *lister, const DataMember *member, const char *wh
     const DataType *type = member->type;
     bool is_list = member->holding == HOLDS_LIST || member->holding == HOLDS_NUMBERED_LIST;
     const char *items = whole + member->offset;
-    if (is_list || member->holding == HOLDS_POINTER) memcpy(&items, items, sizeof items);
+    if (is_list || member->holding == HOLDS_POINTER) items = *(const char *const *)items;
     size_t count = is_list ? (size_t) * (const int *)(whole + member->count) : items ? member->count : 0;
     bool may_drop_zeros = !is_list && member->holding != HOLDS_POINTER && type->kind != DATA_ENUM;
     while (may_drop_zeros && count && is_zero(items + (count - 1) * type->size, type->size)) count--;

@@ -14,7 +14,7 @@ static void grid_rules(const Interface *interface, const char **least_text, cons
             if (instruction->kind != INSTRUCTION_LAUNCH) continue;
             const Level *level =
                 &interface->program->levels.items[interface->program->kernels.items[instruction->ref].level];
-            for (int axis = 0; axis < interface->program->grid.dims; axis++) {
+            for (int axis = 0; axis < MAX_AXES; axis++) {
                 multiple[axis] = most(multiple[axis], 1LL << level->halvings[axis]);
                 least[axis] = most(least[axis], (int64_t)level->least_cells[axis] << level->halvings[axis]);
             }

@@ -22,9 +22,6 @@ template <class T> struct sc_exact {
     __device__ sc_exact operator-() const {
         return -value;
     }
-    __device__ void operator+=(T more) {
-        value += more;
-    }
 };
 
 #define SC_EXACT_OVERLOAD(symbol, result, A, B, ...)                                                         \
@@ -35,7 +32,11 @@ template <class T> struct sc_exact {
 #define SC_EXACT_OPERATOR(symbol, result)                                                                    \
     SC_EXACT_OVERLOAD(symbol, result, sc_exact<T>, sc_exact<T>, class T)                                     \
     SC_EXACT_OVERLOAD(symbol, result, sc_exact<T>, U, class T, class U)                                      \
-    SC_EXACT_OVERLOAD(symbol, result, U, sc_exact<T>, class T, class U)
+    SC_EXACT_OVERLOAD(symbol, result, U, sc_exact<T>, class T, class U)                                      \
+    template <class T, class U>                                                                              \
+    __device__ __forceinline__ void operator symbol##=(sc_exact<T> &first, U second) {                       \
+        first = first symbol second;                                                                         \
+    }
 SC_EXACT_OPERATOR(+, a + b)
 SC_EXACT_OPERATOR(-, a - b)
 SC_EXACT_OPERATOR(*, sc_mul_rn(a, b))
