@@ -3,7 +3,8 @@
 from collections import Counter
 
 import pytest
-from random_specs.check import QUICK_COMPILER, Setup, check_seed
+from harness import ROOT
+from random_specs.check import QUICK_COMPILER, Setup, Trial, check_seed, first_failure
 from random_specs.choices import Choices
 from random_specs.generate import generate
 
@@ -27,6 +28,33 @@ def test_on_the_cpu(first):
 @pytest.mark.gpu
 def test_with_optimised_kernels(backend):
     assert_all_pass([SEEDS + 1], Setup((backend.name,), schedules=1))
+
+
+def test_under_oclgrind():
+    oclgrind = Setup(("opencl",), schedules=2, launcher=(ROOT / "tests/checked", "oclgrind"))
+    assert_all_pass(range(SEEDS + 4, SEEDS + 8), oclgrind)
+
+
+# What longer searches have found, shrunk.
+FOUND = {
+    "a shifted read of a field that lacks an axis": """
+        grid 13, 1 periodic X, Y
+        field a = random(97)
+        field row along X = cos(ix)
+        run { a = row[2, 0] + row[-1, 0] + a[1, 0] }
+    """,
+    "a shifted read of a finer level": """
+        grid 14, 6 periodic X
+        field a = random(97)
+        boundary a { faces: 0 }
+        run { field e like coarse(a, [Y]) = restrict(a[-1, 1]); a = prolong(e) }
+    """,
+}
+
+
+@pytest.mark.parametrize("name", FOUND)
+def test_what_was_found_stays_mended(name):
+    assert first_failure([Trial(FOUND[name], "omp")], Setup(compiler=QUICK_COMPILER), Counter()) is None
 
 
 def test_the_specs_use_the_whole_language():

@@ -4,10 +4,12 @@ import argparse
 import multiprocessing
 import os
 import shlex
+import signal
 import sys
 import time
 from collections import Counter
-from functools import partial
+from contextlib import suppress
+from queue import Empty
 
 from .check import QUICK_COMPILER, REPEATERS, Setup, check_seed, end_repeater
 from .choices import Choices
@@ -34,22 +36,41 @@ def parse_arguments():
     return parser.parse_args()
 
 
-def work(arguments, deadline, job):
+def work(arguments, deadline, job, results):
     backends = tuple(filter(None, arguments.backend.split(",")))
-    counts = Counter()
     for seed in range(arguments.first + job, arguments.first + arguments.count, arguments.jobs):
         if time.monotonic() > deadline:
             break
         compiler = QUICK_COMPILER if seed // arguments.jobs % arguments.optimise else None
         launcher = tuple(shlex.split(arguments.launcher))
         setup = Setup(backends, arguments.schedules, launcher, compiler, arguments.one_process)
+        counts = Counter()
         report = check_seed(seed, setup, counts, arguments.tries)
         counts["failed" if report else "passed"] += 1
         if report:
             print(report, flush=True)
+        results.put(counts)
     for backend in list(REPEATERS):  # a checker that it runs under gives its verdict only now
-        counts["failed"] += end_repeater(backend) != 0
-    return counts
+        results.put(Counter(failed=int(end_repeater(backend) != 0)))
+
+
+def run_jobs(arguments):
+    """An interrupt ends them early, and what was done until then is still counted."""
+    results, deadline = multiprocessing.Queue(), time.monotonic() + arguments.seconds
+    jobs = [
+        multiprocessing.Process(target=work, args=(arguments, deadline, job, results), daemon=True)
+        for job in range(arguments.jobs)
+    ]
+    for job in jobs:
+        job.start()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    totals = Counter(passed=0, failed=0)
+    with suppress(KeyboardInterrupt):
+        while any(job.is_alive() for job in jobs) or not results.empty():
+            with suppress(Empty):
+                totals.update(results.get(timeout=0.1))
+    totals["unfinished jobs"] = sum(job.exitcode != 0 for job in jobs)
+    return totals
 
 
 def main():
@@ -58,14 +79,12 @@ def main():
         print(generate(Choices(arguments.first)))
         return 0
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    totals = Counter(passed=0, failed=0)
-    with multiprocessing.Pool(arguments.jobs) as pool:
-        for counts in pool.map(
-            partial(work, arguments, time.monotonic() + arguments.seconds), range(arguments.jobs), 1
-        ):
-            totals.update(counts)
-    print(f"from seed {arguments.first}: " + ", ".join(f"{count} {what}" for what, count in totals.items()))
-    return totals["failed"] > 0 or totals["passed"] == 0
+    totals = run_jobs(arguments)
+    print(
+        f"from seed {arguments.first}: " + ", ".join(f"{count} {what}" for what, count in totals.items()),
+        flush=True,
+    )
+    return totals["failed"] > 0 or totals["unfinished jobs"] > 0 or totals["passed"] == 0
 
 
 if __name__ == "__main__":

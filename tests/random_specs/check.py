@@ -85,7 +85,7 @@ def trials(choices, setup):
     spec = generate(choices)
     found = [Trial(spec, "simplifier"), Trial(spec, "resume")]
     for backend in setup.backends:
-        for turn in range(setup.schedules):
+        for turn in range(choices.seed % 2, choices.seed % 2 + setup.schedules):
             found.append(Trial(spec, backend, schedule(choices / (backend, turn), backend, turn)))
     return found
 
