@@ -5,6 +5,8 @@
 // The driver, the system and reductions need some too.
 static const double usable_share = 0.95;
 
+enum { GPU_GRAIN = 2 }; // a thread's usual count of planes; on a CPU, each thread gets equally many
+
 static Layout layout_for(const MemorySetting *setting, int array) {
     return layout_in_window(setting->program, setting->grid, NULL, array, setting->on_host);
 }
@@ -22,7 +24,7 @@ double memory_of_array(const MemorySetting *setting, int array) {
 SlabSizes memory_slabs(const MemorySetting *setting, const OneCopyPlan *plan, int array) {
     Layout layout = layout_for(setting, array);
     return one_copy_slabs(setting->program, plan, &layout,
-                          setting->on_host ? setting->limits->compute_units : 1);
+                          setting->on_host ? setting->limits->compute_units : GPU_GRAIN);
 }
 
 static double plane_bytes(const MemorySetting *setting, int array) {

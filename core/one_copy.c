@@ -127,14 +127,14 @@ int64_t one_copy_piece(const Program *program, int64_t planes) {
     return round_up(most(planes / PIECES, 1), unit_of(program));
 }
 
-SlabSizes one_copy_slabs(const Program *program, const OneCopyPlan *plan, const Layout *layout, int workers) {
+SlabSizes one_copy_slabs(const Program *program, const OneCopyPlan *plan, const Layout *layout, int grain) {
     int axis = cut_axis(program);
     int64_t unit = unit_of(program), reach = round_up(plan->reach, unit);
     SlabSizes slabs = {unit, .planes = round_up(axis == 0 ? layout->stride[1] : layout->cells[axis], unit)};
     slabs.seam = program->grid.periodic[axis] ? reach : 0;
     int64_t aside = slabs.seam ? round_up(slabs.seam + unit - 1, unit) : 0;
     slabs.thickness = most((slabs.planes / ROOM_DIVISOR - reach - aside) / unit, 1) * unit;
-    if (axis > 0 && slabs.thickness > workers) slabs.thickness -= slabs.thickness % most(workers, 1);
+    if (axis > 0 && slabs.thickness > grain) slabs.thickness -= slabs.thickness % most(grain, 1);
     slabs.shift = slabs.thickness + reach;
     slabs.room = slabs.shift + aside;
     if (slabs.room < slabs.planes) return slabs;

@@ -36,12 +36,12 @@ typedef struct {
     int64_t room;      // that an allocation has beyond its array
 } SlabSizes;
 
-enum { ROOM_DIVISOR = 11 }; // an array's planes over its room, unless it has few
+enum { ROOM_DIVISOR = 8 }; // an array's planes over its room, unless it has few
 
 // For each array: is it a second buffer, whose contents matter only during a step?
 bool *spare_arrays(const Program *program, Arena *arena);
 OneCopyPlan one_copy_plan(const Program *program, Arena *arena);
 // The planes in a piece of a `write`.
 int64_t one_copy_piece(const Program *program, int64_t planes);
-// For an array that has room. Slabs are made a multiple of `workers` thick if that costs little.
-SlabSizes one_copy_slabs(const Program *program, const OneCopyPlan *plan, const Layout *layout, int workers);
+// For an array that has room. Slabs are a multiple of `grain` thick, if they can be that thick.
+SlabSizes one_copy_slabs(const Program *program, const OneCopyPlan *plan, const Layout *layout, int grain);

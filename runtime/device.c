@@ -1,5 +1,5 @@
 // Choosing and opening a device, and keeping count of its memory.
-#include "runtime/devices/interface.h"
+#include "runtime/helpers.h"
 #include "runtime/ranks/placement.h"
 
 #include <glob.h>
@@ -96,6 +96,7 @@ Device *device_open(const DeviceRequest *request, Error *error) {
 void device_close(Device *device) {
     if (!device) return;
     copy_test_free(device);
+    helpers_free(device);
     device->ops->close(device);
     cache_close(&device->cache);
     free(device);

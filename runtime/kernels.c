@@ -1,4 +1,5 @@
 // Compiling the kernels that are needed: equal sources once, on all cores.
+#include "runtime/helpers.h"
 #include "runtime/state.h"
 
 #include <omp.h>
@@ -153,13 +154,22 @@ static bool bind_kernels(Simulation *simulation, Error *error) {
     return true;
 }
 
+// They would be compiled when first needed, but that would count as stepping.
+static bool build_helpers(Simulation *simulation, Error *error) {
+    bool is_watched = false;
+    VEC_EACH (instruction, simulation->program->instructions)
+        is_watched |= instruction->kind == INSTRUCTION_STEP && simulation->finite.arrays.count;
+    return simulation->device->is_host || !(is_watched || simulation->one_copy) ||
+           helpers_of(simulation->device, error);
+}
+
 bool kernels_build(Simulation *simulation, Error *error) {
     pace_charge(simulation, &simulation->statistics.seconds);
     bool wide = needs_wide_offsets(simulation);
     if (wide != simulation->wide_offsets) kernels_unload(simulation);
     simulation->wide_offsets = wide;
     bool built = check_precision(simulation, error) && build_modules(simulation, error) &&
-                 bind_kernels(simulation, error);
+                 bind_kernels(simulation, error) && build_helpers(simulation, error);
     pace_charge(simulation, &simulation->statistics.compile_seconds);
     return built;
 }

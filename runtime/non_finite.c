@@ -1,21 +1,13 @@
 // An element is not finite if its exponent is all ones. One addition tests all those in a 64-bit word.
 #include "runtime/non_finite.h"
 
-#include "core/embedded.h"
 #include "runtime/devices/host.h"
 #include "runtime/files/file_array.h"
+#include "runtime/helpers.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum {
-    HOST_CHUNK = 4096,
-    GROUP_THREADS = 256,
-    GROUPS_PER_UNIT = 16,
-    POINTERS = 2,
-    PARAMETERS = 12,
-    SLOTS = 64
-};
+enum { HOST_CHUNK = 4096, SLOTS = MARK_BYTES / sizeof(Marks) };
 
 static const uint64_t signs = 0x8000800080008000;
 
@@ -84,90 +76,43 @@ static void search_on_host(const Device *device, const Search *search, Marks *ma
 
 // ---- On a GPU
 
-struct Finder {
-    void *module;
-    Buffer marks; // SLOTS of them, zero between calls
-    KernelParameter parameters[PARAMETERS];
-    Word words[PARAMETERS];
-    KernelCode code;
-    Launch launch;
-};
-
-static bool set_up(Device *device, Finder *finder, Error *error) {
-    int threads = GROUP_THREADS;
-    while (threads > 1 && threads > device->info.limits.group_threads) threads /= 2;
-    for (int i = 0; i < PARAMETERS; i++)
-        finder->parameters[i].kind = i < POINTERS ? PARAMETER_ARRAY : PARAMETER_STRIDE; // or any other i64
-    finder->code = (KernelCode){.entry = "find_non_finite",
-                                .parameters = {finder->parameters, PARAMETERS, PARAMETERS},
-                                .tile = {threads, 1, 1},
-                                .group = {threads, 1, 1}};
-    finder->launch = (Launch){.high = {1, 1, 1}, .code = &finder->code, .parameters = finder->words};
-    return device_allocate(device, SLOTS * sizeof(Marks), "the search for NaNs", &finder->marks, error) &&
-           device_ready_compiler(device, error) &&
-           device->ops->build(device, embedded_text("templates/non_finite.cu"), false, &finder->module,
-                              error) &&
-           device->ops->bind(device, finder->module, &finder->launch, error);
-}
-
-void non_finite_forget(Device *device, Finder *finder) {
-    if (!finder) return;
-    if (finder->launch.function) device->ops->unbind(device, &finder->launch);
-    if (finder->module) device->ops->unload(device, finder->module);
-    device_release(device, &finder->marks);
-    free(finder);
-}
-
-static bool launch_search(Device *device, Finder *finder, const Search *search, int slot, Error *error) {
+static bool launch_search(Device *device, Helpers *helpers, const Search *search, int slot, Error *error) {
     uint64_t exponents = exponents_of(search->storage);
     int packing = __builtin_ctz(sizeof exponents / storage_bytes(search->storage));
     const Layout *layout = &search->layout;
-    const int64_t numbers[PARAMETERS - POINTERS] = {search->buffer->start / (int64_t)sizeof exponents,
-                                                    search->first,
-                                                    search->end,
-                                                    packing,
-                                                    (int64_t)exponents,
-                                                    (int64_t)carries_of(exponents),
-                                                    layout->cells[0],
-                                                    layout->stride[1],
-                                                    layout->cells[1],
-                                                    slot};
-    finder->words[0].pointer = search->buffer->handle;
-    finder->words[1].pointer = finder->marks.handle;
-    for (int i = POINTERS; i < PARAMETERS; i++) finder->words[i].i64 = numbers[i - POINTERS];
-    int64_t most_threads = (int64_t)device->info.limits.compute_units * GROUPS_PER_UNIT * GROUP_THREADS;
-    finder->launch.high[0] = (int32_t)least(((search->end - search->first) >> packing) + 1, most_threads);
-    return device->ops->launch(device, &finder->launch, error);
+    const int64_t numbers[] = {search->buffer->start / (int64_t)sizeof exponents,
+                               search->first,
+                               search->end,
+                               packing,
+                               (int64_t)exponents,
+                               (int64_t)carries_of(exponents),
+                               layout->cells[0],
+                               layout->stride[1],
+                               layout->cells[1],
+                               slot};
+    Word *word = helpers->find.words;
+    word++->pointer = search->buffer->handle;
+    word++->pointer = helpers->marks.handle;
+    for (int i = 0; i < COUNT_OF(numbers); i++) word++->i64 = numbers[i];
+    return helper_launch(device, &helpers->find, (search->end - search->first) >> packing, 1, error);
 }
 
 // At most SLOTS searches.
-static bool search_on_device(Device *device, Finder *finder, const Search *searches, int count, Marks *marks,
-                             Error *error) {
+static bool search_on_device(Device *device, const Search *searches, int count, Marks *marks, Error *error) {
     static const Marks none[SLOTS];
+    Helpers *helpers = helpers_of(device, error);
+    if (!helpers) return false;
     int64_t bytes = count * (int64_t)sizeof *marks;
     for (int i = 0; i < count; i++)
-        if (!launch_search(device, finder, &searches[i], i, error)) return false;
-    if (!device->ops->read(device, &finder->marks, 0, bytes, marks, error)) return false;
+        if (!launch_search(device, helpers, &searches[i], i, error)) return false;
+    if (!device->ops->read(device, &helpers->marks, 0, bytes, marks, error)) return false;
     return memcmp(marks, none, bytes) == 0 ||
-           device->ops->write(device, &finder->marks, 0, bytes, none, error);
+           device->ops->write(device, &helpers->marks, 0, bytes, none, error);
 }
 
-static bool ready(Device *device, Finder **finder, Error *error) {
-    if (*finder) return true;
-    *finder = calloc(1, sizeof **finder);
-    if (!*finder) return error_out_of_memory(error);
-    if (set_up(device, *finder, error)) return true;
-    non_finite_forget(device, *finder);
-    *finder = NULL;
-    return false;
-}
-
-bool non_finite_find(Device *device, Finder **finder, const Search *searches, int count, Marks *marks,
-                     Error *error) {
+bool non_finite_find(Device *device, const Search *searches, int count, Marks *marks, Error *error) {
     for (int i = 0; device->is_host && i < count; i++) search_on_host(device, &searches[i], &marks[i]);
     for (int i = 0; !device->is_host && i < count; i += SLOTS)
-        if (!ready(device, finder, error) ||
-            !search_on_device(device, *finder, searches + i, MIN(SLOTS, count - i), marks + i, error))
-            return false;
+        if (!search_on_device(device, searches + i, MIN(SLOTS, count - i), marks + i, error)) return false;
     return true;
 }

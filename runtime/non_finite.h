@@ -16,9 +16,5 @@ typedef struct {
     int32_t below[MAX_AXES], above[MAX_AXES];
 } Marks;
 
-typedef struct Finder Finder;
-
-// `*finder` starts as NULL, and keeps a GPU's kernel from one call to the next. Only the marks leave it.
-bool non_finite_find(Device *device, Finder **finder, const Search *searches, int count, Marks *marks,
-                     Error *error);
-void non_finite_forget(Device *device, Finder *finder); // accepts NULL
+// Only the marks, one for each search, leave the device.
+bool non_finite_find(Device *device, const Search *searches, int count, Marks *marks, Error *error);

@@ -99,7 +99,6 @@ void simulation_destroy(Simulation *simulation) {
     simulation->device->ops->finish(simulation->device, &ignored);
     if (simulation->outputs) outputs_close(simulation->outputs, &ignored);
     files_forget_paths(simulation);
-    non_finite_forget(simulation->device, simulation->finite.finder);
     kernels_unload(simulation);
     slabs_close(simulation);
     if (simulation->buffers) arrays_release(simulation, 0, simulation->program->arrays.count);

@@ -1,6 +1,7 @@
 // Launching a kernel slab by slab in one-copy mode, which core/one_copy.h describes.
 //
 // An allocation holds, in planes: the array and `shift` more, in either order, and then room for the seam.
+#include "runtime/helpers.h"
 #include "runtime/state.h"
 
 typedef struct {
@@ -19,14 +20,28 @@ static int64_t bytes_of(const Sliding *sliding, int array, int64_t planes) {
            storage_bytes(sliding->simulation->program->arrays.items[array].storage);
 }
 
-// `to` and `from` count planes from the start of the array's allocation.
-static bool copy_planes(const Sliding *sliding, int array, int64_t to, int64_t from, int64_t count) {
+// In the victims of `count` slides. `to` and `from` count planes from the start of their allocations.
+static bool copy_planes(const Sliding *sliding, const Slide *slides, int count, int64_t to, int64_t from,
+                        int64_t planes) {
     Device *device = sliding->simulation->device;
-    const Buffer *buffer = &sliding->simulation->buffers[array];
-    int64_t bytes = bytes_of(sliding, array, count);
-    Buffer target = device_view(device, buffer, bytes_of(sliding, array, to) - buffer->room_before, bytes);
-    Buffer source = device_view(device, buffer, bytes_of(sliding, array, from) - buffer->room_before, bytes);
-    return device->ops->copy(device, &target, &source, sliding->error);
+    Buffer allocations[COPIED_AT_ONCE];
+    for (int i = 0, alike = 0; i < count; i++) {
+        const Buffer *buffer = &sliding->simulation->buffers[slides[i].victim];
+        allocations[alike++] = device_view(device, buffer, -buffer->room_before, 0);
+        int64_t plane = bytes_of(sliding, slides[i].victim, 1);
+        if (alike < COPIED_AT_ONCE && i + 1 < count && bytes_of(sliding, slides[i + 1].victim, 1) == plane)
+            continue;
+        if (!device_copy_within(device, allocations, alike, to * plane, from * plane,
+                                round_up(planes, sliding->slabs.unit) * plane, sliding->error))
+            return false;
+        alike = 0;
+    }
+    return true;
+}
+
+static bool copy_in_all(const Sliding *sliding, int64_t to, int64_t from, int64_t planes) {
+    return planes == 0 ||
+           copy_planes(sliding, sliding->of->slides.items, sliding->of->slides.count, to, from, planes);
 }
 
 // Where plane 0 lies before and after a slide.
@@ -54,12 +69,13 @@ static void note_move(const Sliding *sliding, int array, bool rises) {
 }
 
 // Other kernels may have left an array at another end than the first. It is moved there as it is.
-static bool line_up(const Sliding *sliding, int array) {
+static bool line_up(const Sliding *sliding, const Slide *slide) {
+    int array = slide->victim;
     bool rises = sliding->simulation->buffers[array].room_before == 0;
     if (rises == sliding->rises) return true;
     for (int64_t turn = 0; turn < slab_count(sliding); turn++) {
         Planes slab = slab_in_turn(sliding, rises, turn);
-        if (!copy_planes(sliding, array, new_place(rises, &sliding->slabs) + slab.first,
+        if (!copy_planes(sliding, slide, 1, new_place(rises, &sliding->slabs) + slab.first,
                          old_place(rises, &sliding->slabs) + slab.first, slab.count))
             return false;
     }
@@ -98,10 +114,9 @@ static bool work_out(const Sliding *sliding, int64_t first, int64_t end, int64_t
         const Buffer *victim = &simulation->buffers[slide->victim];
         simulation->buffers[slide->spare] = device_view(
             simulation->device, victim, bytes_of(sliding, slide->victim, place - from), victim->bytes);
-        if (sliding->of->keeps_rest &&
-            !copy_planes(sliding, slide->victim, place + first, from + first, end - first))
-            return false;
     }
+    if (sliding->of->keeps_rest && !copy_in_all(sliding, place + first, from + first, end - first))
+        return false;
     return launcher_launch_planes(simulation, sliding->launcher, (Planes){first, end - first},
                                   sliding->error);
 }
@@ -121,10 +136,7 @@ static bool work_out_all(const Sliding *sliding) {
         if (!work_out(sliding, most(slab.first, first), least(slab.first + slab.count, end), place))
             return false;
     }
-    VEC_EACH (slide, sliding->of->slides)
-        if (seam.count && !copy_planes(sliding, slide->victim, place + seam.first, aside, seam.count))
-            return false;
-    return true;
+    return copy_in_all(sliding, place + seam.first, aside, seam.count);
 }
 
 static bool begin(Sliding *sliding) {
@@ -144,7 +156,7 @@ static bool begin(Sliding *sliding) {
         if (!simulation->is_spare[*array] && !array_allocate(simulation, *array, sliding->error))
             return false;
     VEC_EACH (slide, sliding->of->slides)
-        if (!line_up(sliding, slide->victim)) return false;
+        if (!line_up(sliding, slide)) return false;
     return true;
 }
 

@@ -68,7 +68,6 @@ typedef struct {
     VEC(int) arrays;
     Search *searches; // these two have room for each of the arrays
     Marks *marks;
-    Finder *finder;
     int64_t checked_at, finite_at;
     int64_t looked_at, next_look; // at whether a check is due
     double work_seen;             // at the last look

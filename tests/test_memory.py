@@ -98,7 +98,7 @@ def assert_one_copy_changes_nothing(box, grid, *options):
     ["9001", "16129 periodic X", "16384 periodic X", "5, 101", "5, 101 periodic Y", "3, 2, 67 periodic Z"],
 )
 def test_one_copy_in_each_dimension(box, grid):
-    assert assert_one_copy_changes_nothing(box, grid, *REF) < 0.7
+    assert assert_one_copy_changes_nothing(box, grid, *REF) < 0.75
 
 
 @pytest.mark.parametrize("rows", [1, 2, 7, 8, 13])

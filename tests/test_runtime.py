@@ -225,7 +225,7 @@ def test_recorded_samples_do_not_wait_and_short_kernels_go_in_graphs(box, mock_c
     ],
 )
 def test_a_failing_gpu_is_one_line(box, mock_cuda, fault, message):
-    result = box.run(LONG, "--quiet", env={**mock_cuda, "MOCK_CUDA": fault}, status=3)
+    result = box.run(LONG, "--quiet", "--allow-non-finite", env={**mock_cuda, "MOCK_CUDA": fault}, status=3)
     assert message in only_line(result)
 
 

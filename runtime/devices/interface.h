@@ -87,6 +87,7 @@ struct Device {
     unsigned buffers_made;
     Cache cache;
     struct CopyTest *copy_test;
+    struct Helpers *helpers;
 };
 
 // These keep count of the memory, and refuse what cannot fit. `what` names it, such as "the array T".

@@ -1,7 +1,10 @@
 // Matching a placed mesh's edges, to find its holes and whether its triangles all face the same way.
+#include "core/integer.h"
 #include "runtime/geometry/mesh.h"
 
 #include <math.h>
+
+enum { BATCH = 32 }; // triangles whose slots are fetched from memory together
 
 // Corners that round to the same 1/256 of a cell are one: exporters do not always repeat them exactly.
 static const double weld_parts = 256;
@@ -27,22 +30,38 @@ static uint64_t corner_key(Point corner) {
     return key;
 }
 
-static void note_side(Edge *table, uint64_t slots, uint64_t from, uint64_t to, int side) {
-    if (from == to) return;
-    uint64_t key = (from < to ? mixed(from) + to : mixed(to) + from) | 1;
-    uint64_t slot = (key >> 32) * slots >> 32;
-    while (table[slot].key && table[slot].key != key) slot = slot + 1 < slots ? slot + 1 : 0;
-    if (!table[slot].key) table[slot] = (Edge){key, side, 0};
-    table[slot].balance += from < to ? 1 : -1;
+// A triangle's sides as edges of their own. One between equal corners has no balance.
+static void find_sides(const Mesh *mesh, int triangle, Edge sides[3]) {
+    uint64_t keys[3];
+    for (int i = 0; i < 3; i++) keys[i] = corner_key(mesh->items[triangle].corner[i]);
+    for (int i = 0; i < 3; i++) {
+        uint64_t from = keys[i], to = keys[(i + 1) % 3];
+        sides[i] = (Edge){(from < to ? mixed(from) + to : mixed(to) + from) | 1, 3 * triangle + i,
+                          (from < to) - (to < from)};
+    }
+}
+
+static uint64_t first_slot(Edge side, uint64_t slots) {
+    return (side.key >> 32) * slots >> 32;
+}
+
+static void note_side(Edge *table, uint64_t slots, Edge side) {
+    uint64_t slot = first_slot(side, slots);
+    while (table[slot].key && table[slot].key != side.key) slot = slot + 1 < slots ? slot + 1 : 0;
+    if (table[slot].key)
+        table[slot].balance += side.balance;
+    else
+        table[slot] = side;
 }
 
 Topology mesh_topology(Arena *arena, const Mesh *mesh) {
-    uint64_t slots = 4 * (uint64_t)mesh->count;
-    Edge *table = ARENA_NEW(arena, Edge, slots);
-    for (int t = 0; t < mesh->count; t++) {
-        uint64_t keys[3];
-        for (int i = 0; i < 3; i++) keys[i] = corner_key(mesh->items[t].corner[i]);
-        for (int i = 0; i < 3; i++) note_side(table, slots, keys[i], keys[(i + 1) % 3], 3 * t + i);
+    uint64_t slots = 3 * (uint64_t)mesh->count + mesh->count / 4;
+    Edge *table = ARENA_NEW(arena, Edge, slots), sides[3 * BATCH];
+    for (int first = 0; first < mesh->count; first += BATCH) {
+        int count = (int)least(BATCH, mesh->count - first);
+        for (int i = 0; i < count; i++) find_sides(mesh, first + i, sides + 3 * i);
+        for (int i = 0; i < 3 * count; i++) __builtin_prefetch(&table[first_slot(sides[i], slots)]);
+        for (int i = 0; i < 3 * count; i++) note_side(table, slots, sides[i]);
     }
     Topology topology = {.is_oriented = true};
     for (const Edge *edge = table; edge < table + slots; edge++) {

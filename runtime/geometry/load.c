@@ -1,10 +1,12 @@
 // From an .stl file to an array, with warnings about what the grid makes of the mesh.
+#include "core/integer.h"
 #include "core/text.h"
 #include "runtime/files/disk.h"
 #include "runtime/geometry/mesh.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 // In cells. A boundary rule reads the distance one diagonal away.
 static const double usual_band = 3;
@@ -102,12 +104,25 @@ static void set_cell(const Loading *loading, const int64_t cell[MAX_AXES], doubl
     component_set(loading->into, (int64_t[]){cell[0] - low[0], cell[1] - low[1], cell[2] - low[2]}, value);
 }
 
+// It goes by runs of equal cells, whose bytes double with each copy.
+static void fill_row(const Loading *loading, int64_t y, int64_t z, double inside, double outside) {
+    const int64_t *low = loading->wanted.low, *stride = loading->into->stride;
+    int64_t size = storage_bytes(loading->into->storage);
+    char *row = (char *)loading->into->data + ((y - low[1]) * stride[1] + (z - low[2]) * stride[2]) * size;
+    for (int64_t cell[MAX_AXES] = {low[0], y, z}, count; cell[0] < loading->wanted.high[0];
+         cell[0] += count) {
+        count = solid_run(&loading->solid, cell, loading->wanted.high[0]);
+        set_cell(loading, cell, solid_holds(&loading->solid, cell) ? inside : outside);
+        char *run = row + (cell[0] - low[0]) * size;
+        for (int64_t done = 1; done < count; done *= 2)
+            memcpy(run + done * size, run, least(done, count - done) * size);
+    }
+}
+
 static void fill(const Loading *loading, double inside, double outside) {
     const int64_t *low = loading->wanted.low, *high = loading->wanted.high;
     for (int64_t z = low[2]; z < high[2]; z++)
-        for (int64_t y = low[1]; y < high[1]; y++)
-            for (int64_t cell[MAX_AXES] = {low[0], y, z}; cell[0] < high[0]; cell[0]++)
-                set_cell(loading, cell, solid_holds(&loading->solid, cell) ? inside : outside);
+        for (int64_t y = low[1]; y < high[1]; y++) fill_row(loading, y, z, inside, outside);
 }
 
 static void set_distance(void *context, const int64_t cell[MAX_AXES], double distance) {

@@ -25,6 +25,6 @@ typedef struct {
 // A quick look at whether the file is an STL, for mistakes to show when compiling.
 bool stl_check(const char *path, Error *error);
 
-// Fills these planes of one array, as input_load does. Call it under arena_protect.
+// Fills these planes of one array, as input_load does; its rows have no gaps. Call it under arena_protect.
 bool mesh_load(Arena *arena, const MeshRequest *request, const Geometry *geometry, Planes planes,
                const ComponentView *into, Error *error);

@@ -138,6 +138,9 @@ static inline bool solid_holds(const Solid *solid, const int64_t cell[MAX_AXES])
     return box_holds(&solid->box, cell) && *solid_votes(solid, cell) > 0;
 }
 
+// How many cells along x, from this one and before `end`, are like it; it may give fewer, but at least one.
+int64_t solid_run(const Solid *solid, const int64_t cell[MAX_AXES], int64_t end);
+
 // ---- distance.c
 
 // Calls `visit`, from several threads, for each cell of the box that is nearer to the mesh than `band`.

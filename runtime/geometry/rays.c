@@ -55,6 +55,15 @@ static void row_span(const Shadow *shadow, int64_t v, int64_t span[2]) {
     }
 }
 
+// The cells' centres between three coordinates.
+static int64_t first_whole(const int64_t parts[3]) {
+    return ceil_div(least(parts[0], least(parts[1], parts[2])), CELL_PARTS);
+}
+
+static int64_t last_whole(const int64_t parts[3]) {
+    return floor_div(most(parts[0], most(parts[1], parts[2])), CELL_PARTS);
+}
+
 static int64_t rays_in_row(const Rays *rays) {
     return rays->box.high[rays->across[0]] - rays->box.low[rays->across[0]];
 }
@@ -70,8 +79,8 @@ static void cast_at(Rays *rays, const Mesh *mesh, int number) {
         shadow.depth[i] = at[rays->axis];
     }
     const int64_t *low = rays->box.low, *high = rays->box.high;
-    int64_t first_row = ceil_div(least(shadow.v[0], least(shadow.v[1], shadow.v[2])), CELL_PARTS);
-    int64_t last_row = floor_div(most(shadow.v[0], most(shadow.v[1], shadow.v[2])), CELL_PARTS);
+    if (first_whole(shadow.u) > last_whole(shadow.u)) return;
+    int64_t first_row = first_whole(shadow.v), last_row = last_whole(shadow.v);
     for (int64_t v = most(first_row, low[v_axis]), span[2]; v <= last_row && v < high[v_axis]; v++) {
         row_span(&shadow, v, span);
         for (int64_t u = most(span[0], low[u_axis]); u <= span[1] && u < high[u_axis]; u++) {

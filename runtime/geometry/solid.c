@@ -156,3 +156,12 @@ Solid solid_of(Arena *arena, const Mesh *mesh, const Topology *topology, const C
     find_lost_parts(&survey, axes);
     return survey.solid;
 }
+
+int64_t solid_run(const Solid *solid, const int64_t cell[MAX_AXES], int64_t end) {
+    const CellBox *box = &solid->box;
+    if (!box_holds(box, cell)) return (cell[0] < box->low[0] ? least(box->low[0], end) : end) - cell[0];
+    const int8_t *votes = solid_votes(solid, cell);
+    int64_t count = 1, most_cells = least(box->high[0], end) - cell[0];
+    while (count < most_cells && votes[count] == votes[0]) count++;
+    return count;
+}

@@ -16,8 +16,7 @@ static int64_t localise(const Simulation *simulation, Search *search) {
 static bool find_among_ranks(Simulation *simulation, Search search, Marks *marks, Error *error) {
     int axis = simulation->slabs->axis, shift = (int)localise(simulation, &search);
     *marks = (Marks){0};
-    if (search.first < search.end &&
-        !non_finite_find(simulation->device, &simulation->finite.finder, &search, 1, marks, error))
+    if (search.first < search.end && !non_finite_find(simulation->device, &search, 1, marks, error))
         return false;
     if (marks->above[axis]) {
         marks->below[axis] -= shift;
@@ -34,8 +33,7 @@ static bool find_among_ranks(Simulation *simulation, Search search, Marks *marks
 }
 
 bool slabs_find(Simulation *simulation, const Search *searches, int count, Marks *marks, Error *error) {
-    if (!simulation->slabs)
-        return non_finite_find(simulation->device, &simulation->finite.finder, searches, count, marks, error);
+    if (!simulation->slabs) return non_finite_find(simulation->device, searches, count, marks, error);
     for (int i = 0; i < count; i++)
         if (!find_among_ranks(simulation, searches[i], &marks[i], error)) return false;
     return true;

@@ -1,10 +1,10 @@
-// Bounds the cells of an array that are NaN or infinite. It is CUDA and OpenCL alike; see
-// runtime/non_finite.c.
+// The runtime's own kernels, which are CUDA and OpenCL alike; see runtime/helpers.c.
 #ifdef __OPENCL_VERSION__
 #define KERNEL __kernel
 #define GLOBAL __global
 #define THREAD get_global_id(0)
 #define THREADS get_global_size(0)
+#define ROW get_group_id(1)
 #define RAISE_TO atomic_max
 typedef long i64;
 typedef ulong u64;
@@ -13,11 +13,13 @@ typedef ulong u64;
 #define GLOBAL
 #define THREAD (blockIdx.x * blockDim.x + threadIdx.x)
 #define THREADS (gridDim.x * blockDim.x)
+#define ROW blockIdx.y
 #define RAISE_TO atomicMax
 typedef long long i64;
 typedef unsigned long long u64;
 #endif
 
+// Bounds the cells of an array that are NaN or infinite, as runtime/non_finite.c does on the host.
 // The array starts at the word `start`, and a word holds 2^`packing` elements. Adding `carries` to a word's
 // `exponents` reaches the sign of each element that is not finite.
 KERNEL void find_non_finite(GLOBAL const u64 *words, GLOBAL int *marks, i64 start, i64 first, i64 end,
@@ -40,4 +42,17 @@ KERNEL void find_non_finite(GLOBAL const u64 *words, GLOBAL int *marks, i64 star
     }
     for (int i = 0; i < 6; i++)
         if (own[i]) RAISE_TO(marks + 6 * slot + i, own[i]);
+}
+
+#define FOUR(X, n) X(n##0), X(n##1), X(n##2), X(n##3)
+#define EACH(X) FOUR(X, a), FOUR(X, b), FOUR(X, c), FOUR(X, d), FOUR(X, e), FOUR(X, f), FOUR(X, g), FOUR(X, h)
+#define PARAMETER(name) GLOBAL uint4 *name
+#define CHOOSE(name) cells = row-- == 0 ? name : cells
+
+// Each row of threads copies within one of 32 buffers.
+KERNEL void copy_within(EACH(PARAMETER), i64 to, i64 from, i64 count) {
+    GLOBAL uint4 *cells = a0;
+    int row = ROW;
+    EACH(CHOOSE);
+    for (i64 i = THREAD; i < count; i += THREADS) cells[to + i] = cells[from + i];
 }

@@ -1,0 +1,32 @@
+// The runtime's own kernels on a GPU, from templates/helpers.cu. A device keeps them until it is closed.
+#pragma once
+
+#include "runtime/devices/interface.h"
+
+enum { HELPER_WORDS = 36, COPIED_AT_ONCE = 32, MARK_BYTES = 24 * 64 };
+
+// Its parameters are pointers and then i64s.
+typedef struct {
+    KernelParameter parameters[HELPER_WORDS];
+    Word words[HELPER_WORDS];
+    KernelCode code;
+    Launch launch;
+} Helper;
+
+typedef struct Helpers {
+    void *module;
+    Helper find, copy;
+    Buffer marks; // what `find` has found; zero between searches
+} Helpers;
+
+// Compiles them, the first time. NULL on an error.
+Helpers *helpers_of(Device *device, Error *error);
+void helpers_free(Device *device);
+
+// With at least one thread, and no more than fill the device, for each of `rows`.
+bool helper_launch(Device *device, Helper *helper, int64_t threads, int rows, Error *error);
+
+// The same copy within each of several allocations, on any device. Offsets are from their starts and, like
+// `bytes`, multiples of 16. At most COPIED_AT_ONCE.
+bool device_copy_within(Device *device, const Buffer *buffers, int count, int64_t to, int64_t from,
+                        int64_t bytes, Error *error);
