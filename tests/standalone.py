@@ -83,7 +83,7 @@ class Standalone:
         if self.backend == "opencl":
             flags += (CUDA_HEADERS, "-l:libOpenCL.so.1")
         else:
-            flags += ("-fopenmp",) if timed else ("-fopenmp", "-Dsysconf=small_cache")
+            flags += ("-fopenmp",) if timed else ("-fopenmp", "-DSC_CACHE_BYTES=4096")
         return self.execute(
             compiler, "main.o", f"bare_{self.backend}.c", *flags, *WARNINGS, "-lm", "-o", "main"
         )

@@ -36,12 +36,6 @@ static void move(Array *array, int to_device) {
     (void)array, (void)to_device;
 }
 
-// Stands in for sysconf, so that a small grid outgrows the cache.
-long small_cache(int name) {
-    (void)name;
-    return 1 << 16;
-}
-
 #elif defined ON_CUDA
 #include <cuda_runtime_api.h>
 #define ONE(array) (array).device[0]

@@ -135,7 +135,7 @@ def test_flags_keep_the_bits_or_are_refused(box, compiler):
     # Linking with -ffast-math flushes subnormals in the whole process.
     startup = execute("gcc", "-print-file-name=crtfastmath.o").stdout.strip()
     program.build("-O3", "-march=native", startup, compiler=compiler)
-    program.check((200003,))  # enough for streaming stores
+    program.check((20003,))  # enough for several threads
     program.build("-std=c99", "-O0", compiler=compiler)
     program.check((3,))
 

@@ -16,6 +16,7 @@ ON_GPU = ("heat2d=16384x16384", "heat3d=640x640x640", "wave3d=512x512x512", "lbm
 ON_CPU = ("heat2d=16384x8192", "heat3d=512x512x512", "wave3d=512x512x256", "lbm3d=256x192x192")
 FLAGS = {"omp": ("-O2", "-march=native"), "cuda": ("-arch=native",), "opencl": ("-O2",)}
 LEAST_RATIO = 0.95
+CPU_TURNS = 2
 
 
 def build(folder, backend, case):
@@ -29,23 +30,24 @@ def build(folder, backend, case):
 
 
 def measure(program, case):
+    """The two take turns, and the best median of each counts."""
     grid = case.split("=")[1]
     options = ("--backend", program.backend, "--grid", grid, "--fuse", 1, "--seconds", 0.5, "--json")
-    report = program.box.stencilc("bench", program.path, *options).json
-    cells = [int(count) for count in grid.split("x")]
+    on_cpu = program.backend == "omp"
+    padding = 16 if on_cpu and program.grid[0] % 256 == 0 else 0  # as the runtime's rows have
 
-    def ratio(by_malloc):
-        seconds = statistics.median(map(float, program.run(cells, 0, by_malloc).stdout.split()))
-        return math.prod(cells) / seconds / report["updates_per_s"]
+    def rate(*layout):
+        seconds = map(float, program.run(program.grid, *layout).stdout.split())
+        return math.prod(program.grid) / statistics.median(seconds)
 
-    aligned = ratio(0)
-    plain = f", {ratio(1):.3f} on dense arrays from malloc" if program.backend == "omp" else ""
-    print(
-        f"{report['device']}, {program.backend}, {case}: bench {report['updates_per_s'] / 1e9:.2f} G/s, "
-        f"standalone {aligned:.3f} of that{plain}",
-        flush=True,
-    )
-    return aligned
+    bench = own = 0
+    for _ in range(CPU_TURNS if on_cpu else 1):
+        report = program.box.stencilc("bench", program.path, *options).json
+        bench, own = max(bench, report["updates_per_s"]), max(own, rate(padding, 0))
+    plain = f", {rate(0, 1) / bench:.3f} on dense arrays from malloc" if on_cpu else ""
+    speeds = f"bench {bench / 1e9:.2f} G/s, standalone {own / bench:.3f} of that{plain}"
+    print(f"{report['device']}, {program.backend}, {case}: {speeds}", flush=True)
+    return own / bench
 
 
 def main(backends, *chosen):

@@ -14,7 +14,7 @@ NameSet c_scope(Arena *arena) {
         "protected public register requires restrict short signed sizeof static struct switch template this",
         "throw try typedef typeid typename typeof union unsigned using virtual void volatile xor xor_eq",
         "I complex imaginary linux unix errno stdin stdout stderr EOF NULL NAN INFINITY HUGE_VAL MAXFLOAT",
-        "M_E M_PI R_OK W_OK X_OK F_OK L_SET int64_t uint16_t fma sqrt fabs rint floor ceil isfinite"};
+        "M_E M_PI BUFSIZ int64_t uint16_t fma sqrt fabs rint floor ceil isfinite"};
     NameSet set = {.arena = arena};
     for (int i = 0; i < COUNT_OF(words); i++) names_reserve(&set, words[i]);
     return set;

@@ -50,3 +50,14 @@ SC_BARE_VECTORS(32)
 #ifdef SC_F64
 SC_BARE_VECTORS(64)
 #endif
+
+// Without padding, most rows end in a part of a vector. AVX-512 stores that at once.
+#if SC_AVX512 && SC_HAS(__builtin_ia32_storeups512_mask)
+SC_FUNCTION unsigned sc_lanes_between(int first, int end) {
+    return ~0U << sc_min(sc_max(first, 0), 16) & ~(~0U << sc_min(sc_max(end, 0), 16));
+}
+#define sc_store_part_f32_f32(at, value, first, end)                                                         \
+    __builtin_ia32_storeups512_mask(at, value, sc_lanes_between(first, end))
+#define sc_store_part_f64_f64(at, value, first, end)                                                         \
+    __builtin_ia32_storeupd512_mask(at, value, (unsigned char)sc_lanes_between(first, end))
+#endif

@@ -3,25 +3,58 @@
 #ifdef _OPENMP
 #include <omp.h>
 #endif
-#include <unistd.h>
+#include <stdio.h>
 
 typedef struct {
     void (*function)(const sc_word *words, const int *low, const int *high, int threads);
     int cell_bytes;
 } sc_kernel;
 
-SC_HOST_FUNCTION double sc_cache_bytes(int level, double usual) {
-#ifdef _SC_LEVEL3_CACHE_SIZE
-    const long bytes = sysconf(level == 2 ? _SC_LEVEL2_CACHE_SIZE : _SC_LEVEL3_CACHE_SIZE);
-    if (bytes > 0) return (double)bytes;
+typedef struct {
+    double own_bytes, last_bytes; // of one core, and of the last cache
+    int sharers;                  // of the last
+} sc_caches;
+
+SC_HOST_FUNCTION int sc_read_cache_fact(int index, const char *fact, char *line, int size) {
+    char path[80];
+    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu0/cache/index%d/%s", index, fact);
+    FILE *file = fopen(path, "r");
+    const int found = file && fgets(line, size, file);
+    if (file) fclose(file);
+    return found;
+}
+
+// Each thread asks once. Without an answer it takes usual sizes.
+SC_HOST_FUNCTION sc_caches sc_find_caches(void) {
+    static __thread sc_caches caches;
+    if (caches.sharers) return caches;
+    caches = (sc_caches){512 << 10, 32 << 20, INT32_MAX};
+    char line[1024];
+    for (int index = 2; sc_read_cache_fact(index, "size", line, sizeof line); index++) {
+        caches.last_bytes = 1024.0 * (double)strtol(line, NULL, 10);
+        if (index == 2) caches.own_bytes = caches.last_bytes;
+        if (!sc_read_cache_fact(index, "shared_cpu_map", line, sizeof line)) continue;
+        int sharers = 0;
+        for (char *at = line; *at >= '0'; at += *at == ',')
+            sharers += __builtin_popcountl(strtoul(at, &at, 16));
+        if (sharers) caches.sharers = sharers;
+    }
+#ifdef SC_CACHE_BYTES
+    caches.own_bytes = caches.last_bytes = SC_CACHE_BYTES;
 #endif
-    (void)level;
-    return usual;
+    return caches;
+}
+
+// Stores then bypass the cache.
+SC_HOST_FUNCTION int sc_outgrows_cache(double bytes, int threads) {
+    const sc_caches caches = sc_find_caches();
+    return bytes > 1.5 * caches.last_bytes * ((threads - 1) / caches.sharers + 1) &&
+           bytes > 1.5 * threads * caches.own_bytes;
 }
 
 // So many rows of the planes that a stencil needs stay in a core's cache.
 SC_HOST_FUNCTION sc_argument sc_block_rows(int64_t nx, int plane_bytes, int radius) {
-    const double rows = sc_cache_bytes(2, 512 << 10) / 2 / plane_bytes / (double)nx;
+    const double rows = sc_find_caches().own_bytes / 2 / plane_bytes / (double)nx;
     return sc_int(sc_clamped(rows - 2 * radius, radius ? 4 * radius : 1, 1 << 30));
 }
 
@@ -46,9 +79,7 @@ SC_HOST_FUNCTION void sc_launch(sc_call *call, const sc_kernel *kernel, const sc
     const double bytes = sc_cells_in(range) * kernel->cell_bytes;
     if (call->status || bytes == 0) return;
     const int threads = sc_threads_for(bytes);
-    const int outgrows_cache = bytes > 1.5 * (1 << 20) && bytes > 1.5 * fmax(sc_cache_bytes(3, 32 << 20),
-                                                                             threads * sc_cache_bytes(2, 0));
-    sc_fill_in(arguments, count, SC_STREAMING, sc_int(outgrows_cache));
+    sc_fill_in(arguments, count, SC_STREAMING, sc_int(sc_outgrows_cache(bytes, threads)));
     sc_word words[count];
     for (int i = 0; i < count; i++) memcpy(&words[i], &arguments[i].value, sizeof *words);
     if (call->flushing) sc_set_team_flushing(0, threads);
