@@ -69,16 +69,14 @@ def compare(runner: Runner, name: str, cores: int) -> bool:
 
 
 def memory(runner: Runner) -> bool:
-    grid, ratios = runner.grid(MEMORY_GRID), []
-    whole = runner.peak_bytes(1, grid)
+    """What a rank takes for next to no grid is MPI's and the program's, and does not count."""
+    grid, peaks = runner.grid(MEMORY_GRID), {}
+    idle = min(runner.peak_bytes(2, "16x16x16") for _ in range(2))  # the first may run a compiler
+    print(f"heat3d 16x16x16, 2 ranks: {idle / 1e6:.0f} MB at most on one")
     for ranks in (1, 2, 4, 8):
-        peak = whole if ranks == 1 else runner.peak_bytes(ranks, grid)
-        ratios.append(peak * ranks / whole)
-        print(
-            f"heat3d {grid}, {ranks} ranks: {peak / 1e6:6.0f} MB at most on one, {ratios[-1]:.2f} / ranks",
-            flush=True,
-        )
-    return max(ratios) <= MOST_MEMORY_RATIO
+        peaks[ranks] = runner.peak_bytes(ranks, grid)
+        print(f"heat3d {grid}, {ranks} ranks: {peaks[ranks] / 1e6:.0f} MB at most on one", flush=True)
+    return all((peak - idle) * ranks <= MOST_MEMORY_RATIO * peaks[1] for ranks, peak in peaks.items())
 
 
 def main() -> int:

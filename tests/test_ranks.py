@@ -242,24 +242,38 @@ def last_rank_of(launcher):
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "told to stop"])
 def test_a_signal_to_one_rank_ends_the_job_and_it_resumes(box, number):
-    frames = 'run { for frame in 1..steps { repeat 7 { step() }; record "heat.csv" frame, heat = total(T) }; write "T.vti" T }'
-    options = ("run", box.spec(HEAT + frames), "--quiet", "--set", "steps=2000", "--checkpoint", "saved")
-    every = ("--checkpoint-every", "1e-9")
-    command = [str(word) for word in (*mpirun(3), STENCILC, *options, *every, "-o", "shared", *REF)]
-    with subprocess.Popen(command, cwd=box.path, stderr=subprocess.DEVNULL) as job:
+    """A pipe that nobody reads holds the run up until the signal has been sent."""
+    frames = """
+        run {
+          for frame in 1..700 {
+            repeat 7 { step() }
+            record "heat.csv" frame, heat = total(T)
+            if frame == 100 { write "../gate.csv" flat = total(T, over = Y) }
+          }
+          write "T.vti" T
+        }
+    """
+    os.mkfifo(box / "gate.csv")
+    options = ("run", box.spec(HEAT + frames), "--quiet")
+    saving = ("-o", "shared", "--checkpoint", "saved")
+    command = (*mpirun(3), STENCILC, *options, *saving, "--checkpoint-every", "1e-9", *REF)
+    with subprocess.Popen(list(map(str, command)), cwd=box.path, stderr=subprocess.DEVNULL) as job:
         while not (box / "saved" / "checkpoint.txt").exists():
             assert job.poll() is None
             time.sleep(0.01)
         os.kill(last_rank_of(job), number)
+        gate = os.open(box / "gate.csv", os.O_RDONLY | os.O_NONBLOCK)
         assert job.wait(TIMEOUT_S) == 128 + number
+        os.close(gate)
     assert not (box / "shared" / "T.vti").exists()
 
-    again = (*options, "--resume", "saved", "-o", "shared", "--backend", "omp")
-    if number == signal.SIGKILL:
-        on_ranks(box, 2, *again, env=QUICK)
-    else:
-        box.stencilc(*again, env=QUICK)
-    box.stencilc(*options[:-2], "-o", "alone", *REF)
+    (box / "gate.csv").unlink()
+    ranks = 2 if number == signal.SIGKILL else 1
+    report = on_ranks(
+        box, ranks, *options, *saving, "--resume", "saved", "--backend", "omp", "--json", env=QUICK
+    ).json
+    assert report["launches"] < 700 * 8
+    box.stencilc(*options, "-o", "alone", *REF)
     assert_same_files(box / "shared", box / "alone")
 
 

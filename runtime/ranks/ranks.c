@@ -53,7 +53,7 @@ bool ranks_join_launcher(Ranks **ranks, Error *error) {
            error_set(
                error, STATUS_SYSTEM,
                "a launcher started several copies, but MPI finds each of them alone; use the launcher of the "
-               "MPI that stencilc was built with");
+               "MPI that stencilc was built with, or set STENCILC_MPI=off if they are separate runs");
 }
 
 bool ranks_join(int communicator, Ranks **ranks, Error *error) {

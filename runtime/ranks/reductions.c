@@ -162,7 +162,7 @@ bool reduce_across_cuts(Simulation *simulation, Launcher *launcher, Error *error
         relay.last = plane_owner(simulation, level, range.high - 1);
         relay.strips = least(relay.pieces.count[relay.axis], 1 + 2 * (relay.last - relay.first));
     }
-    int64_t room = strip_bytes(&relay, relay.strips - 1); // the last is the widest
+    int64_t room = most(strip_bytes(&relay, relay.strips - 1), 1); // the last is the widest
     if (!halos_fetch(simulation, sharing, level, range, error) ||
         !partials_reserve(simulation, room, error) || !launcher_bind_buffers(simulation, launcher, error))
         return false;

@@ -172,7 +172,7 @@ static bool link_agree(Link *link, bool ok, double values[AGREED_VALUES], Error 
 // ---- Rounds
 
 static bool make_room(Link *link, int count) {
-    if (count <= link->capacity) return true;
+    if (count == 0 || count <= link->capacity) return true;
     free(link->requests);
     free(link->is_receive);
     link->requests = malloc(count * sizeof(MPI_Request));
