@@ -143,7 +143,10 @@ static const Program *with_one_slab(Arena *arena, const Program *program, int ra
     Program *slab = ARENA_NEW(arena, Program, 1);
     *slab = *program;
     int64_t *planes = &slab->grid.known_cells[cut_axis(program)];
-    if (program->grid.dims > 1) *planes = ceil_div(*planes, ranks);
+    if (program->grid.dims < 2) return slab;
+    *planes = ceil_div(*planes, ranks);
+    VEC_EACH (level, program->levels)
+        *planes = most(*planes, (int64_t)1 << level->halvings[cut_axis(program)]);
     return slab;
 }
 

@@ -16,8 +16,8 @@ LEAST_RATIO = 0.9  # of two ranks to two threads
 MEMORY_GRID, MOST_MEMORY_RATIO = (512, 512, 512), 1.25  # a rank's share, over 1 / ranks
 # Runs a command, and adds its peak resident memory in KiB to a file.
 WATCHER = (
-    "import resource, subprocess, sys; status = subprocess.call(sys.argv[2:]); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=open(sys.argv[1], 'a')); sys.exit(status)"
+    "import resource, subprocess, sys; subprocess.run(sys.argv[2:], check=True); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=open(sys.argv[1], 'a'))"
 )
 
 
@@ -61,8 +61,9 @@ def compare(runner: Runner, name: str, cores: int) -> bool:
         report = threaded if ranks == 1 else runner.rate(name, ranks, cores // ranks)
         ratio = report["updates_per_s"] / threaded["updates_per_s"]
         print(
-            f"{name} {grid_text(report['grid'])} on {report['device']}, {ranks:2} ranks of {cores // ranks:2} threads: "
-            f"{report['updates_per_s'] / 1e6:8.0f} M updates/s, {report['fuse']:2} steps a pass, ratio {ratio:.2f}",
+            f"{name} {grid_text(report['grid'])} on {report['device']}, "
+            f"{ranks:2} ranks of {cores // ranks:2} threads: {report['updates_per_s'] / 1e6:8.0f} M/s, "
+            f"{report['fuse']:2} steps a pass, ratio {ratio:.2f}",
             flush=True,
         )
     return cores != 2 or ratio >= LEAST_RATIO

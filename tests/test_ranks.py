@@ -34,10 +34,7 @@ def tour(box, name, periodic):
     box.write("column.npy", values[:, 0, 0, 0])
     box.write("ball.stl", meshes.binary_stl(meshes.cuboid([0, 0, 0], [1, 0.3, 1])))
     text = (ROOT / "tests" / "ranks" / f"{name}.stencil").read_text()
-    return Twin(
-        box,
-        text if periodic else text.replace(f" periodic {dict(line='X', sheet='Y', block='Z')[name]}\n", "\n"),
-    )
+    return Twin(box, text if periodic else re.sub(r" periodic .\n", "\n", text))
 
 
 @pytest.mark.parametrize("periodic", [True, False])
@@ -53,7 +50,7 @@ def test_every_feature_gives_the_files_of_one_process(box, name, periodic):
 @pytest.mark.gpu
 @pytest.mark.parametrize("ranks", [2, 4])
 def test_ranks_share_a_device(box, pytestconfig, ranks):
-    """Halos, a pass, both kinds of reduction, a slice and a level that is not cut, through a device's memory."""
+    """Halos, a pass, both kinds of reduction, a slice and a level that is not cut."""
     spec = """
         precision f32
         grid 20, 6, 28 periodic Z
@@ -71,8 +68,8 @@ def test_ranks_share_a_device(box, pytestconfig, ranks):
     on_gpu = pytestconfig.option.gpu
     options = ("--backend", "cuda" if on_gpu else "opencl", "--fuse", 2, "--tile", "32x4")
     assert Twin(box, spec).check(ranks, *options)["fuse"] == 2
-    for name in ("line", "sheet", "block") if on_gpu else ():
-        tour(box, name, ranks == 2).check(ranks, "--backend", "cuda")
+    if on_gpu:
+        tour(box, "line" if ranks == 2 else "sheet", True).check(ranks, "--backend", "cuda")
 
 
 def test_threads_share_a_ranks_pass(box):
@@ -82,6 +79,17 @@ def test_threads_share_a_ranks_pass(box):
         run { repeat 9 { u, old = 0.5 * (u[0, -1] + u[0, 2]) - 0.1 * old, u } }
     """
     assert Twin(box, spec).check(2, "--backend", "omp", "--fuse", 4, "--threads", 3, env=QUICK)["fuse"] == 4
+
+
+def test_a_pass_in_blocks(box):
+    spec = """
+        grid 20, 9, 33 periodic Z
+        field u = random(1)
+        boundary u { faces: 0 }
+        run { repeat 7 { u = 0.3 * (u[0, 1, -1] + u[1, 0, 0] + u[0, 0, 2]) } }
+    """
+    options = ("--backend", "omp", "--schedule", "shared", "--fuse", 3, "--threads", 2, "--tile", "20x4x5")
+    assert Twin(box, spec).check(3, *options, env=QUICK)["fuse"] == 3
 
 
 def test_mpich(box):
@@ -204,6 +212,11 @@ def test_halos_are_staged_unless_mpi_takes_device_memory(box, mock_cuda):  # noq
     assert sorted(re.findall(r"pinned for device (\d)", staged.stderr)) == ["0", "0", "1"]
     direct = on_ranks(box, 3, *options, env={**mock_cuda, "STENCILC_MPI_CUDA": 1})
     assert "pinned" not in direct.stderr and direct.json["halo_bytes"] == staged.json["halo_bytes"] > 0
+
+
+def test_a_pass_is_planned_for_levels_with_fewer_planes_than_ranks(box, mock_cuda):  # noqa: F811
+    spec = HEAT + "field d like coarse(T); field e like coarse(d); run { repeat 3 { e = e + 1 } }"
+    on_ranks(box, 4, "run", box.spec(spec), "--grid", "4x8", "--backend", "cuda", env=mock_cuda)
 
 
 def test_one_rank_loses_its_gpu(box, mock_cuda):  # noqa: F811

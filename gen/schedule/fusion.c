@@ -11,6 +11,8 @@
 
 enum { MOST_STAGES = 64, DEEPEST_UNASKED = 32, DEEPEST_BLOCKS = 4, MOST_NODES = 3000 };
 
+enum { THICK_SLAB = 256 }; // planes
+
 typedef struct {
     Arena *arena;
     const Program *program;
@@ -101,9 +103,7 @@ static const char *add_wavefront(const Fuser *fuser, int steps, Fusion *fusion) 
 // Rings have a row's length built in, and their results go past the cache.
 static bool suits_blocks(const Fuser *fuser) {
     const Target *target = fuser->target;
-    if (fuser->program->grid.dims != 3 || !target->grid_is_known || target->limits.ranks > 0 ||
-        chain_obstacle(fuser))
-        return false;
+    if (fuser->program->grid.dims != 3 || !target->grid_is_known || chain_obstacle(fuser)) return false;
     if (target->request.shape == SHAPE_SHARED) return true;
     Traits traits = traits_of(chain_of(fuser, 1));
     double bytes = traits.bytes * (double)traits.cells[0] * (double)traits.cells[1] * (double)traits.cells[2];
@@ -195,6 +195,9 @@ static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
     const DeviceLimits *limits = &fuser->target->limits;
     Chain step = chain_of_loop(fuser->arena, fuser->program, fuser->loop, 1);
     Traits traits = traits_of(&step);
+    // One step of a lattice sends a few of its arrays, and a pass nearly all. Only a thick slab hides that.
+    if (limits->ranks > 1 && !traits.light && traits.cells[traits.dims - 1] < THICK_SLAB)
+        return "a pass would send more between the ranks than their slabs' work can hide";
     double single = estimate_unfused_nanoseconds(&step, &traits, limits), best_time = 0.92 * single;
     int64_t deepest =
         least(least(fuser->loop->most_steps, DEEPEST_UNASKED), MOST_STAGES / fuser->loop->launches.count);

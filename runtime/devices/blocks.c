@@ -27,13 +27,14 @@ static const Word *own_parameters(const Launch *launch, int thread) {
 void blocks_run(const Launch *launch, int threads) {
     const int *tile = launch->code->tile;
     const int32_t *cells = launch->high;
-    int64_t across = ceil_div(cells[1], tile[1]), blocks = across * ceil_div(cells[2], tile[2]);
+    int64_t across = ceil_div(cells[1], tile[1]),
+            blocks = across * ceil_div(cells[2] - launch->low[2], tile[2]);
 #pragma omp parallel num_threads(threads)
     {
         const Word *words = own_parameters(launch, omp_get_thread_num());
 #pragma omp for schedule(static) nowait
         for (int64_t block = 0; block < blocks; block++) {
-            int64_t y = block % across * tile[1], z = block / across * tile[2];
+            int64_t y = block % across * tile[1], z = launch->low[2] + block / across * tile[2];
             int32_t low[MAX_AXES] = {0, (int32_t)y, (int32_t)z};
             int32_t high[MAX_AXES] = {cells[0], (int32_t)least(y + tile[1], cells[1]),
                                       (int32_t)least(z + tile[2], cells[2])};

@@ -48,13 +48,21 @@ bool launch_planes(Simulation *simulation, Launcher *launcher, Slab planes, Erro
     return launched;
 }
 
+// A reduction is one launch. A pass that is split repeats work, which does not pay if it is the CPU itself
+// that copies the halos.
+static bool splits(const Simulation *simulation, const Launch *launch) {
+    Standing standing = ranks_standing(simulation->slabs->ranks);
+    return !launch->kernel->reductions.count &&
+           !(launch->pass && simulation->device->is_host && standing.local_size == standing.size);
+}
+
 static bool launch_around_halos(Simulation *simulation, Launcher *launcher, Error *error) {
     const Slabs *slabs = simulation->slabs;
     int level = launcher->launch.kernel->level;
     Slab own = level_share(simulation, level, slabs->rank);
     Slab inside = share_inside(simulation, sharing_of(simulation, launcher), level, slabs->rank);
     if (!slabs->exchange.is_due) return launch_planes(simulation, launcher, own, error);
-    if (slab_is_empty(inside) || launcher->launch.kernel->reductions.count) inside = (Slab){own.low, own.low};
+    if (slab_is_empty(inside) || !splits(simulation, &launcher->launch)) inside = (Slab){own.low, own.low};
     if (!halos_send(simulation, error)) return false;
     if (!launch_planes(simulation, launcher, inside, error)) {
         Error later;

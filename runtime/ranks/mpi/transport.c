@@ -25,7 +25,7 @@ enum { EARLINESS = AGREED_VALUES, MARK, NEGATED_MARK, VOTE_COUNT };
 // A failure's mark is a hash of it, which is never negative.
 enum { MARK_OK = -1, MARK_LEAVING = -2 };
 
-static const double spin_seconds = 50e-6, yield_seconds = 0.02, alarm_seconds = 0.3;
+static const double patient_seconds = 2e-3, nap_seconds = 50e-6, alarm_seconds = 0.3;
 
 struct Link {
     MPI_Comm messages, votes;
@@ -54,14 +54,25 @@ static bool fail(Error *error, Status status, const char *message) {
 
 // ---- Waiting
 
-// Long waits, as for a compiler, must not keep the cores from whoever is working. Returns the time waited.
-static double idle(const Link *link, double began) {
-    double waited = MPI_Wtime() - began;
-    if (waited > (link->is_crowded ? 4 * spin_seconds : yield_seconds))
-        nanosleep(&(struct timespec){.tv_nsec = (long)(fmin(waited / 16, 1e-3) * 1e9)}, NULL);
-    else if (link->is_crowded || waited > spin_seconds)
+static void sleep_for(double seconds) {
+    nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
+}
+
+// A long message moves only while both ends poll, so a rank that has a core of its own never lets go of it.
+static void idle_in_round(const Link *link, double began) {
+    if (link->is_crowded && MPI_Wtime() - began > patient_seconds)
+        sleep_for(nap_seconds);
+    else if (link->is_crowded)
         sched_yield();
-    return waited;
+}
+
+// This wait may be for a compiler or a file, and must leave the cores to those.
+static void idle_in_vote(const Link *link, double began) {
+    double waited = MPI_Wtime() - began;
+    if (waited > patient_seconds)
+        sleep_for(fmin(waited / 16, 1e-3));
+    else if (link->is_crowded)
+        sched_yield();
 }
 
 static bool is_finished(MPI_Request *request) {
@@ -111,7 +122,7 @@ static void drain(Link *link) {
     MPI_Request barrier = MPI_REQUEST_NULL;
     bool has_arrived = false;
     int peer = 0;
-    for (double began = MPI_Wtime(); !has_arrived || !is_finished(&barrier); idle(link, began)) {
+    for (double began = MPI_Wtime(); !has_arrived || !is_finished(&barrier); idle_in_round(link, began)) {
         discard_a_message(link);
         listen_for_alarms(link);
         while (peer < link->standing.size && is_finished(&link->alarms[peer])) peer++;
@@ -131,8 +142,8 @@ static double mark_of(const Link *link, const Error *error) {
 static void vote(Link *link, double votes[VOTE_COUNT], bool may_be_awaited) {
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, votes, VOTE_COUNT, MPI_DOUBLE, MPI_MAX, link->votes, &request);
-    for (double began = MPI_Wtime(); !is_finished(&request);) {
-        if (idle(link, began) < alarm_seconds || !may_be_awaited) continue;
+    for (double began = MPI_Wtime(); !is_finished(&request); idle_in_vote(link, began)) {
+        if (!may_be_awaited || MPI_Wtime() - began < alarm_seconds) continue;
         raise_alarm(link);
         may_be_awaited = false;
     }
@@ -215,8 +226,8 @@ static void link_poll(Link *link) {
 }
 
 static bool link_wait(Link *link, Error *error) {
-    for (double began = MPI_Wtime(); !all_finished(link);) {
-        if (idle(link, began) > spin_seconds) listen_for_alarms(link);
+    for (double began = MPI_Wtime(); !all_finished(link); idle_in_round(link, began)) {
+        if (MPI_Wtime() - began > patient_seconds) listen_for_alarms(link);
         if (link->alarm_after <= link->rounds) return meet(link, MARK_OK, NULL, error);
     }
     link->rounds++;
