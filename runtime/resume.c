@@ -19,3 +19,7 @@ void simulation_go_to(Simulation *simulation, int instruction, int64_t steps) {
     simulation->position.instruction = instruction;
     simulation->statistics.steps = steps;
 }
+
+bool simulation_allows_non_finite(const Simulation *simulation) {
+    return simulation->options.allow_non_finite;
+}

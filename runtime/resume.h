@@ -7,6 +7,7 @@
 // How many rounds the INSTRUCTION_REPEAT at `repeat` last started with.
 double simulation_rounds(const Simulation *simulation, int repeat);
 Outputs *simulation_outputs(const Simulation *simulation);
+bool simulation_allows_non_finite(const Simulation *simulation);
 
 // After simulation_begin, these move a run to where another had got to.
 void simulation_set_rounds(Simulation *simulation, int repeat, double left, double rounds);

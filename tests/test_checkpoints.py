@@ -206,6 +206,12 @@ def test_a_state_that_is_not_finite_replaces_nothing(box, declaration, step, fau
     assert np.isfinite(np.load(data_folder(box / "saved") / "u.npy")).all()
 
 
+def test_a_run_that_is_allowed_a_nan_is_saved(box):
+    spec = "grid 2; field u = ix - 1; run { repeat 3 { u = sqrt(u) } }"
+    box.run(spec, *EVERY_ROUND, "--allow-non-finite", *REF)
+    assert np.isnan(np.load(data_folder(box / "saved") / "u.npy")).tolist() == [True, False]
+
+
 def test_a_full_disk_replaces_nothing(box):
     spec = 'grid 300; field u; run { for i in 1..4 { u += 1; record "{i}.csv" i } }'
     stop_at(box, spec, "2.csv", *REF)

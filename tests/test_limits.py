@@ -14,7 +14,7 @@ WITHIN_A_GIGABYTE = () if BUILD.name == "sanitized" else ("prlimit", f"--as={MOS
 def test_each_limit_is_named(box, name):
     box.write("table.csv", "1,2")
     result = execute(*WITHIN_A_GIGABYTE, STENCILC, "check", box.spec(TOO_MUCH[name]), cwd=box.path, status=2)
-    assert re.search(r"the limit is|more than \d+ deep", result.stderr)
+    assert re.search(r"the limit is|at most \d+|more than \d+ deep", result.stderr)
 
 
 def test_ten_cumulants_in_one_kernel_are_within_the_limits(box):

@@ -3,6 +3,7 @@
 #include "driver/checkpoint/slab_files.h"
 #include "driver/fields.h"
 #include "runtime/files/npy.h"
+#include "runtime/resume.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -39,7 +40,8 @@ static bool is_finite(const void *bits, Storage storage, int64_t cells) {
 
 static bool check_finite(Simulation *simulation, const Program *program, const Field *field, const void *bits,
                          Error *error) {
-    return is_finite(bits, field_storage(program, field),
+    return simulation_allows_non_finite(simulation) ||
+           is_finite(bits, field_storage(program, field),
                      simulation_array_cells(simulation, field->first_array)) ||
            error_set(error, STATUS_WRONG_RESULT, "`%s` is not finite at step %" PRId64, field->name,
                      simulation_statistics(simulation).steps);

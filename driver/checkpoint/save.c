@@ -94,7 +94,8 @@ static bool save_scalars(Saving *saving, const Holding *holding) {
     begin_line(saving, "scalar", holding->name);
     for (int i = 0; i < holding->landmark.count; i++) {
         double value = simulation_slots(saving->simulation)[holding->landmark.ref + i];
-        if (holding->is_param && isnan(value) && !holding->landmark.range.source->is_library)
+        if (holding->is_param && isnan(value) && !simulation_allows_non_finite(saving->simulation) &&
+            !holding->landmark.range.source->is_library)
             return error_set(saving->error, STATUS_WRONG_RESULT, "`%s` is NaN at step %" PRId64,
                              holding->landmark.name, simulation_statistics(saving->simulation).steps);
         manifest_number(&saving->manifest, value);

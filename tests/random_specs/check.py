@@ -1,6 +1,7 @@
 """Runs one random spec in several ways, and compares the checkpoints that the runs end with."""
 
 import json
+import re
 import shutil
 import subprocess
 import tempfile
@@ -17,7 +18,9 @@ from .generate import ROUNDS, TYPES, generate
 REF = ("--backend", "ref")
 IN_F64 = ("--precision", "f64", *(word for name in TYPES for word in ("--set", f"{name}=f64")))
 ROUNDING = 1e-10  # all values are of order 1
-TILES = ("auto", "32x4", "64x8", "24x6", "16x9", "48x10", "100x3")
+TILES = ("auto", "32x4", "64x8", "24x6", "16x9", "48x10", "100x3", "32x4x5")
+PATCHES = ("1x1", "2x1", "4x1", "2x2", "1x3")
+FAIR_REFUSAL = r"status 2: .*tile of \S+ cells does not fit"
 DEPTHS = (1, 2, 3, 4, 7)
 QUICK_COMPILER = str(Path(__file__).resolve().parent / "quick_cc")
 
@@ -69,12 +72,16 @@ def end_repeater(backend):
 
 
 def schedule(choices, backend, turn):
-    """On a GPU, every other turn is for `shared`, which alone fuses by itself."""
+    """On a GPU, every other turn is for `shared`, which alone fuses. On the CPU it asks for blocks."""
     options = ("--tile", choices.pick("tile", TILES))
     if backend == "omp":
         options += ("--threads", choices.pick("threads", (1, 2, 3)))
+        options += ("--schedule", "shared") * choices.chance("blocks", 0.3)
     else:
         options += ("--schedule", choices.pick("shape", SHAPES[:2]) if turn % 2 else "shared")
+        options += ("--patch", choices.pick("patch", PATCHES)) * choices.chance("patched", 0.3)
+    if choices.chance("one copy", 0.12):
+        return (*options, "--copies", 1)
     if backend == "omp" or turn % 2 == 0:
         depth = choices.pick("depth", (*DEPTHS, None))
         options += ("--fuse", depth) if depth else ()
@@ -136,7 +143,14 @@ class Bench:
             compare(self.resumed_state(), self.reference)
             return
         options = ("--backend", trial.kind, *trial.options)
-        compare(self.final_state(*options, backend=trial.kind), self.reference)
+        try:
+            state = self.final_state(*options, backend=trial.kind)
+        except Failure as failure:
+            if not re.match(FAIR_REFUSAL, str(failure)):
+                raise
+            self.counts["refused schedules"] += 1
+            return
+        compare(state, self.reference)
         self.counts[f"{trial.kind} runs"] += 1
 
 
