@@ -12,7 +12,7 @@ typedef enum {
     KNOB_GROUP_Y,
     KNOB_MARCH,
     KNOB_RESIDENT,
-    KNOB_COLUMNS, // of a CPU's tile in 2-D
+    KNOB_COLUMNS, // of a CPU's tile in 1-D and 2-D
     KNOB_ROWS,    // in 3-D
 } Knob;
 
@@ -67,7 +67,7 @@ static int *setting_of(const Space *space, ScheduleRequest *request, Knob knob) 
                    ? &request->tile[space->dims - 1]
                    : NULL;
     case KNOB_RESIDENT: return &request->resident;
-    case KNOB_COLUMNS: return space->dims == 2 && space->is_loop ? &request->tile[0] : NULL;
+    case KNOB_COLUMNS: return space->dims < 3 && space->is_loop ? &request->tile[0] : NULL;
     case KNOB_ROWS: return space->dims == 3 ? &request->tile[1] : NULL;
     default: return NULL;
     }

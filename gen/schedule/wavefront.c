@@ -7,6 +7,8 @@
 #include <string.h>
 
 enum { DEEPEST = 32, NEVER = -1, LEAST_CELLS_IN_CALL = 1024 };
+// In 1-D a tile fits the first cache, and a line of only a few tiles is not worth sharing among threads.
+enum { FIRST_CACHE_BYTES = 32 << 10, LEAST_TILES_TO_SHARE = 4 };
 
 // For one buffer, the least skew of a later stage that reads it or writes it.
 typedef struct {
@@ -96,7 +98,8 @@ static double fit_tile(const Planner *planner, double cache, FusedPass *pass) {
     double planes = skew[march] + step_reach + 1;
     tile[0] = tile[1] = tile[2] = MAX_CELLS_PER_AXIS;
     if (march == 0) {
-        tile[0] = (int)round_up((int64_t)fmax(cache / bytes / 16, LEAST_CELLS_IN_CALL), ROW_MULTIPLE);
+        tile[0] =
+            (int)round_up((int64_t)fmax(FIRST_CACHE_BYTES / bytes, LEAST_CELLS_IN_CALL / 2.0), ROW_MULTIPLE);
         return 1.0 / pass->steps;
     }
     double fitting = cache / (bytes * planes * (march == 2 ? (double)planner->cells[0] : 1));
@@ -113,8 +116,9 @@ static double fit_tile(const Planner *planner, double cache, FusedPass *pass) {
 
 static bool slabs_are_thick_enough(const Planner *planner, const FusedPass *pass) {
     int march = planner->program->grid.dims - 1;
-    return (int64_t)2 * last_skew(pass)[march] * planner->target->limits.compute_units <=
-           planner->cells[march];
+    bool is_shared = march > 0 || planner->cells[0] >= (int64_t)LEAST_TILES_TO_SHARE * pass->code.tile[0];
+    int threads = is_shared ? planner->target->limits.compute_units : 1;
+    return (int64_t)2 * last_skew(pass)[march] * threads <= planner->cells[march];
 }
 
 // Ranks work out and send their halos' planes twice. The first few steps save enough to be worth more of
@@ -164,8 +168,8 @@ const char *wavefront_plan(Arena *arena, const Program *program, const Loop *loo
         return "its wavefront would not stay in cache, or the threads' slabs are too thin";
     list_stages(&planner, steps ? steps : chosen, pass);
     fit_tile(&planner, cache, pass);
-    int across = program->grid.dims - 2;
-    if (across >= 0 && target->request.tile[across])
+    int across = (int)most(program->grid.dims - 2, 0);
+    if (target->request.tile[across])
         pass->code.tile[across] = (int)round_up(target->request.tile[across], across ? 1 : ROW_MULTIPLE);
     return NULL;
 }
