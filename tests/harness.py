@@ -63,6 +63,8 @@ class Backend:
 def execute(*command, cwd=None, env=None, status=0, stdin=None):
     """Runs a program and checks its exit status, unless `status` is None. `env` adds to the environment."""
     words = CHECKER * (command[0] == STENCILC) + [str(word) for word in command]
+    if Path(words[0]).name.startswith(("mpirun", "mpiexec")):  # MPI leaks from modules that it has unloaded
+        env = {"LSAN_OPTIONS": "detect_leaks=0", **(env or {})}
     done = subprocess.run(
         words,
         cwd=cwd,

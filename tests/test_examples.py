@@ -39,6 +39,7 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.mark.gpu
+@pytest.mark.large
 def test_example_meets_its_expectations(box, whole_run):
     name, backend = whole_run
     assert "expect " in example(name).read_text(encoding="utf-8")

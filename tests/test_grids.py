@@ -84,6 +84,7 @@ def test_odd_sizes(box, grid, periodic):
     "tile", ["auto", "4x1"]
 )  # the second makes more groups than one CUDA launch may have
 @pytest.mark.parametrize("grid", [(1, 70001), (1, 1, 70001), (1, 70001, 1)], ids=name)
+@pytest.mark.large
 def test_long_thin_grids_pass_the_launch_limits(box, backend, grid, tile):
     axis = "XYZ"[grid.index(70001)]
     spec = f"""
