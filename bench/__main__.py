@@ -54,6 +54,7 @@ def new_parser() -> argparse.ArgumentParser:
         help="divide the grids' sides by N, for a trial",
     )
     add("--no-peers", action="store_true", help="time stencilc alone")
+    add("--patience", type=positive(float), default=600, help="seconds for a peer to compile (default 600)")
     add("--merge", type=Path, nargs="+", default=[], metavar="JSON", help="start from earlier results")
     add(
         "-o",
@@ -99,7 +100,12 @@ def measure_backend(backend: str, cases: list[str], settings: measure.Settings) 
 
 def measure_all(options: argparse.Namespace, command: str) -> Iterator[Row]:
     settings = measure.Settings(
-        options.seconds, options.rounds, options.threads, options.shrink, not options.no_peers
+        options.seconds,
+        options.rounds,
+        options.threads,
+        options.shrink,
+        not options.no_peers,
+        options.patience,
     )
     devices = stencilc.usable_devices() if options.cases else {}
     if absent := [name for name in options.backends or [] if options.cases and name not in devices]:

@@ -25,6 +25,7 @@ class Settings:
     threads: int
     shrink: int
     peers: bool
+    patience: float = 600  # seconds for a peer to compile
 
     def grid(self, case: Step, backend: str) -> Grid:
         return tuple(max(cells // self.shrink, SAMPLE_CELLS) for cells in case.grid(backend))
@@ -49,10 +50,10 @@ def new_peers(case: Step, backend: str, settings: Settings, folder: Path) -> lis
     ]
 
 
-def start_together(peers: list[Peer], environment: dict[str, str]) -> None:
-    """The last cases take the longest to compile, so they go first."""
-    with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(lambda peer: peer.start(environment), reversed(peers)))
+def start_together(peers: list[Peer], backend: str, settings: Settings) -> None:
+    environment = settings.environment(backend)
+    with ThreadPoolExecutor(CORES) as pool:  # the later cases take the longest
+        list(pool.map(lambda peer: peer.start(environment, settings.patience), reversed(peers)))
 
 
 def time_stencilc(case: Step, row: Row, settings: Settings) -> list[Report]:
@@ -113,8 +114,8 @@ def measure_steps(
         everyone = [peer for some in peers for peer in some]
         try:
             if everyone:
-                say(f"{backend}: compiling the peers' kernels for {len(everyone)} cases")
-            start_together(everyone, settings.environment(backend))
+                say(f"{backend}: compiling the peers' kernels, in {len(everyone)} processes")
+            start_together(everyone, backend, settings)
             for case, some in zip(cases, peers, strict=True):
                 yield measure_step(case, backend, settings, some)
                 for peer in some:

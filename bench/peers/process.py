@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import select
 import subprocess
 import sys
 import tempfile
@@ -26,7 +27,7 @@ class Peer:
         self.failure = ""
         self.process: subprocess.Popen[str] | None = None
 
-    def start(self, environment: dict[str, str]) -> None:
+    def start(self, environment: dict[str, str], patience: float) -> None:
         """Returns when its kernels are compiled. A failure is kept for `measure` to report."""
         self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115  (it lives as long as the process)
         self.process = subprocess.Popen(
@@ -38,7 +39,12 @@ class Peer:
             stderr=self.log,
             text=True,
         )
-        self.version = self.read_answer().get("version", "")
+        assert self.process.stdout
+        if select.select([self.process.stdout], [], [], patience)[0]:
+            self.version = self.read_answer().get("version", "")
+        else:
+            self.stop()
+            self.failure = f"it was not ready after {patience:g} s"
 
     def read_answer(self) -> Report:
         assert self.process and self.process.stdout

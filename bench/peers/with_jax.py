@@ -1,4 +1,4 @@
-"""JAX, with a step as one jitted function of whole arrays, and an array for each population."""
+"""JAX, with a step as one jitted function of whole arrays."""
 
 import itertools
 from collections.abc import Callable
@@ -15,14 +15,19 @@ State = tuple[Any, ...]  # the result comes first
 Cube = dict[tuple[int, ...], Any]  # entries by their indices, each 0, 1 or 2
 
 
+def shifted(u: Any, offset: tuple[int, ...]) -> Any:
+    """With zeros beyond the ends, so that XLA can fuse it into its users."""
+    return jax.lax.pad(u, jnp.zeros((), u.dtype), [(-k, k, 0) for k in offset])
+
+
 def laplace(u: Any, radius: int) -> Any:
     padded = jnp.pad(u, radius)
 
-    def shifted(offset: tuple[int, ...]) -> Any:
+    def part(offset: tuple[int, ...]) -> Any:
         return padded[tuple(slice(radius + k, radius + k + n) for k, n in zip(offset, u.shape, strict=True))]
 
     centre, *sides = second_derivative(radius)
-    return u.ndim * centre * u + sum(w * sum(map(shifted, star(u.ndim, k))) for k, w in enumerate(sides, 1))
+    return u.ndim * centre * u + sum(w * sum(map(part, star(u.ndim, k))) for k, w in enumerate(sides, 1))
 
 
 def dot(numbers: tuple[int, ...] | list[int], arrays: list[Any]) -> Any:
@@ -81,7 +86,7 @@ def cumulant(f: list[Any], rho: Any, u: list[Any], sample: Sample) -> list[Any]:
 def flow_step(problem: Problem, sample: Sample, stored: State) -> State:
     axes, velocities, weights = tuple(range(problem.dims)), sample.velocities, sample.weights
     f = [
-        jnp.roll(g, c[::-1], axes).astype(problem.dtype) + w
+        shifted(g, tuple(-k for k in c[::-1])).astype(problem.dtype) + w
         for g, c, w in zip(stored, velocities, weights, strict=True)
     ]
     rho = sum(f)
@@ -90,31 +95,35 @@ def flow_step(problem: Problem, sample: Sample, stored: State) -> State:
     return tuple((g - w).astype(stored[0].dtype) for g, w in zip(collided, weights, strict=True))
 
 
-def step_of(problem: Problem, sample: Sample) -> Callable[[State, State], State]:
+def step_of(problem: Problem, sample: Sample, stacked: bool) -> Callable[[State, State], State]:
     """A function of the fields that change and of those that do not."""
     if problem.kind == "heat":
         return lambda state, _: (state[0] + problem.RATE * laplace(state[0], problem.radius),)
     if problem.kind == "wave":
         return lambda state, fixed: (2 * state[0] - state[1] + fixed[0] * laplace(state[0], problem.radius),)
+    if stacked:
+        return lambda state, _: (jnp.stack(flow_step(problem, sample, tuple(state[0]))),)
     return lambda state, _: flow_step(problem, sample, state)
 
 
 class Jax:
     """A call for each step. Arrays that only change their name stay outside it, so nothing is copied."""
 
-    def __init__(self, problem: Problem, grid: Grid, sample: Sample) -> None:
-        self.problem, self.shape, self.sample = problem, grid[::-1], sample
+    def __init__(self, problem: Problem, grid: Grid, sample: Sample, stacked: bool = False) -> None:
+        self.problem, self.sample, self.stacked = problem, sample, stacked
+        self.shape = (len(sample.weights), *grid[::-1]) if stacked else grid[::-1]
         if problem.kind == "flow":
             storage = "float16" if problem.storage == "f16" else problem.dtype
             f = sample.fields["f"]
             self.patterns = [(f[..., q] - w).astype(storage) for q, w in enumerate(sample.weights)]
+            self.patterns = [np.stack(self.patterns)] if stacked else self.patterns
         else:
             self.patterns = [sample.fields[name] for name in problem.fields]
         self.changing = len(self.patterns) - (problem.kind == "wave")
         self.state: State = ()
         self.fixed: State = ()
         like = tuple(jax.ShapeDtypeStruct(self.shape, pattern.dtype) for pattern in self.patterns)
-        step = jax.jit(step_of(problem, sample))
+        step = jax.jit(step_of(problem, sample, stacked))
         self.step = step.lower(like[: self.changing], like[self.changing :]).compile()
         self.spread = jax.jit(self.copies_of).lower(self.patterns[0]).compile()
 
@@ -132,8 +141,11 @@ class Jax:
         jax.block_until_ready(self.state)
 
     def corner(self, cells: int) -> Array:
-        corners = [np.asarray(a[(slice(cells),) * a.ndim], self.problem.dtype) for a in self.state]
-        return np.stack(corners, -1) + self.sample.weights if self.problem.kind == "flow" else corners[0]
+        part = (..., *[slice(cells)] * self.problem.dims)
+        corners = np.array([np.asarray(array[part], self.problem.dtype) for array in self.state])
+        if self.problem.kind != "flow":
+            return corners[0]
+        return np.moveaxis(corners[0] if self.stacked else corners, 0, -1) + self.sample.weights
 
     def unload(self) -> None:
         self.state = self.fixed = ()
@@ -141,4 +153,9 @@ class Jax:
 
 def variants(problem: Problem, grid: Grid, sample: Sample) -> dict[str, Stepper]:
     jax.config.update("jax_enable_x64", problem.precision == "f64")
-    return {"jit": Jax(problem, grid, sample)}
+    if problem.kind != "flow":
+        return {"jit": Jax(problem, grid, sample)}
+    return {
+        "an array a population": Jax(problem, grid, sample),
+        "one array": Jax(problem, grid, sample, True),
+    }
