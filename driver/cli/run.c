@@ -4,9 +4,12 @@
 #include "driver/cli/watch.h"
 #include "driver/traffic.h"
 
+#include <fenv.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
+enum { LONG_RUN_SECONDS = 2 };
 enum { LISTED_PATHS = 8 }; // beyond this, the summary leaves out the middle ones
 
 typedef struct {
@@ -16,7 +19,7 @@ typedef struct {
     Simulation *simulation;
     int main, finish;   // routines, or -1
     Statistics started; // after the initialisers, and any resuming
-    bool is_started;
+    bool is_started, noted_subnormals;
     Watch watch;
     Checkpoints checkpoints;
 } Run;
@@ -42,6 +45,21 @@ static void show_warning(void *context, const char *line) {
     VEC_PUSH(&cli->arena, cli->warnings, arena_format(&cli->arena, "%s", line));
 }
 
+// Intel's CPUs are many times slower on subnormals, which fill the space ahead of a wave.
+static void note_subnormals(Run *run, double seconds) {
+    bool underflowed = fetestexcept(FE_UNDERFLOW);
+    feclearexcept(FE_UNDERFLOW);
+    const DeviceInfo *device = run->device;
+    if (!underflowed || seconds < LONG_RUN_SECONDS || run->noted_subnormals ||
+        device->backend != BACKEND_OMP || run->cli->options.device.flush_subnormals ||
+        !strstr(device->name, "Intel"))
+        return;
+    run->noted_subnormals = true;
+    console_note(
+        &run->cli->console,
+        "the run meets subnormal numbers, which this CPU is slow with; --flush-subnormals drops them");
+}
+
 static void show_progress(void *context, const Statistics *now) {
     Run *run = context;
     Console *console = &run->cli->console;
@@ -49,6 +67,7 @@ static void show_progress(void *context, const Statistics *now) {
     watch_refresh(&run->watch);
     double seconds = now->seconds - run->started.seconds;
     double elapsed = seconds + now->file_seconds - run->started.file_seconds;
+    note_subnormals(run, seconds);
     char rate[96] = "", left[96] = "";
     double updates = now->cell_updates - run->started.cell_updates;
     double gained = now->fraction_done - run->started.fraction_done;
