@@ -49,12 +49,13 @@ def dot(runner: Runner) -> bool:
     for precision in "f64", "f32":
         options = runner.cube(DOT_SIDE), f"--precision={precision}"
         runner.call("run", "bench/dot.stencil", *options)
-        report = runner.call("bench", "bench/dot.stencil", *options, "--seconds=0.5")
+        report = runner.call("bench", "bench/dot.stencil", *options, "--seconds=0.3")
+        waiting = runner.call("bench", "bench/dot.stencil", *options, "--seconds=0.3", "--set=waits=true")
         ratios.append(report["roof_ratio"])
         print(
             f"total(a * b) in {precision}, {heading(report)}: {report['seconds_per_step'] * 1e3:.3f} ms, "
             f"{ratios[-1]:.2f} of a copy at {report['copy_bytes_per_s'] / 1e9:.0f} GB/s, "
-            f"against {DOT_LEAST_RATIO}"
+            f"against {DOT_LEAST_RATIO}; {waiting['roof_ratio']:.2f} if the host waits for each"
         )
     return bool(min(ratios) >= DOT_LEAST_RATIO)
 

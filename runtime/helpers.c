@@ -30,7 +30,8 @@ Helpers *helpers_of(Device *device, Error *error) {
         device_ready_compiler(device, error) &&
         device->ops->build(device, embedded_text("templates/helpers.cu"), false, &helpers->module, error) &&
         bind(device, &helpers->find, "find_non_finite", 2, 10, error) &&
-        bind(device, &helpers->copy, "copy_within", COPIED_AT_ONCE, 3, error))
+        bind(device, &helpers->copy, "copy_within", COPIED_AT_ONCE, 3, error) &&
+        (!device->info.has_f64 || bind(device, &helpers->fold, "fold_pieces", 1, 8, error)))
         return helpers;
     helpers_free(device);
     return NULL;
@@ -41,6 +42,7 @@ void helpers_free(Device *device) {
     if (!helpers) return;
     if (helpers->find.launch.function) device->ops->unbind(device, &helpers->find.launch);
     if (helpers->copy.launch.function) device->ops->unbind(device, &helpers->copy.launch);
+    if (helpers->fold.launch.function) device->ops->unbind(device, &helpers->fold.launch);
     if (helpers->module) device->ops->unload(device, helpers->module);
     device_release(device, &helpers->marks);
     free(helpers);

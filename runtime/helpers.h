@@ -16,6 +16,7 @@ typedef struct {
 typedef struct Helpers {
     void *module;
     Helper find, copy;
+    Helper fold;  // only on a device with f64
     Buffer marks; // what `find` has found; zero between searches
 } Helpers;
 

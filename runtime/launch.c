@@ -1,4 +1,5 @@
 // Launching a kernel: its range and parameters, its reductions' results, and its swaps.
+#include "runtime/fold.h"
 #include "runtime/ranks/hooks.h"
 #include "runtime/reduce.h"
 
@@ -255,6 +256,20 @@ static bool reduce_now(Simulation *simulation, Launcher *launcher, Pieces pieces
     return true;
 }
 
+static bool reduce_and_fold(Simulation *simulation, Launcher *launcher, Pieces pieces, Error *error) {
+    Device *device = simulation->device;
+    const Kernel *kernel = launcher->launch.kernel;
+    int64_t bytes = pieces_total(&pieces) * kernel->reductions.count * (int64_t)sizeof(double), offset = 0;
+    Buffer place;
+    launcher->partials = NULL;
+    if (!partials_reserve(simulation, 2 * bytes, error) || !launcher_launch(simulation, launcher, error) ||
+        !fold_partials(device, kernel, &simulation->partials, &pieces, &offset, error) ||
+        !backlog_add_reduction(simulation, kernel, pieces, &place, error))
+        return false;
+    Buffer folded = device_view(device, &simulation->partials, offset, place.bytes);
+    return device->ops->copy(device, &place, &folded, error);
+}
+
 // An OpenCL kernel writes its partials only at the start of a buffer, so they may have to be moved.
 static bool reduce_later(Simulation *simulation, Launcher *launcher, Pieces pieces, Error *error) {
     Device *device = simulation->device;
@@ -279,8 +294,9 @@ static bool reduce_to_slots(Simulation *simulation, int kernel, Error *error) {
     if (slabs_share_launch(simulation, launcher))
         return backlog_clear(simulation, error) && slabs_reduce(simulation, launcher, error);
     Pieces pieces = reduction_pieces(simulation->program->grid.dims, launch->low, launch->high);
-    return simulation->device->is_host ? reduce_now(simulation, launcher, pieces, error)
-                                       : reduce_later(simulation, launcher, pieces, error);
+    if (simulation->device->is_host) return reduce_now(simulation, launcher, pieces, error);
+    return (fold_pays(launch->kernel, &pieces) ? reduce_and_fold : reduce_later)(simulation, launcher, pieces,
+                                                                                 error);
 }
 
 // The kernel writes only the results that its range reaches. The others are those of no cells at all.

@@ -56,3 +56,35 @@ KERNEL void copy_within(EACH(PARAMETER), i64 to, i64 from, i64 count) {
     EACH(CHOOSE);
     for (i64 i = THREAD; i < count; i += THREADS) cells[to + i] = cells[from + i];
 }
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#if defined(cl_khr_fp64) || !defined(__OPENCL_VERSION__)
+// Combines a reduction's partial results sixteen at a time, in the tree of runtime/reduce.h.
+// Lines of `count` pieces at `from` become lines of `folded` at `to`. The first sixteen lack `missing`
+// pieces. A piece has a value for each of the `reductions`, whose kinds take two bits each: sum, min or max.
+KERNEL void fold_pieces(GLOBAL double *partials, i64 from, i64 to, i64 results, i64 count, i64 folded,
+                        i64 missing, i64 reductions, i64 kinds) {
+    for (i64 result = THREAD; result < results; result += THREADS) {
+        const i64 reduction = result % reductions, piece = result / reductions;
+        const i64 line = piece / folded, first = piece % folded * 16 - missing;
+        const int kind = (int)(kinds >> 2 * reduction) & 3;
+        const double huge = 1e308, neutral = kind == 0 ? 0 : (kind == 1 ? huge : -huge) * huge;
+        double values[16];
+#pragma unroll
+        for (int i = 0; i < 16; i++) {
+            const i64 at = first + i;
+            values[i] = at >= 0 && at < count ? partials[from + (line * count + at) * reductions + reduction]
+                                              : neutral;
+        }
+#pragma unroll
+        for (int pair = 0; pair < 15; pair++) {
+            // Each result goes where a value was used up, so the pairs of the next round follow in turn.
+            const double a = values[2 * pair % 16], b = values[(2 * pair + 1) % 16];
+            values[pair] = kind == 0 ? a + b : a != a || (kind == 1 ? a < b : a > b) ? a : b;
+        }
+        partials[to + result] = values[14];
+    }
+}
+#endif

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from harness import ROOT, SPECS
+from harness import ROOT, SPECS, assert_same_bits
 
 REF = ("--backend", "ref")
 STUDIES = ROOT / "validation"
@@ -197,3 +197,27 @@ def test_a_singular_system_drops_the_mean_that_no_solution_could_remove(box, sol
         }}
     """
     box.run(spec, *REF)
+
+
+@pytest.mark.gpu
+def test_a_reduction_of_many_pieces_keeps_its_bits(box):
+    spec = """
+        grid 2, 300, 1000
+        param from = 0
+        let a = random(1) - 1/2
+        let within = iy >= from and iz >= from
+        let b = iz == 900 and from == 0 ? log(a) : a
+        run {
+          for start in 0..1 {
+            from = 139 * start
+            record "sums.npy" all = [total(a / 3, where = within), minimum(a + 1, where = within),
+                                     maximum(a - 1, where = within), maximum(b, where = within)]
+          }
+        }
+    """
+    results = []
+    for backend in ["ref", *(name for name in box.backends if name != "omp")]:
+        box.run(spec, "--backend", backend)
+        results.append(np.load(box / "sums.npy"))
+        assert_same_bits(results[-1], results[0])
+    assert np.isnan(results[0]).sum() == 1
