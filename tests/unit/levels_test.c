@@ -17,7 +17,7 @@ static void add_source(Arena *arena, Sources *sources, const KernelCode *code) {
 typedef struct {
     const char *extent, *smoother;
     int dims;
-    int64_t sizes[2];
+    int64_t sizes[3];
 } Case;
 
 typedef struct {
@@ -25,6 +25,7 @@ typedef struct {
     const Case *of;
     Dialect dialect;
     int64_t size;
+    bool fuses;
     int sources;
     Error error;
 } Count;
@@ -43,7 +44,9 @@ static bool count_sources(void *context) {
     EvaluateRequest request = {
         "levels.stencil", text, strlen(text),
         .overrides = {.grid_axes = count->of->dims, .grid = {count->size, count->size, count->size}}};
-    CodeRequest target = {.dialect = count->dialect, .limits = code_default_limits(count->dialect)};
+    CodeRequest target = {.dialect = count->dialect,
+                          .limits = code_default_limits(count->dialect),
+                          .schedule.fuse = !count->fuses};
     Evaluation result;
     ProgramCode code;
     if (!compile_spec(arena, request, NULL, &result, &count->error) ||
@@ -56,19 +59,24 @@ static bool count_sources(void *context) {
     return true;
 }
 
-static int sources_for(const Case *of, Dialect dialect, int64_t size) {
-    Count count = {.of = of, .dialect = dialect, .size = size};
+static int sources_for(const Case *of, Dialect dialect, int64_t size, bool fuses) {
+    Count count = {.of = of, .dialect = dialect, .size = size, .fuses = fuses};
     CHECK(arena_protect(&count.arena, count_sources, &count, &count.error));
     arena_free(&count.arena);
     return count.sources;
 }
 
 int main(void) {
-    const Case cases[] = {{"extent 1, 1", "jacobi", 2, {16, 4096}},
-                          {"", "red_black", 2, {16, 4096}},
-                          {"extent 1, 2, 3", "red_black", 3, {16, 512}}};
+    const Case cases[] = {{"extent 1, 1", "jacobi", 2, {16, 1 << 14, 1 << 18}},
+                          {"", "red_black", 2, {16, 1 << 14, 1 << 18}},
+                          {"extent 1, 2, 3", "red_black", 3, {16, 1 << 11, 1 << 13}}};
     for (const Case *of = cases; of < cases + COUNT_OF(cases); of++)
-        for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++)
-            CHECK(sources_for(of, dialect, of->sizes[1]) <= sources_for(of, dialect, of->sizes[0]));
+        for (Dialect dialect = DIALECT_OMP; dialect <= DIALECT_CUDA; dialect++) {
+            CHECK(sources_for(of, dialect, of->sizes[1], false) <=
+                  sources_for(of, dialect, of->sizes[0], false));
+            // Only large levels fuse their sweeps, and those share their passes.
+            CHECK(sources_for(of, dialect, of->sizes[2], true) <=
+                  sources_for(of, dialect, of->sizes[1], true));
+        }
     return check_status();
 }
