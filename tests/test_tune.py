@@ -48,8 +48,8 @@ def test_it_is_remembered_per_kernel_grid_and_device(call):
         return call("explain", "--json", *OMP, *options, spec=spec).json["tuned"]
 
     assert not is_tuned()
-    report = call("tune", "--json", *OMP, "--budget", "5s", "--tile", "64").json
-    assert report["tried"] >= 3 and report["failed"] == 0
+    report = call("tune", "--json", *OMP, "--budget", "1h", "--tile", "64").json
+    assert report["finished"] and report["tried"] >= 3 and report["failed"] == 0
     assert is_tuned() and is_tuned("--set", "gain=0.2")
     assert is_tuned(spec=SPEC.replace("field u", "field v = x\nfield u").replace("7 {", "70 {"))
     assert call("bench", "--json", *OMP, "--seconds", "1ms").json["tuned"]

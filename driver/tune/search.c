@@ -8,8 +8,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { LARGEST_BATCH = 16, MOST_SOURCE_GROWTH = 4 };
-static const double least_gain = 1.01; // anything less is noise
+enum { SMALLEST_BATCH = 4, LARGEST_BATCH = 16, MOST_SOURCE_GROWTH = 4 };
+static const double least_gain = 1.01;             // anything less is noise
+static const double least_seconds_per_byte = 2e-5; // of compiling, for when none has been timed
 
 // Compiled together. The first is the best so far, which is timed again since a machine's speed drifts.
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct {
     ScheduleRequest *best;
     double deadline;
     int depth;           // of the best
-    size_t source_bytes; // of the best's own code
+    size_t source_bytes; // of the best
     VEC(Digest) seen;
     Batch batch;
     bool has_gained;
@@ -47,6 +48,11 @@ static void note_best(Climb *climb, const Candidate *candidate) {
     const FusedPass *pass = loop ? deepest_pass_at(candidate->code, loop->first) : NULL;
     climb->depth = pass ? pass->steps : 1;
     climb->source_bytes = own_bytes(climb, candidate);
+    if (climb->source_bytes || !loop) return;
+    VEC_EACH (launch, loop->launches) { // a first pass has two steps
+        const char *source = candidate->code->kernels[*launch].source;
+        climb->source_bytes += source ? 2 * strlen(source) : 0;
+    }
 }
 
 // ---- Gathering a batch
@@ -57,8 +63,9 @@ static bool is_worth_trying(Climb *climb, const Candidate *candidate) {
     VEC_EACH (digest, climb->seen)
         if (memcmp(digest, &candidate->digest, sizeof *digest) == 0) return false;
     size_t bytes = own_bytes(climb, candidate);
-    if (climb->source_bytes && bytes > MOST_SOURCE_GROWTH * climb->source_bytes) return false;
-    bool has_time = clock_seconds() + climb->search->seconds_per_byte * (double)bytes < climb->deadline;
+    if (bytes > MOST_SOURCE_GROWTH * climb->source_bytes) return false;
+    double seconds = fmax(climb->search->seconds_per_byte, least_seconds_per_byte) * (double)bytes;
+    bool has_time = clock_seconds() + seconds < climb->deadline;
     climb->search->was_cut_short |= !has_time;
     return has_time;
 }
@@ -122,7 +129,7 @@ static void time_batch(Climb *climb) {
         search->tried++;
         if (search->watcher.progress)
             search->watcher.progress(search->watcher.context, climb->subject->title, search->tried,
-                                     search->trials->step_seconds);
+                                     isfinite(best) ? best : search->trials->step_seconds);
     }
     trials_offer(search->trials, NULL, 0);
 }
@@ -132,9 +139,7 @@ static void empty_batch(Batch *batch) {
 }
 
 static void make_move(Climb *climb, const Requests *requests) {
-    // On a CPU, candidates share their kernels. Otherwise there is one for each core to compile.
-    bool compiles = device_info(climb->search->trials->bench.device)->dialect != DIALECT_OMP;
-    int room = 1 + (compiles ? MIN(omp_get_num_procs(), LARGEST_BATCH) : LARGEST_BATCH);
+    int room = 1 + MIN(MAX(omp_get_num_procs(), SMALLEST_BATCH), LARGEST_BATCH);
     for (int next = 0; next < requests->count && !must_stop(climb);) {
         add_to_batch(climb, *climb->best);
         if (climb->batch.count == 0) return; // memory is out

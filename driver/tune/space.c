@@ -12,6 +12,7 @@ typedef enum {
     KNOB_GROUP_Y,
     KNOB_MARCH,
     KNOB_RESIDENT,
+    KNOB_RINGS,   // a CPU's pass in 3-D has the shape `shared`, rather than being a wavefront
     KNOB_COLUMNS, // of a CPU's tile in 1-D and 2-D
     KNOB_ROWS,    // in 3-D
 } Knob;
@@ -29,6 +30,7 @@ static const int knob_values[][MOST_VALUES] = {
     [KNOB_GROUP_Y] = {1, 2, 4, 6, 8, 12, 16, 24, 32},
     [KNOB_MARCH] = {8, 16, 32, 64, 128, 256, 512},
     [KNOB_RESIDENT] = {1, 2, 3, 4, 6, 8, 12, 16},
+    [KNOB_RINGS] = {SHAPE_SHARED},
     [KNOB_COLUMNS] = {256, 512, 1024, 2048, 4096, 8192, 16384},
     [KNOB_ROWS] = {2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256},
 };
@@ -50,8 +52,11 @@ static const Move gpu_moves[] = {
     {KNOB_DEPTH, KNOB_GROUP_Y},
     {KNOB_DEPTH, KNOB_GROUP_X},
 };
-static const Move cpu_moves[] = {
-    {KNOB_DEPTH}, {KNOB_COLUMNS, KNOB_ROWS}, {KNOB_DEPTH, KNOB_COLUMNS}, {KNOB_DEPTH, KNOB_ROWS}};
+static const Move cpu_moves[] = {{KNOB_DEPTH},
+                                 {KNOB_COLUMNS, KNOB_ROWS},
+                                 {KNOB_DEPTH, KNOB_RINGS},
+                                 {KNOB_DEPTH, KNOB_COLUMNS},
+                                 {KNOB_DEPTH, KNOB_ROWS}};
 
 // NULL if the subject lacks the knob.
 static int *setting_of(const Space *space, ScheduleRequest *request, Knob knob) {
@@ -67,6 +72,7 @@ static int *setting_of(const Space *space, ScheduleRequest *request, Knob knob) 
                    ? &request->tile[space->dims - 1]
                    : NULL;
     case KNOB_RESIDENT: return &request->resident;
+    case KNOB_RINGS: return space->dims == 3 && space->is_loop ? (int *)&request->shape : NULL;
     case KNOB_COLUMNS: return space->dims < 3 && space->is_loop ? &request->tile[0] : NULL;
     case KNOB_ROWS: return space->dims == 3 ? &request->tile[1] : NULL;
     default: return NULL;

@@ -5,7 +5,6 @@
 #include "runtime/codes.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { BATCHES = 4, MOST_BATCH_STEPS = 1 << 20 };
 static const double batch_seconds = 0.015;
@@ -18,11 +17,9 @@ typedef struct {
     Candidate *candidate;
 } Generation;
 
-static void add_code(Candidate *candidate, Sha256 *hash, const KernelCode *code) {
+static void add_code(Sha256 *hash, const KernelCode *code) {
     sha256_add(hash, code->tile, sizeof code->tile);
-    if (!code->source) return;
-    sha256_add_string(hash, code->source);
-    candidate->source_bytes += strlen(code->source);
+    if (code->source) sha256_add_string(hash, code->source);
 }
 
 static bool generate(void *context) {
@@ -36,10 +33,10 @@ static bool generate(void *context) {
                       &candidate->code, trials->error))
         return false;
     Sha256 hash = sha256_start();
-    for (int k = 0; k < program->kernels.count; k++) add_code(candidate, &hash, &candidate->code->kernels[k]);
+    for (int k = 0; k < program->kernels.count; k++) add_code(&hash, &candidate->code->kernels[k]);
     VEC_EACH (pass, candidate->code->passes) {
         sha256_add(&hash, &pass->steps, sizeof pass->steps);
-        add_code(candidate, &hash, &pass->code);
+        add_code(&hash, &pass->code);
     }
     candidate->digest = sha256_digest(hash);
     return true;

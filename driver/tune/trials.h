@@ -8,8 +8,7 @@
 typedef struct {
     Arena arena; // of its code
     const ProgramCode *code;
-    Digest digest;       // equal if the code is
-    size_t source_bytes; // in all
+    Digest digest; // equal if the code is
 } Candidate;
 
 typedef struct {

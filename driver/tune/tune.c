@@ -102,7 +102,9 @@ static bool compare(Tuner *tuner, const ProgramCode *const codes[2], double seco
 
 static bool search_loop(Tuner *tuner, const Subject *loop, ScheduleRequest *best, double deadline) {
     int fixed_depth = tuner->request->fixed.fuse;
-    if (fixed_depth == 1) return true;
+    Shape shape = tuner->request->fixed.shape;
+    if (fixed_depth == 1 || (fixed_depth == 0 && (shape == SHAPE_GLOBAL || shape == SHAPE_COLUMN)))
+        return true;
     const ProgramCode *codes[2];
     if (!generate(tuner, &tuner->search.tuning, &codes[0])) return false;
     best->fuse = fixed_depth;
