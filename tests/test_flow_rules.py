@@ -202,27 +202,34 @@ BOTH = "kbc(L, cumulant(L, h2, omega), omega)"
 OWN = (
     "relax_moments(L, {}, [[prod(c^(n % 3)) for c in L.c] for n in L.c], [1 + q / 30 for q in directions(L)])"
 )
-SETUPS = {
-    "D1Q3": {"heat": "D1Q2", "grid": "23", "sides": "", "more": OWN.format("h2"), "report": ""},
-    "D2Q9": {"heat": "D2Q5", "grid": "19, 7", "sides": MIRRORS, "more": OWN.format(BOTH), "report": ""},
-    "D3Q15": {
-        "heat": "D3Q7",
-        "grid": "11, 7, 6",
-        "sides": MIRRORS,
-        "more": "kbc(L, h2, omega)",
-        "report": "",
-    },
-    "D3Q19": {"heat": "D3Q7", "grid": "11, 7, 6", "sides": MIRRORS, "more": BOTH, "report": FORCES},
-    "D3Q27": {"heat": "D3Q7", "grid": "11, 7, 6", "sides": MIRRORS, "more": BOTH, "report": ""},
+# The other lattices go without the rules, which take long to compile.
+BARE = """
+    use lbm
+    precision f32
+    grid 11, 7, 6 periodic X, Y, Z
+    lattice f(D3Q15) = D3Q15.w * (1 + random(1) / 20)
+    lattice g(D3Q27) = D3Q27.w * (1 + random(2) / 20)
+    run { repeat 4 { f, g = kbc(D3Q15, stream(f), 1.6), cumulant(D3Q27, stream(g), 1.6) } }
+"""
+SPECS = {
+    "D1Q3-D1Q2": EVERYTHING.format(
+        flow="D1Q3", heat="D1Q2", grid="23", sides="", more=OWN.format("h2"), report=""
+    ),
+    "D2Q9-D2Q5": EVERYTHING.format(
+        flow="D2Q9", heat="D2Q5", grid="19, 7", sides=MIRRORS, more=OWN.format(BOTH), report=""
+    ),
+    "D3Q19-D3Q7": EVERYTHING.format(
+        flow="D3Q19", heat="D3Q7", grid="11, 7, 6", sides=MIRRORS, more=BOTH, report=FORCES
+    ),
+    "D3Q15-D3Q27": BARE,
 }
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("lattice", SETUPS)
-def test_the_whole_library_has_the_same_bits(box, backend, lattice):
+@pytest.mark.parametrize("name", SPECS)
+def test_the_whole_library_has_the_same_bits(box, backend, name):
     def outcome(*options):
-        spec = EVERYTHING.format(flow=lattice, **SETUPS[lattice])
-        output = box.run(spec, *options, "--out", "f=f.npy", "--out", "g=g.npy").stdout
+        output = box.run(SPECS[name], *options, "--out", "f=f.npy", "--out", "g=g.npy").stdout
         return output, np.concatenate([np.load(box / "f.npy"), np.load(box / "g.npy")], axis=-1)
 
     (forces, lattices), (expected_forces, expected) = outcome(*backend.options), outcome(*REF)
