@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import dataclass
 
-GPU_COUNTS = (1, 8, 27, 64, 125, 216, 512, 1000)
+GPU_COUNTS = (8, 27, 64, 125, 216, 512, 1000)
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,8 @@ class Case:
 
 
 CASES = (
-    Case("heat3d", {1: 0, 3: 0}, {1: 1, 3: 3}, 1024, 2048),
-    Case("D3Q19", {1: 0, 2: 0}, {1: 5, 2: 24}, 512, 1024),
+    Case("heat3d", {1: 470e9, 4: 983e9}, {1: 1, 4: 4}, 1024, 2048),
+    Case("D3Q19", {1: 25.4e9, 2: 39.5e9}, {1: 5, 2: 24}, 512, 1024),
 )
 
 
@@ -39,14 +39,16 @@ def efficiency(case: Case, side: float, planes: float, links: argparse.Namespace
 
 def cell(case: Case, side: int, gpus: int, links: argparse.Namespace) -> str:
     thickest = -(-side // gpus)
-    share = 1 if gpus == 1 else efficiency(case, side, thickest, links) * side / (gpus * thickest)
+    share = efficiency(case, side, thickest, links) * side / (gpus * thickest)
     return f"{share:.2f} ({thickest})"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--network", type=float, default=25e9, help="bytes a second that one GPU can send")
-    parser.add_argument("--staging", type=float, default=0, help="the same to or from the host; inf for none")
+    parser.add_argument(
+        "--staging", type=float, default=48e9, help="the same to or from the host; inf for none"
+    )
     parser.add_argument("--latency", type=float, default=10e-6, help="seconds")
     parser.add_argument("--pause", type=float, default=30e-6, help="seconds that a GPU idles in an exchange")
     links = parser.parse_args()
@@ -54,9 +56,7 @@ def main() -> None:
     for case in CASES:
         side, long = case.weak_side, efficiency(case, case.weak_side, case.weak_side, links)
         rows = {
-            f"weak, {side}³ each, in a row along z": [
-                f"{long if gpus > 1 else 1:.2f} ({side})" for gpus in GPU_COUNTS
-            ],
+            f"weak, {side}³ each, in a row along z": [f"{long:.2f} ({side})" for _ in GPU_COUNTS],
             f"weak, {side}³ each, as a cube": [
                 cell(case, round(side * gpus ** (1 / 3)), gpus, links) for gpus in GPU_COUNTS
             ],

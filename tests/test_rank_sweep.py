@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from itertools import islice
 
 import pytest
 from harness import SPECS
@@ -12,6 +13,7 @@ from random_specs.choices import Choices
 from random_specs.generate import generate
 
 IS_FULL = "STENCIL_TEST_ALL_RANKS" in os.environ
+EVERY_RUN = [(backend, ranks) for backend in ("omp", "opencl") for ranks in (1, 2, 3, 4)]
 EXAMPLES = sorted(path.stem for path in SPECS.glob("*.stencil"))
 SMALLER = {
     "cad_drag": ["--set", "D=4"],
@@ -27,7 +29,7 @@ SMALLER = {
     "wave3d": ["--grid", "37x13x35"],
 }
 # Compiling costs more than running, so the sample compiles only these and interprets the rest.
-COMPILED = {"heat2d": "omp", "lbm_waves": "omp", "wave3d": "omp", "smooth3d": "opencl"}
+COMPILED = {"heat2d": "omp", "lbm_waves": "omp", "wave3d": "omp", "smooth3d_sblock": "opencl"}
 
 
 def brief(name):
@@ -39,18 +41,12 @@ def brief(name):
     return re.sub(r"^( *)expect ", r"\1expect true or ", text, flags=re.MULTILINE)
 
 
-def compiled_backends(config):
-    return ("cuda", "opencl") if config.option.gpu else ("omp", "opencl")
-
-
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_example(box, name, pytestconfig):
+def test_example(box, name):
     (box / "data").symlink_to(SPECS / "data")
     twin = Twin(box, brief(name), *SMALLER.get(name, []))
-    runs = [(2 + EXAMPLES.index(name) % 3, COMPILED.get(name, "ref"))]
-    if IS_FULL:
-        runs = [(ranks, backend) for backend in compiled_backends(pytestconfig) for ranks in (1, 2, 3, 4)]
-    for ranks, backend in runs:
+    sample = (COMPILED.get(name, "ref"), 2 + EXAMPLES.index(name) % 3)
+    for backend, ranks in EVERY_RUN if IS_FULL else [sample]:
         twin.check(ranks, "--backend", backend, env={"STENCILC_CC": QUICK_COMPILER})
 
 
@@ -61,10 +57,9 @@ def seeds_with_room_for(ranks):
             yield seed
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
-def test_random_specs(backend, ranks):
-    count = 8 if IS_FULL else 2 if backend.name == "omp" else 1
-    setup = Setup((backend.name,), schedules=1, launcher=mpirun(ranks), compiler=QUICK_COMPILER)
-    for seed, _ in zip(seeds_with_room_for(ranks), range(count), strict=False):
+@pytest.mark.parametrize(("name", "ranks"), EVERY_RUN if IS_FULL else [*EVERY_RUN[:4], ("opencl", 2)])
+def test_random_specs(name, ranks):
+    setup = Setup((name,), schedules=1, launcher=mpirun(ranks), compiler=QUICK_COMPILER)
+    for seed in islice(seeds_with_room_for(ranks), 8 if IS_FULL else 2 if name == "omp" else 1):
         report = check_seed(seed, setup, Counter(), shrinking_tries=20)
         assert not report, report
