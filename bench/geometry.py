@@ -1,14 +1,12 @@
 """Times a mesh of a million triangles into 512³ cells, as the whole command, and fails beyond 5 s."""
 
 import argparse
-import json
 import math
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from bench.stencilc import call
 from tests.meshes import ascii_stl, binary_stl, torus
 
 LIMIT_S = 5
@@ -23,33 +21,28 @@ MASK = SPEC.format(kind="mask", more="", inside="shape")
 DISTANCE = SPEC.format(kind="field", more=", distance = true", inside="shape < 0")
 
 
-def measure(command: list[str], spec: str, stl: bytes) -> float:
+def measure(options: list[str], spec: str, stl: bytes) -> float:
     """The seconds from start to exit, less compiling kernels."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "ring.stl").write_bytes(stl)
         Path(folder, "ring.stencil").write_text(spec, encoding="utf-8")
-        began = time.perf_counter()
-        done = subprocess.run([*command, f"{folder}/ring.stencil"], stdout=subprocess.PIPE, check=True)
-        seconds = time.perf_counter() - began
-    report = json.loads(done.stdout)
+        report = call("run", f"{folder}/ring.stencil", *options)
     volume = float(report["printed"][0])
     if report["warnings"] or not math.isclose(volume, 2 * math.pi**2 * MAJOR * MINOR**2, rel_tol=1e-3):
         sys.exit(f"the ring came out wrong: its volume is {volume}")
-    return seconds - float(report["compile_seconds"])
+    return float(report["wall_seconds"] - report["compile_seconds"])
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to `stencilc run`.")
-    parser.add_argument("--stencilc", default="build/stencilc")
-    arguments, options = parser.parse_known_args()
-    command = [arguments.stencilc, "run", "--json", "--quiet", *options]
+    options = parser.parse_known_args()[1]
     ring = torus(MAJOR, MINOR, 1000, 500)
     slowest = 0.0
     for form, encode in ("binary", binary_stl), ("ASCII", ascii_stl):
-        seconds = measure(command, MASK, encode(ring))
+        seconds = measure(options, MASK, encode(ring))
         print(f"mask from {form} STL: {seconds:.2f} s", flush=True)
         slowest = max(slowest, seconds)
-    print(f"signed distance: {measure(command, DISTANCE, binary_stl(ring)):.2f} s")
+    print(f"signed distance: {measure(options, DISTANCE, binary_stl(ring)):.2f} s")
     return int(slowest > LIMIT_S)
 
 

@@ -63,6 +63,27 @@ def test_one_copy_is_taken_when_two_do_not_fit(box):
     assert "a size such as" in box.run(SLICED, "--memory", "8 apples", status=2).stderr
 
 
+def test_a_checkpoint_does_not_depend_on_the_copies(box):
+    spec = SLICED.replace("repeat 2 { repeat 2", "for n in 1..2 { repeat 3").replace("a.vti", "{n}.vti")
+    (expected,) = box.fields(spec, "f", *REF)
+    (box / "out/2.vti").mkdir(parents=True)
+    box.run(
+        spec,
+        "-o",
+        "out",
+        "--copies",
+        "1",
+        "--checkpoint",
+        "saved",
+        "--checkpoint-every",
+        "1e-9",
+        *REF,
+        status=3,
+    )
+    for copies in "12":
+        assert_same_bits(*box.fields(spec, "f", "--resume", "saved", "--copies", copies, *REF), expected)
+
+
 # Unequal reaches, a rename, fields that slide at different times, a condition, and a large and a small box.
 MIXED = """
     grid GRID

@@ -72,10 +72,36 @@ def test_grey_levels_in(box, mode):
     np.testing.assert_allclose(load(box, "7, 5"), expected[::-1], atol=1e-15)
 
 
-def test_interlaced_in(box):
-    def chunk(kind, data):
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+def write_png(box, size, depth, color_type, rows, interlaced=False, **chunks):
+    chunks = {
+        "IHDR": struct.pack(">IIBBBBB", *size, depth, color_type, 0, 0, interlaced),
+        **chunks,
+        "IDAT": zlib.compress(rows),
+        "IEND": b"",
+    }
+    bodies = [kind.encode() + data for kind, data in chunks.items()]
+    framed = [
+        struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body)) for body in bodies
+    ]
+    box.write("in.png", b"\x89PNG\r\n\x1a\n" + b"".join(framed))
 
+
+@pytest.mark.parametrize(
+    ("depth", "color_type", "row", "chunks", "expected"),
+    [
+        (2, 0, b"\x60", {}, [1 / 3, 2 / 3]),
+        (4, 0, b"\x1e", {"tRNS": b"\0\x0e"}, [1 / 15, 1]),
+        (16, 2, struct.pack(">6H", 1, 1, 1, 65535, 0, 0), {}, [1 / 65535, 0.299]),
+        (16, 4, struct.pack(">4H", 0, 13107, 258, 65535), {}, [0.8, 258 / 65535]),
+        (1, 3, b"\x80", {"PLTE": b"\0\0\0\0\xff\0", "tRNS": b"\x33"}, [0.587, 0.8]),
+    ],
+)
+def test_rare_depths_and_transparency_in(box, depth, color_type, row, chunks, expected):
+    write_png(box, (2, 1), depth, color_type, b"\0" + row, **chunks)
+    np.testing.assert_allclose(load(box, "2, 1"), [expected], atol=1e-15)
+
+
+def test_interlaced_in(box):
     samples = np.arange(99, dtype="u1").reshape(9, 11)
     passes = [
         (0, 0, 8, 8),
@@ -87,10 +113,7 @@ def test_interlaced_in(box):
         (0, 1, 1, 2),
     ]
     rows = b"".join(b"\0" + row.tobytes() for x, y, dx, dy in passes for row in samples[y::dy, x::dx])
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 11, 9, 8, 0, 0, 0, 1))
-    box.write(
-        "in.png", b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
-    )
+    write_png(box, (11, 9), 8, 0, rows, interlaced=True)
     assert (load(box, "11, 9") == samples[::-1] / 255).all()
 
 

@@ -3,6 +3,7 @@
 
 #include "core/integer.h"
 #include "runtime/clock.h"
+#include "runtime/files/disk.h"
 #include "runtime/files/format.h"
 #include "runtime/pictures/picture.h"
 
@@ -103,10 +104,14 @@ void watch_take(Watch *watch, const Picture *picture) {
     FILE *stream = open_memstream(&text, &length);
     if (!stream) return;
     int rows = put_picture(stream, picture);
-    bool is_whole = !ferror(stream);
-    is_whole &= fclose(stream) == 0;
-    free(is_whole ? watch->text : text);
-    if (is_whole) *watch = (Watch){watch->console, text, rows, true, watch->drawn_at};
+    if (disk_close(stream) != 0) {
+        free(text);
+        return;
+    }
+    free(watch->text);
+    watch->text = text;
+    watch->rows = rows;
+    watch->is_new = true;
     watch_refresh(watch);
 }
 

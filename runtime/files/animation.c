@@ -58,8 +58,7 @@ static bool encode(const Animation *animation, const Canvas *canvas, double fps,
     }
     addition->length = ftell(stream);
     if (!is_gif) apng_write_count(stream, animation->frames + 1);
-    bool is_whole = !ferror(stream);
-    is_whole &= fclose(stream) == 0;
+    bool is_whole = disk_close(stream) == 0;
     addition->count_length = total - addition->length;
     return ok && (is_whole || error_out_of_memory(error));
 }

@@ -2,6 +2,7 @@
 #include "runtime/files/apng.h"
 
 #include "core/arena.h"
+#include "runtime/files/disk.h"
 #include "runtime/files/png.h"
 
 #include <arpa/inet.h>
@@ -74,8 +75,7 @@ bool apng_write_frame(FILE *stream, const Canvas *canvas, int frame, double fps,
     size_t length = 0;
     FILE *still = open_memstream(&png, &length);
     if (!still) return error_out_of_memory(error);
-    bool ok = png_file_write(still, canvas, error), is_whole = !ferror(still);
-    is_whole &= fclose(still) == 0;
+    bool ok = png_file_write(still, canvas, error), is_whole = disk_close(still) == 0;
     ok = ok && (is_whole || error_out_of_memory(error));
     if (ok) wrap_frame(stream, canvas, frame, fps, png, length);
     free(png);

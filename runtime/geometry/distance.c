@@ -179,7 +179,7 @@ static void search_box(Search *search, CellBox box, const Candidate *given, int 
 
 bool mesh_distances(const Mesh *mesh, const CellBox *box, Point spacing, double band, int threads,
                     DistanceVisitor *visit, void *context) {
-    if (mesh->count == 0) return true;
+    if (mesh->count < 1) return true;
     Search search = {mesh, spacing, band, visit, context, false};
     Candidate *all = malloc(mesh->count * sizeof *all);
     if (!all) return false;
