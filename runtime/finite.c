@@ -1,5 +1,6 @@
 // Stopping a run that has gone non-finite. Checks fall due by the work launched, not by the clock, so that a
 // run always stops at the same step.
+#include "runtime/clock.h"
 #include "runtime/ranks/hooks.h"
 
 #include <math.h>
@@ -159,7 +160,11 @@ static bool check(void *context) {
 }
 
 bool simulation_check_finite(Simulation *simulation, Error *error) {
-    return arena_protect(&simulation->arena, check, &(Check){simulation, error}, error);
+    if (!simulation->device->ops->finish(simulation->device, error)) return false;
+    double began = clock_seconds();
+    bool is_finite = arena_protect(&simulation->arena, check, &(Check){simulation, error}, error);
+    simulation->statistics.check_seconds += clock_seconds() - began;
+    return is_finite;
 }
 
 static bool has_news(const Simulation *simulation) {

@@ -21,6 +21,7 @@ typedef struct {
     double seconds;                 // spent running routines, without the next two
     double compile_seconds;
     double file_seconds;  // in `write`, `record` and `load`
+    double check_seconds; // the part of `seconds` spent looking for NaNs
     double fraction_done; // of the current routine, from its repeat counters; negative if unknown
     int64_t array_bytes;  // the most that was allocated at once
     int64_t halo_bytes;   // that this rank has sent

@@ -132,6 +132,7 @@ static void add_summary(Run *run, const Summary *summary) {
     json_integer(json, "fuse", totals->deepest_pass ? totals->deepest_pass : 1);
     json_number(json, "seconds", summary->seconds);
     json_number(json, "compile_seconds", totals->compile_seconds);
+    json_number(json, "check_seconds", totals->check_seconds);
     json_number(json, "file_seconds", totals->file_seconds);
     json_number(json, "updates_per_s", summary->updates_per_s);
     json_number(json, "bytes_per_s", summary->bytes_per_s);
