@@ -28,7 +28,7 @@ class Standalone:
         box.stencilc("gen", self.path, "--standalone", "--backend", backend, *options)
         self.header = (box / "bare.h").read_text()
         self.fields, self.arrays = {}, {}
-        self.grid = box.stencilc("explain", self.path, "--backend", "ref", "--json").json["grid"]
+        self.grid = box.stencilc("explain", self.path, "--backend", "ref", "--json", *options).json["grid"]
         start = self.call("initialise")
         initialised = set(self.fields)
         steps = "".join(map(self.call, calls))
