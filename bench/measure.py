@@ -78,7 +78,7 @@ def note_stencilc(row: Row, rounds: list[list[Report]]) -> None:
     row.steps_per_pass, row.schedule = default[0]["fuse"], default[0]["summary"]
     if single := [variants[1] for variants in rounds if len(variants) > 1]:
         row.one_step_updates_per_s = median_of(single, "updates_per_s")
-        row.one_step_roof_ratio = median_of(single, "roof_ratio")
+        row.one_step_roof_ratio = row.roof_ratio * row.one_step_updates_per_s / row.updates_per_s
 
 
 def measure_step(case: Step, backend: str, settings: Settings, peers: list[Peer], threads: int = 0) -> Row:

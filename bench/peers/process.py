@@ -33,7 +33,7 @@ class Peer:
         self.process = subprocess.Popen(
             [sys.executable, "-m", "bench.peers.worker", json.dumps(self.order)],
             cwd=ROOT,
-            env=os.environ | environment,
+            env=os.environ | environment | {"CC": "gcc"},  # Devito takes no command with a space in it
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
