@@ -22,7 +22,7 @@ SPREAD = """
 
 @pytest.mark.gpu
 def test_every_back_end_and_shape_takes_part(box):
-    report = box.verify(SPREAD, "--json").json
+    report = box.verify(SPREAD, "--json", "--fuse", 1).json
     names = [entry["name"].split()[-1] for entry in report["backends"]]
     assert names[0] == "omp" and names[1:] == ["global", "column", "shared"] * (len(names) // 3)
     assert {entry["backend"] for entry in report["backends"]} | set(report["unavailable"]) == {
