@@ -29,9 +29,10 @@ make_sanitized = OMPI_CC="$(SANITIZED_CC)" MPICH_CC="$(SANITIZED_CC)" $(MAKE) -s
 	WERROR= CFLAGS="-gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all $(2)"
 
 # Every C compiler that the tests or stencilc start is then clang with the sanitizers.
+# Python cannot load a sanitized library.
 test-sanitized: | $(DEPS)
 	@+$(call make_sanitized,sanitized,-O1) all unit-tests
-	$(TOOLS) STENCIL_BUILD=$(BUILD)/sanitized $(PYTEST) -m "not unsanitized" $(TESTS)
+	$(TOOLS) STENCIL_BUILD=$(BUILD)/sanitized $(PYTEST) -m "not unsanitized" --ignore tests/test_python.py $(TESTS)
 
 # Quick to build, since `make test` needs it for its short passes.
 COVERAGE = -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp

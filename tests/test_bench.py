@@ -33,6 +33,7 @@ def bench(box, spec, *options, **keywords):
 
 
 @pytest.mark.gpu
+@pytest.mark.large
 def test_the_figures_fit_together(box, backend):
     report = bench(box, SPECS / "heat2d.stencil", "--grid", "48x32", "--fuse", 1, *backend.options)
     assert (report["backend"], report["grid"], report["precision"]) == (backend.name, [48, 32], "f32")

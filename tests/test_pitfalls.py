@@ -1,11 +1,17 @@
-"""Kinds of fault that stencil compilers are prone to, each with a small case and its right answer."""
+"""Kinds of fault that stencil compilers are prone to, each with a small case and its right answer.
+
+Other kinds are with their subjects: partial tiles, barriers under guards and launch limits in test_grids.py; STL
+in test_geometry.py; VTK in test_vtk.py; NPY in test_files.py; restarts in test_checkpoints.py.
+"""
 
 import re
+import sys
 
 import numpy as np
 import nvrtc
 import pytest
-from harness import assert_same_bits, concurrently, execute
+from harness import BUILD, ROOT, STENCILC, assert_same_bits, concurrently, execute
+from launcher import mpirun
 
 CLASHING_NAMES = [
     "local",
@@ -79,10 +85,34 @@ def test_names_that_clash_with_c_cuda_or_opencl(box, backend, kind):
     assert u.tolist() == [2 ** len(CLASHING_NAMES) - 1] * 5
 
 
-def test_a_locale_with_decimal_commas_changes_nothing(box):
+@pytest.fixture
+def german(box):
     execute("localedef", "-i", "de_DE", "-f", "UTF-8", box / "de_DE.UTF-8")
-    german = {"LOCPATH": box.path, "LC_ALL": "de_DE.UTF-8", "XDG_CACHE_HOME": box / "cache"}
-    assert execute("locale", "decimal_point", env=german).stdout == ",\n"
+    env = {"LOCPATH": box.path, "LC_ALL": "de_DE.UTF-8", "XDG_CACHE_HOME": box / "cache"}
+    assert execute("locale", "decimal_point", env=env).stdout == ",\n"
+    return env
+
+
+@pytest.mark.unsanitized  # Python cannot load a sanitized library
+def test_a_program_that_has_set_such_a_locale_keeps_it_and_gets_the_same(box, german):
+    box.write("start.csv", "0.5,1.25")
+    box.spec("""
+        grid 2
+        field u = load("start.csv") * 1.5
+        run { print "{total(u):.3f}"; write "u.csv" u; record "r.csv" most = maximum(u) }
+    """)
+    program = (
+        "import locale, stencilc; locale.setlocale(locale.LC_ALL, '');"
+        "stencilc.Simulation('test.stencil', backend='omp').run(); print(locale.str(0.5))"
+    )
+    env = german | {"PYTHONPATH": ROOT / "python", "STENCIL_LIBRARY": BUILD / "libstencil.so"}
+    assert execute(sys.executable, "-c", program, cwd=box.path, env=env).stdout == "2.625\n0,5\n"
+    assert (box / "u.csv").read_text() + (
+        box / "r.csv"
+    ).read_text() == "x,u\n0.5,0.75\n1.5,1.875\nmost\n1.875\n"
+
+
+def test_a_locale_with_decimal_commas_changes_nothing(box, german):
     spec = box.spec("""
         param a = 1
         grid 3 extent 1.5
@@ -193,3 +223,18 @@ def test_a_field_past_opencl_s_largest_buffer_is_refused_with_both_sizes(box):
     options = ("--backend", "opencl", "--device", pocl)
     message = box.run(spec, *options, env={"POCL_MEMORY_LIMIT": 1}, status=3).stderr
     assert re.search(r"(51\d MiB|5[34]\d MB).*(256 MiB|268 MB)", message), message
+
+
+def on_three_ranks(box, spec):
+    command = (STENCILC, "run", box.spec(spec), "--backend", "ref", "--threads", 1, "--out", "u=u.npy")
+    execute(*mpirun(3), *command, cwd=box.path)
+    return np.load(box / "u.npy").tolist()
+
+
+def test_a_halo_wider_than_a_rank_s_share(box):
+    assert on_three_ranks(box, "grid 6 periodic X; field u = ix; run { u = u[3] }") == [3, 4, 5, 0, 1, 2]
+
+
+def test_a_source_on_the_border_of_two_ranks_counts_once_and_the_third_does_not_hang(box):
+    spec = "grid 6; field u; run { repeat 4 { u += spread([2]) where near([2]) }; u += total(u) }"
+    assert on_three_ranks(box, spec) == [4, 6, 6, 4, 4, 4]
