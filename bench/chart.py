@@ -10,6 +10,7 @@ from bench.table import figure
 
 SERIES = {"stencilc": "#0b62a4", "stencilc, one step a pass": "#8fc1e3", "the best peer": "#e69f00"}
 BAR = 0.28
+LABEL_BOX = {"facecolor": "white", "edgecolor": "none", "pad": 0.3}
 
 
 def rates_of(row: Row) -> list[float | None]:
@@ -24,7 +25,7 @@ def draw_panel(axes: Any, rows: list[Row]) -> None:
             if rate:
                 length = rate * row.roof_ratio / row.updates_per_s
                 bars = axes.barh(place + (k - 1) * BAR, length, BAR, color=colour, label=name)
-                axes.bar_label(bars, [figure(rate / 1e9)], padding=2, fontsize=7)
+                axes.bar_label(bars, [figure(rate / 1e9)], padding=3, fontsize=7, bbox=LABEL_BOX)
     axes.axvline(1, color="black", linewidth=0.8, linestyle="--", zorder=0)
     axes.set_yticks(range(len(rows)), [row.title for row in rows])
     axes.set_ylim(len(rows) - 0.4, -0.6)
