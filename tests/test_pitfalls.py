@@ -1,7 +1,7 @@
 """Kinds of fault that stencil compilers are prone to, each with a small case and its right answer.
 
-Other kinds are with their subjects: partial tiles, barriers under guards and launch limits in test_grids.py; STL
-in test_geometry.py; VTK in test_vtk.py; NPY in test_files.py; restarts in test_checkpoints.py.
+Other kinds are with their subjects: partial tiles, barriers under guards and launch limits in test_grids.py;
+STL in test_geometry.py; VTK in test_vtk.py; NPY in test_files.py; restarts in test_checkpoints.py.
 """
 
 import re
