@@ -13,6 +13,14 @@ static bool is_read(const Frame *frame, int array) {
     return false;
 }
 
+// The line at a bare row's end is only partly stored, so it cannot be streamed and has to be fetched.
+static void prefetch_next_end(Row *row, int array) {
+    Builder *b = &row->frame->builder;
+    Expr *next_row = tree_add(b, row_start(row, array), frame_span(row->frame, array, 1, tree_count(b, 1)));
+    tree_do(b, TREE_CALL(b, CALL_PREFETCH_PART, type_of_form(FORM_VOID), frame_array(row->frame, array),
+                         tree_add(b, next_row, tree_plus(b, row->high, -1))));
+}
+
 // A line that was just read is in cache already, so streaming it out would gain nothing.
 static void store_all(Row *row, Cell *cell, Expr **values, Call call) {
     Frame *frame = row->frame;
@@ -28,6 +36,7 @@ static void store_all(Row *row, Cell *cell, Expr **values, Call call) {
                              tree_sub(b, row->high, x)};
         if (call == CALL_STORE && !is_read(frame, into))
             tree_do(b, tree_call(b, CALL_PREFETCH_TO_WRITE, type_of_form(FORM_VOID), 2, arguments));
+        if (call == CALL_STORE_PART && frame->schedule->bare_arrays) prefetch_next_end(row, into);
         Call chosen = call == CALL_STREAM && is_read(frame, into) ? CALL_STORE : call;
         if (chosen == CALL_STREAM && frame->schedule->bare_arrays) chosen = CALL_STREAM_BARE;
         tree_do(b, tree_call(b, chosen, type_of_form(FORM_VOID), call == CALL_STORE_PART ? 5 : 3, arguments));

@@ -57,6 +57,7 @@ typedef enum {
     CALL_LOAD_BARE,         // (pointer, offset, elements)
     CALL_LOAD_WRAPPED_BARE, // (pointer, row, x, count, elements)
     CALL_STREAM_BARE,       // (pointer, offset, lanes), aligned or not
+    CALL_PREFETCH_PART,     // (pointer, offset): the line that a part of a vector will be stored in
     CALL_FIRST_ALIGNED,     // (pointer, row, low, high): the x at which a row's vectors start
 
     CALL_READ,  // (pointer, offset): a pack

@@ -6,6 +6,10 @@ SC_FUNCTION int sc_first_aligned(const void *row, int element_bytes, int lanes, 
     return low - (int)(((__UINTPTR_TYPE__)row / (unsigned)element_bytes + (unsigned)low) % (unsigned)lanes);
 }
 
+SC_FUNCTION void sc_prefetch_part(const void *array, sc_offset at, sc_offset element_bytes) {
+    __builtin_prefetch((const void *)((__UINTPTR_TYPE__)array + (__UINTPTR_TYPE__)(at * element_bytes)), 1);
+}
+
 // Lanes beyond either end of the array are zeros, which no result depends on.
 #define SC_BARE_ACCESS(storage, element, N, letter)                                                          \
     SC_FUNCTION sc_##letter##N sc_load_bare_##storage##_f##N(const element *array, sc_offset at,             \
