@@ -28,7 +28,7 @@ FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 make_sanitized = OMPI_CC="$(SANITIZED_CC)" MPICH_CC="$(SANITIZED_CC)" $(MAKE) -s BUILD=$(BUILD)/$(1) CC="$(SANITIZED_CC)" \
 	WERROR= CFLAGS="-gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all $(2)"
 
-# Every C compiler that the tests or stencilc start is then clang with the sanitizers.
+# The C compilers that the tests and stencilc start are then those of tests/sanitized.
 # Python cannot load a sanitized library.
 test-sanitized: | $(DEPS)
 	@+$(call make_sanitized,sanitized,-O1) all unit-tests

@@ -175,7 +175,8 @@ def test_a_library_from_the_first_release_still_runs(box):
             newer.abi = 999, strange.plan = "{program={colour=3}}";
             if (stencil_create_generated(&rod, &newer, &options, &error)) puts(error.message);
             if (stencil_create_generated(&rod, &strange, &options, &error)) puts(error.message);
-            return stencil_create_generated(&rod, rod_generated(), &options, 0) || stencil_run(rod, 0);
+            if (stencil_create_generated(&rod, rod_generated(), &options, 0) || stencil_run(rod, 0)) return 1;
+            stencil_destroy(rod);
         }
     """
     execute("gcc", f"-I{ROOT}/include", box.write("main.c", text + main), *LIBRARIES, cwd=box.path)

@@ -91,8 +91,11 @@ static void omp_unbind(Device *device, Launch *launch) {
     device_release(device, &launch->rings);
 }
 
+// LLVM's OpenMP puts the calling thread's register back when a region ends, so that one is set afterwards
+// too.
 static void set_flushing(unsigned bits, int threads) {
 #pragma omp parallel num_threads(threads) if (threads > 1)
+    SET_CONTROL((GET_CONTROL() & ~(unsigned)FLUSH_BITS) | bits);
     SET_CONTROL((GET_CONTROL() & ~(unsigned)FLUSH_BITS) | bits);
 }
 
