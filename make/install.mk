@@ -9,15 +9,19 @@ PACKAGED = $(BUILD)/packaged
 
 .PHONY: dist install uninstall
 
+# The folder is then the user's, so `make clean` works after `sudo make install`.
+all: | $(PACKAGED)
+$(PACKAGED):
+	@mkdir -p $@
+
 # One object in which only the public names are global, so that none of ours can clash with a program's.
-$(PACKAGED)/libstencil.a: $(LIBRARY_OBJECTS)
-	@mkdir -p $(@D) && rm -f $@
+$(PACKAGED)/libstencil.a: $(LIBRARY_OBJECTS) | $(PACKAGED)
+	@rm -f $@
 	$(LD) -r -o $(@:.a=.o) $^
 	$(OBJCOPY) --wildcard --keep-global-symbol='stencil_*' $(@:.a=.o)
 	$(AR) qcs $@ $(@:.a=.o)
 
-$(PACKAGED)/stencilc.1: packaging/manual.sh $(BUILD)/stencilc
-	@mkdir -p $(@D)
+$(PACKAGED)/stencilc.1: packaging/manual.sh $(BUILD)/stencilc | $(PACKAGED)
 	sh packaging/manual.sh $(BUILD)/stencilc >$@
 
 INSTALLER = BUILD="$(BUILD)" DESTDIR="$(DESTDIR)" PREFIX="$(PREFIX)" LIBDIR="$(LIBDIR)" VERSION=$(VERSION) \

@@ -6,7 +6,7 @@ import numpy as np
 from harness import BUILD, ROOT, SPECS, assert_same_bits, concurrently, execute
 
 WARNINGS = ("-Wall", "-Wextra", "-Werror")
-FLAGS = ("-O1", "-march=native", "-fexpensive-optimizations", "-fopenmp", f"-I{ROOT}/include", *WARNINGS)
+FLAGS = ("-O1", "-march=native", "-fopenmp", f"-I{ROOT}/include", *WARNINGS)
 LIBRARIES = (BUILD / "libstencil.a", "-fopenmp", "-lpng", "-lz", "-ldl", "-lm")
 
 # Between them, these two use every part of a program that `gen` prints.
