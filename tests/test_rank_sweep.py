@@ -41,13 +41,16 @@ def brief(name):
     return re.sub(r"^( *)expect ", r"\1expect true or ", text, flags=re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_example(box, name):
+ALL_EXAMPLES = [(name, backend, (1, 2, 3, 4)) for backend in ("omp", "opencl") for name in EXAMPLES]
+SOME_EXAMPLES = [(name, COMPILED.get(name, "ref"), (2 + i % 3,)) for i, name in enumerate(EXAMPLES)]
+
+
+@pytest.mark.parametrize(("name", "backend_name", "counts"), ALL_EXAMPLES if IS_FULL else SOME_EXAMPLES)
+def test_example(box, name, backend_name, counts):
     (box / "data").symlink_to(SPECS / "data")
     twin = Twin(box, brief(name), *SMALLER.get(name, []))
-    sample = (COMPILED.get(name, "ref"), 2 + EXAMPLES.index(name) % 3)
-    for backend, ranks in EVERY_RUN if IS_FULL else [sample]:
-        twin.check(ranks, "--backend", backend, env={"STENCILC_CC": QUICK_COMPILER})
+    for ranks in counts:
+        twin.check(ranks, "--backend", backend_name, env={"STENCILC_CC": QUICK_COMPILER})
 
 
 def seeds_with_room_for(ranks):
