@@ -15,6 +15,8 @@ from pages import commands_of, write_files_of
 
 pytestmark = pytest.mark.unsanitized  # it makes a build of its own
 PROGRAMS = ROOT / "tests/programs/embedding"
+WITH_CMAKE = """cmake -G Ninja -B . && ninja && ninja | grep 'no work'
+                touch plate.stencil && ninja -n | grep 'Generating plate'"""
 OWN_MAKE = {"MAKEFLAGS": "", "MAKELEVEL": "", "CFLAGS": "-O0", "LDFLAGS": ""}
 
 
@@ -83,7 +85,7 @@ def shell(box, home):
     return lambda script: execute("bash", "-ec", script, cwd=box.path, env=env).stdout
 
 
-@pytest.mark.parametrize("build", ["make", "cmake -B . -S . && cmake --build ."], ids=["pkg-config", "cmake"])
+@pytest.mark.parametrize("build", ["make", WITH_CMAKE], ids=["pkg-config", "cmake"])
 def test_programs_in_each_language_get_the_bits_of_run(box, shell, build):
     shutil.copytree(PROGRAMS, box.path, dirs_exist_ok=True)
     (expected,) = box.fields(
