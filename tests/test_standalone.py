@@ -216,11 +216,11 @@ def test_clang_has_no_warnings(box):
 
 
 def test_cuda_needs_no_flags_and_refuses_flushing(box):
-    spec = MIXED.split("    proc both")[0] + MATH.split("    param p")[0] + "kernel math { u = all_of(u) * all_of(t) }\nkernel narrow { v = all_of(v) }"
-    box.stencilc("gen", box.spec(spec), "--standalone", "--backend", "cuda")
-    execute("nvcc", *NVCC_WARNINGS, "--prec-div=false", "-c", "--keep", "test_cuda.cu", cwd=box.path)
-    ptx = re.sub(r"mul.f32.*0f33800000", "", (box / "test_cuda.ptx").read_text())  # `random` scales exactly
-    assert "mul.rn.f64" in ptx and not re.search(r"\b(mul\.f(32|64)|\w+\.(approx|full|ftz))\b", ptx)
+    for spec in (MATH + "kernel scale { b /= maximum(a) }", FLOW):
+        box.stencilc("gen", box.spec(spec), "--standalone", "--backend", "cuda")
+        execute("nvcc", *NVCC_WARNINGS, "--prec-div=false", "-c", "--keep", "test_cuda.cu", cwd=box.path)
+        ptx = re.sub(r"mul.f32.*0f33800000", "", (box / "test_cuda.ptx").read_text())  # exact, in `random`
+        assert "mul.rn.f32" in ptx and not re.search(r"\b(mul\.f(32|64)|\w+\.(approx|full|ftz))\b", ptx)
     box.stencilc("gen", box.spec(LINE), "--standalone", "--backend", "cuda")
     refusal = execute("nvcc", "--use_fast_math", "-cubin", "test_cuda.cu", cwd=box.path, status=None)
     assert refusal.returncode and "without_use_fast_math" in refusal.stderr
