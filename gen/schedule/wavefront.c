@@ -149,6 +149,12 @@ static int best_depth(const Planner *planner, double cache, FusedPass *pass, dou
     return best;
 }
 
+// What the caches serve so quickly that a wavefront's small calls cost more than they save.
+static double near_bytes(const DeviceLimits *limits) {
+    return (double)limits->compute_units *
+           (double)least(6 * limits->cache_bytes, most(limits->cache_share_bytes, limits->cache_bytes));
+}
+
 const char *wavefront_plan(Arena *arena, const Program *program, const Loop *loop, const Target *target,
                            int steps, FusedPass *pass) {
     // A fused pass reads and writes back both buffers, where one step streams past the cache.
@@ -166,8 +172,8 @@ const char *wavefront_plan(Arena *arena, const Program *program, const Loop *loo
     double cache = 0.75 * (double)target->limits.cache_bytes, traffic = 0;
     double cells = (double)planner.cells[0] * (double)planner.cells[1] * (double)planner.cells[2];
     if (steps == 0 && program->grid.dims > 1 &&
-        cells * resident_bytes(&planner) < cache * target->limits.compute_units)
-        return "the grid stays in the cores' caches as it is";
+        cells * resident_bytes(&planner) < near_bytes(&target->limits))
+        return "the grid stays in the caches as it is";
     int chosen = best_depth(&planner, cache, pass, &traffic);
     if (traffic > break_even) {
         cache = 0.5 * (double)most(target->limits.cache_share_bytes, target->limits.cache_bytes);
