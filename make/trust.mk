@@ -1,6 +1,7 @@
 # The sanitizers, the fuzzers and the long checks of docs/testing.md.
 .PHONY: fuzz fuzzers instrumented measure-limits random-specs test-gpu-sanitized test-kills test-oclgrind test-sanitized
 PYTEST = python3 -m pytest -q -n auto --maxprocesses 8 --dist worksteal
+PATIENT = STENCIL_TEST_TIMEOUT=3600
 
 SPECS ?= --count 1000
 REPEATER = $(BUILD)/tests/random_specs/repeater
@@ -32,7 +33,7 @@ make_sanitized = OMPI_CC="$(SANITIZED_CC)" MPICH_CC="$(SANITIZED_CC)" $(MAKE) -s
 # Python cannot load a sanitized library.
 test-sanitized: | $(DEPS)
 	@+$(call make_sanitized,sanitized,-O1) all unit-tests
-	$(TOOLS) STENCIL_BUILD=$(BUILD)/sanitized $(PYTEST) -m "not unsanitized" --ignore tests/test_python.py $(TESTS)
+	$(TOOLS) $(PATIENT) STENCIL_BUILD=$(BUILD)/sanitized $(PYTEST) -m "not unsanitized" --ignore tests/test_python.py $(TESTS)
 
 # Quick to build, since `make test` needs it for its short passes.
 COVERAGE = -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp
@@ -55,9 +56,9 @@ fuzz: instrumented
 # ---- Checkers of GPU kernels
 
 test-oclgrind: $(BUILD)/stencilc
-	$(TOOLS) STENCIL_TEST_CHECKER="$(CURDIR)/tests/checked oclgrind" $(PYTEST) -m "gpu and not large" -k opencl $(TESTS)
+	$(TOOLS) $(PATIENT) STENCIL_TEST_CHECKER="$(CURDIR)/tests/checked oclgrind" $(PYTEST) -m "gpu and not large" -k opencl $(TESTS)
 
 test-gpu-sanitized: $(BUILD)/stencilc
 	for tool in memcheck racecheck; do \
-		$(TOOLS) STENCIL_TEST_CHECKER="$(CURDIR)/tests/checked $$tool" python3 tests/run_gpu.py -m "not large" -k cuda $(TESTS) || exit; \
+		$(TOOLS) $(PATIENT) STENCIL_TEST_CHECKER="$(CURDIR)/tests/checked $$tool" python3 tests/run_gpu.py -m "not large" -k cuda $(TESTS) || exit; \
 	done

@@ -19,6 +19,7 @@ def finding(done):
     ("storage", "bad", "word"),
     [("f16", "1e5", "infinite"), ("f32", "0 / zero", "NaN"), ("f64", "-1 / zero", "infinite")],
 )
+@pytest.mark.large
 def test_names_the_field_the_cell_and_the_steps(box, backend, storage, bad, word):
     """The largest finite numbers pass, and so does the padding, where kernels may leave infinities."""
     largest = np.finfo(f"f{int(storage[1:]) // 8}").max

@@ -150,7 +150,7 @@ void options_help(Text *text, const Command *command) {
                 command->operands ? command->operands : "", command->operands ? " " : "", command->details);
     for (const OptionInfo *info = option_table; info->name; info++)
         if (info->commands & command->bit)
-            text_format(text, "  %-21s %s\n",
+            text_format(text, "  %-23s %s\n",
                         arena_format(text->arena, "%s %s", info->name, info->value ? info->value : ""),
                         info->help);
 }
