@@ -9,7 +9,9 @@
 
 #include <math.h>
 
-enum { MOST_STAGES = 64, DEEPEST_UNASKED = 32, DEEPEST_BLOCKS = 4, MOST_NODES = 3000 };
+enum { MOST_STAGES = 64, DEEPEST_UNASKED = 32, DEEPEST_BLOCKS = 3 };
+// The wait for a larger kernel to compile would cost more than fusing gains.
+enum { MOST_GPU_NODES = 3000, MOST_HOST_NODES = 1400 };
 
 enum { THICK_SLAB = 256 }; // planes
 
@@ -70,11 +72,10 @@ static PassPlan *add_chain(const Fuser *fuser, const Chain *chain, const Schedul
     return &fusion->plans.items[fusion->plans.count - 1];
 }
 
-// The wait for a huge kernel to compile costs more than fusing gains.
-static bool compiles_quickly(const Chain *chain, int cells) {
+static int nodes_in(const Chain *chain) {
     int nodes = 0;
-    VEC_EACH (stage, chain->stages) nodes += stage->uses.count * cells;
-    return nodes <= MOST_NODES;
+    VEC_EACH (stage, chain->stages) nodes += stage->uses.count;
+    return nodes;
 }
 
 // Steps that are left over run singly.
@@ -116,7 +117,7 @@ static bool add_blocks(const Fuser *fuser, int asked, double cache_bytes, double
     int64_t deepest = asked ? asked : least(DEEPEST_BLOCKS, fuser->loop->most_steps);
     for (int steps = asked ? asked : 2; steps <= deepest; steps++) {
         const Chain *chain = chain_of(fuser, steps);
-        if (chain->stages.count < 2 || (!asked && !compiles_quickly(chain, 1))) break;
+        if (chain->stages.count < 2 || (!asked && nodes_in(chain) > MOST_HOST_NODES)) break;
         double pass = steps * blocks_choose(fuser->arena, chain, fuser->target, cache_bytes, &schedule);
         double time = time_per_step(fuser->loop, steps, pass, 1);
         if (time < best_time) best = chain, best_schedule = schedule, best_time = 0.97 * time;
@@ -187,7 +188,7 @@ static const char *fuse_as_asked(const Fuser *fuser, int steps, Fusion *fusion) 
 }
 
 static bool is_sensible(const Routes *routes) {
-    return compiles_quickly(routes->chain, routes_patch_cells(routes)) &&
+    return nodes_in(routes->chain) * routes_patch_cells(routes) <= MOST_GPU_NODES &&
            routes_thread_count(routes) <= estimate_resident_threads(estimate_registers(routes));
 }
 

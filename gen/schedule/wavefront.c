@@ -10,8 +10,8 @@ enum { DEEPEST = 32, NEVER = -1, LEAST_CELLS_IN_CALL = 1024 };
 // In 1-D a tile fits the first cache, and a line of only a few tiles is not worth sharing among threads.
 enum { FIRST_CACHE_BYTES = 32 << 10, LEAST_TILES_TO_SHARE = 4 };
 
-// Starting on a piece of a row costs about as much as the traffic of this many cells.
-enum { CELLS_PER_CUT = 128 };
+// Starting on a piece of a row costs about as much as the traffic of this many bytes.
+enum { BYTES_PER_CUT = 768 };
 
 // For one buffer, the least skew of a later stage that reads it or writes it.
 typedef struct {
@@ -114,7 +114,7 @@ static double fit_tile(const Planner *planner, double cache, FusedPass *pass) {
                                                          (march == 2 ? planner->cells[0] : 1));
     if (width < least(least_width, planner->cells[across])) return INFINITY;
     double slab = (double)planner->cells[march] / planner->target->limits.compute_units;
-    double cut_rows = across == 0 && tiles > 1 ? CELLS_PER_CUT / (double)tile[0] : 0;
+    double cut_rows = across == 0 && tiles > 1 ? BYTES_PER_CUT / (bytes * tile[0]) : 0;
     return (1 + (tiles > 1) * skew[across] / (double)tile[across]) * (1 + skew[march] / slab) / pass->steps +
            cut_rows;
 }
@@ -169,7 +169,8 @@ const char *wavefront_plan(Arena *arena, const Program *program, const Loop *loo
                                                program->kernels.items[loop->launches.items[0]].level, axis),
                                    1);
 
-    double cache = 0.75 * (double)target->limits.cache_bytes, traffic = 0;
+    // Two threads may share a core's cache. In 2-D, leaving room for that costs little.
+    double cache = (program->grid.dims == 2 ? 0.4 : 0.75) * (double)target->limits.cache_bytes, traffic = 0;
     double cells = (double)planner.cells[0] * (double)planner.cells[1] * (double)planner.cells[2];
     if (steps == 0 && program->grid.dims > 1 &&
         cells * resident_bytes(&planner) < near_bytes(&target->limits))
