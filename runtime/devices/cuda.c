@@ -20,6 +20,7 @@ typedef struct {
     CudaContext context;
     CudaStream stream;
     CudaQueue *queue;
+    CudaPointer staging;   // for the queue
     CudaResult unreported; // a failure of queued launches that showed while releasing something
 } Cuda;
 
@@ -109,7 +110,9 @@ static bool cuda_open(Device *device, const DeviceRequest *request, Error *error
     if (result == 0) result = cuda->memory_info(&free_bytes, &all_bytes);
     if (!check(cuda, result, "open the GPU", error)) return false;
     device->info.limits.free_bytes = (int64_t)free_bytes;
-    cuda->queue = cuda_queue_open(cuda->library, cuda->launch, cuda->stream);
+    if (cuda->allocate(&cuda->staging, CUDA_STAGING_BYTES) != 0) cuda->staging = 0; // it only saves time
+    cuda->queue =
+        cuda_queue_open((CudaLine){cuda->library, cuda->launch, cuda->copy, cuda->stream, cuda->staging});
     return cuda->queue || error_out_of_memory(error);
 }
 
@@ -139,6 +142,7 @@ static void cuda_close(Device *device) {
     Cuda *cuda = device->state;
     if (cuda && cuda->stream) {
         cuda_queue_close(enter(device)->queue);
+        if (cuda->staging) cuda->release(cuda->staging);
         cuda->stream_destroy(cuda->stream);
     }
     if (cuda && cuda->context) cuda->context_release(cuda->device);
@@ -247,6 +251,19 @@ static int64_t bytes_of(const Launch *launch) {
     return bytes;
 }
 
+// A small reduction to scalars writes only its partials, of which it has one a group.
+static void note_result(const Launch *launch, CudaCall *call) {
+    const Kernel *kernel = launch->kernel;
+    if (!kernel || kernel->kept_axes || launch->windows) return;
+    double bytes = (double)sizeof(double) * kernel->reductions.count * call->groups[0] * call->groups[1] *
+                   call->groups[2];
+    VEC_EACH (parameter, launch->code->parameters) {
+        if (parameter->kind != PARAMETER_PARTIALS || bytes > CUDA_STAGING_BYTES) continue;
+        call->result_word = (int)(parameter - launch->code->parameters.items);
+        call->result_bytes = (int)bytes;
+    }
+}
+
 static bool launch_part(Device *device, const Launch *launch, const int64_t groups[MAX_AXES], Error *error) {
     const Cuda *cuda = enter(device);
     const KernelCode *code = launch->code;
@@ -257,6 +274,7 @@ static bool launch_part(Device *device, const Launch *launch, const int64_t grou
         call.groups[axis] = groups[axis];
         call.threads[axis] = code->group[axis];
     }
+    note_result(launch, &call);
     return check(cuda, cuda_queue_launch(cuda->queue, &call, launch->parameters, bytes_of(launch)),
                  "run a kernel", error);
 }

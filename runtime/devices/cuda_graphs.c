@@ -33,8 +33,7 @@ typedef struct {
 struct CudaQueue {
     CUDA_GRAPH_FUNCTIONS(DRIVER_MEMBER)
     bool has_graphs;
-    CudaLaunchKernel *launch;
-    CudaStream stream;
+    CudaLine line;
     Run waiting;
     uint64_t submissions;
     KnownRun known[KEPT_RUNS];
@@ -44,13 +43,12 @@ struct CudaQueue {
 #define DRIVER_TABLE CudaQueue
 static const DriverSymbol symbols[] = {CUDA_GRAPH_FUNCTIONS(DRIVER_SYMBOL){0}};
 
-CudaQueue *cuda_queue_open(void *driver, CudaLaunchKernel *launch, CudaStream stream) {
+CudaQueue *cuda_queue_open(CudaLine line) {
     CudaQueue *queue = calloc(1, sizeof *queue);
     if (!queue) return NULL;
     Error too_old;
-    queue->has_graphs = driver_find_symbols(driver, "", symbols, queue, &too_old);
-    queue->launch = launch;
-    queue->stream = stream;
+    queue->has_graphs = driver_find_symbols(line.driver, "", symbols, queue, &too_old);
+    queue->line = line;
     return queue;
 }
 
@@ -82,9 +80,9 @@ static CudaResult launch_one_by_one(CudaQueue *queue, Run *run) {
     CudaResult result = 0;
     Word *words = run->words;
     for (const CudaCall *call = run->calls; result == 0 && call < run->calls + run->count; call++) {
-        result = queue->launch(call->function, call->groups[0], call->groups[1], call->groups[2],
-                               call->threads[0], call->threads[1], call->threads[2], call->shared_bytes,
-                               queue->stream, point_to(queue, words, call->word_count), NULL);
+        result = queue->line.launch(call->function, call->groups[0], call->groups[1], call->groups[2],
+                                    call->threads[0], call->threads[1], call->threads[2], call->shared_bytes,
+                                    queue->line.stream, point_to(queue, words, call->word_count), NULL);
         words += call->word_count;
     }
     return result;
@@ -99,7 +97,17 @@ static CudaKernelNode node_of(CudaQueue *queue, const CudaCall *call, Word *word
     return node;
 }
 
-// A chain of the waiting launches, or an update of those that have other parameters than last time.
+// Calls in a row that only write results run side by side. Any other waits for all before it.
+static CudaResult add_node(const CudaQueue *queue, KnownRun *known, int i, const CudaKernelNode *node) {
+    const CudaCall *calls = known->run.calls;
+    int first = i;
+    while (first > 0 && calls[first - 1].result_bytes) first--;
+    int count = calls[i].result_bytes ? 0 : i - first; // FAN
+    if (count == 0 && first > 0) first--, count = 1;
+    return queue->graph_add(&known->nodes[i], known->graph, count ? &known->nodes[first] : NULL, count, node);
+}
+
+// A graph of the waiting launches, or an update of those that have other parameters than last time.
 static CudaResult launch_as_graph(CudaQueue *queue, KnownRun *known) {
     Run *run = &queue->waiting;
     bool is_new = !known->graph;
@@ -109,12 +117,11 @@ static CudaResult launch_as_graph(CudaQueue *queue, KnownRun *known) {
         if (!is_new && memcmp(known->run.words + first, run->words + first, bytes) == 0) continue;
         memcpy(known->run.words + first, run->words + first, bytes);
         CudaKernelNode node = node_of(queue, &run->calls[i], run->words + first);
-        result = is_new ? queue->graph_add(&known->nodes[i], known->graph, i ? &known->nodes[i - 1] : NULL,
-                                           i > 0, &node)
+        result = is_new ? add_node(queue, known, i, &node)
                         : queue->executable_update(known->executable, known->nodes[i], &node);
     }
     if (result == 0 && is_new) result = queue->executable_create(&known->executable, known->graph, 0);
-    if (result == 0) result = queue->executable_launch(known->executable, queue->stream);
+    if (result == 0) result = queue->executable_launch(known->executable, queue->line.stream);
     if (result != 0) forget(queue, known);
     return result;
 }
@@ -134,8 +141,31 @@ static KnownRun *recognise(CudaQueue *queue) {
     return stalest;
 }
 
+// Recorded results go to new places each time, which would take an update for each. If those follow one
+// another, the results go to the staging area instead, to be copied from there. Gives their bytes.
+static int stage_results(const CudaQueue *queue, Run *run, CudaPointer *place) {
+    Word *results[MOST_CALLS], *words = run->words;
+    int count = 0, bytes = 0;
+    bool follow = true;
+    for (const CudaCall *call = run->calls; call < run->calls + run->count; words += call++->word_count) {
+        if (call->result_bytes == 0) continue;
+        results[count++] = &words[call->result_word];
+        if (count == 1) *place = results[0]->i64;
+        follow &= (CudaPointer)results[count - 1]->i64 == *place + bytes;
+        bytes += call->result_bytes;
+    }
+    if (follow && count >= LEAST_CALLS && bytes <= CUDA_STAGING_BYTES && queue->line.staging) {
+        while (count > 0) results[--count]->i64 += (int64_t)(queue->line.staging - *place);
+        return bytes;
+    }
+    for (int i = 0; i < run->count; i++) run->calls[i].result_bytes = 0;
+    return 0;
+}
+
 CudaResult cuda_queue_submit(CudaQueue *queue) {
     Run *run = &queue->waiting;
+    CudaPointer place = 0;
+    int staged = stage_results(queue, run, &place);
     KnownRun *known = run->count >= LEAST_CALLS ? recognise(queue) : NULL;
     if (known) {
         known->last_seen = ++queue->submissions;
@@ -144,7 +174,8 @@ CudaResult cuda_queue_submit(CudaQueue *queue) {
     CudaResult result = known && known->sightings == SIGHTINGS_FOR_A_GRAPH ? launch_as_graph(queue, known)
                                                                            : launch_one_by_one(queue, run);
     run->count = run->word_count = 0;
-    return result;
+    if (result != 0 || staged == 0) return result;
+    return queue->line.copy(place, queue->line.staging, staged, queue->line.stream);
 }
 
 CudaResult cuda_queue_launch(CudaQueue *queue, const CudaCall *call, const Word *words, int64_t bytes) {

@@ -5,19 +5,31 @@
 #include "core/abi.h"
 #include "runtime/devices/cuda_api.h"
 
-typedef CudaResult CudaLaunchKernel(CudaFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                                    unsigned, CudaStream, void **, void **);
+enum { CUDA_STAGING_BYTES = 64 << 10 };
 
+// What a queue needs of its device.
+typedef struct {
+    void *driver;
+    CudaResult (*launch)(CudaFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                         CudaStream, void **, void **);
+    CudaResult (*copy)(CudaPointer, CudaPointer, size_t, CudaStream);
+    CudaStream stream;
+    CudaPointer staging; // CUDA_STAGING_BYTES, or 0
+} CudaLine;
+
+// It has no padding, so calls can be compared as bytes.
 typedef struct {
     CudaFunction function;
     unsigned groups[MAX_AXES], threads[MAX_AXES], shared_bytes;
-    int word_count; // with it there is no padding, so calls can be compared as bytes
+    int word_count;
+    // If not 0, it writes nothing but so many bytes, where the word `result_word` points.
+    int result_bytes, result_word;
 } CudaCall;
 
 typedef struct CudaQueue CudaQueue;
 
 // NULL if memory is out. With a driver that is too old for graphs, each launch goes by itself.
-CudaQueue *cuda_queue_open(void *driver, CudaLaunchKernel *launch, CudaStream stream);
+CudaQueue *cuda_queue_open(CudaLine line);
 void cuda_queue_close(CudaQueue *queue); // accepts NULL
 
 // These need the context to be current. `bytes` is about how much memory the kernel touches.
