@@ -69,11 +69,13 @@ CudaResult cuGraphExecKernelNodeSetParams_v2(CudaGraphExec graph, CudaGraphNode 
 CudaResult cuGraphLaunch(CudaGraphExec graph, CudaStream s) { graphs++; launches += ((CudaGraph)graph)->nodes; return IN_CONTEXT(0); }
 // clang-format on
 
-// Nodes must form a chain.
+// A node can only wait for earlier ones.
 CudaResult cuGraphAddKernelNode_v2(CudaGraphNode *node, CudaGraph graph, const CudaGraphNode *after,
                                    size_t count, const CudaKernelNode *kernel) {
     *node = (void *)graph;
-    return count == (graph->nodes++ > 0) && kernel->function && kernel->parameters ? 0 : INVALID_VALUE;
+    return (int)count <= graph->nodes++ && !count == !after && kernel->function && kernel->parameters
+               ? 0
+               : INVALID_VALUE;
 }
 
 // NVRTC asks the driver for its cache.

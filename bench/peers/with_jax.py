@@ -20,14 +20,19 @@ def shifted(u: Any, offset: tuple[int, ...]) -> Any:
     return jax.lax.pad(u, jnp.zeros((), u.dtype), [(-k, k, 0) for k in offset])
 
 
-def laplace(u: Any, radius: int) -> Any:
-    padded = jnp.pad(u, radius)
+def sliced(u: Any, radius: int, offset: tuple[int, ...]) -> Any:
+    """The same, from an array that is padded once for all offsets."""
+    parts = (slice(radius + k, radius + k + n) for k, n in zip(offset, u.shape, strict=True))
+    return jnp.pad(u, radius)[tuple(parts)]
 
-    def part(offset: tuple[int, ...]) -> Any:
-        return padded[tuple(slice(radius + k, radius + k + n) for k, n in zip(offset, u.shape, strict=True))]
 
+def laplace(u: Any, radius: int, slices: bool) -> Any:
     centre, *sides = second_derivative(radius)
-    return u.ndim * centre * u + sum(w * sum(map(part, star(u.ndim, k))) for k, w in enumerate(sides, 1))
+    rings = [
+        sum(sliced(u, radius, offset) if slices else shifted(u, offset) for offset in star(u.ndim, k))
+        for k in range(1, radius + 1)
+    ]
+    return u.ndim * centre * u + sum(weight * ring for weight, ring in zip(sides, rings, strict=True))
 
 
 def dot(numbers: tuple[int, ...] | list[int], arrays: list[Any]) -> Any:
@@ -95,13 +100,17 @@ def flow_step(problem: Problem, sample: Sample, stored: State) -> State:
     return tuple((g - w).astype(stored[0].dtype) for g, w in zip(collided, weights, strict=True))
 
 
-def step_of(problem: Problem, sample: Sample, stacked: bool) -> Callable[[State, State], State]:
+def step_of(problem: Problem, sample: Sample, way: str) -> Callable[[State, State], State]:
     """A function of the fields that change and of those that do not."""
     if problem.kind == "heat":
-        return lambda state, _: (state[0] + problem.RATE * laplace(state[0], problem.radius),)
+        return lambda state, _: (
+            state[0] + problem.RATE * laplace(state[0], problem.radius, way == "slices"),
+        )
     if problem.kind == "wave":
-        return lambda state, fixed: (2 * state[0] - state[1] + fixed[0] * laplace(state[0], problem.radius),)
-    if stacked:
+        return lambda state, fixed: (
+            2 * state[0] - state[1] + fixed[0] * laplace(state[0], problem.radius, way == "slices"),
+        )
+    if way == "one array":
         return lambda state, _: (jnp.stack(flow_step(problem, sample, tuple(state[0]))),)
     return lambda state, _: flow_step(problem, sample, state)
 
@@ -109,7 +118,8 @@ def step_of(problem: Problem, sample: Sample, stacked: bool) -> Callable[[State,
 class Jax:
     """A call for each step. Arrays that only change their name stay outside it, so nothing is copied."""
 
-    def __init__(self, problem: Problem, grid: Grid, sample: Sample, stacked: bool = False) -> None:
+    def __init__(self, problem: Problem, grid: Grid, sample: Sample, way: str) -> None:
+        stacked = way == "one array"
         self.problem, self.sample, self.stacked = problem, sample, stacked
         self.shape = (len(sample.weights), *grid[::-1]) if stacked else grid[::-1]
         if problem.kind == "flow":
@@ -123,7 +133,7 @@ class Jax:
         self.state: State = ()
         self.fixed: State = ()
         like = tuple(jax.ShapeDtypeStruct(self.shape, pattern.dtype) for pattern in self.patterns)
-        step = jax.jit(step_of(problem, sample, stacked))
+        step = jax.jit(step_of(problem, sample, way))
         self.step = step.lower(like[: self.changing], like[self.changing :]).compile()
         self.spread = jax.jit(self.copies_of).lower(self.patterns[0]).compile()
 
@@ -153,9 +163,5 @@ class Jax:
 
 def variants(problem: Problem, grid: Grid, sample: Sample) -> dict[str, Stepper]:
     jax.config.update("jax_enable_x64", problem.precision == "f64")
-    if problem.kind != "flow":
-        return {"jit": Jax(problem, grid, sample)}
-    return {
-        "an array a population": Jax(problem, grid, sample),
-        "one array": Jax(problem, grid, sample, True),
-    }
+    ways = ["an array a population", "one array"] if problem.kind == "flow" else ["slices", "shifts"]
+    return {way: Jax(problem, grid, sample, way) for way in ways}

@@ -102,7 +102,7 @@ static CudaResult add_node(const CudaQueue *queue, KnownRun *known, int i, const
     const CudaCall *calls = known->run.calls;
     int first = i;
     while (first > 0 && calls[first - 1].result_bytes) first--;
-    int count = calls[i].result_bytes ? 0 : i - first; // FAN
+    int count = calls[i].result_bytes ? 0 : i - first;
     if (count == 0 && first > 0) first--, count = 1;
     return queue->graph_add(&known->nodes[i], known->graph, count ? &known->nodes[first] : NULL, count, node);
 }
