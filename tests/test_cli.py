@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from harness import ROOT, SPECS, STENCILC, TIMEOUT_S
 
-COMMANDS = ("check", "run", "verify", "bench", "explain", "gen", "devices")
+COMMANDS = ("check", "run", "verify", "bench", "tune", "explain", "gen", "devices")
 REF = ("--backend", "ref")
 NO_COMPILER = {"STENCILC_CC": "no-such-compiler"}
 
