@@ -9,6 +9,8 @@
 
 enum { PAGE = 1 << 16, GAP = 0x7b, MOST_COMPONENTS = 32, HUGE_PAGE = 2 << 20, STAGGER = 89 * 64, BATCH = 10 };
 
+enum { OWN_PADDING = 99 }; // stands for that of bare_pad
+
 static long cells[3], padding, at_end;
 
 typedef struct {
@@ -120,7 +122,12 @@ static Array laid_out(long size, long components, long nx, long ny, long nz, int
     Array array = {.size = size, .components = components, .cells = {nx, ny, nz}, .stride = {1}};
     for (int axis = 0; axis < 3; axis++)
         array.stride[axis + 1] = array.stride[axis] * array.cells[axis] + covers_grid * padding;
-    if (TIMED && covers_grid && !at_end) array.stride[3] += STAGGER;
+    if (covers_grid && padding == OWN_PADDING) {
+        bare_grid grid = {nx, ny, nz};
+        bare_pad(&grid);
+        array.stride[1] = grid.stride_y, array.stride[2] = grid.stride_z,
+        array.stride[3] = grid.stride_component;
+    }
     array.component_bytes = (nx + (ny - 1) * array.stride[1] + (nz - 1) * array.stride[2]) * size;
     array.bytes = array.component_bytes + (components - 1) * array.stride[3] * size;
     return array;
@@ -128,7 +135,7 @@ static Array laid_out(long size, long components, long nx, long ny, long nz, int
 
 static char *for_speed(long bytes) {
     static long made;
-    long stagger = made++ * STAGGER, room = (bytes + stagger) / HUGE_PAGE * HUGE_PAGE + HUGE_PAGE;
+    long stagger = made++ * 19 * STAGGER, room = (bytes + stagger) / HUGE_PAGE * HUGE_PAGE + HUGE_PAGE;
     char *block = aligned_alloc(HUGE_PAGE, room);
     madvise(block, room, MADV_HUGEPAGE);
     return block + stagger;

@@ -10,10 +10,10 @@ import tempfile
 from pathlib import Path
 
 from harness import ROOT, Sandbox, concurrently
-from standalone import Standalone
+from standalone import OWN_PADDING, Standalone
 
 ON_GPU = ("heat2d=16384x16384", "heat3d=640x640x640", "wave3d=512x512x512", "lbm3d=256x256x256")
-ON_CPU = ("heat2d=16384x8192", "heat3d=512x512x512", "wave3d=512x512x256", "lbm3d=256x192x192")
+ON_CPU = ("heat2d=16384x8192", "heat3d=512x512x512", "wave3d=512x512x256", "lbm3d=256x128x128")
 FLAGS = {"omp": ("-O2", "-march=native"), "cuda": ("-arch=native",), "opencl": ("-O2",)}
 LEAST_RATIO = 0.95
 CPU_TURNS = 2
@@ -34,7 +34,7 @@ def measure(program, case):
     grid = case.split("=")[1]
     options = ("--backend", program.backend, "--grid", grid, "--fuse", 1, "--seconds", 0.5, "--json")
     on_cpu = program.backend == "omp"
-    padding = 16 if on_cpu and program.grid[0] % 256 == 0 else 0  # as the runtime's rows have
+    padding = OWN_PADDING if on_cpu else 0
 
     def rate(*layout):
         seconds = map(float, program.run(program.grid, *layout).stdout.split())
