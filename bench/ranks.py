@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,13 @@ from bench.stencilc import ROOT, STENCILC, Report, grid_text
 CASES = {"heat3d": (512, 512, 512), "lbm3d": (256, 256, 256)}
 LEAST_RATIO = 0.9  # of two ranks to two threads
 MEMORY_GRID, MOST_MEMORY_RATIO = (512, 512, 512), 1.25  # a rank's share, over 1 / ranks
+# Runs a command on this rank's turn of so many cores, so that every layout has the same ones.
+PINNER = (
+    "import os, sys; count = int(sys.argv[1]); "
+    "first = count * int(os.getenv('OMPI_COMM_WORLD_RANK') or os.environ['PMI_RANK']); "
+    "os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[first : first + count]); "
+    "os.execve(sys.argv[2], sys.argv[2:], os.environ | {'OMP_PROC_BIND': 'true'})"
+)
 # Runs a command, and adds its peak resident memory in KiB to a file.
 WATCHER = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[2:], check=True); "
@@ -24,7 +32,7 @@ WATCHER = (
 class Runner:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.launcher = shlex.split(arguments.launcher)
-        self.seconds, self.shrink = arguments.seconds, arguments.shrink
+        self.seconds, self.rounds, self.shrink = arguments.seconds, arguments.rounds, arguments.shrink
 
     def grid(self, cells: tuple[int, ...]) -> str:
         return grid_text(tuple(count // self.shrink for count in cells))
@@ -39,7 +47,8 @@ class Runner:
 
     def rate(self, name: str, ranks: int, threads: int) -> Report:
         options = ("--grid", self.grid(CASES[name]), "--seconds", self.seconds)
-        return self.call(ranks, threads, "bench", f"bench/{name}.stencil", *options)
+        pinner = (sys.executable, "-S", "-c", PINNER, str(threads))
+        return self.call(ranks, threads, "bench", f"bench/{name}.stencil", *options, around=pinner)
 
     def peak_bytes(self, ranks: int, grid: str) -> int:
         """Of the rank that took the most, over a few steps and a `write`."""
@@ -55,18 +64,19 @@ class Runner:
 
 def compare(runner: Runner, name: str, cores: int) -> bool:
     """One rank of all the cores, against ranks of one thread and, on many cores, of several."""
-    threaded = runner.rate(name, 1, cores)
-    ratio = 0.0
-    for ranks in sorted({1, min(4, cores), cores}):
-        report = threaded if ranks == 1 else runner.rate(name, ranks, cores // ranks)
-        ratio = report["updates_per_s"] / threaded["updates_per_s"]
+    counts = sorted({1, min(4, cores), cores})
+    rounds = [
+        {ranks: runner.rate(name, ranks, cores // ranks) for ranks in counts} for _ in range(runner.rounds)
+    ]
+    rates = {ranks: statistics.median(each[ranks]["updates_per_s"] for each in rounds) for ranks in counts}
+    for ranks, report in rounds[0].items():
         print(
             f"{name} {grid_text(report['grid'])} on {report['device']}, "
-            f"{ranks:2} ranks of {cores // ranks:2} threads: {report['updates_per_s'] / 1e6:8.0f} M/s, "
-            f"{report['fuse']:2} steps a pass, ratio {ratio:.2f}",
+            f"{ranks:2} ranks of {cores // ranks:2} threads: {rates[ranks] / 1e6:8.0f} M/s, "
+            f"{report['fuse']:2} steps a pass, ratio {rates[ranks] / rates[1]:.2f}",
             flush=True,
         )
-    return cores != 2 or ratio >= LEAST_RATIO
+    return cores != 2 or rates[2] >= LEAST_RATIO * rates[1]
 
 
 def memory(runner: Runner) -> bool:
@@ -89,7 +99,8 @@ def main() -> int:
     )
     parser.add_argument("--cores", type=int, nargs="*", default=sorted({2, cores} - {1}))
     parser.add_argument("--cases", nargs="*", choices=[*CASES, "memory"], default=[*CASES, "memory"])
-    parser.add_argument("--seconds", type=float, default=3)
+    parser.add_argument("--seconds", type=float, default=2)
+    parser.add_argument("--rounds", type=int, default=3, help="the layouts take turns, and the median counts")
     parser.add_argument(
         "--shrink", type=int, choices=[1, 2, 4, 8], default=1, help="divides the sides; no target holds"
     )
