@@ -82,6 +82,8 @@ int cli_find_step(Cli *cli, const Program *program) {
         spelling_consider(&spelling, routine->name);
         text_format(&names, "%s%s", names.length ? ", " : "; --step takes one of: ", routine->name);
     }
+    if (!names.length)
+        text_add(&names, "; move the work to be timed from `run` into `proc step() { ... }`, and call that");
     error_set(&cli->error, STATUS_BAD_INPUT, "%s has no kernel or proc without parameters named `%s`%s",
               cli->options.spec, name,
               spelling.best ? arena_format(&cli->arena, "; did you mean `--step %s`?", spelling.best)

@@ -91,6 +91,19 @@ Scope *enter_function(Evaluator *ev, const Function *function, const Expr *call,
                       pass);
 }
 
+// A function runs when compiling, so what it expects of its arguments must be settled by then.
+static void check_expectation(Evaluator *ev, const Statement *statement, View view) {
+    const Value *condition = evaluate(ev, statement->condition, view);
+    if (formula_is(ev, value_as_truth(ev, condition, "the condition of `expect`"), true)) return;
+    const char *message =
+        statement->value ? value_as_text(ev, evaluate(ev, statement->value, view), "the message of `expect`")
+                         : arena_format(ev->arena, "expect failed: %s",
+                                        range_text(ev->arena, statement->condition->range));
+    bool is_settled = condition->known == KNOWN_WHEN_COMPILING;
+    fail_at(ev, statement->condition->range, "%s%s", message,
+            is_settled ? "" : " (this is checked when compiling, so a `param` or a field can't settle it)");
+}
+
 const Value *run_function(Evaluator *ev, const Function *function, Scope *parameters) {
     const Definition *definition = function->definition;
     if (definition->result) return evaluate(ev, definition->result, scope_view(parameters));
@@ -98,6 +111,7 @@ const Value *run_function(Evaluator *ev, const Function *function, Scope *parame
     for (int i = 0; i + 1 < definition->body.count; i++) {
         const Statement *statement = definition->body.items[i];
         if (statement->definition) declare_function(ev, scope, statement->definition);
+        if (statement->kind == STATEMENT_EXPECT) check_expectation(ev, statement, scope_view(scope));
         VEC_EACH (item, statement->items) {
             const Value *value = evaluate(ev, item->value, scope_view(scope));
             name_formulas(ev, value, item->name);
@@ -136,8 +150,18 @@ static const Value *call_builtin(Evaluator *ev, const Builtin *builtin, const Ex
     return builtin->apply(ev, builtin, (Arguments){values.items, values.count});
 }
 
+static bool takes_cell_wise_argument(Evaluator *ev, const Expr *call, View view) {
+    return call->items.count && evaluate(ev, call->items.items[0].value, view)->known == KNOWN_PER_CELL;
+}
+
 static const Value *call_vector(Evaluator *ev, const Expr *call, const Value *value, View view) {
     const char *callee = value->kind == VALUE_VECTOR ? NULL : range_text(ev->arena, call->left->range);
+    if (callee && takes_cell_wise_argument(ev, call, view))
+        fail_at(ev, call->left->range,
+                "`%s` is %s, but is called like a function; a function is written `fn(v) => ...`, and a "
+                "product needs its `*`",
+                callee, value_describe(ev, value));
+    ev->at.here = call->left->range;
     if (callee && value->known == KNOWN_PER_CELL && value_is_leaf(value))
         fail(ev, "`%s` is %s and has no components; square brackets, as in `%s[...]`, read another cell",
              callee, value_describe(ev, value), callee);
@@ -180,9 +204,10 @@ static void check_function_body(Evaluator *ev, const Definition *definition) {
         if (statement->kind == STATEMENT_CALL && i + 1 == body.count)
             fail_at(ev, statement->range,
                     "a function's body must end with `return`; put it before this value");
-        if (statement->kind != STATEMENT_LET && statement->kind != STATEMENT_RETURN && !is_function)
+        if (statement->kind != STATEMENT_LET && statement->kind != STATEMENT_EXPECT &&
+            statement->kind != STATEMENT_RETURN && !is_function)
             fail_at(ev, statement->range,
-                    "a function holds only `let`s and a `return`; choose with `?:`, or use a `proc`");
+                    "a function holds only `let`s, `expect`s and a `return`; choose with `?:`, or use a `proc`");
     }
     if (!body.count || body.items[body.count - 1]->kind != STATEMENT_RETURN)
         fail_at(ev, definition->range, "the function %s must end with `return`", definition->name->quoted);

@@ -34,6 +34,8 @@ static noreturn void fail_unknown_name(Evaluator *ev, const Name *name, View vie
     int line = line_that_declares(ev, ev->at.here, name);
     if (line) fail(ev, "%s is used before its declaration on line %d", name->quoted, line);
     if (library) fail(ev, "%s is in the library %s: add `use %s`", name->quoted, library, library);
+    if (strcmp(name->text, "periodic") == 0)
+        fail(ev, "`periodic` is no rule or value; it belongs to the grid, as in `grid 64, 64 periodic X`");
     Spelling suggestion = {.word = name->text};
     scope_suggest(view, &suggestion);
     fail(ev, "%s is not declared%s", name->quoted, suggestion_text(ev->arena, &suggestion));
