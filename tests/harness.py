@@ -33,7 +33,7 @@ def sanitizer_environment():
     return {
         **{name: value for name, value in os.environ.items() if name != "CC"},
         "PATH": f"{tools}:{os.environ['PATH']}",
-        "ASAN_OPTIONS": "exitcode=99:allocator_may_return_null=1:intercept_tls_get_addr=0",
+        "ASAN_OPTIONS": "exitcode=99:allocator_may_return_null=1:intercept_tls_get_addr=0:allow_addr2line=1",
         "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
         "LSAN_OPTIONS": f"print_suppressions=0:suppressions={tools / 'leaks.txt'}",
     }

@@ -88,6 +88,6 @@ def test_a_cache_that_others_can_write_is_made_private(box):
 
 @pytest.mark.unsanitized  # without optimisation, flex keeps an exit that nothing calls
 def test_the_library_calls_no_shell_and_never_exits():
-    called = set(execute("nm", "--undefined-only", "--just-symbols", BUILD / "libstencil.a").stdout.split())
+    called = set(execute("nm", "--undefined-only", BUILD / "libstencil.a").stdout.split())
     assert "posix_spawnp" in called
     assert not called & {"system", "popen", "wordexp", "exit", "_exit", "quick_exit", "abort"}

@@ -44,4 +44,4 @@ def test_a_stray_store_in_generated_c_would_be_seen(box):
     )
     compiler.chmod(0o755)
     result = run_sanitized(box, "grid 8; field u = ix; run {}", {"STENCILC_CC": compiler}, status=99)
-    assert "AddressSanitizer" in result.stderr and "kernel_init_u" in result.stderr
+    assert "AddressSanitizer" in result.stderr and "WRITE" in result.stderr

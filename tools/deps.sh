@@ -4,7 +4,7 @@
 set -eu
 
 BUILD_PACKAGES="gcc libc6-dev flex bison libpng-dev zlib1g-dev libopenmpi-dev openmpi-bin"
-TEST_PACKAGES="g++ clang clang-format clang-tidy libomp-dev locales ocl-icd-opencl-dev pocl-opencl-icd oclgrind
+TEST_PACKAGES="g++ clang libclang-rt-dev clang-format clang-tidy libomp-dev locales ocl-icd-opencl-dev pocl-opencl-icd oclgrind
     gfortran cmake ninja-build pkg-config groff-base vim
     python3 python3-dev python3-venv libmpich-dev mpich"
 NVRTC_WHEEL="nvidia-cuda-nvrtc-cu12==12.9.86"
