@@ -174,9 +174,15 @@ static bool has_news(const Simulation *simulation) {
            simulation_is_between_passes(simulation);
 }
 
+// Deferred rows go first, so that a file ends before its first NaN on every device.
+static bool check_after_rows(Simulation *simulation, Error *error) {
+    return backlog_clear(simulation, error) &&
+           (!has_news(simulation) || simulation_check_finite(simulation, error));
+}
+
 bool finite_at_return(Simulation *simulation, Error *error) {
     bool ends_run = simulation->program->routines.items[simulation->position.routine].kind == ROUTINE_RUN;
-    return !ends_run || !has_news(simulation) || simulation_check_finite(simulation, error);
+    return !ends_run || check_after_rows(simulation, error);
 }
 
 // A formula may give NaN on purpose, so doubts bring on only one check between two regular ones.
@@ -258,6 +264,8 @@ bool finite_after_step(Simulation *simulation, Error *error) {
     bool is_due = steps - watch->checked_at >= interval;
     // The steps may grow heavier, so the pace is measured again long before.
     watch->next_look = least((is_due ? steps : watch->checked_at) + interval, 2 * steps);
-    watch->was_doubted &= !is_due;
-    return !is_due || simulation_check_finite(simulation, error);
+    if (!is_due) return true;
+    bool is_finite = check_after_rows(simulation, error);
+    watch->was_doubted = false;
+    return is_finite;
 }

@@ -3,6 +3,8 @@
 #include "runtime/devices/wavefront.h"
 #include "runtime/ranks/hooks.h"
 
+#include <string.h>
+
 static int pass_count(const Simulation *simulation) {
     return simulation->code ? simulation->code->passes.count : 0;
 }
@@ -50,7 +52,7 @@ void fused_begin(Simulation *simulation) {
             continue;
         collector->pass = pass;
         collector->launches_left = pass->launches;
-        collector->stage = 0;
+        collector->stage = collector->kernels.count = collector->slots_seen.count = 0;
         return;
     }
 }
@@ -127,6 +129,9 @@ bool fused_collect(Simulation *simulation, Launcher *launcher, Error *error) {
         collector->stage++;
     }
     for (int i = 0; on_host && i < kernel->swaps.count; i++) buffers_swap(simulation, kernel->swaps.items[i]);
+    VEC_PUSH(&simulation->arena, collector->kernels, (int)(launcher - simulation->launchers));
+    for (int i = 0; i < launcher->slots.count; i++)
+        VEC_PUSH(&simulation->arena, collector->slots_seen, launcher->slots_seen[i]);
     if (--collector->launches_left > 0) return true;
     collector->pass = NULL;
     raise_to(&simulation->statistics.deepest_pass, pass->steps);
@@ -135,4 +140,45 @@ bool fused_collect(Simulation *simulation, Launcher *launcher, Error *error) {
 
 bool simulation_is_between_passes(const Simulation *simulation) {
     return !simulation->collector.pass;
+}
+
+// ---- A failure while collecting, such as a table that runs out
+
+typedef struct {
+    Simulation *simulation;
+    Error *error;
+} Replay;
+
+static bool launch_one_by_one(void *context) {
+    const Replay *replay = context;
+    Simulation *simulation = replay->simulation;
+    size_t bytes = simulation->program->slots.count * sizeof *simulation->slots;
+    const double *latest = memcpy(arena_alloc(&simulation->arena, bytes), simulation->slots, bytes);
+    const double *seen = simulation->collector.slots_seen.items;
+    bool launched = true;
+    VEC_EACH (kernel, simulation->collector.kernels) {
+        VEC_EACH (slot, simulation->launchers[*kernel].slots) simulation->slots[*slot] = *seen++;
+        launched = launched && kernel_launch_again(simulation, *kernel, replay->error);
+    }
+    memcpy(simulation->slots, latest, bytes);
+    return launched;
+}
+
+static void undo_swaps(Simulation *simulation) {
+    const Collector *collector = &simulation->collector;
+    for (int i = collector->kernels.count - 1; i >= 0; i--) {
+        const Kernel *kernel = &simulation->program->kernels.items[collector->kernels.items[i]];
+        for (int k = kernel->swaps.count - 1; k >= 0; k--) buffers_swap(simulation, kernel->swaps.items[k]);
+    }
+}
+
+void fused_abandon(Simulation *simulation, Error *failure) {
+    const FusedPass *pass = simulation->collector.pass;
+    if (!pass) return;
+    simulation->collector.pass = NULL;
+    if (!pass->code.entry) undo_swaps(simulation);
+    simulation_forget_halos(simulation); // those that were planned for the pass never came
+    // Any other failure may be this rank's alone.
+    if (failure->status == STATUS_WRONG_RESULT)
+        arena_protect(&simulation->arena, launch_one_by_one, &(Replay){simulation, failure}, failure);
 }

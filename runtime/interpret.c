@@ -138,15 +138,21 @@ static bool settle(Simulation *simulation, Error *error) {
     return flushed;
 }
 
+// The rows recorded so far are kept. The first failure is the one to report, and deferred work came first.
+static void wind_up(Simulation *simulation, Error *error) {
+    Error other;
+    fused_abandon(simulation, error);
+    if (!backlog_clear(simulation, &other) && error->status != STATUS_SYSTEM) *error = other;
+    finite_explain_failure(simulation, error);
+    simulation->position.times = 0;
+    settle(simulation, &other);
+}
+
 static bool advance_alone(Simulation *simulation, int *launched, Error *error) {
     Call call = {.simulation = simulation, .launched = launched, .error = error};
     pace_charge(simulation, NULL);
     if (!arena_protect(&simulation->arena, interpret, &call, error)) {
-        Error later; // the rows recorded so far are kept, but the first failure is the one to report
-        finite_explain_failure(simulation, error);
-        simulation->position.times = 0;
-        simulation->collector.pass = NULL;
-        settle(simulation, &later);
+        wind_up(simulation, error);
         return false;
     }
     if (!launched || *launched < 0) return settle(simulation, error);

@@ -330,6 +330,11 @@ static bool launch_alone(Simulation *simulation, int kernel, Error *error) {
     return launched;
 }
 
+bool kernel_launch_again(Simulation *simulation, int kernel, Error *error) {
+    return bring_up_to_date(simulation, &simulation->launchers[kernel], error) &&
+           launch_alone(simulation, kernel, error);
+}
+
 bool kernel_launch(Simulation *simulation, int kernel, Error *error) {
     Launcher *launcher = &simulation->launchers[kernel];
     if (!bring_up_to_date(simulation, launcher, error)) return false;

@@ -58,7 +58,9 @@ typedef struct {
     const FusedPass **passes_at; // for each instruction: the deepest pass that starts there, or NULL
     const FusedPass *pass;       // NULL between passes
     int launches_left, stage;
-    Launch *stages; // CPU
+    VEC(int) kernels;
+    VEC(double) slots_seen; // each one's Launcher.slots_seen in turn
+    Launch *stages;         // CPU
     Word *words;
     int words_per_stage;
 } Collector;
@@ -89,6 +91,7 @@ struct Simulation {
     int64_t grid[MAX_AXES];
     double origin[MAX_AXES], extent[MAX_AXES];
     bool has_grid;
+    bool keeps_spares;           // a view may point into one
     const bool *is_spare;        // for each array
     const OneCopyPlan *one_copy; // NULL with two copies
     bool box_is_in_place;        // one copy: the last launch left nothing to copy back
@@ -188,6 +191,8 @@ bool launcher_launch(Simulation *simulation, Launcher *launcher, Error *error);
 bool partials_reserve(Simulation *simulation, int64_t bytes, Error *error);
 void buffers_swap(Simulation *simulation, Swap swap);
 bool kernel_launch(Simulation *simulation, int kernel, Error *error);
+// The same for a launch that has already been counted.
+bool kernel_launch_again(Simulation *simulation, int kernel, Error *error);
 
 // ---- fused.c
 
@@ -196,6 +201,9 @@ void fused_set_up(Simulation *simulation);
 void fused_begin(Simulation *simulation);
 // Takes the place of a launch and its swaps. The last one runs the pass.
 bool fused_collect(Simulation *simulation, Launcher *launcher, Error *error);
+// Gives up the pass, if there is one, after a failure. The arrays are left as at its start or, after a wrong
+// result, as single steps would have left them. It needs no arena_protect.
+void fused_abandon(Simulation *simulation, Error *failure);
 
 // ---- file_instructions.c
 

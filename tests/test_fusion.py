@@ -197,6 +197,20 @@ def test_verify_fuses_the_kernels_of_a_spec_without_run(box):
     assert report["same_bits"] and report["launches"] == 2 * (1 + 5 + 1)
 
 
+@pytest.mark.gpu
+def test_a_failure_inside_a_pass_leaves_the_fields_of_single_steps(box, backend):
+    spec = """
+        grid 40, 30 periodic X, Y
+        const pulse = [1, 2, 3, 4, 5, 6, 7]
+        param n = 0, gain = 0
+        field u
+        proc step() { gain = pulse(n); u = (u[1, 0] + u[0, -1]) / 2 + gain * ix; n += 1 }
+        run { repeat 20 { step() } }
+    """
+    (expected,) = box.fields(spec, "u", "--backend", "ref", status=1)
+    assert_same_bits(box.fields(spec, "u", *backend.options, "--fuse", 4, status=1)[0], expected)
+
+
 def test_the_routes_of_a_pass_can_be_dumped(box):
     options = ("--backend", "cuda", "--fuse", 3, "--tile", "24x6x10", "--dump", "routes")
     dump = box.stencilc("explain", box.spec(spec_of(CASES["leapfrog_3d"])), *options).stdout
