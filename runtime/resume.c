@@ -17,9 +17,15 @@ void simulation_set_rounds(Simulation *simulation, int repeat, double left, doub
 
 void simulation_go_to(Simulation *simulation, int instruction, int64_t steps) {
     simulation->position.instruction = instruction;
-    simulation->statistics.steps = steps;
+    simulation->statistics.steps = simulation->finite.finite_at = simulation->finite.checked_at = steps;
 }
 
 bool simulation_allows_non_finite(const Simulation *simulation) {
     return simulation->options.allow_non_finite;
+}
+
+bool simulation_watches(const Simulation *simulation, int array) {
+    VEC_EACH (watched, simulation->finite.arrays)
+        if (*watched == array) return true;
+    return false;
 }

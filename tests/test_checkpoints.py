@@ -206,6 +206,12 @@ def test_a_state_that_is_not_finite_replaces_nothing(box, declaration, step, fau
     assert np.isfinite(np.load(data_folder(box / "saved") / "u.npy")).all()
 
 
+def test_a_resumed_run_knows_that_it_was_finite_so_far(box):
+    spec = 'grid 2; field u = 1; run { for n in 1..9 { u *= 1e100; write "{n}.npy" u } }'
+    stop_at(box, spec, "3.npy", *REF)
+    assert "between steps 2 and 4" in box.run(spec, "--resume", "saved", *REF, status=1).stderr
+
+
 def test_a_run_that_is_allowed_a_nan_is_saved(box):
     spec = "grid 2; field u = ix - 1; run { repeat 3 { u = sqrt(u) } }"
     box.run(spec, *EVERY_ROUND, "--allow-non-finite", *REF)

@@ -74,6 +74,13 @@ def test_earlier_outputs_stay(box):
     assert len((box / "a.csv").read_text().split()) == 1 + 3
 
 
+@pytest.mark.gpu
+def test_rows_that_wait_for_the_device_end_before_a_nan(box, backend):
+    for ending in ("", "; expect n < 7"):
+        box.run(GROWTH.format('record "a.csv" top = maximum(u)' + ending), *backend.options, status=1)
+        assert len((box / "a.csv").read_text().split()) == 1 + 3
+
+
 def test_a_failed_expect_names_the_cause(box):
     done = box.run(GROWTH.format('expect total(u) < 1e305, "odd"'), *REF, status=1)
     assert "expect failed: odd" in done.stderr and finding(done)[:3] == ("u", 0, 4)
@@ -86,5 +93,5 @@ def test_what_may_be_non_finite(box):
         field fixed = 1 / ix, u
         run { repeat 3000 { field work like u = fixed; u = min(work, 2) }; write "a.npy" v = u / ix }
     """
-    box.run(spec, *REF)
+    box.run(spec, "--checkpoint", "saved", *REF)
     assert np.isinf(np.load(box / "a.npy")[0])

@@ -38,9 +38,17 @@ static bool is_finite(const void *bits, Storage storage, int64_t cells) {
     return finite == cells;
 }
 
+// A declared field that never changes may be so on purpose, as in a run without checkpoints.
+static bool must_be_finite(const Simulation *simulation, const Field *field) {
+    if (field->role != FIELD_DECLARED) return !simulation_allows_non_finite(simulation);
+    for (int i = 0; i < field->components; i++)
+        if (simulation_watches(simulation, field->first_array + i)) return true;
+    return false;
+}
+
 static bool check_finite(Simulation *simulation, const Program *program, const Field *field, const void *bits,
                          Error *error) {
-    return simulation_allows_non_finite(simulation) ||
+    return !must_be_finite(simulation, field) ||
            is_finite(bits, field_storage(program, field),
                      simulation_array_cells(simulation, field->first_array)) ||
            error_set(error, STATUS_WRONG_RESULT, "`%s` is not finite at step %" PRId64, field->name,
