@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const Program *program;
+    const Program *whole; // with the grid that schedules are remembered under
     const CodeRequest *request;
     Target target;
     Unit library;
@@ -81,7 +82,7 @@ static bool generate_kernel(Generator *generator, const Kernel *kernel, KernelCo
     if (kernel->stores.count + kernel->reductions.count == 0) return true;
     Chain chain = chain_of_kernel(generator->arena, generator->program, kernel);
     Schedule schedule;
-    Target target = tuning_for_kernel(generator->arena, generator->program, kernel, &generator->target);
+    Target target = tuning_for_kernel(generator->arena, generator->whole, kernel, &generator->target);
     return schedule_choose(generator->arena, &chain, &target, &schedule, generator->error) &&
            generate_chain(generator, &chain, &schedule, code);
 }
@@ -106,7 +107,7 @@ static bool reuse_passes(Generator *generator, const Loops *loops, const Loop *l
 }
 
 static bool generate_passes(Generator *generator, const Loop *loop, LoopReport *report) {
-    Target target = tuning_for_loop(generator->arena, generator->program, loop, &generator->target);
+    Target target = tuning_for_loop(generator->arena, generator->whole, loop, &generator->target);
     if (generator->code->addressing.slabs) {
         report->summary = "the fields have only one copy";
         return true;
@@ -161,11 +162,13 @@ bool code_generate(Arena *arena, const Program *program, const CodeRequest *requ
     code->addressing.slabs = has_one_copy;
     // Elsewhere the pointer itself moves.
     code->addressing.starts = (code->addressing.starts || has_one_copy) && request->dialect == DIALECT_OPENCL;
+    const Program *whole = program;
     if (has_one_copy) program = with_one_slab(arena, program, ROOM_DIVISOR);
     if (request->limits.ranks > 1) program = with_one_slab(arena, program, request->limits.ranks);
     Generator generator = {
         arena,
         program,
+        whole,
         request,
         {request->dialect, request->limits, request->schedule, .grid_is_known = !request->library_prefix},
         {.dialect = request->dialect, .functions.arena = arena},

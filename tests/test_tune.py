@@ -69,6 +69,12 @@ def test_it_is_remembered_per_kernel_grid_and_device(call):
     assert not is_tuned()
 
 
+def test_one_copy_takes_the_tuned_schedule(call):
+    spec = "grid 16, 16, 64 periodic Z; field u; kernel step { u = u[0, 0, 1] }"
+    call("tune", *OMP, "--tile", "16x4", "--fuse", 1, "--budget", "1ms", "--copies", 1, spec=spec)
+    assert "blocks of 4 rows" in call("explain", *OMP, "--copies", 1, spec=spec).stdout
+
+
 @pytest.mark.parametrize(
     ("spec", "options", "message"),
     [
