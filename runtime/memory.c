@@ -66,7 +66,7 @@ bool arrays_check_room(Simulation *simulation, Error *error) {
 static void evict_spares(Simulation *simulation, int array) {
     const Program *program = simulation->program;
     int field = program->arrays.items[array].field;
-    if (field < 0 || !field_evicts_spares(program, field)) return;
+    if (simulation->keeps_spares || field < 0 || !field_evicts_spares(program, field)) return;
     double wanted = bytes_with_room(simulation, array);
     for (int spare = 0; spare < program->arrays.count && wanted > 0; spare++) {
         if (!simulation->is_spare[spare]) continue;

@@ -143,6 +143,15 @@ def test_a_view_keeps_the_memory_and_nothing_else_does():
         gc.enable()
 
 
+def test_an_old_view_outlasts_the_writing_of_a_formula(box):
+    spec = """grid 2048, 1024 periodic X; field u = 1
+              run { u = u[1, 0] + 1; write "v.npy" v = 2 * u; u = u[1, 0] + 1 }"""
+    sim = Simulation(text=spec, backend="ref", output_folder=box.path)
+    old = np.asarray(sim.view("u"))
+    sim.run()
+    assert np.shares_memory(old, np.asarray(sim.view("u"))) and (old == 3).all()
+
+
 def test_a_mask_may_be_written_through_a_view():
     spec = """use lbm; grid 8, 8 periodic X, Y; mask rock
               lattice f(D2Q9) = equilibrium(D2Q9, 1, [0.1, 0]); boundary f { rock: bounce_back(D2Q9, f) }

@@ -2,6 +2,7 @@
 #include "driver/api/entry.h"
 
 #include "core/spelling.h"
+#include "driver/fields.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -38,6 +39,14 @@ bool entry_unknown_name(const Program *program, const char *kind, const char *na
     error_set(error, STATUS_BAD_INPUT, "%s has no %s `%s`", program->name, kind, name);
     return spelling.best &&
            error_set(error, STATUS_BAD_INPUT, "%s; did you mean `%s`?", error->message, spelling.best);
+}
+
+bool entry_derive(stencil_simulation *handle, Error *error) {
+    const Program *program = handle->program;
+    if (!fields_derive(program, handle->simulation, error)) return false;
+    handle->was_stopped =
+        program_find_routine(program, ROUTINE_DERIVE, NULL) >= 0 && !simulation_is_done(handle->simulation);
+    return true;
 }
 
 const Field *entry_find_field(const Program *program, const char *name, Error *error) {

@@ -15,6 +15,7 @@ struct stencil_simulation {
     Device *device;
     Simulation *simulation;
     bool is_viewed, mask_is_viewed; // some field, or some mask, and so it may have changed at any time
+    bool was_stopped;               // perhaps between the writing of a mask and of what is derived from it
 };
 
 // One call from outside: between entry_begin and entry_end the thread is in the C locale.
@@ -38,6 +39,9 @@ const char *routine_name_at(const Program *program, int index);
 
 // Call it under arena_protect, in the C locale.
 bool generated_read(Arena *arena, const stencil_generated *generated, stencil_program *program, Error *error);
+
+// Brings what is derived from the fields up to date, or notes in `was_stopped` that it could not.
+bool entry_derive(stencil_simulation *handle, Error *error);
 
 // NULL, with the error set, if there is none.
 const Field *entry_find_field(const Program *program, const char *name, Error *error);

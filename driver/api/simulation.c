@@ -1,7 +1,6 @@
 // stencil.h: creating and running simulations.
 #include "driver/api/entry.h"
 #include "driver/compile.h"
-#include "driver/fields.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -102,10 +101,10 @@ static bool read_options(const Creation *creation, SimulationOptions *settings) 
 
 static bool run_routine(stencil_simulation *handle, int routine, int64_t times, Error *error) {
     if (handle->is_viewed) simulation_forget_halos(handle->simulation);
-    if (handle->mask_is_viewed && !fields_derive(handle->program, handle->simulation, error)) return false;
-    return simulation_run(handle->simulation, routine, times, error) &&
-           (simulation_is_done(handle->simulation) ||
-            error_set(error, (Status)STENCIL_STOPPED, "stopped on request"));
+    if ((handle->mask_is_viewed || handle->was_stopped) && !entry_derive(handle, error)) return false;
+    if (!handle->was_stopped && !simulation_run(handle->simulation, routine, times, error)) return false;
+    handle->was_stopped |= !simulation_is_done(handle->simulation);
+    return !handle->was_stopped || error_set(error, (Status)STENCIL_STOPPED, "stopped on request");
 }
 
 static bool create(void *context) {

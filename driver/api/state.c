@@ -152,7 +152,7 @@ static bool write_field(stencil_simulation *handle, const char *name, Transfer t
     if (!ranks_agree(handle->ranks, move_field(handle, name, transfer, error), error)) return false;
     bool is_mask =
         field_storage(handle->program, entry_find_field(handle->program, name, error)) == STORAGE_TRUTH;
-    return !is_mask || fields_derive(handle->program, handle->simulation, error);
+    return !is_mask || entry_derive(handle, error);
 }
 
 stencil_status stencil_read_field(stencil_simulation *simulation, const char *name, stencil_type type,

@@ -12,12 +12,13 @@ static bool view_array(stencil_simulation *handle, int array, stencil_view *view
     if (!array_allocate(simulation, array, error) || !simulation_synchronise(simulation, error)) return false;
     Layout layout = array_layout(simulation, array);
     Part part = simulation_array_part(simulation, array);
-    if (part.is_cut && handle->device->info.backend == BACKEND_OPENCL)
-        return error_set(
-            error, STATUS_BAD_INPUT,
-            "among ranks, a slab lies in the middle of its cl_mem and has no view; read and write the field");
-    *view = (stencil_view){.data = (char *)simulation->buffers[array].handle +
-                                   part.element * storage_bytes(of->storage),
+    const Buffer *buffer = &simulation->buffers[array];
+    if ((part.is_cut || buffer->room_before || buffer->room_after) &&
+        handle->device->info.backend == BACKEND_OPENCL)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "%s lies in the middle of its cl_mem and has no view; read and write the field",
+                         part.is_cut ? "among ranks, a slab" : "with one copy, a field");
+    *view = (stencil_view){.data = (char *)buffer->handle + part.element * storage_bytes(of->storage),
                            .type = types[of->storage],
                            .bias = of->bias};
     for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
@@ -25,7 +26,7 @@ static bool view_array(stencil_simulation *handle, int array, stencil_view *view
         view->extent[view->rank] = part.cells[axis];
         view->stride[view->rank++] = layout.stride[axis];
     }
-    handle->is_viewed = true;
+    handle->is_viewed = simulation->keeps_spares = true;
     handle->mask_is_viewed |= of->storage == STORAGE_TRUTH;
     return true;
 }

@@ -91,6 +91,43 @@ static void test_stopping(const stencil_program *program) {
     stencil_destroy(simulation);
 }
 
+// Compiled kernels look for walls only where an array that is derived from the mask tells them to.
+static void test_a_mask_written_while_stopped(void) {
+    static const char walled[] = "use lbm; grid 4 periodic X; mask wall; lattice f(D1Q3) = [1, 1, 1]\n"
+                                 "boundary f { wall: [7, 7, 7] }; kernel step { f = stream(f) }";
+    sig_atomic_t flag = 0;
+    stencil_program *program;
+    stencil_simulation *simulation = NULL;
+    double f[4][3] = {0};
+    if (CHECK(stencil_compile_string(&program, walled, NULL, NULL, &error) == STENCIL_OK) &&
+        CHECK(stencil_create(&simulation, program, &(stencil_options){.backend = "omp", .stop = &flag},
+                             &error) == STENCIL_OK)) {
+        flag = 1;
+        CHECK(stencil_write_field(simulation, "wall", STENCIL_BOOL, (bool[]){0, 0, 1, 0}, 4, &error) ==
+              STENCIL_OK);
+        CHECK(stencil_advance(simulation, 1, &error) == STENCIL_STOPPED);
+        flag = 0;
+        CHECK(stencil_advance(simulation, 1, &error) == STENCIL_OK);
+        CHECK(stencil_read_field(simulation, "f", STENCIL_F64, f, 12, &error) == STENCIL_OK);
+        CHECK(f[1][1] + f[1][2] > 7.9);
+    }
+    stencil_destroy(simulation);
+    stencil_program_free(program);
+}
+
+static void test_a_sliding_field_has_no_view_on_opencl(void) {
+    stencil_program *program;
+    stencil_simulation *simulation = NULL;
+    stencil_view view;
+    if (CHECK(stencil_compile_string(&program, "grid 4, 64 periodic Y; field u; kernel step { u = u[0, 1] }",
+                                     NULL, NULL, &error) == STENCIL_OK) &&
+        CHECK(stencil_create(&simulation, program, &(stencil_options){.backend = "opencl", .copies = 1},
+                             &error) == STENCIL_OK))
+        CHECK(failed(stencil_view_field(simulation, "u", 0, &view, &error), STENCIL_BAD_INPUT, "one copy"));
+    stencil_destroy(simulation);
+    stencil_program_free(program);
+}
+
 typedef struct {
     const stencil_program *program;
     int steps;
@@ -120,6 +157,8 @@ static void test_threads(const stencil_program *program) {
 
 int main(void) {
     test_diagnostics();
+    test_a_mask_written_while_stopped();
+    test_a_sliding_field_has_no_view_on_opencl();
     stencil_compile_options options = {.settings = &(stencil_setting){"gain", "1 + 2"}, .setting_count = 1};
     stencil_program *program;
     if (CHECK(stencil_compile_string(&program, spec, "api.stencil", &options, &error) == STENCIL_OK)) {
