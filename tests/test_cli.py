@@ -160,6 +160,21 @@ def test_a_spec_without_run_needs_out(box):
     assert box.fields(spec, "u", *REF)[0].tolist() == [0, 1, 2]
 
 
+@pytest.mark.parametrize(
+    ("setting", "printed"),
+    [("b=../my car.stl", "../my car.stl"), ("a=x", "x"), ("b=other", "kept"), ('b="other"', "other")],
+)
+def test_set_takes_a_string_without_quotes(box, setting, printed):
+    spec = 'const other = "kept", a = "first", b = a; run { print b }'
+    assert box.run(spec, *REF, "--set", setting).stdout == printed + "\n"
+
+
+@pytest.mark.parametrize("command", ["bench", "tune"])
+def test_timing_a_spec_without_a_step_says_how_to_make_one(box, command):
+    spec = box.spec("grid 8; field u; run { u += 1 }")
+    assert "into `proc step() { ... }`" in box.stencilc(command, spec, "--backend", "omp", status=2).stderr
+
+
 def test_out_saves_a_wrong_result_too(box):
     (u,) = box.fields(COUNTER, "u", *REF, "--set", "rate=-1", status=1)
     assert (u == -3).all()

@@ -144,6 +144,13 @@ def test_mesh_outside_the_grid_warns_also_in_json(box):
     assert "outside the grid: it reaches from (500, 500, 500) to (4500, 4500, 4500)" in report["warnings"][0]
 
 
+@pytest.mark.parametrize(("scale", "warns"), [([1000, 1000, 1000], True), ([1000, 1000, 0.5], False)])
+def test_mesh_in_the_wrong_units_warns_but_a_wide_floor_does_not(box, scale, warns):
+    box.write("a.stl", binary_stl(CUBE * scale))
+    notes = box.run("grid 4, 4, 4; mask m; run {}", "--in", "m=a.stl", *REF).stderr
+    assert ("a.stl is far larger than the grid" in notes) == warns
+
+
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [

@@ -35,6 +35,13 @@ def test_every_back_end_and_shape_takes_part(box):
     assert [path.name for path in box.path.iterdir()] == ["test.stencil"]
 
 
+def test_agreement_on_zeros_gets_a_warning(box):
+    box.write("zeros.npy", np.zeros((7, 13)))
+    assert box.verify(SPREAD, "--json", *OMP).json["warnings"] == []
+    (warning,) = box.verify(SPREAD, "--json", *OMP, "--in", "u=zeros.npy").json["warnings"]
+    assert "every field ends as zero" in warning
+
+
 def test_norms_agree_with_numpy(box):
     (single,) = box.fields(SPREAD, "u", *OMP)
     (double,) = box.fields(SPREAD, "u", *OMP, "--precision", "f64")

@@ -229,6 +229,18 @@ static bool fail_with_difference(const Verification *verification) {
     return error_set(&verification->cli->error, STATUS_WRONG_RESULT, "%s", text_string(&text));
 }
 
+static void warn_if_all_zero(const Verification *verification) {
+    const VerifyReport *report = &verification->report;
+    if (report->ending == VERIFY_DIFFERED || report->fields.count == 0) return;
+    VEC_EACH (field, report->fields)
+        if (field->l2_norm != 0) return;
+    static const char *const warning = "stencilc: warning: every field ends as zero, so agreement shows "
+                                       "little; --in FIELD=FILE gives values";
+    console_clear(&verification->cli->console);
+    fprintf(stderr, "%s\n", warning);
+    VEC_PUSH(&verification->cli->arena, verification->cli->warnings, warning);
+}
+
 bool verification_report(const Verification *verification) {
     Cli *cli = verification->cli;
     const VerifyReport *report = &verification->report;
@@ -239,6 +251,7 @@ bool verification_report(const Verification *verification) {
         add_report(&cli->json, verification);
     else
         print_report(verification);
+    warn_if_all_zero(verification);
     if (report->ending == VERIFY_DIFFERED) return fail_with_difference(verification);
     if (report->ending == VERIFY_SPEC_FAILED) cli->error = *report->failure;
     return report->ending != VERIFY_SPEC_FAILED;

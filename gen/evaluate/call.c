@@ -206,8 +206,9 @@ static void check_function_body(Evaluator *ev, const Definition *definition) {
                     "a function's body must end with `return`; put it before this value");
         if (statement->kind != STATEMENT_LET && statement->kind != STATEMENT_EXPECT &&
             statement->kind != STATEMENT_RETURN && !is_function)
-            fail_at(ev, statement->range,
-                    "a function holds only `let`s, `expect`s and a `return`; choose with `?:`, or use a `proc`");
+            fail_at(
+                ev, statement->range,
+                "a function holds only `let`s, `expect`s and a `return`; choose with `?:`, or use a `proc`");
     }
     if (!body.count || body.items[body.count - 1]->kind != STATEMENT_RETURN)
         fail_at(ev, definition->range, "the function %s must end with `return`", definition->name->quoted);

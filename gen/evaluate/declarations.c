@@ -8,8 +8,20 @@
 
 #include <string.h>
 
+static bool names_string(View view, const Name *name) {
+    const Binding *binding = scope_find(view, name);
+    return binding && binding->value && binding->value->kind == VALUE_STRING;
+}
+
+// A shell eats quotes, so what replaces a string may come without them.
+static bool is_bare_string(Evaluator *ev, View view, const Expr *replaced, const char *text) {
+    bool replaces_string =
+        replaced->kind == EXPR_STRING || (replaced->kind == EXPR_NAME && names_string(view, replaced->name));
+    return replaces_string && !strchr(text, '"') && !names_string(view, names_intern(&ev->names, text));
+}
+
 // The initialiser, or what --set puts in its place.
-static const Expr *initialiser_of(Evaluator *ev, const Scope *scope, const Item *item) {
+static const Expr *initialiser_of(Evaluator *ev, Scope *scope, const Item *item) {
     const Override *setting = NULL;
     for (int i = 0; scope == ev->main_scope && i < ev->request->overrides.settings.count; i++) {
         if (!name_is(item->name, ev->request->overrides.settings.items[i].name)) continue;
@@ -19,7 +31,10 @@ static const Expr *initialiser_of(Evaluator *ev, const Scope *scope, const Item 
     if (!setting) return item->value;
     Error *error = ARENA_NEW(ev->arena, Error, 1);
     const char *label = arena_format(ev->arena, "--set %s", setting->name);
-    const Source *source = source_from_bytes(ev->arena, label, setting->value, strlen(setting->value), error);
+    const char *text = setting->value;
+    if (is_bare_string(ev, scope_view(scope), item->value, text))
+        text = arena_format(ev->arena, "\"%s\"", text);
+    const Source *source = source_from_bytes(ev->arena, label, text, strlen(text), error);
     if (!source) fail(ev, "%s", error->message);
     Expr *expr;
     if (!parse_expression(source, &ev->names, &ev->diagnostics, &expr)) fail_quietly(ev);

@@ -60,7 +60,20 @@ static void warn_of_places(const Loading *loading, const Places *places, const c
     warn(loading, text_string(&text));
 }
 
-static void warn_if_outside(const Loading *loading) {
+// Longer than the grid along every axis and far longer along one, as when millimetres are taken for metres.
+static bool dwarfs_grid(const Loading *loading, const Places *corners) {
+    double least_ratio = INFINITY, greatest_ratio = 0;
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        if (!(loading->geometry->axes >> axis & 1)) continue;
+        double ratio =
+            (corners->high.at[axis] - corners->low.at[axis]) / (double)loading->geometry->cells[axis];
+        least_ratio = fmin(least_ratio, ratio);
+        greatest_ratio = fmax(greatest_ratio, ratio);
+    }
+    return least_ratio > 1 && greatest_ratio > 10;
+}
+
+static void warn_if_misplaced(const Loading *loading) {
     Places corners = mesh_corners(&loading->mesh);
     Point low, high;
     bool is_outside = false;
@@ -71,11 +84,12 @@ static void warn_if_outside(const Loading *loading) {
     }
     if (corners.count == 0)
         warn(loading, "is not cut by the plane of the field's cells");
-    else if (is_outside)
+    else if (is_outside || dwarfs_grid(loading, &corners))
         warn(loading,
              arena_format(loading->arena,
-                          "lies outside the grid: it reaches %s, and the grid %s; check its units, or "
+                          "%s the grid: it reaches %s, and the grid %s; check its units, or "
                           "give `center` and `size`",
+                          is_outside ? "lies outside" : "is far larger than",
                           span_text(loading, corners.low, corners.high), span_text(loading, low, high)));
 }
 
@@ -175,7 +189,7 @@ bool mesh_load(Arena *arena, const MeshRequest *request, const Geometry *geometr
         if (!(geometry->axes >> axis & 1)) loading.mesh = mesh_section(arena, &loading.mesh, axis);
     loading.solid = solid_of(arena, &loading.mesh, &topology, &loading.wanted, geometry->axes);
     if (!collect_thin_places(&loading)) return false;
-    warn_if_outside(&loading);
+    warn_if_misplaced(&loading);
     warn_of_places(&loading, &topology.open_edges, "open", "what is inside near there is a guess");
     warn_of_places(&loading, &loading.solid.thin, "thinner than a cell", "it may have gaps there, or vanish");
     if (request->is_distance) return fill_distances(&loading);
