@@ -156,6 +156,7 @@ write       return TOKEN_WRITE;
                 GIVE_NUMBER;
             }
 {number}    GIVE_NUMBER;
+[0-9]+[xX][0-9] REFUSE("only --grid takes an `x` between counts; a spec has `grid 64, 64`");
 {number}{letter} REFUSE("a number runs into a name here; to multiply, write `*` between them");
 
 {minus}     return '-';

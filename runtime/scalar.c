@@ -50,8 +50,10 @@ static double whole_number(Evaluation *evaluation, const Node *node, double valu
     if (nearly_whole(value, &whole)) return (double)whole;
     evaluation->failed = true;
     Status status = isfinite(value) ? STATUS_BAD_INPUT : STATUS_WRONG_RESULT;
-    const char *problem =
-        isfinite(value) && value == floor(value) ? "which is too large" : "but a whole number is needed";
+    const char *problem = !isfinite(value) ? "but a whole number is needed"
+                          : value == floor(value)
+                              ? "which is too large"
+                              : "but a whole number is needed; `round`, `floor` or `ceil` gives one";
     return error_at_site(evaluation->simulation->program, node->site, evaluation->error, status,
                          "this is %.15g, %s", printable(value), problem);
 }

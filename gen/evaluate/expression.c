@@ -29,13 +29,23 @@ const Value *evaluate_let(Evaluator *ev, Let *let) {
     return let->value;
 }
 
+// Names that other tools predefine, where the nearest spelling would mislead.
+static const struct {
+    const char *name, *advice;
+} habits[] = {
+    {"periodic", "it belongs to the grid, as in `grid 64, 64 periodic X`"},
+    {"t", "for the time, declare `param t = 0` and add to it in each step"},
+    {"dt", "for a time step, declare it as a `param`"},
+    {"ln", "the natural logarithm is `log`"},
+};
+
 static noreturn void fail_unknown_name(Evaluator *ev, const Name *name, View view) {
     const char *library = library_that_declares(ev, name);
     int line = line_that_declares(ev, ev->at.here, name);
     if (line) fail(ev, "%s is used before its declaration on line %d", name->quoted, line);
     if (library) fail(ev, "%s is in the library %s: add `use %s`", name->quoted, library, library);
-    if (strcmp(name->text, "periodic") == 0)
-        fail(ev, "`periodic` is no rule or value; it belongs to the grid, as in `grid 64, 64 periodic X`");
+    for (int i = 0; i < COUNT_OF(habits); i++)
+        if (name_is(name, habits[i].name)) fail(ev, "%s is not declared; %s", name->quoted, habits[i].advice);
     Spelling suggestion = {.word = name->text};
     scope_suggest(view, &suggestion);
     fail(ev, "%s is not declared%s", name->quoted, suggestion_text(ev->arena, &suggestion));
