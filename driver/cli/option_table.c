@@ -1,12 +1,9 @@
 // The options: how each is spelled, which commands take it, and how its value is read.
 #include "driver/cli/option_table.h"
 
-#include "core/spelling.h"
 #include "driver/compile.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,101 +18,18 @@ enum {
     MAX_PASSES = 32
 };
 
-// ---- Kinds of value
-
-static bool refuse(OptionReader *reader, const char *value, const char *wanted) {
-    return error_set(reader->error, STATUS_BAD_INPUT, "%s takes %s, not `%s`", reader->option, wanted, value);
-}
-
-// The choice's number, or -1 with the error set.
-static int read_choice(OptionReader *reader, const char *value, const char *const *choices, int count) {
-    Text listed = {.arena = reader->arena};
-    Spelling spelling = {.word = value};
-    for (int i = 0; i < count; i++) {
-        if (strcasecmp(value, choices[i]) == 0) return i;
-        text_format(&listed, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : " or ", choices[i]);
-        spelling_consider(&spelling, choices[i]);
-    }
-    refuse(reader, value, text_string(&listed));
-    if (spelling.best)
-        error_set(reader->error, STATUS_BAD_INPUT, "%s; did you mean `%s`?", reader->error->message,
-                  spelling.best);
-    return -1;
-}
-
-// Moves past the digits at `*at`, and gives -1 if there are none or too many.
-static int64_t scan_whole(const char **at) {
-    if (!isdigit((unsigned char)**at)) return -1;
-    char *end;
-    errno = 0;
-    int64_t whole = strtoll(*at, &end, 10);
-    *at = end;
-    return errno ? -1 : whole;
-}
-
-// The number, or -1 with the error set.
-static int64_t read_whole(OptionReader *reader, const char *value, int least, int64_t most) {
-    const char *at = value;
-    int64_t whole = scan_whole(&at);
-    if (!*at && whole >= least && whole <= most) return whole;
-    refuse(reader, value,
-           most == INT64_MAX
-               ? arena_format(reader->arena, "a whole number from %d up", least)
-               : arena_format(reader->arena, "a whole number from %d to %" PRId64, least, most));
-    return -1;
-}
-
-// Sizes from 1 to `most` with x, X, × or a comma between them. Gives their count, or 0 if they are not.
-static int scan_sizes(const char *at, int64_t *sizes, int room, int64_t most) {
-    for (int count = 0; count < room;) {
-        at += strspn(at, " ");
-        int64_t size = scan_whole(&at);
-        if (size < 1 || size > most) return 0;
-        sizes[count++] = size;
-        at += strspn(at, " ");
-        if (!*at) return count;
-        bool is_times_sign = strncmp(at, "×", strlen("×")) == 0;
-        if (!is_times_sign && !strchr("xX,", *at)) return 0;
-        at += is_times_sign ? strlen("×") : 1;
-    }
-    return 0;
-}
-
-static bool read_duration(OptionReader *reader, const char *value, double *seconds) {
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}};
-    char *unit;
-    double number = strtod(value, &unit);
-    for (int i = 0; i < COUNT_OF(units); i++) {
-        *seconds = number * units[i].seconds;
-        if (strcmp(unit, units[i].name) == 0 && *seconds > 0 && isfinite(*seconds)) return true;
-    }
-    return refuse(reader, value, "a time such as 30, 0.5s, 10m or 1h");
-}
-
-static bool read_pair(OptionReader *reader, const char *value, const char *form, Override *pair) {
-    const char *equals = strchr(value, '=');
-    int length = equals ? (int)(equals - value) : 0;
-    while (length > 0 && value[length - 1] == ' ') length--;
-    if (length == 0 || !equals[1]) return refuse(reader, value, form);
-    *pair = (Override){arena_format(reader->arena, "%.*s", length, value), equals + 1};
-    return true;
-}
-
 // ---- Each option
 
 static bool read_grid(OptionReader *reader, const char *value) {
     Overrides *overrides = &reader->options->overrides;
-    overrides->grid_axes = scan_sizes(value, overrides->grid, MAX_AXES, MAX_CELLS_PER_AXIS);
+    overrides->grid_axes = option_sizes(value, overrides->grid, MAX_AXES, MAX_CELLS_PER_AXIS);
     return overrides->grid_axes > 0 ||
-           refuse(reader, value, "one to three cell counts from 1 to 2^30, such as 512x256");
+           option_refuse(reader, value, "one to three cell counts from 1 to 2^30, such as 512x256");
 }
 
 static bool read_set(OptionReader *reader, const char *value) {
     Override pair;
-    if (!read_pair(reader, value, "NAME=VALUE", &pair)) return false;
+    if (!option_pair(reader, value, "NAME=VALUE", &pair)) return false;
     VEC_EACH (earlier, reader->options->overrides.settings) {
         if (strcmp(earlier->name, pair.name) != 0) continue;
         *earlier = pair; // the last one counts, as for any other option
@@ -126,7 +40,7 @@ static bool read_set(OptionReader *reader, const char *value) {
 }
 
 static bool read_precision(OptionReader *reader, const char *value) {
-    int choice = read_choice(reader, value, (const char *[]){"f32", "f64"}, 2);
+    int choice = option_choice(reader, value, (const char *[]){"f32", "f64"}, 2);
     reader->options->overrides.has_precision = true;
     reader->options->overrides.precision = choice == 0 ? PRECISION_F32 : PRECISION_F64;
     return choice >= 0;
@@ -139,41 +53,41 @@ static bool read_no_simplify(OptionReader *reader, const char *value) {
 
 static bool read_in(OptionReader *reader, const char *value) {
     Override pair;
-    if (!read_pair(reader, value, "FIELD=FILE", &pair)) return false;
+    if (!option_pair(reader, value, "FIELD=FILE", &pair)) return false;
     VEC_PUSH(reader->arena, reader->options->overrides.inputs, pair);
     return true;
 }
 
 static bool read_out(OptionReader *reader, const char *value) {
     Override pair;
-    if (!read_pair(reader, value, "FIELD=FILE", &pair)) return false;
+    if (!option_pair(reader, value, "FIELD=FILE", &pair)) return false;
     VEC_PUSH(reader->arena, reader->options->overrides.outputs, pair);
     return true;
 }
 
 static bool read_folder(OptionReader *reader, const char *value) {
     reader->options->folder = value;
-    return *value || refuse(reader, value, "a folder");
+    return *value || option_refuse(reader, value, "a folder");
 }
 
 static bool read_checkpoint(OptionReader *reader, const char *value) {
     reader->options->checkpoint = value;
-    return *value || refuse(reader, value, "a folder");
+    return *value || option_refuse(reader, value, "a folder");
 }
 
 static bool read_checkpoint_every(OptionReader *reader, const char *value) {
-    return read_duration(reader, value, &reader->options->checkpoint_seconds);
+    return option_duration(reader, value, &reader->options->checkpoint_seconds);
 }
 
 static bool read_resume(OptionReader *reader, const char *value) {
     reader->options->resume = value;
-    return *value || refuse(reader, value, "a folder");
+    return *value || option_refuse(reader, value, "a folder");
 }
 
 static bool read_backend(OptionReader *reader, const char *value) {
     const char *names[BACKEND_COUNT];
     for (int backend = 0; backend < BACKEND_COUNT; backend++) names[backend] = backend_name((Backend)backend);
-    int choice = read_choice(reader, value, names, BACKEND_COUNT);
+    int choice = option_choice(reader, value, names, BACKEND_COUNT);
     if (choice < 0) return false;
     VEC_PUSH(reader->arena, reader->options->backends, (Backend)choice);
     return true;
@@ -181,16 +95,16 @@ static bool read_backend(OptionReader *reader, const char *value) {
 
 static bool read_device(OptionReader *reader, const char *value) {
     reader->options->device.has_number = true;
-    return (reader->options->device.number = (int)read_whole(reader, value, 0, MAX_DEVICE)) >= 0;
+    return (reader->options->device.number = (int)option_whole(reader, value, 0, MAX_DEVICE)) >= 0;
 }
 
 static bool read_threads(OptionReader *reader, const char *value) {
-    return (reader->options->device.threads = (int)read_whole(reader, value, 1, MAX_THREADS)) >= 0;
+    return (reader->options->device.threads = (int)option_whole(reader, value, 1, MAX_THREADS)) >= 0;
 }
 
 static bool read_copies(OptionReader *reader, const char *value) {
     return (reader->options->device.copies =
-                read_choice(reader, value, (const char *[]){"auto", "1", "2"}, 3)) >= 0;
+                option_choice(reader, value, (const char *[]){"auto", "1", "2"}, 3)) >= 0;
 }
 
 static bool read_memory(OptionReader *reader, const char *value) {
@@ -203,36 +117,36 @@ static bool read_memory(OptionReader *reader, const char *value) {
     if (prefix) bytes *= pow(is_binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
     unit += (prefix != NULL) + is_binary;
     if ((*unit && strcasecmp(unit, "B") != 0) || !(bytes >= 1 && bytes < 0x1p62))
-        return refuse(reader, value, "a size such as 500MB or 8GiB");
+        return option_refuse(reader, value, "a size such as 500MB or 8GiB");
     reader->options->device.memory_bytes = (int64_t)bytes;
     return true;
 }
 
 static bool read_schedule(OptionReader *reader, const char *value) {
-    int choice = read_choice(reader, value, shape_labels, COUNT_OF(shape_labels));
+    int choice = option_choice(reader, value, shape_labels, COUNT_OF(shape_labels));
     if (choice < 0) return false;
     VEC_PUSH(reader->arena, reader->options->shapes, (Shape)choice);
     return true;
 }
 
 static bool read_fuse(OptionReader *reader, const char *value) {
-    int depth = strcasecmp(value, "auto") == 0 ? 0 : (int)read_whole(reader, value, 1, MAX_FUSE);
+    int depth = strcasecmp(value, "auto") == 0 ? 0 : (int)option_whole(reader, value, 1, MAX_FUSE);
     VEC_PUSH(reader->arena, reader->options->depths, depth);
     return depth >= 0;
 }
 
 static bool read_tile(OptionReader *reader, const char *value) {
     int64_t cells[MAX_AXES] = {0};
-    if (strcasecmp(value, "auto") != 0 && !scan_sizes(value, cells, COUNT_OF(cells), MAX_TILE))
-        return refuse(reader, value, "a width, a height and perhaps a depth in cells, such as 64x8");
+    if (strcasecmp(value, "auto") != 0 && !option_sizes(value, cells, COUNT_OF(cells), MAX_TILE))
+        return option_refuse(reader, value, "a width, a height and perhaps a depth in cells, such as 64x8");
     VEC_PUSH(reader->arena, reader->options->tiles, (Tile){{(int)cells[0], (int)cells[1], (int)cells[2]}});
     return true;
 }
 
 static bool read_patch(OptionReader *reader, const char *value) {
     int64_t cells[2] = {0};
-    if (!scan_sizes(value, cells, COUNT_OF(cells), MAX_PATCH) || cells[0] == 3)
-        return refuse(reader, value, "1, 2 or 4 cells along x and up to 4 along y, such as 4x2");
+    if (!option_sizes(value, cells, COUNT_OF(cells), MAX_PATCH) || cells[0] == 3)
+        return option_refuse(reader, value, "1, 2 or 4 cells along x and up to 4 along y, such as 4x2");
     for (int axis = 0; axis < 2; axis++) reader->options->patch[axis] = (int)cells[axis];
     return true;
 }
@@ -254,13 +168,13 @@ static bool read_sweep(OptionReader *reader, const char *value) {
 
 static bool read_size(OptionReader *reader, const char *value) {
     GridSize size = {0};
-    size.axes = scan_sizes(value, size.cells, MAX_AXES, MAX_CELLS_PER_AXIS);
+    size.axes = option_sizes(value, size.cells, MAX_AXES, MAX_CELLS_PER_AXIS);
     VEC_PUSH(reader->arena, reader->options->sizes, size);
-    return size.axes > 0 || refuse(reader, value, "sides or grids, such as 256,512 or 256x64,512x128");
+    return size.axes > 0 || option_refuse(reader, value, "sides or grids, such as 256,512 or 256x64,512x128");
 }
 
 static bool read_vary(OptionReader *reader, const char *value) {
-    return read_pair(reader, value, "NAME=VALUE,...", &reader->options->vary);
+    return option_pair(reader, value, "NAME=VALUE,...", &reader->options->vary);
 }
 
 static bool read_flush(OptionReader *reader, const char *value) {
@@ -269,21 +183,21 @@ static bool read_flush(OptionReader *reader, const char *value) {
 }
 
 static bool read_against(OptionReader *reader, const char *value) {
-    int choice = read_choice(reader, value, (const char *[]){"ref", "omp"}, 2);
+    int choice = option_choice(reader, value, (const char *[]){"ref", "omp"}, 2);
     reader->options->against = choice == 0 ? BACKEND_REF : BACKEND_OMP;
     return choice >= 0;
 }
 
 static bool read_launches(OptionReader *reader, const char *value) {
-    return (reader->options->launches = read_whole(reader, value, 1, INT64_MAX)) >= 0;
+    return (reader->options->launches = option_whole(reader, value, 1, INT64_MAX)) >= 0;
 }
 
 static bool read_budget(OptionReader *reader, const char *value) {
-    return read_duration(reader, value, &reader->options->budget_seconds);
+    return option_duration(reader, value, &reader->options->budget_seconds);
 }
 
 static bool read_seconds(OptionReader *reader, const char *value) {
-    return read_duration(reader, value, &reader->options->bench_seconds);
+    return option_duration(reader, value, &reader->options->bench_seconds);
 }
 
 static bool read_step(OptionReader *reader, const char *value) {
@@ -296,7 +210,7 @@ static bool read_dump(OptionReader *reader, const char *value) {
     int count = 0;
     for (; count < MAX_PASSES && passes_name(count); count++) names[count] = passes_name(count);
     names[count++] = "routes";
-    int choice = read_choice(reader, value, names, count);
+    int choice = option_choice(reader, value, names, count);
     reader->options->dump = choice >= 0 ? names[choice] : NULL;
     return choice >= 0;
 }
@@ -333,7 +247,7 @@ static bool read_fortran(OptionReader *reader, const char *value) {
 
 static bool read_depfile(OptionReader *reader, const char *value) {
     reader->options->depfile = value;
-    return *value || refuse(reader, value, "a file");
+    return *value || option_refuse(reader, value, "a file");
 }
 
 static bool read_example(OptionReader *reader, const char *value) {

@@ -1,14 +1,7 @@
 // The options: how each is spelled, which commands take it, and how its value is read.
 #pragma once
 
-#include "driver/cli/options.h"
-
-typedef struct {
-    Arena *arena;
-    Options *options;
-    const char *option; // the name of the one being read
-    Error *error;
-} OptionReader;
+#include "driver/cli/option_values.h"
 
 // An option whose meaning depends on the command has a row for each meaning.
 typedef struct {

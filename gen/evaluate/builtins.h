@@ -29,8 +29,6 @@ extern const Builtin math_builtins[], grid_builtins[], field_builtins[];
 
 // Fails if the name is one of the grid's, such as `dx`, which the top level may not hide.
 void refuse_grid_name(Evaluator *ev, const Name *name, Range range);
-// One of the prelude's, whatever the spec has declared.
-const Value *predefined(Evaluator *ev, const char *name);
 
 // In algebra.c:
 BuiltinFunction builtin_weights, builtin_inverse;

@@ -5,7 +5,8 @@
 
 enum { REDUCE_MEAN = REDUCE_MAX + 1 };
 
-const Value *predefined(Evaluator *ev, const char *name) {
+// One of the prelude's, whatever the spec has declared.
+static const Value *predefined(Evaluator *ev, const char *name) {
     return scope_find(ev->predefined, names_intern(&ev->names, name))->value;
 }
 

@@ -38,7 +38,7 @@ static void add(Evaluator *ev, Scope *scope, Binding binding) {
         node_map_set(scope->index, scope->bindings.items[i].name->id, i + 1);
 }
 
-const Binding *scope_own(const Scope *scope, const Name *name) {
+static const Binding *scope_own(const Scope *scope, const Name *name) {
     int found = last_binding(scope, name);
     return found && !scope->bindings.items[found - 1].imported ? &scope->bindings.items[found - 1] : NULL;
 }

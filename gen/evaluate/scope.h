@@ -41,7 +41,6 @@ void scope_import(Evaluator *ev, Scope *scope, const Scope *library);
 // After a failure: gives the statement's names a binding whose use fails without another message.
 void scope_declare_broken(Evaluator *ev, Scope *scope, const Statement *statement);
 
-// These give NULL if there is none.
-const Binding *scope_own(const Scope *scope, const Name *name);
+// NULL if there is none.
 const Binding *scope_find(View view, const Name *name);
 void scope_suggest(View view, Spelling *suggestion);

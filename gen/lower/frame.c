@@ -212,7 +212,7 @@ static Expr *stride_of(Frame *frame, int array, int axis) {
     return stride;
 }
 
-bool frame_has_window(const Frame *frame, int array, int axis) {
+static bool frame_has_window(const Frame *frame, int array, int axis) {
     return frame->chain->addressing.windows && axis == cut_axis(frame->program) &&
            frame->program->arrays.items[array].axes >> axis & 1;
 }

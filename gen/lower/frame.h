@@ -40,7 +40,6 @@ Expr *frame_inside(Frame *frame, Expr *index, int level, int axis);
 Expr *frame_beside(Frame *frame, Expr *index, int axis, int width);
 // The start of the last pack along an axis.
 Expr *frame_last_pack(Frame *frame, int axis, int width);
-bool frame_has_window(const Frame *frame, int array, int axis);
 // An index of the whole grid, counted from the start of the array's window if it has one.
 Expr *frame_from_window(Frame *frame, int array, int axis, Expr *index);
 // The same across a periodic seam. An index that the window lacks goes to one that it has.

@@ -145,8 +145,8 @@ static bool fetch_planes(Input *input, Planes *planes, InputFetcher *fetch, void
                         : error_out_of_memory(error);
 }
 
-bool input_fetch(const char *path, const Geometry *geometry, Planes planes, const ItemView *item,
-                 InputFetcher *fetch, void *context, Error *error) {
+bool input_load(const char *path, const Geometry *geometry, Planes planes, const ItemView *item,
+                InputFetcher *fetch, void *context, Error *error) {
     Input input;
     bool ok = input_open(&input, path, geometry->axes, error) &&
               check_fit(&input.array.shape, geometry, item, path, error) &&
@@ -154,9 +154,4 @@ bool input_fetch(const char *path, const Geometry *geometry, Planes planes, cons
     if (ok) copy_cells(&input.array, geometry, planes, item);
     input_close(&input);
     return ok;
-}
-
-bool input_load(const char *path, const Geometry *geometry, Planes planes, const ItemView *item,
-                Error *error) {
-    return input_fetch(path, geometry, planes, item, NULL, NULL, error);
 }

@@ -21,12 +21,10 @@ bool input_shape(const char *path, unsigned axes, FileShape *shape, Error *error
 // A table has rank 1 or 2. `*values`, row by row, is the caller's to free.
 bool input_table(const char *path, FileShape *shape, double **values, Error *error);
 
+typedef bool InputFetcher(void *context, int64_t offset, void *bytes, int64_t length, Error *error);
+
 // Fills the item's components, or says why the file does not fit. It needs only the geometry's axes and
 // cells. The item holds only `planes`, from its plane 0 on. A mask is true where the file is not zero.
+// Unless `fetch` is NULL, the planes of a .npy come through it, if they lie together in the file.
 bool input_load(const char *path, const Geometry *geometry, Planes planes, const ItemView *item,
-                Error *error);
-
-// The same, but the planes of a .npy come through `fetch`, if they lie together in the file.
-typedef bool InputFetcher(void *context, int64_t offset, void *bytes, int64_t length, Error *error);
-bool input_fetch(const char *path, const Geometry *geometry, Planes planes, const ItemView *item,
-                 InputFetcher *fetch, void *context, Error *error);
+                InputFetcher *fetch, void *context, Error *error);

@@ -35,8 +35,8 @@ static bool fetch(void *context, int64_t offset, void *bytes, int64_t length, Er
 bool slabs_load(Simulation *simulation, int array, const char *path, const Geometry *geometry,
                 const ItemView *item, Error *error) {
     Source source = {simulation_ranks(simulation), path};
-    return input_fetch(path, geometry, slabs_planes(simulation, array, geometry), item,
-                       array_is_cut(simulation, array) ? fetch : NULL, &source, error);
+    return input_load(path, geometry, slabs_planes(simulation, array, geometry), item,
+                      array_is_cut(simulation, array) ? fetch : NULL, &source, error);
 }
 
 // ---- Data: every rank runs the format's writer, and puts its own part of that in the file

@@ -56,7 +56,8 @@ static void test_round_trip(const char *path) {
     ComponentView in[] = {{wide_back, STORAGE_F64, {1, PADDED}, 0},
                           {narrow_back, STORAGE_F32, {1, PADDED}, 0}};
     CHECK(write_item(path, &(ItemView){"a, \"b\"", 1, {2}, out}));
-    CHECK(input_load(path, &PLANE, geometry_all_planes(&PLANE), &(ItemView){"u", 1, {2}, in}, &error));
+    CHECK(input_load(path, &PLANE, geometry_all_planes(&PLANE), &(ItemView){"u", 1, {2}, in}, NULL, NULL,
+                     &error));
     CHECK(memcmp(out[0].data, in[0].data, sizeof wide) == 0);
     CHECK(memcmp(out[1].data, in[1].data, sizeof narrow) == 0);
 }
@@ -67,7 +68,8 @@ static void test_bias(void) {
         write_item("f.npy", &(ItemView){.name = "f",
                                         .components = &(ComponentView){stored, STORAGE_F32, {1, NX}, 0.25}}));
     CHECK(input_load("f.npy", &PLANE, geometry_all_planes(&PLANE),
-                     &(ItemView){.components = &(ComponentView){back, STORAGE_F32, {1, NX}, 1}}, &error));
+                     &(ItemView){.components = &(ComponentView){back, STORAGE_F32, {1, NX}, 1}}, NULL, NULL,
+                     &error));
     CHECK(back[0][0] == -0.25f && back[1][2] == -0.75f);
 }
 
