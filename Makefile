@@ -115,8 +115,10 @@ lint-python: | $(DEPS)
 lint-warnings: | $(DEPS)
 	$(MAKE) -s BUILD=$(BUILD)/werror WERROR=-Werror all unit-tests
 
+# The analyser's default of 225,000 states a function makes it ten times as slow.
+ANALYSIS = -Xclang -analyzer-config -Xclang max-nodes=15000
 $(TIDIED): tidy/%: | $(PARSERS) $(SCANNERS) $(DEPS)
-	@report=$$(clang-tidy --quiet $* -- -std=c11 -fopenmp $(PREPROCESS) 2>&1) || { echo "$$report"; false; }
+	@report=$$(clang-tidy --quiet $* -- -std=c11 -fopenmp $(PREPROCESS) $(ANALYSIS) 2>&1) || { echo "$$report"; false; }
 
 format:
 	@clang-format -i $(FORMATTED)

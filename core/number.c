@@ -34,8 +34,8 @@ static Number inexact(double value) {
 
 // `fallback` is the result if the ratio does not fit.
 static Number reduced(Wide numerator, Wide denominator, double fallback) {
-    if (denominator == 0) return inexact(fallback);
     Wide divisor = common_divisor(magnitude(numerator), magnitude(denominator));
+    if (denominator == 0 || divisor == 0) return inexact(fallback);
     if (denominator < 0) divisor = -divisor;
     numerator /= divisor;
     denominator /= divisor;

@@ -48,7 +48,7 @@ CASES = {
         """,
         {"f": 3},
         depths=(7, 2, 16),
-        tiles=("96", "200"),
+        tiles=("96", "136"),
         patches=("1", "4"),
     ),
     "box_and_ghosts_2d": Case(

@@ -156,6 +156,11 @@ def test_too_many_ranks(box):
     assert "3 ranks are too many" in only_error(result) and "along y, where it has 2 cells" in result.stderr
 
 
+def test_one_copy_is_refused(box):
+    result = on_ranks(box, 2, "run", box.spec(HEAT + "run { step() }"), "--copies", 1, *REF, status=2)
+    assert "--copies 1 needs a single process" in only_error(result)
+
+
 def test_a_wrong_result_is_told_once_and_still_saved(box):
     spec = box.spec(HEAT + 'run { step(); print "before"; expect maximum(T) < 0, "too warm" }')
     result = on_ranks(box, 3, "run", spec, "--out", "T=shared.npy", *REF, status=1)

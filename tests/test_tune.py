@@ -28,12 +28,12 @@ def call(box):
 
 @pytest.mark.gpu
 def test_the_winner_is_checked_and_then_used(box, call, backend):
-    report = call("tune", "--json", *backend.options, "--fuse", 3, "--budget", "2s").json
+    report = call("tune", "--json", *backend.options, "--fuse", 5, "--budget", "2s").json
     assert [schedule["of"] for schedule in report["schedules"]] == ["kernel step", "the loop over step"]
-    assert report["checked_steps"] == 4 and report["updates_per_s"] >= report["default_updates_per_s"] > 0
+    assert report["checked_steps"] == 6 and report["updates_per_s"] >= report["default_updates_per_s"] > 0
 
     result = call("run", "--json", *backend.options, "--out", "u=u.npy")
-    assert (result.json["tuned"], result.json["fuse"]) == (True, 3) and "--untuned" in result.stderr
+    assert (result.json["tuned"], result.json["fuse"]) == (True, 5) and "--untuned" in result.stderr
     assert_same_bits(np.load(box / "u.npy"), box.fields(SPEC, "u", "--backend", "ref")[0])
     loops = call("explain", "--json", *backend.options).json["loops"]
     assert {loop["summary"] for loop in loops} == {report["schedules"][1]["summary"]}

@@ -213,7 +213,7 @@ bool tiling_fits(const Routes *routes, const DeviceLimits *limits) {
     return threads <= limits->group_threads && routes_shared_bytes(routes) <= limits->shared_bytes;
 }
 
-Routes tiling_choose(Arena *arena, const Chain *chain, const Target *target) {
+static Routes choose_routes(Arena *arena, const Chain *chain, const Target *target) {
     Tiler tiler = {arena,
                    chain,
                    target,
@@ -240,4 +240,15 @@ Routes tiling_choose(Arena *arena, const Chain *chain, const Target *target) {
         if (tiling_fits(&routes, &target->limits) || schedule.most_exchanged == 0 || tiler.fused)
             return routes;
     }
+}
+
+// A tile that was meant for a march may be too high for one thread a row, so the other kernels march too.
+Routes tiling_choose(Arena *arena, const Chain *chain, const Target *target) {
+    Routes routes = choose_routes(arena, chain, target);
+    if (tiling_fits(&routes, &target->limits) || target->request.shape != SHAPE_AUTO ||
+        routes.march != NO_MARCH)
+        return routes;
+    Target marching = *target;
+    marching.request.shape = SHAPE_COLUMN;
+    return choose_routes(arena, chain, &marching);
 }

@@ -37,6 +37,9 @@ bool placement_settle(Device *device, Ranks *ranks, Error *error) {
     if (!ranks_agree(ranks, device, error) || !device) return false;
     DeviceInfo *info = &device->info;
     DeviceLimits *limits = &info->limits;
+    if (limits->copies == 1)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "--copies 1 needs a single process; under MPI, take more ranks instead");
     if (!limits->is_gpu) info->memory_bytes /= ranks_standing(ranks).local_size;
     // The least of each, so that all choose the same schedules.
     double facts[] = {info->backend,
