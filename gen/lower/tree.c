@@ -115,7 +115,8 @@ Expr *tree_op(Builder *builder, Op op, Expr *a, Expr *b, Expr *c) {
     Expr expr = {.kind = EXPR_OP, .op = op, .count = op_table[op].operands, .arguments = {a, b, c}};
     bool lanes = op == OP_TO_REAL, constant = op != OP_DIV;
     double numbers[MAX_OPERANDS] = {0};
-    for (int i = 0; i < expr.count && expr.arguments[i]; i++) {
+    for (int i = 0; i < expr.count; i++) {
+        if (!expr.arguments[i]) __builtin_unreachable(); // an operation is given all its operands
         lanes |= is_lanes(expr.arguments[i]->type.form);
         constant &= expr.arguments[i]->kind == EXPR_CONSTANT && !is_real(expr.arguments[i]);
         numbers[i] = expr.arguments[i]->number;
