@@ -118,4 +118,4 @@ RUNS = [
 # fmt: on
 
 # The time from the command to the end of one step on a small grid is measured for these of STEPS.
-STARTS = ["heat3d", "d3q19", "cumulant"]
+STARTS = ["heat2d", "heat3d", "d3q19", "cumulant"]
