@@ -8,7 +8,7 @@
 // A vector this far beyond a row still lies within an array's margin.
 enum { SAFE_OVERHANG = HOST_MARGIN_BYTES / sizeof(double) - 2 * ROW_MULTIPLE };
 
-enum { FEW_STORES = 6 };
+enum { FEW_STORES = 6, FEW_STREAMS = 4, FURTHER_BYTES = 3072 };
 
 Expr *row_lanes(Frame *frame) {
     return tree_call(&frame->builder, CALL_LANES, type_of_form(FORM_COUNT), 0, NULL);
@@ -128,6 +128,14 @@ static void declare_starts(Row *row, const Stage *stage) {
     VEC_EACH (store, stage->kernel->stores) row_start(row, store->into);
 }
 
+// With few arrays coming from memory, each must be asked for further ahead to keep enough lines on their way.
+static Expr *further_ahead(Row *row, const Stage *stage, int array) {
+    Builder *b = &row->frame->builder;
+    if (!row->streaming || stage->cost.footprints.count > FEW_STREAMS) return tree_count(b, 0);
+    int elements = FURTHER_BYTES / storage_bytes(row->frame->program->arrays.items[array].storage);
+    return tree_op(b, OP_SELECT, row->streaming, tree_count(b, elements), tree_count(b, 0));
+}
+
 // Of each array, only the read that is furthest ahead misses the cache.
 static void prefetch(Row *row, const Stage *stage, Expr *x) {
     Builder *b = &row->frame->builder;
@@ -142,9 +150,11 @@ static void prefetch(Row *row, const Stage *stage, Expr *x) {
         int stream = stage->stream_of[footprint->array];
         if (!is_in_memory(row, stream)) continue;
         int array = row->frame->chain->streams.items[stream].array;
-        tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), frame_array(row->frame, array),
-                             tree_add(b, start_at(row, array, first->at),
-                                      frame_from_window(row->frame, array, 0, x))));
+        tree_do(
+            b, TREE_CALL(
+                   b, CALL_PREFETCH, type_of_form(FORM_VOID), frame_array(row->frame, array),
+                   tree_add(b, tree_add(b, start_at(row, array, first->at), further_ahead(row, stage, array)),
+                            frame_from_window(row->frame, array, 0, x))));
     }
 }
 

@@ -12,6 +12,7 @@ enum { FIRST_CACHE_BYTES = 32 << 10, LEAST_TILES_TO_SHARE = 4 };
 
 // Starting on a piece of a row costs about as much as the traffic of this many bytes.
 enum { BYTES_PER_CUT = 768 };
+enum { SMALL_CACHE_BYTES = 1 << 20, MANY_CORES = 32 };
 
 // For one buffer, the least skew of a later stage that reads it or writes it.
 typedef struct {
@@ -155,6 +156,29 @@ static double near_bytes(const DeviceLimits *limits) {
            (double)least(6 * limits->cache_bytes, most(limits->cache_share_bytes, limits->cache_bytes));
 }
 
+// Two threads may share a core's cache, and in 2-D leaving room for that costs little. If it is small,
+// though, tiles become so narrow that the last cache serves better.
+static double first_choice_of_cache(const Planner *planner) {
+    const DeviceLimits *limits = &planner->target->limits;
+    double own = (double)limits->cache_bytes;
+    if (planner->program->grid.dims != 2) return 0.75 * own;
+    return limits->cache_bytes > SMALL_CACHE_BYTES
+               ? 0.4 * own
+               : fmax(0.4 * own, fmin(3 * own, 0.5 * (double)limits->cache_share_bytes));
+}
+
+// Until many cores share the memory, such kernels keep them busy whatever the traffic.
+static bool is_bound_by_arithmetic(const Planner *planner) {
+    double instructions = 0, bytes = 0;
+    for (const KernelCost *cost = planner->costs; cost < planner->costs + planner->loop->launches.count;
+         cost++) {
+        instructions += cost->instructions;
+        bytes += cost->bytes_read + cost->bytes_written;
+    }
+    return planner->program->grid.dims > 1 && planner->target->limits.compute_units <= MANY_CORES &&
+           instructions > 2.5 * bytes;
+}
+
 const char *wavefront_plan(Arena *arena, const Program *program, const Loop *loop, const Target *target,
                            int steps, FusedPass *pass) {
     // A fused pass reads and writes back both buffers, where one step streams past the cache.
@@ -169,12 +193,12 @@ const char *wavefront_plan(Arena *arena, const Program *program, const Loop *loo
                                                program->kernels.items[loop->launches.items[0]].level, axis),
                                    1);
 
-    // Two threads may share a core's cache. In 2-D, leaving room for that costs little.
-    double cache = (program->grid.dims == 2 ? 0.4 : 0.75) * (double)target->limits.cache_bytes, traffic = 0;
+    double cache = first_choice_of_cache(&planner), traffic = 0;
     double cells = (double)planner.cells[0] * (double)planner.cells[1] * (double)planner.cells[2];
     if (steps == 0 && program->grid.dims > 1 &&
         cells * resident_bytes(&planner) < near_bytes(&target->limits))
         return "the grid stays in the caches as it is";
+    if (steps == 0 && is_bound_by_arithmetic(&planner)) return "its arithmetic takes longer than its traffic";
     int chosen = best_depth(&planner, cache, pass, &traffic);
     if (traffic > break_even) {
         cache = 0.5 * (double)most(target->limits.cache_share_bytes, target->limits.cache_bytes);
