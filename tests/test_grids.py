@@ -66,23 +66,34 @@ def name(value):
     return "x".join(map(str, value)) if isinstance(value, tuple) else value or "walls"
 
 
+ODD_GRIDS = [((1,), "X"), ((1031,), ""), ((1, 37), "XY"), ((67, 1), ""), ((263, 71), "XY")]
+ODD_GRIDS += [((1, 1, 1), ""), ((3, 1, 41), "XYZ"), ((131, 19, 13), "")]
+# PoCL takes long to compile each.
+ON_GPUS_ONLY = [((1,), ""), ((1031,), "X"), ((1, 1), ""), ((1, 1), "XY"), ((1, 37), ""), ((67, 1), "XY")]
+ON_GPUS_ONLY += [
+    ((263, 71), ""),
+    ((37, 23), "Y"),
+    ((1, 1, 1), "XYZ"),
+    ((3, 1, 41), ""),
+    ((131, 19, 13), "XYZ"),
+]
+ON_GPUS_ONLY += [((37, 11, 1), "XZ")]
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.function is test_odd_sizes:
+        grids = ODD_GRIDS + ON_GPUS_ONLY * metafunc.config.option.gpu
+        metafunc.parametrize(("grid", "periodic"), grids, ids=name)
+
+
 @pytest.mark.gpu
-@pytest.mark.parametrize(
-    ("grid", "periodic"),
-    [(grid, periodic) for grid in [(1,), (1031,)] for periodic in ("", "X")]
-    + [(grid, periodic) for grid in [(1, 1), (1, 37), (67, 1), (263, 71)] for periodic in ("", "XY")]
-    + [(grid, periodic) for grid in [(1, 1, 1), (3, 1, 41), (131, 19, 13)] for periodic in ("", "XYZ")]
-    + [((37, 23), "Y"), ((37, 11, 1), "XZ")],
-    ids=name,
-)
 def test_odd_sizes(box, grid, periodic):
     check(box, grid, periodic)
 
 
+# The small tile makes more groups than one CUDA launch may have.
 @pytest.mark.gpu
-@pytest.mark.parametrize(
-    "tile", ["auto", "4x1"]
-)  # the second makes more groups than one CUDA launch may have
+@pytest.mark.parametrize("tile", ["auto", "4x1"])
 @pytest.mark.parametrize("grid", [(1, 70001), (1, 1, 70001), (1, 70001, 1)], ids=name)
 @pytest.mark.large
 def test_long_thin_grids_pass_the_launch_limits(box, backend, grid, tile):

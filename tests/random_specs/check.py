@@ -71,7 +71,7 @@ def end_repeater(backend):
     return process.returncode
 
 
-def schedule(choices, backend, turn):
+def schedule(choices, backend, turn, on_ranks):
     """On a GPU, every other turn is for `shared`, which alone fuses. On the CPU it asks for blocks."""
     options = ("--tile", choices.pick("tile", TILES))
     if backend == "omp":
@@ -80,7 +80,7 @@ def schedule(choices, backend, turn):
     else:
         options += ("--schedule", choices.pick("shape", SHAPES[:2]) if turn % 2 else "shared")
         options += ("--patch", choices.pick("patch", PATCHES)) * choices.chance("patched", 0.3)
-    if choices.chance("one copy", 0.12):
+    if choices.chance("one copy", 0.12) and not on_ranks:
         return (*options, "--copies", 1)
     if backend == "omp" or turn % 2 == 0:
         depth = choices.pick("depth", (*DEPTHS, None))
@@ -91,9 +91,10 @@ def schedule(choices, backend, turn):
 def trials(choices, setup):
     spec = generate(choices)
     found = [Trial(spec, "simplifier"), Trial(spec, "resume")]
+    on_ranks = any("mpirun" in str(word) for word in setup.launcher)
     for backend in setup.backends:
         for turn in range(choices.seed % 2, choices.seed % 2 + setup.schedules):
-            found.append(Trial(spec, backend, schedule(choices / (backend, turn), backend, turn)))
+            found.append(Trial(spec, backend, schedule(choices / (backend, turn), backend, turn, on_ranks)))
     return found
 
 
