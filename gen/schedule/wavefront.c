@@ -14,6 +14,9 @@ enum { FIRST_CACHE_BYTES = 32 << 10, LEAST_TILES_TO_SHARE = 4 };
 enum { BYTES_PER_CUT = 768 };
 enum { SMALL_CACHE_BYTES = 1 << 20, MANY_CORES = 32 };
 
+// A fused pass reads and writes back both buffers, where one step streams past the cache.
+static const double break_even = 0.4;
+
 // For one buffer, the least skew of a later stage that reads it or writes it.
 typedef struct {
     int written_at[MAX_AXES]; // the skew of the last stage that wrote it, or NEVER
@@ -27,6 +30,7 @@ typedef struct {
     const Target *target;
     KernelCost *costs; // for each of the loop's launches
     int64_t cells[MAX_AXES];
+    int least_columns; // of a tile in 2-D
 } Planner;
 
 // Along x, stages stay whole vectors apart.
@@ -107,7 +111,7 @@ static double fit_tile(const Planner *planner, double cache, FusedPass *pass) {
         return 1.0 / pass->steps;
     }
     double fitting = cache / (bytes * planes * (march == 2 ? (double)planner->cells[0] : 1));
-    int64_t least_width = across == 0 ? LEAST_CELLS_IN_CALL / 2 : 2;
+    int64_t least_width = across == 0 ? planner->least_columns : 2;
     int64_t width = (int64_t)fmin(fitting - skew[across] / 2.0, MAX_CELLS_PER_AXIS);
     int64_t tiles = ceil_div(planner->cells[across], most(width, least_width));
     tile[across] = (int)round_up(ceil_div(planner->cells[across], tiles), across == 0 ? 4 * ROW_MULTIPLE : 1);
@@ -156,15 +160,19 @@ static double near_bytes(const DeviceLimits *limits) {
            (double)least(6 * limits->cache_bytes, most(limits->cache_share_bytes, limits->cache_bytes));
 }
 
-// Two threads may share a core's cache, and in 2-D leaving room for that costs little. If it is small,
-// though, tiles become so narrow that the last cache serves better.
-static double first_choice_of_cache(const Planner *planner) {
+// The core's own cache if that saves enough, else the last one. Sets the cache and the traffic that is left.
+static int depth_in_best_cache(Planner *planner, FusedPass *pass, double *cache, double *traffic) {
     const DeviceLimits *limits = &planner->target->limits;
-    double own = (double)limits->cache_bytes;
-    if (planner->program->grid.dims != 2) return 0.75 * own;
-    return limits->cache_bytes > SMALL_CACHE_BYTES
-               ? 0.4 * own
-               : fmax(0.4 * own, fmin(3 * own, 0.5 * (double)limits->cache_share_bytes));
+    double own = (double)limits->cache_bytes, last = 0.5 * fmax((double)limits->cache_share_bytes, own);
+    bool is_flat = planner->program->grid.dims == 2, is_small = limits->cache_bytes <= SMALL_CACHE_BYTES;
+    // In 2-D, leaving room for a second thread on the core costs little. A small cache would then make narrow
+    // tiles, which lose to wide ones in the last cache.
+    planner->least_columns = is_flat && is_small ? 2 * LEAST_CELLS_IN_CALL : LEAST_CELLS_IN_CALL / 2;
+    *cache = (is_flat ? 0.4 : 0.75) * own;
+    int steps = best_depth(planner, *cache, pass, traffic);
+    if (*traffic <= (is_flat && is_small ? break_even / 2 : break_even)) return steps;
+    *cache = is_flat && is_small ? fmin(last, 3 * own) : last;
+    return best_depth(planner, *cache, pass, traffic);
 }
 
 // Until many cores share the memory, such kernels keep them busy whatever the traffic.
@@ -181,8 +189,6 @@ static bool is_bound_by_arithmetic(const Planner *planner) {
 
 const char *wavefront_plan(Arena *arena, const Program *program, const Loop *loop, const Target *target,
                            int steps, FusedPass *pass) {
-    // A fused pass reads and writes back both buffers, where one step streams past the cache.
-    static const double break_even = 0.4;
     Planner planner = {arena, program, loop, target,
                        .costs = ARENA_NEW(arena, KernelCost, loop->launches.count)};
     for (int launch = 0; launch < loop->launches.count; launch++)
@@ -193,17 +199,13 @@ const char *wavefront_plan(Arena *arena, const Program *program, const Loop *loo
                                                program->kernels.items[loop->launches.items[0]].level, axis),
                                    1);
 
-    double cache = first_choice_of_cache(&planner), traffic = 0;
     double cells = (double)planner.cells[0] * (double)planner.cells[1] * (double)planner.cells[2];
     if (steps == 0 && program->grid.dims > 1 &&
         cells * resident_bytes(&planner) < near_bytes(&target->limits))
         return "the grid stays in the caches as it is";
     if (steps == 0 && is_bound_by_arithmetic(&planner)) return "its arithmetic takes longer than its traffic";
-    int chosen = best_depth(&planner, cache, pass, &traffic);
-    if (traffic > break_even) {
-        cache = 0.5 * (double)most(target->limits.cache_share_bytes, target->limits.cache_bytes);
-        chosen = best_depth(&planner, cache, pass, &traffic);
-    }
+    double cache, traffic;
+    int chosen = depth_in_best_cache(&planner, pass, &cache, &traffic);
     if (steps == 0 && traffic > break_even)
         return "its wavefront would not stay in cache, or the threads' slabs are too thin";
     list_stages(&planner, steps ? steps : chosen, pass);
