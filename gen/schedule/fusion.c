@@ -129,10 +129,11 @@ static bool add_blocks(const Fuser *fuser, int asked, double cache_bytes, double
 static bool fuse_in_blocks(const Fuser *fuser, int steps, Fusion *fusion) {
     const DeviceLimits *limits = &fuser->target->limits;
     bool is_forced = fuser->target->request.shape == SHAPE_SHARED;
+    // Other work may take much of the last cache, and larger rings gain little.
+    double last = fmin(0.5 * (double)limits->cache_share_bytes, 4.0 * (double)limits->cache_bytes);
     return suits_blocks(fuser) &&
            (add_blocks(fuser, steps, 0.75 * (double)limits->cache_bytes, 0.6, fusion) ||
-            add_blocks(fuser, steps, 0.5 * (double)limits->cache_share_bytes, is_forced ? INFINITY : 0.75,
-                       fusion));
+            add_blocks(fuser, steps, last, is_forced ? INFINITY : 0.75, fusion));
 }
 
 static void fuse_on_host(const Fuser *fuser, int steps, Fusion *fusion) {
