@@ -34,7 +34,16 @@ def is_noted(box, maker, *options):
 
 
 def test_flushing_is_suggested_only_where_it_would_help(box):
-    execute("cc", "-shared", "-fPIC", "-D_GNU_SOURCE", ROOT / "tests/mock_cpu.c", "-o", box / "mock_cpu.so")
+    # Not `cc`, which may add sanitizers: the mock is loaded into the compiler too, which lacks their runtime.
+    execute(
+        "clang",
+        "-shared",
+        "-fPIC",
+        "-D_GNU_SOURCE",
+        ROOT / "tests/mock_cpu.c",
+        "-o",
+        box / "mock_cpu.so",
+    )
     box.spec(ENDLESS)
     real = Path("/proc/cpuinfo").read_text(encoding="utf-8")
     for maker in ("Intel", "Other"):
