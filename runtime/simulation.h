@@ -49,7 +49,7 @@ typedef struct {
     void *context;
     void (*print)(void *context, const char *line); // no final newline; NULL drops it
     void (*warn)(void *context, const char *line);  // likewise: a doubt about an input, such as an open mesh
-    void (*show)(void *context, const struct Picture *picture); // each that `write` has saved; may be NULL
+    void (*show)(void *context, struct Picture *picture); // each that `write` has saved; may be NULL
     // Called about every `progress_seconds` (0.1 if 0) with work that the device has really finished.
     void (*progress)(void *context, const Statistics *statistics);
     double progress_seconds;

@@ -30,7 +30,7 @@ static void print_line(void *context, const char *line) {
     watch_refresh(&run->watch);
 }
 
-static void show_picture(void *context, const struct Picture *picture) {
+static void show_picture(void *context, struct Picture *picture) {
     watch_take(&((Run *)context)->watch, picture);
 }
 

@@ -32,23 +32,38 @@ static int brightness(Color color) {
     return color.red + color.green + color.blue;
 }
 
-// The mean of the pixels that one of `across` by `down` stands for; of a plot the darkest, to keep its
-// curves.
-static Color shrunk_pixel(const Picture *picture, int64_t x, int64_t y, int across, int down) {
+// The pixels that half a character stands for.
+typedef struct {
+    int64_t sum[3], count;
+    Color darkest;
+} Patch;
+
+static void add_pixel(Patch *patch, Color color) {
+    patch->sum[0] += color.red;
+    patch->sum[1] += color.green;
+    patch->sum[2] += color.blue;
+    if (patch->count++ == 0 || brightness(color) < brightness(patch->darkest)) patch->darkest = color;
+}
+
+// Line `y` of `down` lines, each of `across` patches.
+static void fill_patches(Picture *picture, Patch *patches, int64_t y, int across, int down) {
     Rectangle area = picture->subject;
-    int64_t left = x * area.width / across, right = most(left + 1, (x + 1) * area.width / across);
     int64_t top = y * area.height / down, bottom = most(top + 1, (y + 1) * area.height / down);
-    int64_t sum[3] = {0}, count = (right - left) * (bottom - top);
-    Color darkest = {UINT8_MAX, UINT8_MAX, UINT8_MAX};
-    for (int64_t j = top; j < bottom; j++)
-        for (int64_t i = left; i < right; i++) {
-            Color color = *canvas_pixel(&picture->canvas, area.x + i, area.y + j);
-            sum[0] += color.red;
-            sum[1] += color.green;
-            sum[2] += color.blue;
-            if (brightness(color) < brightness(darkest)) darkest = color;
+    memset(patches, 0, across * sizeof *patches);
+    for (int64_t j = top; j < bottom; j++) {
+        const Color *row = picture_row(picture, area.y + j) + area.x;
+        for (int64_t x = 0; x < across; x++) {
+            int64_t left = x * area.width / across, right = most(left + 1, (x + 1) * area.width / across);
+            for (int64_t i = left; i < right; i++) add_pixel(&patches[x], row[i]);
         }
-    return picture->is_plot ? darkest : (Color){sum[0] / count, sum[1] / count, sum[2] / count};
+    }
+}
+
+// The mean; of a plot the darkest, to keep its curves.
+static Color patch_color(const Picture *picture, const Patch *patch) {
+    int64_t count = most(patch->count, 1);
+    return picture->is_plot ? patch->darkest
+                            : (Color){patch->sum[0] / count, patch->sum[1] / count, patch->sum[2] / count};
 }
 
 // The nearest of the levels 0, 95, 135, 175, 215 and 255 in the 256-colour cube.
@@ -69,42 +84,47 @@ static void put_caption(FILE *stream, const Picture *picture, int columns) {
     char low[LABEL_BYTES], high[LABEL_BYTES], line[512];
     ruler_label(picture->range, picture->range.low, low);
     ruler_label(picture->range, picture->range.high, high);
-    int length = snprintf(line, sizeof line, "%s from %s to %s, in %s", picture->request->items->name, low,
-                          high, picture->request->path);
+    int length = snprintf(line, sizeof line, "%s from %s to %s, in %s", picture->scene.item->name, low, high,
+                          picture->scene.request->path);
     length = (int)least(least(length, sizeof line - 1), columns);
     while ((line[length] & 0xc0) == 0x80) length--; // not within a letter
     fprintf(stream, "%.*s\033[K\n", length, line);
 }
 
-// Gives the count of lines.
-static int put_picture(FILE *stream, const Picture *picture) {
+// Gives the count of lines, or 0 if memory runs out.
+static int put_picture(FILE *stream, Picture *picture) {
     const char *claim = getenv("COLORTERM");
     bool has_all_colors = claim && (strcmp(claim, "truecolor") == 0 || strcmp(claim, "24bit") == 0);
     TerminalSize room = terminal_size();
     Rectangle area = picture->subject;
     double scale = fmin((room.columns - 1.0) / area.width, 2.0 * (room.rows - SPARE_ROWS) / area.height);
     int columns = (int)fmax(1, rint(area.width * scale)), rows = (int)fmax(1, rint(area.height * scale / 2));
+    Patch *upper = malloc(2 * sizeof *upper * columns);
+    if (!upper) return 0;
+    Patch *lower = upper + columns;
     for (int row = 0; row < rows; row++) {
+        fill_patches(picture, upper, 2 * row, columns, 2 * rows);
+        fill_patches(picture, lower, 2 * row + 1, columns, 2 * rows);
         for (int column = 0; column < columns; column++) {
-            put_color(stream, 38, shrunk_pixel(picture, column, 2 * row, columns, 2 * rows), has_all_colors);
-            put_color(stream, 48, shrunk_pixel(picture, column, 2 * row + 1, columns, 2 * rows),
-                      has_all_colors);
+            put_color(stream, 38, patch_color(picture, &upper[column]), has_all_colors);
+            put_color(stream, 48, patch_color(picture, &lower[column]), has_all_colors);
             fputs("▀", stream);
         }
         fputs("\033[0m\033[K\n", stream);
     }
+    free(upper);
     put_caption(stream, picture, room.columns - 1);
     return rows + 1;
 }
 
 // Short of memory, the older picture stays.
-void watch_take(Watch *watch, const Picture *picture) {
+void watch_take(Watch *watch, Picture *picture) {
     char *text = NULL;
     size_t length = 0;
     FILE *stream = open_memstream(&text, &length);
     if (!stream) return;
     int rows = put_picture(stream, picture);
-    if (disk_close(stream) != 0) {
+    if (disk_close(stream) != 0 || rows == 0 || picture->failed) {
         free(text);
         return;
     }

@@ -15,7 +15,7 @@ typedef struct {
 
 // Fails if the program draws no picture.
 bool watch_check(const Program *program, Error *error);
-void watch_take(Watch *watch, const struct Picture *picture);
+void watch_take(Watch *watch, struct Picture *picture);
 // Draws it if it is new or was wiped, but not too often, and only on a terminal.
 void watch_refresh(Watch *watch);
 // Leaves the last picture standing, also in a log.

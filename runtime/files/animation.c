@@ -1,5 +1,6 @@
 #include "runtime/files/animation.h"
 
+#include "core/integer.h"
 #include "runtime/files/apng.h"
 #include "runtime/files/disk.h"
 #include "runtime/files/gif.h"
@@ -36,48 +37,99 @@ static Animation *find_or_add(Animation **list, const char *path, Error *error) 
 }
 
 // A frame, and the mark that ends the file.
-typedef struct {
-    char *bytes;
-    size_t length;
-    size_t count_length; // APNG: of the chunk that counts the frames, which follows those bytes
-} Addition;
-
-static bool encode(const Animation *animation, const Canvas *canvas, double fps, Addition *addition,
-                   Error *error) {
-    size_t total = 0;
-    FILE *stream = open_memstream(&addition->bytes, &total);
-    if (!stream) return error_out_of_memory(error);
-    bool ok, is_gif = animation->format == FORMAT_GIF;
-    if (is_gif) {
-        if (animation->frames == 0) gif_write_header(stream, canvas);
-        ok = gif_write_frame(stream, canvas, fps, error);
+static bool encode(FILE *stream, const Animation *animation, Picture *picture, double fps, Error *error) {
+    if (animation->format == FORMAT_GIF) {
+        if (animation->frames == 0) gif_write_header(stream, &picture->canvas);
+        if (!gif_write_frame(stream, picture, fps, error)) return false;
         fputc(GIF_TRAILER, stream);
     } else {
-        ok = apng_write_frame(stream, canvas, animation->frames, fps, error);
+        if (!apng_write_frame(stream, picture, animation->frames, fps, error)) return false;
         apng_write_end(stream);
     }
-    addition->length = ftell(stream);
-    if (!is_gif) apng_write_count(stream, animation->frames + 1);
-    bool is_whole = disk_close(stream) == 0;
-    addition->count_length = total - addition->length;
-    return ok && (is_whole || error_out_of_memory(error));
+    return true;
 }
 
-// The frame goes behind the old end mark first, where readers don't look. Only then is the mark overwritten,
-// which needs no more room on the disk.
-static bool append(const Animation *animation, const Addition *addition, size_t mark, Error *error) {
+static bool write_first(Animation *animation, Picture *picture, double fps, Error *error) {
+    AtomicFile file;
+    if (!atomic_file_open(&file, animation->path, error)) return false;
+    if (!encode(file.stream, animation, picture, fps, error)) {
+        atomic_file_abandon(&file);
+        return false;
+    }
+    animation->bytes = ftello(file.stream);
+    return atomic_file_commit(&file, error);
+}
+
+// ---- Later frames go behind the old end mark first, where readers don't look. Only then is the mark
+// overwritten, which needs no more room on the disk.
+
+typedef struct {
+    int descriptor;
+    int64_t mark_at, old_end, at;
+    char over_mark[APNG_END_BYTES];
+    int reason; // the errno of the first fault
+} Appending;
+
+static void put_at(Appending *appending, const char *bytes, size_t length, int64_t offset) {
+    if (!appending->reason && !disk_write_at(appending->descriptor, bytes, length, offset))
+        appending->reason = errno;
+}
+
+static ssize_t take_bytes(void *context, const char *bytes, size_t length) {
+    Appending *appending = context;
+    int64_t early = least(most(appending->old_end - appending->at, 0), (int64_t)length);
+    if (early) memcpy(appending->over_mark + (appending->at - appending->mark_at), bytes, early);
+    put_at(appending, bytes + early, length - early, appending->at + early);
+    appending->at += (int64_t)length;
+    return (ssize_t)length;
+}
+
+static int seek(void *context, off64_t *offset, int whence) {
+    Appending *appending = context;
+    *offset = appending->at = *offset + (whence == SEEK_CUR ? appending->at : 0);
+    return 0;
+}
+
+static bool encode_behind(Appending *appending, const Animation *animation, Picture *picture, double fps,
+                          Error *error) {
+    FILE *stream = fopencookie(appending, "w", (cookie_io_functions_t){.write = take_bytes, .seek = seek});
+    if (!stream) return error_out_of_memory(error);
+    bool ok = encode(stream, animation, picture, fps, error);
+    fclose(stream);
+    return ok && (!appending->reason || disk_write_failed(animation->path, appending->reason, error));
+}
+
+static void reveal(Appending *appending, const Animation *animation) {
+    put_at(appending, appending->over_mark, appending->old_end - appending->mark_at, appending->mark_at);
+    if (animation->format == FORMAT_GIF) return;
+    char count[APNG_COUNT_BYTES + 1]; // the stream adds a zero
+    FILE *stream = fmemopen(count, sizeof count, "w");
+    if (!stream) {
+        appending->reason = errno;
+        return;
+    }
+    apng_write_count(stream, animation->frames + 1);
+    fclose(stream);
+    put_at(appending, count, APNG_COUNT_BYTES, APNG_COUNT_AT);
+}
+
+static bool append(Animation *animation, Picture *picture, double fps, Error *error) {
     int descriptor = open(animation->path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) return disk_write_failed(animation->path, errno, error);
-    const char *bytes = addition->bytes;
-    bool ok = disk_write_at(descriptor, bytes + mark, addition->length - mark, animation->bytes);
-    int reason = ok ? 0 : errno;
-    if (!ok && ftruncate(descriptor, animation->bytes) != 0 && errno != EINVAL) reason = errno;
-    if (ok && !(disk_write_at(descriptor, bytes, mark, animation->bytes - (int64_t)mark) &&
-                disk_write_at(descriptor, bytes + addition->length, addition->count_length, APNG_COUNT_AT)))
-        reason = errno;
-    if (close(descriptor) != 0 && !reason) reason = errno;
-    return !reason || disk_write_failed(animation->path, reason, error);
+    int64_t mark_at = animation->bytes - (animation->format == FORMAT_GIF ? 1 : APNG_END_BYTES);
+    Appending appending = {descriptor, mark_at, animation->bytes, .at = mark_at};
+    bool ok = encode_behind(&appending, animation, picture, fps, error);
+    if (ok) reveal(&appending, animation);
+    if (!ok && ftruncate(descriptor, animation->bytes) != 0 && errno != EINVAL)
+        disk_write_failed(animation->path, errno, error);
+    if (close(descriptor) != 0 && !appending.reason) appending.reason = errno;
+    if (!ok) return false;
+    if (appending.reason) return disk_write_failed(animation->path, appending.reason, error);
+    animation->bytes = appending.at;
+    return true;
 }
+
+// ---- The list
 
 static bool check_frame(const Animation *animation, const Canvas *canvas, double fps, Error *error) {
     const char *path = animation->path;
@@ -97,22 +149,16 @@ static bool check_frame(const Animation *animation, const Canvas *canvas, double
     return true;
 }
 
-bool animation_add_frame(Animation **list, const char *path, const Canvas *canvas, const double *fps,
+bool animation_add_frame(Animation **list, const char *path, Picture *picture, const double *fps,
                          Error *error) {
     Animation *animation = find_or_add(list, path, error);
+    const Canvas *canvas = &picture->canvas;
     double rate = fps ? *fps : usual_fps;
     if (!animation || !check_frame(animation, canvas, rate, error)) return false;
-    size_t mark = animation->frames == 0 ? 0 : animation->format == FORMAT_GIF ? 1 : APNG_END_BYTES;
-    Addition addition = {0};
-    bool ok = encode(animation, canvas, rate, &addition, error) &&
-              (mark ? append(animation, &addition, mark, error)
-                    : disk_write_file(path, addition.bytes, addition.length, error));
-    free(addition.bytes);
-    if (!ok) return false;
+    if (!(animation->frames ? append : write_first)(animation, picture, rate, error)) return false;
     animation->frames++;
     animation->width = canvas->width;
     animation->height = canvas->height;
-    animation->bytes += (int64_t)(addition.length - mark);
     return true;
 }
 

@@ -3,7 +3,7 @@
 
 #include "runtime/files/format.h"
 #include "runtime/files/growing.h"
-#include "runtime/pictures/canvas.h"
+#include "runtime/pictures/picture.h"
 
 #include <stddef.h>
 
@@ -13,7 +13,7 @@ enum { ANIMATION_FORMATS = FORMAT_GIF | FORMAT_APNG };
 typedef struct Animation Animation;
 
 // The first frame for a path starts the file afresh. `fps` is NULL for the usual rate.
-bool animation_add_frame(Animation **list, const char *path, const Canvas *canvas, const double *fps,
+bool animation_add_frame(Animation **list, const char *path, Picture *picture, const double *fps,
                          Error *error);
 void animation_free_all(Animation *list);
 

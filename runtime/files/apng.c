@@ -1,36 +1,44 @@
-// libpng knows only still pictures, so each frame is made as one and its pixel data is wrapped anew.
+// libpng knows only still pictures, so it makes each frame's pixel data and the chunks are made here.
 #include "runtime/files/apng.h"
 
 #include "core/arena.h"
-#include "runtime/files/disk.h"
 #include "runtime/files/png.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
 
-enum { NAME_BYTES = 4, CHUNK_HEAD = 8, CHUNK_FRAME = 12, TICKS_PER_SECOND = 600 };
+enum { NAME_BYTES = 4, CHUNK_FRAME = 12, TICKS_PER_SECOND = 600 };
 
-// Its data is some whole numbers, then some bytes.
-static void put_chunk(FILE *stream, const char *name, const uint32_t *numbers, int count, const void *bytes,
-                      size_t length) {
-    uint32_t size = htonl(count * sizeof *numbers + length);
-    fwrite(&size, sizeof size, 1, stream);
+static void put_number(FILE *stream, uint32_t number) {
+    uint32_t stored = htonl(number);
+    fwrite(&stored, sizeof stored, 1, stream);
+}
+
+// A chunk's data is some whole numbers, then `length` bytes. Gives the checksum of what comes before those.
+static uint32_t begin_chunk(FILE *stream, const char *name, const uint32_t *numbers, int count,
+                            size_t length) {
+    put_number(stream, count * sizeof *numbers + length);
     fwrite(name, 1, NAME_BYTES, stream);
     uLong check = crc32(0, (const Bytef *)name, NAME_BYTES);
     for (int i = 0; i < count; i++) {
-        uint32_t number = htonl(numbers[i]);
-        fwrite(&number, sizeof number, 1, stream);
-        check = crc32(check, (const Bytef *)&number, sizeof number);
+        uint32_t stored = htonl(numbers[i]);
+        put_number(stream, numbers[i]);
+        check = crc32(check, (const Bytef *)&stored, sizeof stored);
     }
+    return check;
+}
+
+static void put_chunk(FILE *stream, const char *name, const uint32_t *numbers, int count, const void *bytes,
+                      size_t length) {
+    uint32_t check = begin_chunk(stream, name, numbers, count, length);
     if (length) {
         fwrite(bytes, 1, length, stream);
         check = crc32(check, bytes, length);
     }
-    uint32_t stored = htonl(check);
-    fwrite(&stored, sizeof stored, 1, stream);
+    put_number(stream, check);
 }
 
 void apng_write_count(FILE *stream, int frames) {
@@ -42,42 +50,39 @@ void apng_write_end(FILE *stream) {
     put_chunk(stream, "IEND", NULL, 0, NULL, 0);
 }
 
-// Joins a PNG's pixel data in place, after its header, and gives its length.
-static size_t gather_pixels(char *png, size_t length) {
-    size_t gathered = 0;
-    for (size_t at = APNG_COUNT_AT, size; at < length; at += size + CHUNK_FRAME) {
-        uint32_t stored;
-        memcpy(&stored, png + at, sizeof stored);
-        size = ntohl(stored);
-        if (memcmp(png + at + sizeof stored, "IDAT", NAME_BYTES) != 0) continue;
-        memmove(png + APNG_COUNT_AT + gathered, png + at + CHUNK_HEAD, size);
-        gathered += size;
-    }
-    return gathered;
+static void put_header(FILE *stream, const Canvas *canvas) {
+    static const uint8_t eight_bit_rgb[] = {8, 2, 0, 0, 0};
+    fputs("\x89PNG\r\n\x1a\n", stream);
+    put_chunk(stream, "IHDR", (uint32_t[]){canvas->width, canvas->height}, 2, eight_bit_rgb,
+              sizeof eight_bit_rgb);
+    apng_write_count(stream, 1);
 }
 
-static void wrap_frame(FILE *stream, const Canvas *canvas, uint32_t frame, double fps, char *png,
-                       size_t length) {
+static void put_control(FILE *stream, const Canvas *canvas, uint32_t frame, double fps) {
     static const uint8_t replaces_all[2] = {0, 0};
-    if (frame == 0) {
-        fwrite(png, 1, APNG_COUNT_AT, stream);
-        apng_write_count(stream, 1);
-    }
-    uint32_t delay = (uint32_t)lrint(TICKS_PER_SECOND / fps) << 16 | TICKS_PER_SECOND, sequence = 2 * frame;
-    uint32_t control[] = {frame ? sequence - 1 : 0, canvas->width, canvas->height, 0, 0, delay};
+    uint32_t delay = (uint32_t)lrint(TICKS_PER_SECOND / fps) << 16 | TICKS_PER_SECOND;
+    uint32_t control[] = {frame ? 2 * frame - 1 : 0, canvas->width, canvas->height, 0, 0, delay};
     put_chunk(stream, "fcTL", control, COUNT_OF(control), replaces_all, sizeof replaces_all);
-    put_chunk(stream, frame ? "fdAT" : "IDAT", &sequence, frame ? 1 : 0, png + APNG_COUNT_AT,
-              gather_pixels(png, length));
 }
 
-bool apng_write_frame(FILE *stream, const Canvas *canvas, int frame, double fps, Error *error) {
-    char *png = NULL;
-    size_t length = 0;
-    FILE *still = open_memstream(&png, &length);
-    if (!still) return error_out_of_memory(error);
-    bool ok = png_file_write(still, canvas, error), is_whole = disk_close(still) == 0;
-    ok = ok && (is_whole || error_out_of_memory(error));
-    if (ok) wrap_frame(stream, canvas, frame, fps, png, length);
-    free(png);
-    return ok;
+// The chunk's length is known only once it has been written.
+static bool put_pixels(FILE *stream, Picture *picture, uint32_t frame, Error *error) {
+    uint32_t sequence = 2 * frame;
+    int numbers = frame ? 1 : 0;
+    PixelData data = {numbers * sizeof sequence,
+                      begin_chunk(stream, frame ? "fdAT" : "IDAT", &sequence, numbers, 0)};
+    if (!png_write_pixel_data(stream, picture, &data, error)) return false;
+    put_number(stream, data.checksum);
+    off_t chunk = (off_t)data.length + CHUNK_FRAME;
+    bool went_back = fseeko(stream, -chunk, SEEK_CUR) == 0;
+    if (went_back) put_number(stream, data.length);
+    return (went_back && fseeko(stream, chunk - (off_t)sizeof data.length, SEEK_CUR) == 0) ||
+           ferror(stream) ||
+           error_set(error, STATUS_SYSTEM, "an .apng must be a regular file: %s", strerror(errno));
+}
+
+bool apng_write_frame(FILE *stream, Picture *picture, int frame, double fps, Error *error) {
+    if (frame == 0) put_header(stream, &picture->canvas);
+    put_control(stream, &picture->canvas, frame, fps);
+    return put_pixels(stream, picture, frame, error);
 }

@@ -89,12 +89,15 @@ static int extend(Encoder *encoder, int code, int index) {
     return index;
 }
 
-static void write_pixels(Encoder *encoder, const Canvas *canvas, const Palette *palette) {
+static void write_pixels(Encoder *encoder, Picture *picture, const Palette *palette) {
     fputc(INDEX_BITS, encoder->stream);
     start_afresh(encoder);
-    int code = palette_index(palette, canvas->pixels[0]);
-    for (int64_t i = 1; i < (int64_t)canvas->width * canvas->height; i++)
-        code = extend(encoder, code, palette_index(palette, canvas->pixels[i]));
+    int code = palette_index(palette, *picture_row(picture, 0));
+    for (int y = 0; y < picture->canvas.height; y++) {
+        const Color *row = picture_row(picture, y);
+        for (int x = y == 0; x < picture->canvas.width; x++)
+            code = extend(encoder, code, palette_index(palette, row[x]));
+    }
     put_code(encoder, code);
     put_bits(encoder, END, encoder->code_bits);
     put_bits(encoder, 0, -encoder->bit_count & 7);
@@ -116,16 +119,16 @@ static void describe_frame(FILE *stream, const Canvas *canvas, double fps, const
     fwrite(palette->colors, sizeof *palette->colors, PALETTE_COLORS, stream);
 }
 
-bool gif_write_frame(FILE *stream, const Canvas *canvas, double fps, Error *error) {
-    Palette *palette = palette_for(canvas);
+bool gif_write_frame(FILE *stream, Picture *picture, double fps, Error *error) {
+    Palette *palette = palette_for(picture);
     Encoder *encoder = malloc(sizeof *encoder);
     bool ok = palette && encoder;
     if (ok) {
         *encoder = (Encoder){stream, .code_bits = INDEX_BITS + 1};
-        describe_frame(stream, canvas, fps, palette);
-        write_pixels(encoder, canvas, palette);
+        describe_frame(stream, &picture->canvas, fps, palette);
+        write_pixels(encoder, picture, palette);
     }
     free(palette);
     free(encoder);
-    return ok || error_out_of_memory(error);
+    return ok ? !picture->failed : error_out_of_memory(error);
 }

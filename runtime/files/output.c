@@ -89,10 +89,10 @@ static bool check_request(const Outputs *outputs, const char *path, const WriteR
     return !fault || error_set(error, STATUS_BAD_INPUT, "cannot write %s: %s", path, fault);
 }
 
-static bool write_png(const char *path, const Canvas *canvas, Error *error) {
+static bool write_png(const char *path, Picture *picture, Error *error) {
     AtomicFile file;
     if (!atomic_file_open(&file, path, error)) return false;
-    if (png_file_write(file.stream, canvas, error)) return atomic_file_commit(&file, error);
+    if (png_file_write(file.stream, picture, error)) return atomic_file_commit(&file, error);
     atomic_file_abandon(&file);
     return false;
 }
@@ -100,15 +100,14 @@ static bool write_png(const char *path, const Canvas *canvas, Error *error) {
 static bool write_picture(Outputs *outputs, const char *path, Format format, const WriteRequest *request,
                           Error *error) {
     Picture picture;
-    bool ok = picture_draw(request, &picture, error);
+    bool ok = picture_open(request, &picture, error);
     if (!ok) error_set(error, error->status, "cannot write %s: %s", path, error->message);
     const double *fps = request->has_fps ? &request->fps : NULL;
-    ok = ok && (format == FORMAT_PNG
-                    ? write_png(path, &picture.canvas, error)
-                    : animation_add_frame(&outputs->animations, path, &picture.canvas, fps, error));
+    ok = ok && (format == FORMAT_PNG ? write_png(path, &picture, error)
+                                     : animation_add_frame(&outputs->animations, path, &picture, fps, error));
     if (ok && request->show) request->show(request->context, &picture);
     canvas_free(&picture.canvas);
-    return ok;
+    return ok && !picture.failed;
 }
 
 static bool write_data(const char *path, Format format, const WriteRequest *request, Error *error) {

@@ -19,6 +19,14 @@ typedef struct {
     void (*write_cells)(void *context, const ItemView *items, int item_count, int zeros, Storage storage);
 } JointWriting;
 
+// For a picture whose cells other processes share. It is drawn a part at a time.
+typedef struct {
+    void *context;
+    int parts;
+    // Makes the request's views hold these planes, from their plane 0 on, in place of those they held.
+    bool (*fetch)(void *context, Planes planes, Error *error);
+} PlaneSource;
+
 // Options that are not given are zero.
 typedef struct {
     const char *path;
@@ -34,8 +42,9 @@ typedef struct {
     const ItemView *hide, *lic; // on the same cells as the items; `lic` has a component for each grid axis
     int threads;                // for drawing
     void *context;
-    void (*show)(void *context, const Picture *picture); // is given any picture that is drawn; may be NULL
+    void (*show)(void *context, Picture *picture); // is given any picture that is drawn; may be NULL
     const JointWriting *joint;
+    const PlaneSource *source;
 } WriteRequest;
 
 typedef struct Outputs Outputs;

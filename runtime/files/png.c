@@ -3,6 +3,7 @@
 #include <png.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 enum { SIGNATURE_BYTES = 8, MOST_PIXELS = 1 << 28, RGBA16_BYTES = 8 };
 enum { BEST_COMPRESSION = 1032 }; // the most that deflate can shrink anything
@@ -100,30 +101,56 @@ bool png_file_parse(const unsigned char *bytes, size_t length, const char *path,
     return ok;
 }
 
+typedef struct {
+    FILE *stream;
+    PixelData *data; // NULL for the whole file
+} Sink;
+
 static void write_bytes(png_structp png, png_bytep bytes, size_t count) {
-    fwrite(bytes, 1, count, png_get_io_ptr(png));
+    enum { IDAT = 'I' << 24 | 'D' << 16 | 'A' << 8 | 'T' };
+    const Sink *sink = png_get_io_ptr(png);
+    if (sink->data) {
+        if (!(png_get_io_state(png) & PNG_IO_CHUNK_DATA) || png_get_io_chunk_type(png) != IDAT) return;
+        sink->data->length += (uint32_t)count;
+        sink->data->checksum = (uint32_t)crc32_z(sink->data->checksum, bytes, count);
+    }
+    fwrite(bytes, 1, count, sink->stream);
 }
 
-static bool write_or_catch(Codec *codec, FILE *stream, const Canvas *canvas, Error *error) {
+// Without this, libpng would take the sink for a stream.
+static void leave_unflushed(png_structp png) {
+    (void)png;
+}
+
+static bool write_or_catch(Codec *codec, Sink *sink, Picture *picture, Error *error) {
     enum { QUICK_COMPRESSION = 4 };
     png_structp png = codec->png;
+    const Canvas *canvas = &picture->canvas;
     if (setjmp(png_jmpbuf(png))) return error_set(error, STATUS_SYSTEM, "libpng failed: %s", codec->fault);
-    png_set_write_fn(png, stream, write_bytes, NULL);
+    png_set_write_fn(png, sink, write_bytes, leave_unflushed);
     png_set_compression_level(png, QUICK_COMPRESSION);
     png_set_IHDR(png, codec->info, (png_uint_32)canvas->width, (png_uint_32)canvas->height, 8,
                  PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
                  PNG_FILTER_TYPE_DEFAULT);
     png_write_info(png, codec->info);
-    for (int y = 0; y < canvas->height; y++) png_write_row(png, (png_const_bytep)canvas_pixel(canvas, 0, y));
+    for (int y = 0; y < canvas->height; y++) png_write_row(png, (png_const_bytep)picture_row(picture, y));
     png_write_end(png, NULL);
-    return true;
+    return !picture->failed;
 }
 
-bool png_file_write(FILE *stream, const Canvas *canvas, Error *error) {
+static bool write_to(Sink sink, Picture *picture, Error *error) {
     Codec codec = {0};
     codec.png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &codec, on_fault, on_warning);
     codec.info = png_create_info_struct(codec.png);
-    bool ok = codec.info ? write_or_catch(&codec, stream, canvas, error) : error_out_of_memory(error);
+    bool ok = codec.info ? write_or_catch(&codec, &sink, picture, error) : error_out_of_memory(error);
     png_destroy_write_struct(&codec.png, &codec.info);
     return ok;
+}
+
+bool png_file_write(FILE *stream, Picture *picture, Error *error) {
+    return write_to((Sink){stream, NULL}, picture, error);
+}
+
+bool png_write_pixel_data(FILE *stream, Picture *picture, PixelData *data, Error *error) {
+    return write_to((Sink){stream, data}, picture, error);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/files/file_array.h"
-#include "runtime/pictures/canvas.h"
+#include "runtime/pictures/picture.h"
 
 #include <stdio.h>
 
@@ -10,4 +10,11 @@
 bool png_file_parse(const unsigned char *bytes, size_t length, const char *path, FileArray *array,
                     Error *error);
 // Faults of the stream are left in it.
-bool png_file_write(FILE *stream, const Canvas *canvas, Error *error);
+bool png_file_write(FILE *stream, Picture *picture, Error *error);
+
+typedef struct {
+    uint32_t length, checksum; // a CRC-32
+} PixelData;
+
+// Only what that file's IDAT chunks would hold. It adds to the length, and goes on from the checksum.
+bool png_write_pixel_data(FILE *stream, Picture *picture, PixelData *data, Error *error);

@@ -23,7 +23,7 @@ typedef struct {
     float cells_per_pixel;
     // Unit vectors, zero where there is no flow to show. A rim of copies spares the interpolation any tests.
     Vector *directions;
-    int row_length;
+    int first_row, row_length;                   // they are those of the rows that the scene holds
     float noise[NOISE_SIDE + 1][NOISE_SIDE + 1]; // of variance 1
     float weights[STEPS];
 } Flow;
@@ -45,11 +45,11 @@ static int nearest_inside(int index, int count) {
     return index < 0 ? 0 : index < count ? index : count - 1;
 }
 
-static void fill_directions(Flow *flow, const Scene *scene) {
-    for (int row = -1; row <= scene->rows; row++)
+static void fill_directions(Flow *flow, const Scene *scene, int rows) {
+    for (int row = -1; row <= rows; row++)
         for (int column = -1; column <= scene->columns; column++)
             flow->directions[(row + 1) * flow->row_length + column + 1] = direction_of_cell(
-                scene, nearest_inside(column, scene->columns), nearest_inside(row, scene->rows));
+                scene, nearest_inside(column, scene->columns), flow->first_row + nearest_inside(row, rows));
 }
 
 static void fill_noise(Flow *flow) {
@@ -84,7 +84,8 @@ static float bilinear(float a, float b, float c, float d, float s, float t) {
 static inline Vector direction_at(const Flow *flow, Vector at) {
     float x = at.x * flow->cells_per_pixel + 0.5f, y = at.y * flow->cells_per_pixel + 0.5f;
     int column = (int)x, row = (int)y;
-    const Vector *low = &flow->directions[row * flow->row_length + column], *high = low + flow->row_length;
+    const Vector *low = &flow->directions[(row - flow->first_row) * flow->row_length + column],
+                 *high = low + flow->row_length;
     float s = x - (float)column, t = y - (float)row;
     return (Vector){bilinear(low[0].x, low[1].x, high[0].x, high[1].x, s, t),
                     bilinear(low[0].y, low[1].y, high[0].y, high[1].y, s, t)};
@@ -135,9 +136,17 @@ static void shade_row(const Flow *flow, const Scene *scene, Color *pixels, int y
     }
 }
 
+// With some to spare for interpolation, and for the rounding of positions in a tall picture.
+int lic_reach(int scale) {
+    return STEPS / scale + 4;
+}
+
 bool lic_draw(const Scene *scene, Canvas *canvas, Rectangle area, Error *error) {
+    Planes rows = scene->slowest == scene->up ? scene->held : (Planes){0, scene->rows};
+    int foot = area.y + area.height, low = MAX(foot - canvas->bottom, 0),
+        high = MIN(foot - canvas->top, area.height);
     Flow *flow = malloc(sizeof *flow);
-    Vector *directions = calloc((size_t)(scene->columns + 2) * (size_t)(scene->rows + 2), sizeof *directions);
+    Vector *directions = calloc((size_t)(scene->columns + 2) * (size_t)(rows.count + 2), sizeof *directions);
     bool ok = flow && directions;
     if (ok) {
         flow->width = area.width;
@@ -145,12 +154,13 @@ bool lic_draw(const Scene *scene, Canvas *canvas, Rectangle area, Error *error) 
         flow->cells_per_pixel = (float)scene->columns / (float)area.width;
         flow->directions = directions;
         flow->row_length = scene->columns + 2;
-        fill_directions(flow, scene);
+        flow->first_row = (int)rows.first;
+        fill_directions(flow, scene, (int)rows.count);
         fill_noise(flow);
         fill_weights(flow);
 #pragma omp parallel for schedule(static) num_threads(MAX(scene->request->threads, 1))
-        for (int y = 0; y < area.height; y++)
-            shade_row(flow, scene, canvas_pixel(canvas, area.x, area.y + area.height - 1 - y), y);
+        for (int y = low; y < high; y++)
+            shade_row(flow, scene, canvas_pixel(canvas, area.x, foot - 1 - y), y);
     }
     free(directions);
     free(flow);

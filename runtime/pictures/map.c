@@ -1,5 +1,6 @@
 // A plane of cells: through a colour map, with a heading and a colour bar, or as bare red, green and blue.
-#include "runtime/pictures/scene.h"
+#include "core/integer.h"
+#include "runtime/pictures/picture.h"
 
 #include <math.h>
 
@@ -35,15 +36,17 @@ static Color cell_color(const Scene *scene, Range range, int column, int row) {
     return (Color){channel(share[0]), channel(share[1]), channel(share[2])};
 }
 
-static bool draw_cells(const Scene *scene, Picture *picture, Rectangle area, Range range, Error *error) {
-    Canvas *canvas = &picture->canvas;
-    picture->subject = area;
-    picture->range = range;
-    int scale = area.width / scene->columns;
-    for (int row = 0; row < scene->rows; row++)
+static bool draw_cells(Scene *scene, Canvas *canvas, Rectangle area, Range range, Error *error) {
+    int scale = area.width / scene->columns, foot = area.y + area.height;
+    int low = (int)most(foot - canvas->bottom, 0) / scale;
+    int high = (int)ceil_div(most(least(foot - canvas->top, area.height), 0), scale);
+    if (low >= high) return true;
+    int reach = scene->request->lic ? lic_reach(scale) : 0;
+    if (!scene_hold(scene, (int)most(low - reach, 0), (int)least(high + reach, scene->rows), error))
+        return false;
+    for (int row = low; row < high; row++)
         for (int column = 0; column < scene->columns; column++) {
-            Rectangle cell = {area.x + column * scale, area.y + area.height - (row + 1) * scale, scale,
-                              scale};
+            Rectangle cell = {area.x + column * scale, foot - (row + 1) * scale, scale, scale};
             canvas_fill(canvas, cell, cell_color(scene, range, column, row));
         }
     return !scene->request->lic || lic_draw(scene, canvas, area, error);
@@ -84,8 +87,7 @@ static void draw_color_bar(const Scene *scene, Canvas *canvas, Rectangle bar, Ra
 }
 
 // A diverging map has zero in its middle, if the values have both signs.
-static Range color_range(const Scene *scene) {
-    Range range = scene_range(scene);
+static Range color_range(const Scene *scene, Range range) {
     if (scene->request->has_range || !scene->colormap->is_diverging || range.low >= 0 || range.high <= 0)
         return range;
     double reach = fmax(-range.low, range.high);
@@ -97,29 +99,52 @@ static int64_t even(int64_t pixels) {
     return pixels + pixels % 2;
 }
 
-static bool draw_with_bar(const Scene *scene, Picture *picture, int64_t width, int64_t height, Error *error) {
-    Canvas *canvas = &picture->canvas;
-    int size = 1 + (int)fmin((double)width / 1400, (double)height / 200);
-    int64_t inner_width = width > LEAST_WIDTH ? width : LEAST_WIDTH;
-    if (!canvas_create(canvas, even(inner_width + 2 * MARGIN * (int64_t)size),
-                       even(height + (HEADING_HEIGHT + FOOT_HEIGHT) * (int64_t)size), error))
-        return false;
-    Rectangle area = {MARGIN * size + (int)(inner_width - width) / 2, HEADING_HEIGHT * size, (int)width,
-                      (int)height};
-    Rectangle bar = {MARGIN * size, area.y + area.height + BAR_GAP * size, (int)inner_width,
-                     BAR_HEIGHT * size};
-    Range range = color_range(scene);
-    scene_draw_heading(scene, canvas, bar.x, bar.x + bar.width - size, area.y - HEADING_GAP * size, size);
-    draw_color_bar(scene, canvas, bar, range, size);
-    return draw_cells(scene, picture, area, range, error);
+static int text_size(int64_t width, int64_t height) {
+    return 1 + (int)fmin((double)width / 1400, (double)height / 200);
 }
 
-bool map_draw(const Scene *scene, Picture *picture, Error *error) {
+static bool has_bar(const Scene *scene) {
+    return item_component_count(scene->item) == 1;
+}
+
+static bool lay_out_with_bar(Picture *picture, int64_t width, int64_t height, Error *error) {
+    Scene *scene = &picture->scene;
+    int size = text_size(width, height);
+    int64_t inner_width = most(width, LEAST_WIDTH);
+    if (!canvas_create(&picture->canvas, even(inner_width + 2 * MARGIN * (int64_t)size),
+                       even(height + (HEADING_HEIGHT + FOOT_HEIGHT) * (int64_t)size), scene_parts(scene),
+                       error) ||
+        !scene_range(scene, &picture->range, error))
+        return false;
+    picture->subject = (Rectangle){MARGIN * size + (int)(inner_width - width) / 2, HEADING_HEIGHT * size,
+                                   (int)width, (int)height};
+    picture->range = color_range(scene, picture->range);
+    return true;
+}
+
+bool map_lay_out(Picture *picture, Error *error) {
+    Scene *scene = &picture->scene;
     int longer = scene->columns > scene->rows ? scene->columns : scene->rows;
     int64_t scale = scene->scale ? scene->scale : longer < USUAL_SIDE ? USUAL_SIDE / longer : 1;
     int64_t width = scene->columns * scale, height = scene->rows * scale;
-    if (item_component_count(scene->item) == 1) return draw_with_bar(scene, picture, width, height, error);
-    Range range = scene->request->has_range ? scene_range(scene) : (Range){0, 1};
-    return canvas_create(&picture->canvas, width, height, error) &&
-           draw_cells(scene, picture, (Rectangle){0, 0, (int)width, (int)height}, range, error);
+    if (has_bar(scene)) return lay_out_with_bar(picture, width, height, error);
+    picture->subject = (Rectangle){0, 0, (int)width, (int)height};
+    picture->range = (Range){0, 1};
+    return canvas_create(&picture->canvas, width, height, scene_parts(scene), error) &&
+           (!scene->request->has_range || scene_range(scene, &picture->range, error));
+}
+
+static void draw_labels(Picture *picture) {
+    Rectangle area = picture->subject;
+    int size = text_size(area.width, area.height);
+    Rectangle bar = {MARGIN * size, area.y + area.height + BAR_GAP * size, (int)most(area.width, LEAST_WIDTH),
+                     BAR_HEIGHT * size};
+    scene_draw_heading(&picture->scene, &picture->canvas, bar.x, bar.x + bar.width - size,
+                       area.y - HEADING_GAP * size, size);
+    draw_color_bar(&picture->scene, &picture->canvas, bar, picture->range, size);
+}
+
+bool map_draw(Picture *picture, Error *error) {
+    if (has_bar(&picture->scene)) draw_labels(picture);
+    return draw_cells(&picture->scene, &picture->canvas, picture->subject, picture->range, error);
 }

@@ -52,16 +52,20 @@ static Group split(Group *group) {
     return group_of(bins + below, count - below);
 }
 
-// Moves the shades that occur to the front, and counts them.
-static int fill_bins(const Canvas *canvas, Bin *bins) {
-    for (int64_t i = 0; i < (int64_t)canvas->width * canvas->height; i++) {
-        Color color = canvas->pixels[i];
-        Bin *bin = &bins[shade_of(color)];
+static void add_row(Bin *bins, const Color *row, int width) {
+    for (const Color *color = row; color < row + width; color++) {
+        Bin *bin = &bins[shade_of(*color)];
         bin->pixels++;
-        bin->sum[0] += color.red;
-        bin->sum[1] += color.green;
-        bin->sum[2] += color.blue;
+        bin->sum[0] += color->red;
+        bin->sum[1] += color->green;
+        bin->sum[2] += color->blue;
     }
+}
+
+// Moves the shades that occur to the front, and counts them.
+static int fill_bins(Picture *picture, Bin *bins) {
+    for (int y = 0; y < picture->canvas.height; y++)
+        add_row(bins, picture_row(picture, y), picture->canvas.width);
     int count = 0;
     for (int shade = 0; shade < SHADES; shade++) {
         if (bins[shade].pixels == 0) continue;
@@ -89,10 +93,10 @@ static void choose_colors(Palette *palette, Bin *bins, int bin_count) {
     }
 }
 
-Palette *palette_for(const Canvas *canvas) {
+Palette *palette_for(Picture *picture) {
     Bin *bins = calloc(SHADES, sizeof *bins);
     Palette *palette = bins ? calloc(1, sizeof *palette) : NULL;
-    if (palette) choose_colors(palette, bins, fill_bins(canvas, bins));
+    if (palette) choose_colors(palette, bins, fill_bins(picture, bins));
     free(bins);
     return palette;
 }

@@ -1,7 +1,7 @@
 // The 256 colours that best stand for a picture's.
 #pragma once
 
-#include "runtime/pictures/canvas.h"
+#include "runtime/pictures/picture.h"
 
 enum { PALETTE_COLORS = 256, SHADE_BITS = 6, SHADES = 1 << 3 * SHADE_BITS };
 
@@ -12,7 +12,7 @@ typedef struct {
 } Palette;
 
 // For the caller to free. NULL if out of memory.
-Palette *palette_for(const Canvas *canvas);
+Palette *palette_for(Picture *picture);
 
 static inline int shade_of(Color color) {
     enum { DROPPED = 8 - SHADE_BITS };

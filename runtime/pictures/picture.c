@@ -1,7 +1,6 @@
 #include "runtime/pictures/picture.h"
 
 #include "core/number.h"
-#include "runtime/pictures/scene.h"
 
 #include <math.h>
 
@@ -51,18 +50,30 @@ static void choose_plane(const Geometry *geometry, Scene *scene) {
         if (geometry->axes >> axis & 1) axes[count++] = axis;
     scene->across = axes[0];
     scene->up = axes[1];
+    scene->slowest = axes[count ? count - 1 : 0];
     scene->columns = (int)geometry->cells[scene->across];
     scene->rows = count > 1 ? (int)geometry->cells[scene->up] : 1;
     scene->plane = count > 2 ? geometry->cells[2] / 2 : 0;
 }
 
-bool picture_draw(const WriteRequest *request, Picture *picture, Error *error) {
-    *picture = (Picture){request, .is_plot = geometry_axis_count(&request->geometry) == 1};
-    Scene scene = {
+bool picture_open(const WriteRequest *request, Picture *picture, Error *error) {
+    *picture = (Picture){.is_plot = geometry_axis_count(&request->geometry) == 1, .error = error};
+    Scene *scene = &picture->scene;
+    *scene = (Scene){
         .request = request, .item = request->items, .colormap = colormap_find(request->colormap, error)};
-    if (!scene.colormap || !check_items(request, error) || !check_range(request, error) ||
-        !choose_scale(request, &scene, error))
+    if (!scene->colormap || !check_items(request, error) || !check_range(request, error) ||
+        !choose_scale(request, scene, error))
         return false;
-    choose_plane(&request->geometry, &scene);
-    return picture->is_plot ? plot_draw(&scene, picture, error) : map_draw(&scene, picture, error);
+    choose_plane(&request->geometry, scene);
+    if (!request->source) scene->held = geometry_all_planes(&request->geometry);
+    return picture->is_plot ? plot_draw(picture, error) : map_lay_out(picture, error);
+}
+
+const Color *picture_row(Picture *picture, int y) {
+    Canvas *canvas = &picture->canvas;
+    if (y < canvas->top || y >= canvas->bottom) {
+        canvas_turn_to(canvas, y);
+        picture->failed = picture->failed || !map_draw(picture, picture->error);
+    }
+    return canvas_pixel(canvas, 0, y);
 }

@@ -1,5 +1,5 @@
 // A line of cells as a plot with axes, one curve for each component.
-#include "runtime/pictures/scene.h"
+#include "runtime/pictures/picture.h"
 
 #include <float.h>
 #include <math.h>
@@ -28,10 +28,11 @@ static const TextStyle LABEL = {1, FAINT_INK};
 static const double CURVE_THICKNESS = 2, DOT_THICKNESS = 6;
 
 typedef struct {
-    const Scene *scene;
+    Scene *scene;
     Canvas *canvas;
     Rectangle area;
     Range values;
+    Error *error;
 } Plot;
 
 static Color curve_color(int component) {
@@ -84,9 +85,10 @@ static void draw_axes(const Plot *plot, const Tick *value_ticks, int value_tick_
 }
 
 // Hidden cells get a grey band, and those that are not finite a mark above the axis.
-static void draw_gaps(const Plot *plot) {
-    const Scene *scene = plot->scene;
+static bool draw_gaps(const Plot *plot) {
+    Scene *scene = plot->scene;
     for (int column = 0; column < scene->columns; column++) {
+        if (!scene_hold(scene, column, column + 1, plot->error)) return false;
         int left = (int)lround(x_of(plot, (double)column / scene->columns));
         int width = (int)lround(x_of(plot, (column + 1.0) / scene->columns)) - left;
         if (scene_hides(scene, column, 0)) {
@@ -98,6 +100,7 @@ static void draw_gaps(const Plot *plot) {
             if (!isfinite(scene_value(scene, &scene->item->components[k], column, 0)))
                 canvas_fill(plot->canvas, mark, color_from_hex(NAN_COLOR));
     }
+    return true;
 }
 
 // Traces what lies inside the plot. Here y is a share of the range of values.
@@ -113,8 +116,8 @@ static void trace_inside(const Plot *plot, Point from, Point to, double thicknes
 }
 
 // Where several cells share a column of pixels they are drawn as one upright stroke, so no spike is lost.
-static void draw_curve(const Plot *plot, int component) {
-    const Scene *scene = plot->scene;
+static bool draw_curve(const Plot *plot, int component) {
+    Scene *scene = plot->scene;
     const double far = 1e9;
     bool has_dots = plot->area.width / scene->columns >= DOT_ROOM;
     Point last = {0, NAN};
@@ -123,6 +126,7 @@ static void draw_curve(const Plot *plot, int component) {
         Range shares = range_empty();
         for (int start = column;
              column < scene->columns && x_of(plot, (column + 0.5) / scene->columns) < x + 0.5; column++) {
+            if (!scene_hold(scene, column, column + 1, plot->error)) return false;
             double value = scene_value(scene, &scene->item->components[component], column, 0);
             bool shown = isfinite(value) && !scene_hides(scene, column, 0);
             share = shown ? fmin(fmax(range_position(plot->values, value), -far), far) : NAN;
@@ -136,6 +140,7 @@ static void draw_curve(const Plot *plot, int component) {
         last = (Point){x, share};
     }
     canvas_paint(plot->canvas, curve_color(component));
+    return true;
 }
 
 static void legend_label(const Scene *scene, int component, char label[LABEL_BYTES]) {
@@ -155,15 +160,17 @@ static void draw_legend(const Plot *plot, int count) {
 }
 
 // Unless the range is given, the curves keep clear of the frame.
-static Range value_range(const Scene *scene) {
-    Range range = scene_range(scene);
+static Range value_range(const Scene *scene, Range range) {
     double margin = scene->request->has_range ? 0 : range.high / 20 - range.low / 20;
     return (Range){fmax(range.low - margin, -DBL_MAX), fmin(range.high + margin, DBL_MAX)};
 }
 
-bool plot_draw(const Scene *scene, Picture *picture, Error *error) {
+bool plot_draw(Picture *picture, Error *error) {
+    Scene *scene = &picture->scene;
     Canvas *canvas = &picture->canvas;
-    Plot plot = {.scene = scene, .canvas = canvas, .values = value_range(scene)};
+    Range shown;
+    if (!scene_range(scene, &shown, error)) return false;
+    Plot plot = {.scene = scene, .canvas = canvas, .values = value_range(scene, shown), .error = error};
     Tick ticks[MOST_TICKS];
     int tick_count = ruler_ticks(plot.values, MOST_VALUE_TICKS, ticks),
         curves = item_component_count(scene->item);
@@ -172,8 +179,10 @@ bool plot_draw(const Scene *scene, Picture *picture, Error *error) {
     int right = RIGHT_MARGIN + (curves > 1 ? SWATCH + GAP + font_width(longest, LABEL) / 2 * 2 : 0);
     int64_t width =
         scene->scale ? (int64_t)fmax((double)scene->scale * scene->columns, LEAST_WIDTH) : USUAL_WIDTH;
-    if (!canvas_create(canvas, LEAST_LEFT_MARGIN + width + right, TOP_MARGIN + HEIGHT + BOTTOM_MARGIN, error))
+    if (!canvas_create(canvas, LEAST_LEFT_MARGIN + width + right, TOP_MARGIN + HEIGHT + BOTTOM_MARGIN, 1,
+                       error))
         return false;
+    canvas_turn_to(canvas, 0);
     // Long labels take their room from the plot, so that all frames of a film have one size.
     int left = LEAST_LEFT_MARGIN;
     for (int i = 0; i < tick_count; i++) left = (int)fmax(left, font_width(ticks[i].label, LABEL) + 2 * GAP);
@@ -182,9 +191,10 @@ bool plot_draw(const Scene *scene, Picture *picture, Error *error) {
     picture->range = plot.values;
 
     scene_draw_heading(scene, canvas, left, left + plot.area.width - 1, TOP_MARGIN - 2 * GAP, 1);
-    draw_gaps(&plot);
+    if (!draw_gaps(&plot)) return false;
     draw_axes(&plot, ticks, tick_count);
-    for (int k = 0; k < curves; k++) draw_curve(&plot, k);
+    for (int k = 0; k < curves; k++)
+        if (!draw_curve(&plot, k)) return false;
     if (curves > 1) draw_legend(&plot, curves);
     return true;
 }

@@ -39,7 +39,7 @@ bool slabs_load(Simulation *simulation, int array, const char *path, const Geome
                       array_is_cut(simulation, array) ? fetch : NULL, &source, error);
 }
 
-// ---- Data: every rank runs the format's writer, and puts its own part of that in the file
+// ---- Writing: every rank runs the format's writer, and puts its own part of that in the file
 
 typedef struct {
     Slabs *slabs;
@@ -125,71 +125,6 @@ static bool write_together(void *context, const char *path, const char *name, Er
     return ranks_agree(ranks, written, error);
 }
 
-// ---- Pictures: the first rank draws them, from the plane that they show
-
-typedef struct {
-    Simulation *simulation;
-    Arena *arena;
-    int level;
-    Slab shown; // along the cut axis
-    Error *error;
-} Drawing;
-
-static Slab shown_by(const Drawing *drawing, int rank) {
-    return slab_meet(drawing->shown, level_share(drawing->simulation, drawing->level, rank));
-}
-
-static bool gather_component(const Drawing *drawing, ComponentView *component) {
-    const Slabs *slabs = drawing->simulation->slabs;
-    int axis = slabs->axis, count = 0;
-    int64_t plane = component->stride[axis] * storage_bytes(component->storage);
-    Slab own = shown_by(drawing, slabs->rank);
-    int64_t own_bytes = most(own.high - own.low, 0) * plane;
-    char *given = component->data;
-    if (own_bytes)
-        given += (own.low - level_share(drawing->simulation, drawing->level, slabs->rank).low) * plane;
-    if (slabs->rank > 0)
-        return ranks_exchange(slabs->ranks, &(Message){0, true, given, own_bytes}, 1, drawing->error);
-
-    char *all = component->data =
-        arena_alloc(drawing->arena, (drawing->shown.high - drawing->shown.low) * plane);
-    memcpy(all, given, own_bytes);
-    Message *messages = ARENA_NEW(drawing->arena, Message, slabs->size);
-    for (int rank = 1; rank < slabs->size; rank++) {
-        Slab part = shown_by(drawing, rank);
-        if (!slab_is_empty(part))
-            messages[count++] = (Message){rank, false, all + (part.low - drawing->shown.low) * plane,
-                                          (part.high - part.low) * plane};
-    }
-    if (drawing->shown.high - drawing->shown.low == 1) component->stride[axis] = 0;
-    return ranks_exchange(slabs->ranks, messages, count, drawing->error);
-}
-
-// Replaces `*items` by copies that view what was gathered.
-static bool gather_items(const Drawing *drawing, const ItemView **items, int count) {
-    if (!*items) return true;
-    ItemView *copies = memcpy(ARENA_NEW(drawing->arena, ItemView, count), *items, count * sizeof **items);
-    *items = copies;
-    for (ItemView *item = copies; item < copies + count; item++) {
-        int components = item_component_count(item);
-        ComponentView *views = ARENA_NEW(drawing->arena, ComponentView, components);
-        item->components = memcpy(views, item->components, components * sizeof *views);
-        for (int k = 0; k < components; k++)
-            if (!gather_component(drawing, &views[k])) return false;
-    }
-    return true;
-}
-
-static bool gather_picture(Drawing *drawing, WriteRequest *request) {
-    int64_t planes = request->geometry.cells[drawing->simulation->slabs->axis];
-    drawing->shown =
-        geometry_axis_count(&request->geometry) == 3 ? (Slab){planes / 2, planes / 2 + 1} : (Slab){0, planes};
-    return gather_items(drawing, &request->items, request->item_count) &&
-           gather_items(drawing, &request->hide, 1) && gather_items(drawing, &request->lic, 1);
-}
-
-// ---- Either
-
 bool slabs_write(Simulation *simulation, Arena *arena, int array, const WriteRequest *request, Error *error) {
     bool is_first = ranks_is_first(simulation_ranks(simulation));
     if (!array_is_cut(simulation, array))
@@ -198,13 +133,9 @@ bool slabs_write(Simulation *simulation, Arena *arena, int array, const WriteReq
     Writing writing = {simulation->slabs, *request,
                        format_of_path(request->path, FORMAT_NPY | FORMAT_VTI | FORMAT_CSV, "write", &unknown),
                        slabs_planes(simulation, array, &request->geometry), .error = error};
+    if (!writing.format) return slabs_draw(simulation, arena, array, request, error);
     JointWriting joint = {&writing, write_together, write_own_cells};
-    if (writing.format) {
-        writing.request.joint = &joint;
-        if (!is_first) return write_together(&writing, "", "", error);
-    } else {
-        Drawing drawing = {simulation, arena, simulation->program->arrays.items[array].level, .error = error};
-        if (!gather_picture(&drawing, &writing.request)) return false;
-    }
-    return !is_first || outputs_write(simulation->outputs, &writing.request, error);
+    writing.request.joint = &joint;
+    return is_first ? outputs_write(simulation->outputs, &writing.request, error)
+                    : write_together(&writing, "", "", error);
 }

@@ -96,6 +96,11 @@ bool launch_planes(Simulation *simulation, Launcher *launcher, Slab planes, Erro
 // Gives every rank the whole of an array that is not cut: from one rank, or if that is -1 from all shares.
 bool array_gather(Simulation *simulation, int array, int from, Error *error);
 
+// ---- pictures.c
+
+// In place of outputs_write, for a picture of arrays that are cut as this one is.
+bool slabs_draw(Simulation *simulation, Arena *arena, int array, const WriteRequest *request, Error *error);
+
 // ---- reductions.c
 
 // A reduction with `over` that runs along the cut axis.

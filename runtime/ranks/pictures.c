@@ -1,0 +1,129 @@
+// A picture among ranks. The first draws it in as many bands as there are ranks, and asks for the planes that
+// each band shows. The others hand those over until it asks for none.
+#include "runtime/ranks/slabs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const char *own; // this rank's planes
+    int64_t plane_bytes;
+    ComponentView *view; // which the picture reads
+} Component;
+
+typedef struct {
+    Simulation *simulation;
+    int level;
+    VEC(Component) components;
+    Message *messages; // room for each component from each rank
+    char *fetched;
+    int64_t room;
+} Drawing;
+
+// Replaces `*items` by copies whose views can be moved.
+static void adopt_items(Drawing *drawing, Arena *arena, const ItemView **items, int count) {
+    if (!*items) return;
+    ItemView *copies = memcpy(ARENA_NEW(arena, ItemView, count), *items, count * sizeof **items);
+    *items = copies;
+    for (ItemView *item = copies; item < copies + count; item++) {
+        int components = item_component_count(item);
+        ComponentView *views = ARENA_NEW(arena, ComponentView, components);
+        item->components = memcpy(views, item->components, components * sizeof *views);
+        for (ComponentView *view = views; view < views + components; view++) {
+            int64_t plane = view->stride[drawing->simulation->slabs->axis] * storage_bytes(view->storage);
+            VEC_PUSH(arena, drawing->components, (Component){view->data, plane, view});
+        }
+    }
+}
+
+static Slab part_of(const Drawing *drawing, Planes planes, int rank) {
+    return slab_meet((Slab){planes.first, planes.first + planes.count},
+                     level_share(drawing->simulation, drawing->level, rank));
+}
+
+static char *own_plane(const Drawing *drawing, const Component *component, int64_t plane) {
+    Slab share = level_share(drawing->simulation, drawing->level, drawing->simulation->slabs->rank);
+    return (char *)component->own + (plane - share.low) * component->plane_bytes;
+}
+
+// ---- The other ranks
+
+static bool hand_over(const Drawing *drawing, Planes planes, Error *error) {
+    const Slabs *slabs = drawing->simulation->slabs;
+    Slab part = part_of(drawing, planes, slabs->rank);
+    int count = 0;
+    VEC_EACH (component, drawing->components)
+        if (!slab_is_empty(part))
+            drawing->messages[count++] = (Message){0, true, own_plane(drawing, component, part.low),
+                                                   (part.high - part.low) * component->plane_bytes};
+    return ranks_exchange(slabs->ranks, drawing->messages, count, error);
+}
+
+static bool serve(const Drawing *drawing, Error *error) {
+    Planes planes;
+    while (ranks_broadcast(drawing->simulation->slabs->ranks, 0, &planes, sizeof planes, error)) {
+        if (planes.count == 0) return true;
+        if (!hand_over(drawing, planes, error)) return false;
+    }
+    return false;
+}
+
+// ---- The first rank
+
+static int64_t room_for(const Component *component, int64_t planes) {
+    return round_up(planes * component->plane_bytes, sizeof(double));
+}
+
+static bool make_room(Drawing *drawing, int64_t planes, Error *error) {
+    int64_t bytes = 0;
+    VEC_EACH (component, drawing->components) bytes += room_for(component, planes);
+    if (bytes > drawing->room) {
+        free(drawing->fetched);
+        drawing->fetched = malloc(bytes);
+        drawing->room = drawing->fetched ? bytes : 0;
+    }
+    if (!drawing->fetched) return error_out_of_memory(error);
+    char *next = drawing->fetched;
+    VEC_EACH (component, drawing->components) {
+        component->view->data = next;
+        next += room_for(component, planes);
+    }
+    return true;
+}
+
+static bool fetch(void *context, Planes planes, Error *error) {
+    Drawing *drawing = context;
+    const Slabs *slabs = drawing->simulation->slabs;
+    if (!make_room(drawing, planes.count, error) ||
+        !ranks_broadcast(slabs->ranks, 0, &planes, sizeof planes, error))
+        return false;
+    int count = 0;
+    for (int rank = 0; rank < slabs->size; rank++) {
+        Slab part = part_of(drawing, planes, rank);
+        if (slab_is_empty(part)) continue;
+        VEC_EACH (component, drawing->components) {
+            char *to = (char *)component->view->data + (part.low - planes.first) * component->plane_bytes;
+            int64_t bytes = (part.high - part.low) * component->plane_bytes;
+            if (rank == 0)
+                memcpy(to, own_plane(drawing, component, part.low), bytes);
+            else
+                drawing->messages[count++] = (Message){rank, false, to, bytes};
+        }
+    }
+    return ranks_exchange(slabs->ranks, drawing->messages, count, error);
+}
+
+bool slabs_draw(Simulation *simulation, Arena *arena, int array, const WriteRequest *request, Error *error) {
+    const Slabs *slabs = simulation->slabs;
+    Drawing drawing = {simulation, .level = simulation->program->arrays.items[array].level};
+    WriteRequest in_parts = *request;
+    in_parts.source = &(PlaneSource){&drawing, slabs->size, fetch};
+    adopt_items(&drawing, arena, &in_parts.items, in_parts.item_count);
+    adopt_items(&drawing, arena, &in_parts.hide, 1);
+    adopt_items(&drawing, arena, &in_parts.lic, 1);
+    drawing.messages = ARENA_NEW(arena, Message, drawing.components.count * slabs->size);
+    if (slabs->rank > 0) return serve(&drawing, error);
+    bool written = outputs_write(simulation->outputs, &in_parts, error);
+    free(drawing.fetched);
+    return written && ranks_broadcast(slabs->ranks, 0, &(Planes){0}, sizeof(Planes), error);
+}
