@@ -275,6 +275,19 @@ def test_another_run_is_refused_with_the_reason(box, saved, options, reason):
     assert reason in box.run(SPEC, "--resume", "saved", *options, *REF, status=2).stderr
 
 
+@pytest.mark.parametrize("option", ["--no-simplify", "--flush-subnormals"])
+def test_a_change_of_arithmetic_is_noticed(box, option):
+    spec, resume = "grid 4; field u; run { u = u + 1 }", ("--resume", "saved", "--quiet", "--json")
+    box.run(spec, "--checkpoint", "saved", option, "--backend", "omp")
+    assert box.run(spec, *resume, option, "--backend", "omp").json["warnings"] == []
+    assert f"it was made with `{option}`" in box.run(spec, *resume, *REF, status=2).stderr
+
+    box.run(spec, "--checkpoint", "saved", *REF)
+    added = box.run(spec, *resume, option, "--backend", "omp")
+    [warning] = added.json["warnings"]
+    assert f"does not record `{option}`" in warning and warning in added.stderr
+
+
 def test_another_spec_is_refused(box, saved):
     assert "a different spec, everything" in box.run(WAVE, "--resume", "saved", *REF, status=2).stderr
     edited = box.write("everything.stencil", SPEC.read_text().replace("0.25", "0.26"))

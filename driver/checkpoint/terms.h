@@ -16,6 +16,7 @@ typedef struct {
     const Program *program;
     const Evaluation *evaluation;
     const Overrides *overrides;
+    VEC(const char *) arithmetic; // the options given that change the bits; the caller adds them
     VEC(BareText) texts;
     int run;       // the routine
     LoopEnd *ends; // for each instruction
@@ -37,7 +38,7 @@ Holdings terms_holdings(Arena *arena, const Terms *terms, const Landmark *loop);
 // The instruction that ends the loop of this name, or -1.
 int terms_find_loop(Arena *arena, const Terms *terms, const char *name);
 
-// Adds the lines that say which spec, settings and grid a checkpoint is of.
+// Adds the lines that say which spec, settings, arithmetic and grid a checkpoint is of.
 void terms_describe(const Terms *terms, Text *text);
 // Fails with the first difference.
 bool terms_check(Arena *arena, const Terms *terms, Manifest *manifest, Error *error);
