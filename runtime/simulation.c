@@ -121,6 +121,10 @@ Statistics simulation_statistics(const Simulation *simulation) {
     return statistics;
 }
 
+bool simulation_is_a_launch_ahead(const Simulation *simulation) {
+    return simulation->box_is_in_place;
+}
+
 const double *simulation_slots(const Simulation *simulation) {
     return simulation->slots;
 }

@@ -87,6 +87,8 @@ bool simulation_next_launch(Simulation *simulation, int *kernel, Error *error);
 bool simulation_is_done(const Simulation *simulation);
 // False while launches are being collected for a fused pass, when the arrays are not those of any one step.
 bool simulation_is_between_passes(const Simulation *simulation);
+// With one copy, true after a launch whose box would reach its field only in the next one if there were two.
+bool simulation_is_a_launch_ahead(const Simulation *simulation);
 
 // Waits for the device and brings `record` files up to date.
 bool simulation_synchronise(Simulation *simulation, Error *error);

@@ -33,7 +33,7 @@ typedef struct {
     bool paths_parted;        // it has launched other kernels than the reference
     Comparer comparer;
     bool *written;         // for each array, since the last comparison
-    bool is_due;           // a comparison, as soon as no contender is in the middle of a fused pass
+    bool is_due;           // a comparison, as soon as the contenders are in step
     int64_t last_compared; // a launch
     int64_t last_launch;   // 0 for no limit
     int kernel;            // of the latest launch
@@ -101,9 +101,12 @@ static bool differ(Pass *pass, Difference difference) {
     return end(pass, VERIFY_DIFFERED);
 }
 
-static bool all_between_passes(const Pass *pass) {
+// Only then do their arrays stand for the same launch.
+static bool all_in_step(const Pass *pass) {
     for (int c = 0; c < pass->request->contender_count; c++)
-        if (!simulation_is_between_passes(pass->simulations[c])) return false;
+        if (!simulation_is_between_passes(pass->simulations[c]) ||
+            simulation_is_a_launch_ahead(pass->simulations[c]))
+            return false;
     return true;
 }
 
@@ -197,7 +200,7 @@ static bool launch_next(Pass *pass) {
     note_written(pass, &pass->program->kernels.items[kernel]);
     int64_t kernel_launches = statistics.kernel_launches[kernel];
     pass->is_due |= comparison_is_due(pass, kernel_launches);
-    if (!pass->ended && pass->is_due && all_between_passes(pass) && !compare_written(pass)) return false;
+    if (!pass->ended && pass->is_due && all_in_step(pass) && !compare_written(pass)) return false;
     if (kernel_launches == 1) pass->first_launch_seconds += now(pass) - began;
     return true;
 }
@@ -217,7 +220,7 @@ static bool run_routine(Pass *pass, const Routine *routine) {
         drop_precise(pass, pass->error->message);
 
     while (!pass->ended && !simulation_is_done(pass->simulations[0])) {
-        bool may_end = all_between_passes(pass);
+        bool may_end = all_in_step(pass);
         if (may_end && request->stop && *request->stop)
             end(pass, VERIFY_INTERRUPTED);
         else if (may_end && pass->last_launch && pass->report->launches >= pass->last_launch)

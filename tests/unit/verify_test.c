@@ -192,6 +192,24 @@ static void test_missing_barrier(Device *opencl) {
     CHECK(report.difference.earliest_launch == 2 && report.difference.launch == 4);
 }
 
+// With one copy a box is shifted in place, and with two it is only copied back by the next launch.
+static void test_one_copy_against_two(void) {
+    const Program *boxed = compiled("grid 8, 64 periodic X, Y\n"
+                                    "field u = random(1)\n"
+                                    "run { repeat 3 { u = u[0, 1] where ix == 0; u = u[1, 0] } }\n");
+    Device *frugal = device_open(&(DeviceRequest){.backend = BACKEND_REF, .copies = 1}, &error);
+    if (!CHECK(boxed && frugal)) return;
+    Contender contenders[] = {
+        {"two", boxed, NULL, ref, 0}, {"one", boxed, NULL, frugal, 0}, {"two again", boxed, NULL, ref, 0}};
+    for (int first = 0; first < 2; first++) {
+        VerifyRequest request = {.contenders = contenders + first, .contender_count = 2};
+        VerifyReport report = {0};
+        CHECK(verify_program(&arena, &request, &report, &error));
+        CHECK(report.ending == VERIFY_FINISHED && report.compared_launches >= 7);
+    }
+    device_close(frugal);
+}
+
 static bool run_tests(void *context) {
     (void)context;
     program = compiled(spec);
@@ -203,6 +221,7 @@ static bool run_tests(void *context) {
     test_replay();
     test_tolerance();
     test_wrong_offset();
+    test_one_copy_against_two();
     Device *opencl = device_open(&(DeviceRequest){.backend = BACKEND_OPENCL}, &error);
     if (!opencl) return false;
     test_missing_barrier(opencl);
