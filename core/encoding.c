@@ -1,26 +1,17 @@
 #include "core/encoding.h"
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdlib.h>
 
 enum { MALFORMED = 0, REPLACEMENT = 0xfffd, BYTE_ORDER_MARK = 0xfeff };
 
-typedef enum { UTF8, UTF16_LITTLE, UTF16_BIG } Encoding;
-
-typedef struct {
-    const unsigned char *at, *end;
-    Encoding encoding;
-} Decoder;
-
 // Without a mark, UTF-16 shows in the zero byte of its first character.
 static Encoding detect(const unsigned char *bytes, size_t length) {
-    if (length < 2) return UTF8;
-    if (bytes[0] == 0xff && bytes[1] == 0xfe) return UTF16_LITTLE;
-    if (bytes[0] == 0xfe && bytes[1] == 0xff) return UTF16_BIG;
-    if (length % 2 == 0 && bytes[0] && !bytes[1]) return UTF16_LITTLE;
-    if (length % 2 == 0 && !bytes[0] && bytes[1]) return UTF16_BIG;
-    return UTF8;
+    if (length < 2) return ENCODING_UTF8;
+    if (bytes[0] == 0xff && bytes[1] == 0xfe) return ENCODING_UTF16_LITTLE;
+    if (bytes[0] == 0xfe && bytes[1] == 0xff) return ENCODING_UTF16_BIG;
+    if (length % 2 == 0 && bytes[0] && !bytes[1]) return ENCODING_UTF16_LITTLE;
+    if (length % 2 == 0 && !bytes[0] && bytes[1]) return ENCODING_UTF16_BIG;
+    return ENCODING_UTF8;
 }
 
 static bool is_surrogate(uint32_t code) {
@@ -45,7 +36,7 @@ static uint32_t next_unit(Decoder *decoder) {
     uint32_t first = *decoder->at++;
     if (decoder->at == decoder->end) return MALFORMED;
     uint32_t second = *decoder->at++;
-    return decoder->encoding == UTF16_BIG ? first << 8 | second : second << 8 | first;
+    return decoder->encoding == ENCODING_UTF16_BIG ? first << 8 | second : second << 8 | first;
 }
 
 static uint32_t next_utf16(Decoder *decoder) {
@@ -57,28 +48,41 @@ static uint32_t next_utf16(Decoder *decoder) {
     return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
 }
 
-static void append(DecodedText *text, uint32_t code) {
+static int put_utf8(uint32_t code, char *bytes) {
     static const unsigned char lead[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    text->bytes[text->length++] = (char)(lead[more] | code >> 6 * more);
-    while (more--) text->bytes[text->length++] = (char)(0x80 | (code >> 6 * more & 0x3f));
+    int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3, length = 0;
+    bytes[length++] = (char)(lead[more] | code >> 6 * more);
+    while (more--) bytes[length++] = (char)(0x80 | (code >> 6 * more & 0x3f));
+    return length;
+}
+
+Decoder encoding_start(const void *bytes, size_t length) {
+    return (Decoder){bytes, length ? (const unsigned char *)bytes + length : bytes,
+                     .encoding = detect(bytes, length)};
+}
+
+int encoding_next(Decoder *decoder, char character[LONGEST_CHARACTER]) {
+    uint32_t code = decoder->encoding == ENCODING_UTF8 ? next_utf8(decoder) : next_utf16(decoder);
+    if (code == MALFORMED) {
+        decoder->has_fault = true;
+        code = REPLACEMENT;
+    }
+    bool dropped =
+        (code == BYTE_ORDER_MARK && !decoder->has_begun) || (code == '\n' && decoder->previous == '\r');
+    decoder->previous = code;
+    if (dropped) return 0;
+    decoder->has_begun = true;
+    return put_utf8(code == '\r' ? '\n' : code, character);
 }
 
 DecodedText encoding_decode(const void *bytes, size_t length) {
     // At worst every byte becomes a three-byte replacement.
     DecodedText text = {.bytes = length < SIZE_MAX / 4 ? malloc(3 * length + 1) : NULL, .first_fault = -1};
     if (!text.bytes) return text;
-    Decoder decoder = {bytes, length ? (const unsigned char *)bytes + length : bytes, detect(bytes, length)};
-    uint32_t previous = 0;
-    while (decoder.at != decoder.end) {
-        uint32_t code = decoder.encoding == UTF8 ? next_utf8(&decoder) : next_utf16(&decoder);
-        if (code == MALFORMED) {
-            if (text.first_fault < 0) text.first_fault = (ptrdiff_t)text.length;
-            code = REPLACEMENT;
-        }
-        bool dropped = (code == BYTE_ORDER_MARK && text.length == 0) || (code == '\n' && previous == '\r');
-        if (!dropped) append(&text, code == '\r' ? '\n' : code);
-        previous = code;
+    for (Decoder decoder = encoding_start(bytes, length); decoder.at != decoder.end;) {
+        int count = encoding_next(&decoder, text.bytes + text.length);
+        if (decoder.has_fault && text.first_fault < 0) text.first_fault = (ptrdiff_t)text.length;
+        text.length += count;
     }
     text.bytes[text.length] = 0;
     char *smaller = realloc(text.bytes, text.length + 1);

@@ -101,8 +101,7 @@ def test_rare_depths_and_transparency_in(box, depth, color_type, row, chunks, ex
     np.testing.assert_allclose(load(box, "2, 1"), [expected], atol=1e-15)
 
 
-def test_interlaced_in(box):
-    samples = np.arange(99, dtype="u1").reshape(9, 11)
+def write_interlaced_png(box, samples):
     passes = [
         (0, 0, 8, 8),
         (4, 0, 8, 8),
@@ -113,7 +112,12 @@ def test_interlaced_in(box):
         (0, 1, 1, 2),
     ]
     rows = b"".join(b"\0" + row.tobytes() for x, y, dx, dy in passes for row in samples[y::dy, x::dx])
-    write_png(box, (11, 9), 8, 0, rows, interlaced=True)
+    write_png(box, samples.shape[::-1], 8, 0, rows, interlaced=True)
+
+
+def test_interlaced_in(box):
+    samples = np.arange(99, dtype="u1").reshape(9, 11)
+    write_interlaced_png(box, samples)
     assert (load(box, "11, 9") == samples[::-1] / 255).all()
 
 

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 // `axis_count` is that of the field to be filled, or 0 for a table. `path` is for messages.
-bool csv_parse(const unsigned char *bytes, size_t length, const char *path, int axis_count, FileArray *array,
+bool csv_parse(const MappedFile *file, const char *path, int axis_count, Planes wanted, FileArray *array,
                Error *error);
 
 void csv_write(FILE *stream, const WriteRequest *request);

@@ -3,13 +3,34 @@
 
 #include "runtime/files/csv_text.h"
 #include "runtime/files/file_array.h"
+#include "runtime/files/text_lines.h"
+
+// What a line holds, not counting empty entries at its end.
+typedef struct {
+    int64_t number; // 0 if there is no such line
+    int64_t entries, words, data;
+    bool has_phrase; // some entry has a space in it
+    bool starts_empty;
+} CsvSurvey;
 
 typedef struct {
-    double *values; // row by row; the caller frees it, also after a failure
-    int64_t rows, columns;
-    bool is_truth;  // every value is `true` or `false`
+    const char *path;
+    TextLines lines;
+    char separator;
+    CsvSurvey first_row, last_title;
+    char *title;    // that one's text
     CsvLine header; // the line that names each column; `at` is NULL if there is none
+    int64_t columns;
+    double *values; // of the row that was read last
+    int64_t rows;   // read so far
+    bool is_truth;  // every value is `true` or `false`
 } CsvRows;
 
-// `text` is normalised.
-bool csv_read_rows(const char *text, const char *path, CsvRows *rows, Error *error);
+// Finds the header and the first row. Close it even if this fails.
+bool csv_rows_open(CsvRows *rows, const MappedFile *file, const char *path, Error *error);
+void csv_rows_close(CsvRows *rows);
+
+typedef bool CsvRowTaker(void *context, int64_t row, const double *values, Error *error);
+
+// Goes through all the rows, and checks the whole file. It may be called again.
+bool csv_rows_read(CsvRows *rows, CsvRowTaker *take, void *context, Error *error);

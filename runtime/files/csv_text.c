@@ -72,20 +72,12 @@ static char separator_of_line(const char *line) {
     return has_tab && commas_may_be_decimal ? '\t' : has_comma ? ',' : 0;
 }
 
-// Titles may hold any punctuation, so the last line of data that has a separator decides.
-char csv_find_separator(const char *text) {
-    for (const char *end = text + strlen(text); end > text;) {
-        const char *line = end - 1;
-        while (line > text && line[-1] != '\n') line--;
-        char separator = separator_of_line(line + strspn(line, " \t"));
-        CsvEntry entry;
-        for (CsvLine entries = {line, separator}; separator && csv_next_entry(&entries, &entry);) {
-            if (entry.kind == ENTRY_WORD) break;
-            if (entry.kind != ENTRY_EMPTY) return separator;
-        }
-        end = line;
-    }
-    return ' ';
+char csv_find_separator(const char *line) {
+    char separator = separator_of_line(line + strspn(line, " \t"));
+    CsvEntry entry;
+    for (CsvLine entries = {line, separator}; separator && csv_next_entry(&entries, &entry);)
+        if (entry.kind != ENTRY_EMPTY) return entry.kind == ENTRY_WORD ? 0 : separator;
+    return 0;
 }
 
 static bool is_one_of(const char *text, const char *const *words, int count) {

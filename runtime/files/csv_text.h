@@ -5,8 +5,8 @@
 
 // In place: typographic minus signs, quotes and spaces become plain ones.
 void csv_normalise(char *text);
-// A comma, semicolon or tab; or a space, which stands for any run of blanks.
-char csv_find_separator(const char *text);
+// A comma, semicolon or tab. 0 if the line has none, or is not one of data.
+char csv_find_separator(const char *line);
 
 typedef enum {
     ENTRY_EMPTY,
@@ -28,7 +28,7 @@ typedef struct {
 // Starts as {start of the line, separator}.
 typedef struct {
     const char *at; // NULL after the last entry
-    char separator;
+    char separator; // a space stands for any run of blanks
 } CsvLine;
 
 // False at the end of the line, or at a comment.

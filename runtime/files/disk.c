@@ -134,12 +134,12 @@ static bool map_descriptor(MappedFile *file, int descriptor, const char *path, E
     if (status.st_size == 0) return true;
     void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (bytes == MAP_FAILED) return read_failed(path, errno, error);
-    *file = (MappedFile){bytes, (size_t)status.st_size};
+    *file = (MappedFile){bytes, (size_t)status.st_size, true};
     return true;
 }
 
 bool disk_map_file(MappedFile *file, const char *path, Error *error) {
-    *file = (MappedFile){(const unsigned char *)"", 0};
+    *file = (MappedFile){(const unsigned char *)"", 0, false};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // a pipe must not make this wait
     if (descriptor < 0) return read_failed(path, errno, error);
     bool ok = map_descriptor(file, descriptor, path, error);
@@ -150,4 +150,11 @@ bool disk_map_file(MappedFile *file, const char *path, Error *error) {
 void disk_unmap_file(MappedFile *file) {
     if (file->length) munmap((void *)file->bytes, file->length);
     *file = (MappedFile){0};
+}
+
+void disk_move_on(const MappedFile *file, size_t offset, size_t *mark) {
+    enum { STRETCH_BYTES = 1 << 20 };
+    if (!file->is_mapped || offset / STRETCH_BYTES == *mark) return;
+    *mark = offset / STRETCH_BYTES;
+    madvise((void *)file->bytes, file->length, MADV_DONTNEED);
 }

@@ -33,11 +33,15 @@ bool disk_write_at(int descriptor, const char *bytes, size_t length, int64_t off
 typedef struct {
     const unsigned char *bytes;
     size_t length;
+    bool is_mapped; // else the bytes are ordinary memory
 } MappedFile;
 
 // A file that is missing or unreadable gives STATUS_BAD_INPUT.
 bool disk_map_file(MappedFile *file, const char *path, Error *error);
 void disk_unmap_file(MappedFile *file);
+// For one that is read in order: lets go of its pages now and then, so that they don't pile up in the
+// process. `*mark` starts as 0, and remembers when that was last done.
+void disk_move_on(const MappedFile *file, size_t offset, size_t *mark);
 
 // "cannot write PATH: the reason", with STATUS_SYSTEM. Always returns false.
 bool disk_write_failed(const char *path, int error_number, Error *error);

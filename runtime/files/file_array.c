@@ -1,16 +1,23 @@
 #include "runtime/files/file_array.h"
 
 #include "core/half.h"
+#include "core/integer.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-FileArray file_array_of_doubles(FileShape shape, double *values) {
+Planes planes_within(Planes planes, int64_t extent) {
+    int64_t first = least(planes.first, extent);
+    return (Planes){first, least(planes.count, extent - first)};
+}
+
+FileArray file_array_of_doubles(FileShape shape, int64_t first_plane, double *values) {
     FileArray array = {.shape = shape,
                        .kind = ELEMENT_FLOAT,
                        .element_bytes = sizeof *values,
+                       .first_plane = first_plane,
                        .data = (const unsigned char *)values,
                        .owned = values};
     file_array_set_strides(&array, false);

@@ -1,6 +1,7 @@
 // The numbers in an input file, whatever its format.
 #pragma once
 
+#include "runtime/files/disk.h"
 #include "runtime/files/input.h"
 
 #include <stddef.h>
@@ -19,14 +20,20 @@ typedef struct {
     ElementKind kind;
     int element_bytes;
     bool swapped;              // the byte order is not the host's
+    int64_t first_plane;       // the first index at which `data` starts
     const unsigned char *data; // points into the file's bytes, or at `owned`
     void *owned;               // for the caller to free, also after a failure
 } FileArray;
 
 enum { HOST_IS_BIG_ENDIAN = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, SHAPE_TEXT_BYTES = 24 * MAX_FILE_RANK };
 
-// Takes over `values`, which has the last index fastest.
-FileArray file_array_of_doubles(FileShape shape, double *values);
+// Readers keep only the planes that are wanted, along the first dimension, but check the whole file.
+#define EVERY_PLANE ((Planes){0, INT64_MAX})
+// Those of the planes that a file with this many has.
+Planes planes_within(Planes planes, int64_t extent);
+
+// Takes over `values`, which has the planes from `first_plane` on with the last index fastest.
+FileArray file_array_of_doubles(FileShape shape, int64_t first_plane, double *values);
 void file_array_set_strides(FileArray *array, bool first_index_fastest);
 double file_array_get(const FileArray *array, int64_t element);
 

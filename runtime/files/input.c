@@ -8,6 +8,7 @@
 #include "runtime/geometry/load.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { ARRAY_FORMATS = FORMAT_NPY | FORMAT_CSV | FORMAT_PNG };
 
@@ -17,16 +18,15 @@ typedef struct {
 } Input;
 
 // No axes means a table. The input must be closed even if this fails.
-static bool input_open(Input *input, const char *path, unsigned axes, Error *error) {
+static bool input_open(Input *input, const char *path, unsigned axes, Planes wanted, Error *error) {
     *input = (Input){0};
     Format format = axes ? format_of_path(path, ARRAY_FORMATS, "read", error)
                          : format_of_path(path, FORMAT_NPY | FORMAT_CSV, "read a table from", error);
     if (!format || !disk_map_file(&input->file, path, error)) return false;
-    const unsigned char *bytes = input->file.bytes;
-    size_t length = input->file.length;
-    if (format == FORMAT_NPY) return npy_parse(bytes, length, path, &input->array, error);
-    if (format == FORMAT_PNG) return png_file_parse(bytes, length, path, &input->array, error);
-    return csv_parse(bytes, length, path, __builtin_popcount(axes), &input->array, error);
+    const MappedFile *file = &input->file;
+    if (format == FORMAT_NPY) return npy_parse(file->bytes, file->length, path, &input->array, error);
+    if (format == FORMAT_PNG) return png_file_parse(file, path, wanted, &input->array, error);
+    return csv_parse(file, path, __builtin_popcount(axes), wanted, &input->array, error);
 }
 
 static void input_close(Input *input) {
@@ -39,7 +39,7 @@ bool input_shape(const char *path, unsigned axes, FileShape *shape, Error *error
     Format format = axes ? format_of_path(path, ARRAY_FORMATS | FORMAT_STL, "read", error) : FORMAT_NPY;
     if (!format || format == FORMAT_STL) return format && stl_check(path, error);
     Input input;
-    bool ok = input_open(&input, path, axes, error);
+    bool ok = input_open(&input, path, axes, (Planes){0}, error);
     *shape = input.array.shape;
     input_close(&input);
     return ok;
@@ -71,7 +71,8 @@ static bool copy_table(const FileArray *array, const char *path, double **values
 bool input_table(const char *path, FileShape *shape, double **values, Error *error) {
     Input input;
     *values = NULL;
-    bool ok = input_open(&input, path, 0, error) && copy_table(&input.array, path, values, error);
+    bool ok =
+        input_open(&input, path, 0, EVERY_PLANE, error) && copy_table(&input.array, path, values, error);
     *shape = input.array.shape;
     input_close(&input);
     return ok;
@@ -120,6 +121,7 @@ static void copy_cells(const FileArray *array, const Geometry *geometry, Planes 
     int64_t stride[MAX_AXES] = {0}, low[MAX_AXES], high[MAX_AXES];
     for (int axis = MAX_AXES - 1, dimension = 0; axis >= 0; axis--)
         if (geometry->axes >> axis & 1) stride[axis] = array->stride[dimension++];
+    planes.first -= array->first_plane;
     planes_as_box(geometry, planes, low, high);
     // All components of a row in turn, so that a file with its components last is read once.
     for (int64_t iz = low[2]; iz < high[2]; iz++)
@@ -133,24 +135,43 @@ static void copy_cells(const FileArray *array, const Geometry *geometry, Planes 
             }
 }
 
-// Afterwards the array holds only these planes.
-static bool fetch_planes(Input *input, Planes *planes, InputFetcher *fetch, void *context, Error *error) {
+// In Fortran order the planes are a short run out of each line along the first dimension.
+static void pick_runs(Input *input, Planes planes, int64_t lines) {
     FileArray *array = &input->array;
-    if (array->owned || array->stride[0] < array->stride[array->shape.rank - 1]) return true;
-    int64_t plane = array->stride[0] * array->element_bytes;
-    int64_t offset = array->data - input->file.bytes + planes->first * plane;
-    array->data = array->owned = malloc(planes->count * plane);
-    planes->first = 0;
-    return array->owned ? fetch(context, offset, array->owned, planes->count * plane, error)
-                        : error_out_of_memory(error);
+    int64_t size = array->element_bytes, extent = array->shape.extent[0];
+    size_t mark = 0;
+    for (int64_t line = 0; line < lines; line++) {
+        const unsigned char *run = array->data + (line * extent + planes.first) * size;
+        disk_move_on(&input->file, run - input->file.bytes, &mark);
+        memcpy((char *)array->owned + line * planes.count * size, run, planes.count * size);
+    }
+    array->shape.extent[0] = planes.count;
+    file_array_set_strides(array, true);
+}
+
+// Afterwards the array holds only these planes, as one from another format does already.
+static bool fetch_planes(Input *input, Planes planes, InputFetcher *fetch, void *context, Error *error) {
+    FileArray *array = &input->array;
+    if (array->owned) return true;
+    int64_t elements = 1;
+    for (int i = 1; i < array->shape.rank; i++) elements *= array->shape.extent[i];
+    int64_t plane = elements * array->element_bytes,
+            offset = array->data - input->file.bytes + planes.first * plane;
+    array->owned = malloc(planes.count * plane);
+    if (!array->owned) return error_out_of_memory(error);
+    bool lie_together = array->stride[0] == elements;
+    if (!lie_together) pick_runs(input, planes, elements);
+    array->data = array->owned;
+    array->first_plane = planes.first;
+    return !lie_together || fetch(context, offset, array->owned, planes.count * plane, error);
 }
 
 bool input_load(const char *path, const Geometry *geometry, Planes planes, const ItemView *item,
                 InputFetcher *fetch, void *context, Error *error) {
     Input input;
-    bool ok = input_open(&input, path, geometry->axes, error) &&
+    bool ok = input_open(&input, path, geometry->axes, planes, error) &&
               check_fit(&input.array.shape, geometry, item, path, error) &&
-              (!fetch || fetch_planes(&input, &planes, fetch, context, error));
+              (!fetch || fetch_planes(&input, planes, fetch, context, error));
     if (ok) copy_cells(&input.array, geometry, planes, item);
     input_close(&input);
     return ok;

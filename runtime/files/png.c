@@ -8,15 +8,21 @@
 enum { SIGNATURE_BYTES = 8, MOST_PIXELS = 1 << 28, RGBA16_BYTES = 8 };
 enum { BEST_COMPRESSION = 1032 }; // the most that deflate can shrink anything
 
+// Decoded, and then turned into its level in place.
+typedef union {
+    unsigned char rgba[RGBA16_BYTES];
+    double level;
+} Pixel;
+
 // libpng reports a fault by a jump, so whatever must survive one lives here.
 typedef struct {
     png_structp png;
     png_infop info;
     char fault[200];
-    const unsigned char *bytes;
-    size_t length, offset;
-    unsigned char *pixels;
-    double *levels;
+    const MappedFile *file;
+    size_t offset, mark;
+    Planes kept;   // rows, from the bottom
+    Pixel *pixels; // of those
 } Codec;
 
 static void on_fault(png_structp png, png_const_charp message) {
@@ -33,8 +39,9 @@ static void on_warning(png_structp png, png_const_charp message) {
 
 static void read_bytes(png_structp png, png_bytep destination, size_t count) {
     Codec *codec = png_get_io_ptr(png);
-    if (count > codec->length - codec->offset) png_error(png, "the file is cut short");
-    memcpy(destination, codec->bytes + codec->offset, count);
+    if (count > codec->file->length - codec->offset) png_error(png, "the file is cut short");
+    memcpy(destination, codec->file->bytes + codec->offset, count);
+    disk_move_on(codec->file, codec->offset, &codec->mark);
     codec->offset += count;
 }
 
@@ -47,6 +54,17 @@ static double grey_level(const unsigned char *pixel) {
     return (double)(luma * rgba[3] + parts * full * (full - rgba[3])) / (double)(parts * full * full);
 }
 
+// Each pass of an interlaced image adds to the rows of the one before. Rows with no place are only checked.
+static void read_kept_rows(Codec *codec, int64_t width, int64_t height, int passes) {
+    for (int pass = 0; pass < passes; pass++)
+        for (int64_t row = height - 1; row >= 0; row--) {
+            int64_t place = row - codec->kept.first;
+            bool is_kept = place >= 0 && place < codec->kept.count;
+            png_read_row(codec->png, is_kept ? (png_bytep)(codec->pixels + place * width) : NULL, NULL);
+        }
+    png_read_end(codec->png, NULL);
+}
+
 static bool read_levels(Codec *codec, const char *path, FileArray *array, Error *error) {
     png_structp png = codec->png;
     png_set_read_fn(png, codec, read_bytes);
@@ -55,7 +73,7 @@ static bool read_levels(Codec *codec, const char *path, FileArray *array, Error 
     if (width * height > MOST_PIXELS)
         return bad_file(error, path, "it has %zu x %zu pixels, and the limit is %d in all", width, height,
                         MOST_PIXELS);
-    if (png_get_rowbytes(png, codec->info) * height / BEST_COMPRESSION > codec->length)
+    if (png_get_rowbytes(png, codec->info) * height / BEST_COMPRESSION > codec->file->length)
         png_error(png, "the file is cut short");
     png_set_expand_16(png);
     png_set_gray_to_rgb(png);
@@ -63,21 +81,15 @@ static bool read_levels(Codec *codec, const char *path, FileArray *array, Error 
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, codec->info);
 
-    // Each pass of an interlaced image adds to the rows of the one before.
-    size_t row_bytes = width * RGBA16_BYTES, kept_rows = passes > 1 ? height : 1;
-    codec->pixels = calloc(kept_rows, row_bytes);
-    codec->levels = malloc(width * height * sizeof *codec->levels);
-    if (!codec->pixels || !codec->levels) return error_out_of_memory(error);
-    for (int pass = 1; pass <= passes; pass++)
-        for (size_t y = 0; y < height; y++) {
-            unsigned char *row = codec->pixels + y % kept_rows * row_bytes;
-            png_read_row(png, row, NULL);
-            for (size_t x = 0; pass == passes && x < width; x++)
-                codec->levels[(height - 1 - y) * width + x] = grey_level(row + x * RGBA16_BYTES);
-        }
-    png_read_end(png, NULL);
-    *array = file_array_of_doubles((FileShape){2, {(int64_t)height, (int64_t)width}, false}, codec->levels);
-    codec->levels = NULL;
+    codec->kept = planes_within(codec->kept, (int64_t)height);
+    size_t count = width * codec->kept.count;
+    codec->pixels = calloc(count + 1, sizeof *codec->pixels);
+    if (!codec->pixels) return error_out_of_memory(error);
+    read_kept_rows(codec, (int64_t)width, (int64_t)height, passes);
+    for (size_t i = 0; i < count; i++) codec->pixels[i].level = grey_level(codec->pixels[i].rgba);
+    *array = file_array_of_doubles((FileShape){2, {(int64_t)height, (int64_t)width}, false},
+                                   codec->kept.first, &codec->pixels->level);
+    codec->pixels = NULL;
     return true;
 }
 
@@ -86,18 +98,16 @@ static bool read_or_catch(Codec *codec, const char *path, FileArray *array, Erro
     return read_levels(codec, path, array, error);
 }
 
-bool png_file_parse(const unsigned char *bytes, size_t length, const char *path, FileArray *array,
-                    Error *error) {
+bool png_file_parse(const MappedFile *file, const char *path, Planes wanted, FileArray *array, Error *error) {
     *array = (FileArray){0};
-    if (length < SIGNATURE_BYTES || png_sig_cmp(bytes, 0, SIGNATURE_BYTES) != 0)
-        return bad_file(error, path, length ? "it is not a PNG image" : "it is empty");
-    Codec codec = {.bytes = bytes, .length = length};
+    if (file->length < SIGNATURE_BYTES || png_sig_cmp(file->bytes, 0, SIGNATURE_BYTES) != 0)
+        return bad_file(error, path, file->length ? "it is not a PNG image" : "it is empty");
+    Codec codec = {.file = file, .kept = wanted};
     codec.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &codec, on_fault, on_warning);
     codec.info = png_create_info_struct(codec.png);
     bool ok = codec.info ? read_or_catch(&codec, path, array, error) : error_out_of_memory(error);
     png_destroy_read_struct(&codec.png, &codec.info, NULL);
     free(codec.pixels);
-    free(codec.levels);
     return ok;
 }
 

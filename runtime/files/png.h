@@ -7,8 +7,7 @@
 #include <stdio.h>
 
 // Grey levels in [0, 1], with the shape (height, width) and the bottom row first. `path` is for messages.
-bool png_file_parse(const unsigned char *bytes, size_t length, const char *path, FileArray *array,
-                    Error *error);
+bool png_file_parse(const MappedFile *file, const char *path, Planes wanted, FileArray *array, Error *error);
 // Faults of the stream are left in it.
 bool png_file_write(FILE *stream, Picture *picture, Error *error);
 

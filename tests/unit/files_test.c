@@ -144,7 +144,12 @@ typedef bool Parser(const unsigned char *bytes, size_t length, const char *path,
 
 static bool parse_csv(const unsigned char *bytes, size_t length, const char *path, FileArray *array,
                       Error *fault) {
-    return csv_parse(bytes, length, path, 2, array, fault);
+    return csv_parse(&(MappedFile){bytes, length, false}, path, 2, EVERY_PLANE, array, fault);
+}
+
+static bool parse_png(const unsigned char *bytes, size_t length, const char *path, FileArray *array,
+                      Error *fault) {
+    return png_file_parse(&(MappedFile){bytes, length, false}, path, EVERY_PLANE, array, fault);
 }
 
 // Parses an exact copy, so that a sanitizer sees any read past its end.
@@ -199,7 +204,7 @@ int main(void) {
     test_failed_write_keeps_old_file();
     test_link_is_followed();
     test_damage("damaged.npy", npy_parse, true);
-    test_damage("damaged.png", png_file_parse, true);
+    test_damage("damaged.png", parse_png, true);
     test_damage("damaged.csv", parse_csv, false);
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     return check_status();
