@@ -48,7 +48,7 @@ def test_the_first_rank_fails_while_the_others_hand_it_rows(box):
 
 
 def write_rows(box, name, rows, header="", encoding="utf-8"):
-    with open(box / name, "w", encoding=encoding) as file:
+    with (box / name).open("w", encoding=encoding) as file:
         np.savetxt(file, rows, fmt="%g", delimiter=",", header=header, comments="")
 
 

@@ -79,7 +79,7 @@ static bool make_room(Drawing *drawing, int64_t planes, Error *error) {
     VEC_EACH (component, drawing->components) bytes += room_for(component, planes);
     if (bytes > drawing->room) {
         free(drawing->fetched);
-        drawing->fetched = malloc(bytes);
+        drawing->fetched = malloc(most(bytes, 1));
         drawing->room = drawing->fetched ? bytes : 0;
     }
     if (!drawing->fetched) return error_out_of_memory(error);

@@ -71,7 +71,7 @@ static bool resume(void *context) {
 
 int LLVMFuzzerTestOneInput(const unsigned char *bytes, size_t length) {
     if (!device) require(arena_protect(&lasting, set_up, NULL, &error), &error);
-    Resuming resuming = {.input = {bytes, length}};
+    Resuming resuming = {.input = {bytes, length, false}};
     require_fair_ending(arena_protect(&resuming.arena, resume, &resuming, &error), &error);
     simulation_destroy(resuming.simulation);
     arena_free(&resuming.arena);
