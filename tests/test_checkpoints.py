@@ -276,16 +276,13 @@ def test_another_run_is_refused_with_the_reason(box, saved, options, reason):
 
 
 @pytest.mark.parametrize("option", ["--no-simplify", "--flush-subnormals"])
-def test_a_change_of_arithmetic_is_noticed(box, option):
-    spec, resume = "grid 4; field u; run { u = u + 1 }", ("--resume", "saved", "--quiet", "--json")
-    box.run(spec, "--checkpoint", "saved", option, "--backend", "omp")
-    assert box.run(spec, *resume, option, "--backend", "omp").json["warnings"] == []
-    assert f"it was made with `{option}`" in box.run(spec, *resume, *REF, status=2).stderr
-
-    box.run(spec, "--checkpoint", "saved", *REF)
-    added = box.run(spec, *resume, option, "--backend", "omp")
-    [warning] = added.json["warnings"]
-    assert f"does not record `{option}`" in warning and warning in added.stderr
+def test_a_change_of_arithmetic_is_refused(box, option):
+    spec, omp = "grid 4; field u; run { u = u + 1 }", ("--backend", "omp")
+    box.run(spec, "--checkpoint", "with", option, *omp)
+    box.run(spec, "--resume", "with", option, *omp)
+    assert f"its {option} is on, but" in box.run(spec, "--resume", "with", *omp, status=2).stderr
+    box.run(spec, "--checkpoint", "without", *omp)
+    assert f"its {option} is off, but" in box.run(spec, "--resume", "without", option, *omp, status=2).stderr
 
 
 def test_another_spec_is_refused(box, saved):

@@ -158,10 +158,10 @@ void terms_describe(const Terms *terms, Text *text) {
     }
     manifest_line(text, "precision");
     manifest_word(text, precision_label(program->real));
-    VEC_EACH (option, terms->arithmetic) {
-        manifest_line(text, "option");
-        manifest_word(text, *option);
-    }
+    manifest_line(text, "--no-simplify");
+    manifest_word(text, terms->no_simplify ? "on" : "off");
+    manifest_line(text, "--flush-subnormals");
+    manifest_word(text, terms->flush_subnormals ? "on" : "off");
     manifest_line(text, "grid");
     for (int axis = 0; axis < program->grid.dims; axis++)
         manifest_number(text, (double)program->grid.known_cells[axis]);
@@ -195,15 +195,6 @@ static bool check_settings(Manifest *saved, Manifest *present, Error *error) {
                                     line_word(line, 2));
 }
 
-static bool check_arithmetic(Manifest *saved, Manifest *present, Error *error) {
-    VEC_EACH (line, saved->lines)
-        if (strcmp(line_word(line, 0), "option") == 0 &&
-            !manifest_find(present, "option", line_word(line, 1)))
-            return manifest_refuse(saved, error, "it was made with `%s`, and this run is not",
-                                   line_word(line, 1));
-    return true;
-}
-
 bool terms_check(Arena *arena, const Terms *terms, Manifest *manifest, Error *error) {
     Text text = manifest_start(arena);
     terms_describe(terms, &text);
@@ -219,10 +210,10 @@ bool terms_check(Arena *arena, const Terms *terms, Manifest *manifest, Error *er
                                "than comments and layout",
                                main_source(terms)->path);
     }
-    if (!check_settings(manifest, &present, error) || !check_arithmetic(manifest, &present, error))
-        return false;
-    static const char *const keys[] = {"grid", "precision"};
+    if (!check_settings(manifest, &present, error)) return false;
+    static const char *const keys[] = {"grid", "precision", "--no-simplify", "--flush-subnormals"};
     for (int i = 0; i < COUNT_OF(keys); i++) {
+        if (keys[i][0] == '-' && !manifest_find(manifest, keys[i], NULL)) continue; // it may be left out
         const char *saved = joined(arena, manifest, keys[i]), *wanted = joined(arena, &present, keys[i]);
         if (strcmp(saved, wanted) != 0)
             return manifest_refuse(manifest, error, "its %s is %s, but this run's is %s", keys[i], saved,

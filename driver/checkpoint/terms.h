@@ -16,7 +16,7 @@ typedef struct {
     const Program *program;
     const Evaluation *evaluation;
     const Overrides *overrides;
-    VEC(const char *) arithmetic; // the options given that change the bits; the caller adds them
+    bool no_simplify, flush_subnormals; // they change the bits; the caller sets them
     VEC(BareText) texts;
     int run;       // the routine
     LoopEnd *ends; // for each instruction

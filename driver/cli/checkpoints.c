@@ -21,20 +21,6 @@ static bool is_same_folder(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
-// This is no refusal, since early checkpoints name no option even if their runs had it.
-static void warn_of_added_options(Checkpoints *checkpoints) {
-    Cli *cli = checkpoints->cli;
-    VEC_EACH (option, checkpoints->terms.arithmetic) {
-        if (manifest_find(&checkpoints->resumed, "option", *option)) continue;
-        const char *warning = arena_format(&cli->arena,
-                                           "warning: %s does not record `%s`; if it was made without that, "
-                                           "the bits may differ from an unbroken run's",
-                                           cli->options.resume, *option);
-        fprintf(stderr, "%s\n", warning);
-        VEC_PUSH(&cli->arena, cli->warnings, warning);
-    }
-}
-
 static bool choose_start(Checkpoints *checkpoints) {
     Cli *cli = checkpoints->cli;
     const Options *options = &cli->options;
@@ -51,12 +37,8 @@ static bool choose_start(Checkpoints *checkpoints) {
         return true;
     }
     checkpoints->resumes = options->resume;
-    if (!options->resume) return true;
-    if (!checkpoint_read(&cli->arena, &checkpoints->terms, options->resume, &checkpoints->resumed,
-                         &cli->error))
-        return false;
-    warn_of_added_options(checkpoints);
-    return true;
+    return !options->resume || checkpoint_read(&cli->arena, &checkpoints->terms, options->resume,
+                                               &checkpoints->resumed, &cli->error);
 }
 
 bool checkpoints_open(Checkpoints *checkpoints) {
@@ -70,9 +52,8 @@ bool checkpoints_open(Checkpoints *checkpoints) {
         return error_set(&cli->error, STATUS_BAD_INPUT, "%s has no `run` block to save or resume",
                          options->spec);
     checkpoints->terms = terms_of(&cli->arena, &cli->evaluation, &options->overrides);
-    if (options->no_simplify) VEC_PUSH(&cli->arena, checkpoints->terms.arithmetic, "--no-simplify");
-    if (options->device.flush_subnormals)
-        VEC_PUSH(&cli->arena, checkpoints->terms.arithmetic, "--flush-subnormals");
+    checkpoints->terms.no_simplify = options->no_simplify;
+    checkpoints->terms.flush_subnormals = options->device.flush_subnormals;
     checkpoints->store = (CheckpointStore){.arena = &cli->arena,
                                            .terms = &checkpoints->terms,
                                            .folder = options->checkpoint,
