@@ -12,7 +12,7 @@
 enum { FINAL_ROUNDS = 3 };
 static const double least_share = 0.05; // of a step's traffic, for a subject to be worth its time
 static const double loop_weight = 3;    // times the time that its kernels get
-static const double checked_bytes_per_second = 1e9;
+static const double checked_bytes_per_second = 4e8;
 
 typedef struct {
     Arena *arena;
@@ -167,7 +167,7 @@ static bool search_and_compare(void *context) {
 
     double checking = 2 * (began_timing - start - before.compile_seconds) +
                       (double)after.array_bytes / checked_bytes_per_second;
-    tuner->deadline -= fmin(checking, tuner->request->seconds / 3);
+    tuner->deadline -= fmin(checking, tuner->request->seconds / 2);
     double end = tuner->deadline - fmin(4 * FINAL_ROUNDS * timing_seconds, tuner->request->seconds / 6);
     return search_all(tuner, end) && (is_stopped(tuner) || compare_with_default(tuner));
 }
