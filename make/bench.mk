@@ -5,7 +5,7 @@ PEER_VENV = $(BUILD)/peers
 
 bench: $(BUILD)/stencilc $(PEER_VENV)/installed.txt
 	$(TOOLS) $(PEER_VENV)/bin/python3 -m bench $(BENCH)
-	$(if $(BENCH),,$(MAKE) -j1 -k bench-geometry bench-memory bench-solvers bench-ranks)
+	$(if $(BENCH),,$(MAKE) -j1 -k bench-fusion bench-geometry bench-memory bench-solvers bench-ranks)
 
 # JAX's CUDA libraries are gigabytes, so only a machine with NVIDIA's driver gets them.
 $(PEER_VENV)/installed.txt: bench/requirements.txt | $(DEPS)

@@ -1,0 +1,63 @@
+"""Holds the default schedule to within 5 % of one step a pass, on grids of many sizes and shapes."""
+
+import argparse
+import math
+import statistics
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from bench.cases import STEPS, Grid, Step
+from bench.measure import CORES
+from bench.stencilc import Report, call, grid_text
+
+GRIDS: dict[int, list[Grid]] = {
+    2: [(200, 100), (1000, 1000), (130, 20000), (20000, 130), (3001, 2999)],
+    3: [(40, 40, 40), (101, 99, 97), (400, 400, 24), (24, 300, 600), (250, 190, 170)],
+}
+CASES = ["heat2d", "heat2d-8", "heat3d", "wave3d", "d2q9", "d3q19", "cumulant"]
+LEAST_GAIN = 0.95
+
+
+def variants(case: Step, grid: Grid, options: list[str], seconds: float) -> list[Report]:
+    """The default schedule, and one step a pass."""
+    timed = ("--grid", grid_text(grid), "--fuse", "auto,1", "--untuned", "--seconds", seconds, *options)
+    reports: list[Report] = call("bench", case.problem.spec, *case.problem.options, *timed)["variants"]
+    return reports
+
+
+def gain(case: Step, grid: Grid, options: list[str], seconds: float) -> float:
+    """A loss is timed twice more, since a busy machine can fake one."""
+    gains: list[float] = []
+    while not gains or (gains[0] < 1 and len(gains) < 3):
+        default, single = variants(case, grid, options, seconds)
+        gains.append(default["updates_per_s"] / single["updates_per_s"])
+    return statistics.median(gains)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to stencilc.")
+    parser.add_argument("--cases", nargs="+", default=CASES, choices=[case.name for case in STEPS])
+    parser.add_argument("--seconds", type=float, default=0.3)
+    arguments, options = parser.parse_known_args()
+    trials = [
+        (case, grid) for case in STEPS if case.name in arguments.cases for grid in GRIDS[case.problem.dims]
+    ]
+    with ThreadPoolExecutor(CORES) as pool:  # compiles side by side
+        depths = list(pool.map(lambda trial: variants(*trial, options, 0.001)[0]["fuse"], trials))
+    worst = math.inf
+    for (case, grid), depth in zip(trials, depths, strict=True):
+        title = f"{case.title:18} {grid_text(grid):12}"
+        if depth == 1:
+            print(f"{title} is not fused", flush=True)
+            continue
+        ratio = gain(case, grid, options, arguments.seconds)
+        worst = min(worst, ratio)
+        print(
+            f"{title} {depth:2} steps a pass {ratio:6.2f}{'  MISSED' if ratio < LEAST_GAIN else ''}",
+            flush=True,
+        )
+    return int(worst < LEAST_GAIN)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
