@@ -96,21 +96,38 @@ static const char *word_member(const Printer *printer, Form form) {
     return form == FORM_POINTER ? "pointer" : form == FORM_WIDE ? "i64" : "i32";
 }
 
-static void print_host_function(Printer *printer, const Function *function, const char *name) {
-    Text *text = printer->text;
-    text_format(text, "static void %s_cells(const sc_word *words, const int *low, const int *high) {\n",
-                name);
-    for (int i = 0; i < function->parameters.count; i++) {
-        const Expr *variable = function->parameters.items[i].variable;
-        text_add(text, "    ");
-        print_parameter(printer, variable);
-        text_format(text, " = words[%d].%s;\n", i, word_member(printer, variable->type.form));
+static void print_parameters(Printer *printer, const Function *function, const char *first_separator) {
+    VEC_EACH (parameter, function->parameters) {
+        text_add(printer->text, parameter == function->parameters.items ? first_separator : ",\n    ");
+        print_parameter(printer, parameter->variable);
     }
+    text_add(printer->text, ") {\n");
+}
+
+// gcc heeds `restrict` only on parameters.
+static void print_host_body(Printer *printer, const Function *function, const char *name) {
+    Text *text = printer->text;
+    text_format(text, "static __attribute__((noinline)) void %s_body(\n    const int *low, const int *high",
+                name);
+    print_parameters(printer, function, ",\n    ");
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (function->low[axis]->needed)
             text_format(text, "    const int %s = low[%d], %s = high[%d];\n", function->low[axis]->name, axis,
                         function->high[axis]->name, axis);
     print_block(printer, &function->body);
+    text_add(text, "}\n\n");
+}
+
+static void print_host_function(Printer *printer, const Function *function, const char *name) {
+    Text *text = printer->text;
+    print_host_body(printer, function, name);
+    text_format(text, "static void %s_cells(const sc_word *words, const int *low, const int *high) {\n",
+                name);
+    text_format(text, "    %s_body(low, high", name);
+    for (int i = 0; i < function->parameters.count; i++)
+        text_format(text, ",%swords[%d].%s", i % 5 ? " " : "\n        ", i,
+                    word_member(printer, function->parameters.items[i].variable->type.form));
+    text_add(text, ");\n");
     text_format(text, "}\n\nvoid %s(const sc_word *words, const int *low, const int *high, int threads) {\n",
                 name);
     text_format(text, "    sc_share(%s_cells, words, low, high, threads, (const int[]){%d, %d, %d});\n}\n",
@@ -128,11 +145,7 @@ static void print_device_function(Printer *printer, const Function *function, co
     else
         text_format(text, "extern \"C\" __global__ void __launch_bounds__(%d)\n", function->threads);
     text_format(text, "%s(", name);
-    VEC_EACH (parameter, function->parameters) {
-        text_add(text, parameter == function->parameters.items ? "\n    " : ",\n    ");
-        print_parameter(printer, parameter->variable);
-    }
-    text_add(text, ") {\n");
+    print_parameters(printer, function, "\n    ");
     print_block(printer, &function->body);
     text_add(text, "}\n");
 }

@@ -19,6 +19,7 @@ const char *unit_source(const Unit *unit) {
     add_template(&text, "templates/arithmetic", extension);
     add_template(&text, "core/math/common", "h");
     math_append(&text, &unit->needs.math);
+    if (dialect == DIALECT_OMP) add_template(&text, "templates/turns", "h");
     add_template(&text, "templates/target", extension);
     add_template(&text, "templates/indices", "h");
     add_template(&text, "templates/sums", "h");
@@ -72,11 +73,11 @@ static Function lower(Arena *arena, const Chain *chain, const Schedule *schedule
     if (dialect != DIALECT_OMP) return lower_on_gpu(arena, chain, schedule, code);
     if (chain->stages.count > 1) return lower_chain_on_host(arena, chain, schedule, code);
     code->shape = "rows";
+    bool has_blocks = schedule->tile[1] < MAX_CELLS_PER_AXIS && chain->program->grid.dims == 3;
     code->summary =
-        schedule->tile[1] == MAX_CELLS_PER_AXIS || chain->program->grid.dims < 3
-            ? "rows: vectors along x, a slab for each thread"
-            : arena_format(arena, "rows: vectors along x, blocks of %d rows, a slab for each thread",
-                           schedule->tile[1]);
+        arena_format(arena, "rows: vectors along x%s%s, a slab for each thread",
+                     schedule->patch[1] == 2 ? ", two rows at a time from cache" : "",
+                     has_blocks ? arena_format(arena, ", blocks of %d rows", schedule->tile[1]) : "");
     return lower_rows(arena, chain, schedule);
 }
 

@@ -28,6 +28,7 @@ typedef struct {
     int64_t memory_bytes;      // 0 if unknown
     int64_t free_bytes;        // what other processes left of that when the device was opened; 0 if unknown
     bool is_gpu;
+    bool has_avx512;
     bool has_lane_shift; // 32 lanes exchange registers: CUDA, and OpenCL on NVIDIA
     int ranks;           // that share the grid; 0 for a single process
     int copies;          // of a field that a kernel shifts: 1, 2, or 0 for two if they fit

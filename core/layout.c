@@ -12,6 +12,15 @@ static int64_t padded_row(int64_t cells, bool on_host) {
     return on_host && padded % 256 == 0 ? padded + ROW_MULTIPLE : padded;
 }
 
+// Likewise a CPU's planes: a large one is moved off a whole or a half page, to about a third.
+static int64_t padded_plane(int64_t elements, bool on_host) {
+    enum { LARGE = 16 << 10, HALF_PAGE = 32, THIRD = 21 }; // the last two in units of ROW_MULTIPLE
+    int64_t phase = elements / ROW_MULTIPLE % HALF_PAGE;
+    if (!on_host || elements < LARGE || elements > INT64_MAX / 2 || (phase >= 8 && phase <= 24))
+        return elements;
+    return elements + (THIRD - phase + HALF_PAGE) % HALF_PAGE * ROW_MULTIPLE;
+}
+
 Layout layout_in_window(const Program *program, const int64_t grid[MAX_AXES], const Window *windows,
                         int array, bool on_host) {
     const Array *of = &program->arrays.items[array];
@@ -20,6 +29,7 @@ Layout layout_in_window(const Program *program, const int64_t grid[MAX_AXES], co
         bool has_axis = of->axes >> axis & 1;
         layout.cells[axis] = has_axis ? level_cells(program, grid, of->level, axis) : 1;
         if (has_axis && windows && axis == cut_axis(program)) layout.cells[axis] = windows[of->level].planes;
+        if (axis == 2 && of->axes == 7) layout.elements = padded_plane(layout.elements, on_host);
         layout.stride[axis] = layout.elements;
         int64_t room = axis == 0 && has_axis ? padded_row(layout.cells[axis], on_host) : layout.cells[axis];
         if (__builtin_mul_overflow(layout.elements, room, &layout.elements)) layout.elements = INT64_MAX;

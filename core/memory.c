@@ -12,7 +12,7 @@ static Layout layout_for(const MemorySetting *setting, int array) {
 }
 
 double memory_of_layout(const Program *program, int array, const Layout *layout) {
-    double elements = (double)layout->stride[1] * (double)layout->cells[1] * (double)layout->cells[2];
+    double elements = (double)layout->stride[2] * (double)layout->cells[2];
     return elements * storage_bytes(program->arrays.items[array].storage);
 }
 

@@ -60,6 +60,9 @@ The system failed: no such device, out of memory, disk full.
 .BR STENCILC_CC ", else " CC
 The compiler of OpenMP kernels.
 .TP
+.B STENCILC_CPU_CACHES
+The sizes of the cache of a core and of the last one, in KiB: 512,32768.
+.TP
 .B OMP_NUM_THREADS
 The number of CPU threads.
 .TP

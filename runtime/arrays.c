@@ -89,14 +89,15 @@ int64_t simulation_array_cells(const Simulation *simulation, int array) {
 
 // ---- Contents
 
-// Moves rows between a buffer and a dense array, a batch at a time. Either `to` or `from` is NULL.
-static bool move_rows(Simulation *simulation, int array, char *to, const char *from, Error *error) {
+// Moves evenly spaced rows between a buffer and a dense array, a batch at a time. Either `to` or `from` is
+// NULL.
+static bool move_rows(Simulation *simulation, int array, int64_t element, int64_t rows, char *to,
+                      const char *from, Error *error) {
     Device *device = simulation->device;
-    Part part = simulation_array_part(simulation, array);
-    int64_t size = element_bytes(simulation, array), rows = part.cells[1] * part.cells[2];
-    int64_t row = part.cells[0] * size, pitch = array_layout(simulation, array).stride[1] * size;
-    Buffer own =
-        device_view(device, &simulation->buffers[array], part.element * size, (rows - 1) * pitch + row);
+    int64_t size = element_bytes(simulation, array);
+    int64_t row = simulation_array_part(simulation, array).cells[0] * size;
+    int64_t pitch = array_layout(simulation, array).stride[1] * size;
+    Buffer own = device_view(device, &simulation->buffers[array], element * size, (rows - 1) * pitch + row);
     const Buffer *buffer = &own;
     int64_t batch = row == pitch ? rows : MAX(1, MIN(rows, STAGING_BYTES / pitch));
     bool is_direct = row == pitch || batch == 1;
@@ -121,15 +122,28 @@ static bool move_rows(Simulation *simulation, int array, char *to, const char *f
     return moved;
 }
 
+static bool move_cells(Simulation *simulation, int array, char *to, const char *from, Error *error) {
+    Part part = simulation_array_part(simulation, array);
+    Layout layout = array_layout(simulation, array);
+    if (layout.stride[2] == layout.stride[1] * layout.cells[1])
+        return move_rows(simulation, array, part.element, part.cells[1] * part.cells[2], to, from, error);
+    int64_t plane = part.cells[0] * part.cells[1] * element_bytes(simulation, array);
+    bool moved = true;
+    for (int64_t z = 0; moved && z < part.cells[2]; z++)
+        moved = move_rows(simulation, array, part.element + z * layout.stride[2], part.cells[1],
+                          to ? to + z * plane : NULL, from ? from + z * plane : NULL, error);
+    return moved;
+}
+
 bool simulation_read_bits(Simulation *simulation, int array, void *bits, Error *error) {
-    if (simulation->buffers[array].handle) return move_rows(simulation, array, bits, NULL, error);
+    if (simulation->buffers[array].handle) return move_cells(simulation, array, bits, NULL, error);
     memset(bits, 0, simulation_array_cells(simulation, array) * element_bytes(simulation, array));
     return true;
 }
 
 bool simulation_write_bits(Simulation *simulation, int array, const void *bits, Error *error) {
     simulation->buffers[array].fresh = (Halo){0};
-    return array_allocate(simulation, array, error) && move_rows(simulation, array, NULL, bits, error);
+    return array_allocate(simulation, array, error) && move_cells(simulation, array, NULL, bits, error);
 }
 
 static ComponentView dense_view(const Simulation *simulation, int array, void *bits) {

@@ -44,10 +44,16 @@ static bool is_non_finite(const Search *search, int64_t at) {
     return (top & exponent) == exponent;
 }
 
+static int64_t row_start(const Layout *layout, int64_t row) {
+    return row / layout->cells[1] * layout->stride[2] + row % layout->cells[1] * layout->stride[1];
+}
+
 static void mark_cells(const Search *search, int64_t first, int64_t end, int32_t *below, int32_t *above) {
     const Layout *layout = &search->layout;
-    for (int64_t row = first / layout->stride[1]; row * layout->stride[1] < end; row++) {
-        int64_t start = row * layout->stride[1], from = most(first, start),
+    int64_t row = first / layout->stride[2] * layout->cells[1] +
+                  least(first % layout->stride[2] / layout->stride[1], layout->cells[1]);
+    for (; row_start(layout, row) < end; row++) {
+        int64_t start = row_start(layout, row), from = most(first, start),
                 to = least(end, start + layout->cells[0]);
         if (from >= to || !is_suspect(search, from, to)) continue;
         for (int64_t at = from; at < to; at++) {

@@ -24,7 +24,21 @@ SC_FUNCTION void sc_fence(void) {
 #endif
 }
 
-// Slabs along the slowest axis that has a grain for every thread, or else along the one with the most.
+SC_FUNCTION int sc_grains(int low, int high, int grain) {
+    return (high - 1) / grain - low / grain + 1;
+}
+
+// Narrows a range to one of `parts` about equal ones.
+SC_FUNCTION void sc_narrow(int *low, int *high, int grain, int part, int parts) {
+    const sc_wide first = *low / grain, grains = sc_grains(*low, *high, grain);
+    const sc_wide start = (first + grains * part / parts) * grain,
+                  end = (first + grains * (part + 1) / parts) * grain;
+    if (end < *high) *high = (int)end;
+    if (start > *low) *low = start < *high ? (int)start : *high;
+}
+
+// Slabs along the slowest axis that has a grain for every thread, or else along the one with the most. Large
+// slabs are cut again, across the march where there is one.
 SC_FUNCTION void sc_share(sc_cells *cells, const sc_word *words, const int *low, const int *high, int threads,
                           const int *grain) {
     if (threads <= 1) {
@@ -33,21 +47,27 @@ SC_FUNCTION void sc_share(sc_cells *cells, const sc_word *words, const int *low,
         return;
     }
     int axis = 2, grains = 0;
-    for (int other = 2; other >= 0 && grains < threads; other--) {
-        const int count = (high[other] - 1) / grain[other] - low[other] / grain[other] + 1;
-        if (count > grains) axis = other, grains = count;
+    double size = 1;
+    for (int other = 2; other >= 0; other--) {
+        const int count = sc_grains(low[other], high[other], grain[other]);
+        if (grains < threads && count > grains) axis = other, grains = count;
+        size *= high[other] - low[other];
     }
+    const int parts = size > 262144.0 * threads ? 4 : 1, across = high[1] - low[1] >= 128 ? 1 : axis;
+    sc_turn turns[threads];
+    sc_start_turns(turns, threads);
 #ifdef _OPENMP
 #pragma omp parallel for num_threads(threads) schedule(static, 1)
 #endif
     for (int thread = 0; thread < threads; thread++) {
-        int from[3] = {low[0], low[1], low[2]}, to[3] = {high[0], high[1], high[2]};
-        const sc_wide first = low[axis] / grain[axis];
-        const sc_wide start = (first + (sc_wide)grains * thread / threads) * grain[axis];
-        const sc_wide end = (first + (sc_wide)grains * (thread + 1) / threads) * grain[axis];
-        if (start > from[axis]) from[axis] = (int)start;
-        if (end < to[axis]) to[axis] = (int)end;
-        if (from[axis] < to[axis]) cells(words, from, to);
+        for (int piece, helped = 0;
+             (piece = sc_next_piece(turns, threads, threads * parts, thread, &helped)) >= 0;) {
+            int from[3] = {low[0], low[1], low[2]}, to[3] = {high[0], high[1], high[2]};
+            sc_narrow(&from[axis], &to[axis], grain[axis], piece / parts, threads);
+            if (from[axis] < to[axis])
+                sc_narrow(&from[across], &to[across], grain[across], piece % parts, parts);
+            if (from[axis] < to[axis] && from[across] < to[across]) cells(words, from, to);
+        }
         sc_fence();
     }
 }

@@ -2,8 +2,9 @@
 #define SC_EACH(N) for (int lane = 0; lane < SC_LANES_##N; lane++)
 #define SC_VECTOR_OF(element, N) element __attribute__((vector_size(sizeof(element) * SC_LANES_##N)))
 
-// Far enough ahead to cross a page before the processor's own prefetcher would.
-#define sc_prefetch(at) __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + 1024))
+// The processor's own prefetcher stops at each page's end.
+#define sc_prefetch(at, bytes_ahead)                                                                         \
+    __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + (bytes_ahead)))
 // Stores take their turn, so each one that missed the cache would hold up all the others.
 #define sc_prefetch_to_write(at) __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + 256), 1)
 
@@ -50,21 +51,33 @@ SC_FUNCTION sc_halves sc_narrow_to_halves(sc_f32 values) {
 #endif
 }
 
-// A whole vector's bytes go past the cache. Narrower and wider elements are stored as usual.
-typedef long long sc_line __attribute__((vector_size(SC_VECTOR_BYTES)));
+// A vector's bytes go past the cache.
+typedef long long sc_vector __attribute__((vector_size(SC_VECTOR_BYTES), may_alias));
 
-SC_FUNCTION void sc_stream_line(sc_line *to, sc_line line) {
+SC_FUNCTION void sc_stream(void *to, sc_vector bytes) {
 #if SC_HAS(__builtin_nontemporal_store)
-    __builtin_nontemporal_store(line, to);
+    __builtin_nontemporal_store(bytes, (sc_vector *)to);
 #elif SC_AVX512
-    __builtin_ia32_movntdq512(to, line);
+    __builtin_ia32_movntdq512(to, bytes);
 #elif SC_AVX2
-    __builtin_ia32_movntdq256(to, line);
+    __builtin_ia32_movntdq256(to, bytes);
 #elif SC_VECTOR_BYTES == 16 && defined(__SSE2__)
-    __builtin_ia32_movntdq(to, line);
+    __builtin_ia32_movntdq(to, bytes);
 #else
-    __builtin_memcpy(to, &line, sizeof line);
+    __builtin_memcpy(to, &bytes, sizeof bytes);
 #endif
+}
+
+enum { SC_VECTORS_IN_LINE = 64 / SC_VECTOR_BYTES };
+
+SC_FUNCTION void sc_stream_held(void *to, const void *held) {
+#pragma GCC unroll 4
+    for (int i = 0; i < SC_VECTORS_IN_LINE; i++) sc_stream((sc_vector *)to + i, ((const sc_vector *)held)[i]);
+}
+
+// Written so that the compiler sees the zero where a vector is a whole cache line.
+SC_FUNCTION int sc_place_in_line(int x, int lanes) {
+    return x & (SC_VECTORS_IN_LINE - 1) * lanes;
 }
 
 // `letter` is that of the lanes' type. `decoded` makes lanes from `stored`, and `encoded` the reverse.
@@ -74,11 +87,9 @@ SC_FUNCTION void sc_stream_line(sc_line *to, sc_line line) {
         return decoded;                                                                                      \
     }                                                                                                        \
     SC_FUNCTION sc_##letter##N sc_load_wrapped_##storage##_f##N(const element *row, int x, int count) {      \
-        x = sc_wrap(x, count);                                                                               \
-        const sc_##letter##N before = sc_load_##storage##_f##N(row + x);                                     \
-        if (x + SC_LANES_##N <= count) return before;                                                        \
-        return sc_select_##letter##N(sc_indices_i##N(x) < count, before,                                     \
-                                     sc_load_##storage##_f##N(row + x - count));                             \
+        const int rest = x + SC_LANES_##N <= count ? x : x - count;                                          \
+        return sc_select_##letter##N(sc_indices_i##N(x) < count, sc_load_##storage##_f##N(row + x),          \
+                                     sc_load_##storage##_f##N(row + rest));                                  \
     }                                                                                                        \
     SC_FUNCTION sc_##letter##N sc_gather_##storage##_f##N(const element *row, sc_i##N indices) {             \
         element gathered[SC_LANES_##N];                                                                      \
@@ -88,11 +99,9 @@ SC_FUNCTION void sc_stream_line(sc_line *to, sc_line line) {
     SC_FUNCTION void sc_store_##storage##_f##N(element *at, sc_##letter##N value) {                          \
         *(sc_##storage##_in_##N *)at = encoded;                                                              \
     }                                                                                                        \
-    SC_FUNCTION void sc_stream_##storage##_f##N(element *at, sc_##letter##N value) {                         \
-        if (sizeof *at == sizeof value[0])                                                                   \
-            sc_stream_line((sc_line *)(void *)at, (sc_line)value);                                           \
-        else                                                                                                 \
-            sc_store_##storage##_f##N(at, value);                                                            \
+    SC_FUNCTION void sc_fill_halos_##storage##_f##N(element *row, int count, int before, int after) {        \
+        for (int x = -before; x < 0; x++) row[x] = row[sc_wrap(x, count)];                                   \
+        for (int x = count; x < count + after; x++) row[x] = row[sc_wrap(x, count)];                         \
     }                                                                                                        \
     static __attribute__((noinline, unused)) void sc_store_part_##storage##_f##N(                            \
         element *at, sc_##letter##N value, int first, int end) {                                             \

@@ -160,7 +160,8 @@ def schedules(case, backend, on_gpu):
     tiled = [(depth, ("--tile", tile)) for tile in (*case.tiles, "auto") for depth in case.depths]
     if backend.name == "omp":
         blocks = (min(case.depths), ("--schedule", "shared", "--tile", "64x4x5"))
-        return tiled + [blocks] * (len(case.grid) == 3)
+        pairs = (case.depths[0], ("--patch", "1x2", "--tile", case.tiles[0]))
+        return tiled + [blocks] * (len(case.grid) == 3) + [pairs] * (len(case.grid) > 1)
     patched = [(case.depths[0], ("--patch", patch)) for patch in case.patches]
     single = [(1, ("--schedule", shape, "--tile", case.tiles[0])) for shape in SHAPES]
     return tiled + patched + single if on_gpu else tiled[:1] + patched[:1]

@@ -82,7 +82,7 @@ def test_a_planted_fault_is_found_and_shrunk(box):
         "faulty_cc",
         f"""
         #!/bin/sh
-        for word; do case $word in *.c) sed -i 's/, x - 1, nx)/, x - 2, nx)/' "$word";; esac; done
+        for word; do case $word in *.c) sed -i 's/sc_wrap(x - 1, nx)/sc_wrap(x - 2, nx)/' "$word";; esac; done
         exec {QUICK_COMPILER} "$@"
         """,
     )

@@ -38,7 +38,7 @@ def test_a_stray_store_in_generated_c_would_be_seen(box):
         "faulty_cc",
         """
         #!/bin/sh
-        for word; do case $word in *.c) sed -i 's/\\]\\.pointer;/].pointer + 4096;/' "$word";; esac; done
+        for word; do case $word in *.c) sed -i 's/\\]\\.pointer/].pointer + 4096/g' "$word";; esac; done
         exec cc "$@"
         """,
     )

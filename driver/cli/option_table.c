@@ -332,7 +332,7 @@ const OptionInfo option_table[] = {
      "tiles to time with each shape, in cells, or auto"},
     {"--fuse", "N", SCHEDULING & ~COMMAND_BENCH, false, read_fuse, "time steps per pass over memory"},
     {"--fuse", "N,...", COMMAND_BENCH, true, read_fuse, "numbers of steps per pass to time, or auto"},
-    {"--patch", "WxH", SCHEDULING, false, read_patch, "the cells of one GPU thread"},
+    {"--patch", "WxH", SCHEDULING, false, read_patch, "the cells of one GPU thread; on omp, 1x2 pairs rows"},
     {"--untuned", NULL, SCHEDULING & ~(COMMAND_TUNE | COMMAND_VERIFY), false, read_untuned,
      "ignore what `tune` has found"},
 

@@ -1,12 +1,14 @@
-// A chain on the CPU: one block of rows, marched along z, with its stages joined by rings of planes.
+// A chain on the CPU: one block of rows, marched along z, with its stages joined by rings of rows.
 #include "core/integer.h"
+#include "core/layout.h"
 #include "gen/lower/lower.h"
 #include "gen/lower/row.h"
+#include "gen/schedule/traits.h"
 
 enum { Y = 1, Z = 2 };
 
 typedef struct {
-    int bank, plane;
+    int bank, distance;
     Expr *start;
 } RingRow;
 
@@ -14,29 +16,23 @@ typedef struct {
 typedef struct {
     const Blocks *blocks;
     int stage;
-    Expr *y, *z;
+    Expr *number, *y, *z;
     Expr *is_own; // the row is the block's, not its rim's
     VEC(RingRow) starts;
 } BlockRow;
 
-static Expr *offset_of(Builder *b, Expr *count, int64_t factor) {
-    return tree_mul(b, tree_cast(b, FORM_OFFSET, count), tree_count(b, factor));
-}
-
 // Declared on first use, so the row's own block must ask for each before any branch does.
-static Expr *ring_row(Frame *frame, BlockRow *at, int number, int plane) {
+static Expr *ring_row(Frame *frame, BlockRow *at, int number, int distance) {
     VEC_EACH (known, at->starts)
-        if (known->bank == number && known->plane == plane) return known->start;
+        if (known->bank == number && known->distance == distance) return known->start;
     Builder *b = &frame->builder;
-    const Blocks *blocks = at->blocks;
-    const Bank *bank = &blocks->banks.items[number];
-    const Rim *rim = &blocks->stages[bank->producer].rim;
-    Expr *turn = tree_plus(b, tree_sub(b, at->z, frame->function.low[Z]), plane + rim->low[Z]);
-    Expr *slot = TREE_CALL(b, CALL_SLOT, type_of_form(FORM_COUNT), turn, tree_count(b, bank->depth));
-    Expr *row = tree_add(b, tree_times(b, slot, blocks_rows(blocks, bank->producer)),
-                         tree_plus(b, tree_sub(b, at->y, frame->function.low[Y]), rim->low[Y]));
-    Expr *start = tree_let(b, "ring_row", offset_of(b, row, (int64_t)bank->streams * blocks->pitch));
-    VEC_PUSH(b->arena, at->starts, (RingRow){number, plane, start});
+    const Bank *bank = &at->blocks->banks.items[number];
+    Expr *slot = TREE_CALL(b, CALL_SLOT, type_of_form(FORM_COUNT), tree_plus(b, at->number, distance),
+                           tree_count(b, bank->depth));
+    Expr *start =
+        tree_let(b, "ring_row",
+                 tree_times(b, tree_cast(b, FORM_OFFSET, slot), (int64_t)bank->streams * at->blocks->pitch));
+    VEC_PUSH(b->arena, at->starts, (RingRow){number, distance, start});
     return start;
 }
 
@@ -45,44 +41,57 @@ static RowPlace place_in_ring(Row *row, int stream, const AxisMap at[MAX_AXES]) 
     const Blocks *blocks = block_row->blocks;
     Berth berth = blocks->berths[stream];
     const Bank *bank = &blocks->banks.items[berth.bank];
-    int64_t within = bank->first + (at[Y].offset * bank->streams + berth.number) * (int64_t)blocks->pitch;
-    Expr *start = ring_row(row->frame, block_row, berth.bank, at[Z].offset);
-    return (RowPlace){frame_rings(row->frame, bank->storage), tree_plus(&row->frame->builder, start, within)};
+    Expr *start = ring_row(row->frame, block_row, berth.bank, blocks_distance(blocks, at));
+    return (RowPlace){
+        frame_rings(row->frame, bank->producer, bank->storage),
+        tree_plus(&row->frame->builder, start, bank->first + berth.number * (int64_t)blocks->pitch)};
 }
 
-static void put(Builder *b, Call call, RowPlace place, Expr *x, Expr *value) {
-    tree_do(b,
-            TREE_CALL(b, call, type_of_form(FORM_VOID), place.pointer, tree_add(b, place.start, x), value));
+// Its pointer is NULL if no later stage reads the store's result.
+static RowPlace place_of_store(Row *row, int store) {
+    int stream = row_stage(row)->first_result + store;
+    const BlockRow *at = row->consumer;
+    return at->blocks->berths[stream].bank < 0 ? (RowPlace){0}
+                                               : place_in_ring(row, stream, (AxisMap[MAX_AXES]){0});
 }
 
 // Rows are whole, so a last vector only runs into their padding.
 static void store_vector(Row *row, Cell *cell, Expr **values, bool whole) {
     (void)whole;
-    Frame *frame = row->frame;
-    Builder *b = &frame->builder;
+    Builder *b = &row->frame->builder;
     const BlockRow *at = row->consumer;
-    const Stage *stage = &frame->chain->stages.items[row->stage];
-    for (int i = 0, stream = stage->first_result; i < stage->kernel->stores.count; i++, stream++)
-        if (at->blocks->berths[stream].bank >= 0)
-            put(b, CALL_STORE, place_in_ring(row, stream, (AxisMap[MAX_AXES]){0}), cell->index[0], values[i]);
-    Scope own = tree_if(b, at->is_own);
-    for (int i = 0; i < stage->kernel->stores.count; i++) {
-        int into = frame->chain->streams.items[stage->first_result + i].into;
-        if (into != NOT_STORED)
-            put(b, CALL_STREAM, (RowPlace){frame_array(frame, into), row_start(row, into)}, cell->index[0],
-                values[i]);
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
+        RowPlace place = place_of_store(row, i);
+        if (place.pointer)
+            tree_do(b, TREE_CALL(b, CALL_STORE, type_of_form(FORM_VOID), place.pointer,
+                                 tree_add(b, place.start, cell->index[0]), values[i]));
     }
+    Scope own = tree_if(b, at->is_own);
+    row_store(row, cell, values, true);
     tree_close(b, own);
 }
 
+static void fill_halos(Row *row) {
+    Builder *b = &row->frame->builder;
+    const BlockRow *at = row->consumer;
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
+        const int *halo = at->blocks->berths[row_stage(row)->first_result + i].halo;
+        if (halo[0] + halo[1] == 0) continue;
+        RowPlace place = place_of_store(row, i);
+        tree_do(b, TREE_CALL(b, CALL_FILL_HALOS, type_of_form(FORM_VOID), place.pointer, place.start,
+                             tree_count(b, traits_of(row->frame->chain).cells[0]), tree_count(b, halo[0]),
+                             tree_count(b, halo[1])));
+    }
+}
+
 // What a stage works out along an axis: the block and its rim, but nothing beyond a face.
-static void stage_range(Frame *frame, const Rim *rim, int axis, Expr **from, Expr **to) {
+static Expr *lies_in_stage(Frame *frame, const Rim *rim, int axis, Expr *index) {
     Builder *b = &frame->builder;
-    *from = tree_plus(b, frame->function.low[axis], -rim->low[axis]);
-    *to = tree_plus(b, frame->function.high[axis], rim->high[axis]);
-    if (frame->program->grid.periodic[axis]) return;
-    *from = tree_max(b, *from, tree_count(b, 0));
-    *to = tree_min(b, *to, frame_cells(frame, frame->chain->level, axis));
+    Expr *from = tree_plus(b, frame->function.low[axis], -rim->low[axis]);
+    Expr *to = tree_plus(b, frame->function.high[axis], rim->high[axis]);
+    if (frame->program->grid.periodic[axis]) return tree_within(b, index, from, to);
+    return tree_within(b, index, tree_max(b, from, tree_count(b, 0)),
+                       tree_min(b, to, frame_cells(frame, frame->chain->level, axis)));
 }
 
 static Expr *lies_in_block(Frame *frame, const Rim *rim, int axis, Expr *index) {
@@ -97,24 +106,30 @@ static Expr *in_grid(Frame *frame, int axis, Expr *index) {
 
 static void emit_row(Frame *frame, BlockRow *at) {
     Builder *b = &frame->builder;
-    const Stage *stage = &frame->chain->stages.items[at->stage];
     const Rim *rim = &at->blocks->stages[at->stage].rim;
     at->is_own = tree_let(
         b, "is_own", tree_and(b, lies_in_block(frame, rim, Y, at->y), lies_in_block(frame, rim, Z, at->z)));
-    for (int i = 0; i < stage->kernel->stores.count; i++) {
-        int bank = at->blocks->berths[stage->first_result + i].bank;
-        if (bank >= 0) ring_row(frame, at, bank, 0);
-    }
+    Expr *cells = frame_cells(frame, frame->chain->level, 0);
     Row row = {frame,
                in_grid(frame, Y, at->y),
                in_grid(frame, Z, at->z),
                tree_count(b, 0),
-               frame_cells(frame, frame->chain->level, 0),
+               cells,
                .stage = at->stage,
+               .streaming = tree_flag(b, true),
                .consume = store_vector,
                .consumer = at,
-               .find_result = place_in_ring};
+               .find_result = place_in_ring,
+               .writable_high = tree_plus(b, cells, ROW_MULTIPLE - 1)};
+    for (int i = 0; i < row_stage(&row)->kernel->stores.count; i++) place_of_store(&row, i);
     row_emit(&row);
+    fill_halos(&row);
+}
+
+static Expr *index_at(Frame *frame, const Blocks *blocks, int axis, Expr *steps) {
+    Builder *b = &frame->builder;
+    return tree_let(b, frame_axis_name(frame, "#", axis),
+                    tree_add(b, tree_plus(b, frame->function.low[axis], -blocks->rim.low[axis]), steps));
 }
 
 static void emit_stage(Frame *frame, const Blocks *blocks, int stage, Expr *front) {
@@ -122,28 +137,27 @@ static void emit_stage(Frame *frame, const Blocks *blocks, int stage, Expr *fron
     const StageTiming *timing = &blocks->stages[stage];
     tree_comment(
         b, arena_format(b->arena, "stage %d: %s", stage + 1, frame->chain->stages.items[stage].kernel->name));
-    BlockRow at = {
-        .blocks = blocks, .stage = stage, .z = tree_let(b, "z", tree_plus(b, front, -timing->lag))};
-    Expr *from, *to;
-    stage_range(frame, &timing->rim, Z, &from, &to);
-    Scope needed = tree_if(b, tree_within(b, at.z, from, to));
-    stage_range(frame, &timing->rim, Y, &from, &to);
-    at.y = tree_for(b, "y", from, to, tree_count(b, 1)).statement->variable;
+    BlockRow at = {blocks, stage, .number = tree_let(b, "number", tree_plus(b, front, -timing->lag))};
+    Expr *plane = tree_let(b, "plane", tree_op(b, OP_DIV, at.number, tree_count(b, blocks->rows), NULL));
+    at.z = index_at(frame, blocks, Z, plane);
+    at.y = index_at(frame, blocks, Y, tree_sub(b, at.number, tree_times(b, plane, blocks->rows)));
+    Expr *needed =
+        tree_and(b, lies_in_stage(frame, &timing->rim, Y, at.y), lies_in_stage(frame, &timing->rim, Z, at.z));
+    Scope scope = tree_if(b, needed);
     emit_row(frame, &at);
-    tree_close(b, needed);
+    tree_close(b, scope);
 }
 
 Function lower_blocks(Arena *arena, const Blocks *blocks) {
     Frame *frame = frame_new(arena, blocks->chain, &blocks->schedule, true);
     Builder *b = &frame->builder;
-    int first = 0, last = 0;
-    for (const StageTiming *stage = blocks->stages; stage < blocks->stages + blocks->chain->stages.count;
-         stage++) {
-        lower_to(&first, stage->lag - stage->rim.low[Z]);
-        raise_to(&last, stage->lag + stage->rim.high[Z]);
-    }
-    Scope march = tree_for(b, "front", tree_plus(b, frame->function.low[Z], first),
-                           tree_plus(b, frame->function.high[Z], last), tree_count(b, 1));
+    int last_lag = 0;
+    for (int stage = 0; stage < blocks->chain->stages.count; stage++)
+        raise_to(&last_lag, blocks->stages[stage].lag);
+    Expr *planes = tree_plus(b, tree_sub(b, frame->function.high[Z], frame->function.low[Z]),
+                             blocks->rim.low[Z] + blocks->rim.high[Z]);
+    Scope march = tree_for(b, "front", tree_count(b, 0),
+                           tree_plus(b, tree_times(b, planes, blocks->rows), last_lag), tree_count(b, 1));
     for (int stage = 0; stage < blocks->chain->stages.count; stage++)
         emit_stage(frame, blocks, stage, march.statement->variable);
     return frame_finish(frame);

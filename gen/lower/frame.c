@@ -26,6 +26,7 @@ Function frame_finish(Frame *frame) {
     VEC_EACH (statement, frame->function.body) VEC_PUSH(frame->builder.arena, frame->prologue, *statement);
     frame->function.body = frame->prologue;
     tree_prune(frame->builder.arena, &frame->function);
+    if (frame->on_host) tree_store_early(&frame->function.body);
     return frame->function;
 }
 
@@ -112,9 +113,10 @@ Expr *frame_partials(Frame *frame) {
     return parameter(frame, (KernelParameter){.kind = PARAMETER_PARTIALS}, type, "partials");
 }
 
-Expr *frame_rings(Frame *frame, Storage storage) {
+Expr *frame_rings(Frame *frame, int stage, Storage storage) {
     ValueType type = {.form = FORM_POINTER, .storage = storage, .writable = true};
-    return parameter(frame, (KernelParameter){.kind = PARAMETER_RINGS, .ref = storage}, type, "rings");
+    return parameter(frame, (KernelParameter){.kind = PARAMETER_RINGS, .ref = storage, .stage = stage}, type,
+                     "rings");
 }
 
 // Stages that run the same kernel with the same scalars share their parameters.
@@ -192,8 +194,9 @@ Expr *frame_beside(Frame *frame, Expr *index, int axis, int width) {
                      last);
 }
 
-static Expr *stride_of(Frame *frame, int array, int axis) {
+Expr *frame_stride(Frame *frame, int array, int axis) {
     const Array *arrays = frame->program->arrays.items;
+    if (!(arrays[array].axes >> axis & 1)) return tree_count(&frame->builder, 0);
     VEC_EACH (known, frame->offsets) {
         const Array *other = &arrays[known->source.ref];
         if (known->source.axis == axis && other->level == arrays[array].level &&
@@ -249,5 +252,5 @@ Expr *frame_in_window(Frame *frame, int array, int axis, Expr *index) {
 Expr *frame_span(Frame *frame, int array, int axis, Expr *index) {
     if (!(frame->program->arrays.items[array].axes >> axis & 1)) return tree_count(&frame->builder, 0);
     index = frame_in_window(frame, array, axis, index);
-    return axis == 0 ? index : tree_mul(&frame->builder, index, stride_of(frame, array, axis));
+    return axis == 0 ? index : tree_mul(&frame->builder, index, frame_stride(frame, array, axis));
 }

@@ -23,7 +23,9 @@ Expr *frame_count(Frame *frame, ParameterKind kind, int axis);
 Expr *frame_cells(Frame *frame, int level, int axis);
 Expr *frame_array(Frame *frame, int array);
 Expr *frame_partials(Frame *frame);
-Expr *frame_rings(Frame *frame, Storage storage);
+// Each stage writes its rings through a pointer of its own, which tells the compiler that it does not read
+// them.
+Expr *frame_rings(Frame *frame, int stage, Storage storage);
 Expr *frame_argument(Frame *frame, int stage, const Node *argument);
 Expr *frame_box(Frame *frame, int stage, int axis, bool high);
 
@@ -44,6 +46,8 @@ Expr *frame_last_pack(Frame *frame, int axis, int width);
 Expr *frame_from_window(Frame *frame, int array, int axis, Expr *index);
 // The same across a periodic seam. An index that the window lacks goes to one that it has.
 Expr *frame_in_window(Frame *frame, int array, int axis, Expr *index);
+// The elements from one index to the next along y or z; 0 if the array lacks that axis.
+Expr *frame_stride(Frame *frame, int array, int axis);
 // The elements from the start of an array to an index along one axis; 0 if it lacks that axis.
 Expr *frame_span(Frame *frame, int array, int axis, Expr *index);
 

@@ -1,4 +1,5 @@
 // One row of cells on the CPU, a vector at a time: plain code where it can be, guarded code elsewhere.
+// row.c has the loops, row_loads.c and row_prefetch.c the reads, and row_stores.c the writes.
 #pragma once
 
 #include "gen/lower/cell.h"
@@ -14,22 +15,72 @@ typedef struct {
     Expr *pointer, *start;
 } RowPlace;
 
+// From `from` to below `to`, along x.
+typedef struct {
+    Expr *from, *to;
+} Stretch;
+
+// Where a guarded vector's read at this offset starts, on a periodic row.
+typedef struct {
+    int offset;
+    Expr *x;
+} WrappedStart;
+
 typedef struct Row Row;
 struct Row {
     Frame *frame;
     Expr *y, *z;
     Expr *low, *high; // along x
     int stage;
-    Expr *streaming; // whether stores go past the cache; NULL if the consumer needs no telling
-    VEC(RowStart) starts;
+    Expr *streaming; // whether stores go past the cache; NULL if there are none
     // Takes a vector's values. If it is `whole`, all its lanes are from `low` to below `high`.
     void (*consume)(Row *row, Cell *cell, Expr **values, bool whole);
     void *consumer;
-    // In a chain: the row that is read of an earlier stage's result.
+    // In a chain: the row that is read of an earlier stage's result. If it is periodic, it goes on past its
+    // ends as far as it is read.
     RowPlace (*find_result)(Row *row, int stream, const AxisMap at[MAX_AXES]);
+    Expr *writable_high; // for stores: `high`, or the end of the row's padding
+    Stretch done;        // NULL, or what row_emit_pair has done already
+
+    // Its own:
+    int ahead; // 1 while the second of a pair is emitted
+    VEC(RowStart) starts;
+    VEC(WrappedStart) wrapped_starts;
+    Expr *first_line; // the x at which the cache line of the first store starts
+    Expr **held;      // NULL, or for each store the part of a cache line that waits to be streamed
 };
 
 void row_emit(Row *row);
+// The calm stretch of this row and of the next along the slowest axis, which share most loads. It assigns to
+// the variables in `done`.
+void row_emit_pair(Row *row);
+
+const Stage *row_stage(const Row *row);
+Expr *row_lanes(Frame *frame);
+
+// ---- Reads
+
 // The element at which the row starts in an array, at the kernel's own y and z.
 Expr *row_start(Row *row, int array);
-Expr *row_lanes(Frame *frame);
+bool row_reads_memory(const Row *row, int stream);
+RowPlace row_place(Row *row, int stream, const AxisMap at[MAX_AXES]);
+// Starts are declared on first use, so these must ask for each before any branch does.
+void row_declare_starts(Row *row);
+void row_declare_wrapped_starts(Row *row, Expr *x);
+// How far from the row's ends the calm stretch stays.
+int row_margin(const Row *row, bool high);
+Expr *row_load(Cell *cell, int array, const AxisMap at[MAX_AXES]);
+void row_prefetch(Row *row, Expr *x);
+void row_prefetch_far_end(Row *row);
+
+// ---- Writes
+
+// Whether each store waits for its whole cache line before it is streamed.
+bool row_holds_lines(const Row *row);
+void row_declare_lines(Row *row);
+// The place of a vector in its cache line, in cells.
+Expr *row_place_in_line(Row *row, Expr *x);
+// The part of the row whose cache lines may be written whole.
+Stretch row_whole_lines(Row *row);
+// A consumer: stores those of the stage's results that go to memory.
+void row_store(Row *row, Cell *cell, Expr **values, bool whole);

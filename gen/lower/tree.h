@@ -37,28 +37,33 @@ typedef enum {
     CALL_LANES,        // how many a CPU vector has
     CALL_LANE_INDICES, // (first)
     CALL_HALVE,        // (value, times), rounding down
+    CALL_ROUND_DOWN,   // (value, a power of two)
     CALL_WRAP,         // (index, count)
     CALL_WRAP_ONCE,    // (index, count, last index), for an index at most `count` beyond an end
     CALL_SLOT,         // (turn, depth): a remainder that is never negative
     CALL_RANDOM,       // (seed, ix, iy, iz, nx, ny)
 
     CALL_LOAD,              // (pointer, offset): a CPU vector
-    CALL_LOAD_WRAPPED,      // (pointer, row, x, count)
+    CALL_LOAD_WRAPPED,      // (pointer, row, x within it, count)
     CALL_GATHER,            // (pointer, row, indices)
     CALL_EVEN_LANES,        // (first, second): every other lane of the two
     CALL_DOUBLED_LANES,     // (value, index): each lane twice; the first only once if the index is odd
     CALL_STORE,             // (pointer, offset, lanes)
     CALL_STREAM,            // likewise, past the cache
+    CALL_STREAM_HELD,       // (pointer, offset, pointer to a cache line's worth)
+    CALL_PLACE_IN_LINE,     // (a vector's x, counted from a line's start): its x within its own line
+    CALL_FILL_HALOS,        // (pointer, row, count, cells before, cells after): as on a periodic axis
     CALL_STORE_PART,        // (pointer, offset, lanes, first lane, end lane)
-    CALL_PREFETCH,          // (pointer, offset)
-    CALL_PREFETCH_TO_WRITE, // likewise
+    CALL_PREFETCH,          // (pointer, offset), and on the CPU how many bytes beyond that
+    CALL_PREFETCH_TO_WRITE, // (pointer, offset)
 
     // For bare arrays, of which no more than `elements` may be touched:
     CALL_LOAD_BARE,         // (pointer, offset, elements)
     CALL_LOAD_WRAPPED_BARE, // (pointer, row, x, count, elements)
     CALL_STREAM_BARE,       // (pointer, offset, lanes), aligned or not
+    CALL_STREAM_HELD_BARE,  // (pointer, offset, pointer to a cache line's worth), likewise
     CALL_PREFETCH_PART,     // (pointer, offset): the line that a part of a vector will be stored in
-    CALL_FIRST_ALIGNED,     // (pointer, row, low, high): the x at which a row's vectors start
+    CALL_FIRST_ALIGNED,     // (pointer, row, cells in a line, low, high): the x of the row's first line
 
     CALL_READ,  // (pointer, offset): a pack
     CALL_WRITE, // (pointer, offset, pack)
@@ -212,6 +217,9 @@ void tree_close(Builder *builder, Scope scope);
 
 // Drops variables and parameters that nothing needs, and branches on constants. It changes no arithmetic.
 void tree_prune(Arena *arena, Function *function);
+
+// On the CPU: moves each store up to where its value is ready, but past no load and no branch.
+void tree_store_early(Block *block);
 
 // NULL, or what is wrong: a variable out of scope, types that differ, or a barrier or lane shift that
 // not all threads reach.

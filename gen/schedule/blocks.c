@@ -5,71 +5,107 @@
 #include "gen/schedule/traits.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { Y = 1, Z = 2, MOST_RING_BYTES = 1 << 28 };
+// These keep the rows' numbers within an int.
+enum { MOST_ROWS = 1 << 12, MOST_PLANES = 1 << 16 };
 
 // Of one core, per cell. It waits for memory and computes mostly by turns.
 static const double instruction_ns = 0.015, byte_ns = 0.05;
 
-// For each stream, the planes from the newest back to the oldest that is still read.
+int blocks_distance(const Blocks *blocks, const AxisMap at[MAX_AXES]) {
+    return at[Z].offset * blocks->rows + at[Y].offset;
+}
+
+// For each stream, the rows from the newest back to the oldest that is still read.
 static int *find_depths(Arena *arena, Blocks *blocks) {
     const Chain *chain = blocks->chain;
     int *depths = ARENA_NEW(arena, int, chain->streams.count);
     for (int stage = 0; stage < chain->stages.count; stage++) {
         int *lag = &blocks->stages[stage].lag;
+        *lag = 0;
         VEC_EACH (read, chain->stages.items[stage].reads) {
             int producer = chain->streams.items[read->stream].producer;
-            if (producer != FROM_MEMORY) raise_to(lag, blocks->stages[producer].lag + read->at[Z].offset);
+            if (producer != FROM_MEMORY)
+                raise_to(lag, blocks->stages[producer].lag + blocks_distance(blocks, read->at));
         }
         VEC_EACH (read, chain->stages.items[stage].reads) {
             int producer = chain->streams.items[read->stream].producer;
             if (producer != FROM_MEMORY)
-                raise_to(&depths[read->stream], *lag - read->at[Z].offset - blocks->stages[producer].lag + 1);
+                raise_to(&depths[read->stream],
+                         *lag - blocks_distance(blocks, read->at) - blocks->stages[producer].lag + 1);
         }
     }
     return depths;
 }
 
-static Berth take_berth(Arena *arena, Blocks *blocks, Bank wanted) {
+static int planes_in(const Blocks *blocks, int depth) {
+    return (depth + blocks->rows / 2) / blocks->rows;
+}
+
+static void take_berth(Arena *arena, Blocks *blocks, int stream, int depth) {
+    Bank wanted = {blocks->chain->streams.items[stream].producer, stream_storage(blocks->chain, stream),
+                   depth, 0, 0};
     int number = 0;
     for (; number < blocks->banks.count; number++) {
         const Bank *bank = &blocks->banks.items[number];
         if (bank->producer == wanted.producer && bank->storage == wanted.storage &&
-            bank->depth == wanted.depth)
+            planes_in(blocks, bank->depth) == planes_in(blocks, depth))
             break;
     }
     if (number == blocks->banks.count) VEC_PUSH(arena, blocks->banks, wanted);
-    return (Berth){number, blocks->banks.items[number].streams++};
+    raise_to(&blocks->banks.items[number].depth, depth);
+    blocks->berths[stream].bank = number;
+    blocks->berths[stream].number = blocks->banks.items[number].streams++;
 }
 
-int blocks_rows(const Blocks *blocks, int stage) {
-    const Rim *rim = &blocks->stages[stage].rim;
-    return blocks->schedule.tile[Y] + rim->low[Y] + rim->high[Y];
-}
-
-static void lay_out_banks(Blocks *blocks) {
-    blocks->bytes = HOST_MARGIN_BYTES;
-    VEC_EACH (bank, blocks->banks) {
-        int64_t element = storage_bytes(bank->storage), row = bank->streams * element * blocks->pitch;
-        bank->first = blocks->bytes / element;
-        blocks->bytes =
-            round_up(blocks->bytes + row * blocks_rows(blocks, bank->producer) * bank->depth, HOST_ALIGNMENT);
+static void lay_out_rings(Arena *arena, Blocks *blocks) {
+    blocks->rows = blocks->schedule.tile[Y] + blocks->rim.low[Y] + blocks->rim.high[Y];
+    blocks->banks.count = 0;
+    const int *depths = find_depths(arena, blocks);
+    for (int stream = 0; stream < blocks->chain->streams.count; stream++) {
+        blocks->berths[stream].bank = -1;
+        if (depths[stream]) take_berth(arena, blocks, stream, depths[stream]);
     }
-    blocks->bytes += HOST_MARGIN_BYTES;
+    blocks->bytes = HOST_MARGIN_BYTES + (int64_t)blocks->pitch * (int64_t)sizeof(double);
+    int64_t margin = blocks->bytes;
+    VEC_EACH (bank, blocks->banks) {
+        int64_t element = storage_bytes(bank->storage), slot = bank->streams * element * blocks->pitch;
+        blocks->bytes = round_up(blocks->bytes + blocks->pitch * element, HOST_ALIGNMENT);
+        bank->first = blocks->bytes / element;
+        blocks->bytes += slot * bank->depth;
+    }
+    blocks->bytes += margin;
+}
+
+// A row's halo before it lies at the end of the room of the row before. The pitch is an odd number of cache
+// lines, so that the streams start in different sets.
+static void lay_out_rows(Blocks *blocks) {
+    const Chain *chain = blocks->chain;
+    int widest[2] = {0};
+    VEC_EACH (stage, chain->stages)
+        VEC_EACH (read, stage->reads) {
+            if (chain->streams.items[read->stream].producer == FROM_MEMORY) continue;
+            int side = read->at[0].offset > 0, cells = abs(read->at[0].offset);
+            raise_to(&widest[side], cells);
+            if (chain->program->grid.periodic[0]) raise_to(&blocks->berths[read->stream].halo[side], cells);
+        }
+    int64_t cells = traits_of(chain).cells[0];
+    int64_t room = widest[0] + most(round_up(cells, ROW_MULTIPLE), cells + widest[1]);
+    blocks->pitch = (int)(ceil_div(room, ROW_MULTIPLE) | 1) * ROW_MULTIPLE;
 }
 
 Blocks blocks_plan(Arena *arena, const Chain *chain, const Schedule *schedule) {
     Blocks blocks = {chain, *schedule, .stages = routes_rims(arena, chain, schedule).stages};
-    // An odd number of cache lines, so that the streams start in different sets.
-    blocks.pitch = (int)(ceil_div(traits_of(chain).cells[0], ROW_MULTIPLE) | 1) * ROW_MULTIPLE;
+    for (int stage = 0; stage < chain->stages.count; stage++)
+        for (int axis = 0; axis < MAX_AXES; axis++) {
+            raise_to(&blocks.rim.low[axis], blocks.stages[stage].rim.low[axis]);
+            raise_to(&blocks.rim.high[axis], blocks.stages[stage].rim.high[axis]);
+        }
     blocks.berths = ARENA_NEW(arena, Berth, chain->streams.count);
-    const int *depths = find_depths(arena, &blocks);
-    for (int stream = 0; stream < chain->streams.count; stream++) {
-        Bank bank = {chain->streams.items[stream].producer, stream_storage(chain, stream), depths[stream], 0,
-                     0};
-        blocks.berths[stream] = depths[stream] ? take_berth(arena, &blocks, bank) : (Berth){-1, 0};
-    }
-    lay_out_banks(&blocks);
+    lay_out_rows(&blocks);
+    lay_out_rings(arena, &blocks);
     return blocks;
 }
 
@@ -78,7 +114,8 @@ Blocks blocks_plan(Arena *arena, const Chain *chain, const Schedule *schedule) {
 // The rows of one tile that a stage works out.
 static double covered(const Blocks *blocks, int stage) {
     const Rim *rim = &blocks->stages[stage].rim;
-    return (double)blocks_rows(blocks, stage) * (blocks->schedule.tile[Z] + rim->low[Z] + rim->high[Z]);
+    const int *tile = blocks->schedule.tile;
+    return (double)(tile[Y] + rim->low[Y] + rim->high[Y]) * (tile[Z] + rim->low[Z] + rim->high[Z]);
 }
 
 static double relative_time(const Blocks *blocks, const Traits *traits, int threads) {
@@ -104,13 +141,13 @@ double blocks_choose(Arena *arena, const Chain *chain, const Target *target, dou
         &(Schedule){.tile = {MAX_CELLS_PER_AXIS, 1, 1}, .patch = {1, 1, 1}, .shape = SHAPE_SHARED});
     int *tile = blocks.schedule.tile;
     double best = INFINITY;
-    for (int64_t rows = traits.cells[Y]; rows > 0; rows = tile[Y] - 1) {
+    for (int64_t rows = least(traits.cells[Y], MOST_ROWS); rows > 0; rows = tile[Y] - 1) {
         tile[Y] = asked[Y] ? (int)least(asked[Y], rows)
                            : (int)ceil_div(traits.cells[Y], ceil_div(traits.cells[Y], rows));
-        lay_out_banks(&blocks);
+        lay_out_rings(arena, &blocks);
         bool fits = blocks.bytes <= MOST_RING_BYTES && (asked[Y] || (double)blocks.bytes <= cache_bytes);
         for (int slabs = 1; fits && slabs <= threads; slabs++) {
-            tile[Z] = asked[Z] ? asked[Z] : (int)ceil_div(traits.cells[Z], slabs);
+            tile[Z] = (int)least(asked[Z] ? asked[Z] : ceil_div(traits.cells[Z], slabs), MOST_PLANES);
             double time = relative_time(&blocks, &traits, threads);
             if (time < best) best = time, *schedule = blocks.schedule;
         }

@@ -1,16 +1,17 @@
 // A fused pass on the CPU for kernels with many arrays, whose wavefront would not stay in cache.
 //
-// A thread marches a block of whole rows along z, as a GPU's group does. Results pass from stage to stage in
-// rings of planes of its own, so memory is read once and written once, and most addresses are constants.
+// A thread marches a block of whole rows along z, as a GPU's group does. The stages take a row each in turn,
+// and results pass between them in rings of rows of the thread's own. So memory is read once and written
+// once. Rows are numbered plane by plane, rims included.
 #pragma once
 
 #include "gen/schedule/routes.h"
 
-// Streams with the same producer, storage and depth. A row of a plane holds that row of each in turn.
+// Streams with the same producer and storage, and about the same depth. A slot holds a row of each in turn.
 typedef struct {
     int producer;
     Storage storage;
-    int depth; // planes
+    int depth; // slots
     int streams;
     int64_t first; // in elements
 } Bank;
@@ -18,12 +19,15 @@ typedef struct {
 typedef struct {
     int bank; // -1 if no later stage reads the stream
     int number;
+    int halo[2]; // cells before and after a periodic row that repeat its other end
 } Berth;
 
 typedef struct {
     const Chain *chain;
     Schedule schedule;
-    StageTiming *stages;
+    StageTiming *stages; // their lags are in rows
+    Rim rim;             // the widest of the stages'
+    int rows;            // in a plane
     VEC(Bank) banks;
     Berth *berths; // for each stream
     int pitch;     // elements in one stream's row
@@ -31,8 +35,8 @@ typedef struct {
 } Blocks;
 
 Blocks blocks_plan(Arena *arena, const Chain *chain, const Schedule *schedule);
-// The rows of a plane that a stage works out.
-int blocks_rows(const Blocks *blocks, int stage);
+// How many rows after the one that is worked out a read lies.
+int blocks_distance(const Blocks *blocks, const AxisMap at[MAX_AXES]);
 
 // The tile whose rings fit in `cache_bytes` and that shares the grid best among the threads. Returns the time
 // of a step in units of an unfused one; infinity if no tile fits.

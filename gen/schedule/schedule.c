@@ -1,8 +1,12 @@
 #include "gen/schedule/schedule.h"
 
 #include "core/integer.h"
+#include "core/layout.h"
 #include "gen/schedule/tiling.h"
 #include "gen/schedule/traits.h"
+
+// With more loads two rows run out of registers, and shorter ones do not repay the setting up.
+enum { MOST_PAIRED_LOADS = 12, SHORTEST_PAIRED = 384 };
 
 const char *shape_name(Shape shape) {
     static const char *const names[] = {"auto", "global", "column", "shared"};
@@ -17,12 +21,35 @@ static void choose_pieces(const Chain *chain, Schedule *schedule) {
         schedule->tile[axis] = !(kept >> axis & 1) ? MAX_CELLS_PER_AXIS : axis == 0 ? REDUCE_LANES : 1;
 }
 
+static bool pairs_pay(const Chain *chain, const Target *target) {
+    int march = cut_axis(chain->program);
+    bool shares_loads = false;
+    VEC_EACH (footprint, chain->stages.items[0].cost.footprints)
+        shares_loads |= footprint->stencil && footprint->plain_high[march] - footprint->plain_low[march] > 1;
+    Traits traits = traits_of(chain);
+    return target->limits.has_avx512 && shares_loads && traits.light && traits.loads <= MOST_PAIRED_LOADS &&
+           traits.cells[0] >= SHORTEST_PAIRED;
+}
+
+int schedule_rows_abreast(const Chain *chain, const Target *target) {
+    int march = cut_axis(chain->program), asked = target->request.patch[1];
+    if (march == 0 || chain->axes != (2U << march) - 1) return 1;
+    return asked ? (int)least(asked, 2) : 1 + pairs_pay(chain, target);
+}
+
+// Where a core's own cache is small the last one is quick, and thin blocks would cost more than it does.
+static int64_t block_cache_bytes(const DeviceLimits *limits) {
+    if (limits->cache_bytes > SMALL_CACHE_BYTES) return limits->cache_bytes / 2;
+    return most(limits->cache_bytes / 2, least(2 * limits->cache_bytes, limits->cache_share_bytes / 4));
+}
+
 // A block of rows whose planes stay in a core's cache while it marches along z.
 static void choose_block(const Chain *chain, const Target *target, Schedule *schedule) {
     Traits traits = traits_of(chain);
     schedule->tile[0] = schedule->tile[1] = schedule->tile[2] = MAX_CELLS_PER_AXIS;
+    schedule->patch[1] = schedule_rows_abreast(chain, target);
     if (traits.plane_bytes > 0) {
-        int64_t rows = target->limits.cache_bytes / 2 / (traits.plane_bytes * traits.cells[0]);
+        int64_t rows = block_cache_bytes(&target->limits) / (traits.plane_bytes * traits.cells[0]);
         schedule->tile[1] = (int)least(most(rows - 2 * traits.radius, 4 * traits.radius), MAX_CELLS_PER_AXIS);
     }
     if (target->request.tile[1]) schedule->tile[1] = target->request.tile[1];

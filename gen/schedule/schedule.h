@@ -6,23 +6,24 @@
 #include "gen/schedule/request.h"
 
 enum { WARP_LANES = 32, PACK_BYTES = 16, WIDEST_PACK = 4, NO_MARCH = -1 };
+enum { SMALL_CACHE_BYTES = 1 << 20 }; // of one core
 
 // When a march loads a plane into registers. After the first stage, its last plane's registers are free.
 typedef enum { FETCH_A_TURN_EARLY, FETCH_WHEN_NEEDED, FETCH_AFTER_FIRST_STAGE } Fetch;
 
 typedef struct {
-    int tile[MAX_AXES]; // the cells that one group stores; on the CPU, the block that stays in cache
+    int tile[MAX_AXES];  // the cells that one group stores; on the CPU, the block that stays in cache
+    int patch[MAX_AXES]; // one thread's cells; on the CPU, patch[1] is schedule_rows_abreast
     // CPU: the arrays are a caller's own, with no margins, padding or alignment.
     bool bare_arrays;
 
     // GPU:
     Shape shape;
-    int patch[MAX_AXES]; // one thread's cells
-    int resident;        // groups that must fit a multiprocessor at once, which caps registers; 0 for no cap
-    int most_exchanged;  // how many arrays from memory may pass through shared memory
-    bool lane_shifts;    // a tile one warp wide exchanges along x in registers
-    bool calm_tiles;     // tiles that are clear of the faces run a version without guards
-    bool unrolls;        // the march, so that registers take turns instead of being copied
+    int resident;       // groups that must fit a multiprocessor at once, which caps registers; 0 for no cap
+    int most_exchanged; // how many arrays from memory may pass through shared memory
+    bool lane_shifts;   // a tile one warp wide exchanges along x in registers
+    bool calm_tiles;    // tiles that are clear of the faces run a version without guards
+    bool unrolls;       // the march, so that registers take turns instead of being copied
     Fetch fetch;
     // NVIDIA's GPUs wait for all of a thread's loads at once. If a rule's loads were waited for after its
     // branch, every thread would wait there for the next plane too.
@@ -43,5 +44,8 @@ typedef struct {
 // Fails if what was requested does not fit the device.
 bool schedule_choose(Arena *arena, const Chain *chain, const Target *target, Schedule *schedule,
                      Error *error);
+
+// On the CPU a kernel may take the rows of two planes at a time, which share most of their loads.
+int schedule_rows_abreast(const Chain *chain, const Target *target);
 
 const char *shape_name(Shape shape);

@@ -12,10 +12,10 @@ enum { FIRST_CACHE_BYTES = 32 << 10, LEAST_TILES_TO_SHARE = 4 };
 
 // Starting on a piece of a row costs about as much as the traffic of this many bytes.
 enum { BYTES_PER_CUT = 768 };
-enum { SMALL_CACHE_BYTES = 1 << 20, MANY_CORES = 32 };
+enum { MANY_CORES = 32 };
 
-// A fused pass reads and writes back both buffers, where one step streams past the cache.
-static const double break_even = 0.4;
+// Of the single steps' traffic: what a pass must get below, and what is so little that less would not show.
+static const double break_even = 0.8, negligible = 0.25;
 
 // For one buffer, the least skew of a later stage that reads it or writes it.
 typedef struct {
@@ -31,6 +31,7 @@ typedef struct {
     KernelCost *costs; // for each of the loop's launches
     int64_t cells[MAX_AXES];
     int least_columns; // of a tile in 2-D
+    int abreast;       // planes that a kernel takes at a time
 } Planner;
 
 // Along x, stages stay whole vectors apart.
@@ -92,6 +93,18 @@ static double resident_bytes(const Planner *planner) {
     return bytes;
 }
 
+// A pass reads and writes back both buffers of a field, where one step streams past the cache.
+static double pass_over_step(const Planner *planner) {
+    double step = 0, written = 0;
+    for (const KernelCost *cost = planner->costs; cost < planner->costs + planner->loop->launches.count;
+         cost++) {
+        step += cost->bytes_read + cost->bytes_written;
+        written += cost->bytes_written;
+    }
+    double resident = resident_bytes(planner);
+    return fmax((resident + fmin(2 * written, resident)) / step, 1);
+}
+
 static const int *last_skew(const FusedPass *pass) {
     return pass->stages.items[pass->stages.count - 1].skew;
 }
@@ -103,7 +116,7 @@ static double fit_tile(const Planner *planner, double cache, FusedPass *pass) {
     const int *skew = last_skew(pass);
     double bytes = resident_bytes(planner),
            step_reach = (double)skew[march] / (double)most(pass->steps - 1, 1);
-    double planes = skew[march] + step_reach + 1;
+    double planes = skew[march] + step_reach + planner->abreast;
     tile[0] = tile[1] = tile[2] = MAX_CELLS_PER_AXIS;
     if (march == 0) {
         tile[0] =
@@ -117,6 +130,7 @@ static double fit_tile(const Planner *planner, double cache, FusedPass *pass) {
     tile[across] = (int)round_up(ceil_div(planner->cells[across], tiles), across == 0 ? 4 * ROW_MULTIPLE : 1);
     tile[march] = (int)ceil_div(LEAST_CELLS_IN_CALL, least(tile[across], planner->cells[across]) *
                                                          (march == 2 ? planner->cells[0] : 1));
+    tile[march] = (int)round_up(tile[march], planner->abreast);
     if (width < least(least_width, planner->cells[across])) return INFINITY;
     double slab = (double)planner->cells[march] / planner->target->limits.compute_units;
     double cut_rows = across == 0 && tiles > 1 ? BYTES_PER_CUT / (bytes * tile[0]) : 0;
@@ -146,18 +160,21 @@ static int best_depth(const Planner *planner, double cache, FusedPass *pass, dou
     for (int steps = 2; steps <= least(DEEPEST, planner->loop->most_steps);
          steps += steps < 8 ? 1 : steps / 4) {
         list_stages(planner, steps, pass);
-        double left = fit_tile(planner, cache, pass);
+        double left = fit_tile(planner, cache, pass) * pass_over_step(planner);
         if (slabs_are_thick_enough(planner, pass) && halos_are_thin_enough(planner, pass) &&
             left < 0.95 * *traffic)
             best = steps, *traffic = left;
+        // In 3-D a deeper pass has thinner tiles.
+        if (planner->program->grid.dims == 3 && *traffic <= negligible) break;
     }
     return best;
 }
 
 // What the caches serve so quickly that a wavefront's small calls cost more than they save.
 static double near_bytes(const DeviceLimits *limits) {
+    int64_t near = (limits->cache_bytes <= SMALL_CACHE_BYTES ? 12 : 6) * limits->cache_bytes;
     return (double)limits->compute_units *
-           (double)least(6 * limits->cache_bytes, most(limits->cache_share_bytes, limits->cache_bytes));
+           (double)least(near, most(limits->cache_share_bytes, limits->cache_bytes));
 }
 
 // The core's own cache if that saves enough, else the last one. Sets the cache and the traffic that is left.
@@ -170,8 +187,11 @@ static int depth_in_best_cache(Planner *planner, FusedPass *pass, double *cache,
     planner->least_columns = is_flat && is_small ? 2 * LEAST_CELLS_IN_CALL : LEAST_CELLS_IN_CALL / 2;
     *cache = (is_flat ? 0.4 : 0.75) * own;
     int steps = best_depth(planner, *cache, pass, traffic);
-    if (*traffic <= (is_flat && is_small ? break_even / 2 : break_even)) return steps;
-    *cache = is_flat && is_small ? fmin(last, 3 * own) : last;
+    if (*traffic <= (is_small ? negligible : break_even)) return steps;
+    *cache = fmax(fmin(last, 4 * own), *cache);
+    steps = best_depth(planner, *cache, pass, traffic);
+    if (*traffic <= break_even / 2) return steps;
+    *cache = fmax(last, *cache);
     return best_depth(planner, *cache, pass, traffic);
 }
 
@@ -189,11 +209,14 @@ static bool is_bound_by_arithmetic(const Planner *planner) {
 
 const char *wavefront_plan(Arena *arena, const Program *program, const Loop *loop, const Target *target,
                            int steps, FusedPass *pass) {
-    Planner planner = {arena, program, loop, target,
-                       .costs = ARENA_NEW(arena, KernelCost, loop->launches.count)};
-    for (int launch = 0; launch < loop->launches.count; launch++)
-        planner.costs[launch] =
-            kernel_cost(program, &program->kernels.items[loop->launches.items[launch]], arena);
+    Planner planner = {
+        arena,       program, loop, target, .costs = ARENA_NEW(arena, KernelCost, loop->launches.count),
+        .abreast = 1};
+    for (int launch = 0; launch < loop->launches.count; launch++) {
+        Chain single = chain_of_kernel(arena, program, &program->kernels.items[loop->launches.items[launch]]);
+        planner.costs[launch] = single.stages.items[0].cost;
+        raise_to(&planner.abreast, schedule_rows_abreast(&single, target));
+    }
     for (int axis = 0; axis < MAX_AXES; axis++)
         planner.cells[axis] = most(level_cells(program, program->grid.known_cells,
                                                program->kernels.items[loop->launches.items[0]].level, axis),

@@ -1,8 +1,7 @@
 #include "runtime/devices/blocks.h"
 
 #include "core/layout.h"
-
-#include <omp.h>
+#include "templates/turns.h"
 
 // A thread's room holds its rings, then its own copy of the parameters.
 static int64_t room_bytes(const KernelCode *code) {
@@ -24,21 +23,30 @@ static const Word *own_parameters(const Launch *launch, int thread) {
     return words;
 }
 
-void blocks_run(const Launch *launch, int threads) {
+static int64_t blocks_across(const Launch *launch) {
+    return ceil_div(launch->high[1], launch->code->tile[1]);
+}
+
+static void run_block(const Launch *launch, const Word *words, int block) {
     const int *tile = launch->code->tile;
     const int32_t *cells = launch->high;
-    int64_t across = ceil_div(cells[1], tile[1]),
-            blocks = across * ceil_div(cells[2] - launch->low[2], tile[2]);
-#pragma omp parallel num_threads(threads)
-    {
-        const Word *words = own_parameters(launch, omp_get_thread_num());
-#pragma omp for schedule(static) nowait
-        for (int64_t block = 0; block < blocks; block++) {
-            int64_t y = block % across * tile[1], z = launch->low[2] + block / across * tile[2];
-            int32_t low[MAX_AXES] = {0, (int32_t)y, (int32_t)z};
-            int32_t high[MAX_AXES] = {cells[0], (int32_t)least(y + tile[1], cells[1]),
-                                      (int32_t)least(z + tile[2], cells[2])};
-            ((HostKernel *)launch->function)(words, low, high, 1);
-        }
+    int64_t y = block % blocks_across(launch) * tile[1],
+            z = launch->low[2] + block / blocks_across(launch) * tile[2];
+    int32_t low[MAX_AXES] = {0, (int32_t)y, (int32_t)z};
+    int32_t high[MAX_AXES] = {cells[0], (int32_t)least(y + tile[1], cells[1]),
+                              (int32_t)least(z + tile[2], cells[2])};
+    ((HostKernel *)launch->function)(words, low, high, 1);
+}
+
+void blocks_run(const Launch *launch, int threads) {
+    int blocks =
+        (int)(blocks_across(launch) * ceil_div(launch->high[2] - launch->low[2], launch->code->tile[2]));
+    sc_turn turns[threads];
+    sc_start_turns(turns, threads);
+#pragma omp parallel for num_threads(threads) schedule(static, 1)
+    for (int thread = 0; thread < threads; thread++) {
+        const Word *words = own_parameters(launch, thread);
+        for (int block, helped = 0; (block = sc_next_piece(turns, threads, blocks, thread, &helped)) >= 0;)
+            run_block(launch, words, block);
     }
 }

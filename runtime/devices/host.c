@@ -73,20 +73,50 @@ static int64_t count_cpus(char *list) {
     return MAX(count, 1);
 }
 
-static void measure_caches(Device *device) {
-    int64_t threads = device->info.threads, own = USUAL_OWN_CACHE, last = USUAL_LAST_CACHE;
+static void measure_caches(const Device *device, int64_t *own, int64_t *last) {
+    int64_t threads = device->info.threads;
     int64_t ranks = ranks_standing(device->request.ranks).local_size; // they share the last cache too
     char size[32], level[32], sharers[1024];
     for (int i = 0; i < MOST_CACHES && read_cache_fact(i, "size", size, sizeof size); i++) {
         if (!read_cache_fact(i, "level", level, sizeof level)) break;
         if (!read_cache_fact(i, "shared_cpu_list", sharers, sizeof sharers)) break;
         int64_t bytes = strtoll(size, NULL, 10) * 1024;
-        if (level[0] == '2') own = bytes;
-        last = bytes * ceil_div(threads * ranks, count_cpus(sharers)) / ranks;
+        if (level[0] == '2') *own = bytes;
+        *last = bytes * ceil_div(threads * ranks, count_cpus(sharers)) / ranks;
     }
+}
+
+static bool read_kibibytes(char **text, char follower, int64_t *bytes) {
+    long long count = strtoll(*text, text, 10);
+    bool is_valid = count > 0 && count <= INT32_MAX && *(*text)++ == follower;
+    if (is_valid) *bytes = count * 1024;
+    return is_valid;
+}
+
+// A virtual machine may report caches that it has only a small share of, so the user can say better.
+static bool find_caches(Device *device, Error *error) {
+    int64_t threads = device->info.threads, own = USUAL_OWN_CACHE, last = USUAL_LAST_CACHE;
+    char *given = getenv("STENCILC_CPU_CACHES"), *rest = given;
+    if (!given || !*given)
+        measure_caches(device, &own, &last);
+    else if (!read_kibibytes(&rest, ',', &own) || !read_kibibytes(&rest, '\0', &last))
+        return error_set(
+            error, STATUS_BAD_INPUT,
+            "STENCILC_CPU_CACHES is '%s'; give a core's own cache and the last one in KiB, as in "
+            "512,32768",
+            given);
     device->info.limits.cache_bytes = own;
     device->last_cache_bytes = MAX(last, own * threads);
     device->info.limits.cache_share_bytes = device->last_cache_bytes / threads;
+    return true;
+}
+
+static bool has_avx512(void) {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx512f");
+#else
+    return false;
+#endif
 }
 
 // A container's limit counts, since passing it kills the process with no message.
@@ -130,8 +160,8 @@ bool host_open(Device *device, Backend backend, const DeviceRequest *request, Er
         .has_f64 = true,
     };
     each_cpu_line(note_model, &device->info);
-    measure_caches(device);
-    return true;
+    device->info.limits.has_avx512 = has_avx512();
+    return find_caches(device, error);
 }
 
 // Counts in between would make OpenMP end and start threads at each change.

@@ -4,6 +4,7 @@
 #include "runtime/devices/wavefront.h"
 
 #include "core/layout.h"
+#include "templates/turns.h"
 
 #include <sched.h>
 #include <stdatomic.h>
@@ -143,6 +144,38 @@ static void run_part(const Wavefront *wavefront, int threads, int64_t thinnest) 
     }
 }
 
+// ---- The whole grid
+
+// More than one lets quick cores help slow ones, but each adds a wedge.
+static int slabs_for_each(const Wavefront *wavefront, int threads, int64_t thinnest) {
+    enum { MOST = 8, LEAST_BYTES = 2 << 20 };
+    int64_t by_planes = wavefront->cells[wavefront->grid->dims - 1] / (3 * thinnest);
+    return (int)most(least(least(by_planes, wavefront->stages[0].bytes / LEAST_BYTES) / threads, MOST), 1);
+}
+
+static void run_slabs(const Wavefront *wavefront, int threads, int slabs) {
+    int periodic = wavefront->grid->periodic[wavefront->grid->dims - 1];
+    sc_turn slab_turns[threads], wedge_turns[threads];
+    sc_start_turns(slab_turns, threads);
+    sc_start_turns(wedge_turns, threads);
+#pragma omp parallel num_threads(threads)
+    {
+#pragma omp for schedule(static, 1)
+        for (int thread = 0; thread < threads; thread++)
+            for (int slab, helped = 0;
+                 (slab = sc_next_piece(slab_turns, threads, slabs, thread, &helped)) >= 0;)
+                run_slab(wavefront, (Span){cut_at(wavefront, slab, slabs), cut_at(wavefront, slab + 1, slabs),
+                                           slab > 0 || periodic, -(slab < slabs - 1 || periodic)});
+#pragma omp for schedule(static, 1) nowait
+        for (int thread = 0; thread < threads; thread++)
+            for (int slab, helped = 0;
+                 (slab = sc_next_piece(wedge_turns, threads, slabs, thread, &helped)) >= 0;) {
+                int64_t cut = cut_at(wavefront, slab, slabs);
+                if (slab > 0 || periodic) run_slab(wavefront, (Span){cut, cut, -1, 1});
+            }
+    }
+}
+
 void wavefront_run(const Wavefront *wavefront, int threads) {
     int march = wavefront->grid->dims - 1, periodic = wavefront->grid->periodic[march];
     int64_t thinnest = round_up(most(2 * last_skew(wavefront, march), 1), grain_of(wavefront));
@@ -160,16 +193,5 @@ void wavefront_run(const Wavefront *wavefront, int threads) {
         if (periodic) run_slab(wavefront, (Span){0, 0, -1, 1});
         return;
     }
-#pragma omp parallel num_threads(threads)
-    {
-#pragma omp for schedule(static, 1)
-        for (int slab = 0; slab < slabs; slab++)
-            run_slab(wavefront, (Span){cut_at(wavefront, slab, slabs), cut_at(wavefront, slab + 1, slabs),
-                                       slab > 0 || periodic, -(slab < slabs - 1 || periodic)});
-#pragma omp for schedule(static, 1) nowait
-        for (int slab = 0; slab < slabs; slab++) {
-            int64_t cut = cut_at(wavefront, slab, slabs);
-            if (slab > 0 || periodic) run_slab(wavefront, (Span){cut, cut, -1, 1});
-        }
-    }
+    run_slabs(wavefront, threads, slabs * slabs_for_each(wavefront, threads, thinnest));
 }

@@ -1,13 +1,27 @@
 // Vectors in the caller's arrays, which have no margins and need not be aligned.
 
 // A short row is not worth the extra vector at its start.
-SC_FUNCTION int sc_first_aligned(const void *row, int element_bytes, int lanes, int low, int high) {
-    if (high - low < 4 * lanes) return low / lanes * lanes;
-    return low - (int)(((__UINTPTR_TYPE__)row / (unsigned)element_bytes + (unsigned)low) % (unsigned)lanes);
+SC_FUNCTION int sc_first_aligned(const void *row, int element_bytes, int cells, int low, int high) {
+    if (high - low < 4 * cells) return low / cells * cells;
+    return low - (int)(((__UINTPTR_TYPE__)row / (unsigned)element_bytes + (unsigned)low) % (unsigned)cells);
 }
 
 SC_FUNCTION void sc_prefetch_part(const void *array, sc_offset at, sc_offset element_bytes) {
     __builtin_prefetch((const void *)((__UINTPTR_TYPE__)array + (__UINTPTR_TYPE__)(at * element_bytes)), 1);
+}
+
+SC_FUNCTION void sc_stream_bare(void *to, sc_vector bytes) {
+    if ((__UINTPTR_TYPE__)to % SC_VECTOR_BYTES == 0)
+        sc_stream(to, bytes);
+    else
+        __builtin_memcpy(to, &bytes, sizeof bytes);
+}
+
+SC_FUNCTION void sc_stream_held_bare(void *to, const void *held) {
+    if ((__UINTPTR_TYPE__)to % 64 == 0)
+        sc_stream_held(to, held);
+    else
+        __builtin_memcpy(to, held, 64);
 }
 
 // Lanes beyond either end of the array are zeros, which no result depends on.
@@ -22,17 +36,10 @@ SC_FUNCTION void sc_prefetch_part(const void *array, sc_offset at, sc_offset ele
     }                                                                                                        \
     SC_FUNCTION sc_##letter##N sc_load_wrapped_bare_##storage##_f##N(const element *array, sc_offset row,    \
                                                                      int x, int count, sc_offset elements) { \
-        x = sc_wrap(x, count);                                                                               \
         const sc_##letter##N before = sc_load_bare_##storage##_f##N(array, row + x, elements);               \
         if (x + SC_LANES_##N <= count) return before;                                                        \
         return sc_select_##letter##N(sc_indices_i##N(x) < count, before,                                     \
                                      sc_load_bare_##storage##_f##N(array, row + x - count, elements));       \
-    }                                                                                                        \
-    SC_FUNCTION void sc_stream_bare_##storage##_f##N(element *at, sc_##letter##N value) {                    \
-        if ((__UINTPTR_TYPE__)at % SC_VECTOR_BYTES == 0)                                                     \
-            sc_stream_##storage##_f##N(at, value);                                                           \
-        else                                                                                                 \
-            sc_store_##storage##_f##N(at, value);                                                            \
     }
 
 static __attribute__((noinline, cold, unused)) void

@@ -52,9 +52,12 @@ SC_HOST_FUNCTION int sc_outgrows_cache(double bytes, int threads) {
            bytes > 1.5 * threads * caches.own_bytes;
 }
 
-// So many rows of the planes that a stencil needs stay in a core's cache.
+// So many rows of the planes that a stencil needs stay in a core's cache or, if that is small, in the last
+// one.
 SC_HOST_FUNCTION sc_argument sc_block_rows(int64_t nx, int plane_bytes, int radius) {
-    const double rows = sc_find_caches().own_bytes / 2 / plane_bytes / (double)nx;
+    const sc_caches caches = sc_find_caches();
+    const double own = caches.own_bytes, last = own > 1 << 20 ? 0 : caches.last_bytes / caches.sharers / 4;
+    const double rows = fmax(own / 2, fmin(2 * own, last)) / plane_bytes / (double)nx;
     return sc_int(sc_clamped(rows - 2 * radius, radius ? 4 * radius : 1, 1 << 30));
 }
 

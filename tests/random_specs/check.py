@@ -77,6 +77,7 @@ def schedule(choices, backend, turn, on_ranks):
     if backend == "omp":
         options += ("--threads", choices.pick("threads", (1, 2, 3)))
         options += ("--schedule", "shared") * choices.chance("blocks", 0.3)
+        options += ("--patch", "1x2") * choices.chance("pairs", 0.3)
     else:
         options += ("--schedule", choices.pick("shape", SHAPES[:2]) if turn % 2 else "shared")
         options += ("--patch", choices.pick("patch", PATCHES)) * choices.chance("patched", 0.3)

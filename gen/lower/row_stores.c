@@ -1,0 +1,170 @@
+// What a row writes to memory: past the cache where that is asked for, and never beyond its range.
+#include "core/layout.h"
+#include "gen/lower/row.h"
+
+// A processor has room for only a few unfinished lines, and writing one out in parts takes many times as
+// long.
+enum { FEW_STORES = 6 };
+
+static bool is_read(const Frame *frame, int array) {
+    VEC_EACH (stream, frame->chain->streams)
+        if (stream->in_place && stream->array == array) return true;
+    return false;
+}
+
+static int target_of(const Row *row, int store) {
+    return row->frame->chain->streams.items[row_stage(row)->first_result + store].into;
+}
+
+static Storage own_storage(const Frame *frame) {
+    return frame->chain->precision == PRECISION_F64 ? STORAGE_F64 : STORAGE_F32;
+}
+
+// A line that was just read is in cache already, so streaming it out would gain nothing.
+static bool may_stream(const Row *row, int array) {
+    return array != NOT_STORED && !is_read(row->frame, array) &&
+           row->frame->program->arrays.items[array].storage == own_storage(row->frame);
+}
+
+// ---- Cache lines
+
+static int line_cells(const Frame *frame) {
+    return HOST_ALIGNMENT / storage_bytes(own_storage(frame));
+}
+
+bool row_holds_lines(const Row *row) {
+    int streamed = 0;
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
+        streamed += may_stream(row, target_of(row, i));
+    return streamed > FEW_STORES && row->frame->chain->axes & 1;
+}
+
+static Expr *find_first_line(Row *row) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    const Kernel *kernel = row_stage(row)->kernel;
+    Expr *cells = tree_count(b, line_cells(frame));
+    if (!frame->schedule->bare_arrays || !kernel->stores.count || !(frame->chain->axes & 1))
+        return TREE_CALL(b, CALL_ROUND_DOWN, cells->type, row->low, cells);
+    int into = kernel->stores.items[0].into;
+    return TREE_CALL(b, CALL_FIRST_ALIGNED, cells->type, frame_array(frame, into), row_start(row, into),
+                     cells, row->low, row->high);
+}
+
+void row_declare_lines(Row *row) {
+    Builder *b = &row->frame->builder;
+    int stores = row_stage(row)->kernel->stores.count;
+    row->first_line = tree_let(b, "first_line", find_first_line(row));
+    if (!row_holds_lines(row)) return;
+    ValueType type = {.form = FORM_POINTER, .storage = own_storage(row->frame), .writable = true};
+    row->held = ARENA_NEW(b->arena, Expr *, stores);
+    for (int i = 0; i < stores; i++) {
+        row->held[i] = tree_variable(b, type, "held");
+        tree_statement(
+            b,
+            (Statement){.kind = STATEMENT_ARRAY, .variable = row->held[i], .count = line_cells(row->frame)});
+    }
+}
+
+Expr *row_place_in_line(Row *row, Expr *x) {
+    Builder *b = &row->frame->builder;
+    return TREE_CALL(b, CALL_PLACE_IN_LINE, x->type,
+                     row->frame->schedule->bare_arrays ? tree_sub(b, x, row->first_line) : x);
+}
+
+static Expr *line_of(Row *row, Expr *x) {
+    Builder *b = &row->frame->builder;
+    return tree_add(b, row->first_line,
+                    TREE_CALL(b, CALL_ROUND_DOWN, x->type, tree_sub(b, x, row->first_line),
+                              tree_count(b, line_cells(row->frame))));
+}
+
+Stretch row_whole_lines(Row *row) {
+    Expr *from = line_of(row, tree_plus(&row->frame->builder, row->low, line_cells(row->frame) - 1));
+    return (Stretch){from, line_of(row, row->writable_high)};
+}
+
+// ---- Storing
+
+// The line at a bare row's end is only partly stored, so it cannot be streamed and has to be fetched.
+static void prefetch_next_end(Row *row, int array) {
+    Builder *b = &row->frame->builder;
+    Expr *next_row = tree_add(b, row_start(row, array), frame_stride(row->frame, array, 1));
+    tree_do(b, TREE_CALL(b, CALL_PREFETCH_PART, type_of_form(FORM_VOID), frame_array(row->frame, array),
+                         tree_add(b, next_row, tree_plus(b, row->high, -1))));
+}
+
+static Expr *offset_at(Row *row, int array, Expr *x) {
+    Builder *b = &row->frame->builder;
+    return tree_add(b, row_start(row, array),
+                    row->frame->chain->axes & 1 ? frame_from_window(row->frame, array, 0, x)
+                                                : tree_sub(b, x, row->low));
+}
+
+static void store_one(Row *row, int into, Expr *x, Expr *value, Call call) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    Expr *arguments[] = {frame_array(frame, into), offset_at(row, into, x), value, tree_sub(b, row->low, x),
+                         tree_sub(b, row->high, x)};
+    if (call == CALL_STREAM && !may_stream(row, into)) {
+        call = CALL_STORE;
+        if (!is_read(frame, into))
+            tree_do(b, tree_call(b, CALL_PREFETCH_TO_WRITE, type_of_form(FORM_VOID), 2, arguments));
+    }
+    if (call == CALL_STORE_PART && frame->schedule->bare_arrays) prefetch_next_end(row, into);
+    if (call == CALL_STREAM && frame->schedule->bare_arrays) call = CALL_STREAM_BARE;
+    tree_do(b, tree_call(b, call, type_of_form(FORM_VOID), call == CALL_STORE_PART ? 5 : 3, arguments));
+}
+
+static void store_all(Row *row, Expr *x, Expr **values, Call call) {
+    Builder *b = &row->frame->builder;
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
+        int into = target_of(row, i);
+        if (call == CALL_STREAM && row->held && may_stream(row, into))
+            tree_do(b, TREE_CALL(b, CALL_STORE, type_of_form(FORM_VOID), row->held[i],
+                                 row_place_in_line(row, x), values[i]));
+        else if (into != NOT_STORED)
+            store_one(row, into, x, values[i], call);
+    }
+}
+
+// After a line's last vector, or the row's: the rest of that line is padding.
+static void stream_held_lines(Row *row, Expr *x) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    Expr *next = tree_add(b, x, row_lanes(frame));
+    Scope ends =
+        tree_if(b, tree_or(b, tree_op(b, OP_EQ, row_place_in_line(row, next), tree_count(b, 0), NULL),
+                           tree_at_most(b, row->high, next)));
+    Expr *line = tree_let(b, "line", tree_sub(b, x, row_place_in_line(row, x)));
+    Call call = frame->schedule->bare_arrays ? CALL_STREAM_HELD_BARE : CALL_STREAM_HELD;
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
+        if (may_stream(row, target_of(row, i)))
+            tree_do(b, TREE_CALL(b, call, type_of_form(FORM_VOID), frame_array(frame, target_of(row, i)),
+                                 offset_at(row, target_of(row, i), line), row->held[i]));
+    tree_close(b, ends);
+}
+
+void row_store(Row *row, Cell *cell, Expr **values, bool whole) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    Expr *x = cell->index[0], *streams = row->streaming;
+    Expr *fits = tree_and(b, tree_at_most(b, row->low, x),
+                          tree_at_most(b, tree_add(b, x, row_lanes(frame)), row->writable_high));
+    if (row->held && !whole) {
+        Stretch lines = row_whole_lines(row);
+        streams = tree_and(b, streams, tree_within(b, x, lines.from, lines.to));
+    }
+    Scope full = tree_if(b, !(frame->chain->axes & 1) ? tree_flag(b, false)
+                            : whole                   ? tree_flag(b, true)
+                                                      : fits);
+    Scope streaming = tree_if(b, streams);
+    store_all(row, x, values, CALL_STREAM);
+    if (row->held) stream_held_lines(row, x);
+    tree_else(b, streaming);
+    store_all(row, x, values, CALL_STORE);
+    tree_close(b, streaming);
+    tree_else(b, full);
+    store_all(row, x, values, CALL_STORE_PART);
+    tree_close(b, full);
+}

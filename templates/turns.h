@@ -1,0 +1,28 @@
+// Shares pieces of work among threads. Each owner has an equal run of them, whose memory lies near it. Cores
+// differ in speed, by design or because they are shared, so one that has finished helps the others.
+#ifndef SC_TURNS_H
+#define SC_TURNS_H
+
+// Each has a cache line to itself.
+typedef struct {
+    int taken;
+    char room[60];
+} sc_turn;
+
+static inline __attribute__((unused)) void sc_start_turns(sc_turn *turns, int owners) {
+    for (int owner = 0; owner < owners; owner++) turns[owner].taken = 0;
+}
+
+// The next piece for `owner`, or -1 if none is left. `*helped` starts at 0.
+static inline __attribute__((unused)) int sc_next_piece(sc_turn *turns, int owners, int pieces, int owner,
+                                                        int *helped) {
+    for (; *helped < (pieces > owners ? owners : 1); ++*helped) {
+        const long long other = (owner + *helped) % owners;
+        const int first = (int)(pieces * other / owners), end = (int)(pieces * (other + 1) / owners);
+        const int piece = first + __atomic_fetch_add(&turns[other].taken, 1, __ATOMIC_RELAXED);
+        if (piece < end) return piece;
+    }
+    return -1;
+}
+
+#endif

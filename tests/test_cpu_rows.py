@@ -1,0 +1,91 @@
+"""What the CPU does only for large grids gives the bits of `ref`: streaming, padded planes and shared slabs."""
+
+import numpy as np
+import pytest
+from harness import assert_same_bits
+from test_fusion import CASES, random_inputs, spec_of
+
+OMP = ("--backend", "omp")
+TINY_CACHES = {"STENCILC_CPU_CACHES": "1,1"}
+
+# Many stores wait for whole cache lines, which these boxes and rows cut at both ends.
+MANY_STORES = """
+grid 83, 9, 4 periodic Y
+field u(8) = [random(k) for k in 1..8], v(8), w(8) : f16
+boundary u { faces: 1 }
+kernel spread where ix > 20 and ix < 70 { v = u[-1, 1, 0] + u[2, 0, -1] }
+kernel back { u, w = 0.4 * (v + u[1, 0, 0]), v }
+run { repeat 3 { spread(); back() } }
+"""
+
+
+def assert_as_ref(box, spec, names, *options, inputs=(), env=None):
+    expected = box.fields(spec, names, "--backend", "ref", *inputs)
+    actual = box.fields(spec, names, *OMP, *options, *inputs, env=env)
+    for field, wanted in zip(actual, expected, strict=True):
+        assert_same_bits(field, wanted)
+
+
+@pytest.mark.parametrize("name", ["box_and_ghosts_2d", "leapfrog_3d", "masked_lattice_3d"])
+def test_streamed_steps_give_the_bits_of_ref(box, name):
+    case = CASES[name]
+    inputs = random_inputs(box, case)
+    options = ("--fuse", 1, "--patch", "1x2")
+    assert_as_ref(box, spec_of(case), " ".join(case.fields), *options, inputs=inputs, env=TINY_CACHES)
+
+
+@pytest.mark.parametrize("precision", ["f32", "f64"])
+@pytest.mark.parametrize("compiler", ["cc", "cc -DSC_VECTOR_BYTES=16", "cc -DSC_VECTOR_BYTES=64 -Wno-psabi"])
+def test_lines_are_streamed_whole_with_any_vector(box, compiler, precision):
+    environment = TINY_CACHES | {"STENCILC_CC": compiler}
+    assert_as_ref(box, MANY_STORES, "u v w", "--fuse", 1, inputs=("--precision", precision), env=environment)
+
+
+@pytest.mark.parametrize("cells", [2, 16, 45])
+def test_rings_repeat_the_ends_of_periodic_rows(box, cells):
+    spec = f"""
+    grid {cells}, 7, 6 periodic X, Y, Z
+    field u = random(1), v : f16 = random(2)
+    run {{ repeat 7 {{ u, v = (u[-3, 1, 0] + u[18, 0, -1] + v[1, -1, 1]) / 3, u[-1, 0, 0] }} }}
+    """
+    blocks = ("--schedule", "shared", "--tile", "64x3x4", "--fuse", 3)
+    assert "blocks: 3 steps" in box.stencilc("explain", box.spec(spec), *OMP, *blocks).stdout
+    assert_as_ref(box, spec, "u v", *blocks)
+
+
+@pytest.mark.parametrize("fuse", [1, 3])
+@pytest.mark.parametrize("grid", ["128, 128, 100 periodic Z", "1500, 1100"])
+def test_threads_help_with_each_others_slabs(box, grid, fuse):
+    spec = f"""
+    use fd
+    grid {grid}
+    field u = random(1), kept = 0
+    boundary u {{ left, right, bottom, top: 1 }}
+    run {{ repeat 4 {{ u, kept = u + 0.1 * laplace(u), kept + u }}; kept = kept / total(u * kept) }}
+    """
+    assert_as_ref(box, spec, "kept", "--threads", 3, "--fuse", fuse)
+
+
+def test_padded_planes_are_no_part_of_a_field(box):
+    values = np.random.default_rng(1).random((3, 128, 128))
+    box.write("u.npy", values)
+    spec = "precision f64\ngrid 128, 128, 3 periodic Z\nfield u\nrun { u = u[0, 0, 1] }"
+    for backend in ("ref", "omp"):
+        [result] = box.fields(spec, "u", "--backend", backend, "--in", "u=u.npy")
+        assert_same_bits(result, np.roll(values, -1, axis=0))
+
+
+def test_a_non_finite_cell_is_found_past_padded_planes(box):
+    spec = """
+    grid 128, 128, 4
+    field u = 1
+    kernel step { u = u / (ix == 5 and iy == 127 and iz == 2 ? 0 : 1) }
+    run { step() }
+    """
+    assert "the cell ix = 5, iy = 127, iz = 2" in box.run(spec, *OMP, status=1).stderr
+
+
+@pytest.mark.parametrize("caches", ["512", "512,", "0,1", "1,2,3", "1M,32M"])
+def test_mistyped_cache_sizes_are_refused(box, caches):
+    result = box.run("grid 4\nfield u\nrun { u = 1 }", *OMP, env={"STENCILC_CPU_CACHES": caches}, status=2)
+    assert f"STENCILC_CPU_CACHES is '{caches}'" in result.stderr
