@@ -34,6 +34,7 @@ static const Spelling c_spelling = {
             [CALL_RANDOM] = "sc_random_f$N($*)",
             [CALL_LOAD] = "sc_load_$S_f$N($0 + $1)",
             [CALL_LOAD_WRAPPED] = "sc_load_wrapped_$S_f$N($0 + $1, $2, $3)",
+            [CALL_FIRST_TRUE] = "sc_first_true_f$N($0 + $1, $2, $3)",
             [CALL_GATHER] = "sc_gather_$S_f$N($0 + $1, $2)",
             [CALL_EVEN_LANES] = "sc_even_lanes_f$N($*)",
             [CALL_DOUBLED_LANES] = "sc_doubled_lanes_f$N($*)",

@@ -112,6 +112,7 @@ SC_FUNCTION int sc_place_in_line(int x, int lanes) {
 
 #define SC_STORED_TYPE(storage, element, N)                                                                  \
     typedef SC_VECTOR_OF(element, N) __attribute__((aligned(1))) sc_##storage##_in_##N;
+typedef sc_i32 __attribute__((aligned(1), may_alias)) sc_truth_words;
 #define SC_CONVERT __builtin_convertvector
 
 // The lanes with these numbers, among those of `a` and then `b`.
@@ -156,6 +157,12 @@ SC_FUNCTION int sc_place_in_line(int x, int lanes) {
         return values;                                                                                       \
     }                                                                                                        \
     SC_ACCESS(truth, unsigned char, N, m, sc_truths_##N(stored), SC_CONVERT(value & 1, sc_truth_in_##N))     \
+    SC_FUNCTION int sc_first_true_f##N(const unsigned char *row, int x, int end) {                           \
+        while (x + SC_VECTOR_BYTES <= end && !sc_any_m32(*(const sc_truth_words *)(row + x) != 0))           \
+            x += SC_VECTOR_BYTES;                                                                            \
+        while (x + SC_LANES_##N <= end && !sc_any_m##N(sc_load_truth_f##N(row + x))) x += SC_LANES_##N;      \
+        return x;                                                                                            \
+    }                                                                                                        \
     SC_ACCESS(f32, float, N, f, SC_CONVERT(stored, sc_f##N), SC_CONVERT(value, sc_f32_in_##N))               \
     SC_ACCESS(f64, double, N, f, SC_CONVERT(stored, sc_f##N), SC_CONVERT(value, sc_f64_in_##N))
 

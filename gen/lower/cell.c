@@ -115,6 +115,35 @@ static void emit_reductions(Emitter *emitter, Expr **values) {
                             reduction_identity(b, kernel->reductions.items[i].kind, FORM_REAL));
 }
 
+// On the CPU, a vector inside a solid skips the rules and the arithmetic.
+static void emit_stores_unless_left_out(Emitter *emitter, Expr **values) {
+    Builder *b = emitter->builder;
+    const Kernel *kernel = emitter->stage->kernel;
+    Expr *is_wanted = tree_var(b, "is_wanted", tree_flag(b, true));
+    Branch rough = emitter_branch(emitter, emitter->rough);
+    tree_assign(b, is_wanted, tree_any(b, emit(emitter, kernel->where)));
+    emitter_close(emitter, rough);
+    Expr **results = ARENA_NEW(b->arena, Expr *, kernel->stores.count);
+    for (int i = 0; i < kernel->stores.count; i++)
+        values[i] = tree_var(b, "result", tree_constant(b, FORM_REAL, 0));
+    Branch wanted = emitter_branch(emitter, is_wanted);
+    emit_stores(emitter, results);
+    for (int i = 0; i < kernel->stores.count; i++) tree_assign(b, values[i], results[i]);
+    tree_else(b, wanted.scope);
+    for (int i = 0; i < kernel->stores.count; i++)
+        tree_assign(b, values[i], load_kept(emitter->cell, &kernel->stores.items[i]));
+    emitter_close(emitter, wanted);
+}
+
+static bool may_skip_vector(const Emitter *emitter) {
+    const Kernel *kernel = emitter->stage->kernel;
+    bool stores_reals = true;
+    VEC_EACH (store, kernel->stores)
+        stores_reals &= graph_node(emitter->graph, store->value)->type == TYPE_REAL;
+    return emitter->cell->frame->on_host && !emitter->cell->smooth && kernel->where != NO_NODE &&
+           kernel->rough_covers_where && stores_reals && emitter->stage->cost.guards > 0;
+}
+
 Expr **cell_values(Cell *cell) {
     Emitter emitter = emitter_new(cell);
     const Kernel *kernel = emitter.stage->kernel;
@@ -128,6 +157,8 @@ Expr **cell_values(Cell *cell) {
     emitter.rough = emit_rough(&emitter);
     if (kernel->reductions.count)
         emit_reductions(&emitter, values);
+    else if (may_skip_vector(&emitter))
+        emit_stores_unless_left_out(&emitter, values);
     else
         emit_stores(&emitter, values);
     return values;

@@ -76,10 +76,13 @@ static void emit_calm_loop(Row *row, int rows, Expr *x, Expr *to) {
     Builder *b = &row->frame->builder;
     Expr *next = tree_add(b, x, row_lanes(row->frame)), **values[2];
     Cell cells[2];
-    Scope loop = tree_while(b, tree_at_most(b, next, to));
+    Expr *smooth_to = NULL;
+    for (row->ahead = 0; row->ahead < rows; row->ahead++)
+        smooth_to = row_smooth_until(row, x, smooth_to ? smooth_to : to);
+    Scope loop = tree_while(b, smooth_to ? tree_less(b, x, smooth_to) : tree_at_most(b, next, to));
     for (row->ahead = 0; row->ahead < rows; row->ahead++) {
         cells[row->ahead] = cell_at(row, x, true);
-        break_if(b, cell_rough(&cells[row->ahead]));
+        if (!smooth_to) break_if(b, cell_rough(&cells[row->ahead]));
         cells[row->ahead].smooth = true;
         row_prefetch(row, x);
     }

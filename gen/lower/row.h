@@ -70,6 +70,9 @@ void row_declare_wrapped_starts(Row *row, Expr *x);
 // How far from the row's ends the calm stretch stays.
 int row_margin(const Row *row, bool high);
 Expr *row_load(Cell *cell, int array, const AxisMap at[MAX_AXES]);
+// Where the vectors from `x` on that are not rough stop, at most at `to`. NULL unless `rough` is simply
+// stored.
+Expr *row_smooth_until(Row *row, Expr *x, Expr *to);
 void row_prefetch(Row *row, Expr *x);
 void row_prefetch_far_end(Row *row);
 

@@ -168,3 +168,16 @@ Expr *row_load(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
                      frame_cells(frame, frame->program->arrays.items[array].level, 0));
     return load_anywhere(frame, array, place, x, offset != 0);
 }
+
+Expr *row_smooth_until(Row *row, Expr *x, Expr *to) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    NodeId id = row_stage(row)->kernel->rough;
+    const Node *rough = id == NO_NODE ? NULL : graph_node(&frame->program->graph, id);
+    if (!rough || rough->op != OP_LOAD || !is_stencil_read(frame->chain, rough->ref, rough->at) ||
+        rough->at[0].offset != 0)
+        return NULL;
+    RowPlace place = row_place(row, row_stage(row)->stream_of[rough->ref], rough->at);
+    Expr *start = tree_add(b, place.start, frame_from_window(frame, rough->ref, 0, tree_count(b, 0)));
+    return tree_let(b, "smooth_to", TREE_CALL(b, CALL_FIRST_TRUE, x->type, place.pointer, start, x, to));
+}

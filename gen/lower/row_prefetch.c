@@ -4,7 +4,7 @@
 
 // One array must be asked for far ahead to keep enough lines on their way. Several would crowd the first
 // cache.
-enum { FAR_BYTES = 4096, NEAR_BYTES = 512, FEW_STREAMS = 4 };
+enum { FAR_BYTES = 4096, NEAR_BYTES = 320, FEW_STREAMS = 4 };
 // From the caches it gains little, so there it must cost next to nothing.
 enum { INSTRUCTIONS_PER_PREFETCH = 12 };
 

@@ -45,6 +45,7 @@ typedef enum {
 
     CALL_LOAD,              // (pointer, offset): a CPU vector
     CALL_LOAD_WRAPPED,      // (pointer, row, x within it, count)
+    CALL_FIRST_TRUE,        // (pointer, row, x, end): where the vectors from x on that are all false stop
     CALL_GATHER,            // (pointer, row, indices)
     CALL_EVEN_LANES,        // (first, second): every other lane of the two
     CALL_DOUBLED_LANES,     // (value, index): each lane twice; the first only once if the index is odd
