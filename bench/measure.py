@@ -158,11 +158,14 @@ def measure_run(case: Run, backend: str, settings: Settings) -> Row:
 
 
 def measure_start(case: Step, backend: str) -> Row:
-    """From the command to the end of a short run: with no cached kernel, the drivers' included, and again."""
+    """From the command to the end of one step: with no cached kernel, the drivers' included, and again."""
     grid = grid_text((2 * SAMPLE_CELLS,) * case.problem.dims)
     row = Row(f"start-{case.name}", f"start of {case.title}", backend, grid=grid)
     with tempfile.TemporaryDirectory() as folder:
-        spec = stencilc.with_run_block(case.problem, Path(folder), "repeat 16 { step() }")
+        spec = stencilc.with_run_block(case.problem, Path(folder), "repeat steps { step() }")
+        spec.write_text(
+            f"param steps = 1\n{spec.read_text()}"
+        )  # as a param, so that its pass is compiled too
         command = ["run", spec, *case.problem.options, "--grid", grid, "--backend", backend]
         caches = {"XDG_CACHE_HOME": folder, "CUDA_CACHE_PATH": folder}
         try:
