@@ -40,6 +40,7 @@ def main():
     for result in results:
         counts = re.search(r"^(\d+) passed, (\d+) failed\n\Z", result.stdout, re.MULTILINE)
         passed += int(counts[1]) if counts else 0
+        print(*re.findall(r"(?m)^SKIPPED .*\n", result.stdout), sep="", end="")
         if result.returncode not in (0, NOTHING_SELECTED):
             print(result.stdout + result.stderr)
             failed += max(1, int(counts[2]) if counts else 0)

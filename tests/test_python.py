@@ -196,6 +196,10 @@ def test_views_give_the_bits_of_run(box, backend):
         write_files_of(box, "embedding", "python")
         printed = execute(sys.executable, "on_gpu.py", cwd=box.path, env={"PYTHONPATH": ROOT / "python"})
         assert printed.stdout == "[1. 4. 6. 4. 1.]\n"
+        torch = pytest.importorskip("torch")
+        torch.as_tensor(sim.view("T"), device="cuda").mul_(2)
+        torch.cuda.synchronize()
+        assert_same_bits(np.array(view.tolist(), np.float32), 2 * T)
 
 
 def test_the_structs_are_those_of_the_header(box):
