@@ -89,3 +89,22 @@ def test_a_non_finite_cell_is_found_past_padded_planes(box):
 def test_mistyped_cache_sizes_are_refused(box, caches):
     result = box.run("grid 4\nfield u\nrun { u = 1 }", *OMP, env={"STENCILC_CPU_CACHES": caches}, status=2)
     assert f"STENCILC_CPU_CACHES is '{caches}'" in result.stderr
+
+
+def test_blocks_leave_very_far_reads_to_a_wavefront(box):
+    spec = """
+    grid 20, 7, 6 periodic X, Y, Z
+    field u = random(1)
+    run { repeat 4 { u = (u[1, 33000, 33000] + u[0, -33000, -33000]) / 2 } }
+    """
+    assert_as_ref(box, spec, "u", "--schedule", "shared", "--fuse", 2)
+
+
+def test_verify_takes_blocks_if_asked(box):
+    compiler = box.write(
+        "cc", '#!/bin/sh\nfor word; do case $word in *.c) cat "$word" >> seen.c;; esac; done\nexec cc "$@"\n'
+    )
+    compiler.chmod(0o755)
+    spec = "grid 9, 7, 6 periodic X, Y, Z; field u = random(1); run { repeat 4 { u = u[1, 1, 1] / 2 } }"
+    box.verify(spec, *OMP, "--schedule", "shared", "--fuse", 2, env={"STENCILC_CC": compiler})
+    assert "_fused2" in (box / "seen.c").read_text()

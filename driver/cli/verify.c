@@ -37,8 +37,11 @@ static bool add_shapes(Verification *verification, Device *device, const char *l
     static const Shape every_shape[] = {SHAPE_GLOBAL, SHAPE_COLUMN, SHAPE_SHARED};
     Cli *cli = verification->cli;
     Backend backend = device_info(device)->backend;
-    if (backend != BACKEND_CUDA && backend != BACKEND_OPENCL)
-        return add_contender(verification, device, label, SHAPE_AUTO);
+    if (backend != BACKEND_CUDA && backend != BACKEND_OPENCL) {
+        bool asks_for_blocks = backend == BACKEND_OMP && verification->contenders.count > 0 &&
+                               cli->options.shapes.count == 1 && cli->options.shapes.items[0] == SHAPE_SHARED;
+        return add_contender(verification, device, label, asks_for_blocks ? SHAPE_SHARED : SHAPE_AUTO);
+    }
     const Shape *shapes = cli->options.shapes.count ? cli->options.shapes.items : every_shape;
     int count = cli->options.shapes.count ? cli->options.shapes.count : COUNT_OF(every_shape);
     for (int i = 0; i < count; i++)

@@ -72,25 +72,20 @@ static Cell cell_at(Row *row, Expr *x, bool calm) {
 }
 
 // All of the rows' loads come before any of their stores, so that the compiler may share them.
-static void emit_calm_loop(Row *row, int rows, Expr *x, Expr *to) {
-    Builder *b = &row->frame->builder;
-    Expr *next = tree_add(b, x, row_lanes(row->frame)), **values[2];
+static void emit_calm_loop(Row *rows, int count, Expr *x, Expr *to) {
+    Builder *b = &rows->frame->builder;
+    Expr *next = tree_add(b, x, row_lanes(rows->frame)), *smooth_to = NULL, **values[2];
     Cell cells[2];
-    Expr *smooth_to = NULL;
-    for (row->ahead = 0; row->ahead < rows; row->ahead++)
-        smooth_to = row_smooth_until(row, x, smooth_to ? smooth_to : to);
+    for (int i = 0; i < count; i++) smooth_to = row_smooth_until(&rows[i], x, smooth_to ? smooth_to : to);
     Scope loop = tree_while(b, smooth_to ? tree_less(b, x, smooth_to) : tree_at_most(b, next, to));
-    for (row->ahead = 0; row->ahead < rows; row->ahead++) {
-        cells[row->ahead] = cell_at(row, x, true);
-        if (!smooth_to) break_if(b, cell_rough(&cells[row->ahead]));
-        cells[row->ahead].smooth = true;
-        row_prefetch(row, x);
+    for (int i = 0; i < count; i++) {
+        cells[i] = cell_at(&rows[i], x, true);
+        if (!smooth_to) break_if(b, cell_rough(&cells[i]));
+        cells[i].smooth = true;
+        row_prefetch(&rows[i], x);
     }
-    for (row->ahead = 0; row->ahead < rows; row->ahead++)
-        values[row->ahead] = cell_values(&cells[row->ahead]);
-    for (row->ahead = 0; row->ahead < rows; row->ahead++)
-        row->consume(row, &cells[row->ahead], values[row->ahead], true);
-    row->ahead = 0;
+    for (int i = 0; i < count; i++) values[i] = cell_values(&cells[i]);
+    for (int i = 0; i < count; i++) rows->consume(&rows[i], &cells[i], values[i], true);
     tree_assign(b, x, next);
     tree_close(b, loop);
 }
@@ -175,16 +170,14 @@ void row_emit(Row *row) {
 
 void row_emit_pair(Row *row) {
     Builder *b = &row->frame->builder;
-    Expr *are_calm = tree_flag(b, true);
-    for (row->ahead = 0; row->ahead < 2; row->ahead++) {
-        row_declare_starts(row);
-        are_calm = tree_and(b, are_calm, is_calm(row));
-    }
-    row->ahead = 0;
+    row_declare_starts(row);
     row_declare_lines(row);
-    Stretch calm = calm_stretch(row, are_calm);
+    Row pair[2] = {*row, *row};
+    pair[1].ahead = 1;
+    row_declare_starts(&pair[1]); // it reuses those that it shares with the first
+    Stretch calm = calm_stretch(row, tree_and(b, is_calm(&pair[0]), is_calm(&pair[1])));
     tree_assign(b, row->done.from,
                 vector_of(row, tree_plus(b, tree_add(b, calm.from, row_lanes(row->frame)), -1)));
     tree_assign(b, row->done.to, row->done.from);
-    emit_calm_loop(row, 2, row->done.to, calm.to);
+    emit_calm_loop(pair, 2, row->done.to, calm.to);
 }

@@ -43,7 +43,7 @@ struct Row {
     Stretch done;        // NULL, or what row_emit_pair has done already
 
     // Its own:
-    int ahead; // 1 while the second of a pair is emitted
+    int ahead; // 1 for the second of a pair
     VEC(RowStart) starts;
     VEC(WrappedStart) wrapped_starts;
     Expr *first_line; // the x at which the cache line of the first store starts

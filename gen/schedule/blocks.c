@@ -9,10 +9,7 @@
 
 enum { Y = 1, Z = 2, MOST_RING_BYTES = 1 << 28 };
 // These keep the rows' numbers within an int.
-enum { MOST_ROWS = 1 << 12, MOST_PLANES = 1 << 16 };
-
-// Of one core, per cell. It waits for memory and computes mostly by turns.
-static const double instruction_ns = 0.015, byte_ns = 0.05;
+enum { MOST_ROWS = 1 << 12, MOST_PLANES = 1 << 16, WIDEST_RIM = 1 << 10 };
 
 int blocks_distance(const Blocks *blocks, const AxisMap at[MAX_AXES]) {
     return at[Z].offset * blocks->rows + at[Y].offset;
@@ -118,8 +115,12 @@ static double covered(const Blocks *blocks, int stage) {
     return (double)(tile[Y] + rim->low[Y] + rim->high[Y]) * (tile[Z] + rim->low[Z] + rim->high[Z]);
 }
 
-static double relative_time(const Blocks *blocks, const Traits *traits, int threads) {
+// Of one core, per cell. It waits for memory and computes mostly by turns. Without AVX-512 it has half the
+// lanes and spills more, and beyond a few cores they share the memory's bandwidth.
+static double relative_time(const Blocks *blocks, const Traits *traits, const DeviceLimits *limits) {
     const Chain *chain = blocks->chain;
+    int threads = limits->compute_units;
+    double instruction_ns = limits->has_avx512 ? 0.015 : 0.0375, byte_ns = 0.05 * fmax(threads / 16.0, 1);
     const int *tile = blocks->schedule.tile;
     double compute = 0, lanes = chain->precision == PRECISION_F64 ? 2 : 1;
     for (int stage = 0; stage < chain->stages.count; stage++)
@@ -131,8 +132,17 @@ static double relative_time(const Blocks *blocks, const Traits *traits, int thre
     return pass * threads / ((double)traits->cells[Y] * (double)traits->cells[Z] * chain->steps * unfused);
 }
 
+static bool has_wide_rim(const Chain *chain) {
+    int64_t reach = 0;
+    VEC_EACH (stage, chain->stages)
+        for (int axis = 0; axis < MAX_AXES; axis++)
+            reach += (int64_t)stage->reach.low[axis] + stage->reach.high[axis];
+    return reach > WIDEST_RIM;
+}
+
 double blocks_choose(Arena *arena, const Chain *chain, const Target *target, double cache_bytes,
                      Schedule *schedule) {
+    if (has_wide_rim(chain)) return INFINITY;
     Traits traits = traits_of(chain);
     const int *asked = target->request.tile;
     int threads = target->limits.compute_units;
@@ -148,7 +158,7 @@ double blocks_choose(Arena *arena, const Chain *chain, const Target *target, dou
         bool fits = blocks.bytes <= MOST_RING_BYTES && (asked[Y] || (double)blocks.bytes <= cache_bytes);
         for (int slabs = 1; fits && slabs <= threads; slabs++) {
             tile[Z] = (int)least(asked[Z] ? asked[Z] : ceil_div(traits.cells[Z], slabs), MOST_PLANES);
-            double time = relative_time(&blocks, &traits, threads);
+            double time = relative_time(&blocks, &traits, &target->limits);
             if (time < best) best = time, *schedule = blocks.schedule;
         }
         if (asked[Y]) break;

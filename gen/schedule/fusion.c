@@ -1,7 +1,7 @@
 #include "gen/schedule/fusion.h"
 
 #include "core/integer.h"
-#include "core/layout.h"
+#include "core/memory.h"
 #include "gen/schedule/blocks.h"
 #include "gen/schedule/estimate.h"
 #include "gen/schedule/tiling.h"
@@ -31,12 +31,13 @@ static FusedPass pass_of(const Loop *loop, int steps) {
 
 static bool has_room(const Fuser *fuser) {
     const Program *program = fuser->program;
+    MemorySetting setting = {program, program->grid.known_cells, fuser->target->dialect == DIALECT_OMP,
+                             &fuser->target->limits};
     double bytes = 0;
     for (int array = 0; array < program->arrays.count; array++) {
         const Array *of = &program->arrays.items[array];
         if (of->field >= 0 && program->fields.items[of->field].role == FIELD_TEMPORARY) continue;
-        bytes += (double)layout_of(program, program->grid.known_cells, array).elements *
-                 storage_bytes(of->storage);
+        bytes += memory_of_array(&setting, array);
     }
     return fuser->target->limits.memory_bytes == 0 ||
            bytes < 0.9 * (double)fuser->target->limits.memory_bytes;
@@ -131,13 +132,17 @@ static bool fuse_in_blocks(const Fuser *fuser, int steps, Fusion *fusion) {
     bool is_forced = fuser->target->request.shape == SHAPE_SHARED;
     // Other work may take much of the last cache, and larger rings gain little.
     double last = fmin(0.5 * (double)limits->cache_share_bytes, 4.0 * (double)limits->cache_bytes);
-    return suits_blocks(fuser) &&
-           (add_blocks(fuser, steps, 0.75 * (double)limits->cache_bytes, 0.6, fusion) ||
-            add_blocks(fuser, steps, last, is_forced ? INFINITY : 0.75, fusion));
+    return add_blocks(fuser, steps, 0.75 * (double)limits->cache_bytes, 0.6, fusion) ||
+           add_blocks(fuser, steps, last, is_forced ? INFINITY : 0.75, fusion);
 }
 
 static void fuse_on_host(const Fuser *fuser, int steps, Fusion *fusion) {
-    if (fuse_in_blocks(fuser, steps, fusion)) return;
+    if (suits_blocks(fuser)) {
+        if (fuse_in_blocks(fuser, steps, fusion)) return;
+        // A wavefront would save even less.
+        fusion->remark = "the traffic that blocks would save is little beside its arithmetic and their rims";
+        if (steps == 0) return;
+    }
     fusion->remark = add_wavefront(fuser, steps, fusion);
     if (fusion->remark) return;
     for (steps = fusion->plans.items[0].pass.steps / 2; steps >= 3; steps /= 2)

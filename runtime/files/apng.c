@@ -78,10 +78,12 @@ static bool put_pixels(FILE *stream, Picture *picture, uint32_t frame, Error *er
     if (went_back) put_number(stream, data.length);
     return (went_back && fseeko(stream, chunk - (off_t)sizeof data.length, SEEK_CUR) == 0) ||
            ferror(stream) ||
-           error_set(error, STATUS_SYSTEM, "an .apng must be a regular file: %s", strerror(errno));
+           error_set(error, STATUS_SYSTEM, "cannot go back in an .apng: %s", strerror(errno));
 }
 
 bool apng_write_frame(FILE *stream, Picture *picture, int frame, double fps, Error *error) {
+    if (ftello(stream) < 0)
+        return error_set(error, STATUS_SYSTEM, "an .apng must be a regular file: %s", strerror(errno));
     if (frame == 0) put_header(stream, &picture->canvas);
     put_control(stream, &picture->canvas, frame, fps);
     return put_pixels(stream, picture, frame, error);
