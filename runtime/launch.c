@@ -7,8 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Stores bypass the cache once a launch touches this many times its size.
-static const double streaming_ratio = 1.5;
+// Stores then bypass the cache. Others have a share of the last one, but not of a core's own.
+static bool outgrows_caches(const Device *device, int64_t bytes) {
+    return (double)bytes > 0.75 * (double)device->last_cache_bytes &&
+           (double)bytes > 1.5 * device->info.threads * (double)device->info.limits.cache_bytes;
+}
 
 // ---- What never changes
 
@@ -159,9 +162,7 @@ void launch_set_parameter(const Simulation *simulation, const Launch *launch, Ke
     case PARAMETER_RANGE_LOW: word->i32 = launch->low[axis]; break;
     case PARAMETER_RANGE_HIGH: word->i32 = launch->high[axis]; break;
     case PARAMETER_TILE: word->i32 = launch->code->tile[axis]; break;
-    case PARAMETER_STREAMING:
-        word->i32 = (double)launch->bytes > streaming_ratio * (double)simulation->device->last_cache_bytes;
-        break;
+    case PARAMETER_STREAMING: word->i32 = outgrows_caches(simulation->device, launch->bytes); break;
     case PARAMETER_WINDOW_FIRST: word->i32 = (int32_t)simulation->windows[parameter.ref].first; break;
     case PARAMETER_WINDOW_PLANES: word->i32 = (int32_t)simulation->windows[parameter.ref].planes; break;
     case PARAMETER_ARRAY:

@@ -73,6 +73,7 @@ Expr *row_load(Cell *cell, int array, const AxisMap at[MAX_AXES]);
 // Where the vectors from `x` on that are not rough stop, at most at `to`. NULL unless `rough` is simply
 // stored.
 Expr *row_smooth_until(Row *row, Expr *x, Expr *to);
+bool row_has_many_arrays(const Row *row);
 void row_prefetch(Row *row, Expr *x);
 void row_prefetch_far_end(Row *row);
 

@@ -5,8 +5,13 @@
 // One array must be asked for far ahead to keep enough lines on their way. Several would crowd the first
 // cache.
 enum { FAR_BYTES = 4096, NEAR_BYTES = 320, FEW_STREAMS = 4 };
-// From the caches it gains little, so there it must cost next to nothing.
-enum { INSTRUCTIONS_PER_PREFETCH = 12 };
+// From the caches it gains little, so there it must cost next to nothing, unless there are more arrays than
+// the processor follows by itself.
+enum { INSTRUCTIONS_PER_PREFETCH = 12, FOLLOWED_ARRAYS = 24 };
+
+bool row_has_many_arrays(const Row *row) {
+    return row_stage(row)->cost.footprints.count + row_stage(row)->kernel->stores.count > FOLLOWED_ARRAYS;
+}
 
 static bool comes_from_memory(const Row *row, int array, const AxisMap at[MAX_AXES]) {
     return is_stencil_read(row->frame->chain, array, at) &&
@@ -38,7 +43,9 @@ void row_prefetch(Row *row, Expr *x) {
     VEC_EACH (footprint, cost->footprints) streams += leading_read(row, footprint) != NULL;
     if (streams == 0) return;
     Expr *wanted = tree_flag(b, true);
-    if (row->streaming && cost->instructions < INSTRUCTIONS_PER_PREFETCH * streams) wanted = row->streaming;
+    if (row->streaming && cost->instructions < INSTRUCTIONS_PER_PREFETCH * streams &&
+        !row_has_many_arrays(row))
+        wanted = row->streaming;
     if (streams > FEW_STREAMS)
         wanted = tree_and(b, wanted, tree_op(b, OP_EQ, row_place_in_line(row, x), tree_count(b, 0), NULL));
     Scope scope = tree_if(b, wanted);

@@ -106,11 +106,10 @@ static void store_one(Row *row, int into, Expr *x, Expr *value, Call call) {
     Builder *b = &frame->builder;
     Expr *arguments[] = {frame_array(frame, into), offset_at(row, into, x), value, tree_sub(b, row->low, x),
                          tree_sub(b, row->high, x)};
-    if (call == CALL_STREAM && !may_stream(row, into)) {
-        call = CALL_STORE;
-        if (!is_read(frame, into))
-            tree_do(b, tree_call(b, CALL_PREFETCH_TO_WRITE, type_of_form(FORM_VOID), 2, arguments));
-    }
+    bool may_miss = call == CALL_STREAM || row_has_many_arrays(row);
+    if (call == CALL_STREAM && !may_stream(row, into)) call = CALL_STORE;
+    if (call == CALL_STORE && may_miss && !is_read(frame, into))
+        tree_do(b, tree_call(b, CALL_PREFETCH_TO_WRITE, type_of_form(FORM_VOID), 2, arguments));
     if (call == CALL_STORE_PART && frame->schedule->bare_arrays) prefetch_next_end(row, into);
     if (call == CALL_STREAM && frame->schedule->bare_arrays) call = CALL_STREAM_BARE;
     tree_do(b, tree_call(b, call, type_of_form(FORM_VOID), call == CALL_STORE_PART ? 5 : 3, arguments));

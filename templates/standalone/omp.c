@@ -48,7 +48,7 @@ SC_HOST_FUNCTION sc_caches sc_find_caches(void) {
 // Stores then bypass the cache.
 SC_HOST_FUNCTION int sc_outgrows_cache(double bytes, int threads) {
     const sc_caches caches = sc_find_caches();
-    return bytes > 1.5 * caches.last_bytes * ((threads - 1) / caches.sharers + 1) &&
+    return bytes > 0.75 * caches.last_bytes * ((threads - 1) / caches.sharers + 1) &&
            bytes > 1.5 * threads * caches.own_bytes;
 }
 
