@@ -1,4 +1,4 @@
-"""What the CPU does only for large grids gives the bits of `ref`: streaming, padded planes and shared slabs."""
+"""What the CPU does only on large grids gives the bits of `ref`: streaming, padded planes, shared slabs."""
 
 import numpy as np
 import pytest
