@@ -7,6 +7,7 @@ the fastest.
 
 import contextlib
 import ctypes
+import fcntl
 import importlib
 import importlib.metadata
 import json
@@ -87,9 +88,10 @@ def main() -> None:
         Sample.load(Path(order["sample"])),
     )
     with on_all_cores() if order["on_cpu"] else contextlib.nullcontext():
-        variants = importlib.import_module(f"bench.peers.with_{order['peer']}").variants(
-            problem, grid, sample
-        )
+        with open(Path(order["sample"]).with_name("import.lock"), "w", encoding="utf-8") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # with Cython present, a first import compiles into one folder
+            module = importlib.import_module(f"bench.peers.with_{order['peer']}")
+        variants = module.variants(problem, grid, sample)
     print(json.dumps({"version": importlib.metadata.version(order["peer"])}), file=answers, flush=True)
     best = None
     for line in sys.stdin:
