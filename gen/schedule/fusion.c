@@ -140,7 +140,7 @@ static void fuse_on_host(const Fuser *fuser, int steps, Fusion *fusion) {
     if (suits_blocks(fuser)) {
         if (fuse_in_blocks(fuser, steps, fusion)) return;
         // A wavefront would save even less.
-        fusion->remark = "the traffic that blocks would save is little beside its arithmetic and their rims";
+        fusion->remark = "blocks would save little beside its arithmetic, or take long to compile";
         if (steps == 0) return;
     }
     fusion->remark = add_wavefront(fuser, steps, fusion);
