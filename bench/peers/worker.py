@@ -88,7 +88,7 @@ def main() -> None:
         Sample.load(Path(order["sample"])),
     )
     with on_all_cores() if order["on_cpu"] else contextlib.nullcontext():
-        with open(Path(order["sample"]).with_name("import.lock"), "w", encoding="utf-8") as lock:
+        with Path(order["sample"]).with_name("import.lock").open("wb") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # with Cython present, a first import compiles into one folder
             module = importlib.import_module(f"bench.peers.with_{order['peer']}")
         variants = module.variants(problem, grid, sample)
