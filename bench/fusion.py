@@ -43,7 +43,7 @@ def main() -> int:
         (case, grid) for case in STEPS if case.name in arguments.cases for grid in GRIDS[case.problem.dims]
     ]
     with ThreadPoolExecutor(CORES) as pool:  # compiles side by side
-        depths = list(pool.map(lambda trial: variants(*trial, options, 0.001)[0]["fuse"], trials))
+        depths = list(pool.map(lambda trial: variants(trial[0], trial[1], options, 0.001)[0]["fuse"], trials))
     worst = math.inf
     for (case, grid), depth in zip(trials, depths, strict=True):
         title = f"{case.title:18} {grid_text(grid):12}"
