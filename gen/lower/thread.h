@@ -44,7 +44,7 @@ typedef struct {
     bool calm[MAX_AXES];
     bool beside_sparse_boxes;
     Expr *plane; // the march's m
-    Expr *turn;  // from 0
+    Expr *turn;  // from 0 or 1
     Registers *registers;
     VEC(KnownIndex) indices;
     VEC(Exchanged) exchanged; // for the stage being written

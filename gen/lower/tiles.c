@@ -171,12 +171,15 @@ static void emit_version(Thread *thread, bool calm_x, bool calm_otherwise) {
         tree_let(b, "first_plane", tree_plus(b, thread->position.low[routes->march], routes->first_turn));
     Expr *turns = tree_sub(b, tree_plus(b, thread->position.high[routes->march], routes->last_turn), first);
     lines_fetch(thread, first, EARLY_LINES);
-    Scope march = tree_for(b, "turn", tree_count(b, 0), tree_let(b, "turns", turns), tree_count(b, 1));
+    // PoCL 5 may confuse a counter from 0 with a thread's own value, and lose that value at a barrier.
+    int from = routes->schedule.shape == SHAPE_SHARED && !routes->schedule.lane_shifts;
+    Scope march = tree_for(b, "turn", tree_count(b, from), tree_plus(b, tree_let(b, "turns", turns), from),
+                           tree_count(b, 1));
     bool is_common = calm_otherwise || !routes->schedule.calm_tiles;
     march.statement->count = is_common ? turns_unrolled(routes) : 1;
     thread->turn = march.statement->variable;
-    thread->plane =
-        tree_let(b, frame_axis_name(thread->frame, "#", routes->march), tree_add(b, first, thread->turn));
+    thread->plane = tree_let(b, frame_axis_name(thread->frame, "#", routes->march),
+                             tree_add(b, tree_plus(b, first, -from), thread->turn));
     emit_turn(thread);
     tree_close(b, march);
 }
