@@ -224,3 +224,20 @@ def test_cuda_needs_no_flags_and_refuses_flushing(box):
     box.stencilc("gen", box.spec(LINE), "--standalone", "--backend", "cuda")
     refusal = execute("nvcc", "--use_fast_math", "-cubin", "test_cuda.cu", cwd=box.path, status=None)
     assert refusal.returncode and "without_use_fast_math" in refusal.stderr
+
+
+@pytest.mark.gpu
+def test_a_wide_star_marches_on_nvidias_gpus_and_runs_on_any_device(box, backend):
+    spec = """
+        precision f32
+        grid 512, 512, 512 periodic Y
+        field u = random(1)
+        boundary u { faces: 1 }
+        kernel step { u += u[4, 0, 0] - u[-4, 0, 0] + u[0, 4, 0] * u[0, -4, 0] + u[0, 0, 4] - u[0, 0, -4] }
+    """
+    program = Standalone(box, spec, ("step", "step"), backend.name)
+    program.build(*flags_for(backend))
+    if backend.name == "opencl":
+        assert re.search(r"if \(kernels->is_nvidia .*\n *// column", (box / "bare_opencl.c").read_text())
+    program.check((132, 19, 70), [(0, 0)])
+    program.check((8, 3, 2), [(0, 0)])

@@ -210,21 +210,20 @@ static void print_variant(Writer *writer, const Launching *launching, const Vari
 }
 
 // An OpenCL buffer is always aligned.
-static void print_fast_condition(Writer *writer, const Launching *launching) {
-    const BareKernel *bare = launching->bare;
-    int level = launching->kernel->level;
-    text_format(writer->text, "        if (sc_rows_divide(%s, %s, %d)",
-                cells_text(writer->interface, level, 0),
-                layout_of_array(writer, launching->kernel->stores.items[0].into), bare->pack);
+static void print_condition(Writer *writer, const Kernel *kernel, const Variant *variant) {
+    text_format(writer->text, "if (%ssc_rows_divide(%s, %s, %d)",
+                variant->needs_nvidia ? "kernels->is_nvidia && " : "",
+                cells_text(writer->interface, kernel->level, 0),
+                layout_of_array(writer, kernel->stores.items[0].into), variant->pack);
     for (int axis = 0; axis < MAX_AXES; axis++)
-        if (bare->least_cells[axis] > 1)
-            text_format(writer->text, " && %s >= %d", cells_text(writer->interface, level, axis),
-                        bare->least_cells[axis]);
-    VEC_EACH (parameter, bare->fast.code.parameters)
-        if (parameter->kind == PARAMETER_ARRAY && writer->dialect == DIALECT_CUDA && bare->pack > 1)
+        if (variant->least_cells[axis] > 1)
+            text_format(writer->text, " && %s >= %d", cells_text(writer->interface, kernel->level, axis),
+                        variant->least_cells[axis]);
+    VEC_EACH (parameter, variant->code.parameters)
+        if (parameter->kind == PARAMETER_ARRAY && writer->dialect == DIALECT_CUDA && variant->pack > 1)
             text_format(writer->text, " &&\n            sc_is_aligned(%s, %d)",
                         buffer_text(writer, parameter->ref),
-                        bare->pack * storage_bytes(writer->program->arrays.items[parameter->ref].storage));
+                        variant->pack * storage_bytes(writer->program->arrays.items[parameter->ref].storage));
     text_add(writer->text, ") {\n");
 }
 
@@ -258,15 +257,18 @@ static void print_launch(Writer *writer, const Kernel *kernel, const BareKernel 
     Launching launching = {kernel, bare, ARENA_NEW(writer->arena, const char *, kernel->arguments.count)};
     ScalarBlock block = open_block(writer);
     print_range(writer, &block, kernel);
-    print_scalars(writer, &block, &launching, &bare->fast.code);
+    VEC_EACH (variant, bare->quicker) print_scalars(writer, &block, &launching, &variant->code);
     print_scalars(writer, &block, &launching, &bare->general.code);
-    if (bare->fast.code.entry) {
-        print_fast_condition(writer, &launching);
-        print_variant(writer, &launching, &bare->fast, 12);
-        text_add(writer->text, "        } else {\n");
+    bool chooses = bare->quicker.count > 0;
+    if (chooses) text_add(writer->text, "        ");
+    VEC_EACH (variant, bare->quicker) {
+        print_condition(writer, kernel, variant);
+        print_variant(writer, &launching, variant, 12);
+        text_add(writer->text, "        } else ");
     }
-    print_variant(writer, &launching, &bare->general, bare->fast.code.entry ? 12 : 8);
-    text_add(writer->text, bare->fast.code.entry ? "        }\n    }\n" : "    }\n");
+    if (chooses) text_add(writer->text, "{\n");
+    print_variant(writer, &launching, &bare->general, chooses ? 12 : 8);
+    text_add(writer->text, chooses ? "        }\n    }\n" : "    }\n");
 }
 
 // ---- Functions

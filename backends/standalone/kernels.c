@@ -34,34 +34,53 @@ static bool add_variant(const Generator *generator, const Chain *chain, const Sc
     variant->number = result->entries.count;
     variant->code.entry = arena_format(arena, "%s_kernel%d_%s", generator->interface->prefix, variant->number,
                                        name_as_identifier(arena, name));
-    VEC_PUSH(arena, result->entries, variant->code.entry);
     text_format(&result->unit.functions, "\n// %s%s\n", name_as_comment(arena, name), about);
     if (generator->target.dialect == DIALECT_OMP)
         text_format(&result->unit.functions,
                     "static void %s(const sc_word *, const int *, const int *, int);\n", variant->code.entry);
+    if (variant->needs_nvidia) text_add(&result->unit.functions, "#ifdef SC_NVIDIA\n");
     if (!unit_add(&result->unit, chain, schedule, &variant->code, generator->error)) return false;
+    if (variant->needs_nvidia) text_add(&result->unit.functions, "#endif\n");
+    VEC_PUSH(arena, result->entries, *variant);
     raise_to(&result->most_parameters, variant->code.parameters.count);
     return true;
 }
 
-static bool add_gpu_variants(const Generator *generator, const Chain *chain, Schedule schedule,
-                             BareKernel *bare) {
+static bool add_quicker(const Generator *generator, const Chain *chain, Schedule schedule, BareKernel *bare) {
     const Rim *reach = &chain->stages.items[0].reach;
-    Schedule fast = schedule;
-    fast.whole_packs = fast.wraps_once = true;
-    bare->pack = fast.patch[0];
+    Variant variant = {.pack = schedule.patch[0],
+                       .needs_nvidia = generator->target.dialect == DIALECT_OPENCL && schedule.lane_shifts};
     for (int axis = 0; axis < MAX_AXES && !schedule.wraps_once; axis++)
         if (chain->program->grid.periodic[axis])
-            bare->least_cells[axis] = (int)most(reach->low[axis], reach->high[axis]);
-    if (bare->pack > 1) {
+            variant.least_cells[axis] = (int)most(reach->low[axis], reach->high[axis]);
+    schedule.whole_packs = schedule.wraps_once = true;
+    if (!add_variant(generator, chain, &schedule, variant.needs_nvidia ? ", for NVIDIA's GPUs" : "",
+                     &variant))
+        return false;
+    VEC_PUSH(generator->interface->arena, bare->quicker, variant);
+    return true;
+}
+
+// A march gains from NVIDIA's larger groups and from its own instructions.
+static bool add_nvidia_variant(const Generator *generator, const Chain *chain, Target target,
+                               BareKernel *bare) {
+    Schedule schedule;
+    target.limits = code_default_limits(DIALECT_CUDA);
+    return schedule_choose(generator->interface->arena, chain, &target, &schedule, generator->error) &&
+           (schedule.shape == SHAPE_GLOBAL || add_quicker(generator, chain, schedule, bare));
+}
+
+static bool add_gpu_variants(const Generator *generator, const Chain *chain, Schedule schedule,
+                             BareKernel *bare) {
+    bool has_packs = schedule.patch[0] > 1;
+    if ((has_packs || !schedule.wraps_once) && !add_quicker(generator, chain, schedule, bare)) return false;
+    if (has_packs) {
         Target single = generator->target;
         single.request = (ScheduleRequest){.shape = single.request.shape, .patch = {1, ROWS_WITHOUT_PACKS}};
         if (!schedule_choose(generator->interface->arena, chain, &single, &schedule, generator->error))
             return false;
     }
-    bool differ = bare->pack > 1 || !schedule.wraps_once;
-    return (!differ || add_variant(generator, chain, &fast, "", &bare->fast)) &&
-           add_variant(generator, chain, &schedule, differ ? ", for any grid and alignment" : "",
+    return add_variant(generator, chain, &schedule, bare->quicker.count ? ", for any grid and alignment" : "",
                        &bare->general);
 }
 
@@ -75,7 +94,10 @@ static bool add_kernel(const Generator *generator, const Kernel *kernel, BareKer
     if (!schedule_choose(arena, &chain, &tuned, &schedule, generator->error)) return false;
     generator->result->reduces |= kernel->reductions.count && !kernel->kept_axes;
     bool on_host = generator->target.dialect == DIALECT_OMP;
-    if (!on_host && kernel->stores.count) return add_gpu_variants(generator, &chain, schedule, bare);
+    if (!on_host && kernel->stores.count)
+        return (generator->target.dialect == DIALECT_CUDA ||
+                add_nvidia_variant(generator, &chain, tuned, bare)) &&
+               add_gpu_variants(generator, &chain, schedule, bare);
 
     schedule.bare_arrays = on_host;
     if (!add_variant(generator, &chain, &schedule, "", &bare->general)) return false;

@@ -6,16 +6,17 @@
 #include "backends/unit.h"
 
 typedef struct {
-    KernelCode code; // without an entry if there is no such variant
+    KernelCode code; // without an entry if the kernel is never launched
     int number;      // among the file's entries
+    // GPU: it moves `pack` cells at once, so rows must start and end at whole packs, and it needs periodic
+    // axes of `least_cells`.
+    int pack, least_cells[MAX_AXES];
+    bool needs_nvidia; // in OpenCL
 } Variant;
 
 typedef struct {
-    Variant general; // for any grid and any arrays
-    // GPU: the runtime's own schedule. It moves `pack` cells at once, so rows must start and end at whole
-    // packs, and it needs periodic axes of `least_cells`.
-    Variant fast;
-    int pack, least_cells[MAX_AXES];
+    Variant general;      // for any grid, arrays and device
+    VEC(Variant) quicker; // GPU: the runtime's own schedules, of which the first that applies is taken
     int cell_bytes;
     int plane_bytes, radius; // CPU: blocks of rows are sized by these, unless the first is 0
 } BareKernel;
@@ -23,7 +24,7 @@ typedef struct {
 typedef struct {
     Unit unit;
     BareKernel *kernels; // for each of the program's
-    VEC(const char *) entries;
+    VEC(Variant) entries;
     int most_parameters;
     bool reduces;
 } BareKernels;

@@ -62,9 +62,12 @@ static void add_kernels(Text *text, const Interface *interface, const BareKernel
     } else {
         text_add(text, "\nstatic const char sc_source[] =");
         text_add_c_lines(text, source);
-        text_add(text, ";\n\nstatic const char *const sc_entries[] = {\n");
-        VEC_EACH (entry, kernels->entries) text_format(text, "    \"%s\",\n", *entry);
-        text_add(text, "    0,\n};\n\n#define SC_ON_GPU\ntypedef int sc_entry;\n\n"
+        text_add(
+            text,
+            ";\n\nstatic const struct {\n    const char *name;\n    int needs_nvidia;\n} sc_entries[] = {\n");
+        VEC_EACH (entry, kernels->entries)
+            text_format(text, "    {\"%s\", %d},\n", entry->code.entry, entry->needs_nvidia);
+        text_add(text, "    {0, 0},\n};\n\n#define SC_ON_GPU\ntypedef int sc_entry;\n\n"
                        "#ifndef CL_TARGET_OPENCL_VERSION\n#define CL_TARGET_OPENCL_VERSION 120\n#endif\n"
                        "#include <CL/cl.h>\n");
     }
