@@ -85,6 +85,10 @@ typedef union {
 } Word;
 
 // With one thread it enters no parallel region. Threads share the range in slabs along the slowest axis.
+//
+// A pass in blocks takes whole rows, and along x is given a range of the turns of its march, in which it can
+// so pause. Turn t stores nothing beyond plane low[2] + t, so high[2] may fall between calls. Spare turns do
+// nothing.
 typedef void HostKernel(const Word *parameters, const int32_t low[MAX_AXES], const int32_t high[MAX_AXES],
                         int threads);
 

@@ -156,8 +156,11 @@ Function lower_blocks(Arena *arena, const Blocks *blocks) {
         raise_to(&last_lag, blocks->stages[stage].lag);
     Expr *planes = tree_plus(b, tree_sub(b, frame->function.high[Z], frame->function.low[Z]),
                              blocks->rim.low[Z] + blocks->rim.high[Z]);
-    Scope march = tree_for(b, "front", tree_count(b, 0),
-                           tree_plus(b, tree_times(b, planes, blocks->rows), last_lag), tree_count(b, 1));
+    // The range along x counts turns, a plane each: see HostKernel.
+    Expr *turns =
+        tree_min(b, frame->function.high[0], tree_plus(b, planes, ceil_div(last_lag, blocks->rows)));
+    Scope march = tree_for(b, "front", tree_times(b, frame->function.low[0], blocks->rows),
+                           tree_times(b, turns, blocks->rows), tree_count(b, 1));
     for (int stage = 0; stage < blocks->chain->stages.count; stage++)
         emit_stage(frame, blocks, stage, march.statement->variable);
     return frame_finish(frame);
