@@ -1,85 +1,14 @@
 // Each thread takes a slab of the slowest axis that narrows from stage to stage, and so needs no other
-// thread. The wedges that are left between slabs follow. Within either, tiles that lean back across the next
-// axis are marched one after another, each stage its skew behind the first.
+// thread. The wedges that are left between slabs follow, tile by tile.
 #include "runtime/devices/wavefront.h"
 
 #include "core/layout.h"
+#include "runtime/devices/slab.h"
 #include "templates/turns.h"
 
+#include <omp.h>
 #include <sched.h>
 #include <stdatomic.h>
-
-// A stage's part of an axis is from low + low_lean * skew to below high + high_lean * skew. On a periodic
-// axis it may run past either end.
-typedef struct {
-    int64_t low, high;
-    int low_lean, high_lean;
-} Span;
-
-static int64_t last_skew(const Wavefront *wavefront, int axis) {
-    return wavefront->pass->stages.items[wavefront->pass->stages.count - 1].skew[axis];
-}
-
-// Splits the box where it crosses a periodic seam, and cuts it to the launch's range.
-static void run_box(const Wavefront *wavefront, const Launch *launch, const int64_t low[],
-                    const int64_t high[], int axis, int32_t from[], int32_t to[]) {
-    if (axis < 0) {
-        ((HostKernel *)launch->function)(launch->parameters, from, to, 1);
-        return;
-    }
-    int64_t cells = wavefront->cells[axis];
-    int seams = wavefront->grid->periodic[axis] && (low[axis] < 0 || high[axis] > cells);
-    for (int64_t shift = -seams * cells; shift <= seams * cells; shift += cells) {
-        int64_t start = most(low[axis] + shift, launch->low[axis]),
-                end = least(high[axis] + shift, launch->high[axis]);
-        if (start >= end) continue;
-        from[axis] = (int32_t)start;
-        to[axis] = (int32_t)end;
-        run_box(wavefront, launch, low, high, axis - 1, from, to);
-    }
-}
-
-static void run_front(const Wavefront *wavefront, const Span spans[], int64_t front) {
-    int march = wavefront->grid->dims - 1;
-    for (int stage = 0; stage < wavefront->pass->stages.count; stage++) {
-        const int *skew = wavefront->pass->stages.items[stage].skew;
-        int64_t low[MAX_AXES], high[MAX_AXES];
-        for (int axis = 0; axis < MAX_AXES; axis++) {
-            low[axis] = spans[axis].low + spans[axis].low_lean * skew[axis];
-            high[axis] = spans[axis].high + spans[axis].high_lean * skew[axis];
-        }
-        low[march] = most(low[march], front - skew[march]);
-        high[march] = least(high[march], front - skew[march] + wavefront->pass->code.tile[march]);
-        int32_t from[MAX_AXES], to[MAX_AXES];
-        if (low[march] < high[march])
-            run_box(wavefront, &wavefront->stages[stage], low, high, MAX_AXES - 1, from, to);
-    }
-}
-
-// On a periodic axis the first tile narrows from both sides, and the last one widens across the seam.
-static Span tile_at(const Wavefront *wavefront, int axis, int64_t low) {
-    int64_t cells = wavefront->cells[axis], high = low + wavefront->pass->code.tile[axis];
-    int periodic = wavefront->grid->periodic[axis];
-    if (low == 0 && periodic) high = most(high, 2 * last_skew(wavefront, axis));
-    if (low == 0 && high >= cells) return (Span){0, cells, 0, 0};
-    return (Span){low, least(high, cells), low == 0 ? periodic : -1, high >= cells ? periodic : -1};
-}
-
-static void run_slab(const Wavefront *wavefront, Span slab) {
-    int march = wavefront->grid->dims - 1, across = march - 1;
-    Span spans[MAX_AXES];
-    for (int axis = 0; axis < MAX_AXES; axis++)
-        spans[axis] = axis == march ? slab : (Span){0, wavefront->cells[axis], 0, 0};
-    int64_t end = slab.high + (slab.high_lean + 1) * last_skew(wavefront, march), next_tile = 0;
-    do {
-        if (across >= 0) {
-            spans[across] = tile_at(wavefront, across, next_tile);
-            next_tile = spans[across].high;
-        }
-        for (int64_t front = slab.low; front < end; front += wavefront->pass->code.tile[march])
-            run_front(wavefront, spans, front);
-    } while (across >= 0 && next_tile < wavefront->cells[across]);
-}
 
 // Along x, cuts fall between cache lines.
 static int64_t grain_of(const Wavefront *wavefront) {
@@ -117,15 +46,15 @@ static void run_slab_of_part(const Wavefront *wavefront, Span slab, bool awaits,
                   slab.high_lean};
     bool is_whole = inner.low == slab.low && inner.high == slab.high;
     bool splits = is_whole || inner.high - inner.low >= 2 * last_skew(wavefront, wavefront->grid->dims - 1);
-    if (splits) run_slab(wavefront, inner);
+    if (splits) slab_run(wavefront, inner);
     if (awaits) {
         part->await(part->context);
         *arrived = true;
     }
     while (!is_whole && !*arrived) sched_yield();
-    if (!splits) run_slab(wavefront, slab);
-    if (splits && slab.low < inner.low) run_slab(wavefront, (Span){slab.low, inner.low, 1, 1});
-    if (splits && inner.high < slab.high) run_slab(wavefront, (Span){inner.high, slab.high, -1, -1});
+    if (!splits) slab_run(wavefront, slab);
+    if (splits && slab.low < inner.low) slab_run(wavefront, (Span){slab.low, inner.low, 1, 1});
+    if (splits && inner.high < slab.high) slab_run(wavefront, (Span){inner.high, slab.high, -1, -1});
 }
 
 static void run_part(const Wavefront *wavefront, int threads, int64_t thinnest) {
@@ -139,7 +68,7 @@ static void run_part(const Wavefront *wavefront, int threads, int64_t thinnest) 
 #pragma omp for schedule(static, 1) nowait
         for (int slab = 1; slab < slabs; slab++) {
             int64_t cut = slab_of_part(wavefront, slab, slabs).low;
-            run_slab(wavefront, (Span){cut, cut, -1, 1});
+            slab_run(wavefront, (Span){cut, cut, -1, 1});
         }
     }
 }
@@ -153,26 +82,78 @@ static int slabs_for_each(const Wavefront *wavefront, int threads, int64_t thinn
     return (int)most(least(least(by_planes, wavefront->stages[0].bytes / LEAST_BYTES) / threads, MOST), 1);
 }
 
+// How far a slab, and the wedge below it, have got across their width.
+typedef struct {
+    _Alignas(HOST_ALIGNMENT) _Atomic int64_t slab, wedge;
+    atomic_bool wedge_is_taken;
+} Progress;
+
+typedef struct {
+    const Wavefront *wavefront;
+    Progress *progress;
+    int slabs;
+    bool periodic;
+} Sharing;
+
+static bool wedge_is_ready(const Sharing *sharing, int slab) {
+    const Progress *above = &sharing->progress[slab],
+                   *below = &sharing->progress[(slab + sharing->slabs - 1) % sharing->slabs];
+    int64_t next = above->wedge;
+    return next < above->slab && next < below->slab;
+}
+
+// Runs the tiles that start below `limit` and that both slabs have finished, unless another thread is at it.
+static void advance_wedge(const Sharing *sharing, int slab, int64_t limit) {
+    Progress *progress = &sharing->progress[slab];
+    if (!wedge_is_ready(sharing, slab) || atomic_exchange(&progress->wedge_is_taken, true)) return;
+    int64_t cut = cut_at(sharing->wavefront, slab, sharing->slabs);
+    while (wedge_is_ready(sharing, slab) && progress->wedge < limit)
+        progress->wedge = slab_run_tile(sharing->wavefront, (Span){cut, cut, -1, 1}, progress->wedge);
+    progress->wedge_is_taken = false;
+}
+
+// The wedges on either side follow while their cells are in cache. They stay a tile behind, so that the work
+// falls to the quicker neighbour.
+static void run_numbered_slab(const Sharing *sharing, int slab) {
+    const Wavefront *wavefront = sharing->wavefront;
+    Span span = {cut_at(wavefront, slab, sharing->slabs), cut_at(wavefront, slab + 1, sharing->slabs),
+                 slab > 0 || sharing->periodic, -(slab < sharing->slabs - 1 || sharing->periodic)};
+    for (_Atomic int64_t *done = &sharing->progress[slab].slab; *done < slab_width(wavefront);) {
+        int64_t before = *done;
+        *done = slab_run_tile(wavefront, span, *done);
+        advance_wedge(sharing, slab, before);
+        advance_wedge(sharing, (slab + 1) % sharing->slabs, before);
+    }
+}
+
+// Cores differ in speed, so the quick ones start on any wedge, their own first, while slabs are still under
+// way.
+static void run_wedges(const Sharing *sharing, int first) {
+    for (bool is_over = false; !is_over;) {
+        is_over = true;
+        for (int i = 0; i < sharing->slabs; i++) {
+            int slab = (first + i) % sharing->slabs;
+            advance_wedge(sharing, slab, INT64_MAX);
+            is_over &= sharing->progress[slab].wedge == slab_width(sharing->wavefront);
+        }
+        if (!is_over) sched_yield();
+    }
+}
+
 static void run_slabs(const Wavefront *wavefront, int threads, int slabs) {
-    int periodic = wavefront->grid->periodic[wavefront->grid->dims - 1];
-    sc_turn slab_turns[threads], wedge_turns[threads];
-    sc_start_turns(slab_turns, threads);
-    sc_start_turns(wedge_turns, threads);
+    Progress progress[slabs];
+    Sharing sharing = {wavefront, progress, slabs, wavefront->grid->periodic[wavefront->grid->dims - 1]};
+    for (int slab = 0; slab < slabs; slab++) progress[slab] = (Progress){0};
+    if (!sharing.periodic) progress[0].wedge = slab_width(wavefront);
+    sc_turn turns[threads];
+    sc_start_turns(turns, threads);
 #pragma omp parallel num_threads(threads)
     {
-#pragma omp for schedule(static, 1)
-        for (int thread = 0; thread < threads; thread++)
-            for (int slab, helped = 0;
-                 (slab = sc_next_piece(slab_turns, threads, slabs, thread, &helped)) >= 0;)
-                run_slab(wavefront, (Span){cut_at(wavefront, slab, slabs), cut_at(wavefront, slab + 1, slabs),
-                                           slab > 0 || periodic, -(slab < slabs - 1 || periodic)});
 #pragma omp for schedule(static, 1) nowait
         for (int thread = 0; thread < threads; thread++)
-            for (int slab, helped = 0;
-                 (slab = sc_next_piece(wedge_turns, threads, slabs, thread, &helped)) >= 0;) {
-                int64_t cut = cut_at(wavefront, slab, slabs);
-                if (slab > 0 || periodic) run_slab(wavefront, (Span){cut, cut, -1, 1});
-            }
+            for (int slab, helped = 0; (slab = sc_next_piece(turns, threads, slabs, thread, &helped)) >= 0;)
+                run_numbered_slab(&sharing, slab);
+        run_wedges(&sharing, omp_get_thread_num() * slabs / threads);
     }
 }
 
@@ -189,8 +170,8 @@ void wavefront_run(const Wavefront *wavefront, int threads) {
         return;
     }
     if (slabs == 1) { // even a parallel region of one thread makes a system call
-        run_slab(wavefront, (Span){0, wavefront->cells[march], periodic, -periodic});
-        if (periodic) run_slab(wavefront, (Span){0, 0, -1, 1});
+        slab_run(wavefront, (Span){0, wavefront->cells[march], periodic, -periodic});
+        if (periodic) slab_run(wavefront, (Span){0, 0, -1, 1});
         return;
     }
     run_slabs(wavefront, threads, slabs * slabs_for_each(wavefront, threads, thinnest));
