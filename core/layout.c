@@ -4,12 +4,20 @@ int64_t level_cells(const Program *program, const int64_t grid[MAX_AXES], int le
     return axis < program->grid.dims ? grid[axis] >> program->levels.items[level].halvings[axis] : 1;
 }
 
-// Long rows start on whole GPU cache lines; short ones waste less. On a CPU, rows and planes that lay a large
-// power of two apart would all compete for a few of each cache's sets.
-static int64_t padded_row(int64_t cells, bool on_host) {
+// On a CPU, rows that lay a multiple of this apart would compete for a few of each cache's sets. A lattice
+// has few rows of each array in use at a time, and much memory to lose.
+static int64_t clashing_row(const Program *program) {
+    enum { SMALLEST_LATTICE = 9 };
+    VEC_EACH (field, program->fields)
+        if (field->role == FIELD_DECLARED && field->components >= SMALLEST_LATTICE) return 1024;
+    return 256;
+}
+
+// Long rows start on whole GPU cache lines; short ones waste less.
+static int64_t padded_row(const Program *program, int64_t cells, bool on_host) {
     int64_t multiple = cells > 128 ? 2 * ROW_MULTIPLE : ROW_MULTIPLE;
     int64_t padded = (cells + multiple - 1) / multiple * multiple;
-    return on_host && padded % 256 == 0 ? padded + ROW_MULTIPLE : padded;
+    return on_host && padded % clashing_row(program) == 0 ? padded + ROW_MULTIPLE : padded;
 }
 
 // Likewise a CPU's planes: a large one is moved off a whole or a half page, to about a third.
@@ -31,7 +39,8 @@ Layout layout_in_window(const Program *program, const int64_t grid[MAX_AXES], co
         if (has_axis && windows && axis == cut_axis(program)) layout.cells[axis] = windows[of->level].planes;
         if (axis == 2 && of->axes == 7) layout.elements = padded_plane(layout.elements, on_host);
         layout.stride[axis] = layout.elements;
-        int64_t room = axis == 0 && has_axis ? padded_row(layout.cells[axis], on_host) : layout.cells[axis];
+        int64_t room =
+            axis == 0 && has_axis ? padded_row(program, layout.cells[axis], on_host) : layout.cells[axis];
         if (__builtin_mul_overflow(layout.elements, room, &layout.elements)) layout.elements = INT64_MAX;
     }
     return layout;

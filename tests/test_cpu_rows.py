@@ -66,6 +66,33 @@ def test_threads_help_with_each_others_slabs(box, grid, fuse):
     assert_as_ref(box, spec, "kept", "--threads", 3, "--fuse", fuse)
 
 
+def drifting(grid):
+    """Each cell counts its steps in `kept`, so one that is done twice or not at all shows."""
+    return f"""
+    grid {grid}
+    field u = random(1), kept = 0
+    boundary u {{ faces: 1 }}
+    run {{ repeat 36 {{ u, kept = (u[1, 1, -1] + u[0, -1, 1] + u[-1, 0, 0]) / 3, kept + u }} }}
+    """
+
+
+@pytest.mark.parametrize("periodic", ["", "periodic Y, Z"])
+def test_a_thread_with_a_thin_block_takes_planes_from_a_thick_one(box, periodic):
+    blocks = ("--schedule", "shared", "--tile", "64x32x199", "--fuse", 3, "--threads", 2)
+    spec = drifting(f"61, 33, 199 {periodic}")
+    assert "blocks: 3 steps" in box.stencilc("explain", box.spec(spec), *OMP, *blocks).stdout
+    assert_as_ref(box, spec, "u kept", *blocks)
+
+
+@pytest.mark.parametrize("team", ["2", "9"])
+@pytest.mark.parametrize("periodic", ["", "periodic Y, Z"])
+def test_wedges_follow_their_slabs_tile_by_tile_in_a_team_of_any_size(box, periodic, team):
+    tiles = ("--tile", "64x3", "--fuse", 4, "--threads", 9)
+    spec = drifting(f"61, 47, 67 {periodic}")
+    assert "wavefront: 4 steps" in box.stencilc("explain", box.spec(spec), *OMP, *tiles).stdout
+    assert_as_ref(box, spec, "u kept", *tiles, env={"OMP_THREAD_LIMIT": team})
+
+
 def test_padded_planes_are_no_part_of_a_field(box):
     values = np.random.default_rng(1).random((3, 128, 128))
     box.write("u.npy", values)
@@ -108,3 +135,9 @@ def test_verify_takes_blocks_if_asked(box):
     spec = "grid 9, 7, 6 periodic X, Y, Z; field u = random(1); run { repeat 4 { u = u[1, 1, 1] / 2 } }"
     box.verify(spec, *OMP, "--schedule", "shared", "--fuse", 2, env={"STENCILC_CC": compiler})
     assert "_fused2" in (box / "seen.c").read_text()
+
+
+def test_a_lattice_with_rows_of_256_takes_two_copies_and_under_a_word_a_cell(box):
+    spec = box.spec(spec_of(CASES["masked_lattice_3d"]))
+    plan = box.stencilc("explain", spec, *OMP, "--grid", "256x256x64", "--json").json
+    assert 2 * 19 <= plan["memory_bytes"] / (4 * 256 * 256 * 64) <= 2 * 19 + 1
