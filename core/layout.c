@@ -1,32 +1,31 @@
 #include "core/layout.h"
 
+#include "templates/cpu_rules.h"
+
+_Static_assert((int)SC_ROW_MULTIPLE == ROW_MULTIPLE, "padding must keep rows aligned");
+
 int64_t level_cells(const Program *program, const int64_t grid[MAX_AXES], int level, int axis) {
     return axis < program->grid.dims ? grid[axis] >> program->levels.items[level].halvings[axis] : 1;
 }
 
-// On a CPU, rows that lay a multiple of this apart would compete for a few of each cache's sets. A lattice
-// has few rows of each array in use at a time, and much memory to lose.
-static int64_t clashing_row(const Program *program) {
+// A lattice has few rows of each array in use at a time, and much memory to lose.
+static int clashing_row(const Program *program) {
     enum { SMALLEST_LATTICE = 9 };
     VEC_EACH (field, program->fields)
-        if (field->role == FIELD_DECLARED && field->components >= SMALLEST_LATTICE) return 1024;
-    return 256;
+        if (field->role == FIELD_DECLARED && field->components >= SMALLEST_LATTICE)
+            return 4 * SC_CLASHING_ROW;
+    return SC_CLASHING_ROW;
 }
 
 // Long rows start on whole GPU cache lines; short ones waste less.
 static int64_t padded_row(const Program *program, int64_t cells, bool on_host) {
     int64_t multiple = cells > 128 ? 2 * ROW_MULTIPLE : ROW_MULTIPLE;
     int64_t padded = (cells + multiple - 1) / multiple * multiple;
-    return on_host && padded % clashing_row(program) == 0 ? padded + ROW_MULTIPLE : padded;
+    return on_host ? sc_padded_row(padded, clashing_row(program)) : padded;
 }
 
-// Likewise a CPU's planes: a large one is moved off a whole or a half page, to about a third.
 static int64_t padded_plane(int64_t elements, bool on_host) {
-    enum { LARGE = 16 << 10, HALF_PAGE = 32, THIRD = 21 }; // the last two in units of ROW_MULTIPLE
-    int64_t phase = elements / ROW_MULTIPLE % HALF_PAGE;
-    if (!on_host || elements < LARGE || elements > INT64_MAX / 2 || (phase >= 8 && phase <= 24))
-        return elements;
-    return elements + (THIRD - phase + HALF_PAGE) % HALF_PAGE * ROW_MULTIPLE;
+    return on_host && elements <= INT64_MAX / 2 ? sc_padded_plane(elements) : elements;
 }
 
 Layout layout_in_window(const Program *program, const int64_t grid[MAX_AXES], const Window *windows,

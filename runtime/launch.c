@@ -2,15 +2,15 @@
 #include "runtime/fold.h"
 #include "runtime/ranks/hooks.h"
 #include "runtime/reduce.h"
+#include "templates/cpu_rules.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-// Stores then bypass the cache. Others have a share of the last one, but not of a core's own.
 static bool outgrows_caches(const Device *device, int64_t bytes) {
-    return (double)bytes > 0.75 * (double)device->last_cache_bytes &&
-           (double)bytes > 1.5 * device->info.threads * (double)device->info.limits.cache_bytes;
+    return sc_outgrows_caches((double)bytes, device->info.threads * (double)device->info.limits.cache_bytes,
+                              (double)device->last_cache_bytes);
 }
 
 // ---- What never changes

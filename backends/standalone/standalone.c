@@ -91,7 +91,7 @@ static const char *source_text(const Interface *interface, const char *header, c
     scalar_print_needs(&text, interface->program, &needs);
     const Blank *blanks = blanks_of(interface);
     const char *const *launcher = launchers[kernels->unit.dialect];
-    const char *parts[] = {"standalone/call.h.in", launcher[0], launcher[1],
+    const char *parts[] = {"cpu_rules.h", "standalone/call.h.in", launcher[0], launcher[1],
                            kernels->reduces ? "standalone/reduce.h.in" : NULL};
     for (int i = 0; i < COUNT_OF(parts); i++) {
         if (!parts[i]) continue;

@@ -4,6 +4,7 @@
 #include "core/layout.h"
 #include "gen/schedule/tiling.h"
 #include "gen/schedule/traits.h"
+#include "templates/cpu_rules.h"
 
 // With more loads two rows run out of registers, and shorter ones do not repay the setting up.
 enum { MOST_PAIRED_LOADS = 12, SHORTEST_PAIRED = 384 };
@@ -37,19 +38,14 @@ int schedule_rows_abreast(const Chain *chain, const Target *target) {
     return asked ? (int)least(asked, 2) : 1 + pairs_pay(chain, target);
 }
 
-// Where a core's own cache is small the last one is quick, and thin blocks would cost more than it does.
-static int64_t block_cache_bytes(const DeviceLimits *limits) {
-    if (limits->cache_bytes > SMALL_CACHE_BYTES) return limits->cache_bytes / 2;
-    return most(limits->cache_bytes / 2, least(2 * limits->cache_bytes, limits->cache_share_bytes / 4));
-}
-
 // A block of rows whose planes stay in a core's cache while it marches along z.
 static void choose_block(const Chain *chain, const Target *target, Schedule *schedule) {
     Traits traits = traits_of(chain);
     schedule->tile[0] = schedule->tile[1] = schedule->tile[2] = MAX_CELLS_PER_AXIS;
     schedule->patch[1] = schedule_rows_abreast(chain, target);
     if (traits.plane_bytes > 0) {
-        int64_t rows = block_cache_bytes(&target->limits) / (traits.plane_bytes * traits.cells[0]);
+        int64_t rows = sc_block_bytes(target->limits.cache_bytes, target->limits.cache_share_bytes) /
+                       (traits.plane_bytes * traits.cells[0]);
         schedule->tile[1] = (int)least(most(rows - 2 * traits.radius, 4 * traits.radius), MAX_CELLS_PER_AXIS);
     }
     if (target->request.tile[1]) schedule->tile[1] = target->request.tile[1];

@@ -6,7 +6,6 @@
 #include "gen/schedule/request.h"
 
 enum { WARP_LANES = 32, PACK_BYTES = 16, WIDEST_PACK = 4, NO_MARCH = -1 };
-enum { SMALL_CACHE_BYTES = 1 << 20 }; // of one core
 
 // When a march loads a plane into registers. After the first stage, its last plane's registers are free.
 typedef enum { FETCH_A_TURN_EARLY, FETCH_WHEN_NEEDED, FETCH_AFTER_FIRST_STAGE } Fetch;

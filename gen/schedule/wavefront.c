@@ -2,6 +2,7 @@
 
 #include "core/integer.h"
 #include "core/layout.h"
+#include "templates/cpu_rules.h"
 
 #include <math.h>
 #include <string.h>
@@ -172,7 +173,7 @@ static int best_depth(const Planner *planner, double cache, FusedPass *pass, dou
 
 // What the caches serve so quickly that a wavefront's small calls cost more than they save.
 static double near_bytes(const DeviceLimits *limits) {
-    int64_t near = (limits->cache_bytes <= SMALL_CACHE_BYTES ? 12 : 6) * limits->cache_bytes;
+    int64_t near = (limits->cache_bytes <= SC_SMALL_CACHE_BYTES ? 12 : 6) * limits->cache_bytes;
     return (double)limits->compute_units *
            (double)least(near, most(limits->cache_share_bytes, limits->cache_bytes));
 }
@@ -181,7 +182,7 @@ static double near_bytes(const DeviceLimits *limits) {
 static int depth_in_best_cache(Planner *planner, FusedPass *pass, double *cache, double *traffic) {
     const DeviceLimits *limits = &planner->target->limits;
     double own = (double)limits->cache_bytes, last = 0.5 * fmax((double)limits->cache_share_bytes, own);
-    bool is_flat = planner->program->grid.dims == 2, is_small = limits->cache_bytes <= SMALL_CACHE_BYTES;
+    bool is_flat = planner->program->grid.dims == 2, is_small = limits->cache_bytes <= SC_SMALL_CACHE_BYTES;
     // In 2-D, leaving room for a second thread on the core costs little. A small cache would then make narrow
     // tiles, which lose to wide ones in the last cache.
     planner->least_columns = is_flat && is_small ? 2 * LEAST_CELLS_IN_CALL : LEAST_CELLS_IN_CALL / 2;

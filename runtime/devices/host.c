@@ -1,6 +1,8 @@
 // What the CPU is, how many threads it runs and how much memory and cache it has.
 #include "runtime/devices/host.h"
 
+#include "templates/cpu_rules.h"
+
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +14,6 @@ enum {
     MOST_CACHES = 8,
     USUAL_OWN_CACHE = 512 << 10, // these two are for systems that do not say
     USUAL_LAST_CACHE = 32 << 20,
-    LEAST_PARALLEL_BYTES = 192 << 10,
-    LEAST_BYTES_PER_THREAD = 16 << 10,
 };
 
 static bool read_line(const char *path, char *line, int size) {
@@ -164,10 +164,8 @@ bool host_open(Device *device, Backend backend, const DeviceRequest *request, Er
     return find_caches(device, error);
 }
 
-// Counts in between would make OpenMP end and start threads at each change.
 int host_threads_for(const Device *device, int64_t bytes) {
-    int threads = device->info.threads;
-    return bytes >= MAX(LEAST_PARALLEL_BYTES, (int64_t)threads * LEAST_BYTES_PER_THREAD) ? threads : 1;
+    return sc_threads_worth_waking((double)bytes, device->info.threads);
 }
 
 void host_rest_threads(const Device *device, int threads) {

@@ -45,28 +45,27 @@ SC_HOST_FUNCTION sc_caches sc_find_caches(void) {
     return caches;
 }
 
-// Stores then bypass the cache.
-SC_HOST_FUNCTION int sc_outgrows_cache(double bytes, int threads) {
+SC_HOST_FUNCTION int sc_streams(double bytes, int threads) {
     const sc_caches caches = sc_find_caches();
-    return bytes > 0.75 * caches.last_bytes * ((threads - 1) / caches.sharers + 1) &&
-           bytes > 1.5 * threads * caches.own_bytes;
+    return sc_outgrows_caches(bytes, threads * caches.own_bytes,
+                              caches.last_bytes * ((threads - 1) / caches.sharers + 1));
 }
 
-// So many rows of the planes that a stencil needs stay in a core's cache or, if that is small, in the last
-// one.
+// So many rows of the planes that a stencil needs stay in cache.
 SC_HOST_FUNCTION sc_argument sc_block_rows(int64_t nx, int plane_bytes, int radius) {
     const sc_caches caches = sc_find_caches();
-    const double own = caches.own_bytes, last = own > 1 << 20 ? 0 : caches.last_bytes / caches.sharers / 4;
-    const double rows = fmax(own / 2, fmin(2 * own, last)) / plane_bytes / (double)nx;
+    const long long bytes =
+        sc_block_bytes((long long)caches.own_bytes, (long long)(caches.last_bytes / caches.sharers));
+    const double rows = (double)bytes / plane_bytes / (double)nx;
     return sc_int(sc_clamped(rows - 2 * radius, radius ? 4 * radius : 1, 1 << 30));
 }
 
 SC_HOST_FUNCTION int sc_threads_for(double bytes) {
 #ifdef _OPENMP
-    if (bytes >= fmax(192 << 10, omp_get_max_threads() * (16 << 10))) return omp_get_max_threads();
+    return sc_threads_worth_waking(bytes, omp_get_max_threads());
+#else
+    return sc_threads_worth_waking(bytes, 1);
 #endif
-    (void)bytes;
-    return 1;
 }
 
 SC_HOST_FUNCTION void sc_set_team_flushing(sc_control bits, int threads) {
@@ -82,7 +81,7 @@ SC_HOST_FUNCTION void sc_launch(sc_call *call, const sc_kernel *kernel, const sc
     const double bytes = sc_cells_in(range) * kernel->cell_bytes;
     if (call->status || bytes == 0) return;
     const int threads = sc_threads_for(bytes);
-    sc_fill_in(arguments, count, SC_STREAMING, sc_int(sc_outgrows_cache(bytes, threads)));
+    sc_fill_in(arguments, count, SC_STREAMING, sc_int(sc_streams(bytes, threads)));
     sc_word words[count];
     for (int i = 0; i < count; i++) memcpy(&words[i], &arguments[i].value, sizeof *words);
     if (call->flushing) sc_set_team_flushing(0, threads);
