@@ -130,8 +130,9 @@ static void print_host_function(Printer *printer, const Function *function, cons
     text_add(text, ");\n");
     text_format(text, "}\n\nvoid %s(const sc_word *words, const int *low, const int *high, int threads) {\n",
                 name);
-    text_format(text, "    sc_share(%s_cells, words, low, high, threads, (const int[]){%d, %d, %d});\n}\n",
-                name, function->grain[0], function->grain[1], function->grain[2]);
+    text_format(text,
+                "    sc_share(%s_cells, words, low, high, threads, (const int[]){%d, %d, %d}, %.0f);\n}\n",
+                name, function->grain[0], function->grain[1], function->grain[2], function->cell_bytes);
 }
 
 static void print_device_function(Printer *printer, const Function *function, const char *name) {

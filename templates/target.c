@@ -40,20 +40,21 @@ SC_FUNCTION void sc_narrow(int *low, int *high, int grain, int part, int parts) 
 // Slabs along the slowest axis that has a grain for every thread, or else along the one with the most. Large
 // slabs are cut again, across the march where there is one.
 SC_FUNCTION void sc_share(sc_cells *cells, const sc_word *words, const int *low, const int *high, int threads,
-                          const int *grain) {
+                          const int *grain, double cell_bytes) {
     if (threads <= 1) {
         cells(words, low, high);
         sc_fence();
         return;
     }
     int axis = 2, grains = 0;
-    double size = 1;
+    double bytes = cell_bytes;
     for (int other = 2; other >= 0; other--) {
         const int count = sc_grains(low[other], high[other], grain[other]);
         if (grains < threads && count > grains) axis = other, grains = count;
-        size *= high[other] - low[other];
+        bytes *= high[other] - low[other];
     }
-    const int parts = size > 262144.0 * threads ? 4 : 1, across = high[1] - low[1] >= 128 ? 1 : axis;
+    const int parts = bytes > (double)threads * (2 << 20) ? 4 : 1,
+              across = high[1] - low[1] >= 128 ? 1 : axis;
     sc_turn turns[threads];
     sc_start_turns(turns, threads);
 #ifdef _OPENMP

@@ -11,6 +11,8 @@ Frame *frame_new(Arena *arena, const Chain *chain, const Schedule *schedule, boo
     *frame = (Frame){.program = chain->program, .chain = chain, .schedule = schedule, .on_host = on_host};
     frame->builder = (Builder){.arena = arena, .block = &frame->function.body};
     frame->function.precision = chain->precision;
+    frame->function.cell_bytes =
+        chain->stages.items[0].cost.bytes_read + chain->stages.items[0].cost.bytes_written;
     for (int axis = 0; on_host && axis < MAX_AXES; axis++) {
         ValueType count = type_of_form(FORM_COUNT);
         frame->function.low[axis] =

@@ -140,6 +140,7 @@ typedef struct {
     Expr *low[MAX_AXES], *high[MAX_AXES];
     Block body;
     int grain[MAX_AXES]; // CPU: threads split the range at multiples
+    double cell_bytes;   // CPU: that a cell moves
     int threads;         // GPU: in a group
     int resident;        // see Schedule
 } Function;
