@@ -13,7 +13,7 @@ enum { FIRST_CACHE_BYTES = 32 << 10, LEAST_TILES_TO_SHARE = 4 };
 
 // Starting on a piece of a row costs about as much as the traffic of this many bytes.
 enum { BYTES_PER_CUT = 768 };
-enum { MANY_CORES = 32 };
+enum { MANY_CORES = 32, MANY_TILES = 16 };
 
 // Of the single steps' traffic: what a pass must get below, and what is so little that less would not show.
 static const double break_even = 0.8, negligible = 0.25;
@@ -135,8 +135,10 @@ static double fit_tile(const Planner *planner, double cache, FusedPass *pass) {
     if (width < least(least_width, planner->cells[across])) return INFINITY;
     double slab = (double)planner->cells[march] / planner->target->limits.compute_units;
     double cut_rows = across == 0 && tiles > 1 ? BYTES_PER_CUT / (bytes * tile[0]) : 0;
-    return (1 + (tiles > 1) * skew[across] / (double)tile[across]) * (1 + skew[march] / slab) / pass->steps +
-           cut_rows;
+    // Wedges follow a tile or two behind their slabs, so with many tiles their cells come from the last
+    // cache.
+    double wedges = (tiles >= MANY_TILES ? 0.25 : 1) * skew[march] / slab;
+    return (1 + (tiles > 1) * skew[across] / (double)tile[across]) * (1 + wedges) / pass->steps + cut_rows;
 }
 
 static bool slabs_are_thick_enough(const Planner *planner, const FusedPass *pass) {
@@ -186,13 +188,14 @@ static int depth_in_best_cache(Planner *planner, FusedPass *pass, double *cache,
     // In 2-D, leaving room for a second thread on the core costs little. A small cache would then make narrow
     // tiles, which lose to wide ones in the last cache.
     planner->least_columns = is_flat && is_small ? 2 * LEAST_CELLS_IN_CALL : LEAST_CELLS_IN_CALL / 2;
-    *cache = (is_flat ? 0.4 : 0.75) * own;
+    double in_own = *cache = (is_flat ? 0.4 : 0.75) * own;
     int steps = best_depth(planner, *cache, pass, traffic);
     if (*traffic <= (is_small ? negligible : break_even)) return steps;
-    *cache = fmax(fmin(last, 4 * own), *cache);
+    *cache = fmax(fmin(last, 4 * own), in_own);
     steps = best_depth(planner, *cache, pass, traffic);
     if (*traffic <= break_even / 2) return steps;
-    *cache = fmax(last, *cache);
+    // Behind a large cache the last one is slow, and does not repay a smaller saving.
+    *cache = is_small ? fmax(last, in_own) : in_own;
     return best_depth(planner, *cache, pass, traffic);
 }
 
