@@ -15,11 +15,8 @@ SC_RULE long long sc_padded_row(long long elements, int clashing) {
 
 // Likewise a large plane is moved off a whole or a half page, to about a third.
 SC_RULE long long sc_padded_plane(long long elements) {
-    enum {
-        sc_large = 16 << 10,
-        sc_half_page = 32,
-        sc_third = 21
-    }; // the last two in units of SC_ROW_MULTIPLE
+    enum { sc_large = 16 << 10 };
+    enum { sc_half_page = 32, sc_third = 21 }; // in units of SC_ROW_MULTIPLE
     const long long phase = elements / SC_ROW_MULTIPLE % sc_half_page;
     if (elements < sc_large || (phase >= 8 && phase <= 24)) return elements;
     return elements + (sc_third - phase + sc_half_page) % sc_half_page * SC_ROW_MULTIPLE;
