@@ -1,5 +1,7 @@
 """What the CPU does only on large grids gives the bits of `ref`: streaming, padded planes, shared slabs."""
 
+import re
+
 import numpy as np
 import pytest
 from harness import assert_same_bits
@@ -141,3 +143,14 @@ def test_a_lattice_with_rows_of_256_takes_two_copies_and_under_a_word_a_cell(box
     spec = box.spec(spec_of(CASES["masked_lattice_3d"]))
     plan = box.stencilc("explain", spec, *OMP, "--grid", "256x256x64", "--json").json
     assert 2 * 19 <= plan["memory_bytes"] / (4 * 256 * 256 * 64) <= 2 * 19 + 1
+
+
+def test_thick_wedges_come_in_many_tiles_so_that_threads_can_share_them(box):
+    def rows(periodic, threads):
+        spec = box.spec(drifting(f"32, 200, 40 {periodic}"))
+        options = (*OMP, "--fuse", 9, "--threads", threads)
+        plan = box.stencilc("explain", spec, *options, env={"STENCILC_CPU_CACHES": "2048,65536"}).stdout
+        return int(re.search(r"tiles of (\d+) rows", plan)[1])
+
+    assert rows("", 2) <= 20
+    assert rows("", 1) == rows("periodic Z", 2) == 200

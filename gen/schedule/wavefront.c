@@ -110,6 +110,16 @@ static const int *last_skew(const FusedPass *pass) {
     return pass->stages.items[pass->stages.count - 1].skew;
 }
 
+// Between two ends there is one wedge fewer than threads, so a thread waits out the wedges' last two tiles.
+static double widest_tile_to_wait_for(const Planner *planner, const FusedPass *pass) {
+    const double most_waiting = 0.04;
+    int march = planner->program->grid.dims - 1;
+    double wedge = last_skew(pass)[march] / (double)planner->cells[march];
+    bool waits = planner->target->limits.compute_units > 1 && !planner->program->grid.periodic[march];
+    if (!waits || wedge <= most_waiting) return MAX_CELLS_PER_AXIS;
+    return (double)planner->cells[march - 1] * most_waiting / (2 * wedge);
+}
+
 // Chooses the widest tile whose wavefront fits in `cache`. Returns the share of a step's memory traffic that
 // is left.
 static double fit_tile(const Planner *planner, double cache, FusedPass *pass) {
@@ -126,7 +136,7 @@ static double fit_tile(const Planner *planner, double cache, FusedPass *pass) {
     }
     double fitting = cache / (bytes * planes * (march == 2 ? (double)planner->cells[0] : 1));
     int64_t least_width = across == 0 ? planner->least_columns : 2;
-    int64_t width = (int64_t)fmin(fitting - skew[across] / 2.0, MAX_CELLS_PER_AXIS);
+    int64_t width = (int64_t)fmin(fitting - skew[across] / 2.0, widest_tile_to_wait_for(planner, pass));
     int64_t tiles = ceil_div(planner->cells[across], most(width, least_width));
     tile[across] = (int)round_up(ceil_div(planner->cells[across], tiles), across == 0 ? 4 * ROW_MULTIPLE : 1);
     tile[march] = (int)ceil_div(LEAST_CELLS_IN_CALL, least(tile[across], planner->cells[across]) *
