@@ -130,6 +130,26 @@ def test_gpu_kernels_stay_inside_under_oclgrind(box, shape):
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("machine", [(), ("-march=native",)], ids=["portable", "native"])
+def test_vectors_that_are_streamed_late_arrive_before_walls_and_ends(box, compiler, machine):
+    spec = """
+        use lbm
+        grid 9, 9
+        mask rock = random(4) < 0.02
+        lattice f(D2Q5) = equilibrium(D2Q5, 1 + random(1), [0, 0])
+        field u = random(2), kept = 0
+        boundary f { faces, rock: bounce_back(D2Q5, f) }
+        boundary u { faces: 2 }
+        kernel step where not rock { f, u, kept = stream(f), u[-3, 1] - u, kept + u }
+    """
+    program = Standalone(box, spec, ("step", "step"), "omp")
+    program.build("-O2", *machine, compiler=compiler)
+    assert (box / "bare_omp.c").read_text().count("late_from < x") == 2 * 6
+    program.check((203, 17))
+    program.check((5, 300))
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_flags_keep_the_bits_or_are_refused(box, compiler):
     program = Standalone(box, LINE, ("step", "step"), "omp")
     # Linking with -ffast-math flushes subnormals in the whole process.

@@ -94,7 +94,7 @@ static void emit_calm_loop(Row *rows, int count, Expr *x, Expr *to) {
 // run out of registers.
 static bool needs_loop_for_each_store(const Row *row) {
     if (!row->streaming || row->streaming->kind == EXPR_CONSTANT) return false;
-    return row_holds_lines(row) || row_stage(row)->cost.instructions <= SHORT_LOOP;
+    return row_holds_lines(row) || row_streams_late(row) || row_stage(row)->cost.instructions <= SHORT_LOOP;
 }
 
 static void emit_calm_loops(Row *row, Expr *x, Expr *to) {
@@ -106,7 +106,9 @@ static void emit_calm_loops(Row *row, Expr *x, Expr *to) {
     }
     Scope streams = tree_if(b, streaming);
     row->streaming = tree_flag(b, true);
+    if (row_streams_late(row)) row_start_streaming_late(row, x);
     emit_calm_loop(row, 1, x, to);
+    if (row->late) row_end_streaming_late(row, x);
     tree_else(b, streams);
     row->streaming = tree_flag(b, false);
     emit_calm_loop(row, 1, x, to);

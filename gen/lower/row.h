@@ -48,6 +48,8 @@ struct Row {
     VEC(WrappedStart) wrapped_starts;
     Expr *first_line; // the x at which the cache line of the first store starts
     Expr **held;      // NULL, or for each store the part of a cache line that waits to be streamed
+    Expr **late;      // NULL, or for each store the vector before this one, which is yet to be streamed
+    Expr *late_from;  // the x of the first of those
 };
 
 void row_emit(Row *row);
@@ -86,5 +88,10 @@ void row_declare_lines(Row *row);
 Expr *row_place_in_line(Row *row, Expr *x);
 // The part of the row whose cache lines may be written whole.
 Stretch row_whole_lines(Row *row);
+// Whether a tight loop should stream each vector only after the next one's loads.
+bool row_streams_late(const Row *row);
+// These go before and after such a loop over `x`.
+void row_start_streaming_late(Row *row, Expr *x);
+void row_end_streaming_late(Row *row, Expr *x);
 // A consumer: stores those of the stage's results that go to memory.
 void row_store(Row *row, Cell *cell, Expr **values, bool whole);

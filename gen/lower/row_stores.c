@@ -26,6 +26,13 @@ static bool may_stream(const Row *row, int array) {
            row->frame->program->arrays.items[array].storage == own_storage(row->frame);
 }
 
+static int streamed_stores(const Row *row) {
+    int streamed = 0;
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
+        streamed += may_stream(row, target_of(row, i));
+    return row->frame->chain->axes & 1 ? streamed : 0;
+}
+
 // ---- Cache lines
 
 static int line_cells(const Frame *frame) {
@@ -33,10 +40,7 @@ static int line_cells(const Frame *frame) {
 }
 
 bool row_holds_lines(const Row *row) {
-    int streamed = 0;
-    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
-        streamed += may_stream(row, target_of(row, i));
-    return streamed > FEW_STORES && row->frame->chain->axes & 1;
+    return streamed_stores(row) > FEW_STORES;
 }
 
 static Expr *find_first_line(Row *row) {
@@ -115,15 +119,49 @@ static void store_one(Row *row, int into, Expr *x, Expr *value, Call call) {
     tree_do(b, tree_call(b, call, type_of_form(FORM_VOID), call == CALL_STORE_PART ? 5 : 3, arguments));
 }
 
+// Large blocks from malloc all start at the same place in a page. A load just behind a streamed store then
+// seems to overlap it, and waits for it.
+bool row_streams_late(const Row *row) {
+    return row->frame->schedule->bare_arrays && row_stage(row)->reach.low[0] > 0 &&
+           streamed_stores(row) > 0 && !row_holds_lines(row);
+}
+
+void row_start_streaming_late(Row *row, Expr *x) {
+    Builder *b = &row->frame->builder;
+    int stores = row_stage(row)->kernel->stores.count;
+    row->late_from = tree_let(b, "late_from", x);
+    row->late = ARENA_NEW(b->arena, Expr *, stores);
+    for (int i = 0; i < stores; i++)
+        if (may_stream(row, target_of(row, i)))
+            row->late[i] = tree_var(b, "late", tree_lanes(b, tree_constant(b, FORM_SCALAR, 0)));
+}
+
+static void stream_late(Row *row, int store, Expr *x) {
+    Builder *b = &row->frame->builder;
+    int into = target_of(row, store);
+    tree_do(b, TREE_CALL(b, CALL_STREAM_LATE, type_of_form(FORM_VOID), frame_array(row->frame, into),
+                         offset_at(row, into, x), row->late[store], tree_less(b, row->late_from, x)));
+}
+
+void row_end_streaming_late(Row *row, Expr *x) {
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
+        if (row->late[i]) stream_late(row, i, x);
+    row->late = NULL;
+}
+
 static void store_all(Row *row, Expr *x, Expr **values, Call call) {
     Builder *b = &row->frame->builder;
     for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
         int into = target_of(row, i);
-        if (call == CALL_STREAM && row->held && may_stream(row, into))
+        if (call == CALL_STREAM && row->held && may_stream(row, into)) {
             tree_do(b, TREE_CALL(b, CALL_STORE, type_of_form(FORM_VOID), row->held[i],
                                  row_place_in_line(row, x), values[i]));
-        else if (into != NOT_STORED)
+        } else if (call == CALL_STREAM && row->late && row->late[i]) {
+            stream_late(row, i, x);
+            tree_assign(b, row->late[i], values[i]);
+        } else if (into != NOT_STORED) {
             store_one(row, into, x, values[i], call);
+        }
     }
 }
 

@@ -11,10 +11,16 @@ SC_FUNCTION void sc_prefetch_part(const void *array, sc_offset at, sc_offset ele
 }
 
 SC_FUNCTION void sc_stream_bare(void *to, sc_vector bytes) {
-    if ((__UINTPTR_TYPE__)to % SC_VECTOR_BYTES == 0)
+    if (__builtin_expect((__UINTPTR_TYPE__)to % SC_VECTOR_BYTES == 0, 1))
         sc_stream(to, bytes);
     else
         __builtin_memcpy(to, &bytes, sizeof bytes);
+}
+
+// Streams the vector before `next`. The empty asm keeps the compiler from moving earlier loads behind it.
+SC_FUNCTION void sc_stream_late(void *next, sc_vector bytes, int is_due) {
+    __asm__ volatile("" : : : "memory");
+    if (__builtin_expect(is_due, 1)) sc_stream_bare((char *)next - sizeof bytes, bytes);
 }
 
 SC_FUNCTION void sc_stream_held_bare(void *to, const void *held) {
