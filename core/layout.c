@@ -9,7 +9,7 @@ int64_t level_cells(const Program *program, const int64_t grid[MAX_AXES], int le
 }
 
 // A lattice has few rows of each array in use at a time, and much memory to lose.
-static int clashing_row(const Program *program) {
+int clashing_row(const Program *program) {
     enum { SMALLEST_LATTICE = 9 };
     VEC_EACH (field, program->fields)
         if (field->role == FIELD_DECLARED && field->components >= SMALLEST_LATTICE)

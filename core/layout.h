@@ -38,6 +38,8 @@ static inline bool reduces_across_cuts(const Program *program, const Kernel *ker
 }
 
 int64_t level_cells(const Program *program, const int64_t grid[MAX_AXES], int level, int axis);
+// On a CPU, rows of a multiple of so many elements are padded.
+int clashing_row(const Program *program);
 // Arrays of the same level and axes have the same layout, whatever their storage. This is a GPU's.
 Layout layout_of(const Program *program, const int64_t grid[MAX_AXES], int array);
 // The same on any device, and if it holds only a window. `windows` has one for each level, or is NULL for the

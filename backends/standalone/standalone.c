@@ -5,6 +5,7 @@
 #include "backends/standalone/functions.h"
 #include "core/identifier.h"
 #include "core/integer.h"
+#include "core/layout.h"
 
 // What the runtime asks of a grid, as the counts for x, y and z.
 static void grid_rules(const Interface *interface, const char **least_text, const char **multiple_text) {
@@ -41,6 +42,7 @@ static const Blank *blanks_of(const Interface *interface) {
         {"least", least},
         {"multiple", multiple},
         {"piece", arena_format(arena, "%d, %d, 1", PIECE_CELLS, dims == 3 ? PIECE_ROWS : 1)},
+        {"clashing_row", arena_format(arena, "%d", clashing_row(interface->program))},
         {"messages", text_string(&messages)},
         {0}};
     Blank *kept = ARENA_NEW(arena, Blank, COUNT_OF(blanks));
