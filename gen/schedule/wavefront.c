@@ -112,7 +112,7 @@ static const int *last_skew(const FusedPass *pass) {
 
 // Between two ends there is one wedge fewer than threads, so a thread waits out the wedges' last two tiles.
 static double widest_tile_to_wait_for(const Planner *planner, const FusedPass *pass) {
-    const double most_waiting = 0.04;
+    const double most_waiting = 0.02;
     int march = planner->program->grid.dims - 1;
     double wedge = last_skew(pass)[march] / (double)planner->cells[march];
     bool waits = planner->target->limits.compute_units > 1 && !planner->program->grid.periodic[march];
