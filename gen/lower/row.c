@@ -47,10 +47,9 @@ static Stretch calm_stretch(Row *row, Expr *calm) {
         from = tree_max(b, from, frame_box(frame, row->stage, 0, false));
         to = tree_min(b, to, frame_box(frame, row->stage, 0, true));
     }
-    if (row_holds_lines(row)) {
-        Stretch lines = row_whole_lines(row);
-        from = tree_max(b, from, lines.from);
-        to = tree_min(b, to, lines.to);
+    if (row->lines.from) {
+        from = tree_max(b, from, row->lines.from);
+        to = tree_min(b, to, row->lines.to);
     }
     from = tree_let(b, "calm_from", from);
     return (Stretch){from, tree_let(b, "calm_to", tree_op(b, OP_SELECT, calm, to, tree_count(b, 0)))};

@@ -47,6 +47,7 @@ struct Row {
     VEC(RowStart) starts;
     VEC(WrappedStart) wrapped_starts;
     Expr *first_line; // the x at which the cache line of the first store starts
+    Stretch lines;    // NULL, or the whole cache lines, beyond which nothing may be streamed
     Expr **held;      // NULL, or for each store the part of a cache line that waits to be streamed
     Expr **late;      // NULL, or for each store the vector before this one, which is yet to be streamed
     Expr *late_from;  // the x of the first of those
@@ -86,8 +87,6 @@ bool row_holds_lines(const Row *row);
 void row_declare_lines(Row *row);
 // The place of a vector in its cache line, in cells.
 Expr *row_place_in_line(Row *row, Expr *x);
-// The part of the row whose cache lines may be written whole.
-Stretch row_whole_lines(Row *row);
 // Whether a tight loop should stream each vector only after the next one's loads.
 bool row_streams_late(const Row *row);
 // These go before and after such a loop over `x`.

@@ -5,6 +5,8 @@
 // A processor has room for only a few unfinished lines, and writing one out in parts takes many times as
 // long.
 enum { FEW_STORES = 6 };
+// In cache, a bare row of fewer lines is not worth the extra vector that aligns the others.
+enum { SHORT_ROW = 4 };
 
 static bool is_read(const Frame *frame, int array) {
     VEC_EACH (stream, frame->chain->streams)
@@ -48,18 +50,59 @@ static Expr *find_first_line(Row *row) {
     Builder *b = &frame->builder;
     const Kernel *kernel = row_stage(row)->kernel;
     Expr *cells = tree_count(b, line_cells(frame));
-    if (!frame->schedule->bare_arrays || !kernel->stores.count || !(frame->chain->axes & 1))
-        return TREE_CALL(b, CALL_ROUND_DOWN, cells->type, row->low, cells);
+    Expr *by_index = TREE_CALL(b, CALL_ROUND_DOWN, cells->type, row->low, cells);
+    if (!frame->schedule->bare_arrays || !kernel->stores.count || !(frame->chain->axes & 1)) return by_index;
     int into = kernel->stores.items[0].into;
-    return TREE_CALL(b, CALL_FIRST_ALIGNED, cells->type, frame_array(frame, into), row_start(row, into),
-                     cells, row->low, row->high);
+    Expr *by_address = TREE_CALL(b, CALL_FIRST_ALIGNED, cells->type, frame_array(frame, into),
+                                 row_start(row, into), row->low);
+    Expr *pays = tree_at_most(b, tree_times(b, cells, SHORT_ROW), tree_sub(b, row->high, row->low));
+    if (streamed_stores(row) > 0) pays = tree_or(b, row->streaming, pays);
+    return tree_op(b, OP_SELECT, pays, by_address, by_index);
 }
 
-void row_declare_lines(Row *row) {
+static Expr *line_of(Row *row, Expr *x) {
+    Builder *b = &row->frame->builder;
+    return tree_add(b, row->first_line,
+                    TREE_CALL(b, CALL_ROUND_DOWN, x->type, tree_sub(b, x, row->first_line),
+                              tree_count(b, line_cells(row->frame))));
+}
+
+// A line that is partly streamed and partly stored goes to memory and back, for each part.
+static void declare_whole_lines(Row *row) {
+    Builder *b = &row->frame->builder;
+    Expr *from = line_of(row, tree_plus(b, row->low, line_cells(row->frame) - 1));
+    Expr *to = line_of(row, row->writable_high);
+    if (row->frame->schedule->bare_arrays) {
+        from = tree_let(b, "lines_from", tree_op(b, OP_SELECT, row->streaming, from, row->low));
+        to = tree_let(b, "lines_to", tree_op(b, OP_SELECT, row->streaming, to, row->high));
+    }
+    row->lines = (Stretch){from, to};
+}
+
+static void prefetch_in_next_row(Row *row, Expr *is_needed, Expr *x) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    Scope scope = tree_if(b, is_needed);
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
+        int into = target_of(row, i);
+        if (!may_stream(row, into)) continue;
+        Expr *next_row = tree_add(b, row_start(row, into), frame_stride(frame, into, 1));
+        tree_do(b, TREE_CALL(b, CALL_PREFETCH_PART, type_of_form(FORM_VOID), frame_array(frame, into),
+                             tree_add(b, next_row, x)));
+    }
+    tree_close(b, scope);
+}
+
+// The lines that a bare row shares with its neighbours cannot be streamed, so they have to be fetched.
+static void prefetch_shared_lines(Row *row) {
+    Builder *b = &row->frame->builder;
+    prefetch_in_next_row(row, tree_less(b, row->low, row->lines.from), row->low);
+    prefetch_in_next_row(row, tree_less(b, row->lines.to, row->high), tree_plus(b, row->high, -1));
+}
+
+static void declare_held(Row *row) {
     Builder *b = &row->frame->builder;
     int stores = row_stage(row)->kernel->stores.count;
-    row->first_line = tree_let(b, "first_line", find_first_line(row));
-    if (!row_holds_lines(row)) return;
     ValueType type = {.form = FORM_POINTER, .storage = own_storage(row->frame), .writable = true};
     row->held = ARENA_NEW(b->arena, Expr *, stores);
     for (int i = 0; i < stores; i++) {
@@ -70,33 +113,21 @@ void row_declare_lines(Row *row) {
     }
 }
 
+void row_declare_lines(Row *row) {
+    bool streams_bare = row->frame->schedule->bare_arrays && streamed_stores(row) > 0;
+    row->first_line = tree_let(&row->frame->builder, "first_line", find_first_line(row));
+    if (row_holds_lines(row)) declare_held(row);
+    if (row_holds_lines(row) || streams_bare) declare_whole_lines(row);
+    if (streams_bare) prefetch_shared_lines(row);
+}
+
 Expr *row_place_in_line(Row *row, Expr *x) {
     Builder *b = &row->frame->builder;
     return TREE_CALL(b, CALL_PLACE_IN_LINE, x->type,
                      row->frame->schedule->bare_arrays ? tree_sub(b, x, row->first_line) : x);
 }
 
-static Expr *line_of(Row *row, Expr *x) {
-    Builder *b = &row->frame->builder;
-    return tree_add(b, row->first_line,
-                    TREE_CALL(b, CALL_ROUND_DOWN, x->type, tree_sub(b, x, row->first_line),
-                              tree_count(b, line_cells(row->frame))));
-}
-
-Stretch row_whole_lines(Row *row) {
-    Expr *from = line_of(row, tree_plus(&row->frame->builder, row->low, line_cells(row->frame) - 1));
-    return (Stretch){from, line_of(row, row->writable_high)};
-}
-
 // ---- Storing
-
-// The line at a bare row's end is only partly stored, so it cannot be streamed and has to be fetched.
-static void prefetch_next_end(Row *row, int array) {
-    Builder *b = &row->frame->builder;
-    Expr *next_row = tree_add(b, row_start(row, array), frame_stride(row->frame, array, 1));
-    tree_do(b, TREE_CALL(b, CALL_PREFETCH_PART, type_of_form(FORM_VOID), frame_array(row->frame, array),
-                         tree_add(b, next_row, tree_plus(b, row->high, -1))));
-}
 
 static Expr *offset_at(Row *row, int array, Expr *x) {
     Builder *b = &row->frame->builder;
@@ -105,16 +136,23 @@ static Expr *offset_at(Row *row, int array, Expr *x) {
                                                 : tree_sub(b, x, row->low));
 }
 
-static void store_one(Row *row, int into, Expr *x, Expr *value, Call call) {
+// Whether a plain store should ask for the lines ahead. Beyond a bare row's end they are the next row's,
+// which will be streamed.
+static bool stores_may_miss(const Row *row, const Cell *cell, int array) {
+    bool may_be_at_end = row->frame->schedule->bare_arrays && !cell->calm[0] && may_stream(row, array);
+    return row_has_many_arrays(row) && !may_be_at_end;
+}
+
+static void store_one(Row *row, int into, const Cell *cell, Expr *value, Call call) {
     Frame *frame = row->frame;
     Builder *b = &frame->builder;
+    Expr *x = cell->index[0];
     Expr *arguments[] = {frame_array(frame, into), offset_at(row, into, x), value, tree_sub(b, row->low, x),
                          tree_sub(b, row->high, x)};
-    bool may_miss = call == CALL_STREAM || row_has_many_arrays(row);
+    bool may_miss = call == CALL_STREAM || stores_may_miss(row, cell, into);
     if (call == CALL_STREAM && !may_stream(row, into)) call = CALL_STORE;
     if (call == CALL_STORE && may_miss && !is_read(frame, into))
         tree_do(b, tree_call(b, CALL_PREFETCH_TO_WRITE, type_of_form(FORM_VOID), 2, arguments));
-    if (call == CALL_STORE_PART && frame->schedule->bare_arrays) prefetch_next_end(row, into);
     if (call == CALL_STREAM && frame->schedule->bare_arrays) call = CALL_STREAM_BARE;
     tree_do(b, tree_call(b, call, type_of_form(FORM_VOID), call == CALL_STORE_PART ? 5 : 3, arguments));
 }
@@ -149,8 +187,9 @@ void row_end_streaming_late(Row *row, Expr *x) {
     row->late = NULL;
 }
 
-static void store_all(Row *row, Expr *x, Expr **values, Call call) {
+static void store_all(Row *row, const Cell *cell, Expr **values, Call call) {
     Builder *b = &row->frame->builder;
+    Expr *x = cell->index[0];
     for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
         int into = target_of(row, i);
         if (call == CALL_STREAM && row->held && may_stream(row, into)) {
@@ -160,7 +199,7 @@ static void store_all(Row *row, Expr *x, Expr **values, Call call) {
             stream_late(row, i, x);
             tree_assign(b, row->late[i], values[i]);
         } else if (into != NOT_STORED) {
-            store_one(row, into, x, values[i], call);
+            store_one(row, into, cell, values[i], call);
         }
     }
 }
@@ -188,20 +227,18 @@ void row_store(Row *row, Cell *cell, Expr **values, bool whole) {
     Expr *x = cell->index[0], *streams = row->streaming;
     Expr *fits = tree_and(b, tree_at_most(b, row->low, x),
                           tree_at_most(b, tree_add(b, x, row_lanes(frame)), row->writable_high));
-    if (row->held && !whole) {
-        Stretch lines = row_whole_lines(row);
-        streams = tree_and(b, streams, tree_within(b, x, lines.from, lines.to));
-    }
+    if (row->lines.from && !whole)
+        streams = tree_and(b, streams, tree_within(b, x, row->lines.from, row->lines.to));
     Scope full = tree_if(b, !(frame->chain->axes & 1) ? tree_flag(b, false)
                             : whole                   ? tree_flag(b, true)
                                                       : fits);
     Scope streaming = tree_if(b, streams);
-    store_all(row, x, values, CALL_STREAM);
+    store_all(row, cell, values, CALL_STREAM);
     if (row->held) stream_held_lines(row, x);
     tree_else(b, streaming);
-    store_all(row, x, values, CALL_STORE);
+    store_all(row, cell, values, CALL_STORE);
     tree_close(b, streaming);
     tree_else(b, full);
-    store_all(row, x, values, CALL_STORE_PART);
+    store_all(row, cell, values, CALL_STORE_PART);
     tree_close(b, full);
 }

@@ -65,7 +65,7 @@ typedef enum {
     CALL_STREAM_HELD_BARE,  // (pointer, offset, pointer to a cache line's worth), likewise
     CALL_STREAM_LATE,       // (pointer, offset, lanes, flag): if so, into the vector before that offset
     CALL_PREFETCH_PART,     // (pointer, offset): the line that a part of a vector will be stored in
-    CALL_FIRST_ALIGNED,     // (pointer, row, cells in a line, low, high): the x of the row's first line
+    CALL_FIRST_ALIGNED,     // (pointer, row, x): the x at which that cell's cache line starts
 
     CALL_READ,  // (pointer, offset): a pack
     CALL_WRITE, // (pointer, offset, pack)

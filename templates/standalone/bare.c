@@ -1,9 +1,7 @@
 // Vectors in the caller's arrays, which have no margins and need not be aligned.
 
-// A short row is not worth the extra vector at its start.
-SC_FUNCTION int sc_first_aligned(const void *row, int element_bytes, int cells, int low, int high) {
-    if (high - low < 4 * cells) return low / cells * cells;
-    return low - (int)(((__UINTPTR_TYPE__)row / (unsigned)element_bytes + (unsigned)low) % (unsigned)cells);
+SC_FUNCTION int sc_first_aligned(const void *row, unsigned element_bytes, int x) {
+    return x - (int)(((__UINTPTR_TYPE__)row / element_bytes + (unsigned)x) % (64 / element_bytes));
 }
 
 SC_FUNCTION void sc_prefetch_part(const void *array, sc_offset at, sc_offset element_bytes) {
@@ -24,10 +22,12 @@ SC_FUNCTION void sc_stream_late(void *next, sc_vector bytes, int is_due) {
 }
 
 SC_FUNCTION void sc_stream_held_bare(void *to, const void *held) {
-    if ((__UINTPTR_TYPE__)to % 64 == 0)
+    if ((__UINTPTR_TYPE__)to % 64 == 0) {
         sc_stream_held(to, held);
-    else
+    } else {
+        sc_prefetch_to_write(to);
         __builtin_memcpy(to, held, 64);
+    }
 }
 
 // Lanes beyond either end of the array are zeros, which no result depends on.
@@ -68,7 +68,7 @@ SC_BARE_VECTORS(32)
 SC_BARE_VECTORS(64)
 #endif
 
-// Without padding, most rows end in a part of a vector. AVX-512 stores that at once.
+// Without padding, most rows end in a part of a vector. AVX-512 and AVX2 store that at once.
 #if SC_AVX512 && SC_HAS(__builtin_ia32_storeups512_mask)
 SC_FUNCTION unsigned sc_lanes_between(int first, int end) {
     return ~0U << sc_min(sc_max(first, 0), 16) & ~(~0U << sc_min(sc_max(end, 0), 16));
@@ -77,4 +77,11 @@ SC_FUNCTION unsigned sc_lanes_between(int first, int end) {
     __builtin_ia32_storeups512_mask(at, value, sc_lanes_between(first, end))
 #define sc_store_part_f64_f64(at, value, first, end)                                                         \
     __builtin_ia32_storeupd512_mask(at, value, (unsigned char)sc_lanes_between(first, end))
+#elif SC_AVX2 && SC_HAS(__builtin_ia32_maskstoreps256)
+#define sc_store_part_f32_f32(at, value, first, end)                                                         \
+    __builtin_ia32_maskstoreps256((sc_f32 *)(at),                                                            \
+                                  (sc_indices_i32(0) >= (first)) & (sc_indices_i32(0) < (end)), value)
+#define sc_store_part_f64_f64(at, value, first, end)                                                         \
+    __builtin_ia32_maskstorepd256((sc_f64 *)(at),                                                            \
+                                  (sc_indices_i64(0) >= (first)) & (sc_indices_i64(0) < (end)), value)
 #endif
