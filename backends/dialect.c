@@ -51,7 +51,6 @@ static const Spelling c_spelling = {
             [CALL_LOAD_WRAPPED_BARE] = "sc_load_wrapped_bare_$S_f$N($*)",
             [CALL_STREAM_BARE] = "sc_stream_bare($0 + $1, (sc_vector)$2)",
             [CALL_STREAM_LATE] = "sc_stream_late($0 + $1, (sc_vector)$2, $3)",
-            [CALL_PREFETCH_PART] = "sc_prefetch_part($0, $1, sizeof *$0)",
             [CALL_FIRST_ALIGNED] = "sc_first_aligned($0 + $1, sizeof *$0, $2)",
             [CALL_ACCUMULATE] = "sc_accumulate_$K_f$N($1 + $2, $3)",
         },

@@ -4,11 +4,13 @@ import re
 
 import numpy as np
 import pytest
-from harness import assert_same_bits
+from harness import ROOT, assert_same_bits
+from standalone import Standalone
 from test_fusion import CASES, random_inputs, spec_of
 
 OMP = ("--backend", "omp")
 TINY_CACHES = {"STENCILC_CPU_CACHES": "1,1"}
+STREAM_ZEROS = ("-include", f"{ROOT}/tests/streamed_zeros.h")
 
 # Many stores wait for whole cache lines, which these boxes and rows cut at both ends.
 MANY_STORES = """
@@ -41,6 +43,38 @@ def test_streamed_steps_give_the_bits_of_ref(box, name):
 def test_lines_are_streamed_whole_with_any_vector(box, compiler, precision):
     environment = TINY_CACHES | {"STENCILC_CC": compiler}
     assert_as_ref(box, MANY_STORES, "u v w", "--fuse", 1, inputs=("--precision", precision), env=environment)
+
+
+def streamed_lines(values):
+    """How many of the cache lines are zeros, as all of a line or none of it must be."""
+    zeros = (values == 0).reshape(-1, 64 // values.itemsize)
+    assert (zeros.any(axis=1) == zeros.all(axis=1)).all()
+    return zeros.all(axis=1).sum()
+
+
+@pytest.mark.parametrize(("precision", "lines"), [("f32", 3), ("f64", 7)])
+def test_a_line_that_a_box_cuts_is_not_streamed(box, precision, lines):
+    spec = f"""
+    precision {precision}
+    grid 80, 40
+    field u, v
+    kernel step where ix > 0 and ix < 70 {{ v = u + 2 }}
+    run {{ v += 1; step() }}
+    """
+    environment = TINY_CACHES | {"STENCILC_CC": " ".join(("gcc", *STREAM_ZEROS))}
+    [v] = box.fields(spec, "v", *OMP, env=environment)
+    assert streamed_lines(v) == 40 * lines
+
+
+@pytest.mark.unsanitized
+def test_a_line_that_two_standalone_rows_share_is_not_streamed(box):
+    spec = "precision f32; grid 9, 9 periodic X; field u = 1; kernel step { u = u[-1, 0] + 1 }"
+    program = Standalone(box, spec, ("step",), "omp")
+    program.build(*STREAM_ZEROS)
+    for nx in (29, 201):
+        program.run((nx, 64))
+        inside_rows = sum((y + 1) * nx // 16 - (y * nx + 15) // 16 for y in range(64))
+        assert streamed_lines(np.fromfile(box / "u.bin", np.float32)) == inside_rows
 
 
 @pytest.mark.parametrize("cells", [2, 16, 45])

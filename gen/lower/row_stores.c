@@ -35,6 +35,13 @@ static int streamed_stores(const Row *row) {
     return row->frame->chain->axes & 1 ? streamed : 0;
 }
 
+static Expr *offset_at(Row *row, int array, Expr *x) {
+    Builder *b = &row->frame->builder;
+    return tree_add(b, row_start(row, array),
+                    row->frame->chain->axes & 1 ? frame_from_window(row->frame, array, 0, x)
+                                                : tree_sub(b, x, row->low));
+}
+
 // ---- Cache lines
 
 static int line_cells(const Frame *frame) {
@@ -43,6 +50,13 @@ static int line_cells(const Frame *frame) {
 
 bool row_holds_lines(const Row *row) {
     return streamed_stores(row) > FEW_STORES;
+}
+
+// Whether a row that is streamed may start or end within a line. Otherwise it has the padding to fill.
+static bool is_ragged(const Row *row) {
+    const Stage *stage = row_stage(row);
+    bool is_cut = stage->box == BOX_RANGE && kernel_has_box(stage->kernel, 0);
+    return row->streaming && streamed_stores(row) > 0 && (row->frame->schedule->bare_arrays || is_cut);
 }
 
 static Expr *find_first_line(Row *row) {
@@ -56,7 +70,7 @@ static Expr *find_first_line(Row *row) {
     Expr *by_address = TREE_CALL(b, CALL_FIRST_ALIGNED, cells->type, frame_array(frame, into),
                                  row_start(row, into), row->low);
     Expr *pays = tree_at_most(b, tree_times(b, cells, SHORT_ROW), tree_sub(b, row->high, row->low));
-    if (streamed_stores(row) > 0) pays = tree_or(b, row->streaming, pays);
+    if (is_ragged(row)) pays = tree_or(b, row->streaming, pays);
     return tree_op(b, OP_SELECT, pays, by_address, by_index);
 }
 
@@ -72,9 +86,9 @@ static void declare_whole_lines(Row *row) {
     Builder *b = &row->frame->builder;
     Expr *from = line_of(row, tree_plus(b, row->low, line_cells(row->frame) - 1));
     Expr *to = line_of(row, row->writable_high);
-    if (row->frame->schedule->bare_arrays) {
+    if (is_ragged(row)) {
         from = tree_let(b, "lines_from", tree_op(b, OP_SELECT, row->streaming, from, row->low));
-        to = tree_let(b, "lines_to", tree_op(b, OP_SELECT, row->streaming, to, row->high));
+        to = tree_let(b, "lines_to", tree_op(b, OP_SELECT, row->streaming, to, row->writable_high));
     }
     row->lines = (Stretch){from, to};
 }
@@ -86,15 +100,15 @@ static void prefetch_in_next_row(Row *row, Expr *is_needed, Expr *x) {
     for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
         int into = target_of(row, i);
         if (!may_stream(row, into)) continue;
-        Expr *next_row = tree_add(b, row_start(row, into), frame_stride(frame, into, 1));
-        tree_do(b, TREE_CALL(b, CALL_PREFETCH_PART, type_of_form(FORM_VOID), frame_array(frame, into),
-                             tree_add(b, next_row, x)));
+        Expr *at = tree_add(b, offset_at(row, into, x), frame_stride(frame, into, 1));
+        tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), frame_array(frame, into), at,
+                             tree_count(b, 0)));
     }
     tree_close(b, scope);
 }
 
-// The lines that a bare row shares with its neighbours cannot be streamed, so they have to be fetched.
-static void prefetch_shared_lines(Row *row) {
+// The lines at a ragged row's ends cannot be streamed, so they have to be fetched.
+static void prefetch_ragged_ends(Row *row) {
     Builder *b = &row->frame->builder;
     prefetch_in_next_row(row, tree_less(b, row->low, row->lines.from), row->low);
     prefetch_in_next_row(row, tree_less(b, row->lines.to, row->high), tree_plus(b, row->high, -1));
@@ -114,11 +128,10 @@ static void declare_held(Row *row) {
 }
 
 void row_declare_lines(Row *row) {
-    bool streams_bare = row->frame->schedule->bare_arrays && streamed_stores(row) > 0;
     row->first_line = tree_let(&row->frame->builder, "first_line", find_first_line(row));
     if (row_holds_lines(row)) declare_held(row);
-    if (row_holds_lines(row) || streams_bare) declare_whole_lines(row);
-    if (streams_bare) prefetch_shared_lines(row);
+    if (row_holds_lines(row) || is_ragged(row)) declare_whole_lines(row);
+    if (is_ragged(row)) prefetch_ragged_ends(row);
 }
 
 Expr *row_place_in_line(Row *row, Expr *x) {
@@ -129,17 +142,10 @@ Expr *row_place_in_line(Row *row, Expr *x) {
 
 // ---- Storing
 
-static Expr *offset_at(Row *row, int array, Expr *x) {
-    Builder *b = &row->frame->builder;
-    return tree_add(b, row_start(row, array),
-                    row->frame->chain->axes & 1 ? frame_from_window(row->frame, array, 0, x)
-                                                : tree_sub(b, x, row->low));
-}
-
-// Whether a plain store should ask for the lines ahead. Beyond a bare row's end they are the next row's,
-// which will be streamed.
+// Whether a plain store should ask for the lines ahead. Beyond a ragged end they may be the next row's, which
+// will be streamed.
 static bool stores_may_miss(const Row *row, const Cell *cell, int array) {
-    bool may_be_at_end = row->frame->schedule->bare_arrays && !cell->calm[0] && may_stream(row, array);
+    bool may_be_at_end = is_ragged(row) && !cell->calm[0] && may_stream(row, array);
     return row_has_many_arrays(row) && !may_be_at_end;
 }
 

@@ -64,7 +64,6 @@ typedef enum {
     CALL_STREAM_BARE,       // (pointer, offset, lanes), aligned or not
     CALL_STREAM_HELD_BARE,  // (pointer, offset, pointer to a cache line's worth), likewise
     CALL_STREAM_LATE,       // (pointer, offset, lanes, flag): if so, into the vector before that offset
-    CALL_PREFETCH_PART,     // (pointer, offset): the line that a part of a vector will be stored in
     CALL_FIRST_ALIGNED,     // (pointer, row, x): the x at which that cell's cache line starts
 
     CALL_READ,  // (pointer, offset): a pack

@@ -4,10 +4,6 @@ SC_FUNCTION int sc_first_aligned(const void *row, unsigned element_bytes, int x)
     return x - (int)(((__UINTPTR_TYPE__)row / element_bytes + (unsigned)x) % (64 / element_bytes));
 }
 
-SC_FUNCTION void sc_prefetch_part(const void *array, sc_offset at, sc_offset element_bytes) {
-    __builtin_prefetch((const void *)((__UINTPTR_TYPE__)array + (__UINTPTR_TYPE__)(at * element_bytes)), 1);
-}
-
 SC_FUNCTION void sc_stream_bare(void *to, sc_vector bytes) {
     if (__builtin_expect((__UINTPTR_TYPE__)to % SC_VECTOR_BYTES == 0, 1))
         sc_stream(to, bytes);
