@@ -30,6 +30,7 @@ static void must(int status, const char *what) {
 #define MANY ONE
 #define FIRST
 #define LAST
+enum { PACK = 1 }; // a padded row may be read up to a multiple of so many cells
 
 static void open_device(void) {}
 static void finish(void) {}
@@ -44,6 +45,7 @@ static void move(Array *array, int to_device) {
 #define MANY ONE
 #define FIRST
 #define LAST , stream
+enum { PACK = 4 };
 static cudaStream_t stream;
 
 static void open_device(void) {
@@ -72,6 +74,7 @@ static void move(Array *array, int to_device) {
 #define MANY(array) (cl_mem *)(array).device
 #define FIRST kernels,
 #define LAST , queue
+enum { PACK = 4 };
 static cl_context context;
 static cl_command_queue queue;
 static KERNELS *kernels;
@@ -128,7 +131,8 @@ static Array laid_out(long size, long components, long nx, long ny, long nz, int
         array.stride[1] = grid.stride_y, array.stride[2] = grid.stride_z,
         array.stride[3] = grid.stride_component;
     }
-    array.component_bytes = (nx + (ny - 1) * array.stride[1] + (nz - 1) * array.stride[2]) * size;
+    long last_row = covers_grid && padding == OWN_PADDING ? (nx + PACK - 1) / PACK * PACK : nx;
+    array.component_bytes = (last_row + (ny - 1) * array.stride[1] + (nz - 1) * array.stride[2]) * size;
     array.bytes = array.component_bytes + (components - 1) * array.stride[3] * size;
     return array;
 }

@@ -8,7 +8,7 @@ from harness import execute
 from pages import write_files_of
 from random_specs.choices import Choices
 from random_specs.generate import generate
-from standalone import NVCC_WARNINGS, WARNINGS, Standalone
+from standalone import NVCC_WARNINGS, OWN_PADDING, WARNINGS, Standalone
 
 pytestmark = pytest.mark.unsanitized  # it chooses its compilers and their flags
 
@@ -50,6 +50,15 @@ MIXED = """
     }
 """
 MIXED_CALLS = ("leap", "most", "spot", "scale", "both", "leap", "spot")
+
+ODD_ROWS = """
+    precision f32
+    grid 261, 11, 5 periodic AXIS
+    mask rock = random(3) < 0.1
+    field u = random(1), kept = 0, edge along X = 1 + ix
+    boundary u { faces: 1 }
+    kernel step where not rock { u, kept = u[-2, 0, 0] - u[1, 0, 0] * u[0, 1, 0] + u[0, 0, -1] / edge, kept + u }
+"""
 
 # Every math function, in kernels of both precisions and among scalars.
 MATH = """
@@ -103,6 +112,17 @@ def test_every_kind_of_kernel(box, backend):
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize(("shape", "periodic"), [("global", "X"), ("global", "Y"), ("column", "Z")])
+def test_rows_that_end_within_a_pack(box, backend, shape, periodic):
+    program = Standalone(
+        box, ODD_ROWS.replace("AXIS", periodic), ("step", "step"), backend.name, "--schedule", shape
+    )
+    program.build(*flags_for(backend))
+    for grid in ((261, 11, 5), (134, 3, 2), (3, 9, 2), (8, 2, 3)):
+        program.check(grid)
+
+
+@pytest.mark.gpu
 def test_math_functions(box, backend):
     program = Standalone(box, MATH, ("step",), backend.name)
     program.build(*flags_for(backend))
@@ -126,6 +146,18 @@ def test_gpu_kernels_stay_inside_under_oclgrind(box, shape):
     program.build("-DSC_ALLOW_INEXACT_DEVICE")
     for grid in ((4, 3, 2), (5, 2, 1)):
         program.run(grid, under=("oclgrind", "--data-races", "--log", "faults.txt"))
+        assert (box / "faults.txt").read_text() == ""
+
+
+def test_odd_rows_move_in_packs_only_if_they_are_padded(box):
+    program = Standalone(box, ODD_ROWS.replace("AXIS", "Y"), ("step",), "opencl")
+    program.build("-DSC_ALLOW_INEXACT_DEVICE")
+    general = re.search(
+        r"// step, for any grid.*?(bare_kernel\d+_step)", (box / "bare_opencl.c").read_text(), re.DOTALL
+    )[1]
+    for padding in (0, OWN_PADDING):
+        done = program.run((5, 3, 2), padding, under=("oclgrind", "--inst-counts", "--log", "faults.txt"))
+        assert (general in done.stdout) == (padding == 0)
         assert (box / "faults.txt").read_text() == ""
 
 

@@ -211,10 +211,12 @@ static void print_variant(Writer *writer, const Launching *launching, const Vari
 
 // An OpenCL buffer is always aligned.
 static void print_condition(Writer *writer, const Kernel *kernel, const Variant *variant) {
-    text_format(writer->text, "if (%ssc_rows_divide(%s, %s, %d)",
+    text_format(writer->text, "if (%ssc_rows_start_packs(%s, %d)",
                 variant->needs_nvidia ? "kernels->is_nvidia && " : "",
-                cells_text(writer->interface, kernel->level, 0),
                 layout_of_array(writer, kernel->stores.items[0].into), variant->pack);
+    if (variant->row_multiple > 1)
+        text_format(writer->text, " && %s %% %d == 0", cells_text(writer->interface, kernel->level, 0),
+                    variant->row_multiple);
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (variant->least_cells[axis] > 1)
             text_format(writer->text, " && %s >= %d", cells_text(writer->interface, kernel->level, axis),

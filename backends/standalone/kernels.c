@@ -53,7 +53,10 @@ static bool add_quicker(const Generator *generator, const Chain *chain, Schedule
     for (int axis = 0; axis < MAX_AXES && !schedule.wraps_once; axis++)
         if (chain->program->grid.periodic[axis])
             variant.least_cells[axis] = (int)most(reach->low[axis], reach->high[axis]);
-    schedule.whole_packs = schedule.wraps_once = true;
+    schedule.wraps_once = schedule.bare_arrays = true;
+    // A kernel that can end a row within a pack is a little slower on other rows.
+    schedule.whole_packs = traits_of(chain).cells[0] % variant.pack == 0;
+    variant.row_multiple = schedule.whole_packs ? variant.pack : 1;
     if (!add_variant(generator, chain, &schedule, variant.needs_nvidia ? ", for NVIDIA's GPUs" : "",
                      &variant))
         return false;
@@ -70,13 +73,25 @@ static bool add_nvidia_variant(const Generator *generator, const Chain *chain, T
            (schedule.shape == SHAPE_GLOBAL || add_quicker(generator, chain, schedule, bare));
 }
 
+// Unaligned rows of a group share their first and last sector of memory with the next group, so long ones
+// waste less.
+static ScheduleRequest request_without_packs(const Chain *chain, Shape shape) {
+    static const int flat[] = {256, 1}, global[] = {64, 1}, column[] = {128, 4};
+    Traits traits = traits_of(chain);
+    ScheduleRequest request = {.shape = shape, .patch = {1, traits.light ? ROWS_WITHOUT_PACKS : 1}};
+    const int *group = traits.dims < 3 ? flat : shape == SHAPE_GLOBAL ? global : column;
+    if (traits.light && shape != SHAPE_SHARED && traits.cells[0] >= 2 * group[0])
+        request.group[0] = group[0], request.group[1] = group[1];
+    return request;
+}
+
 static bool add_gpu_variants(const Generator *generator, const Chain *chain, Schedule schedule,
                              BareKernel *bare) {
     bool has_packs = schedule.patch[0] > 1;
     if ((has_packs || !schedule.wraps_once) && !add_quicker(generator, chain, schedule, bare)) return false;
     if (has_packs) {
         Target single = generator->target;
-        single.request = (ScheduleRequest){.shape = single.request.shape, .patch = {1, ROWS_WITHOUT_PACKS}};
+        single.request = request_without_packs(chain, schedule.shape);
         if (!schedule_choose(generator->interface->arena, chain, &single, &schedule, generator->error))
             return false;
     }
