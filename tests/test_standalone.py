@@ -57,7 +57,9 @@ ODD_ROWS = """
     mask rock = random(3) < 0.1
     field u = random(1), kept = 0, edge along X = 1 + ix
     boundary u { faces: 1 }
-    kernel step where not rock { u, kept = u[-2, 0, 0] - u[1, 0, 0] * u[0, 1, 0] + u[0, 0, -1] / edge, kept + u }
+    kernel step where not rock {
+        u, kept = u[-2, 0, 0] - u[1, 0, 0] * u[0, 1, 0] + u[0, 0, -1] / edge, kept + u
+    }
 """
 
 # Every math function, in kernels of both precisions and among scalars.
