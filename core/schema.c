@@ -57,7 +57,7 @@ ENUMERATION(
     [PARAMETER_RANGE_HIGH] = "range_high", [PARAMETER_FIRST_TILE] = "first_tile", [PARAMETER_TILE] = "tile",
     [PARAMETER_STREAMING] = "streaming", [PARAMETER_WINDOW_FIRST] = "window_first",
     [PARAMETER_WINDOW_PLANES] = "window_planes", [PARAMETER_ARRAY_START] = "array_start",
-    [PARAMETER_RINGS] = "rings");
+    [PARAMETER_PADDING] = "padding", [PARAMETER_RINGS] = "rings");
 
 // ---- Structs. The members of each are those of `S`.
 

@@ -165,6 +165,7 @@ void launch_set_parameter(const Simulation *simulation, const Launch *launch, Ke
     case PARAMETER_STREAMING: word->i32 = outgrows_caches(simulation->device, launch->bytes); break;
     case PARAMETER_WINDOW_FIRST: word->i32 = (int32_t)simulation->windows[parameter.ref].first; break;
     case PARAMETER_WINDOW_PLANES: word->i32 = (int32_t)simulation->windows[parameter.ref].planes; break;
+    case PARAMETER_PADDING: // only standalone kernels have it
     case PARAMETER_ARRAY:
     case PARAMETER_ARRAY_START:
     case PARAMETER_PARTIALS:

@@ -7,7 +7,8 @@ import numpy as np
 from harness import ROOT, assert_same_bits, execute
 
 DTYPES = {"bool": np.bool_, "f16": np.float16, "f32": np.float32, "f64": np.float64}
-OWN_PADDING = 99  # as in standalone_arrays.h
+OWN_PADDING, HALOS, NEAR_END = 99, 98, 2  # as in standalone_arrays.h
+LAYOUTS = ((0, 0), (0, 1), (3, 1), (OWN_PADDING, 1), (OWN_PADDING, NEAR_END), (HALOS, 1))
 WARNINGS = ("-Wall", "-Wextra", "-Werror")
 NVCC_WARNINGS = ("--Werror", "all-warnings", "-Xcompiler", ",".join(WARNINGS))
 CUDA_HEADERS = "-idirafter/usr/local/cuda/include"  # which has OpenCL's too
@@ -95,7 +96,7 @@ class Standalone:
     def run(self, grid, padding=0, at_end=0, under=(), **keywords):
         return self.execute(*under, "./main", *(*grid, 1, 1)[:3], padding, at_end, **keywords)
 
-    def check(self, grid, layouts=((0, 0), (0, 1), (3, 1), (OWN_PADDING, 0)), under=()):
+    def check(self, grid, layouts=LAYOUTS, under=()):
         """Holds each layout, a padding and which end faults, to the bits of `stencilc run`."""
         spec = self.box.write(
             "run.stencil", (self.box / self.path).read_text() + "\nrun { " + "(); ".join(self.calls) + "() }"
@@ -123,10 +124,8 @@ MAIN = """#include "bare.h"
 int main(int argc, char **argv) {
     for (int axis = 0; axis < 3; axis++) cells[axis] = atol(argv[1 + axis]);
     padding = atol(argv[4]), at_end = atol(argv[5]);
-    const Array whole = laid_out(1, 1, cells[0], cells[1], cells[2], 1);
     bare_grid grid = {cells[0], cells[1], cells[2]};
-    if (padding)
-        grid = (bare_grid){cells[0], cells[1], cells[2], whole.stride[1], whole.stride[2], whole.stride[3]};
+    if (padding) grid = grid_of(cells[0], cells[1], cells[2], padding);
     bare_parameters parameters;
     must(bare_defaults(&grid, &parameters), "defaults");
     open_device();

@@ -1,6 +1,7 @@
 // Arrays for the programs that standalone.py writes, on the back end that ON_OMP, ON_CUDA or ON_OPENCL names.
 // On the host each touches a page that faults, at its start or its end. The gaps between rows must stay as
-// they are. With TIMED they are allocated for speed instead, or with `at_end` by plain malloc.
+// they are, unless bare_pad gave them away. With TIMED the arrays are allocated for speed instead, or with
+// `at_end` by plain malloc.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,12 +10,15 @@
 
 enum { PAGE = 1 << 16, GAP = 0x7b, MOST_COMPONENTS = 32, HUGE_PAGE = 2 << 20, STAGGER = 89 * 64, BATCH = 10 };
 
-enum { OWN_PADDING = 99 }; // stands for that of bare_pad
+// These stand for the padding of bare_pad, and for the inside of such a grid whose rows are 2 cells longer.
+enum { OWN_PADDING = 99, HALOS = 98 };
+enum { NEAR_END = 2 }; // for `at_end`: padded rows are then off their cache lines, as they are from malloc
 
 static long cells[3], padding, at_end;
 
 typedef struct {
     long size, components, cells[3], stride[4], component_bytes, bytes;
+    long writable; // elements of each row
     char *host;
     void *device[MOST_COMPONENTS];
 } Array;
@@ -30,7 +34,6 @@ static void must(int status, const char *what) {
 #define MANY ONE
 #define FIRST
 #define LAST
-enum { PACK = 1 }; // a padded row may be read up to a multiple of so many cells
 
 static void open_device(void) {}
 static void finish(void) {}
@@ -45,7 +48,6 @@ static void move(Array *array, int to_device) {
 #define MANY ONE
 #define FIRST
 #define LAST , stream
-enum { PACK = 4 };
 static cudaStream_t stream;
 
 static void open_device(void) {
@@ -74,7 +76,6 @@ static void move(Array *array, int to_device) {
 #define MANY(array) (cl_mem *)(array).device
 #define FIRST kernels,
 #define LAST , queue
-enum { PACK = 4 };
 static cl_context context;
 static cl_command_queue queue;
 static KERNELS *kernels;
@@ -121,18 +122,20 @@ static long rows_of(const Array *array) {
     return array->cells[1] * array->cells[2] * array->components;
 }
 
+static bare_grid grid_of(long nx, long ny, long nz, long gap) {
+    bare_grid grid = {nx + 2 * (gap == HALOS), ny, nz, nx + gap};
+    grid.stride_z = grid.stride_y * ny + gap;
+    grid.stride_component = grid.stride_z * nz + gap;
+    if (gap == OWN_PADDING || gap == HALOS) bare_pad(&grid);
+    grid.nx = nx;
+    return grid;
+}
+
 static Array laid_out(long size, long components, long nx, long ny, long nz, int covers_grid) {
-    Array array = {.size = size, .components = components, .cells = {nx, ny, nz}, .stride = {1}};
-    for (int axis = 0; axis < 3; axis++)
-        array.stride[axis + 1] = array.stride[axis] * array.cells[axis] + covers_grid * padding;
-    if (covers_grid && padding == OWN_PADDING) {
-        bare_grid grid = {nx, ny, nz};
-        bare_pad(&grid);
-        array.stride[1] = grid.stride_y, array.stride[2] = grid.stride_z,
-        array.stride[3] = grid.stride_component;
-    }
-    long last_row = covers_grid && padding == OWN_PADDING ? (nx + PACK - 1) / PACK * PACK : nx;
-    array.component_bytes = (last_row + (ny - 1) * array.stride[1] + (nz - 1) * array.stride[2]) * size;
+    bare_grid grid = grid_of(nx, ny, nz, covers_grid * padding);
+    Array array = {size, components, {nx, ny, nz}, {1, grid.stride_y, grid.stride_z, grid.stride_component}};
+    array.writable = covers_grid && padding == OWN_PADDING ? grid.stride_y : nx;
+    array.component_bytes = (array.writable + (ny - 1) * array.stride[1] + (nz - 1) * array.stride[2]) * size;
     array.bytes = array.component_bytes + (components - 1) * array.stride[3] * size;
     return array;
 }
@@ -146,10 +149,10 @@ static char *for_speed(long bytes) {
 }
 
 static char *guarded(long bytes) {
-    long room = (bytes + PAGE - 1) / PAGE * PAGE;
+    long slack = at_end == NEAR_END ? 16 : 0, room = (bytes + slack + PAGE - 1) / PAGE * PAGE;
     char *block = mmap(NULL, room + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     must(mprotect(block + PAGE, room, PROT_READ | PROT_WRITE), "mprotect");
-    return memset(block + PAGE + (at_end ? room - bytes : 0), GAP, bytes);
+    return memset(block + PAGE + (at_end ? room - bytes - slack : 0), GAP, bytes);
 }
 
 // Each byte of its cells starts as `fill`.
@@ -180,7 +183,7 @@ static void save(Array *array, const char *path) {
     FILE *file = fopen(path, "wb");
     for (long row = 0; row < rows_of(array); row++) {
         fwrite(row_of(array, row), array->size, array->cells[0], file);
-        memset(row_of(array, row), GAP, array->cells[0] * array->size);
+        memset(row_of(array, row), GAP, array->writable * array->size);
     }
     must(fclose(file), path);
     for (long i = 0; i < array->bytes; i++) must(array->host[i] != GAP, "a gap was written");

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from harness import ROOT, assert_same_bits
-from standalone import Standalone
+from standalone import OWN_PADDING, Standalone
 from test_fusion import CASES, random_inputs, spec_of
 
 OMP = ("--backend", "omp")
@@ -67,7 +67,7 @@ def test_a_line_that_a_box_cuts_is_not_streamed(box, precision, lines):
 
 
 @pytest.mark.unsanitized
-def test_a_line_that_two_standalone_rows_share_is_not_streamed(box):
+def test_a_standalone_row_streams_only_the_lines_that_are_its_own(box):
     spec = "precision f32; grid 9, 9 periodic X; field u = 1; kernel step { u = u[-1, 0] + 1 }"
     program = Standalone(box, spec, ("step",), "omp")
     program.build(*STREAM_ZEROS)
@@ -75,6 +75,8 @@ def test_a_line_that_two_standalone_rows_share_is_not_streamed(box):
         program.run((nx, 64))
         inside_rows = sum((y + 1) * nx // 16 - (y * nx + 15) // 16 for y in range(64))
         assert streamed_lines(np.fromfile(box / "u.bin", np.float32)) == inside_rows
+        program.run((nx, 64), OWN_PADDING)
+        assert not np.fromfile(box / "u.bin", np.float32).any()
 
 
 @pytest.mark.parametrize("cells", [2, 16, 45])

@@ -8,7 +8,7 @@ from harness import execute
 from pages import write_files_of
 from random_specs.choices import Choices
 from random_specs.generate import generate
-from standalone import NVCC_WARNINGS, OWN_PADDING, WARNINGS, Standalone
+from standalone import HALOS, NVCC_WARNINGS, OWN_PADDING, WARNINGS, Standalone
 
 pytestmark = pytest.mark.unsanitized  # it chooses its compilers and their flags
 
@@ -157,9 +157,9 @@ def test_odd_rows_move_in_packs_only_if_they_are_padded(box):
     general = re.search(
         r"// step, for any grid.*?(bare_kernel\d+_step)", (box / "bare_opencl.c").read_text(), re.DOTALL
     )[1]
-    for padding in (0, OWN_PADDING):
+    for padding in (0, HALOS, OWN_PADDING):
         done = program.run((5, 3, 2), padding, under=("oclgrind", "--inst-counts", "--log", "faults.txt"))
-        assert (general in done.stdout) == (padding == 0)
+        assert (general in done.stdout) == (padding != OWN_PADDING)
         assert (box / "faults.txt").read_text() == ""
 
 
@@ -213,7 +213,7 @@ def test_bad_arguments_are_refused(box):
         #include <cstdio>
         int main() {
             double a[4] = {}, b[4] = {}, c[4] = {};
-            n2_d_grid line = {4, 0, 0, 0, 0, 0}, plane = {4, 2, 0, 0, 0, 0};
+            n2_d_grid line = {4, 0, 0, 0, 0, 0, 0}, plane = {4, 2, 0, 0, 0, 0, 0};
             n2_d_parameters good = {1}, bad = {2};
             auto open = n2_d_omp_open_2;
             int statuses[] = {open(&line, &good, a, b, c), open(&plane, &good, a, b, c),

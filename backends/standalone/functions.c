@@ -149,6 +149,8 @@ static const char *argument_text(Writer *writer, const Launching *launching, con
         return arena_format(arena, "sc_int((double)%s)", cells_text(writer->interface, parameter.ref, axis));
     case PARAMETER_STRIDE:
         return arena_format(arena, "sc_stride(%s.stride[%d])", layout_of_array(writer, parameter.ref), axis);
+    case PARAMETER_PADDING:
+        return arena_format(arena, "sc_int((double)%s.padding)", layout_of_array(writer, parameter.ref));
     case PARAMETER_BOX_LOW: return arena_format(arena, "sc_int(range.box_low[%d])", axis);
     case PARAMETER_BOX_HIGH: return arena_format(arena, "sc_int(range.box_high[%d])", axis);
     case PARAMETER_RANGE_LOW: return arena_format(arena, "sc_int(range.low[%d])", axis);
@@ -211,12 +213,11 @@ static void print_variant(Writer *writer, const Launching *launching, const Vari
 
 // An OpenCL buffer is always aligned.
 static void print_condition(Writer *writer, const Kernel *kernel, const Variant *variant) {
-    text_format(writer->text, "if (%ssc_rows_start_packs(%s, %d)",
-                variant->needs_nvidia ? "kernels->is_nvidia && " : "",
-                layout_of_array(writer, kernel->stores.items[0].into), variant->pack);
-    if (variant->row_multiple > 1)
-        text_format(writer->text, " && %s %% %d == 0", cells_text(writer->interface, kernel->level, 0),
-                    variant->row_multiple);
+    const char *layout = layout_of_array(writer, kernel->stores.items[0].into);
+    const char *length = cells_text(writer->interface, kernel->level, 0);
+    if (variant->fills_padding) length = arena_format(writer->arena, "%s + %s.padding", length, layout);
+    text_format(writer->text, "if (%ssc_rows_divide(%s, %s, %d)",
+                variant->needs_nvidia ? "kernels->is_nvidia && " : "", length, layout, variant->pack);
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (variant->least_cells[axis] > 1)
             text_format(writer->text, " && %s >= %d", cells_text(writer->interface, kernel->level, axis),

@@ -53,10 +53,10 @@ static bool add_quicker(const Generator *generator, const Chain *chain, Schedule
     for (int axis = 0; axis < MAX_AXES && !schedule.wraps_once; axis++)
         if (chain->program->grid.periodic[axis])
             variant.least_cells[axis] = (int)most(reach->low[axis], reach->high[axis]);
-    schedule.wraps_once = schedule.bare_arrays = true;
+    schedule.wraps_once = true;
     // A kernel that can end a row within a pack is a little slower on other rows.
     schedule.whole_packs = traits_of(chain).cells[0] % variant.pack == 0;
-    variant.row_multiple = schedule.whole_packs ? variant.pack : 1;
+    variant.fills_padding = !schedule.whole_packs;
     if (!add_variant(generator, chain, &schedule, variant.needs_nvidia ? ", for NVIDIA's GPUs" : "",
                      &variant))
         return false;

@@ -8,10 +8,11 @@
 typedef struct {
     KernelCode code; // without an entry if the kernel is never launched
     int number;      // among the file's entries
-    // GPU: it moves `pack` cells at once, so rows must start at whole packs. Their length must be a multiple
-    // of `row_multiple`, and periodic axes must have `least_cells`.
-    int pack, row_multiple, least_cells[MAX_AXES];
-    bool needs_nvidia; // in OpenCL
+    // GPU: it moves `pack` cells at once, so rows must start and end at whole packs, and it needs periodic
+    // axes of `least_cells`.
+    int pack, least_cells[MAX_AXES];
+    bool fills_padding; // the last pack may reach into it
+    bool needs_nvidia;  // in OpenCL
 } Variant;
 
 typedef struct {

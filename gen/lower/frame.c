@@ -78,6 +78,11 @@ Expr *frame_cells(Frame *frame, int level, int axis) {
                      type_of_form(FORM_COUNT), name);
 }
 
+Expr *frame_padding(Frame *frame, int array) {
+    return parameter(frame, (KernelParameter){.kind = PARAMETER_PADDING, .ref = array},
+                     type_of_form(FORM_COUNT), "padding");
+}
+
 static bool is_written(const Chain *chain, int array) {
     VEC_EACH (stream, chain->streams)
         if (stream->into == array) return true;

@@ -21,6 +21,7 @@ Function frame_finish(Frame *frame);
 // A parameter of the launch that is a count and has no `ref`.
 Expr *frame_count(Frame *frame, ParameterKind kind, int axis);
 Expr *frame_cells(Frame *frame, int level, int axis);
+Expr *frame_padding(Frame *frame, int array);
 Expr *frame_array(Frame *frame, int array);
 Expr *frame_partials(Frame *frame);
 // Each stage writes its rings through a pointer of its own, which tells the compiler that it does not read

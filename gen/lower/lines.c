@@ -231,12 +231,10 @@ static Expr *stores_whole_row(Thread *thread) {
     Builder *b = thread->builder;
     const Position *at = &thread->position;
     const Stage *stage = &thread->frame->chain->stages.items[0];
-    const Schedule *schedule = thread->frame->schedule;
-    int cells = schedule->patch[0];
-    bool has_box = stage->box == BOX_RANGE && kernel_has_box(stage->kernel, 0);
-    // Without a box, the last pack only runs into the row's padding, which the runtime's arrays can spare.
-    bool may_overrun = !has_box && (schedule->whole_packs || !schedule->bare_arrays);
-    if (cells == 1 || thread->calm[0] || may_overrun) return tree_flag(b, true);
+    int cells = thread->frame->schedule->patch[0];
+    // Without a box, the last pack only runs into the row's padding.
+    if (cells == 1 || thread->calm[0] || stage->box != BOX_RANGE || !kernel_has_box(stage->kernel, 0))
+        return tree_flag(b, true);
     return tree_and(b, tree_at_most(b, at->low[0], at->first[0]),
                     tree_at_most(b, tree_plus(b, at->first[0], cells), at->high[0]));
 }

@@ -40,6 +40,13 @@ static Expr *rows_in_block(Frame *frame) {
                     quotient_up(b, rows, quotient_up(b, rows, frame_count(frame, PARAMETER_TILE, 1))));
 }
 
+static Expr *writable_padding(Frame *frame) {
+    const Kernel *kernel = frame->chain->stages.items[0].kernel;
+    Expr *usual = tree_count(&frame->builder, ROW_MULTIPLE - 1);
+    if (!frame->schedule->bare_arrays || !kernel->stores.count) return usual;
+    return tree_min(&frame->builder, frame_padding(frame, kernel->stores.items[0].into), usual);
+}
+
 Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule) {
     Frame *frame = frame_new(arena, chain, schedule, true);
     Builder *b = &frame->builder;
@@ -48,7 +55,7 @@ Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule) 
 
     Row row = {frame, tree_count(b, 0), tree_count(b, 0), low[0], high[0], .consume = row_store};
     Expr *ends_row = tree_op(b, OP_EQ, high[0], frame_cells(frame, chain->level, 0), NULL);
-    Expr *padded = tree_plus(b, high[0], schedule->bare_arrays ? 0 : ROW_MULTIPLE - 1);
+    Expr *padded = tree_add(b, high[0], writable_padding(frame));
     row.writable_high = tree_let(b, "writable_high", tree_op(b, OP_SELECT, ends_row, padded, high[0]));
     row.streaming = frame_count(frame, PARAMETER_STREAMING, 0);
 

@@ -13,8 +13,7 @@ typedef enum { FETCH_A_TURN_EARLY, FETCH_WHEN_NEEDED, FETCH_AFTER_FIRST_STAGE } 
 typedef struct {
     int tile[MAX_AXES];  // the cells that one group stores; on the CPU, the block that stays in cache
     int patch[MAX_AXES]; // one thread's cells; on the CPU, patch[1] is schedule_rows_abreast
-    // The arrays are a caller's own, so what lies between rows must stay as it is. On the CPU they need have
-    // no margins or alignment either.
+    // CPU: the arrays are a caller's own, with no margins, padding or alignment.
     bool bare_arrays;
 
     // GPU:

@@ -6,8 +6,8 @@ typedef struct {
 } sc_kernel;
 
 // Whether a thread may move `cells` neighbours in one access.
-SC_HOST_FUNCTION int sc_rows_start_packs(sc_layout layout, int cells) {
-    return layout.stride[1] % cells == 0 && layout.stride[2] % cells == 0;
+SC_HOST_FUNCTION int sc_rows_divide(int64_t nx, sc_layout layout, int cells) {
+    return nx % cells == 0 && layout.stride[1] % cells == 0 && layout.stride[2] % cells == 0;
 }
 
 SC_HOST_FUNCTION void sc_launch_groups(sc_call *call, const sc_kernel *kernel, const int groups[3],
