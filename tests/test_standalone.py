@@ -124,6 +124,16 @@ def test_rows_that_end_within_a_pack(box, backend, shape, periodic):
         program.check(grid)
 
 
+def test_periodic_rows_shorter_than_a_vector(box):
+    spec = (
+        "precision f32; grid 9, 160 periodic X; field u = random(1); kernel step { u = u[1, 0] - u[-3, 0] }"
+    )
+    program = Standalone(box, spec, ("step",), "omp")
+    program.build("-march=native")
+    for nx in (2, 3, 7, 15, 17):
+        program.check((nx, 400))
+
+
 @pytest.mark.gpu
 def test_math_functions(box, backend):
     program = Standalone(box, MATH, ("step",), backend.name)

@@ -70,7 +70,9 @@ static Expr *find_first_line(Row *row) {
     Expr *by_address = TREE_CALL(b, CALL_FIRST_ALIGNED, cells->type, frame_array(frame, into),
                                  row_start(row, into), row->low);
     Expr *pays = tree_at_most(b, tree_times(b, cells, SHORT_ROW), tree_sub(b, row->high, row->low));
-    if (is_ragged(row)) pays = tree_or(b, row->streaming, pays);
+    // A vector that starts before a row shorter than itself would wrap around it more than once.
+    Expr *is_allowed = tree_at_most(b, cells, frame_cells(frame, frame->chain->level, 0));
+    if (is_ragged(row)) pays = tree_or(b, tree_and(b, row->streaming, is_allowed), pays);
     return tree_op(b, OP_SELECT, pays, by_address, by_index);
 }
 
