@@ -17,7 +17,7 @@ CUDA_HEADERS = "-idirafter/usr/local/cuda/include"  # which has OpenCL's too
 @dataclass
 class Array:
     dtype: type
-    axes: str
+    axes: dict  # by how much each divides the grid's count
     components: int
 
 
@@ -46,8 +46,10 @@ class Standalone:
         )
 
     def make(self, array, is_dirty):
-        counts = ", ".join(f"cells[{i}]" if axis in array.axes else "1" for i, axis in enumerate("xyz"))
-        size, covers_grid = np.dtype(array.dtype).itemsize, len(array.axes) == len(self.grid)
+        counts = ", ".join(
+            f"cells[{i}] / {array.axes[axis]}" if axis in array.axes else "1" for i, axis in enumerate("xyz")
+        )
+        size, covers_grid = np.dtype(array.dtype).itemsize, list(array.axes.values()) == [1] * len(self.grid)
         return f"make({size}, {array.components}, {counts}, {covers_grid:d}, {is_dirty:d})"
 
     def call(self, name):
@@ -58,7 +60,8 @@ class Standalone:
         for operand, kind, cells, count in re.findall(
             r"//   (\w+): (\w+), (.*) cells(?:, (\d+) comp)?", about
         ):
-            array = Array(DTYPES[kind], "".join(re.findall(r"n(\w)", cells)), int(count or 1))
+            axes = {axis: int(by or 1) for axis, by in re.findall(r"n(\w)/?(\d*)", cells)}
+            array = Array(DTYPES[kind], axes, int(count or 1))
             if f"{operand} is work space" in about:
                 operand += f"_of_{name}"
             elif operand in moves or not (operand in moves.values() or operand.startswith("rough")):

@@ -1,7 +1,6 @@
 """`gen --standalone`: kernels stay inside the caller's arrays, and give the bits of `stencilc run`."""
 
 import re
-from itertools import islice
 
 import pytest
 from harness import execute
@@ -59,6 +58,19 @@ ODD_ROWS = """
     boundary u { faces: 1 }
     kernel step where not rock {
         u, kept = u[-2, 0, 0] - u[1, 0, 0] * u[0, 1, 0] + u[0, 0, -1] / edge, kept + u
+    }
+"""
+
+LEVELS = """
+    precision f32
+    grid 36, 12 periodic X
+    field u = random(1), k = 1 + random(2)
+    boundary u { bottom, top: mirror(u) }
+    proc step() {
+      field e like coarse(u) = restrict(u * u[1, 0])
+      field g like coarse(e) = restrict(e) * k + u
+      e = e[-1, 0] - e[1, 1] + prolong(g)
+      u += prolong(e) / 4
     }
 """
 
@@ -124,6 +136,14 @@ def test_rows_that_end_within_a_pack(box, backend, shape, periodic):
         program.check(grid)
 
 
+@pytest.mark.gpu
+def test_coarse_levels(box, backend):
+    program = Standalone(box, LEVELS, ("step", "step"), backend.name)
+    program.build(*flags_for(backend))
+    for grid in ((8, 400), (20, 200), (36, 12), (268, 24)):
+        program.check(grid)
+
+
 def test_periodic_rows_shorter_than_a_vector(box):
     spec = (
         "precision f32; grid 9, 160 periodic X; field u = random(1); kernel step { u = u[1, 0] - u[-3, 0] }"
@@ -143,9 +163,8 @@ def test_math_functions(box, backend):
 
 @pytest.mark.parametrize("number", range(8))
 def test_random_specs(box, number):
-    """Those with one level, on the widest vectors and on the narrowest in turn."""
-    specs = (generate(Choices(seed)).split("\nrun {")[0] for seed in range(30, 99))
-    spec = next(islice((spec for spec in specs if "coarse" not in spec), number, None))
+    """On the widest vectors and on the narrowest in turn."""
+    spec = generate(Choices(30 + number)).split("\nrun {")[0]
     program = Standalone(box, spec, ("step", "step"), "omp")
     program.build("-march=native" if number % 2 else "-O0")
     program.check(program.grid)
