@@ -89,8 +89,10 @@ typedef enum {
     ROUTINE_RUN,
     ROUTINE_FINISH, // saves the fields that --out names
     ROUTINE_KERNEL,
-    ROUTINE_PROC,   // one without parameters
-    ROUTINE_DERIVE, // only if arrays are derived from masks: run it after writing a mask from outside
+    ROUTINE_PROC, // one without parameters
+    // Run these after writing a field from outside: "derive" marks the cells near masks, and "averages" works
+    // out what coarser levels read, which any routine also does before its first need.
+    ROUTINE_DERIVE,
 } RoutineKind;
 
 // Instructions `first` up to and including `last`, which is a return.

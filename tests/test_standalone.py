@@ -62,11 +62,16 @@ ODD_ROWS = """
 """
 
 LEVELS = """
+    use lbm
     precision f32
     grid 36, 12 periodic X
     field u = random(1), k = 1 + random(2)
+    mask rock = random(3) < 0.1
     boundary u { bottom, top: mirror(u) }
+    lattice f(D2Q9) = equilibrium(D2Q9, k, [0, 0])
+    boundary f { rock, bottom, top: bounce_back(D2Q9, f) }
     proc step() {
+      f = stream(f) where not rock
       field e like coarse(u) = restrict(u * u[1, 0])
       field g like coarse(e) = restrict(e) * k + u
       e = e[-1, 0] - e[1, 1] + prolong(g)
@@ -139,6 +144,7 @@ def test_rows_that_end_within_a_pack(box, backend, shape, periodic):
 @pytest.mark.gpu
 def test_coarse_levels(box, backend):
     program = Standalone(box, LEVELS, ("step", "step"), backend.name)
+    assert "rough is as `derive` made it" in program.header
     program.build(*flags_for(backend))
     for grid in ((8, 400), (20, 200), (36, 12), (268, 24)):
         program.check(grid)

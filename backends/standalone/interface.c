@@ -147,7 +147,7 @@ static void find_procedures(Interface *interface) {
         if (routine->kind == ROUTINE_START && launches(program, routine))
             add_procedure(interface, routine, "initialise",
                           "The initialisers of the fields. The spec starts its other fields at zero.");
-        if (routine->kind == ROUTINE_DERIVE)
+        if (routine->kind == ROUTINE_DERIVE && strcmp(routine->name, "derive") == 0)
             add_procedure(
                 interface, routine, "derive",
                 "Marks the cells that are near masks. Call it when you have changed a mask yourself.");

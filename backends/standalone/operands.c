@@ -54,7 +54,7 @@ static void bind_field(const Binder *binder, int number) {
 }
 
 static bool is_derived(const Program *program, int array) {
-    int routine = program_find_routine(program, ROUTINE_DERIVE, NULL);
+    int routine = program_find_routine(program, ROUTINE_DERIVE, "derive");
     if (routine < 0) return false;
     ROUTINE_EACH (instruction, program, &program->routines.items[routine])
         if (instruction->kind == INSTRUCTION_LAUNCH)
