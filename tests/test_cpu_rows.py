@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from harness import ROOT, assert_same_bits
-from standalone import OWN_PADDING, Standalone
+from standalone import NEAR_END, OWN_PADDING, Standalone
 from test_fusion import CASES, random_inputs, spec_of
 
 OMP = ("--backend", "omp")
@@ -77,6 +77,10 @@ def test_a_standalone_row_streams_only_the_lines_that_are_its_own(box):
         assert streamed_lines(np.fromfile(box / "u.bin", np.float32)) == inside_rows
         program.run((nx, 64), OWN_PADDING)
         assert not np.fromfile(box / "u.bin", np.float32).any()
+    # A row of 32 cells holds two lines if it starts one, and otherwise one.
+    for gap, at_end, starting_lines in (0, 0, 64), (4, 0, 16), (0, NEAR_END, 0):
+        program.run((32, 64), gap, at_end)
+        assert (np.fromfile(box / "u.bin", np.float32) == 0).sum() == 16 * (64 + starting_lines)
 
 
 @pytest.mark.parametrize("cells", [2, 16, 45])

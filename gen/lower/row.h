@@ -40,6 +40,7 @@ struct Row {
     // ends as far as it is read.
     RowPlace (*find_result)(Row *row, int stream, const AxisMap at[MAX_AXES]);
     Expr *writable_high; // for stores: `high`, or the end of the row's padding
+    Expr *fills_lines;   // NULL, or what row_declare_fit returned
     Stretch done;        // NULL, or what row_emit_pair has done already
 
     // Its own:
@@ -84,6 +85,9 @@ void row_prefetch_far_end(Row *row);
 
 // Whether each store waits for its whole cache line before it is streamed.
 bool row_holds_lines(const Row *row);
+// Before the loops: whether every row starts a cache line and may fill its last. NULL unless the arrays are
+// bare and may be streamed.
+Expr *row_declare_fit(Row *row);
 void row_declare_lines(Row *row);
 // The place of a vector in its cache line, in cells.
 Expr *row_place_in_line(Row *row, Expr *x);

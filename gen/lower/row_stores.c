@@ -59,16 +59,40 @@ static bool is_ragged(const Row *row) {
     return row->streaming && streamed_stores(row) > 0 && (row->frame->schedule->bare_arrays || is_cut);
 }
 
+static Expr *in_whole_lines(Frame *frame, Expr *cells) {
+    Builder *b = &frame->builder;
+    return TREE_CALL(b, CALL_ROUND_DOWN, cells->type, cells, tree_count(b, line_cells(frame)));
+}
+
+// Where the cache line of the first cell starts, in a row at this offset.
+static Expr *first_aligned(Row *row, int array, Expr *start) {
+    return TREE_CALL(&row->frame->builder, CALL_FIRST_ALIGNED, row->low->type, frame_array(row->frame, array),
+                     start, row->low);
+}
+
+Expr *row_declare_fit(Row *row) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    if (!frame->schedule->bare_arrays || !is_ragged(row)) return NULL;
+    int into = row_stage(row)->kernel->stores.items[0].into;
+    Expr *room = in_whole_lines(frame, tree_sub(b, row->writable_high, row->low));
+    Expr *fits = tree_at_most(b, tree_sub(b, row->high, row->low), room);
+    // If the first row and its neighbours along y and z start lines, all do.
+    for (int axis = 0; axis < frame->program->grid.dims; axis++) {
+        Expr *start = axis == 0 ? tree_count(b, 0) : frame_stride(frame, into, axis);
+        fits = tree_and(b, fits, tree_op(b, OP_EQ, first_aligned(row, into, start), row->low, NULL));
+    }
+    return tree_let(b, "fills_lines", fits);
+}
+
 static Expr *find_first_line(Row *row) {
     Frame *frame = row->frame;
     Builder *b = &frame->builder;
     const Kernel *kernel = row_stage(row)->kernel;
-    Expr *cells = tree_count(b, line_cells(frame));
-    Expr *by_index = TREE_CALL(b, CALL_ROUND_DOWN, cells->type, row->low, cells);
+    Expr *cells = tree_count(b, line_cells(frame)), *by_index = in_whole_lines(frame, row->low);
     if (!frame->schedule->bare_arrays || !kernel->stores.count || !(frame->chain->axes & 1)) return by_index;
     int into = kernel->stores.items[0].into;
-    Expr *by_address = TREE_CALL(b, CALL_FIRST_ALIGNED, cells->type, frame_array(frame, into),
-                                 row_start(row, into), row->low);
+    Expr *by_address = first_aligned(row, into, row_start(row, into));
     Expr *pays = tree_at_most(b, tree_times(b, cells, SHORT_ROW), tree_sub(b, row->high, row->low));
     // A vector that starts before a row shorter than itself would wrap around it more than once.
     Expr *is_allowed = tree_at_most(b, cells, frame_cells(frame, frame->chain->level, 0));
@@ -78,9 +102,7 @@ static Expr *find_first_line(Row *row) {
 
 static Expr *line_of(Row *row, Expr *x) {
     Builder *b = &row->frame->builder;
-    return tree_add(b, row->first_line,
-                    TREE_CALL(b, CALL_ROUND_DOWN, x->type, tree_sub(b, x, row->first_line),
-                              tree_count(b, line_cells(row->frame))));
+    return tree_add(b, row->first_line, in_whole_lines(row->frame, tree_sub(b, x, row->first_line)));
 }
 
 // A line that is partly streamed and partly stored goes to memory and back, for each part.
@@ -129,11 +151,35 @@ static void declare_held(Row *row) {
     }
 }
 
-void row_declare_lines(Row *row) {
+static void find_lines(Row *row) {
     row->first_line = tree_let(&row->frame->builder, "first_line", find_first_line(row));
-    if (row_holds_lines(row)) declare_held(row);
     if (row_holds_lines(row) || is_ragged(row)) declare_whole_lines(row);
     if (is_ragged(row)) prefetch_ragged_ends(row);
+}
+
+// Finding them takes a tenth of a short row's time.
+static void find_lines_unless_filled(Row *row) {
+    Builder *b = &row->frame->builder;
+    Expr *first = tree_var(b, "start", row->low);
+    Stretch lines;
+    lines.from = tree_var(b, "streamed_from", row->low);
+    lines.to = tree_var(b, "streamed_to", row->high);
+    Scope ragged = tree_if(b, tree_not(b, row->fills_lines));
+    find_lines(row);
+    tree_assign(b, first, row->first_line);
+    tree_assign(b, lines.from, row->lines.from);
+    tree_assign(b, lines.to, row->lines.to);
+    tree_close(b, ragged);
+    row->first_line = first;
+    row->lines = lines;
+}
+
+void row_declare_lines(Row *row) {
+    if (row_holds_lines(row)) declare_held(row);
+    if (row->fills_lines)
+        find_lines_unless_filled(row);
+    else
+        find_lines(row);
 }
 
 Expr *row_place_in_line(Row *row, Expr *x) {

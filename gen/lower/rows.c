@@ -58,6 +58,7 @@ Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule) 
     Expr *padded = tree_add(b, high[0], writable_padding(frame));
     row.writable_high = tree_let(b, "writable_high", tree_op(b, OP_SELECT, ends_row, padded, high[0]));
     row.streaming = frame_count(frame, PARAMETER_STREAMING, 0);
+    row.fills_lines = row_declare_fit(&row);
 
     // Pairs gain nothing from memory, and two streams at the same place in their pages can stall every load.
     bool has_pairs = schedule->patch[1] == 2 && !schedule->bare_arrays;
