@@ -23,7 +23,9 @@ def test_tutorial(box, name):
 
 
 def test_the_library_page_names_everything():
-    page = (ROOT / "docs/library.md").read_text(encoding="utf-8")
+    page = "".join(
+        (ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("library.md", "lattices.md")
+    )
     library = "".join(path.read_text(encoding="utf-8") for path in (SPECS / "lib").glob("*.stencil"))
     names = re.findall(r"^(?:fn|proc|collision|const|param) (\w+)", library, re.MULTILINE)
     assert names

@@ -1,16 +1,9 @@
 // The boundary rewrite: a read that may cross a face or a mask becomes guards around a plain load.
 //
 // Guards hold stored values, so a lattice's weight is added outside them, where the simplifier sees it.
-#include "gen/evaluate/averages.h"
-#include "gen/evaluate/resolve.h"
+#include "gen/evaluate/reads.h"
 
-// The cases in which a read lies beyond a face: the kernel's cell is `first` to `last` cells from it.
-typedef struct {
-    int axis;
-    Side side;
-    int first, last;
-    bool always; // no other case is left
-} Crossing;
+#include "gen/evaluate/averages.h"
 
 static const Array *array_of(const Resolver *r, int array) {
     return &r->ev->program->arrays.items[array];
@@ -27,7 +20,7 @@ static NodeId weight_of(Resolver *r, int array) {
     return graph_const(r->graph, TYPE_REAL, info->in_lattice ? info->weight : number_whole(0));
 }
 
-static NodeId from_stored(Resolver *r, int array, NodeId stored) {
+NodeId from_stored(Resolver *r, int array, NodeId stored) {
     return r->ev->arrays.items[array].in_lattice ? resolved_op(r, OP_ADD, stored, weight_of(r, array))
                                                  : stored;
 }
@@ -59,7 +52,7 @@ static const Call *used_by_statement(Evaluator *ev, const Call *call, const char
     return copy;
 }
 
-static void point_at_shift(Resolver *r, int axis) {
+void point_at_shift(Resolver *r, int axis) {
     Evaluator *ev = r->ev;
     if (!r->blame[axis]) return;
     Trace trace = ev->traces.items[r->blame[axis] - 1];
@@ -68,8 +61,7 @@ static void point_at_shift(Resolver *r, int axis) {
     ev->at.call = elsewhere ? used_by_statement(ev, trace.call, "a formula") : trace.call;
 }
 
-// False if the read stays inside along this axis.
-static bool find_crossing(Resolver *r, const Place *place, int axis, Crossing *crossing) {
+bool find_crossing(Resolver *r, const Place *place, int axis, Crossing *crossing) {
     const PlaceAxis *along = &place->axes[axis];
     Side side = along->map.offset < 0 ? SIDE_LOW : SIDE_HIGH;
     int first = along->span.least[side], last = first;
@@ -94,8 +86,7 @@ static int64_t cells_to_stay_inside(const Place *place, Crossing crossing) {
                                                : 1 - depth_beyond(along->map, other, along->span.most[other]);
 }
 
-// Inside a guard for one face, a read must not reach the opposite one.
-static bool is_from_opposite_face(Resolver *r, const Place *place, Crossing crossing) {
+bool is_from_opposite_face(Resolver *r, const Place *place, Crossing crossing) {
     int axis = crossing.axis, pinned = place->axes[axis].pinned;
     if (!pinned || pinned == 1 + (int)crossing.side) return false;
     int level = place_level(r->ev, place);
@@ -138,7 +129,7 @@ static void need_to_stay_inside(Resolver *r, int array, const Place *place, Cros
          face, crossing.last + 1);
 }
 
-static Place pinned_at(const Place *place, Crossing crossing, int distance) {
+Place pinned_at(const Place *place, Crossing crossing, int distance) {
     Place pinned = *place;
     PlaceAxis *along = &pinned.axes[crossing.axis];
     along->pinned = 1 + (int)crossing.side;
@@ -147,8 +138,7 @@ static Place pinned_at(const Place *place, Crossing crossing, int distance) {
     return pinned;
 }
 
-// What is left once none of the crossing's cases holds.
-static Place clear_of(Resolver *r, const Place *place, Crossing crossing) {
+Place clear_of(Resolver *r, const Place *place, Crossing crossing) {
     if (crossing.last - crossing.first >= LIMIT_GHOST_DEPTH) {
         point_at_shift(r, crossing.axis);
         fail(r->ev, "this reads too far beyond the face `%s`: the limit is %d cells",
@@ -159,7 +149,7 @@ static Place clear_of(Resolver *r, const Place *place, Crossing crossing) {
     return clear;
 }
 
-static NodeId guard_face(Resolver *r, Crossing crossing, int distance, NodeId rule, NodeId otherwise) {
+NodeId guard_face(Resolver *r, Crossing crossing, int distance, NodeId rule, NodeId otherwise) {
     if (!otherwise) return rule;
     Node at_face = {.op = OP_AT_FACE,
                     .type = TYPE_TRUTH,
@@ -185,8 +175,7 @@ static Beyond what_lies_beyond(Resolver *r, int array, const Place *place, Cross
     return at_a_corner ? BEYOND_NEAREST : BEYOND_NOTHING;
 }
 
-// A rule's value must not depend on who reads it, so an `on_face` around the read ends here.
-static NodeId apply_rule(Resolver *r, int array, const Wall *wall, int depth, Place place) {
+NodeId apply_rule(Resolver *r, int array, const Wall *wall, int depth, Place place) {
     for (int axis = 0; axis < MAX_AXES; axis++) {
         place.axes[axis].on_face = place.axes[axis].face_shift = 0;
         if (depth) place.axes[axis].ghost = place.axes[axis].map;
@@ -241,8 +230,7 @@ static NodeId read_stored(Resolver *r, int array, const Place *place, int last_a
     return plain_load(r, array, place);
 }
 
-// The axes along which the array is finer than the place.
-static unsigned finer_axes(Resolver *r, int array, const Place *place) {
+unsigned finer_axes(Resolver *r, int array, const Place *place) {
     Evaluator *ev = r->ev;
     unsigned axes = 0;
     for (int axis = 0; axis < MAX_AXES; axis++) {
@@ -277,59 +265,4 @@ NodeId read_array(Resolver *r, int array, const Place *place) {
     NodeId average = from_stored(r, array, read_average(r, source_array(r, array), place));
     if (array_of(r, array)->storage != STORAGE_TRUTH) return average;
     return resolved_op(r, OP_LE, graph_const(r->graph, TYPE_REAL, number_ratio(1, 2)), average);
-}
-
-static Place source_of(Resolver *r, int array, const Place *place) {
-    Place source = *place;
-    for (int axis = 0; axis < MAX_AXES; axis++)
-        if (r->ev->arrays.items[array].velocity[axis])
-            place_shift(r->ev, &source, axis, -r->ev->arrays.items[array].velocity[axis]);
-    return source;
-}
-
-// What arrives in the place's cell if none of the walls before `next` is in the way.
-static NodeId read_link(Resolver *r, int array, const Place *place, const Boundary *boundary, int next) {
-    Place source = source_of(r, array, place);
-    for (; boundary && next < boundary->walls.count; next++) {
-        const Wall *wall = &boundary->walls.items[next];
-        if (wall->mask >= 0) {
-            NodeId blocked = read_array(r, wall->mask, &source);
-            if (place_excludes(r->ev, place, blocked)) continue;
-            descend(r->ev);
-            NodeId value = read_link(r, array, place, boundary, next + 1);
-            ascend(r->ev);
-            return graph_op(r->graph, OP_GUARD, blocked, apply_rule(r, array, wall, 0, *place), value);
-        }
-        Crossing crossing;
-        if (!find_crossing(r, &source, wall->axis, &crossing) || crossing.side != wall->side) continue;
-        if (is_from_opposite_face(r, &source, crossing)) continue;
-        Place clear = clear_of(r, place, crossing);
-        NodeId value = crossing.always ? NO_NODE : read_link(r, array, &clear, boundary, next + 1);
-        for (int distance = crossing.last; distance >= crossing.first; distance--)
-            value = guard_face(r, crossing, distance,
-                               apply_rule(r, array, wall, 0, pinned_at(place, crossing, distance)), value);
-        return value;
-    }
-    return plain_load(r, array, &source);
-}
-
-NodeId read_stream(Resolver *r, int array, const Place *place) {
-    Evaluator *ev = r->ev;
-    unsigned finer = finer_axes(r, array, place);
-    if (finer) return average_children(r, read_stream, array, place, finer);
-    const Boundary *boundary = boundary_of(ev, array);
-    if (boundary && boundary->is_broken) fail_quietly(ev);
-    for (int face = 0; face < 2 * ev->program->grid.dims; face++) {
-        int axis = face / 2;
-        if (ev->program->grid.periodic[axis] || boundary_face(boundary, axis, (Side)(face % 2))) continue;
-        const char *name = field_of_array(ev, array)->name, *missing = face_name(axis, (Side)(face % 2));
-        point_at_shift(r, axis);
-        fail(ev,
-             "the lattice `%s` streams, but has no rule for the face `%s`; add `boundary %s { %s: ... }`, or "
-             "make the axis periodic",
-             name, missing, name, missing);
-    }
-    if (!r->streamed.count || boundary_of(ev, r->streamed.items[r->streamed.count - 1]) != boundary)
-        VEC_PUSH(ev->arena, r->streamed, array);
-    return from_stored(r, array, read_link(r, array, place, boundary, 0));
 }

@@ -51,7 +51,7 @@ NodeId average_children(Resolver *r, Reader *read, int ref, const Place *place, 
 NodeId resolve_restrict(Resolver *r, NodeId formula, int level, const Place *place);
 NodeId resolve_prolong(Resolver *r, NodeId formula, int level, const Place *place);
 
-// In reads.c. Both give the value as the spec sees it, with guards for whatever lies beyond a face.
+// In reads.c and links.c. Both give the value as the spec sees it, with guards for whatever lies beyond a face.
 Reader read_array, read_stream;
 // The stored value, with no guard.
 NodeId plain_load(Resolver *r, int array, const Place *place);
