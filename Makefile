@@ -12,12 +12,13 @@ WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfor
 EXACT = -ffp-contract=off -fno-math-errno -fno-trapping-math
 PREPROCESS = -I. -I$(BUILD) -D_GNU_SOURCE $(CPPFLAGS)
 COMPILE = $(CC) -std=c11 -fPIC -fopenmp $(EXACT) $(WARNINGS) $(PREPROCESS) $(CFLAGS)
-LIBS = -fopenmp -lpng -lz -ldl -lpthread -lm
+LIBS = -fopenmp -lpng -lgif -lnettle -lz -ldl -lpthread -lm
 
 sources_in = $(sort $(wildcard $(addsuffix /*.c,$(1)) $(addsuffix /*/*.c,$(1))))
 COMMAND_SOURCES = $(call sources_in,driver/cli)
 LIBRARY_SOURCES = $(filter-out $(COMMAND_SOURCES),$(call sources_in,core dsl gen backends runtime driver))
-EMBEDDED = $(sort $(wildcard specs/lib/*.stencil templates/*.* templates/*/*.* core/math/*.h specs/*.stencil specs/data/*))
+EMBEDDED = $(sort $(wildcard specs/lib/*.stencil templates/*.* templates/*/*.* core/math/*.h specs/*.stencil specs/data/* \
+	driver/checkpoint/*.stencil))
 PARSERS = $(patsubst %.y,$(BUILD)/%.c,$(wildcard dsl/*.y))
 SCANNERS = $(patsubst %.l,$(BUILD)/%.c,$(wildcard dsl/*.l))
 GENERATED = $(PARSERS) $(SCANNERS) $(BUILD)/embedded_files.c

@@ -1,34 +1,31 @@
-// Text as people save it, turned into clean UTF-8.
+// Text as people save it, turned into clean UTF-8 by iconv.
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
-typedef struct {
-    char *bytes; // from malloc and ended by a zero; NULL if memory ran out
-    size_t length;
-    // The offset in `bytes` of the first thing that was not text (a zero or a malformed sequence, which
-    // becomes U+FFFD), or -1.
-    ptrdiff_t first_fault;
-} DecodedText;
-
-// Reads UTF-8, or UTF-16 in either byte order. Drops a byte-order mark and turns CRLF and CR into LF.
-DecodedText encoding_decode(const void *bytes, size_t length);
-
-// ---- The same, a character at a time
-
-typedef enum { ENCODING_UTF8, ENCODING_UTF16_LITTLE, ENCODING_UTF16_BIG } Encoding;
-
+// Text is UTF-16 if its byte-order mark says so, and otherwise UTF-8. The mark is dropped, and CRLF and CR
+// become LF. What is not text (a zero or a malformed sequence) becomes U+FFFD.
 typedef struct {
     const unsigned char *at, *end; // `at` may be moved on by an even count
-    Encoding encoding;
-    uint32_t previous;
-    bool has_begun, has_fault;
+    const char *charset;
+    bool follows_cr; // so a LF that comes next ends no further line
+    bool has_begun;  // it has given some text
+    bool has_zero;   // as UTF-16 without a mark has
 } Decoder;
 
-enum { LONGEST_CHARACTER = 4 };
+enum { LONGEST_CHARACTER = 4, DECODING_SLACK = 3 * (LONGEST_CHARACTER + 1) };
 
 Decoder encoding_start(const void *bytes, size_t length);
-// Needs `at` before `end`. Gives the count of bytes that it wrote, which is 0 for a dropped character.
-int encoding_next(Decoder *decoder, char character[LONGEST_CHARACTER]);
+
+typedef struct {
+    size_t length;
+    ptrdiff_t first_fault; // the offset of the first U+FFFD that was put in, or -1
+} Decoded;
+
+// Decodes more of it into `room` bytes: all that is left, given three for each byte of that and
+// DECODING_SLACK. False if memory ran out.
+bool encoding_decode(Decoder *decoder, char *text, size_t room, Decoded *decoded);
+
+// The character at the start of a string, and its length in bytes: 0 if it is not valid UTF-8.
+int utf8_decode(const char *text, unsigned *character);

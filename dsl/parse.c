@@ -1,6 +1,7 @@
 // Runs the parser, reads numbers, and words its errors.
 #include "dsl/parse.h"
 
+#include "core/encoding.h"
 #include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
@@ -164,7 +165,8 @@ static bool parse(Parser *parser) {
     int fault = parser->source->first_fault;
     if (fault >= 0) {
         parser_error(parser, (Range){parser->source, fault, fault + 1},
-                     "this is a NUL byte or invalid UTF-8; save the spec as UTF-8 text");
+                     "this is a NUL byte or invalid UTF-8; save the spec as UTF-8, or as UTF-16 with a "
+                     "byte-order mark");
         return false;
     }
     scanner_start(parser);

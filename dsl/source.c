@@ -15,35 +15,17 @@ static bool continues_character(char byte) {
     return ((unsigned char)byte & 0xC0) == 0x80;
 }
 
-int utf8_decode(const char *text, unsigned *character) {
-    static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
-    unsigned first = (unsigned char)text[0];
-    *character = first;
-    if (first < 0x80) return 1;
-    if (first < 0xC0 || first >= 0xF8) return 0;
-    int length = first < 0xE0 ? 2 : first < 0xF0 ? 3 : 4;
-    unsigned code = first & (0x7FU >> length);
-    for (int i = 1; i < length; i++) {
-        if (!continues_character(text[i])) return 0;
-        code = code << 6 | (text[i] & 0x3FU);
-    }
-    if (code < least[length] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return 0;
-    *character = code;
-    return length;
-}
-
 Source *source_from_bytes(Arena *arena, const char *path, const char *bytes, size_t count, Error *error) {
     if (count > LIMIT_FILE_BYTES) {
         error_set(error, STATUS_BAD_INPUT, "%s is too large for a spec: the limit is %d MiB", path,
                   LIMIT_FILE_BYTES >> 20);
         return NULL;
     }
-    // Allocated first, so that running out of memory leaks nothing. A broken byte becomes three.
-    char *text = ARENA_NEW(arena, char, 3 * count + 4);
-    DecodedText decoded = encoding_decode(bytes, count);
-    if (!decoded.bytes) longjmp(*arena->on_full, 1);
-    memcpy(text, decoded.bytes, decoded.length);
-    free(decoded.bytes);
+    size_t room = 3 * count + DECODING_SLACK;
+    char *text = ARENA_NEW(arena, char, room + 1);
+    Decoder decoder = encoding_start(bytes, count);
+    Decoded decoded;
+    if (!encoding_decode(&decoder, text, room, &decoded)) longjmp(*arena->on_full, 1);
 
     Source *source = ARENA_NEW(arena, Source, 1);
     *source = (Source){path, text, (int)decoded.length, (int)decoded.first_fault, false, {0}};

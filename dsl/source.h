@@ -23,12 +23,9 @@ typedef struct {
     int line, column;
 } LineColumn;
 
-// From bytes as an editor saved them: UTF-8 or UTF-16, with any kind of line end.
+// From bytes as an editor saved them: UTF-8, or UTF-16 with a byte-order mark, and any line ends.
 Source *source_from_bytes(Arena *arena, const char *path, const char *bytes, size_t count, Error *error);
 Source *source_read(Arena *arena, const char *path, Error *error);
-
-// The character at `text`, and its length in bytes: 0 if it is not valid UTF-8.
-int utf8_decode(const char *text, unsigned *character);
 
 LineColumn range_line_column(Range range);
 // The range's first line, and a caret under it. No final newline.

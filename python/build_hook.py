@@ -12,8 +12,9 @@ class MakeHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if subprocess.run(["make", "-s", "BUILD=build", "all"], cwd=self.root, check=False).returncode:
             raise RuntimeError(
-                "libstencil did not build. It needs make, gcc, flex, bison and libpng's headers; "
-                "on Debian or Ubuntu: apt install make gcc libc6-dev flex bison libpng-dev"
+                "libstencil did not build. It needs make, gcc, flex, bison and the headers of libpng, "
+                "giflib, Nettle and OpenCL; on Debian or Ubuntu: apt install make gcc libc6-dev flex bison "
+                "libpng-dev libgif-dev nettle-dev opencl-c-headers"
             )
         built = Path(self.root, "build")
         build_data["force_include"][str(built / "libstencil.so")] = "stencilc/libstencil.so"

@@ -1,16 +1,15 @@
-// SHA-256 (FIPS 180-4), for the cache's keys and checksums.
+// SHA-256, through Nettle, for the cache's keys and for checksums.
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include <nettle/sha2.h>
 
-enum { SHA256_BYTES = 32, SHA256_BLOCK_BYTES = 64 };
+// Nettle makes this name a macro for its own function, which takes other arguments.
+#undef sha256_digest
 
-typedef struct {
-    uint32_t state[8];
-    uint64_t length;
-    unsigned char block[SHA256_BLOCK_BYTES];
-} Sha256;
+enum { SHA256_BYTES = SHA256_DIGEST_SIZE };
+
+// A copy goes on by itself, so one beginning may serve several digests.
+typedef struct sha256_ctx Sha256;
 
 typedef struct {
     unsigned char bytes[SHA256_BYTES];

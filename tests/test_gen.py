@@ -7,7 +7,7 @@ from harness import BUILD, ROOT, SPECS, assert_same_bits, concurrently, execute
 
 WARNINGS = ("-Wall", "-Wextra", "-Werror")
 FLAGS = ("-O1", "-march=native", "-fopenmp", f"-I{ROOT}/include", *WARNINGS)
-LIBRARIES = (BUILD / "libstencil.a", "-fopenmp", "-lpng", "-lz", "-ldl", "-lm")
+LIBRARIES = (BUILD / "libstencil.a", "-fopenmp", "-lpng", "-lgif", "-lnettle", "-lz", "-ldl", "-lm")
 
 # Between them, these two use every part of a program that `gen` prints.
 FLOW = """

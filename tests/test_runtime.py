@@ -136,34 +136,28 @@ def test_subnormals_are_flushed_only_on_request_and_only_in_kernels(box):
     assert box.run(spec, *OMP, "--threads", 3, "--flush-subnormals").stdout == "0 0e+00 5e-311\n"
 
 
-def test_the_drivers_declarations_match_their_headers(box):
-    """OpenCL's headers are always there. CUDA's are checked too wherever the toolkit is installed."""
+def test_cudas_declarations_match_its_headers(box):
     source = """
-        #define CL_TARGET_OPENCL_VERSION 120
-        #include <CL/cl.h>
+        #include <cuda.h>
         #define CUDA_KERNEL_NODE CUDA_KERNEL_NODE_PARAMS
         #include "runtime/devices/cuda_api.h"
-        #include "runtime/devices/opencl_api.h"
         #define CONSTANT(name, theirs, value) _Static_assert(theirs == (value), #name);
         #define FUNCTION(name, symbol, Result, parameters) \\
             _Static_assert(__builtin_types_compatible_p(__typeof__(symbol), Result parameters), #name); \\
             _Static_assert(sizeof #symbol == sizeof EXPANDED(symbol), #name " has a newer version");
         #define EXPANDED(symbol) #symbol
-        OPENCL_CONSTANTS(CONSTANT) OPENCL_FUNCTIONS(FUNCTION)
-        CONSTANT(all, CL_DEVICE_TYPE_ALL, OPENCL_ALL_DEVICES)
-        #if __has_include(<cuda.h>) && __has_include(<nvrtc.h>)
-        #include <cuda.h>
+        #if __has_include(<nvrtc.h>)
         #include <nvrtc.h>
-        CUDA_CONSTANTS(CONSTANT) CUDA_FUNCTIONS(FUNCTION) NVRTC_FUNCTIONS(FUNCTION)
+        NVRTC_FUNCTIONS(FUNCTION)
+        #endif
+        CUDA_CONSTANTS(CONSTANT) CUDA_FUNCTIONS(FUNCTION)
         CUDA_GRAPH_FUNCTIONS(FUNCTION) CUDA_STAGING_CONSTANTS(CONSTANT) CUDA_STAGING_FUNCTIONS(FUNCTION)
         #define PLACE(ours, theirs) \\
             _Static_assert(offsetof(CudaKernelNode, ours) == offsetof(CUDA_KERNEL_NODE, theirs), #ours);
         PLACE(groups, gridDimX) PLACE(threads, blockDimX) PLACE(shared_bytes, sharedMemBytes)
         PLACE(parameters, kernelParams) PLACE(context, ctx)
-        #endif
     """
-    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
-    execute("gcc", "-fsyntax-only", "-I", ROOT, "-I", toolkit, box.write("check.c", source))
+    execute("nvcc", "-c", "-I", ROOT, box.write("check.c", source), cwd=box.path)
 
 
 # ---- CUDA's host side, on a mock driver

@@ -1,27 +1,20 @@
 // Builds the one JSON object that --json prints.
 #include "driver/cli/json.h"
 
+#include "core/encoding.h"
+
 #include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-// The length of the well-formed UTF-8 sequence at `s`, or 0.
-static int utf8_length(const unsigned char *s) {
-    int length = s[0] < 0x80 ? 1 : s[0] < 0xC2 ? 0 : s[0] < 0xE0 ? 2 : s[0] < 0xF0 ? 3 : s[0] < 0xF5 ? 4 : 0;
-    for (int i = 1; i < length; i++)
-        if ((s[i] & 0xC0) != 0x80) return 0;
-    bool overlong = (s[0] == 0xE0 && s[1] < 0xA0) || (s[0] == 0xF0 && s[1] < 0x90);
-    bool no_character = (s[0] == 0xED && s[1] >= 0xA0) || (s[0] == 0xF4 && s[1] >= 0x90);
-    return overlong || no_character ? 0 : length;
-}
-
 // A path may hold any bytes, and JSON only UTF-8.
 static void add_quoted(Text *text, const char *string) {
     text_add(text, "\"");
     for (const unsigned char *s = (const unsigned char *)string; *s;) {
-        int length = utf8_length(s);
+        unsigned character;
+        int length = utf8_decode((const char *)s, &character);
         if (length == 0)
             text_add(text, "\\ufffd");
         else if (*s == '"' || *s == '\\')

@@ -120,7 +120,7 @@ typedef struct {
 bool driver_find_symbols(void *library, const char *title, const DriverSymbol *symbols, void *table,
                          Error *error);
 
-// For the lists in cuda_api.h and opencl_api.h. DRIVER_SYMBOL needs the struct's name in DRIVER_TABLE.
+// For the lists in cuda_api.h. DRIVER_SYMBOL needs the struct's name in DRIVER_TABLE.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define DRIVER_CONSTANT(name, theirs, value) name = value,
 #define DRIVER_MEMBER(name, symbol, Result, parameters) Result(*name) parameters;

@@ -8,21 +8,20 @@
 
 enum { MOST_PLATFORMS = 32, MOST_DEVICES = 128, NVIDIA_VENDOR = 0x10de, PATTERN_BYTES = 16 };
 
-#define DRIVER_TABLE OpenCl
-static const DriverSymbol symbols[] = {OPENCL_FUNCTIONS(DRIVER_SYMBOL){0}};
+#define OPENCL_SYMBOL(name) {#name, offsetof(OpenCl, name)},
+static const DriverSymbol symbols[] = {OPENCL_FUNCTIONS(OPENCL_SYMBOL){0}};
 
 typedef struct {
     int count;
-    ClDevice devices[MOST_DEVICES];
-    ClPlatform platforms[MOST_DEVICES];
+    cl_device_id devices[MOST_DEVICES];
+    cl_platform_id platforms[MOST_DEVICES];
 } DeviceList;
 
-bool opencl_check(ClResult result, const char *action, Error *error) {
+bool opencl_check(cl_int result, const char *action, Error *error) {
     if (result == 0) return true;
-    if (result == RESULT_ALLOCATION_FAILURE || result == RESULT_OUT_OF_HOST_MEMORY)
+    if (result == CL_MEM_OBJECT_ALLOCATION_FAILURE || result == CL_OUT_OF_HOST_MEMORY)
         return error_set(error, STATUS_SYSTEM, "the OpenCL device is out of memory");
-    const char *reason =
-        result == RESULT_OUT_OF_RESOURCES ? ": the device was lost or ran out of resources" : "";
+    const char *reason = result == CL_OUT_OF_RESOURCES ? ": the device was lost or ran out of resources" : "";
     return error_set(error, STATUS_SYSTEM, "OpenCL failed to %s%s (error %d)", action, reason, result);
 }
 
@@ -40,13 +39,14 @@ static bool load_driver(OpenCl *cl, Error *error) {
 static bool find_devices(OpenCl *cl, DeviceList *list, Error *error) {
     list->count = 0;
     if (!load_driver(cl, error)) return false;
-    ClPlatform platforms[MOST_PLATFORMS];
+    cl_platform_id platforms[MOST_PLATFORMS];
     uint32_t platform_count = 0;
-    if (cl->platforms(MOST_PLATFORMS, platforms, &platform_count) != 0 || platform_count == 0)
+    if (cl->clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != 0 || platform_count == 0)
         return error_set(error, STATUS_SYSTEM, "no OpenCL platform is installed");
     for (uint32_t i = 0; i < MIN(platform_count, MOST_PLATFORMS); i++) {
         uint32_t room = MOST_DEVICES - list->count, count = 0;
-        if (cl->devices(platforms[i], OPENCL_ALL_DEVICES, room, list->devices + list->count, &count) != 0)
+        if (cl->clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, room, list->devices + list->count, &count) !=
+            0)
             continue;
         for (count = MIN(count, room); count > 0; count--) list->platforms[list->count++] = platforms[i];
     }
@@ -54,44 +54,44 @@ static bool find_devices(OpenCl *cl, DeviceList *list, Error *error) {
 }
 
 // 0 if the device does not say.
-static int64_t number_of(const OpenCl *cl, ClDevice device, uint32_t fact) {
+static int64_t number_of(const OpenCl *cl, cl_device_id device, uint32_t fact) {
     union {
         uint32_t narrow;
         uint64_t wide;
     } value = {.wide = 0};
     size_t bytes = 0;
-    if (cl->device_info(device, fact, sizeof value, &value, &bytes) != 0) return 0;
+    if (cl->clGetDeviceInfo(device, fact, sizeof value, &value, &bytes) != 0) return 0;
     return bytes == sizeof value.narrow ? value.narrow : (int64_t)value.wide;
 }
 
 static const char *inexactness(int64_t f32) {
-    bool subnormals = f32 & FLOAT_SUBNORMALS;
-    if (f32 & FLOAT_CORRECT_DIVISION) return subnormals ? NULL : "it flushes f32 subnormals";
+    bool subnormals = f32 & CL_FP_DENORM;
+    if (f32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) return subnormals ? NULL : "it flushes f32 subnormals";
     return subnormals
                ? "its f32 division and square root are not correctly rounded"
                : "it flushes f32 subnormals, and its f32 division and square root are not correctly rounded";
 }
 
 static DeviceInfo describe(const OpenCl *cl, const DeviceList *list, int number) {
-    ClDevice device = list->devices[number];
-    bool is_gpu = number_of(cl, device, DEVICE_TYPE) & DEVICE_IS_GPU;
+    cl_device_id device = list->devices[number];
+    bool is_gpu = number_of(cl, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU;
     DeviceInfo info = {
         .backend = BACKEND_OPENCL,
         .number = number,
         .dialect = DIALECT_OPENCL,
-        .limits.compute_units = (int)number_of(cl, device, DEVICE_COMPUTE_UNITS),
-        .limits.group_threads = (int)number_of(cl, device, DEVICE_GROUP_THREADS),
-        .limits.shared_bytes = (int)number_of(cl, device, DEVICE_LOCAL_BYTES),
+        .limits.compute_units = (int)number_of(cl, device, CL_DEVICE_MAX_COMPUTE_UNITS),
+        .limits.group_threads = (int)number_of(cl, device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+        .limits.shared_bytes = (int)number_of(cl, device, CL_DEVICE_LOCAL_MEM_SIZE),
         .limits.is_gpu = is_gpu,
-        .limits.has_lane_shift = is_gpu && number_of(cl, device, DEVICE_VENDOR) == NVIDIA_VENDOR,
-        .memory_bytes = number_of(cl, device, DEVICE_MEMORY),
-        .has_f64 = number_of(cl, device, DEVICE_F64) != 0,
-        .inexact = inexactness(number_of(cl, device, DEVICE_F32)),
+        .limits.has_lane_shift = is_gpu && number_of(cl, device, CL_DEVICE_VENDOR_ID) == NVIDIA_VENDOR,
+        .memory_bytes = number_of(cl, device, CL_DEVICE_GLOBAL_MEM_SIZE),
+        .has_f64 = number_of(cl, device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+        .inexact = inexactness(number_of(cl, device, CL_DEVICE_SINGLE_FP_CONFIG)),
     };
     char platform[120] = "", version[120] = "";
-    cl->device_info(device, DEVICE_NAME, sizeof info.name - 1, info.name, NULL);
-    cl->platform_info(list->platforms[number], PLATFORM_NAME, sizeof platform - 1, platform, NULL);
-    cl->device_info(device, DEVICE_DRIVER_VERSION, sizeof version - 1, version, NULL);
+    cl->clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof info.name - 1, info.name, NULL);
+    cl->clGetPlatformInfo(list->platforms[number], CL_PLATFORM_NAME, sizeof platform - 1, platform, NULL);
+    cl->clGetDeviceInfo(device, CL_DRIVER_VERSION, sizeof version - 1, version, NULL);
     snprintf(info.driver, sizeof info.driver, "%s %s", platform, version);
     return info;
 }
@@ -109,7 +109,7 @@ static bool opencl_list(DeviceVisitor *visit, void *context, Error *error) {
 
 static int first_gpu(const OpenCl *cl, const DeviceList *list) {
     for (int number = 0; number < list->count; number++)
-        if (number_of(cl, list->devices[number], DEVICE_TYPE) & DEVICE_IS_GPU) return number;
+        if (number_of(cl, list->devices[number], CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) return number;
     return 0;
 }
 
@@ -123,32 +123,33 @@ static bool opencl_open(Device *device, const DeviceRequest *request, Error *err
         return device_number_refused(BACKEND_OPENCL, number, list.count, error);
     cl->device = list.devices[number];
     device->info = describe(cl, &list, number);
-    device->largest_buffer = number_of(cl, cl->device, DEVICE_LARGEST_BUFFER);
-    device->last_cache_bytes = number_of(cl, cl->device, DEVICE_CACHE_BYTES);
-    cl->divides_correctly = number_of(cl, cl->device, DEVICE_F32) & FLOAT_CORRECT_DIVISION;
-    cl->parameter_bytes = number_of(cl, cl->device, DEVICE_PARAMETER_BYTES);
+    device->largest_buffer = number_of(cl, cl->device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    device->last_cache_bytes = number_of(cl, cl->device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
+    cl->divides_correctly =
+        number_of(cl, cl->device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    cl->parameter_bytes = number_of(cl, cl->device, CL_DEVICE_MAX_PARAMETER_SIZE);
     // PoCL compiles a kernel once it knows the group's size. Asking it for a binary would compile a second
     // form.
     device->compiles_at_first_launch = cl->keeps_own_cache =
         strstr(device->info.driver, "Portable Computing Language");
     device->builds_one_at_a_time = strstr(device->info.driver, "Oclgrind"); // it is not thread-safe
 
-    ClResult result = 0;
-    cl->context = cl->context_create(NULL, 1, &cl->device, NULL, NULL, &result);
-    if (result == 0) cl->queue = cl->queue_create(cl->context, cl->device, 0, &result);
+    cl_int result = 0;
+    cl->context = cl->clCreateContext(NULL, 1, &cl->device, NULL, NULL, &result);
+    if (result == 0) cl->queue = cl->clCreateCommandQueue(cl->context, cl->device, 0, &result);
     return opencl_check(result, "open the device", error);
 }
 
 static void opencl_close(Device *device) {
     OpenCl *cl = device->state;
-    if (cl && cl->queue) cl->queue_release(cl->queue);
-    if (cl && cl->context) cl->context_release(cl->context);
+    if (cl && cl->queue) cl->clReleaseCommandQueue(cl->queue);
+    if (cl && cl->context) cl->clReleaseContext(cl->context);
     free(cl);
 }
 
 static bool opencl_finish(Device *device, Error *error) {
     const OpenCl *cl = device->state;
-    return opencl_check(cl->finish(cl->queue), "finish its work", error);
+    return opencl_check(cl->clFinish(cl->queue), "finish its work", error);
 }
 
 // ---- Memory
@@ -158,42 +159,43 @@ static bool opencl_allocate(Device *device, Buffer *buffer, Error *error) {
     static const char zeros[PATTERN_BYTES];
     const OpenCl *cl = device->state;
     size_t bytes = round_up(buffer->bytes, PATTERN_BYTES);
-    ClResult result = 0;
-    buffer->handle = cl->allocate(cl->context, BUFFER_READ_WRITE, bytes, NULL, &result);
+    cl_int result = 0;
+    buffer->handle = cl->clCreateBuffer(cl->context, CL_MEM_READ_WRITE, bytes, NULL, &result);
     if (result == 0)
-        result = cl->fill(cl->queue, buffer->handle, zeros, sizeof zeros, 0, bytes, 0, NULL, NULL);
-    if (result == 0) result = cl->finish(cl->queue);
-    if (result != 0 && buffer->handle) cl->release(buffer->handle);
+        result =
+            cl->clEnqueueFillBuffer(cl->queue, buffer->handle, zeros, sizeof zeros, 0, bytes, 0, NULL, NULL);
+    if (result == 0) result = cl->clFinish(cl->queue);
+    if (result != 0 && buffer->handle) cl->clReleaseMemObject(buffer->handle);
     return opencl_check(result, "allocate memory", error);
 }
 
 static void opencl_release(Device *device, Buffer *buffer) {
     const OpenCl *cl = device->state;
-    cl->finish(cl->queue);
-    cl->release(buffer->handle);
+    cl->clFinish(cl->queue);
+    cl->clReleaseMemObject(buffer->handle);
 }
 
 static bool opencl_read(Device *device, const Buffer *from, int64_t offset, int64_t bytes, void *to,
                         Error *error) {
     const OpenCl *cl = device->state;
-    return opencl_check(
-        cl->read(cl->queue, from->handle, true, from->start + offset, bytes, to, 0, NULL, NULL),
-        "read from the device", error);
+    return opencl_check(cl->clEnqueueReadBuffer(cl->queue, from->handle, true, from->start + offset, bytes,
+                                                to, 0, NULL, NULL),
+                        "read from the device", error);
 }
 
 static bool opencl_write(Device *device, const Buffer *to, int64_t offset, int64_t bytes, const void *from,
                          Error *error) {
     const OpenCl *cl = device->state;
     return opencl_check(
-        cl->write(cl->queue, to->handle, true, to->start + offset, bytes, from, 0, NULL, NULL),
+        cl->clEnqueueWriteBuffer(cl->queue, to->handle, true, to->start + offset, bytes, from, 0, NULL, NULL),
         "write to the device", error);
 }
 
 static bool opencl_copy(Device *device, const Buffer *to, const Buffer *from, Error *error) {
     const OpenCl *cl = device->state;
-    return opencl_check(
-        cl->copy(cl->queue, from->handle, to->handle, from->start, to->start, from->bytes, 0, NULL, NULL),
-        "copy", error);
+    return opencl_check(cl->clEnqueueCopyBuffer(cl->queue, from->handle, to->handle, from->start, to->start,
+                                                from->bytes, 0, NULL, NULL),
+                        "copy", error);
 }
 
 const DeviceOps opencl_ops = {

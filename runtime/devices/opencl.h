@@ -2,21 +2,38 @@
 #pragma once
 
 #include "runtime/devices/interface.h"
-#include "runtime/devices/opencl_api.h"
 
-enum { OPENCL_CONSTANTS(DRIVER_CONSTANT) };
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+// The loader is opened at run time, so that the same binary runs on machines without one.
+// clang-format off
+#define OPENCL_FUNCTIONS(X) \
+    X(clGetPlatformIDs) X(clGetPlatformInfo) X(clGetDeviceIDs) \
+    X(clGetDeviceInfo) X(clCreateContext) X(clReleaseContext) \
+    X(clCreateCommandQueue) X(clReleaseCommandQueue) X(clFinish) \
+    X(clFlush) X(clWaitForEvents) X(clReleaseEvent) \
+    X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject) X(clCreateBuffer) \
+    X(clReleaseMemObject) X(clEnqueueFillBuffer) X(clEnqueueReadBuffer) \
+    X(clEnqueueWriteBuffer) X(clEnqueueCopyBuffer) X(clCreateProgramWithSource) \
+    X(clCreateProgramWithBinary) X(clBuildProgram) X(clGetProgramInfo) \
+    X(clGetProgramBuildInfo) X(clReleaseProgram) X(clCreateKernel) \
+    X(clReleaseKernel) X(clGetKernelWorkGroupInfo) X(clSetKernelArg) \
+    X(clEnqueueNDRangeKernel)
+// clang-format on
+#define OPENCL_MEMBER(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
 
 typedef struct {
-    OPENCL_FUNCTIONS(DRIVER_MEMBER)
-    ClDevice device;
-    ClContext context;
-    ClQueue queue;
+    OPENCL_FUNCTIONS(OPENCL_MEMBER)
+    cl_device_id device;
+    cl_context context;
+    cl_command_queue queue;
     bool divides_correctly;
     bool keeps_own_cache;
     size_t parameter_bytes;
 } OpenCl;
 
-bool opencl_check(ClResult result, const char *action, Error *error);
+bool opencl_check(cl_int result, const char *action, Error *error);
 
 // opencl_kernels.c
 bool opencl_build(Device *device, const char *source, bool wide_offsets, void **module, Error *error);

@@ -6,49 +6,50 @@
 #include <string.h>
 
 typedef struct {
-    ClKernel kernel;
+    cl_kernel kernel;
     bool has_arguments;
     Word arguments[]; // as they were last set
 } BoundKernel;
 
 // ---- Building
 
-static ClProgram build_from_cache(const OpenCl *cl, const CacheEntry *entry, const char *options) {
+static cl_program build_from_cache(const OpenCl *cl, const CacheEntry *entry, const char *options) {
     size_t bytes = 0;
     char *binary = cache_read(entry, &bytes);
     if (!binary) return NULL;
     const unsigned char *binaries[] = {(unsigned char *)binary};
-    ClResult result = 0;
-    ClProgram program = cl->program_from_binary(cl->context, 1, &cl->device, &bytes, binaries, NULL, &result);
+    cl_int result = 0;
+    cl_program program =
+        cl->clCreateProgramWithBinary(cl->context, 1, &cl->device, &bytes, binaries, NULL, &result);
     free(binary);
-    if (result == 0 && cl->program_build(program, 1, &cl->device, options, NULL, NULL) == 0) return program;
-    if (program) cl->program_release(program);
+    if (result == 0 && cl->clBuildProgram(program, 1, &cl->device, options, NULL, NULL) == 0) return program;
+    if (program) cl->clReleaseProgram(program);
     return NULL;
 }
 
-static ClProgram build_from_source(const OpenCl *cl, const char *source, const char *options, Error *error) {
-    ClResult result = 0;
-    ClProgram program = cl->program_from_source(cl->context, 1, &source, NULL, &result);
+static cl_program build_from_source(const OpenCl *cl, const char *source, const char *options, Error *error) {
+    cl_int result = 0;
+    cl_program program = cl->clCreateProgramWithSource(cl->context, 1, &source, NULL, &result);
     if (!opencl_check(result, "take a kernel's text", error)) return NULL;
-    if (cl->program_build(program, 1, &cl->device, options, NULL, NULL) == 0) return program;
+    if (cl->clBuildProgram(program, 1, &cl->device, options, NULL, NULL) == 0) return program;
     size_t bytes = 0;
-    cl->build_info(program, cl->device, PROGRAM_BUILD_LOG, 0, NULL, &bytes);
+    cl->clGetProgramBuildInfo(program, cl->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
     char *log = calloc(bytes + 1, 1);
-    if (log) cl->build_info(program, cl->device, PROGRAM_BUILD_LOG, bytes, log, NULL);
+    if (log) cl->clGetProgramBuildInfo(program, cl->device, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
     report_compiler_failure(GENERATED_CODE_REFUSED, log, log ? strlen(log) : 0, source, error);
     free(log);
-    cl->program_release(program);
+    cl->clReleaseProgram(program);
     return NULL;
 }
 
 // A driver need not give a binary.
-static bool store_binary(const OpenCl *cl, ClProgram program, const CacheEntry *entry, Error *error) {
+static bool store_binary(const OpenCl *cl, cl_program program, const CacheEntry *entry, Error *error) {
     size_t bytes = 0;
-    if (cl->program_info(program, PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, NULL) != 0 || bytes == 0)
+    if (cl->clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, NULL) != 0 || bytes == 0)
         return true;
     unsigned char *binary = malloc(bytes);
     if (!binary) return error_out_of_memory(error);
-    bool stored = cl->program_info(program, PROGRAM_BINARIES, sizeof binary, &binary, NULL) != 0 ||
+    bool stored = cl->clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) != 0 ||
                   cache_write(entry, binary, bytes, error);
     free(binary);
     return stored;
@@ -57,7 +58,7 @@ static bool store_binary(const OpenCl *cl, ClProgram program, const CacheEntry *
 static Sha256 hash_target(const Device *device, const char *options) {
     const OpenCl *cl = device->state;
     char version[256] = "";
-    cl->device_info(cl->device, DEVICE_VERSION, sizeof version - 1, version, NULL);
+    cl->clGetDeviceInfo(cl->device, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
     const char *const facts[] = {device->info.name, device->info.driver, version, options};
     Sha256 hash = sha256_start();
     for (int i = 0; i < COUNT_OF(facts); i++) sha256_add_string(&hash, facts[i]);
@@ -75,18 +76,18 @@ bool opencl_build(Device *device, const char *source, bool wide_offsets, void **
     CacheEntry entry = cache_entry(&device->cache, hash_target(device, options), source, "clbin");
     *module = cl->keeps_own_cache ? NULL : build_from_cache(cl, &entry, options);
     if (*module) return true;
-    ClProgram program = build_from_source(cl, source, options, error);
+    cl_program program = build_from_source(cl, source, options, error);
     if (!program) return false;
     if (cl->keeps_own_cache || store_binary(cl, program, &entry, error))
         *module = program;
     else
-        cl->program_release(program);
+        cl->clReleaseProgram(program);
     return *module;
 }
 
 void opencl_unload(Device *device, void *module) {
     const OpenCl *cl = device->state;
-    cl->program_release(module);
+    cl->clReleaseProgram(module);
 }
 
 // ---- Launching
@@ -96,7 +97,7 @@ static bool is_pointer(KernelParameter parameter) {
 }
 
 static size_t bytes_of(const Launch *launch, KernelParameter parameter) {
-    if (is_pointer(parameter)) return sizeof(ClBuffer);
+    if (is_pointer(parameter)) return sizeof(cl_mem);
     if (parameter.kind == PARAMETER_STRIDE || parameter.kind == PARAMETER_ARRAY_START) return sizeof(int64_t);
     if (parameter.kind != PARAMETER_ARGUMENT) return sizeof(int32_t);
     const Kernel *kernel =
@@ -117,21 +118,21 @@ bool opencl_bind(Device *device, void *module, Launch *launch, Error *error) {
         return error_set(error, STATUS_SYSTEM,
                          "the kernel %s has %zu bytes of arguments, and %s allows at most %zu",
                          launch->code->entry, bytes, device->info.name, cl->parameter_bytes);
-    ClResult result = 0;
-    ClKernel kernel = cl->kernel_create(module, launch->code->entry, &result);
+    cl_int result = 0;
+    cl_kernel kernel = cl->clCreateKernel(module, launch->code->entry, &result);
     if (!opencl_check(result, "find a kernel", error)) return false;
     BoundKernel *bound = launch->function =
         calloc(1, sizeof *bound + launch->code->parameters.count * sizeof(Word));
     if (bound)
         bound->kernel = kernel;
     else
-        cl->kernel_release(kernel);
+        cl->clReleaseKernel(kernel);
     return bound || error_out_of_memory(error);
 }
 
 void opencl_unbind(Device *device, Launch *launch) {
     const OpenCl *cl = device->state;
-    cl->kernel_release(((BoundKernel *)launch->function)->kernel);
+    cl->clReleaseKernel(((BoundKernel *)launch->function)->kernel);
     free(launch->function);
 }
 
@@ -142,7 +143,7 @@ static bool set_arguments(const OpenCl *cl, const Launch *launch, Error *error) 
         KernelParameter parameter = launch->code->parameters.items[i];
         const Word *word = &launch->parameters[i];
         if (bound->has_arguments && !is_pointer(parameter) && bound->arguments[i].i64 == word->i64) continue;
-        if (!opencl_check(cl->set_argument(bound->kernel, i, bytes_of(launch, parameter), word),
+        if (!opencl_check(cl->clSetKernelArg(bound->kernel, i, bytes_of(launch, parameter), word),
                           "set a kernel's argument", error))
             return false;
         bound->arguments[i] = *word;
@@ -156,8 +157,8 @@ static bool refuse_group(const Device *device, const Launch *launch, Error *erro
     const OpenCl *cl = device->state;
     const int *group = launch->code->group;
     size_t most = 0;
-    cl->kernel_info(((BoundKernel *)launch->function)->kernel, cl->device, KERNEL_GROUP_THREADS, sizeof most,
-                    &most, NULL);
+    cl->clGetKernelWorkGroupInfo(((BoundKernel *)launch->function)->kernel, cl->device,
+                                 CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
     return error_set(error, STATUS_SYSTEM,
                      "%s cannot run the kernel %s in groups of %d x %d x %d (its limit is %zu in all); try a "
                      "smaller --tile",
@@ -172,9 +173,9 @@ static bool launch_part(Device *device, const Launch *launch, const int64_t grou
         local[axis] = launch->code->group[axis];
         global[axis] = groups[axis] * local[axis];
     }
-    ClResult result = cl->launch(cl->queue, ((BoundKernel *)launch->function)->kernel, MAX_AXES, NULL, global,
-                                 local, 0, NULL, NULL);
-    if (result == RESULT_BAD_GROUP_SIZE || result == RESULT_BAD_GROUP_SIDE)
+    cl_int result = cl->clEnqueueNDRangeKernel(cl->queue, ((BoundKernel *)launch->function)->kernel, MAX_AXES,
+                                               NULL, global, local, 0, NULL, NULL);
+    if (result == CL_INVALID_WORK_GROUP_SIZE || result == CL_INVALID_WORK_ITEM_SIZE)
         return refuse_group(device, launch, error);
     return opencl_check(result, "run a kernel", error);
 }

@@ -1,4 +1,4 @@
-// The lines of a text file, decoded one at a time, so that the whole text is never in memory.
+// The lines of a text file, decoded a piece at a time, so that the whole text is never in memory.
 #pragma once
 
 #include "core/encoding.h"
@@ -12,6 +12,8 @@ typedef struct {
     bool is_out_of_memory; // which has ended the lines early
     Decoder decoder;
     size_t capacity, mark;
+    char piece[1 << 14]; // decoded text, of which the bytes from `taken` to `filled` are still to come
+    size_t taken, filled;
 } TextLines;
 
 // Goes to before the first line, or with an offset other than 0 to before one that starts after that.

@@ -57,24 +57,25 @@ static const StagingOps cuda_staging = {sizeof(CudaStaging), cuda_open, cuda_clo
 
 typedef struct {
     Staging base;
-    ClBuffer pinned;
-    ClEvent last_move;
+    cl_mem pinned;
+    cl_event last_move;
 } OpenClStaging;
 
 static bool opencl_open(Staging *staging, Error *error) {
     OpenClStaging *own = (OpenClStaging *)staging;
     const OpenCl *cl = staging->device->state;
-    ClResult result = 0;
-    own->pinned = cl->allocate(cl->context, BUFFER_READ_WRITE | BUFFER_PINNED, staging->bytes, NULL, &result);
+    cl_int result = 0;
+    own->pinned = cl->clCreateBuffer(cl->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, staging->bytes,
+                                     NULL, &result);
     if (result == 0)
-        staging->memory = cl->map(cl->queue, own->pinned, true, MAP_FOR_READING | MAP_FOR_WRITING, 0,
-                                  staging->bytes, 0, NULL, NULL, &result);
+        staging->memory = cl->clEnqueueMapBuffer(cl->queue, own->pinned, true, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                                 staging->bytes, 0, NULL, NULL, &result);
     return opencl_check(result, "pin memory for halos", error);
 }
 
 static void forget_move(OpenClStaging *own) {
     const OpenCl *cl = own->base.device->state;
-    if (own->last_move) cl->event_release(own->last_move);
+    if (own->last_move) cl->clReleaseEvent(own->last_move);
     own->last_move = NULL;
 }
 
@@ -82,27 +83,28 @@ static void opencl_close(Staging *staging) {
     OpenClStaging *own = (OpenClStaging *)staging;
     const OpenCl *cl = staging->device->state;
     forget_move(own);
-    if (staging->memory) cl->unmap(cl->queue, own->pinned, staging->memory, 0, NULL, NULL);
-    cl->finish(cl->queue);
-    if (own->pinned) cl->release(own->pinned);
+    if (staging->memory) cl->clEnqueueUnmapMemObject(cl->queue, own->pinned, staging->memory, 0, NULL, NULL);
+    cl->clFinish(cl->queue);
+    if (own->pinned) cl->clReleaseMemObject(own->pinned);
 }
 
 static bool opencl_move(Staging *staging, const Buffer *view, void *host, bool to_host, Error *error) {
     OpenClStaging *own = (OpenClStaging *)staging;
     const OpenCl *cl = staging->device->state;
     forget_move(own);
-    ClEvent *event = &own->last_move;
-    return opencl_check(
-        to_host ? cl->read(cl->queue, view->handle, false, view->start, view->bytes, host, 0, NULL, event)
-                : cl->write(cl->queue, view->handle, false, view->start, view->bytes, host, 0, NULL, event),
-        "copy a halo", error);
+    cl_event *event = &own->last_move;
+    return opencl_check(to_host ? cl->clEnqueueReadBuffer(cl->queue, view->handle, false, view->start,
+                                                          view->bytes, host, 0, NULL, event)
+                                : cl->clEnqueueWriteBuffer(cl->queue, view->handle, false, view->start,
+                                                           view->bytes, host, 0, NULL, event),
+                        "copy a halo", error);
 }
 
 static bool opencl_wait(Staging *staging, Error *error) {
     OpenClStaging *own = (OpenClStaging *)staging;
     const OpenCl *cl = staging->device->state;
-    ClResult result = cl->flush(cl->queue);
-    if (result == 0 && own->last_move) result = cl->event_wait(1, &own->last_move);
+    cl_int result = cl->clFlush(cl->queue);
+    if (result == 0 && own->last_move) result = cl->clWaitForEvents(1, &own->last_move);
     forget_move(own);
     return opencl_check(result, "copy a halo", error);
 }

@@ -21,10 +21,11 @@ static Error error;
 static const Geometry PLANE = {.axes = 3, .cells = {NX, NY, 1}, .spacing = {0.1, 0.1}};
 
 static bool decodes_to(const char *bytes, size_t length, const char *expected, ptrdiff_t fault) {
-    DecodedText text = encoding_decode(bytes, length);
-    bool same = text.bytes && strcmp(text.bytes, expected) == 0 && text.first_fault == fault;
-    free(text.bytes);
-    return same;
+    char text[64] = "";
+    Decoder decoder = encoding_start(bytes, length);
+    Decoded decoded;
+    return encoding_decode(&decoder, text, 3 * length + DECODING_SLACK, &decoded) &&
+           decoder.at == decoder.end && strcmp(text, expected) == 0 && decoded.first_fault == fault;
 }
 
 #define DECODES(bytes, expected, fault) decodes_to(bytes, sizeof(bytes) - 1, expected, fault)
@@ -33,11 +34,17 @@ static void test_encodings(void) {
     CHECK(DECODES("\xef\xbb\xbfx\r\ny\rz\n", "x\ny\nz\n", -1));
     CHECK(DECODES("\xff\xfex\0\xc9\x03\x3d\xd8\x00\xde", "xω\U0001f600", -1));
     CHECK(DECODES("\xfe\xff\0x\0\r\0\n", "x\n", -1));
-    CHECK(DECODES("x\0y\0", "xy", -1));
+    CHECK(DECODES("x\0y\0", "x\ufffdy\ufffd", 1));
     CHECK(DECODES("xy\xe9z", "xy\ufffdz", 2));
-    CHECK(DECODES("\xc0\x80", "\ufffd", 0));
+    CHECK(DECODES("\xc0\x80", "\ufffd\ufffd", 0));
+    CHECK(DECODES("\xff\xfe\x3d\xd8x\0", "\ufffdx", 0));
     CHECK(DECODES("\xff\xfex\0y", "x\ufffd", 1));
     CHECK(DECODES("", "", -1));
+    unsigned character;
+    CHECK(utf8_decode("ωx", &character) == 2 && character == 0x3c9);
+    CHECK(utf8_decode("\U0001f600", &character) == 4 && character == 0x1f600);
+    const char *malformed[] = {"\xc0\x80", "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xe2\x82", "\x80"};
+    for (int i = 0; i < COUNT_OF(malformed); i++) CHECK(utf8_decode(malformed[i], &character) == 0);
 }
 
 static bool write_item(const char *path, const ItemView *item) {
