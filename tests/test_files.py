@@ -130,7 +130,7 @@ SAVED_CSV = {
     "CRLF and BOM": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "UTF-16 big": CLEAN.encode("utf-16-be"),
+    "UTF-16 big": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "Latin-1 title": ("Température; °C\n" + CLEAN).encode("latin-1"),
     "header": "a,b,c\n" + CLEAN,
     "titles": '2D heat, second try\nRun 3,,\nsteps,500\n\n"a, m",b,c\n' + CLEAN,

@@ -38,14 +38,10 @@ static Animation *find_or_add(Animation **list, const char *path, Error *error) 
 
 // A frame, and the mark that ends the file.
 static bool encode(FILE *stream, const Animation *animation, Picture *picture, double fps, Error *error) {
-    if (animation->format == FORMAT_GIF) {
-        if (animation->frames == 0) gif_write_header(stream, &picture->canvas);
-        if (!gif_write_frame(stream, picture, fps, error)) return false;
-        fputc(GIF_TRAILER, stream);
-    } else {
-        if (!apng_write_frame(stream, picture, animation->frames, fps, error)) return false;
-        apng_write_end(stream);
-    }
+    if (animation->format == FORMAT_GIF)
+        return gif_add_frame(stream, picture, animation->frames == 0, fps, error);
+    if (!apng_write_frame(stream, picture, animation->frames, fps, error)) return false;
+    apng_write_end(stream);
     return true;
 }
 

@@ -53,6 +53,9 @@ static bool next_line(CsvRows *rows) {
 }
 
 static bool read_to_the_end(const CsvRows *rows, Error *error) {
+    if (rows->lines.decoder.has_zero)
+        return bad_file(error, rows->path,
+                        "it holds NUL bytes; save it as UTF-8, or as UTF-16 with a byte-order mark");
     return !rows->lines.is_out_of_memory || error_out_of_memory(error);
 }
 

@@ -1,13 +1,12 @@
-// The parts of an animated GIF. Faults of the stream are left in it.
+// The frames of an animated GIF, through giflib.
 #pragma once
 
 #include "runtime/pictures/picture.h"
 
 #include <stdio.h>
 
-enum { GIF_LONGEST_SIDE = 65535, GIF_TRAILER = 0x3b };
+enum { GIF_LONGEST_SIDE = 65535 };
 
-// For a film that loops.
-void gif_write_header(FILE *stream, const Canvas *canvas);
-// Each frame has its own palette.
-bool gif_write_frame(FILE *stream, Picture *picture, double fps, Error *error);
+// Writes a frame with its own palette, and the one byte that ends a file. The first frame also starts a film
+// that loops; a later one goes in place of that byte. Faults of the stream are left in it.
+bool gif_add_frame(FILE *stream, Picture *picture, bool is_first, double fps, Error *error);
