@@ -304,6 +304,30 @@ def test_a_changed_table_setting_or_used_file_is_refused(box):
     assert "a file that it uses" in box.run(spec, *resume, "--set", "n=2", status=2).stderr
 
 
+def test_a_changed_input_is_refused(box):
+    spec = 'grid 3; field u, v = load("v.csv"); run { repeat 2 { u += v } }'
+    for name, values in (("a", [1, 2, 3]), ("copy", [1, 2, 3]), ("b", [1, 2, 4])):
+        box.write(f"{name}.npy", np.array(values, float))
+    box.write("v.csv", "1,1,1\n")
+    box.run(spec, "--checkpoint", "saved", "--in", "u=a.npy", *REF)
+    resume = ("--resume", "saved", "--out", "u=u.npy", *REF)
+    assert "`--in u` than b.npy" in box.run(spec, *resume, "--in", "u=b.npy", status=2).stderr
+    assert "made with `--in u=" in box.run(spec, *resume, status=2).stderr
+    both = ("--in", "u=a.npy", "--in", "v=a.npy")
+    assert "made without `--in v=" in box.run(spec, *resume, *both, status=2).stderr
+    box.write("v.csv", "1,1,2\n")
+    assert "v.csv, which the spec loads" in box.run(spec, *resume, "--in", "u=a.npy", status=2).stderr
+    assert not (box / "u.npy").exists()
+    box.write("v.csv", "1,1,1\n")
+    box.run(spec, *resume, "--in", "u=copy.npy")
+    assert np.load(box / "u.npy").tolist() == [3, 4, 5]
+
+
+def test_a_checkpoint_without_digests_takes_any_input(box, saved):
+    box.write("u.npy", np.zeros((5, 7)))
+    box.run(SPEC, "--resume", "saved", "--in", "u=u.npy", *REF)
+
+
 @pytest.mark.parametrize("path", ["../history.csv", "{box}/history.csv", "history.sh"])
 def test_a_checkpoint_writes_nowhere_that_the_spec_would_not(box, saved, path):
     manifest = saved / "checkpoint.txt"

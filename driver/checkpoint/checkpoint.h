@@ -32,8 +32,8 @@ bool checkpoint_save(CheckpointStore *store, Simulation *simulation, int jump, E
 // Removes the temporary files that killed runs left beside this one's outputs.
 void checkpoint_sweep_outputs(Arena *arena, const Simulation *simulation);
 
-// Reads a manifest and checks that it is of this spec, which needs no device.
-bool checkpoint_read(Arena *arena, const Terms *terms, const char *folder, Manifest *manifest, Error *error);
+// Checks that the plan has the loop that the manifest names, which needs no device.
+bool checkpoint_check_place(Arena *arena, const Terms *terms, Manifest *manifest, Error *error);
 // After ROUTINE_START, begins ROUTINE_RUN where the checkpoint was. No output is touched unless all is sound.
 bool checkpoint_restore(Arena *arena, const Terms *terms, Manifest *manifest, Simulation *simulation,
                         Error *error);

@@ -28,18 +28,12 @@ static bool find_jump(Arena *arena, const Terms *terms, Manifest *manifest, int 
     *jump = CHECKPOINT_AT_END;
     if (strcmp(name, "end") == 0) return true;
     *jump = terms_find_loop(arena, terms, name);
-    if (*jump >= 0) return true;
-    if (!strchr(name, '#')) return manifest_lacks(manifest, error, "at", NULL);
-    return manifest_refuse(manifest, error,
-                           "it was saved inside a proc of the library that this release has changed (%s); "
-                           "the release that saved it can finish that call",
-                           name);
+    return *jump >= 0 || manifest_lacks(manifest, error, "at", NULL);
 }
 
-bool checkpoint_read(Arena *arena, const Terms *terms, const char *folder, Manifest *manifest, Error *error) {
+bool checkpoint_check_place(Arena *arena, const Terms *terms, Manifest *manifest, Error *error) {
     int jump;
-    return storage_read_manifest(arena, folder, manifest, error) &&
-           terms_check(arena, terms, manifest, error) && find_jump(arena, terms, manifest, &jump, error);
+    return find_jump(arena, terms, manifest, &jump, error);
 }
 
 // ---- The state

@@ -115,6 +115,13 @@ static bool save_holding(Saving *saving, const Holding *holding) {
     return true;
 }
 
+static bool save_library(Saving *saving, const LibraryText *library) {
+    begin_line(saving, "library", library->name);
+    SummedFile file = create_file(saving, library->name, ".stencil");
+    summed_file_write(&file, library->source->text, (size_t)library->source->bytes);
+    return finish_file(saving, &file, true);
+}
+
 // ---- Outputs
 
 static bool save_growing(void *context, const GrowingFile *growing, Error *error) {
@@ -195,6 +202,8 @@ static bool save(void *context) {
     begin_line(saving, "at", loop ? holdings.items[holdings.count - 1].name : "end");
     VEC_EACH (holding, holdings)
         if (!save_holding(saving, holding)) return false;
+    VEC_EACH (library, store->terms->evaluation->libraries)
+        if (!save_library(saving, library)) return false;
     if (!outputs_visit_growing(simulation_outputs(saving->simulation), (GrowingVisitor){save_growing, saving},
                                saving->error) ||
         !sync_outputs(saving))

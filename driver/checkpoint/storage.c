@@ -93,7 +93,7 @@ static void remove_file(int folder, const char *name, const char *kept) {
 
 static void remove_data(int folder, const char *name, const char *kept) {
     if (strcmp(name, kept) == 0) return;
-    visit_entries(folder, name, "*.@(npy|copy)", remove_file, NULL);
+    visit_entries(folder, name, "*.@(npy|copy|stencil)", remove_file, NULL);
     unlinkat(folder, name, AT_REMOVEDIR);
 }
 

@@ -2,7 +2,6 @@
 
 #include "driver/compile.h"
 #include "runtime/files/format.h"
-#include "runtime/sha256.h"
 
 #include <string.h>
 #include <zlib.h>
@@ -84,7 +83,8 @@ static Chain chain_between(Arena *arena, const Landmark *before_first, const Lan
 }
 
 // A place is counted from the name of the proc that it is in, so a library may change outside that proc.
-static void add_locals(Arena *arena, const Terms *terms, const Landmark *loop, Holdings *holdings) {
+// Gives the place that `loop` lies in, or leads into if it is a call.
+static const char *add_locals(Arena *arena, const Terms *terms, const Landmark *loop, Holdings *holdings) {
     const char *path = "run";
     int start = 0;
     Chain chain = chain_between(arena, terms->evaluation->params, loop);
@@ -102,6 +102,7 @@ static void add_locals(Arena *arena, const Terms *terms, const Landmark *loop, H
             VEC_PUSH(arena, *holdings, (Holding){name, *at, false});
         }
     }
+    return path;
 }
 
 Holdings terms_holdings(Arena *arena, const Terms *terms, const Landmark *loop) {
@@ -131,14 +132,22 @@ int terms_find_loop(Arena *arena, const Terms *terms, const char *name) {
     return -1;
 }
 
+int terms_find_library_call(Arena *arena, const Terms *terms, const char *place) {
+    const char *mark = strchr(place, '#');
+    for (int i = 0; mark && i < terms->evaluation->library_calls.count; i++) {
+        const char *call =
+            add_locals(arena, terms, terms->evaluation->library_calls.items[i], &(Holdings){0});
+        if (strncmp(call, place, (size_t)(mark + 1 - place)) == 0) return i;
+    }
+    return -1;
+}
+
 // ---- Identity
 
 static void add_digest(Text *text, const void *bytes, size_t length) {
     Sha256 hash = sha256_start();
     sha256_add(&hash, bytes, length);
-    Digest digest = sha256_digest(hash);
-    text_add(text, " ");
-    for (int i = 0; i < SHA256_BYTES; i++) text_format(text, "%02x", digest.bytes[i]);
+    manifest_word(text, digest_text(text->arena, sha256_digest(hash)));
 }
 
 void terms_describe(const Terms *terms, Text *text) {
@@ -156,6 +165,7 @@ void terms_describe(const Terms *terms, Text *text) {
         manifest_word(text, setting->name);
         manifest_word(text, setting->value);
     }
+    inputs_describe(&terms->inputs, text);
     manifest_line(text, "precision");
     manifest_word(text, precision_label(program->real));
     manifest_line(text, "--no-simplify");
@@ -219,6 +229,7 @@ bool terms_check(Arena *arena, const Terms *terms, Manifest *manifest, Error *er
             return manifest_refuse(manifest, error, "its %s is %s, but this run's is %s", keys[i], saved,
                                    wanted);
     }
-    return strcmp(joined(arena, manifest, "tables"), joined(arena, &present, "tables")) == 0 ||
-           manifest_refuse(manifest, error, "a table that the spec loads has changed since");
+    if (strcmp(joined(arena, manifest, "tables"), joined(arena, &present, "tables")) != 0)
+        return manifest_refuse(manifest, error, "a table that the spec loads has changed since");
+    return inputs_check(&terms->inputs, manifest, error);
 }

@@ -1,14 +1,14 @@
 // A compiled spec in the terms that a checkpoint uses, which every later release must give the same meaning.
 #pragma once
 
-#include "driver/checkpoint/manifest.h"
+#include "driver/checkpoint/inputs.h"
 #include "dsl/bare_text.h"
 #include "gen/evaluate/evaluate.h"
 
 // A loop of the `run` block, or of a proc where that calls it.
 typedef struct {
     const Landmark *landmark; // NULL for an instruction that ends no such loop
-    bool is_in_library;       // a shipped proc leads to it, which a later release may change
+    bool is_in_library;       // a library's proc leads to it
     bool is_in_own_loop;      // some loop around it is not in a library
 } LoopEnd;
 
@@ -17,6 +17,7 @@ typedef struct {
     const Evaluation *evaluation;
     const Overrides *overrides;
     bool no_simplify, flush_subnormals; // they change the bits; the caller sets them
+    Inputs inputs;                      // and these
     VEC(BareText) texts;
     int run;       // the routine
     LoopEnd *ends; // for each instruction
@@ -37,8 +38,10 @@ Terms terms_of(Arena *arena, const Evaluation *evaluation, const Overrides *over
 Holdings terms_holdings(Arena *arena, const Terms *terms, const Landmark *loop);
 // The instruction that ends the loop of this name, or -1.
 int terms_find_loop(Arena *arena, const Terms *terms, const char *name);
+// The number of the outermost call of a library's proc on the way to this place, whatever its text, or -1.
+int terms_find_library_call(Arena *arena, const Terms *terms, const char *place);
 
-// Adds the lines that say which spec, settings, arithmetic and grid a checkpoint is of.
+// Adds the lines that say which spec, settings, inputs, arithmetic and grid a checkpoint is of.
 void terms_describe(const Terms *terms, Text *text);
 // Fails with the first difference.
 bool terms_check(Arena *arena, const Terms *terms, Manifest *manifest, Error *error);

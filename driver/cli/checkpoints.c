@@ -1,5 +1,6 @@
 #include "driver/cli/checkpoints.h"
 
+#include "driver/checkpoint/libraries.h"
 #include "driver/checkpoint/storage.h"
 
 #include <inttypes.h>
@@ -8,7 +9,7 @@
 #include <sys/stat.h>
 
 static const double usual_interval_seconds = 600;
-// How long a signal waits for the run to leave a library's loop, to save where any later release can resume.
+// How long a signal waits for the run to leave a library's loop, and so save none of its scratch fields.
 static const double patience_seconds = 3;
 
 static double interval_of(const Options *options) {
@@ -19,6 +20,19 @@ static bool is_same_folder(const char *a, const char *b) {
     struct stat first, second;
     return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
+}
+
+static bool open_store(Checkpoints *checkpoints) {
+    Cli *cli = checkpoints->cli;
+    const Options *options = &cli->options;
+    CheckpointStore *store = &checkpoints->store;
+    *store = (CheckpointStore){.arena = &cli->arena,
+                               .terms = &checkpoints->terms,
+                               .folder = options->checkpoint,
+                               .ranks = options->device.ranks};
+    if (!options->checkpoint) return true;
+    checkpoints->saves = checkpoint_open(store, &cli->error);
+    return checkpoints->saves;
 }
 
 static bool choose_start(Checkpoints *checkpoints) {
@@ -37,32 +51,62 @@ static bool choose_start(Checkpoints *checkpoints) {
         return true;
     }
     checkpoints->resumes = options->resume;
-    return !options->resume || checkpoint_read(&cli->arena, &checkpoints->terms, options->resume,
-                                               &checkpoints->resumed, &cli->error);
+    return !options->resume ||
+           (storage_read_manifest(&cli->arena, options->resume, &checkpoints->resumed, &cli->error) &&
+            libraries_read(&cli->arena, &checkpoints->resumed, &cli->resumption, &cli->error));
 }
 
-bool checkpoints_open(Checkpoints *checkpoints) {
+static bool compile_terms(Checkpoints *checkpoints) {
     Cli *cli = checkpoints->cli;
     const Options *options = &cli->options;
-    if (options->checkpoint_seconds > 0 && !options->checkpoint)
-        return error_set(&cli->error, STATUS_BAD_INPUT,
-                         "--checkpoint-every needs `--checkpoint DIR`, the folder to save in");
-    if (!options->checkpoint && !options->resume) return true;
-    if (program_find_routine(cli->evaluation.program, ROUTINE_RUN, NULL) < 0)
+    const Program *program = cli_compile(cli, NULL);
+    if (!program && cli->resumption.libraries.count) {
+        bool located = cli->error.located;
+        error_set(&cli->error, cli->error.status, "%s\nthe library in use is the one that %s carries",
+                  cli->error.message, options->resume);
+        cli->error.located = located;
+    }
+    if (!program) return false;
+    if (program_find_routine(program, ROUTINE_RUN, NULL) < 0)
         return error_set(&cli->error, STATUS_BAD_INPUT, "%s has no `run` block to save or resume",
                          options->spec);
+    Inputs inputs = checkpoints->terms.inputs;
     checkpoints->terms = terms_of(&cli->arena, &cli->evaluation, &options->overrides);
     checkpoints->terms.no_simplify = options->no_simplify;
     checkpoints->terms.flush_subnormals = options->device.flush_subnormals;
-    checkpoints->store = (CheckpointStore){.arena = &cli->arena,
-                                           .terms = &checkpoints->terms,
-                                           .folder = options->checkpoint,
-                                           .ranks = options->device.ranks};
-    if (options->checkpoint && !checkpoint_open(&checkpoints->store, &cli->error)) return false;
-    checkpoints->saves = options->checkpoint;
-    if (choose_start(checkpoints)) return true;
-    checkpoints_close(checkpoints);
-    return false;
+    checkpoints->terms.inputs = inputs;
+    return true;
+}
+
+static bool prepare_to_resume(Checkpoints *checkpoints) {
+    Cli *cli = checkpoints->cli;
+    Arena *arena = &cli->arena;
+    const Terms *terms = &checkpoints->terms;
+    Manifest *manifest = &checkpoints->resumed;
+    if (!terms_check(arena, terms, manifest, &cli->error) ||
+        (libraries_add_former_procs(arena, terms, manifest, &cli->resumption) &&
+         !compile_terms(checkpoints)) ||
+        !checkpoint_check_place(arena, terms, manifest, &cli->error))
+        return false;
+    const char *warning = libraries_warning(arena, terms, manifest, &cli->resumption);
+    if (warning) cli_warn(cli, arena_format(arena, "stencilc: warning: %s", warning));
+    return true;
+}
+
+const Program *checkpoints_compile(Checkpoints *checkpoints) {
+    Cli *cli = checkpoints->cli;
+    const Options *options = &cli->options;
+    if (options->checkpoint_seconds > 0 && !options->checkpoint) {
+        error_set(&cli->error, STATUS_BAD_INPUT,
+                  "--checkpoint-every needs `--checkpoint DIR`, the folder to save in");
+        return NULL;
+    }
+    if (!options->checkpoint && !options->resume) return cli_compile(cli, NULL);
+    bool is_ready = open_store(checkpoints) && choose_start(checkpoints) && compile_terms(checkpoints) &&
+                    inputs_digest(&cli->arena, checkpoints->terms.program, &options->overrides,
+                                  options->device.ranks, &checkpoints->terms.inputs, &cli->error) &&
+                    (!checkpoints->resumes || prepare_to_resume(checkpoints));
+    return is_ready ? checkpoints->terms.program : NULL;
 }
 
 void checkpoints_close(Checkpoints *checkpoints) {

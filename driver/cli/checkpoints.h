@@ -16,8 +16,9 @@ typedef struct {
     int jump; // the instruction that the run last paused after
 } Checkpoints;
 
-// Makes the checks that need no device. If it succeeds, closing must follow.
-bool checkpoints_open(Checkpoints *checkpoints);
+// Compiles the spec as any checkpoint needs it, and makes the checks that need no device. Closing must
+// follow.
+const Program *checkpoints_compile(Checkpoints *checkpoints);
 void checkpoints_close(Checkpoints *checkpoints);
 
 // For SimulationOptions.pauses.

@@ -29,18 +29,23 @@ int cli_caught_signal(void) {
     return caught_signal;
 }
 
+void cli_warn(Cli *cli, const char *line) {
+    console_clear(&cli->console);
+    fprintf(stderr, "%s\n", line);
+    VEC_PUSH(&cli->arena, cli->warnings, arena_format(&cli->arena, "%s", line));
+}
+
 Program *cli_compile(Cli *cli, const PassOptions *passes) {
     EvaluateRequest request = {.path = cli->options.spec,
                                .overrides = cli->options.overrides,
-                               .grid_may_be_absent = cli->options.command == &check_command};
+                               .grid_may_be_absent = cli->options.command == &check_command,
+                               .resumption = cli->resumption};
     Evaluation evaluation = {0};
     PassOptions chosen = passes ? *passes : (PassOptions){0};
     chosen.skip_simplifier |= cli->options.no_simplify;
     bool compiled = compile_spec(&cli->arena, request, &chosen, &evaluation, &cli->error);
-    VEC_EACH (warning, evaluation.warnings) {
-        fprintf(stderr, "%s\n", *warning);
-        VEC_PUSH(&cli->arena, cli->warnings, *warning);
-    }
+    if (!cli->resumption.former_procs) // else it is compiled for the second time
+        VEC_EACH (warning, evaluation.warnings) cli_warn(cli, *warning);
     cli->evaluation = evaluation;
     return compiled ? evaluation.program : NULL;
 }

@@ -16,6 +16,7 @@ struct Cli {
     char **argv;
     int argc;
     Options options;
+    Resumption resumption; // for cli_compile
     Evaluation evaluation; // the last by cli_compile
     Console console;
     Json json;
@@ -27,6 +28,8 @@ struct Cli {
 extern const Command check_command, run_command, verify_command, bench_command, tune_command, explain_command,
     gen_command, new_command, devices_command;
 
+// Shows a whole line, also with --quiet, and keeps it for --json.
+void cli_warn(Cli *cli, const char *line);
 // Compiles the spec with the command line's overrides and shows its warnings. `passes` may be NULL.
 Program *cli_compile(Cli *cli, const PassOptions *passes);
 

@@ -139,11 +139,8 @@ static bool generate(Cli *cli) {
     if (options->standalone ? !standalone_generate(&cli->arena, program, &request, &library, &cli->error)
                             : !library_generate(&cli->arena, program, &request, &library, &cli->error))
         return false;
-    VEC_EACH (warning, library.warnings) {
-        const char *line = arena_format(&cli->arena, "%s: warning: %s", options->spec, *warning);
-        fprintf(stderr, "%s\n", line);
-        VEC_PUSH(&cli->arena, cli->warnings, line);
-    }
+    VEC_EACH (warning, library.warnings)
+        cli_warn(cli, arena_format(&cli->arena, "%s: warning: %s", options->spec, *warning));
     return write_library(cli, &library);
 }
 

@@ -39,10 +39,7 @@ static bool pauses(void *context, int jump) {
 }
 
 static void show_warning(void *context, const char *line) {
-    Cli *cli = ((Run *)context)->cli;
-    console_clear(&cli->console);
-    fprintf(stderr, "%s\n", line);
-    VEC_PUSH(&cli->arena, cli->warnings, arena_format(&cli->arena, "%s", line));
+    cli_warn(((Run *)context)->cli, line);
 }
 
 // Intel's CPUs are many times slower on subnormals, which fill the space ahead of a wave.
@@ -213,24 +210,24 @@ static bool run_on_device(Run *run) {
     return succeeded;
 }
 
-static bool run_spec(Cli *cli) {
+static bool compile_and_run(Run *run) {
+    Cli *cli = run->cli;
     const Options *options = &cli->options;
-    const Program *program = cli_compile(cli, NULL);
+    const Program *program = run->program = checkpoints_compile(&run->checkpoints);
     if (!program) return false;
-    Run run = {.cli = cli,
-               .program = program,
-               .main = program_find_routine(program, ROUTINE_RUN, NULL),
-               .finish = program_find_routine(program, ROUTINE_FINISH, NULL),
-               .watch.console = &cli->console,
-               .checkpoints.cli = cli};
-    if (run.main < 0 && options->overrides.outputs.count == 0)
+    run->main = program_find_routine(program, ROUTINE_RUN, NULL);
+    run->finish = program_find_routine(program, ROUTINE_FINISH, NULL);
+    if (run->main < 0 && options->overrides.outputs.count == 0)
         return error_set(&cli->error, STATUS_BAD_INPUT,
                          "%s has no `run` block, so there is nothing to run. Add one, such as "
                          "`run { repeat 100 { step() } }`, or save a field's starting values with --out",
                          options->spec);
-    if (options->watch && !watch_check(program, &cli->error)) return false;
-    if (!checkpoints_open(&run.checkpoints)) return false;
-    bool succeeded = run_on_device(&run);
+    return (!options->watch || watch_check(program, &cli->error)) && run_on_device(run);
+}
+
+static bool run_spec(Cli *cli) {
+    Run run = {.cli = cli, .watch.console = &cli->console, .checkpoints.cli = cli};
+    bool succeeded = compile_and_run(&run);
     checkpoints_close(&run.checkpoints);
     return succeeded;
 }

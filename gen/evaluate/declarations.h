@@ -5,7 +5,8 @@
 
 // A file that is parsed. It is evaluated once, however often it is used.
 struct Library {
-    const char *key; // its full path
+    const char *key;  // its full path
+    const char *name; // NULL unless `use NAME` brings it in, or it is the prelude that the spec sees
     const Source *source;
     Block statements;
     Scope *scope; // NULL until it is evaluated
@@ -15,6 +16,8 @@ struct Library {
 // In libraries.c:
 // Declares the builtins and the prelude.
 void declare_predefined(Evaluator *ev);
+// Declares the request's `former_procs`, if any, where no name of the spec leads.
+void declare_former_procs(Evaluator *ev);
 const char *library_key(Evaluator *ev, const char *path);
 Library *library_parse(Evaluator *ev, const char *key, const Source *source);
 void library_evaluate(Evaluator *ev, Library *library);

@@ -101,6 +101,7 @@ static void evaluate_all(Evaluator *ev, void *data) {
     declare_predefined(ev);
     spec->statements = classic_declarations(ev, spec->statements);
     library_evaluate(ev, spec);
+    declare_former_procs(ev);
     ev->result->params = ev->landmark;
     end_routine(ev, ROUTINE_START, "start", 0);
     compile_routines(ev);

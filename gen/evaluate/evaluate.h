@@ -39,6 +39,23 @@ typedef struct {
     void *context;
 } DataReader;
 
+// The text of a library that `use NAME` brings in, or of the prelude.
+typedef struct {
+    const char *name;
+    const Source *source;
+} LibraryText;
+
+typedef VEC(LibraryText) LibraryTexts;
+
+// What a checkpoint needs compiled so that it can go on. Starts as {0}, which changes nothing.
+typedef struct {
+    LibraryTexts libraries; // they take the place of the built-in ones of these names
+    // If not NULL, Evaluation.library_calls[interrupted_call] is compiled a second time, with these procs in
+    // place of the library's. Only a checkpoint leads into that version, and it ends where the other does.
+    const Source *former_procs;
+    int interrupted_call;
+} Resumption;
+
 typedef struct {
     const char *path; // names the spec in messages; `use` and `load` are relative to it
     const char *text; // NULL to read the file
@@ -46,6 +63,7 @@ typedef struct {
     Overrides overrides;
     bool grid_may_be_absent; // for `check`: a file of functions and constants alone is fine
     DataReader reader;
+    Resumption resumption;
 } EvaluateRequest;
 
 typedef struct {
@@ -55,9 +73,14 @@ typedef struct {
     // For checkpoints:
     VEC(const Source *) sources; // the prelude, the spec, then all that it uses
     VEC(Table) tables;           // from `load` in a const or param
+    LibraryTexts libraries;      // those that the spec sees
     VEC(const Landmark *) loops;
-    const Landmark *params; // the last of them
+    VEC(const Landmark *) library_calls; // of a library's procs, from the user's text
+    const Landmark *params;              // the last of them
 } Evaluation;
+
+// The text that this release has for a library, or NULL.
+const char *built_in_library(Arena *arena, const char *name);
 
 // Call under arena_protect. Everything in the result lives in the arena.
 bool evaluate_spec(Arena *arena, const EvaluateRequest *request, Evaluation *result, Error *error);

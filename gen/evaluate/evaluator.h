@@ -80,7 +80,11 @@ typedef struct {
     const Source *main_source;
     bool is_classic; // it is in SBLOCK's form
     Scope *main_scope;
-    View predefined;
+    View
+        predefined; // the builtins and this release's prelude, where the compiler finds what it calls by name
+    View outermost; // what a file sees around it: those, and over them any prelude that a checkpoint carries
+    Scope *former_procs; // see Resumption
+    bool takes_former_procs;
     VEC(Library *) libraries;
     bool *settings_used;
     const Statement *run;

@@ -36,23 +36,50 @@ Library *library_parse(Evaluator *ev, const char *key, const Source *source) {
 
 void library_evaluate(Evaluator *ev, Library *library) {
     if (library->scope) return;
-    library->scope = scope_new(ev, ev->predefined);
+    library->scope = scope_new(ev, ev->outermost);
     library->scope->is_file = true;
     if (library->source == ev->main_source) ev->main_scope = library->scope;
     library->is_open = true;
     VEC_PUSH(ev->arena, ev->result->sources, library->source);
+    if (library->name)
+        VEC_PUSH(ev->arena, ev->result->libraries, (LibraryText){library->name, library->source});
     declare_all(ev, library->scope, library->statements);
     library->is_open = false;
 }
 
+static const char *built_in_path(Arena *arena, const char *name) {
+    return arena_format(arena, "%s%s.stencil", folder, name);
+}
+
+const char *built_in_library(Arena *arena, const char *name) {
+    return embedded_text(built_in_path(arena, name));
+}
+
+// These two give NULL if there is none of that name.
+static const Source *built_in_source(Evaluator *ev, const char *name) {
+    const char *text = built_in_library(ev->arena, name);
+    if (!text) return NULL;
+    Source *source = source_from_bytes(ev->arena, built_in_path(ev->arena, name), text, strlen(text), NULL);
+    source->is_library = true;
+    return source;
+}
+
+static const Source *carried_source(const Evaluator *ev, const char *name) {
+    VEC_EACH (library, ev->request->resumption.libraries)
+        if (!strcmp(library->name, name)) return library->source;
+    return NULL;
+}
+
 // NULL if there is none of that name.
 static Library *shipped_library(Evaluator *ev, const char *name) {
-    const char *path = arena_format(ev->arena, "%s%s.stencil", folder, name), *text = embedded_text(path);
     const char *key = arena_format(ev->arena, "<%s>", name);
-    if (!text || find_library(ev, key)) return find_library(ev, key);
-    Source *source = source_from_bytes(ev->arena, path, text, strlen(text), NULL);
-    source->is_library = true;
-    return library_parse(ev, key, source);
+    if (find_library(ev, key)) return find_library(ev, key);
+    const Source *source = carried_source(ev, name);
+    if (!source) source = built_in_source(ev, name);
+    if (!source) return NULL;
+    Library *library = library_parse(ev, key, source);
+    library->name = name;
+    return library;
 }
 
 // Ends with NULL. The prelude is not among them.
@@ -78,10 +105,25 @@ void declare_predefined(Evaluator *ev) {
             scope_bind(ev, scope, names_intern(&ev->names, builtin->name), (Range){0}, value);
         }
     }
-    ev->predefined = scope_view(scope);
+    ev->predefined = ev->outermost = scope_view(scope);
+    // The compiler keeps its own prelude beneath a carried one, which may lack what it calls or mean
+    // otherwise.
     Library *prelude = shipped_library(ev, "prelude");
+    Library *own = carried_source(ev, "prelude")
+                       ? library_parse(ev, "<own prelude>", built_in_source(ev, "prelude"))
+                       : prelude;
+    library_evaluate(ev, own);
+    ev->predefined = ev->outermost = scope_view(own->scope);
     library_evaluate(ev, prelude);
-    ev->predefined = scope_view(prelude->scope);
+    ev->outermost = scope_view(prelude->scope);
+}
+
+void declare_former_procs(Evaluator *ev) {
+    const Source *source = ev->request->resumption.former_procs;
+    if (!source) return;
+    Library *library = library_parse(ev, "<former procs>", source);
+    library_evaluate(ev, library);
+    ev->former_procs = library->scope;
 }
 
 static Library *users_library(Evaluator *ev, const char *path) {
@@ -100,6 +142,8 @@ static Library *users_library(Evaluator *ev, const char *path) {
 void use_library(Evaluator *ev, Scope *scope, const Expr *name) {
     ev->at.here = name->range;
     Library *library = NULL;
+    if (name->kind == EXPR_STRING && name->range.source->is_library)
+        give_up(ev, "a library may use only other libraries");
     if (name->kind == EXPR_STRING)
         library = users_library(
             ev, path_beside(ev, name->range.source,

@@ -182,7 +182,7 @@ static Range block_span(Range start, Block block) {
     return start;
 }
 
-static void call_proc(Evaluator *ev, const Function *proc, const Expr *call, View view) {
+static const Landmark *inline_proc(Evaluator *ev, const Function *proc, const Expr *call, View view) {
     int mark = ev->in_use.count;
     Loop *loop = ev->at.loop;
     const Definition *definition = proc->definition;
@@ -196,6 +196,39 @@ static void call_proc(Evaluator *ev, const Function *proc, const Expr *call, Vie
     if (call) leave_call(ev);
     ev->landmark = entry->before;
     pool_give_back(ev, mark);
+    return entry;
+}
+
+static const Function *former_proc(const Evaluator *ev, const Function *proc) {
+    const Binding *former = scope_find(scope_view(ev->former_procs), proc->definition->name);
+    return former && former->value && former->value->kind == VALUE_FUNCTION ? former->value->function : proc;
+}
+
+// The plan jumps over this version of the call. Returns the jump that leaves it.
+static int add_former_call(Evaluator *ev, const Function *proc, const Expr *call, View view) {
+    int over = plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP});
+    ev->takes_former_procs = true;
+    inline_proc(ev, former_proc(ev, proc), call, view);
+    ev->takes_former_procs = false;
+    ev->at.here = call->range;
+    int out = plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP});
+    land_here(ev, over);
+    return out;
+}
+
+static void call_proc(Evaluator *ev, const Function *proc, const Expr *call, View view) {
+    bool is_shipped = proc->definition->range.source->is_library;
+    if (!is_shipped || !call || call->range.source->is_library || ev->takes_former_procs) {
+        inline_proc(ev, is_shipped && ev->takes_former_procs ? former_proc(ev, proc) : proc, call, view);
+        return;
+    }
+    int number = ev->result->library_calls.count;
+    VEC_PUSH(ev->arena, ev->result->library_calls, NULL);
+    bool was_interrupted = ev->former_procs && number == ev->request->resumption.interrupted_call;
+    int out = was_interrupted ? add_former_call(ev, proc, call, view) : -1;
+    const Landmark *entry = inline_proc(ev, proc, call, view);
+    ev->result->library_calls.items[number] = entry;
+    if (was_interrupted) land_here(ev, out);
 }
 
 void compile_call(Evaluator *ev, Function *function, const Expr *call, View view) {
@@ -259,6 +292,10 @@ static void compile_statement(Evaluator *ev, void *data) {
     Scope *scope = ((Pending *)data)->scope;
     View view = scope_view(scope);
     begin_statement(ev, statement->range);
+    // A library's text may come with a checkpoint, and that from anyone.
+    if (statement->range.source->is_library &&
+        (statement->kind == STATEMENT_WRITE || statement->kind == STATEMENT_RECORD))
+        fail(ev, "a library may not write files");
     switch (statement->kind) {
     case STATEMENT_CONST: declare_constants(ev, scope, statement); return;
     case STATEMENT_LET:

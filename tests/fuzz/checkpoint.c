@@ -3,6 +3,7 @@
 #include "driver/checkpoint/checkpoint.h"
 
 #include "driver/checkpoint/field_files.h"
+#include "driver/checkpoint/libraries.h"
 #include "driver/compile.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -60,7 +61,11 @@ static bool resume(void *context) {
     if (input->length % 16) manifest_finish(&text);
     require(disk_write_file("saved/" MANIFEST_NAME, text_string(&text), text.length, &error), &error);
     Manifest manifest;
-    if (!checkpoint_read(&resuming->arena, &terms, "saved", &manifest, &error) || !start(resuming))
+    Resumption resumption = {0};
+    if (!storage_read_manifest(&resuming->arena, "saved", &manifest, &error) ||
+        !libraries_read(&resuming->arena, &manifest, &resumption, &error) ||
+        !terms_check(&resuming->arena, &terms, &manifest, &error) ||
+        !checkpoint_check_place(&resuming->arena, &terms, &manifest, &error) || !start(resuming))
         return false;
     // Neither a name that the file system refuses nor a run that its scalars lead astray is the reader's
     // fault.

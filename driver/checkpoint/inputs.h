@@ -1,0 +1,24 @@
+// The files that a run's fields start from, by their digests. A checkpoint is of no run with other ones.
+#pragma once
+
+#include "driver/checkpoint/manifest.h"
+#include "gen/evaluate/evaluate.h"
+#include "runtime/ranks/ranks.h"
+#include "runtime/sha256.h"
+
+typedef struct {
+    const char *field; // that --in gives it to; NULL for a `load`
+    const char *path, *digest;
+} InputFile;
+
+typedef VEC(InputFile) Inputs;
+
+// In hexadecimal digits.
+const char *digest_text(Arena *arena, Digest digest);
+
+// Every rank calls it, and the first reads the files.
+bool inputs_digest(Arena *arena, const Program *program, const Overrides *overrides, Ranks *ranks,
+                   Inputs *inputs, Error *error);
+void inputs_describe(const Inputs *inputs, Text *text);
+// Fails with the first difference. A manifest without digests passes.
+bool inputs_check(const Inputs *inputs, Manifest *manifest, Error *error);

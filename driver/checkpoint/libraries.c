@@ -1,0 +1,96 @@
+#include "driver/checkpoint/libraries.h"
+
+#include "core/embedded.h"
+#include "driver/checkpoint/storage.h"
+
+#include <string.h>
+
+static const char first_procs[] = "driver/checkpoint/first_procs.stencil";
+
+static Source *library_source(Arena *arena, const char *path, const char *text, size_t length, Error *error) {
+    Source *source = source_from_bytes(arena, path, text, length, error);
+    if (source) source->is_library = true;
+    return source;
+}
+
+typedef struct {
+    Arena *arena;
+    const char *path;
+    MappedFile file;
+    const Source *source;
+    Error *error;
+} Reading;
+
+static bool decode(void *context) {
+    Reading *reading = context;
+    reading->source = library_source(reading->arena, reading->path, (const char *)reading->file.bytes,
+                                     reading->file.length, reading->error);
+    return reading->source;
+}
+
+bool libraries_read(Arena *arena, Manifest *manifest, Resumption *resumption, Error *error) {
+    VEC_EACH (line, manifest->lines) {
+        if (strcmp(line_word(line, 0), "library") != 0) continue;
+        const char *name = line_word(line, 1), *built_in = built_in_library(arena, name);
+        // A library's params are saved under the name of its file.
+        Reading reading = {arena,
+                           arena_format(arena, "%s/%s/%s.stencil", manifest->folder,
+                                        line_word(manifest_find(manifest, "folder", NULL), 1), name),
+                           .error = error};
+        if (!storage_map(arena, manifest, line, 2, &reading.file, error)) return false;
+        bool decoded = arena_protect(arena, decode, &reading, error);
+        disk_unmap_file(&reading.file);
+        if (!decoded) return false;
+        if (!built_in || strcmp(built_in, reading.source->text) != 0)
+            VEC_PUSH(arena, resumption->libraries, (LibraryText){name, reading.source});
+    }
+    return true;
+}
+
+static bool is_of_first_release(Manifest *manifest) {
+    return !manifest_find(manifest, "library", NULL);
+}
+
+// A later checkpoint lies in them if it was saved before the interrupted call had ended.
+bool libraries_add_former_procs(Arena *arena, const Terms *terms, Manifest *manifest,
+                                Resumption *resumption) {
+    const char *place = line_word(manifest_find(manifest, "at", NULL), 1);
+    if (!is_of_first_release(manifest) && terms_find_loop(arena, terms, place) >= 0) return false;
+    resumption->interrupted_call = terms_find_library_call(arena, terms, place);
+    if (resumption->interrupted_call < 0) return false;
+    const char *text = embedded_text(first_procs);
+    resumption->former_procs = library_source(arena, first_procs, text, strlen(text), NULL);
+    return true;
+}
+
+// Comments and layout don't count.
+static bool is_built_in(Arena *arena, const LibraryText *library) {
+    const char *text = built_in_library(arena, library->name);
+    return text && strcmp(bare_text_of(arena, library_source(arena, "", text, strlen(text), NULL)).text,
+                          bare_text_of(arena, library->source).text) == 0;
+}
+
+const char *libraries_warning(Arena *arena, const Terms *terms, Manifest *manifest,
+                              const Resumption *resumption) {
+    Text names = {.arena = arena}, text = {.arena = arena};
+    VEC_EACH (library, terms->evaluation->libraries)
+        if (!is_built_in(arena, library))
+            text_format(&names, "%s`%s`", names.length ? ", " : "", library->name);
+    if (names.length)
+        text_format(&text,
+                    "%s carries another release's %s, and the run goes on with that text in place of the "
+                    "built-in one",
+                    manifest->folder, text_string(&names));
+    else if (is_of_first_release(manifest) || resumption->former_procs)
+        text_format(&text,
+                    "%s was computed with the first release's library, and the run goes on with this one's",
+                    manifest->folder);
+    else
+        return NULL;
+    if (resumption->former_procs)
+        text_format(&text, ", once the first release's `%s` has finished its call",
+                    terms->evaluation->library_calls.items[resumption->interrupted_call]->name);
+    text_add(&text, ". CHANGELOG.md lists the results that were corrected since; if one bears on this spec, "
+                    "start the run again");
+    return text_string(&text);
+}
