@@ -26,7 +26,7 @@ RACING_CLOCK = """
 
 
 def unpack(box, case):
-    """Gives the options of a run of the first release. Its files, and its checkpoint `saved`, come into the box."""
+    """Puts the checkpoint `saved` of a first release's run in the box, and gives that run's options."""
     with tarfile.open(PLACES) as archive:
         for member in archive:
             folder, _, name = member.name.partition("/")
@@ -125,7 +125,9 @@ OTHER_RELEASE = {
     "prelude": "const X = 0; fn clamp(v, low, high) = min(max(v, low), high) + 1/2",  # and no `spread`
     "fd": "fn laplace(e) = e[1] - e[-1]",
     "solvers": """param calls = 0
-        proc jacobi(A, u, b, sweeps) { calls += 1; field d like u = b; repeat sweeps { d += A(u); u += calls * d } }""",
+        proc jacobi(A, u, b, sweeps) {
+          calls += 1; field d like u = b; repeat sweeps { d += A(u); u += calls * d }
+        }""",
 }
 LATER = """
     use fd

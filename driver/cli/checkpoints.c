@@ -29,6 +29,7 @@ static bool open_store(Checkpoints *checkpoints) {
     *store = (CheckpointStore){.arena = &cli->arena,
                                .terms = &checkpoints->terms,
                                .folder = options->checkpoint,
+                               .data = "",
                                .ranks = options->device.ranks};
     if (!options->checkpoint) return true;
     checkpoints->saves = checkpoint_open(store, &cli->error);
@@ -40,7 +41,7 @@ static bool choose_start(Checkpoints *checkpoints) {
     const Options *options = &cli->options;
     const CheckpointStore *store = &checkpoints->store;
     bool goes_on_in_place = is_same_folder(options->checkpoint, options->resume);
-    if (checkpoints->saves && *store->data && !store->is_finished && !goes_on_in_place)
+    if (options->checkpoint && *store->data && !store->is_finished && !goes_on_in_place)
         return error_set(&cli->error, STATUS_BAD_INPUT,
                          "%s holds step %" PRId64
                          " of an unfinished run; go on with `--resume %s`, or remove it to start again",

@@ -1,6 +1,8 @@
 // Makes each allocation of a whole run fail in turn. Every failure must be one line and status 3, and leave
 // no unfinished file. In the sanitized build it must leak nothing either.
 #include "driver/checkpoint/checkpoint.h"
+#include "driver/checkpoint/libraries.h"
+#include "driver/checkpoint/storage.h"
 #include "driver/compile.h"
 #include "tests/unit/check.h"
 
@@ -73,8 +75,9 @@ static bool run_save_and_resume(void *context) {
     return attempt->is_open && start(attempt, terms.program, &attempt->first) &&
            simulation_run(attempt->first, terms.run, 1, error) &&
            checkpoint_save(&attempt->store, attempt->first, attempt->jump, error) &&
-           checkpoint_read(arena, &terms, "saved", &manifest, error) &&
-           start(attempt, terms.program, &attempt->resumed) &&
+           storage_read_manifest(arena, "saved", &manifest, error) &&
+           libraries_read(arena, &manifest, &(Resumption){0}, error) &&
+           terms_check(arena, &terms, &manifest, error) && start(attempt, terms.program, &attempt->resumed) &&
            checkpoint_restore(arena, &terms, &manifest, attempt->resumed, error) &&
            simulation_continue(attempt->resumed, error);
 }
