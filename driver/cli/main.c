@@ -54,13 +54,14 @@ static bool print_json(void *context) {
 }
 
 int main(int argc, char **argv) {
+    signal(SIGXFSZ, SIG_IGN); // a limit on the size of files then fails a write, as a full disk does
     Cli cli = {.argc = argc, .argv = argv, .json.text.arena = &cli.arena};
     bool succeeded = arena_protect(&cli.arena, dispatch, &cli, &cli.error);
     if (ranks_agree(cli.options.device.ranks, succeeded, &cli.error)) cli.error.status = STATUS_OK;
     console_clear(&cli.console);
     if (cli.options.json && !arena_protect(&cli.arena, print_json, &cli, &cli.error))
         printf("{\"error\": \"out of memory\", \"status\": %d}\n", STATUS_SYSTEM);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && cli.error.status == STATUS_OK)
+    if ((fflush(stdout) != 0 || ferror(stdout)) && cli.error.status == STATUS_OK && !cli_caught_signal())
         error_set(&cli.error, STATUS_SYSTEM, "cannot write to standard output: %s", strerror(errno));
     if (cli.error.status != STATUS_OK)
         fprintf(stderr, "%s%s\n", cli.error.located ? "" : "stencilc: error: ", cli.error.message);
@@ -69,6 +70,9 @@ int main(int argc, char **argv) {
     cli_leave_ranks(&cli);
     arena_free(&cli.arena);
     int status = exit_status(&cli);
-    if (status > SIGNALLED) raise(cli_caught_signal()); // so that a script around this command stops too
+    if (status > SIGNALLED) { // so that a script around this command stops too
+        signal(cli_caught_signal(), SIG_DFL);
+        raise(cli_caught_signal());
+    }
     return status;
 }
