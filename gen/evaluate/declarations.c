@@ -20,6 +20,13 @@ static bool is_bare_string(Evaluator *ev, View view, const Expr *replaced, const
     return replaces_string && !strchr(text, '"') && !names_string(view, names_intern(&ev->names, text));
 }
 
+// A backslash in a bare string is only that, as in a path.
+static const char *quoted(Evaluator *ev, const char *bare) {
+    Text text = {.arena = ev->arena};
+    for (const char *at = bare; *at; at++) text_format(&text, "%s%c", *at == '\\' ? "\\" : "", *at);
+    return arena_format(ev->arena, "\"%s\"", text_string(&text));
+}
+
 // The initialiser, or what --set puts in its place.
 static const Expr *initialiser_of(Evaluator *ev, Scope *scope, const Item *item) {
     const Override *setting = NULL;
@@ -32,8 +39,7 @@ static const Expr *initialiser_of(Evaluator *ev, Scope *scope, const Item *item)
     Error *error = ARENA_NEW(ev->arena, Error, 1);
     const char *label = arena_format(ev->arena, "--set %s", setting->name);
     const char *text = setting->value;
-    if (is_bare_string(ev, scope_view(scope), item->value, text))
-        text = arena_format(ev->arena, "\"%s\"", text);
+    if (is_bare_string(ev, scope_view(scope), item->value, text)) text = quoted(ev, text);
     const Source *source = source_from_bytes(ev->arena, label, text, strlen(text), error);
     if (!source) fail(ev, "%s", error->message);
     Expr *expr;
