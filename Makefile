@@ -8,10 +8,13 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 $(WERROR)
-# The same bits on every device: the host compiler may neither contract nor reorder arithmetic.
-EXACT = -ffp-contract=off -fno-math-errno -fno-trapping-math
+# The same bits on every device: the host compiler may neither contract nor reorder arithmetic, whatever CC and
+# CFLAGS say. Two flags link in code that flushes subnormals, which -fno-fast-math does not undo.
+EXACT = -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math
 PREPROCESS = -I. -I$(BUILD) -D_GNU_SOURCE $(CPPFLAGS)
-COMPILE = $(CC) -std=c11 -fPIC -fopenmp $(EXACT) $(WARNINGS) $(PREPROCESS) $(CFLAGS)
+COMPILE = $(CC) -std=c11 -fPIC -fopenmp $(WARNINGS) $(PREPROCESS) $(CFLAGS) $(EXACT)
+without_flushing = $(filter-out -Ofast -funsafe-math-optimizations,$(1))
+LINK = $(call without_flushing,$(CC) $(CFLAGS) $(LDFLAGS)) $(EXACT)
 LIBS = -fopenmp -lpng -lgif -lnettle -lz -ldl -lpthread -lm
 
 sources_in = $(sort $(wildcard $(addsuffix /*.c,$(1)) $(addsuffix /*/*.c,$(1))))
@@ -44,7 +47,7 @@ TOOLS = PATH="$(CURDIR)/.venv/bin:$$PATH" LD_LIBRARY_PATH="$${LD_LIBRARY_PATH:+$
 all: $(BUILD)/stencilc $(BUILD)/libstencil.a $(BUILD)/libstencil.so
 
 $(BUILD)/stencilc: $(COMMAND_OBJECTS) $(BUILD)/libstencil.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(LINK) -o $@ $^ $(LIBS)
 
 $(BUILD)/libstencil.a: $(LIBRARY_OBJECTS)
 	@rm -f $@
@@ -53,7 +56,7 @@ $(BUILD)/libstencil.a: $(LIBRARY_OBJECTS)
 # It exports only what stencil.h declares.
 SONAME = libstencil.so.0
 $(BUILD)/libstencil.so: $(LIBRARY_OBJECTS) include/stencil.map
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--version-script,include/stencil.map -o $@ \
+	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,include/stencil.map -o $@ \
 		$(LIBRARY_OBJECTS) $(LIBS)
 	@ln -sf libstencil.so $(BUILD)/$(SONAME)
 
@@ -83,7 +86,7 @@ $(BUILD)/embedded_files.c: tools/embed.sh $(EMBEDDED) | $(DEPS)
 unit-tests: $(UNIT_TESTS)
 
 $(UNIT_TESTS): %: %.o $(BUILD)/libstencil.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(LINK) -o $@ $^ $(LIBS)
 
 deps:
 	sh tools/deps.sh $(if $(filter-out all demo deps,$(MAKECMDGOALS)),test,$(if $(filter all demo,$(MAKECMDGOALS)),build,test))

@@ -9,8 +9,9 @@ MPI_SOURCE = runtime/ranks/mpi/transport.c
 # MPICH stands for every MPI that has its ABI. These run in recipes, since `make deps` may be what installs MPI.
 mpi_kind = $(shell echo OPEN_MPI | $(1) -include mpi.h -E -P - 2>/dev/null | tail -n 1 | sed 's/^1$$/openmpi/; s/OPEN_MPI/mpich/')
 mpi_wrapper = $(firstword $(foreach wrapper,$(MPICC),$(if $(filter $(1),$(call mpi_kind,$(wrapper))),$(wrapper))))
-mpi_build = $(if $(1),OMPI_CC="$(CC)" MPICH_CC="$(CC)" \
-	$(1) -std=c11 -fPIC $(WARNINGS) $(PREPROCESS) $(CFLAGS) $(LDFLAGS) -shared -o $@ $< -ldl -lm,@:)
+mpi_build = $(if $(1),OMPI_CC="$(call without_flushing,$(CC))" MPICH_CC="$(call without_flushing,$(CC))" \
+	$(1) -std=c11 -fPIC $(WARNINGS) $(PREPROCESS) $(call without_flushing,$(CFLAGS) $(LDFLAGS)) $(EXACT) \
+	-shared -o $@ $< -ldl -lm,@:)
 
 MPI_PLUGINS = $(BUILD)/libstencil_openmpi.so $(BUILD)/libstencil_mpich.so
 all $(BUILD)/stencilc: | $(MPI_PLUGINS)

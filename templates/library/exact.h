@@ -8,7 +8,9 @@
 #error "x87 arithmetic would change the results: compile this file with -msse2 -mfpmath=sse"
 #endif
 
-#if defined __clang__
+#if defined SC_ONLY_TEST
+// The command line has set the arithmetic of the code above, so the test must get the same.
+#elif defined __clang__
 #pragma float_control(precise, on)
 #pragma clang fp contract(off)
 #elif !defined __CUDA_ARCH__
