@@ -3,6 +3,7 @@
 // A function that can fail returns a status and, unless `error` is NULL, describes the failure there. None
 // exits, prints or depends on the locale. There is no global state: a program may serve several threads at
 // once, and a simulation one at a time. Every options struct starts as all zeros, and may be NULL.
+// A simulation stays with the process that made it: a forked child may only read it, and only on the CPU.
 // Later releases take new members from `reserved`, so a built program goes on working with them.
 #ifndef STENCIL_H
 #define STENCIL_H
@@ -96,7 +97,7 @@ typedef struct {
     int parameter_count;
     const char *output_folder;                      // for relative paths in `write` and `record`
     void (*print)(void *context, const char *line); // takes the lines of `print`; NULL drops them
-    void (*warn)(void *context, const char *line);  // likewise, doubts about an input, such as an open mesh
+    void (*warn)(void *context, const char *line);  // likewise, doubts: an open mesh, a GPU left unused
     void *context;
     const volatile sig_atomic_t *stop; // while it is not zero, running ends early with STENCIL_STOPPED
     // NULL, or points to MPI_Comm_c2f of a communicator, whose ranks then share the grid in slabs. They must
@@ -114,6 +115,7 @@ void stencil_destroy(stencil_simulation *simulation); // accepts NULL
 const stencil_program *stencil_program_of(const stencil_simulation *simulation);
 const char *stencil_backend(const stencil_simulation *simulation); // never "auto"
 const char *stencil_device_name(const stencil_simulation *simulation);
+int stencil_device_number(const stencil_simulation *simulation); // as stencil_options.device
 // Gives the number of axes. The counts are x first, and 1 along the other axes.
 int stencil_grid(const stencil_simulation *simulation, int64_t cells[3]);
 
@@ -124,6 +126,9 @@ stencil_status stencil_call(stencil_simulation *simulation, const char *name, in
                             stencil_error *error);
 // The same for the one named `step`.
 stencil_status stencil_advance(stencil_simulation *simulation, int64_t steps, stencil_error *error);
+// Finishes its `record` files, series and animations, so that another simulation may write them. If this one
+// writes them again, it starts them afresh. Destroying it closes them too.
+stencil_status stencil_close_files(stencil_simulation *simulation, stencil_error *error);
 
 // ---- Parameters and fields
 
@@ -152,6 +157,10 @@ stencil_status stencil_get_parameter(const stencil_simulation *simulation, const
 // As an assignment in a proc would: what was worked out from the old value stays as it is.
 stencil_status stencil_set_parameter(stencil_simulation *simulation, const char *name, const double *values,
                                      size_t count, stencil_error *error);
+// Whether the initialisers work something out from it, while nothing that runs later does more than print it.
+// Setting it is then of no use: it takes a new simulation, with the value in stencil_options.parameters.
+stencil_status stencil_parameter_is_initial(const stencil_simulation *simulation, const char *name,
+                                            bool *is_initial, stencil_error *error);
 // `values` holds bool, float or double, as `type` says, and is converted if the field has another type.
 stencil_status stencil_read_field(stencil_simulation *simulation, const char *name, stencil_type type,
                                   void *values, size_t count, stencil_error *error);

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -84,6 +85,15 @@ void cache_close(Cache *cache) {
         rmdir(cache->folder);
     }
     *cache = (Cache){0};
+}
+
+bool cache_check_executable(const Cache *cache, Error *error) {
+    struct statvfs status;
+    if (statvfs(cache->folder, &status) != 0 || !(status.f_flag & ST_NOEXEC)) return true;
+    return error_set(error, STATUS_SYSTEM,
+                     "compiled kernels cannot be loaded from %s, which is mounted noexec; set XDG_CACHE_HOME "
+                     "to a folder of yours that may hold programs",
+                     cache->folder);
 }
 
 CacheEntry cache_entry(const Cache *cache, Sha256 target, const char *source, const char *extension) {

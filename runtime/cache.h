@@ -22,6 +22,8 @@ typedef struct {
 // It does nothing if the cache is open.
 bool cache_open(Cache *cache, Error *error);
 void cache_close(Cache *cache);
+// Fails, with advice, if no shared library can be loaded from it.
+bool cache_check_executable(const Cache *cache, Error *error);
 
 // `target` holds all that the result depends on besides the source: compiler, flags and device.
 CacheEntry cache_entry(const Cache *cache, Sha256 target, const char *source, const char *extension);

@@ -1,8 +1,9 @@
-// Choosing and opening a device, and keeping count of its memory.
+// Opening a device, and keeping count of its memory.
+#include "runtime/devices/choice.h"
+#include "runtime/devices/cores.h"
 #include "runtime/helpers.h"
 #include "runtime/ranks/placement.h"
 
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,7 +34,10 @@ bool backend_from_name(const char *name, Backend *backend) {
 
 bool device_list(Backend backend, DeviceVisitor *visit, void *context, Error *error) {
     if (backend == BACKEND_AUTO) return error_set(error, STATUS_BAD_INPUT, "name a back end to list");
-    return backends[backend].ops->list(visit, context, error);
+    CoreBinding binding = cores_unbind();
+    bool listed = backends[backend].ops->list(visit, context, error);
+    cores_bind_again(&binding);
+    return listed;
 }
 
 bool device_number_refused(Backend backend, int number, int count, Error *error) {
@@ -62,35 +66,31 @@ static Device *open_backend(Backend backend, const DeviceRequest *request, Error
     return device;
 }
 
-static void note_gpu(void *found, const DeviceInfo *info) {
-    *(bool *)found |= info->limits.is_gpu;
-}
-
-// Loading OpenCL's CPU platforms only to learn that there is no GPU would double the time of a warm start.
-static bool has_gpu_device_file(void) {
-    glob_t found = {0};
-    bool any = glob("/dev/{dri,dxg,galcore,kfd,kgsl*,mali*,nvgpu,nvhost*,nvidia*}", GLOB_BRACE, NULL,
-                    &found) != GLOB_NOMATCH;
-    globfree(&found);
-    return any;
-}
-
-// Once a GPU is found, a failure to open it is reported: a run on the CPU would only hide it.
-static Backend best_backend(Error *scratch) {
-    bool found = false;
-    if (device_list(BACKEND_CUDA, note_gpu, &found, scratch) && found) return BACKEND_CUDA;
-    if (has_gpu_device_file() && device_list(BACKEND_OPENCL, note_gpu, &found, scratch) && found)
-        return BACKEND_OPENCL;
-    return BACKEND_OMP;
+static Device *choose_and_open(const DeviceRequest *request, Error *error) {
+    char passed_over[PASSED_OVER_BYTES] = "";
+    Backend backend =
+        request->backend == BACKEND_AUTO ? choose_backend(request, passed_over) : request->backend;
+    DeviceRequest placed = placement_request(backend, request);
+    Device *device = open_backend(backend, &placed, error);
+    if (device) memcpy(device->info.passed_over, passed_over, sizeof passed_over);
+    return device;
 }
 
 Device *device_open(const DeviceRequest *request, Error *error) {
-    Backend backend = request->backend == BACKEND_AUTO ? best_backend(error) : request->backend;
-    DeviceRequest placed = placement_request(backend, request);
-    Device *device = open_backend(backend, &placed, error);
+    CoreBinding binding = cores_unbind();
+    Device *device = choose_and_open(request, error);
+    cores_bind_again(&binding);
     if (placement_settle(device, request->ranks, error)) return device;
     device_close(device);
     return NULL;
+}
+
+void device_enter(Device *device) {
+    if (device && device->ops->enter) device->ops->enter(device);
+}
+
+void device_leave(Device *device) {
+    if (device && device->ops->leave) device->ops->leave(device);
 }
 
 void device_close(Device *device) {

@@ -1,8 +1,8 @@
 // Compiling the kernels that are needed: equal sources once, on all cores.
+#include "runtime/devices/cores.h"
 #include "runtime/helpers.h"
 #include "runtime/state.h"
 
-#include <omp.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,7 +86,7 @@ static int longer_first(const void *a, const void *b) {
 static bool run_builders(BuildQueue *queue) {
     qsort(queue->waiting, queue->count, sizeof *queue->waiting, longer_first);
     pthread_t helpers[MOST_BUILDERS];
-    int cores = queue->simulation->device->builds_one_at_a_time ? 1 : omp_get_num_procs();
+    int cores = queue->simulation->device->builds_one_at_a_time ? 1 : cores_usable();
     int wanted = MIN(MIN(queue->count, cores), MOST_BUILDERS) - 1, started = 0;
     while (started < wanted && pthread_create(&helpers[started], NULL, build_waiting_modules, queue) == 0)
         started++;
@@ -168,8 +168,10 @@ bool kernels_build(Simulation *simulation, Error *error) {
     bool wide = needs_wide_offsets(simulation);
     if (wide != simulation->wide_offsets) kernels_unload(simulation);
     simulation->wide_offsets = wide;
+    CoreBinding binding = cores_unbind();
     bool built = check_precision(simulation, error) && build_modules(simulation, error) &&
                  bind_kernels(simulation, error) && build_helpers(simulation, error);
+    cores_bind_again(&binding);
     pace_charge(simulation, &simulation->statistics.compile_seconds);
     return built;
 }

@@ -3,6 +3,7 @@
     box       a Sandbox
     backend   each Backend: omp and opencl, or with --gpu cuda and opencl
     variant   the same, with each GPU kernel shape in turn
+    mock_cuda, mock_machine   the environments that load tests/mock_cuda.c and tests/mock_machine.c
 
 `make test-gpu` passes --gpu, which keeps the tests marked `gpu`. Their files may import nothing but pytest
 and NumPy. Nothing may be skipped: a test that cannot run fails.
@@ -13,7 +14,7 @@ import shutil
 import tempfile
 
 import pytest
-from harness import BUILD, SHAPES, Backend, Sandbox, sanitizer_environment
+from harness import BUILD, ROOT, SHAPES, Backend, Sandbox, execute, sanitizer_environment
 
 # Python cannot load a library that was built with AddressSanitizer.
 collect_ignore = ["test_python.py"] if BUILD.name == "sanitized" else []
@@ -82,3 +83,18 @@ def pytest_unconfigure(config):
 @pytest.fixture
 def box(tmp_path, pytestconfig):
     return Sandbox(tmp_path, backend_names(pytestconfig))
+
+
+@pytest.fixture(scope="session")
+def mock_cuda(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("driver")
+    execute("cc", "-shared", "-fPIC", "-I", ROOT, ROOT / "tests/mock_cuda.c", "-o", folder / "libcuda.so.1")
+    return {"LD_LIBRARY_PATH": f"{folder}:{os.environ.get('LD_LIBRARY_PATH', folder)}"}
+
+
+@pytest.fixture(scope="session")
+def mock_machine(tmp_path_factory):
+    """Compilers load it too, and so its tests are marked unsanitized."""
+    mock = tmp_path_factory.mktemp("machine") / "mock_machine.so"
+    execute("cc", "-shared", "-fPIC", "-D_GNU_SOURCE", ROOT / "tests/mock_machine.c", "-lOpenCL", "-o", mock)
+    return {"LD_PRELOAD": mock}

@@ -1,5 +1,6 @@
 // Stands in for libcuda.so.1, so that the host's side of the CUDA back end is tested with no GPU.
-// It runs no kernel, but refuses what the driver would. MOCK_CUDA names a fault: "lost" or "full".
+// It runs no kernel, but refuses what the driver would. MOCK_CUDA names a fault: "lost", "full" or
+// "mismatch". MOCK_CUDA_VERSION and MOCK_CUDA_MAJOR replace the driver's version and the card's generation.
 #include "runtime/devices/cuda_api.h"
 
 #include <stdio.h>
@@ -12,7 +13,8 @@ enum {
     CUDA_CONSTANTS(CONSTANT) INVALID_VALUE = 1,
     INVALID_IMAGE = 200,
     INVALID_CONTEXT = 201,
-    LAUNCH_FAILED = 719
+    LAUNCH_FAILED = 719,
+    DRIVER_MISMATCH = 803
 };
 CUDA_FUNCTIONS(PROTOTYPE)
 CUDA_GRAPH_FUNCTIONS(PROTOTYPE)
@@ -30,9 +32,9 @@ static _Thread_local CudaContext current;
 static struct CUfunc_st functions[256];
 static int function_count, launches, graphs, waits, opened;
 static size_t bytes_read;
-static char token;
+static char token, contexts[2];
 
-#define IN_CONTEXT(result) (current ? (result) : INVALID_CONTEXT)
+#define IN_CONTEXT(result) (current == (void *)&contexts[opened] ? (result) : INVALID_CONTEXT)
 #define BYTES(pointer) ((char *)(size_t)(pointer)) // NOLINT(performance-no-int-to-ptr)
 
 static int has_fault(const char *name) {
@@ -40,16 +42,22 @@ static int has_fault(const char *name) {
     return fault && strcmp(fault, name) == 0;
 }
 
+static int number_or(const char *variable, int usual) {
+    const char *text = getenv(variable);
+    return text ? (int)strtol(text, NULL, 10) : usual;
+}
+
 // NOLINTBEGIN(misc-unused-parameters)
 // clang-format off
-CudaResult cuInit(unsigned flags) { return 0; }
-CudaResult cuDriverGetVersion(int *version) { *version = 13000; return 0; }
+CudaResult cuInit(unsigned flags) { return has_fault("mismatch") ? DRIVER_MISMATCH : 0; }
+CudaResult cuDriverGetVersion(int *version) { *version = number_or("MOCK_CUDA_VERSION", 13000); return 0; }
 CudaResult cuGetErrorString(CudaResult result, const char **text) { *text = "unspecified launch failure"; return 0; }
 CudaResult cuDeviceGetCount(int *count) { *count = 2; return 0; }
 CudaResult cuDeviceGet(int *device, int number) { *device = number; return 0; }
 CudaResult cuDeviceGetName(char *name, int size, int device) { snprintf(name, size, "Mock %d", device); return 0; }
 CudaResult cuDeviceTotalMem_v2(size_t *bytes, int device) { *bytes = 256 << 20; return 0; }
-CudaResult cuDevicePrimaryCtxRetain(CudaContext *context, int device) { *context = (void *)&token; opened = device; return 0; }
+CudaResult cuDevicePrimaryCtxRetain(CudaContext *context, int device) { *context = (void *)&contexts[device]; opened = device; return 0; }
+CudaResult cuCtxGetCurrent(CudaContext *context) { *context = current; return 0; }
 CudaResult cuCtxSetCurrent(CudaContext context) { current = context; return 0; }
 CudaResult cuStreamCreate(CudaStream *stream, unsigned flags) { *stream = (void *)&token; return IN_CONTEXT(0); }
 CudaResult cuStreamDestroy_v2(CudaStream stream) { return 0; }
@@ -94,9 +102,8 @@ CudaResult cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
     static const int values[] = {[ATTRIBUTE_BLOCK_THREADS] = 1024,
                                  [ATTRIBUTE_SHARED_BYTES] = 48 << 10,
                                  [ATTRIBUTE_MULTIPROCESSORS] = 132,
-                                 [ATTRIBUTE_MAJOR] = 9,
                                  [ATTRIBUTE_MOST_SHARED_BYTES] = 227 << 10};
-    *value = values[attribute];
+    *value = attribute == ATTRIBUTE_MAJOR ? number_or("MOCK_CUDA_MAJOR", 9) : values[attribute];
     return 0;
 }
 

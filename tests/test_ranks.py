@@ -14,7 +14,6 @@ import pytest
 from harness import BUILD, ROOT, STENCILC, TIMEOUT_S, assert_same_bits, execute
 from launcher import MPICH, OPEN_MPI, Twin, assert_same_files, mpirun, on_ranks
 from random_specs.check import QUICK_COMPILER
-from test_runtime import mock_cuda  # noqa: F401
 
 QUICK = {"STENCILC_CC": QUICK_COMPILER}
 REF = ("--backend", "ref", "--threads", 1)
@@ -211,7 +210,7 @@ def test_a_single_process_loads_no_mpi(box):
 # ---- CUDA's host side, on a mock driver with two devices
 
 
-def test_halos_are_staged_unless_mpi_takes_device_memory(box, mock_cuda):  # noqa: F811
+def test_halos_are_staged_unless_mpi_takes_device_memory(box, mock_cuda):
     options = ("run", box.spec(HEAT + "run { step() }"), "--json", "--backend", "cuda")
     staged = on_ranks(box, 3, *options, env={**mock_cuda, "STENCILC_MPI_CUDA": 0})
     assert sorted(re.findall(r"pinned for device (\d)", staged.stderr)) == ["0", "0", "1"]
@@ -219,12 +218,12 @@ def test_halos_are_staged_unless_mpi_takes_device_memory(box, mock_cuda):  # noq
     assert "pinned" not in direct.stderr and direct.json["halo_bytes"] == staged.json["halo_bytes"] > 0
 
 
-def test_a_pass_is_planned_for_levels_with_fewer_planes_than_ranks(box, mock_cuda):  # noqa: F811
+def test_a_pass_is_planned_for_levels_with_fewer_planes_than_ranks(box, mock_cuda):
     spec = HEAT + "field d like coarse(T); field e like coarse(d); run { repeat 3 { e = e + 1 } }"
     on_ranks(box, 4, "run", box.spec(spec), "--grid", "4x8", "--backend", "cuda", env=mock_cuda)
 
 
-def test_one_rank_loses_its_gpu(box, mock_cuda):  # noqa: F811
+def test_one_rank_loses_its_gpu(box, mock_cuda):
     command = (
         STENCILC,
         "run",

@@ -1,6 +1,5 @@
 """The runtime: devices, the cache, the host compiler, reductions' order and faults while running."""
 
-import os
 import re
 import signal
 import stat
@@ -161,13 +160,6 @@ def test_cudas_declarations_match_its_headers(box):
 
 
 # ---- CUDA's host side, on a mock driver
-
-
-@pytest.fixture(scope="module")
-def mock_cuda(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("driver")
-    execute("cc", "-shared", "-fPIC", "-I", ROOT, ROOT / "tests/mock_cuda.c", "-o", folder / "libcuda.so.1")
-    return {"LD_LIBRARY_PATH": f"{folder}:{os.environ.get('LD_LIBRARY_PATH', folder)}"}
 
 
 LONG = """

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 _Static_assert(sizeof((stencil_error *)0)->message == sizeof((Error *)0)->message, "a diagnostic must fit");
 _Static_assert((int)STENCIL_WRONG_RESULT == STATUS_WRONG_RESULT &&
@@ -13,13 +14,28 @@ _Static_assert((int)STENCIL_WRONG_RESULT == STATUS_WRONG_RESULT &&
                "statuses are passed on as they are");
 
 bool entry_begin(Entry *entry) {
+    entry->device = NULL;
     entry->ours = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!entry->ours) return error_out_of_memory(&entry->error);
     entry->theirs = uselocale(entry->ours);
     return true;
 }
 
+// A forked child has a copy of the CPU's memory, but neither the threads nor the GPU.
+bool entry_begin_on(Entry *entry, const stencil_simulation *handle, bool acts) {
+    if (!entry_begin(entry)) return false;
+    Backend backend = device_info(handle->device)->backend;
+    if (handle->creator != getpid() && (acts || (backend != BACKEND_REF && backend != BACKEND_OMP)))
+        return error_set(&entry->error, STATUS_BAD_INPUT,
+                         "the simulation was made before this process was forked, and cannot be used here; "
+                         "make one in each process");
+    if (acts && !ranks_check_thread(handle->ranks, &entry->error)) return false;
+    device_enter(entry->device = handle->device);
+    return true;
+}
+
 stencil_status entry_end(Entry *entry, bool succeeded, stencil_error *error) {
+    device_leave(entry->device);
     if (entry->ours) {
         uselocale(entry->theirs);
         freelocale(entry->ours);

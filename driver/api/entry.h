@@ -5,11 +5,14 @@
 #include "runtime/simulation.h"
 
 #include <locale.h>
+#include <sys/types.h>
 
 struct stencil_simulation {
     Arena arena;
     const stencil_program *compiled;
-    const Program *program; // the same one's
+    const Program *program;  // the same one's
+    stencil_options callers; // for the callbacks in it
+    pid_t creator;
     Ranks *ranks;
     volatile sig_atomic_t stop; // among ranks: whether any was asked to
     Device *device;
@@ -21,11 +24,14 @@ struct stencil_simulation {
 // One call from outside: between entry_begin and entry_end the thread is in the C locale.
 typedef struct {
     locale_t ours, theirs;
+    Device *device; // that it has entered, or NULL
     Error error;
 } Entry;
 
-// entry_end must follow even if this fails.
+// entry_end must follow even if one of these fails.
 bool entry_begin(Entry *entry);
+// For a call that uses the simulation's device. One that `acts` may also use its threads, files and ranks.
+bool entry_begin_on(Entry *entry, const stencil_simulation *handle, bool acts);
 stencil_status entry_end(Entry *entry, bool succeeded, stencil_error *error);
 
 // "heat2d has no field `U`; did you mean `u`?" `name_at` lists the candidates. Always returns false.

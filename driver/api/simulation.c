@@ -1,10 +1,12 @@
 // stencil.h: creating and running simulations.
 #include "driver/api/entry.h"
 #include "driver/compile.h"
+#include "runtime/state.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     stencil_simulation *handle;
@@ -14,26 +16,12 @@ typedef struct {
     Error *error;
 } Creation;
 
-// The order of `auto`, among the back ends that a generated library has code for.
-static Device *open_first_generated(const stencil_program *program, DeviceRequest request, Error *error) {
-    static const Backend order[] = {BACKEND_CUDA, BACKEND_OPENCL, BACKEND_OMP};
-    error_set(error, STATUS_BAD_INPUT, "%s was generated only for the ref back end", program->program->name);
-    for (int i = 0; i < COUNT_OF(order); i++) {
-        request.backend = order[i];
-        Device *device = program->code[backend_dialect(order[i])] ? device_open(&request, error) : NULL;
-        if (!device) continue;
-        if (device_info(device)->limits.is_gpu || order[i] == BACKEND_OMP || !program->code[DIALECT_OMP])
-            return device;
-        device_close(device);
-    }
-    return NULL;
-}
-
 static Device *open_device(const stencil_program *program, const stencil_options *options, Ranks *ranks,
                            Error *error) {
     DeviceRequest request = {.ranks = ranks,
                              .has_number = options->has_device,
                              .number = options->device,
+                             .needs_f64 = program_needs_f64(program->program),
                              .threads = options->threads,
                              .copies = options->copies,
                              .memory_bytes = options->memory_bytes,
@@ -51,28 +39,53 @@ static Device *open_device(const stencil_program *program, const stencil_options
         error_set(error, STATUS_BAD_INPUT, "copies is 0, 1 or 2");
         return NULL;
     }
-    if (program->generate || request.backend == BACKEND_REF) return device_open(&request, error);
-    if (request.backend == BACKEND_AUTO) return open_first_generated(program, request, error);
-    if (program->code[backend_dialect(request.backend)]) return device_open(&request, error);
-    error_set(error, STATUS_BAD_INPUT, "%s was generated without the %s back end", program->program->name,
-              options->backend);
+    bool has_any_code = false;
+    for (Backend each = BACKEND_OMP; each < BACKEND_COUNT; each++) {
+        request.lacks_code[each] = !program->generate && !program->code[backend_dialect(each)];
+        has_any_code |= !request.lacks_code[each];
+    }
+    const char *name = program->program->name;
+    if (request.backend == BACKEND_AUTO && !has_any_code)
+        error_set(error, STATUS_BAD_INPUT, "%s was generated only for the ref back end", name);
+    else if (request.lacks_code[request.backend])
+        error_set(error, STATUS_BAD_INPUT, "%s was generated without the %s back end", name,
+                  options->backend);
+    else
+        return device_open(&request, error);
     return NULL;
+}
+
+static void call_back(stencil_simulation *handle, void (*callback)(void *, const char *), const char *line) {
+    if (!callback || !ranks_is_first(handle->ranks)) return;
+    device_leave(handle->device);
+    callback(handle->callers.context, line);
+    device_enter(handle->device);
+}
+
+static void relay_print(void *context, const char *line) {
+    stencil_simulation *handle = context;
+    call_back(handle, handle->callers.print, line);
+}
+
+static void relay_warning(void *context, const char *line) {
+    stencil_simulation *handle = context;
+    call_back(handle, handle->callers.warn, line);
 }
 
 static void share_among_ranks(stencil_simulation *handle, SimulationOptions *settings) {
     if (!handle->ranks) return;
     ranks_share_signal(handle->ranks, settings->stop, &handle->stop);
     settings->stop = &handle->stop;
-    if (!ranks_is_first(handle->ranks)) settings->print = settings->warn = NULL;
 }
 
 static bool read_options(const Creation *creation, SimulationOptions *settings) {
     const stencil_options *options = creation->options;
     const Program *program = creation->program->program;
     Arena *arena = &creation->handle->arena;
-    *settings = (SimulationOptions){.context = options->context,
-                                    .print = options->print,
-                                    .warn = options->warn,
+    creation->handle->callers = *options;
+    *settings = (SimulationOptions){.context = creation->handle,
+                                    .print = relay_print,
+                                    .warn = relay_warning,
                                     .allow_non_finite = options->allow_non_finite,
                                     .stop = options->stop};
     share_among_ranks(creation->handle, settings);
@@ -127,6 +140,7 @@ static bool create(void *context) {
     if (!handle->device) return false;
 
     const DeviceInfo *device = device_info(handle->device);
+    if (*device->passed_over) relay_warning(handle, device->passed_over);
     if (device->dialect == DIALECT_OMP && program->has_inexact_host_code)
         return error_set(error, STATUS_BAD_INPUT,
                          "the compiler fused or reordered the arithmetic of %s_omp.c, which would change the "
@@ -144,12 +158,14 @@ static stencil_status create_from(stencil_simulation **simulation, const stencil
     static const stencil_options defaults;
     Entry entry;
     stencil_simulation *handle = calloc(1, sizeof *handle);
+    if (handle) handle->creator = getpid();
     Creation creation = {handle, program, generated, options ? options : &defaults, &entry.error};
     bool created =
         entry_begin(&entry) && (handle ? arena_protect(&handle->arena, create, &creation, &entry.error)
                                        : error_out_of_memory(&entry.error));
     created = ranks_agree(handle ? handle->ranks : NULL, created, &entry.error);
     if (!created) stencil_destroy(handle);
+    if (created && handle) entry.device = handle->device;
     *simulation = created ? handle : NULL;
     return entry_end(&entry, created, error);
 }
@@ -165,7 +181,8 @@ stencil_status stencil_create_generated(stencil_simulation **simulation, const s
 }
 
 void stencil_destroy(stencil_simulation *simulation) {
-    if (!simulation) return;
+    // A forked child must neither wait for its parent's device nor write its parent's rows.
+    if (!simulation || simulation->creator != getpid()) return;
     Entry entry;
     entry_begin(&entry); // closing may still write rows to files
     simulation_destroy(simulation->simulation);
@@ -188,6 +205,10 @@ const char *stencil_device_name(const stencil_simulation *simulation) {
     return device_info(simulation->device)->name;
 }
 
+int stencil_device_number(const stencil_simulation *simulation) {
+    return device_info(simulation->device)->number;
+}
+
 int stencil_grid(const stencil_simulation *simulation, int64_t cells[3]) {
     memcpy(cells, simulation_grid(simulation->simulation), MAX_AXES * sizeof *cells);
     return simulation->program->grid.dims;
@@ -202,7 +223,8 @@ static bool run(stencil_simulation *handle, Error *error) {
 
 stencil_status stencil_run(stencil_simulation *simulation, stencil_error *error) {
     Entry entry;
-    return entry_end(&entry, entry_begin(&entry) && run(simulation, &entry.error), error);
+    return entry_end(&entry, entry_begin_on(&entry, simulation, true) && run(simulation, &entry.error),
+                     error);
 }
 
 static bool call(stencil_simulation *handle, const char *name, int64_t times, Error *error) {
@@ -220,7 +242,24 @@ static bool call(stencil_simulation *handle, const char *name, int64_t times, Er
 stencil_status stencil_call(stencil_simulation *simulation, const char *name, int64_t times,
                             stencil_error *error) {
     Entry entry;
-    return entry_end(&entry, entry_begin(&entry) && call(simulation, name, times, &entry.error), error);
+    return entry_end(&entry,
+                     entry_begin_on(&entry, simulation, true) && call(simulation, name, times, &entry.error),
+                     error);
+}
+
+static bool close_files(Simulation *simulation, Error *error) {
+    Outputs *old = simulation->outputs, *fresh = outputs_open(simulation->options.output_folder);
+    if (!fresh) return error_out_of_memory(error);
+    simulation->outputs = fresh;
+    return outputs_close(old, error);
+}
+
+stencil_status stencil_close_files(stencil_simulation *simulation, stencil_error *error) {
+    Entry entry;
+    bool closed =
+        entry_begin_on(&entry, simulation, true) &&
+        ranks_agree(simulation->ranks, close_files(simulation->simulation, &entry.error), &entry.error);
+    return entry_end(&entry, closed, error);
 }
 
 stencil_status stencil_advance(stencil_simulation *simulation, int64_t steps, stencil_error *error) {

@@ -159,7 +159,9 @@ stencil_status stencil_read_field(stencil_simulation *simulation, const char *na
                                   void *values, size_t count, stencil_error *error) {
     Entry entry;
     Transfer transfer = {.type = type, .target = values, .count = count};
-    return entry_end(&entry, entry_begin(&entry) && move_field(simulation, name, transfer, &entry.error),
+    return entry_end(&entry,
+                     entry_begin_on(&entry, simulation, false) &&
+                         move_field(simulation, name, transfer, &entry.error),
                      error);
 }
 
@@ -167,6 +169,8 @@ stencil_status stencil_write_field(stencil_simulation *simulation, const char *n
                                    const void *values, size_t count, stencil_error *error) {
     Entry entry;
     Transfer transfer = {.type = type, .source = values, .count = count};
-    return entry_end(&entry, entry_begin(&entry) && write_field(simulation, name, transfer, &entry.error),
+    return entry_end(&entry,
+                     entry_begin_on(&entry, simulation, true) &&
+                         write_field(simulation, name, transfer, &entry.error),
                      error);
 }

@@ -44,6 +44,8 @@ static bool view_field(stencil_simulation *handle, const char *name, int compone
 stencil_status stencil_view_field(stencil_simulation *simulation, const char *name, int component,
                                   stencil_view *view, stencil_error *error) {
     Entry entry;
-    return entry_end(
-        &entry, entry_begin(&entry) && view_field(simulation, name, component, view, &entry.error), error);
+    return entry_end(&entry,
+                     entry_begin_on(&entry, simulation, true) &&
+                         view_field(simulation, name, component, view, &entry.error),
+                     error);
 }

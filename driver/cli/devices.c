@@ -15,6 +15,7 @@ static void add_device(void *context, const DeviceInfo *device) {
     json_integer(json, "shared_bytes", device->limits.shared_bytes);
     json_bool(json, "has_f64", device->has_f64);
     json_string(json, "inexact", device->inexact);
+    json_string(json, "unusable", device->unusable);
     json_close(json);
 }
 
@@ -28,6 +29,7 @@ static void print_device(void *context, const DeviceInfo *device) {
                phrase_count(device->limits.compute_units, "compute unit", "compute units").text);
     printf(", %s%s%s%s\n", phrase_bytes((double)device->memory_bytes).text, device->has_f64 ? "" : ", no f64",
            *device->driver ? "; " : "", device->driver);
+    if (device->unusable) printf("           it cannot be used: %s\n", device->unusable);
     if (device->inexact) printf("           its bits may differ from the others': %s\n", device->inexact);
 }
 

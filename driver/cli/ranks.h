@@ -5,7 +5,7 @@
 
 // Once the options are parsed, even badly: puts any ranks in their device request, and silences all but the
 // first.
-// `*has_work` is false on the other ranks if the command is one that a single process does.
+// `*has_work` is false on the other ranks if the command is one that only the first does.
 bool cli_join_ranks(Cli *cli, bool *has_work);
 void cli_leave_ranks(Cli *cli);
 

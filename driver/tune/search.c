@@ -2,9 +2,9 @@
 
 #include "driver/tune/space.h"
 #include "runtime/clock.h"
+#include "runtime/devices/cores.h"
 
 #include <math.h>
-#include <omp.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -139,7 +139,7 @@ static void empty_batch(Batch *batch) {
 }
 
 static void make_move(Climb *climb, const Requests *requests) {
-    int room = 1 + MIN(MAX(omp_get_num_procs(), SMALLEST_BATCH), LARGEST_BATCH);
+    int room = 1 + MIN(MAX(cores_usable(), SMALLEST_BATCH), LARGEST_BATCH);
     for (int next = 0; next < requests->count && !must_stop(climb);) {
         add_to_batch(climb, *climb->best);
         if (climb->batch.count == 0) return; // memory is out

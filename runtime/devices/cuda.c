@@ -12,12 +12,14 @@ typedef struct {
     CUDA_FUNCTIONS(DRIVER_MEMBER)
     void *library;
     int version, count; // 12040 is 12.4
-    Nvrtc nvrtc;
 
     // Once a device is chosen:
     int device;
+    Nvrtc nvrtc;
     CudaTarget target;
     CudaContext context;
+    bool has_displaced;
+    CudaContext displaced; // the calling thread's own context, which may be NULL
     CudaStream stream;
     CudaQueue *queue;
     CudaPointer staging;   // for the queue
@@ -38,18 +40,28 @@ static bool check(const Cuda *cuda, CudaResult result, const char *action, Error
 
 // ---- Devices
 
-// The driver stays loaded: it has threads of its own.
-static bool load_driver(Cuda *cuda, Error *error) {
+// The driver stays loaded: it has threads of its own. If this fails, `*is_absent` says whether the machine
+// simply has no GPU for it.
+static bool load_driver(Cuda *cuda, bool *is_absent, Error *error) {
+    static _Atomic pid_t starter;
     void *library = cuda->library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    *is_absent = !library;
     if (!library) return error_set(error, STATUS_SYSTEM, "NVIDIA's CUDA driver (libcuda.so.1) was not found");
     if (!driver_find_symbols(library, "NVIDIA's driver", symbols, cuda, error)) return false;
     CudaResult result = cuda->init(0);
     if (result == 0) result = cuda->device_count(&cuda->count);
-    if (result == RESULT_NO_DEVICE || (result == 0 && cuda->count == 0))
-        return error_set(error, STATUS_SYSTEM, "the CUDA driver finds no GPU");
-    return check(cuda, result, "start", error) &&
-           check(cuda, cuda->driver_version(&cuda->version), "start", error) &&
-           nvrtc_open(&cuda->nvrtc, cuda->version / 1000, error);
+    *is_absent = result == RESULT_NO_DEVICE || (result == 0 && cuda->count == 0);
+    if (*is_absent) return error_set(error, STATUS_SYSTEM, "the CUDA driver finds no GPU");
+    return driver_claim(&starter, "CUDA", error) && check(cuda, result, "start", error) &&
+           check(cuda, cuda->driver_version(&cuda->version), "start", error);
+}
+
+bool cuda_may_have_gpu(void) {
+    Cuda cuda = {0};
+    bool is_absent;
+    Error ignored;
+    load_driver(&cuda, &is_absent, &ignored);
+    return !is_absent;
 }
 
 static int attribute(const Cuda *cuda, unsigned which) {
@@ -75,15 +87,16 @@ static bool choose_device(Cuda *cuda, int number, DeviceInfo *info, Error *error
         .is_gpu = true,
         .has_lane_shift = true,
     };
+    if (!nvrtc_open(&cuda->nvrtc, cuda->version / 1000, architecture, &cuda->target, error)) return false;
     snprintf(info->driver, sizeof info->driver, "sm_%d, CUDA %d.%d, NVRTC %d.%d", architecture,
              cuda->version / 1000, cuda->version % 1000 / 10, cuda->nvrtc.major, cuda->nvrtc.minor);
-    return nvrtc_choose_target(&cuda->nvrtc, architecture, &cuda->target, error);
+    return true;
 }
 
 static bool cuda_list(DeviceVisitor *visit, void *context, Error *error) {
     Cuda cuda = {0};
-    if (!load_driver(&cuda, error)) return false;
-    bool any = false;
+    bool is_absent, any = false;
+    if (!load_driver(&cuda, &is_absent, error)) return false;
     for (int number = 0; number < cuda.count; number++) {
         DeviceInfo info;
         if (!choose_device(&cuda, number, &info, error)) continue;
@@ -93,10 +106,33 @@ static bool cuda_list(DeviceVisitor *visit, void *context, Error *error) {
     return any;
 }
 
+// The calling thread may be a new one, or may have used another GPU since.
+static const Cuda *enter(const Device *device) {
+    Cuda *cuda = device->state;
+    CudaContext current = NULL;
+    cuda->context_get(&current);
+    if (current == cuda->context) return cuda;
+    cuda->displaced = current;
+    cuda->has_displaced = true;
+    cuda->context_set(cuda->context);
+    return cuda;
+}
+
+static void cuda_enter(Device *device) {
+    enter(device);
+}
+
+static void cuda_leave(Device *device) {
+    Cuda *cuda = device->state;
+    if (cuda->has_displaced) cuda->context_set(cuda->displaced);
+    cuda->has_displaced = false;
+}
+
 static bool cuda_open(Device *device, const DeviceRequest *request, Error *error) {
     Cuda *cuda = device->state = calloc(1, sizeof *cuda);
     if (!cuda) return error_out_of_memory(error);
-    if (!load_driver(cuda, error)) return false;
+    bool is_absent;
+    if (!load_driver(cuda, &is_absent, error)) return false;
     int number = request->has_number ? request->number : 0;
     if (number < 0 || number >= cuda->count)
         return device_number_refused(BACKEND_CUDA, number, cuda->count, error);
@@ -104,8 +140,7 @@ static bool cuda_open(Device *device, const DeviceRequest *request, Error *error
         if (request->has_number || ++number == cuda->count) return false;
     cuda->target.flush_subnormals = request->flush_subnormals;
     CudaResult result = cuda->context_retain(&cuda->context, cuda->device);
-    if (result == 0) result = cuda->context_set(cuda->context);
-    if (result == 0) result = cuda->stream_create(&cuda->stream, STREAM_BLOCKING);
+    if (result == 0) result = enter(device)->stream_create(&cuda->stream, STREAM_BLOCKING);
     size_t free_bytes = 0, all_bytes = 0;
     if (result == 0) result = cuda->memory_info(&free_bytes, &all_bytes);
     if (!check(cuda, result, "open the GPU", error)) return false;
@@ -114,13 +149,6 @@ static bool cuda_open(Device *device, const DeviceRequest *request, Error *error
     cuda->queue =
         cuda_queue_open((CudaLine){cuda->library, cuda->launch, cuda->copy, cuda->stream, cuda->staging});
     return cuda->queue || error_out_of_memory(error);
-}
-
-// The calling thread may be a new one, or may have used another GPU since.
-static const Cuda *enter(const Device *device) {
-    const Cuda *cuda = device->state;
-    cuda->context_set(cuda->context);
-    return cuda;
 }
 
 // Whatever else goes into the stream must follow the launches that are queued.
@@ -145,6 +173,7 @@ static void cuda_close(Device *device) {
         if (cuda->staging) cuda->release(cuda->staging);
         cuda->stream_destroy(cuda->stream);
     }
+    if (cuda) cuda_leave(device);
     if (cuda && cuda->context) cuda->context_release(cuda->device);
     free(cuda);
 }
@@ -202,8 +231,18 @@ static bool cuda_copy(Device *device, const Buffer *to, const Buffer *from, Erro
 
 // ---- Kernels
 
+// Several threads may be here at once, so each remembers its own context.
+static CudaResult load_module(const Cuda *cuda, CudaModule *module, const char *image) {
+    CudaContext before = NULL;
+    cuda->context_get(&before);
+    cuda->context_set(cuda->context);
+    CudaResult result = cuda->module_load(module, image);
+    cuda->context_set(before);
+    return result;
+}
+
 static bool cuda_build(Device *device, const char *source, bool wide_offsets, void **module, Error *error) {
-    const Cuda *cuda = enter(device);
+    const Cuda *cuda = device->state;
     CudaTarget target = cuda->target;
     target.wide_offsets = wide_offsets;
     CacheEntry entry = cache_entry(&device->cache, nvrtc_hash_target(&cuda->nvrtc, &target), source,
@@ -213,7 +252,7 @@ static bool cuda_build(Device *device, const char *source, bool wide_offsets, vo
     bool ready = image || (nvrtc_compile(&cuda->nvrtc, source, &target, &image, &bytes, error) &&
                            cache_write(&entry, image, bytes, error));
     CudaModule loaded = NULL;
-    ready = ready && check(cuda, cuda->module_load(&loaded, image), "load a kernel", error);
+    ready = ready && check(cuda, load_module(cuda, &loaded, image), "load a kernel", error);
     free(image);
     *module = ready ? loaded : NULL;
     return ready;
@@ -287,6 +326,8 @@ const DeviceOps cuda_ops = {
     .list = cuda_list,
     .open = cuda_open,
     .close = cuda_close,
+    .enter = cuda_enter,
+    .leave = cuda_leave,
     .allocate = cuda_allocate,
     .release = cuda_release,
     .read = cuda_read,

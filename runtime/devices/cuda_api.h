@@ -48,6 +48,7 @@ typedef struct CudaKernelNode {
     X(device_memory, cuDeviceTotalMem_v2, CudaResult, (size_t *, int))                                       \
     X(context_retain, cuDevicePrimaryCtxRetain, CudaResult, (CudaContext *, int))                            \
     X(context_release, cuDevicePrimaryCtxRelease_v2, CudaResult, (int))                                      \
+    X(context_get, cuCtxGetCurrent, CudaResult, (CudaContext *))                                             \
     X(context_set, cuCtxSetCurrent, CudaResult, (CudaContext))                                               \
     X(stream_create, cuStreamCreate, CudaResult, (CudaStream *, unsigned))                                   \
     X(stream_destroy, cuStreamDestroy_v2, CudaResult, (CudaStream))                                          \

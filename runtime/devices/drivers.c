@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_GROUPS_ALONG_Y_OR_Z = 65535 };
 
@@ -15,6 +16,15 @@ bool driver_find_symbols(void *library, const char *title, const DriverSymbol *s
         memcpy((char *)table + symbol->offset, &function, sizeof function);
     }
     return true;
+}
+
+bool driver_claim(_Atomic pid_t *starter, const char *title, Error *error) {
+    if (*starter == 0) *starter = getpid();
+    return *starter == getpid() ||
+           error_set(error, STATUS_SYSTEM,
+                     "%s was started before this process was forked, and does not work here; start processes "
+                     "afresh, as multiprocessing's \"spawn\" does",
+                     title);
 }
 
 static void set_first_tiles(Launch *launch, const int64_t first[MAX_AXES]) {

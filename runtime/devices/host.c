@@ -1,8 +1,11 @@
 // What the CPU is, how many threads it runs and how much memory and cache it has.
 #include "runtime/devices/host.h"
 
+#include "runtime/devices/cgroups.h"
+#include "runtime/devices/cores.h"
 #include "templates/cpu_rules.h"
 
+#include <math.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,11 +42,12 @@ static void each_cpu_line(void (*visit)(void *context, const char *line), void *
     fclose(file);
 }
 
-static void note_model(void *context, const char *line) {
+static void note_cpu_fact(void *context, const char *line) {
     DeviceInfo *info = context;
     const char *colon = strstr(line, ": ");
     if (colon && starts_with(line, "model name"))
         snprintf(info->name, sizeof info->name, "%.*s", (int)strcspn(colon + 2, "\n"), colon + 2);
+    if (starts_with(line, "flags")) info->limits.has_avx512 = strstr(line, " avx512f");
 }
 
 static void hash_feature(void *hash, const char *line) {
@@ -111,25 +115,10 @@ static bool find_caches(Device *device, Error *error) {
     return true;
 }
 
-static bool has_avx512(void) {
-#ifdef __x86_64__
-    return __builtin_cpu_supports("avx512f");
-#else
-    return false;
-#endif
-}
-
-// A container's limit counts, since passing it kills the process with no message.
+// A control group's limit counts, since passing it kills the process with no message.
 static int64_t usable_memory(void) {
-    static const char *const limits[] = {"/sys/fs/cgroup/memory.max",
-                                         "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
-    int64_t bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    for (int i = 0; i < COUNT_OF(limits); i++) {
-        char line[32];
-        int64_t limit = read_line(limits[i], line, sizeof line) ? strtoll(line, NULL, 10) : 0;
-        if (limit > 0) bytes = MIN(bytes, limit);
-    }
-    return bytes;
+    return (int64_t)fmin((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE),
+                         cgroups_memory_bytes());
 }
 
 static int64_t available_memory(void) {
@@ -148,7 +137,7 @@ bool host_open(Device *device, Backend backend, const DeviceRequest *request, Er
         return device_number_refused(backend, request->number, 1, error);
     if (request->threads < 0 || request->threads > MOST_THREADS)
         return error_set(error, STATUS_BAD_INPUT, "the number of threads must be from 1 to %d", MOST_THREADS);
-    int threads = request->threads ? request->threads : MIN(omp_get_max_threads(), MOST_THREADS);
+    int threads = request->threads ? request->threads : MIN(cores_default_threads(), MOST_THREADS);
     device->is_host = true;
     device->info = (DeviceInfo){
         .backend = backend,
@@ -159,8 +148,7 @@ bool host_open(Device *device, Backend backend, const DeviceRequest *request, Er
         .memory_bytes = usable_memory(),
         .has_f64 = true,
     };
-    each_cpu_line(note_model, &device->info);
-    device->info.limits.has_avx512 = has_avx512();
+    each_cpu_line(note_cpu_fact, &device->info);
     return find_caches(device, error);
 }
 

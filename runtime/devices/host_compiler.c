@@ -1,9 +1,11 @@
 // Finding and running the C compiler. No shell is involved.
 #include "runtime/devices/host_compiler.h"
 
+#include "core/embedded.h"
 #include "runtime/devices/host.h"
 #include "runtime/files/disk.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -15,7 +17,8 @@
 
 static const char *const flags[] = {"-std=gnu11", "-O2", "-pipe", "-fopenmp", "-fPIC", "-shared",
                                     // The same bits on every device:
-                                    "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"};
+                                    "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno",
+                                    "-fno-trapping-math"};
 
 // Tells a compiler that cannot build any kernel from a kernel that is wrong.
 static const char probe_source[] = "#include <omp.h>\n"
@@ -23,6 +26,25 @@ static const char probe_source[] = "#include <omp.h>\n"
                                    "#pragma omp parallel\n"
                                    "    n[omp_get_thread_num()] = 1;\n"
                                    "}\n";
+
+// The flags above undo most of what could change a result, but not all, and a wrapper may add its own after
+// them. So every library also gets the test that generated ones have, of the flags and of the arithmetic.
+#define EXACTNESS_TEST "#define SC_ONLY_TEST\n%s\nint sc_library_is_exact(void) { return sc_is_exact(); }\n"
+static const char exactness_file[] = "templates/library/exact.h", inexact_sign[] = "would change the results";
+
+static bool refuse_inexact(Error *error) {
+    return error_set(
+        error, STATUS_BAD_INPUT,
+        "the C compiler '%s' has options that would change the results, such as fast math or x87 "
+        "arithmetic; name it without them in STENCILC_CC",
+        host_compiler_command());
+}
+
+bool host_compiler_check(void *library, Error *error) {
+    int (*is_exact)(void) = (int (*)(void))dlsym(library, "sc_library_is_exact");
+    if (!is_exact) return error_set(error, STATUS_SYSTEM, "cannot load a compiled kernel: %s", dlerror());
+    return is_exact() || refuse_inexact(error);
+}
 
 const char *host_compiler_command(void) {
     static const char *const names[] = {"STENCILC_CC", "CC"};
@@ -84,6 +106,7 @@ bool host_compiler_find(HostCompiler *compiler, Error *error) {
                              compiler->words[0]);
     }
     for (int i = 0; i < COUNT_OF(flags); i++) sha256_add_string(&compiler->target, flags[i]);
+    sha256_add_string(&compiler->target, embedded_text(exactness_file));
     host_hash_cpu(&compiler->target);
     return true;
 }
@@ -144,7 +167,10 @@ static Outcome run_compiler(const Build *build, const char *source, bool native,
 static bool report_log(const char *problem, const char *path, const char *source, Error *error) {
     MappedFile log;
     if (!disk_map_file(&log, path, error)) return error_set(error, STATUS_SYSTEM, "%s", problem);
-    report_compiler_failure(problem, (const char *)log.bytes, log.length, source, error);
+    if (log.length && memmem(log.bytes, log.length, inexact_sign, strlen(inexact_sign)))
+        refuse_inexact(error);
+    else
+        report_compiler_failure(problem, (const char *)log.bytes, log.length, source, error);
     disk_unmap_file(&log);
     return false;
 }
@@ -183,7 +209,11 @@ bool host_compiler_build(const HostCompiler *compiler, const char *source, const
     snprintf(build.library, sizeof build.library, "%s/kernel.so", build.folder);
     snprintf(build.log, sizeof build.log, "%s/kernel.log", build.folder);
     snprintf(build.probe_log, sizeof build.probe_log, "%s/probe.log", build.folder);
-    bool built = compile(&build, source, error) && store_library(&build, entry, error);
+    char *tested = NULL;
+    if (asprintf(&tested, "%s\n" EXACTNESS_TEST, source, embedded_text(exactness_file)) < 0) tested = NULL;
+    bool built = tested ? compile(&build, tested, error) && store_library(&build, entry, error)
+                        : error_out_of_memory(error);
+    free(tested);
     const char *const files[] = {build.source, build.library, build.log, build.probe_log, build.folder};
     for (int i = 0; i < COUNT_OF(files); i++) remove(files[i]);
     return built;

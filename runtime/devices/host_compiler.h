@@ -20,3 +20,5 @@ bool host_compiler_find(HostCompiler *compiler, Error *error);
 // Writes the library to the entry.
 bool host_compiler_build(const HostCompiler *compiler, const char *source, const CacheEntry *entry,
                          Error *error);
+// Fails if a library that it built, once loaded, shows arithmetic other than what was written.
+bool host_compiler_check(void *library, Error *error);

@@ -7,6 +7,7 @@
 #include "runtime/device.h"
 
 #include <sys/param.h>
+#include <sys/types.h>
 
 // Device memory. All zeros is no buffer.
 typedef struct {
@@ -50,6 +51,8 @@ typedef struct {
     // Fills in a zeroed device. `close` follows, even if this fails.
     bool (*open)(Device *device, const DeviceRequest *request, Error *error);
     void (*close)(Device *device);
+    void (*enter)(Device *device); // these two may be NULL
+    void (*leave)(Device *device);
 
     bool (*allocate)(Device *device, Buffer *buffer, Error *error); // `buffer->bytes` of zeros
     void (*release)(Device *device, Buffer *buffer);
@@ -72,6 +75,10 @@ typedef struct {
 } DeviceOps;
 
 extern const DeviceOps ref_ops, omp_ops, cuda_ops, opencl_ops;
+
+// These tell a back end that cannot be listed from one that has no GPU anyway.
+bool cuda_may_have_gpu(void);
+bool opencl_was_inherited(void);
 
 struct Device {
     const DeviceOps *ops;
@@ -119,6 +126,10 @@ typedef struct {
 
 bool driver_find_symbols(void *library, const char *title, const DriverSymbol *symbols, void *table,
                          Error *error);
+
+// A driver's threads do not survive a fork, and calling it in the child would fail or hang. `*starter` is the
+// back end's note of the process that started its driver, and is 0 at first.
+bool driver_claim(_Atomic pid_t *starter, const char *title, Error *error);
 
 // For the lists in cuda_api.h. DRIVER_SYMBOL needs the struct's name in DRIVER_TABLE.
 // NOLINTBEGIN(bugprone-macro-parentheses)

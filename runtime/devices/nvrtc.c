@@ -1,14 +1,13 @@
-// Finding NVRTC, and compiling with it.
+// Choosing a release of NVRTC, and compiling with it.
 #include "runtime/devices/nvrtc.h"
 
 #include <dlfcn.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MOST_ARCHITECTURES = 256, MOST_OPTIONS = 8 };
+enum { MOST_ARCHITECTURES = 256, MOST_OPTIONS = 8, OLDEST_IN_CUDA_12 = 50 };
 
 #define DRIVER_TABLE Nvrtc
 static const DriverSymbol symbols[] = {NVRTC_FUNCTIONS(DRIVER_SYMBOL){0}};
@@ -17,30 +16,6 @@ static const struct {
     int major;
     const char *file;
 } releases[] = {{13, "libnvrtc.so.13"}, {12, "libnvrtc.so.12"}, {11, "libnvrtc.so.11.2"}};
-
-// NVRTC opens its builtins library by name, which finds it outside the search path only if it is loaded.
-static void load_builtins(const char *folder, int major) {
-    char pattern[PATH_MAX + 64];
-    snprintf(pattern, sizeof pattern, "%s/libnvrtc-builtins.so.%d.*", folder, major);
-    glob_t found = {0};
-    if (glob(pattern, 0, NULL, &found) == 0)
-        for (size_t i = 0; i < found.gl_pathc; i++) dlopen(found.gl_pathv[i], RTLD_NOW | RTLD_LOCAL);
-    globfree(&found);
-}
-
-static void *open_release(const char *file, int major) {
-    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    const char *const homes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
-    for (int i = 0; !library && i < 2 * COUNT_OF(homes); i++) {
-        if (!homes[i / 2] || !*homes[i / 2]) continue;
-        char folder[PATH_MAX], path[PATH_MAX + 32];
-        snprintf(folder, sizeof folder, "%s/%s", homes[i / 2], i % 2 ? "lib" : "lib64");
-        snprintf(path, sizeof path, "%s/%s", folder, file);
-        library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-        if (library) load_builtins(folder, major);
-    }
-    return library;
-}
 
 // The file's size tells patch releases apart.
 static void identify(Nvrtc *nvrtc) {
@@ -53,35 +28,36 @@ static void identify(Nvrtc *nvrtc) {
     sha256_add(&nvrtc->identity, facts, sizeof facts);
 }
 
-bool nvrtc_open(Nvrtc *nvrtc, int most_major, Error *error) {
-    for (int i = 0; i < COUNT_OF(releases); i++) {
-        void *library =
-            releases[i].major <= most_major ? open_release(releases[i].file, releases[i].major) : NULL;
-        if (!library) continue;
-        if (!driver_find_symbols(library, releases[i].file, symbols, nvrtc, error)) return false;
-        identify(nvrtc);
-        return true;
-    }
-    int newest = MIN(most_major, releases[0].major);
-    return error_set(
-        error, STATUS_SYSTEM,
-        "NVRTC of CUDA 11.2 to %d (libnvrtc.so) was not found: install the CUDA toolkit, or set CUDA_HOME",
-        newest);
-}
-
-bool nvrtc_choose_target(const Nvrtc *nvrtc, int architecture, CudaTarget *target, Error *error) {
+// The newest that NVRTC knows and that the GPU can run, or 0.
+static int best_architecture(const Nvrtc *nvrtc, int architecture) {
     int count = 0, known[MOST_ARCHITECTURES] = {0}, best = 0;
     if (nvrtc->architecture_count(&count) || count > MOST_ARCHITECTURES || nvrtc->architectures(known))
-        return error_set(error, STATUS_SYSTEM, "NVRTC does not say which GPUs it supports");
+        return 0;
     for (int i = 0; i < count; i++)
         if (known[i] <= architecture) best = MAX(best, known[i]);
-    if (!best)
-        return error_set(error, STATUS_SYSTEM,
-                         "NVRTC %d.%d does not support sm_%d: use an older CUDA toolkit, or --backend opencl",
-                         nvrtc->major, nvrtc->minor, architecture);
-    target->architecture = best;
-    target->ptx = best != architecture;
-    return true;
+    return best;
+}
+
+bool nvrtc_open(Nvrtc *nvrtc, int most_major, int architecture, CudaTarget *target, Error *error) {
+    int newest = MIN(most_major, releases[0].major);
+    error_set(error, STATUS_SYSTEM,
+              "NVRTC of CUDA 11.2 to %d (libnvrtc.so) was not found: install the CUDA toolkit or pip's "
+              "nvidia-cuda-nvrtc-cu%d, or set CUDA_HOME",
+              newest, MIN(newest, 12));
+    for (int i = 0; i < COUNT_OF(releases); i++) {
+        if (releases[i].major > most_major) continue;
+        void *library = nvrtc_load_library(releases[i].file, releases[i].major);
+        if (!library || !driver_find_symbols(library, releases[i].file, symbols, nvrtc, error)) continue;
+        identify(nvrtc);
+        target->architecture = best_architecture(nvrtc, architecture);
+        target->ptx = target->architecture != architecture;
+        if (target->architecture) return true;
+        error_set(error, STATUS_SYSTEM,
+                  "NVRTC %d.%d does not support sm_%d: install an older one beside it, such as pip's "
+                  "nvidia-cuda-nvrtc-cu%d, or use --backend opencl",
+                  nvrtc->major, nvrtc->minor, architecture, architecture >= OLDEST_IN_CUDA_12 ? 12 : 11);
+    }
+    return false;
 }
 
 typedef struct {
@@ -141,7 +117,6 @@ bool nvrtc_compile(const Nvrtc *nvrtc, const char *source, const CudaTarget *tar
 bool cuda_compile(const char *source, const CudaTarget *target, char **image, size_t *bytes, Error *error) {
     Nvrtc nvrtc;
     CudaTarget supported;
-    return nvrtc_open(&nvrtc, INT_MAX, error) &&
-           nvrtc_choose_target(&nvrtc, target->architecture, &supported, error) &&
+    return nvrtc_open(&nvrtc, INT_MAX, target->architecture, &supported, error) &&
            nvrtc_compile(&nvrtc, source, target, image, bytes, error);
 }

@@ -10,11 +10,12 @@ typedef struct {
     Sha256 identity;
 } Nvrtc;
 
-// Takes the newest that is no newer than CUDA `most_major`. It stays loaded, and needs no closing.
-bool nvrtc_open(Nvrtc *nvrtc, int most_major, Error *error);
+// Takes the newest that is no newer than CUDA `most_major` and can compile for this GPU. It stays loaded, and
+// needs no closing. The target becomes a cubin for a GPU that it knows, and PTX for one that is newer.
+bool nvrtc_open(Nvrtc *nvrtc, int most_major, int architecture, CudaTarget *target, Error *error);
+// In nvrtc_search.c. NULL if no such file is found.
+void *nvrtc_load_library(const char *file, int major);
 
-// A cubin for a GPU that NVRTC knows, and PTX for one that is newer. Fails if the GPU is too old.
-bool nvrtc_choose_target(const Nvrtc *nvrtc, int architecture, CudaTarget *target, Error *error);
 // All that the result depends on, besides the source.
 Sha256 nvrtc_hash_target(const Nvrtc *nvrtc, const CudaTarget *target);
 // As cuda_compile. Several threads may call it at once.

@@ -60,18 +60,31 @@ static bool omp_find_compiler(Device *device, Error *error) {
     return device->state;
 }
 
+// Some compiler flags link in code that makes the loading thread flush subnormals.
+static void *load_library(const char *path, Error *error) {
+    unsigned control = GET_CONTROL();
+    // It is never unmapped: it may have brought in another OpenMP library, whose threads live on.
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    SET_CONTROL(control);
+    if (!library) error_set(error, STATUS_SYSTEM, "cannot load a compiled kernel: %s", dlerror());
+    return library;
+}
+
 static bool omp_build(Device *device, const char *source, bool wide_offsets, void **module, Error *error) {
     (void)wide_offsets;
     const HostCompiler *compiler = device->state;
+    if (!cache_check_executable(&device->cache, error)) return false;
     CacheEntry entry = cache_entry(&device->cache, compiler->target, source, "so");
     size_t length = 0;
     char *contents = cache_read(&entry, &length);
     bool is_cached = contents;
     free(contents);
     if (!is_cached && !host_compiler_build(compiler, source, &entry, error)) return false;
-    // Never unmapped: it may have brought in another OpenMP library, whose threads live on.
-    *module = dlopen(entry.path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    return *module || error_set(error, STATUS_SYSTEM, "cannot load a compiled kernel: %s", dlerror());
+    *module = load_library(entry.path, error);
+    if (!*module) return false;
+    if (host_compiler_check(*module, error)) return true;
+    dlclose(*module);
+    return false;
 }
 
 static void omp_unload(Device *device, void *module) {
@@ -79,7 +92,15 @@ static void omp_unload(Device *device, void *module) {
     dlclose(module);
 }
 
+// A kernel from another compiler has an OpenMP runtime of its own, which takes the cores of the thread that
+// first asks it anything for all there are. Binding is done while this thread has them all.
+static void start_openmp_of(void *module) {
+    int (*count_places)(void) = (int (*)(void))dlsym(module, "omp_get_num_places");
+    if (count_places) count_places();
+}
+
 static bool omp_bind(Device *device, void *module, Launch *launch, Error *error) {
+    if (module) start_openmp_of(module);
     if (launch->pass && !blocks_bind(device, launch, error)) return false;
     launch->function = module ? dlsym(module, launch->code->entry) : (void *)launch->code->function;
     return launch->function ||

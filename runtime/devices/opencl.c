@@ -1,12 +1,15 @@
 // The `opencl` back end: its devices, numbered over all platforms, and their memory.
 #include "runtime/devices/opencl.h"
 
+#include "runtime/devices/choice.h"
+
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { MOST_PLATFORMS = 32, MOST_DEVICES = 128, NVIDIA_VENDOR = 0x10de, PATTERN_BYTES = 16 };
+enum { MOST_PLATFORMS = 32, MOST_DEVICES = 128, PATTERN_BYTES = 16 };
 
 #define OPENCL_SYMBOL(name) {#name, offsetof(OpenCl, name)},
 static const DriverSymbol symbols[] = {OPENCL_FUNCTIONS(OPENCL_SYMBOL){0}};
@@ -36,9 +39,15 @@ static bool load_driver(OpenCl *cl, Error *error) {
     return library && driver_find_symbols(library, "the OpenCL loader", symbols, cl, error);
 }
 
+static _Atomic pid_t starter;
+
+bool opencl_was_inherited(void) {
+    return starter != 0 && starter != getpid();
+}
+
 static bool find_devices(OpenCl *cl, DeviceList *list, Error *error) {
     list->count = 0;
-    if (!load_driver(cl, error)) return false;
+    if (!load_driver(cl, error) || !driver_claim(&starter, "OpenCL", error)) return false;
     cl_platform_id platforms[MOST_PLATFORMS];
     uint32_t platform_count = 0;
     if (cl->clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != 0 || platform_count == 0)
@@ -72,6 +81,21 @@ static const char *inexactness(int64_t f32) {
                : "it flushes f32 subnormals, and its f32 division and square root are not correctly rounded";
 }
 
+static const char *unusability(const OpenCl *cl, cl_device_id device) {
+    char version[256] = "";
+    cl->clGetDeviceInfo(device, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
+    if (strstr(version, "OpenCL 1.0") == version || strstr(version, "OpenCL 1.1") == version)
+        return "its driver is older than OpenCL 1.2";
+    return number_of(cl, device, CL_DEVICE_COMPILER_AVAILABLE) ? NULL : "its driver has no compiler";
+}
+
+// Only NVIDIA's own compiler takes inline PTX. PoCL and Mesa drive the same cards, under their PCI number.
+static bool has_nvidias_compiler(const OpenCl *cl, cl_platform_id platform) {
+    char vendor[256] = "";
+    cl->clGetPlatformInfo(platform, CL_PLATFORM_VENDOR, sizeof vendor - 1, vendor, NULL);
+    return strstr(vendor, "NVIDIA") == vendor;
+}
+
 static DeviceInfo describe(const OpenCl *cl, const DeviceList *list, int number) {
     cl_device_id device = list->devices[number];
     bool is_gpu = number_of(cl, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU;
@@ -83,9 +107,10 @@ static DeviceInfo describe(const OpenCl *cl, const DeviceList *list, int number)
         .limits.group_threads = (int)number_of(cl, device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .limits.shared_bytes = (int)number_of(cl, device, CL_DEVICE_LOCAL_MEM_SIZE),
         .limits.is_gpu = is_gpu,
-        .limits.has_lane_shift = is_gpu && number_of(cl, device, CL_DEVICE_VENDOR_ID) == NVIDIA_VENDOR,
+        .limits.has_lane_shift = is_gpu && has_nvidias_compiler(cl, list->platforms[number]),
         .memory_bytes = number_of(cl, device, CL_DEVICE_GLOBAL_MEM_SIZE),
         .has_f64 = number_of(cl, device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+        .unusable = unusability(cl, device),
         .inexact = inexactness(number_of(cl, device, CL_DEVICE_SINGLE_FP_CONFIG)),
     };
     char platform[120] = "", version[120] = "";
@@ -107,10 +132,16 @@ static bool opencl_list(DeviceVisitor *visit, void *context, Error *error) {
     return true;
 }
 
-static int first_gpu(const OpenCl *cl, const DeviceList *list) {
-    for (int number = 0; number < list->count; number++)
-        if (number_of(cl, list->devices[number], CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) return number;
-    return 0;
+// The first GPU that is fit, or else the first GPU, or else the first device.
+static int default_device(const OpenCl *cl, const DeviceList *list, const DeviceRequest *request) {
+    int first_gpu = -1;
+    for (int number = 0; number < list->count; number++) {
+        DeviceInfo info = describe(cl, list, number);
+        if (!info.limits.is_gpu) continue;
+        if (!device_unfitness(&info, request)) return number;
+        if (first_gpu < 0) first_gpu = number;
+    }
+    return MAX(first_gpu, 0);
 }
 
 static bool opencl_open(Device *device, const DeviceRequest *request, Error *error) {
@@ -118,11 +149,14 @@ static bool opencl_open(Device *device, const DeviceRequest *request, Error *err
     DeviceList list;
     if (!cl) return error_out_of_memory(error);
     if (!find_devices(cl, &list, error)) return false;
-    int number = request->has_number ? request->number : first_gpu(cl, &list);
+    int number = request->has_number ? request->number : default_device(cl, &list, request);
     if (number < 0 || number >= list.count)
         return device_number_refused(BACKEND_OPENCL, number, list.count, error);
     cl->device = list.devices[number];
     device->info = describe(cl, &list, number);
+    if (device->info.unusable)
+        return error_set(error, STATUS_SYSTEM, "%s cannot be used: %s", device->info.name,
+                         device->info.unusable);
     device->largest_buffer = number_of(cl, cl->device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     device->last_cache_bytes = number_of(cl, cl->device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
     cl->divides_correctly =

@@ -67,6 +67,10 @@ static Sha256 hash_target(const Device *device, const char *options) {
 
 bool opencl_build(Device *device, const char *source, bool wide_offsets, void **module, Error *error) {
     const OpenCl *cl = device->state;
+    // PoCL loads a CPU's kernels from a cache beside ours, and aborts if it cannot.
+    if (cl->keeps_own_cache && !device->info.limits.is_gpu && !device->cache.is_temporary &&
+        !getenv("POCL_CACHE_DIR") && !cache_check_executable(&device->cache, error))
+        return false;
     char options[256];
     snprintf(options, sizeof options, "-cl-std=CL1.2 -w%s%s%s%s",
              cl->divides_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",

@@ -1,28 +1,35 @@
 #include "runtime/ranks/placement.h"
 
+#include "runtime/devices/cgroups.h"
+#include "runtime/devices/choice.h"
 #include "runtime/ranks/ranks.h"
 
+#include <math.h>
 #include <omp.h>
 #include <stdlib.h>
 
 enum { MOST_GPUS = 128 };
 
 typedef struct {
+    const DeviceRequest *request;
     int numbers[MOST_GPUS], count;
 } Gpus;
 
 static void note_gpu(void *context, const DeviceInfo *info) {
     Gpus *gpus = context;
-    if (info->limits.is_gpu && gpus->count < MOST_GPUS) gpus->numbers[gpus->count++] = info->number;
+    if (info->limits.is_gpu && !device_unfitness(info, gpus->request) && gpus->count < MOST_GPUS)
+        gpus->numbers[gpus->count++] = info->number;
 }
 
 DeviceRequest placement_request(Backend backend, const DeviceRequest *request) {
     DeviceRequest placed = *request;
     if (!request->ranks) return placed;
     Standing standing = ranks_standing(request->ranks);
-    if (!request->threads && !getenv("OMP_NUM_THREADS"))
-        placed.threads = MAX(omp_get_num_procs() / standing.core_sharers, 1);
-    Gpus gpus = {0};
+    if (!request->threads && !getenv("OMP_NUM_THREADS")) {
+        int cores = omp_get_num_procs() / standing.core_sharers;
+        placed.threads = MAX((int)fmin(cores, ceil(cgroups_cores()) / standing.local_size), 1);
+    }
+    Gpus gpus = {.request = request};
     Error unlisted; // opening the device will say why
     if (!request->has_number && (backend == BACKEND_CUDA || backend == BACKEND_OPENCL) &&
         device_list(backend, note_gpu, &gpus, &unlisted) && gpus.count > 0) {
@@ -50,7 +57,9 @@ bool placement_settle(Device *device, Ranks *ranks, Error *error) {
                       -(double)limits->cache_bytes,
                       -(double)limits->cache_share_bytes,
                       -(double)info->memory_bytes,
-                      -(double)device->last_cache_bytes};
+                      -(double)device->last_cache_bytes,
+                      -(double)limits->has_avx512,
+                      -(double)limits->has_lane_shift};
     if (!ranks_greatest(ranks, facts, COUNT_OF(facts), error)) return false;
     limits->compute_units = (int)-facts[2];
     limits->group_threads = (int)-facts[3];
@@ -59,6 +68,8 @@ bool placement_settle(Device *device, Ranks *ranks, Error *error) {
     limits->cache_share_bytes = (int64_t)-facts[6];
     info->memory_bytes = (int64_t)-facts[7];
     device->last_cache_bytes = (int64_t)-facts[8];
+    limits->has_avx512 = facts[9] < 0;
+    limits->has_lane_shift = facts[10] < 0;
     limits->ranks = ranks_standing(ranks).size;
     limits->addressing.windows = true;
     return facts[0] == -facts[1] ||

@@ -1,6 +1,7 @@
 #include "runtime/ranks/plugin.h"
 
 #include "core/arena.h"
+#include "runtime/own_folder.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -45,15 +46,6 @@ const char *loaded_mpi(void) {
     if (dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") || is_loaded("libmpi.so.40")) return OPEN_MPI;
     return dlsym(RTLD_DEFAULT, "MPI_Init") || is_loaded("libmpich.so.12") || is_loaded("libmpi.so.12") ? MPICH
                                                                                                        : NULL;
-}
-
-// The folder of the library that this is in, or else of the program.
-static bool own_folder(char folder[PATH_MAX]) {
-    Dl_info own;
-    bool is_library = dladdr(OPEN_MPI, &own) && strstr(own.dli_fname, ".so");
-    if (!realpath(is_library ? own.dli_fname : "/proc/self/exe", folder)) return false;
-    *strrchr(folder, '/') = 0;
-    return true;
 }
 
 // Beside this code, in the lib/ beside its bin/, or on the library path. `path` is left naming the last.

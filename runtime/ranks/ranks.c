@@ -2,8 +2,10 @@
 
 #include "core/integer.h"
 #include "runtime/clock.h"
+#include "runtime/devices/cores.h"
 #include "runtime/ranks/plugin.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +13,7 @@ struct Ranks {
     const Transport *transport;
     Link *link;
     Standing standing;
+    pthread_t joiner;
     double clock;
     const volatile sig_atomic_t *own_signal;
     volatile sig_atomic_t *agreed_signal;
@@ -26,7 +29,10 @@ static bool join(const Transport *transport, const int *communicator, Ranks **ra
     Ranks *joined = calloc(1, sizeof *joined);
     if (!joined) return error_out_of_memory(error);
     joined->transport = transport;
+    joined->joiner = pthread_self();
+    CoreBinding binding = cores_unbind();
     joined->link = transport->open(communicator, &joined->standing, error);
+    cores_bind_again(&binding);
     if (!joined->link) {
         free(joined);
         return false;
@@ -71,6 +77,11 @@ void ranks_leave(Ranks *ranks) {
 
 Standing ranks_standing(const Ranks *ranks) {
     return ranks ? ranks->standing : (Standing){.size = 1, .local_size = 1, .core_sharers = 1};
+}
+
+bool ranks_check_thread(const Ranks *ranks, Error *error) {
+    return !ranks || !ranks->standing.needs_main_thread || pthread_equal(ranks->joiner, pthread_self()) ||
+           error_set(error, STATUS_BAD_INPUT, WRONG_THREAD);
 }
 
 // ---- Talking

@@ -23,6 +23,8 @@ Standing ranks_standing(const Ranks *ranks);
 static inline bool ranks_is_first(const Ranks *ranks) {
     return ranks_standing(ranks).rank == 0;
 }
+// Any rank may ask this too. It fails if MPI does not allow calls from this thread.
+bool ranks_check_thread(const Ranks *ranks, Error *error);
 
 // True if all ranks are `ok`. Otherwise all get the same error.
 bool ranks_agree(Ranks *ranks, bool ok, Error *error);

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-enum { TRANSPORT_VERSION = 1, AGREED_VALUES = 32 };
+enum { TRANSPORT_VERSION = 2, AGREED_VALUES = 32 };
 
 // Where a process stands among the ranks.
 typedef struct {
@@ -14,6 +14,7 @@ typedef struct {
     int local_rank, local_size; // on this machine
     int core_sharers;           // the ranks that may run on the same cores, this one included
     bool takes_cuda_memory;
+    bool needs_main_thread; // MPI was started below MPI_THREAD_SERIALIZED, by the thread that joined
 } Standing;
 
 typedef struct {
@@ -22,6 +23,10 @@ typedef struct {
     void *data;
     int64_t bytes;
 } Message;
+
+#define WRONG_THREAD                                                                                         \
+    "MPI may be called only by the thread that started it; use that thread, or start MPI with "              \
+    "MPI_THREAD_SERIALIZED"
 
 typedef struct Link Link;
 typedef struct SharedFile SharedFile;

@@ -236,10 +236,25 @@ static bool link_wait(Link *link, Error *error) {
 
 // ---- Opening
 
+// A device's pointer crashes an MPI that does not expect it, so only answers about the running MPI count.
+// Open MPI before version 5 says only how it was built, and Cray's variable means nothing to the others.
 static bool takes_cuda_memory(void) {
-    const char *cray = getenv("MPICH_GPU_SUPPORT_ENABLED");
+    char version[MPI_MAX_LIBRARY_VERSION_STRING] = "";
+    int length = 0;
+    MPI_Get_library_version(version, &length);
+    if (strstr(version, "CRAY MPICH")) {
+        const char *enabled = getenv("MPICH_GPU_SUPPORT_ENABLED");
+        return enabled && strcmp(enabled, "1") == 0;
+    }
+#ifdef OPEN_MPI
+    static const char open_mpi[] = "Open MPI v";
+    bool answers_truly =
+        strstr(version, open_mpi) == version && strtol(version + strlen(open_mpi), NULL, 10) >= 5;
+#else
+    bool answers_truly = true;
+#endif
     int (*query)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
-    return (cray && strcmp(cray, "1") == 0) || (query && query());
+    return answers_truly && query && query();
 }
 
 // Ranks that a launcher bound alike have the same first core.
@@ -261,7 +276,7 @@ static void find_neighbours(Link *link) {
 }
 
 static Link *link_open(const int *communicator, Standing *standing, Error *error) {
-    int started = 0, ended = 0, threads = 0;
+    int started = 0, ended = 0, threads = 0, is_main_thread = 0;
     MPI_Initialized(&started);
     MPI_Finalized(&ended);
     if (ended || (communicator && !started)) {
@@ -269,12 +284,19 @@ static Link *link_open(const int *communicator, Standing *standing, Error *error
         return NULL;
     }
     if (!started) MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threads);
+    MPI_Query_thread(&threads);
+    MPI_Is_thread_main(&is_main_thread);
+    bool needs_main_thread = threads < MPI_THREAD_SERIALIZED;
+    if (needs_main_thread && !is_main_thread) {
+        fail(error, STATUS_BAD_INPUT, WRONG_THREAD);
+        return NULL;
+    }
     MPI_Comm given = communicator ? MPI_Comm_f2c(*communicator) : MPI_COMM_WORLD;
     if (!given || given == MPI_COMM_NULL) {
         fail(error, STATUS_BAD_INPUT, "the communicator is null, or is no Fortran handle of one");
         return NULL;
     }
-    *standing = (Standing){.takes_cuda_memory = takes_cuda_memory()};
+    *standing = (Standing){.takes_cuda_memory = takes_cuda_memory(), .needs_main_thread = needs_main_thread};
     MPI_Comm_rank(given, &standing->rank);
     MPI_Comm_size(given, &standing->size);
     Link *link = malloc(sizeof *link + standing->size * sizeof(MPI_Request));
