@@ -1,8 +1,8 @@
 // libstencil: compiles .stencil specs and runs them on OpenMP, CUDA or OpenCL.
 //
 // A function that can fail returns a status and, unless `error` is NULL, describes the failure there. None
-// exits, prints or depends on the locale. There is no global state: a program may serve several threads at
-// once, and a simulation one at a time. Every options struct starts as all zeros, and may be NULL.
+// exits, prints or depends on the locale. A program may serve several threads at once, and a simulation one
+// at a time. Every options struct starts as all zeros, and may be NULL.
 // A simulation stays with the process that made it: a forked child may only read it, and only on the CPU.
 // Later releases take new members from `reserved`, so a built program goes on working with them.
 #ifndef STENCIL_H

@@ -130,6 +130,17 @@ def test_the_command_comes_with_the_python_package(shell, home):
     assert (home / "site/stencilc/py.typed").exists()
 
 
+def test_the_python_package_serves_a_generated_library_too(box, shell, home):
+    box.write("a.stencil", 'grid 4; field u = ix; run { print "{total(u)}" }')
+    made = shell(f"""
+        export PKG_CONFIG_PATH={home}/site/lib/pkgconfig
+        {home}/site/bin/stencilc gen a.stencil --main --backend omp -o out --quiet
+        make -s -C out && out/a && ldd out/a
+    """)
+    assert made.startswith("6\n") and f"=> {home}/site/" in made
+    assert (home / "site/include/stencil.f90").exists()
+
+
 def test_the_man_page(shell, home):
     page = shell(f"groff -man -ww -Tascii -P-cbou {home}/usr/share/man/man1/stencilc.1 2>&1")
     assert "warning:" not in page

@@ -10,6 +10,7 @@ import weakref
 import numpy as np
 import pytest
 from harness import BUILD, ROOT, assert_same_bits, concurrently, execute
+from launcher import assert_same_files
 from pages import write_files_of
 
 os.environ["STENCIL_LIBRARY"] = str(BUILD / "libstencil.so")
@@ -202,11 +203,110 @@ def test_views_give_the_bits_of_run(box, backend):
         assert_same_bits(np.array(view.tolist(), np.float32), 2 * T)
 
 
+@pytest.mark.gpu
+def test_dlpack_shares_a_views_memory_and_keeps_it(backend):
+    if backend.name == "opencl":
+        with pytest.raises(stencilc.BadInputError, match="has no view"):
+            Simulation(text="grid 1; field T", backend="opencl").view("T")
+        return
+    spec = "precision f32; grid 37, 3; field T = ix + 100 * iy, h : f16 = ix; mask odd = ix % 2 == 1"
+    for arrays in map(__import__, ("cupy", "torch")) if backend.name == "cuda" else [np]:
+        sim = Simulation(text=spec, backend=backend.name)
+        taken = {name: arrays.from_dlpack(sim.view(name)) for name in sim.fields}
+        assert all(taken[name].tolist() == sim[name].tolist() for name in sim.fields)
+        taken["T"][1, 2] = -1
+        assert sim.T[1, 2] == -1
+        handle = weakref.ref(sim._handle)
+        sim.close()
+        assert handle() is not None and float(taken["T"][2, 36]) == 236
+        del taken
+        assert handle() is None
+
+
+def test_dlpack_copies_on_request():
+    sim = simulation()
+    np.from_dlpack(sim.view("T"), copy=True)[...] = 7
+    assert (sim.T < 1).all()
+
+
+# ---- Parameters that only initialisers use, and `reset`
+
+DISC = """
+    param R = 2, cells = 8, viscosity = 0.5, rate = viscosity / 2, t = 0, edge = 1, note = 0, centre = [4, 4]
+    param count = 1, limit = 9, source = 3, frame = 1, column = 2
+    grid cells, 8 periodic X
+    mask disc = (ix - centre(0))^2 + (iy - centre(1))^2 < R^2
+    field u = disc ? edge + count + limit + source + frame + column : 0
+    boundary u { bottom, top: edge }
+    kernel step { u += rate * (u[0, 1] - u) + t where not disc }
+    run {
+      print "R = {R}, viscosity = {viscosity}"
+      repeat count { step(); t += source }
+      expect t < limit, "R = {R}"
+      record "t.csv" t, column
+      write "u{frame}.npy" u
+    }
+"""
+
+
+def test_only_an_assignment_that_could_not_act_is_refused(box):
+    sim = Simulation(text=DISC, backend="ref", output_folder=box.path)
+    refused = set()
+    for name in sim.parameters:
+        before = sim[name]
+        sim[name] = before
+        try:
+            sim[name] = before + 1
+        except stencilc.BadInputError as error:
+            assert f"reset({name}=...)" in str(error) and np.array_equal(sim[name], before)
+            refused.add(name)
+    assert refused == {"R", "cells", "viscosity", "centre"}
+
+
+@pytest.mark.gpu
+def test_reset_gives_the_bits_and_files_of_a_new_simulation(box, backend):
+    options = {"text": DISC, "backend": backend.name, "on_print": len}
+    sim = Simulation(**options, set={"edge": 3}, output_folder=box / "again")
+    sim.run()
+    sim.count = 2
+    sim.reset(viscosity=0.25, centre=[3, 4])
+    sim.run()
+    sim.reset(R=3, cells=12)
+    assert (sim.R, sim.rate, sim.t, sim.count, sim.grid, sim.disc.sum()) == (3, 0.125, 0, 2, (12, 8), 25)
+    values = {"edge": 3, "count": 2, "viscosity": 0.25, "centre": [3, 4], "R": 3, "cells": 12}
+    new = Simulation(**options, set=values, output_folder=box / "new")
+    sim.run(), new.run()
+    assert_same_bits(sim.u, new.u)
+    assert_same_files(box / "again", box / "new")
+
+
+def test_reset_spares_views_and_survives_mistakes(box):
+    sim = Simulation(text=DISC, backend="ref", output_folder=box.path, on_print=len)
+    sim.run()
+    expected, old = sim.u, np.asarray(sim.view("u"))
+    for mistake, message in [({"u": 1}, "is a field"), ({"r": 1}, "`r`"), ({"R": [1, 2]}, "has the shape")]:
+        with pytest.raises(stencilc.BadInputError, match=message):
+            sim.reset(**mistake)
+    assert_same_bits(sim.u, expected)
+    with pytest.raises(stencilc.BadInputError, match="whole number"):
+        sim.reset(cells=0.5)
+    with pytest.raises(stencilc.BadInputError, match="`reset` failed"):
+        sim.run()
+    sim.reset(source=1)
+    sim.run()
+    assert_same_bits(old, expected)
+    assert (box / "t.csv").read_text().split() == ["t,column", "1,2"]
+    sim.close()
+    with pytest.raises(stencilc.BadInputError, match="closed"):
+        sim.reset()
+
+
 def test_the_structs_are_those_of_the_header(box):
     structs = {
         "error": "Error",
         "compile_options": "CompileOptions",
         "options": "Options",
+        "parameter": "Parameter",
         "shape": "Shape",
         "view": "RawView",
     }

@@ -152,6 +152,17 @@ static bool create(void *context) {
     return handle->simulation && run_routine(handle, 0, 1, error);
 }
 
+static void destroy(stencil_simulation *handle) {
+    Entry entry;
+    entry_begin(&entry); // closing may still write rows to files
+    simulation_destroy(handle->simulation);
+    device_close(handle->device);
+    ranks_leave(handle->ranks);
+    entry_end(&entry, true, NULL);
+    arena_free(&handle->arena);
+    free(handle);
+}
+
 static stencil_status create_from(stencil_simulation **simulation, const stencil_program *program,
                                   const stencil_generated *generated, const stencil_options *options,
                                   stencil_error *error) {
@@ -164,7 +175,7 @@ static stencil_status create_from(stencil_simulation **simulation, const stencil
         entry_begin(&entry) && (handle ? arena_protect(&handle->arena, create, &creation, &entry.error)
                                        : error_out_of_memory(&entry.error));
     created = ranks_agree(handle ? handle->ranks : NULL, created, &entry.error);
-    if (!created) stencil_destroy(handle);
+    if (!created && handle) destroy(handle);
     if (created && handle) entry.device = handle->device;
     *simulation = created ? handle : NULL;
     return entry_end(&entry, created, error);
@@ -180,17 +191,9 @@ stencil_status stencil_create_generated(stencil_simulation **simulation, const s
     return create_from(simulation, NULL, generated, options, error);
 }
 
+// A forked child must neither wait for its parent's device nor write its parent's rows.
 void stencil_destroy(stencil_simulation *simulation) {
-    // A forked child must neither wait for its parent's device nor write its parent's rows.
-    if (!simulation || simulation->creator != getpid()) return;
-    Entry entry;
-    entry_begin(&entry); // closing may still write rows to files
-    simulation_destroy(simulation->simulation);
-    device_close(simulation->device);
-    ranks_leave(simulation->ranks);
-    entry_end(&entry, true, NULL);
-    arena_free(&simulation->arena);
-    free(simulation);
+    if (simulation && simulation->creator == getpid()) destroy(simulation);
 }
 
 const stencil_program *stencil_program_of(const stencil_simulation *simulation) {

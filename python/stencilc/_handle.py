@@ -1,5 +1,7 @@
 """The lifetime of a simulation in C, and calling it so that Ctrl-C is honoured."""
 
+import importlib
+import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -12,23 +14,41 @@ from ._library import LineCallback, checked, library
 POLL_SECONDS = 0.05  # a signal that another thread receives does not wake a waiting one
 
 
-def _free(simulation: c_void_p, program: c_void_p) -> None:
+class Program:
+    """Frees a compiled spec once no Handle is left."""
+
+    def __init__(self) -> None:
+        self.pointer = c_void_p()
+        weakref.finalize(self, library.stencil_program_free, self.pointer).atexit = False
+
+
+def _destroy(simulation: c_void_p, _program: Program) -> None:
+    """The program is given so that it lasts until now."""
     library.stencil_destroy(simulation)
-    library.stencil_program_free(program)
+
+
+def mpi_allows_other_threads() -> bool:
+    mpi = importlib.import_module("mpi4py.MPI")
+    return bool(
+        mpi.Is_initialized() and not mpi.Is_finalized() and mpi.Query_thread() >= mpi.THREAD_SERIALIZED
+    )
 
 
 class Handle:
     """Frees the simulation once neither its Simulation nor any View is left."""
 
-    def __init__(self) -> None:
-        self.program, self.simulation = c_void_p(), c_void_p()
+    def __init__(self, program: Program, has_worker: bool) -> None:
+        self.simulation = c_void_p()
         self.stop = c_int()
         self._busy = threading.Lock()
-        self._worker = ThreadPoolExecutor(1, "stencilc")  # always the same, so OpenMP keeps its team
+        # It is always the same thread, so OpenMP keeps its team. No team is then tied to a thread that may
+        # fork, whose child would wait for that team for ever.
+        self._worker = ThreadPoolExecutor(1, "stencilc") if has_worker else None
+        self._process = os.getpid()
         self._callbacks: list[Any] = []
         self._raised: list[BaseException] = []
         # At exit it may still be running in a daemon thread, and its files are up to date anyway.
-        weakref.finalize(self, _free, self.simulation, self.program).atexit = False
+        weakref.finalize(self, _destroy, self.simulation, program).atexit = False
 
     def callback(self, take_line: Callable[[str], object]) -> Any:
         """For `print` or `warn`. An exception stops the run, and is raised by the call that ran it."""
@@ -59,6 +79,14 @@ class Handle:
             raise RuntimeError("the simulation is busy in another call")
         self.stop.value = 0
         self._raised.clear()
+        # A forked child has no worker, and C says why it cannot go on.
+        if self._worker is None or self._process != os.getpid():
+            try:
+                self.call(function, *arguments)
+            finally:
+                if self._raised:
+                    raise self._raised.pop(0) from None
+            return
         future = self._worker.submit(self.call, function, *arguments)
         try:
             while not future.done():

@@ -22,6 +22,10 @@ class Setting(Structure):
     _fields_ = [("name", c_char_p), ("value", c_char_p)]
 
 
+class Parameter(Structure):
+    _fields_ = [("name", c_char_p), ("values", POINTER(c_double)), ("count", c_size_t)]
+
+
 class CompileOptions(Structure):
     _fields_ = [
         ("settings", POINTER(Setting)),
@@ -46,7 +50,7 @@ class Options(Structure):
         ("copies", c_int),
         ("memory_bytes", c_int64),
         ("grid", c_int64 * 3),
-        ("parameters", c_void_p),
+        ("parameters", POINTER(Parameter)),
         ("parameter_count", c_int),
         ("output_folder", c_char_p),
         ("print", LineCallback),
@@ -80,6 +84,8 @@ _FALLIBLE: dict[str, list[Any]] = {
     "create": [c_void_p, c_void_p, POINTER(Options)],
     "run": [c_void_p],
     "call": [c_void_p, c_char_p, c_int64],
+    "close_files": [c_void_p],
+    "parameter_is_initial": [c_void_p, c_char_p, POINTER(c_bool)],
     "parameter_shape": [c_void_p, c_char_p, POINTER(Shape)],
     "field_shape": [c_void_p, c_char_p, POINTER(Shape)],
     "field_slab": [c_void_p, c_char_p, POINTER(c_int64), POINTER(c_int64)],
@@ -99,6 +105,7 @@ _OTHERS: dict[str, tuple[Any, list[Any]]] = {
     "routine_name": (c_char_p, [c_void_p, c_int]),
     "backend": (c_char_p, [c_void_p]),
     "device_name": (c_char_p, [c_void_p]),
+    "device_number": (c_int, [c_void_p]),
     "grid": (c_int, [c_void_p, POINTER(c_int64)]),
 }
 
@@ -106,10 +113,15 @@ _OTHERS: dict[str, tuple[Any, list[Any]]] = {
 def _open() -> ctypes.CDLL:
     own = Path(__file__).with_name("libstencil.so")
     path = os.environ.get("STENCIL_LIBRARY") or (str(own) if own.exists() else "libstencil.so.0")
+    # With OMP_PROC_BIND, loading OpenMP binds this thread to one core, and with it every thread, process and
+    # other OpenMP runtime that Python starts later. Kernels run in a thread of their own, which it binds too.
+    cores = os.sched_getaffinity(0)
     try:
         opened = ctypes.CDLL(path)
     except OSError as error:
         raise ImportError(f"cannot load libstencil ({error}); STENCIL_LIBRARY may name its file") from error
+    if os.sched_getaffinity(0) != cores:
+        os.sched_setaffinity(0, cores)
     signatures = {name: (c_int, [*arguments, POINTER(Error)]) for name, arguments in _FALLIBLE.items()}
     for name, (result, arguments) in (signatures | _OTHERS).items():
         function = getattr(opened, f"stencil_{name}")

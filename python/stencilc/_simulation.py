@@ -5,15 +5,26 @@ import operator
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from ctypes import byref, c_int, c_int64, pointer
+from ctypes import POINTER, byref, c_bool, c_double, c_int, c_int64, pointer
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._errors import BadInputError, StencilWarning
-from ._handle import Handle
-from ._library import DTYPES, CompileOptions, Options, RawView, Setting, Shape, checked, library, listed
+from ._handle import Handle, Program, mpi_allows_other_threads
+from ._library import (
+    DTYPES,
+    CompileOptions,
+    Options,
+    Parameter,
+    RawView,
+    Setting,
+    Shape,
+    checked,
+    library,
+    listed,
+)
 from ._view import View
 
 
@@ -46,6 +57,20 @@ def _expression(value: Any) -> str:
     return str(value).lower()
 
 
+def _fitted(
+    name: str, value: ArrayLike, shape: tuple[int, ...], kept: Sequence[np.dtype[Any]] = ()
+) -> NDArray[Any]:
+    """A dense array of this shape, which is of float64 unless its type is among those kept."""
+    given = np.asarray(value)
+    if given.dtype.kind not in "biuf":
+        raise BadInputError(f"`{name}` takes real numbers, not {given.dtype}")
+    try:
+        given = np.broadcast_to(given, shape)
+    except ValueError:
+        raise BadInputError(f"`{name}` has the shape {shape}, not {given.shape}") from None
+    return np.require(given, given.dtype if given.dtype in kept else np.float64, ["C", "ALIGNED"])
+
+
 class Simulation:
     """Compiles a spec, opens a device and runs the initialisers.
 
@@ -64,6 +89,12 @@ class Simulation:
     device: str
     grid: tuple[int, ...]  # x first
     _handle: Handle | None
+    _program: Program | None  # None once it is closed
+    _options: Options
+    _on_print: Callable[[str], object]
+    _shapes: dict[str, tuple[int, ...]]  # of the parameters
+    _initial: frozenset[str]  # the parameters that only initialisers use
+    _given: dict[str, NDArray[Any]]  # the values that `reset` starts from
     _warnings: list[str]
 
     def __init__(
@@ -90,8 +121,8 @@ class Simulation:
     ) -> None:
         if path is None and text is None:
             raise TypeError("Simulation needs a path or a text")
-        handle = Handle()
-        vars(self).update(_handle=handle, _warnings=[])
+        program = Program()
+        vars(self).update(_handle=None, _program=program, _on_print=on_print, _given={}, _warnings=[])
         settings = [Setting(_text(name), _text(_expression(value))) for name, value in (set or {}).items()]
         compiling = CompileOptions(
             settings=(Setting * len(settings))(*settings),
@@ -104,11 +135,11 @@ class Simulation:
         )
         name = None if path is None else os.fsencode(path)
         if text is None:
-            checked(library.stencil_compile_file, byref(handle.program), name, compiling)
+            checked(library.stencil_compile_file, byref(program.pointer), name, compiling)
         else:
-            checked(library.stencil_compile_string, byref(handle.program), _text(text), name, compiling)
-        self._warnings.extend(listed(library.stencil_warning, handle.program))
-        options = Options(
+            checked(library.stencil_compile_string, byref(program.pointer), _text(text), name, compiling)
+        self._warnings.extend(listed(library.stencil_warning, program.pointer))
+        vars(self)["_options"] = Options(
             backend=_text(backend),
             has_device=device is not None,
             device=_whole("device", device or 0),
@@ -118,26 +149,71 @@ class Simulation:
             copies=_whole("copies", copies),
             memory_bytes=_whole("memory_bytes", memory_bytes, bits=63),
             output_folder=None if output_folder is None else os.fsencode(output_folder),
-            print=handle.callback(on_print),
-            warn=handle.callback(self._warnings.append),
-            stop=pointer(handle.stop),
             communicator=None if comm is None else pointer(c_int(comm.py2f())),
         )
-        self._run(library.stencil_create, byref(handle.simulation), handle.program, options)
+        self._start(program, {})
+        simulation = self._open().simulation
+        vars(self).update(
+            fields=listed(library.stencil_field_name, program.pointer),
+            parameters=listed(library.stencil_parameter_name, program.pointer),
+            routines=listed(library.stencil_routine_name, program.pointer),
+            backend=library.stencil_backend(simulation).decode(),
+            device=library.stencil_device_name(simulation).decode(errors="replace"),
+        )
+        vars(self).update(
+            _shapes={name: self._shape(library.stencil_parameter_shape, name)[0] for name in self.parameters},
+            _initial=frozenset(filter(self._is_initial, self.parameters)),
+        )
+        self._options.backend = _text(self.backend)
+
+    def _start(self, program: Program, given: Mapping[str, NDArray[Any]]) -> None:
+        options = Options.from_buffer_copy(self._options)
+        handle = Handle(program, has_worker=not options.communicator or mpi_allows_other_threads())
+        parameters = [
+            Parameter(_text(name), values.ctypes.data_as(POINTER(c_double)), values.size)
+            for name, values in given.items()
+        ]
+        options.parameters = (Parameter * len(parameters))(*parameters)
+        options.parameter_count = len(parameters)
+        options.print, options.warn = handle.callback(self._on_print), handle.callback(self._warnings.append)
+        options.stop = pointer(handle.stop)
+        try:
+            handle.call_interruptibly(
+                library.stencil_create, byref(handle.simulation), program.pointer, options
+            )
+        finally:
+            self._warn()
         cells = (c_int64 * 3)()
         axes = library.stencil_grid(handle.simulation, cells)
-        vars(self).update(
-            fields=listed(library.stencil_field_name, handle.program),
-            parameters=listed(library.stencil_parameter_name, handle.program),
-            routines=listed(library.stencil_routine_name, handle.program),
-            backend=library.stencil_backend(handle.simulation).decode(),
-            device=library.stencil_device_name(handle.simulation).decode(errors="replace"),
-            grid=tuple(cells[:axes]),
-        )
+        vars(self).update(_handle=handle, grid=tuple(cells[:axes]))
+
+    def reset(self, /, **parameters: ArrayLike) -> None:
+        """Starts again from the initialisers, with these parameters in place of their own.
+
+        Those that were assigned from Python, or given to an earlier `reset`, keep their values too. All else
+        is as in a new simulation. Older views keep the old fields.
+        """
+        if self._program is None:
+            raise BadInputError("the simulation is closed")
+        for name in parameters:
+            if name not in self.parameters:
+                raise BadInputError(
+                    f"`reset` takes parameters, and `{name}` is a field"
+                    if name in self
+                    else self._unknown(name)
+                )
+        given = self._given | {
+            name: _fitted(name, value, self._shapes[name]).copy() for name, value in parameters.items()
+        }
+        if self._handle is not None:  # a view may keep it, but its files must be free
+            self._run(library.stencil_close_files, self._handle.simulation)
+        vars(self)["_handle"] = None  # so that the memory is not needed twice
+        self._start(self._program, given)
+        vars(self)["_given"] = given
 
     def close(self) -> None:
         """Frees the device's memory, as soon as no view is left. Dropping the simulation does so too."""
-        vars(self)["_handle"] = None
+        vars(self).update(_handle=None, _program=None)
 
     def __enter__(self) -> "Simulation":
         return self
@@ -168,21 +244,35 @@ class Simulation:
 
     def _open(self) -> Handle:
         if self._handle is None:
-            raise BadInputError("the simulation is closed")
+            raise BadInputError(
+                "the simulation is closed" if self._program is None else "`reset` failed; call it again"
+            )
         return self._handle
 
     def _run(self, function: Any, *arguments: Any) -> None:
         try:
             self._open().call_interruptibly(function, *arguments)
         finally:
-            while self._warnings:
-                warnings.warn(self._warnings.pop(0), StencilWarning, stacklevel=3)
+            self._warn()
+
+    def _warn(self) -> None:
+        while self._warnings:
+            warnings.warn(self._warnings.pop(0), StencilWarning, stacklevel=4)
 
     # ---- Fields and parameters
 
     def _call(self, function: Any, name: str, *arguments: Any) -> None:
         handle = self._open()
         handle.call(function, handle.simulation, _text(name), *arguments)
+
+    def _act(self, function: Any, name: str, *arguments: Any) -> None:
+        """As `_call`, for what may run kernels or call MPI."""
+        self._run(function, self._open().simulation, _text(name), *arguments)
+
+    def _is_initial(self, name: str) -> bool:
+        is_initial = c_bool()
+        self._call(library.stencil_parameter_is_initial, name, is_initial)
+        return is_initial.value
 
     def _shape(self, function: Any, name: str) -> tuple[tuple[int, ...], np.dtype[Any]]:
         shape = Shape()
@@ -210,7 +300,7 @@ class Simulation:
         if self.backend == "opencl":
             raise BadInputError("a field on opencl has no view; choose the back end cuda or omp")
         raw = RawView()
-        self._call(library.stencil_view_field, field, 0, raw)
+        self._act(library.stencil_view_field, field, 0, raw)
         components = self._shape(library.stencil_field_shape, field)[0][raw.rank :]
         if components or component is not None:
             indices = [] if component is None else np.atleast_1d(component).tolist()
@@ -221,8 +311,10 @@ class Simulation:
                     f"the components of `{field}` have the shape {components}, and a view is of one; "
                     f"{component} names none"
                 ) from None
-            self._call(library.stencil_view_field, field, int(number), raw)
-        return View(raw, self.backend == "cuda", self._open())
+            self._act(library.stencil_view_field, field, int(number), raw)
+        handle = self._open()
+        gpu = library.stencil_device_number(handle.simulation) if self.backend == "cuda" else None
+        return View(raw, gpu, handle)
 
     def _unknown(self, name: str) -> str:
         close = difflib.get_close_matches(name, self.fields + self.parameters, 1)
@@ -244,23 +336,20 @@ class Simulation:
     def __setitem__(self, name: str, value: ArrayLike) -> None:
         if name not in self:
             raise KeyError(self._unknown(name))
-        is_field = name in self.fields
-        shape, _ = self._shape(
-            library.stencil_field_shape if is_field else library.stencil_parameter_shape, name
-        )
-        given = np.asarray(value)
-        if given.dtype.kind not in "biuf":
-            raise BadInputError(f"`{name}` takes real numbers, not {given.dtype}")
-        try:
-            given = np.broadcast_to(given, shape)
-        except ValueError:
-            raise BadInputError(f"`{name}` has the shape {shape}, not {given.shape}") from None
-        dtype = given.dtype if is_field and given.dtype in DTYPES[:3] else DTYPES[2]
-        values = np.require(given, dtype, ["C", "ALIGNED"])
-        if is_field:
-            self._call(library.stencil_write_field, name, DTYPES.index(dtype), values.ctypes, values.size)
-        else:
-            self._call(library.stencil_set_parameter, name, values.ctypes, values.size)
+        if name in self.fields:
+            values = _fitted(name, value, self._shape(library.stencil_field_shape, name)[0], DTYPES[:3])
+            self._act(
+                library.stencil_write_field, name, DTYPES.index(values.dtype), values.ctypes, values.size
+            )
+            return
+        values = _fitted(name, value, self._shapes[name])
+        if name in self._initial and not np.array_equal(values, self[name], equal_nan=True):
+            raise BadInputError(
+                f"only initialisers use `{name}`, and they have run, so assigning it would change nothing; "
+                f"reset({name}=...) runs them again with a new value"
+            )
+        self._call(library.stencil_set_parameter, name, values.ctypes, values.size)
+        self._given[name] = values.copy()
 
     def __contains__(self, name: object) -> bool:
         return name in vars(self).get("fields", ()) or name in vars(self).get("parameters", ())
