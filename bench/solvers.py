@@ -1,7 +1,12 @@
-"""Times a Poisson solve, a reduction and a step of the wave tank. On a GPU, a missed target fails."""
+"""Times Poisson solves, a reduction and a step of the wave tank.
+
+A missed target fails on a GPU. That of `sizes` is a ratio, and fails on any device.
+"""
 
 import argparse
+import functools
 import json
+import math
 import subprocess
 import sys
 from typing import Any
@@ -9,6 +14,13 @@ from typing import Any
 POISSON_SIDE, POISSON_LIMIT_S = 512, 0.3
 DOT_SIDE, DOT_LEAST_RATIO = 512, 0.85
 TANK_COPIES, TANK_STEPS = (128, 144), 3  # of 32 x 16 x 8 cells
+SIZES_MOST_RATIO = 2
+# Just above and below powers of two, primes, round numbers, and thin grids.
+SIZES = [
+    (128, 75), (251, 251), (513, 513), (1024, 1000), (1023, 1023), (1531, 769), (2049, 2049), (4093, 4093),
+    (4099, 61), (63, 63, 63), (100, 100, 100), (127, 131, 61), (255, 255, 255), (257, 257, 257),
+    (509, 251, 37),
+]  # fmt: skip
 
 
 class Runner:
@@ -42,6 +54,32 @@ def poisson(runner: Runner) -> bool:
         f"the first, with allocation and checks, {checked['seconds']:.3f} s; {checked['printed'][0]}"
     )
     return bool(seconds <= POISSON_LIMIT_S)
+
+
+def sizes(runner: Runner) -> bool:
+    """The time per cell of a default solve, against that with each count the nearest power of two."""
+
+    @functools.cache
+    def solve(grid: tuple[int, ...]) -> tuple[float, str]:
+        options = f"--set=D={len(grid)}", "--grid=" + "x".join(map(str, grid))
+        checked = runner.call("run", "bench/poisson.stencil", *options)
+        report = runner.call("bench", "bench/poisson.stencil", *options, "--seconds=0.3")
+        return report["seconds_per_step"] / math.prod(
+            grid
+        ), f"{heading(checked)}, {checked['printed'][0]} cycles"
+
+    worst = 0.0
+    for size in SIZES:
+        grid = tuple(max(count // runner.shrink, 4) for count in size)
+        nearest = tuple(1 << round(math.log2(count)) for count in grid)
+        (seconds, text), (plain, _) = solve(grid), solve(nearest)
+        worst = max(worst, seconds / plain)
+        print(
+            f"Poisson, {text}: {seconds * 1e9:.3g} ns a cell, {seconds / plain:.2f} times that of "
+            f"{'x'.join(map(str, nearest))}, against {SIZES_MOST_RATIO}",
+            flush=True,
+        )
+    return worst <= SIZES_MOST_RATIO
 
 
 def dot(runner: Runner) -> bool:
@@ -83,10 +121,13 @@ def main() -> int:
     parser.add_argument(
         "--shrink", type=int, choices=[1, 2, 4, 8, 16, 32], default=1, help="divides the sides"
     )
+    cases = {case.__name__: case for case in (poisson, sizes, dot, tank)}
+    parser.add_argument("--only", choices=cases, action="append", help="runs just this case")
     arguments, options = parser.parse_known_args()
     runner = Runner(arguments.stencilc, options, arguments.shrink)
-    missed = [case.__name__ for case in (poisson, dot, tank) if not case(runner)]
-    if missed and runner.on_gpu and runner.shrink == 1:
+    missed = [name for name in arguments.only or cases if not cases[name](runner)]
+    missed = [name for name in missed if runner.on_gpu or name == "sizes"]
+    if missed and runner.shrink == 1:
         sys.exit(f"missed the target of {' and '.join(missed)}")
     return 0
 

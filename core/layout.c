@@ -1,11 +1,20 @@
 #include "core/layout.h"
 
+#include "core/integer.h"
 #include "templates/cpu_rules.h"
 
 _Static_assert((int)SC_ROW_MULTIPLE == ROW_MULTIPLE, "padding must keep rows aligned");
 
 int64_t level_cells(const Program *program, const int64_t grid[MAX_AXES], int level, int axis) {
     return axis < program->grid.dims ? grid[axis] >> program->levels.items[level].halvings[axis] : 1;
+}
+
+int even_halvings(const Program *program, int axis) {
+    return __builtin_ctzll((uint64_t)program->grid.known_cells[axis] | MAX_CELLS_PER_AXIS);
+}
+
+int64_t level_multiple(const Program *program, const Level *level, int axis) {
+    return (int64_t)1 << least(level->halvings[axis], even_halvings(program, axis));
 }
 
 // A lattice has few rows of each array in use at a time, and much memory to lose.

@@ -38,6 +38,10 @@ static inline bool reduces_across_cuts(const Program *program, const Kernel *ker
 }
 
 int64_t level_cells(const Program *program, const int64_t grid[MAX_AXES], int level, int axis);
+// How often the count known when compiling halves with nothing left over.
+int even_halvings(const Program *program, int axis);
+// What the grid's count must be a multiple of, for this level's sake.
+int64_t level_multiple(const Program *program, const Level *level, int axis);
 // On a CPU, rows of a multiple of so many elements are padded.
 int clashing_row(const Program *program);
 // Arrays of the same level and axes have the same layout, whatever their storage. This is a GPU's.

@@ -20,7 +20,8 @@ static bool count_cells(Simulation *simulation, int axis, int site, int64_t *cel
 
 static bool check_levels(const Simulation *simulation, int axis, int64_t cells, int site, Error *error) {
     VEC_EACH (level, simulation->program->levels) {
-        long long factor = 1LL << level->halvings[axis], least = factor * level->least_cells[axis];
+        long long factor = level_multiple(simulation->program, level, axis);
+        long long least = (long long)level->least_cells[axis] << level->halvings[axis];
         if (cells % factor != 0)
             return error_at_site(
                 simulation->program, site, error, STATUS_BAD_INPUT,
@@ -29,8 +30,11 @@ static bool check_levels(const Simulation *simulation, int axis, int64_t cells, 
         if (cells < least)
             return error_at_site(simulation->program, site, error, STATUS_BAD_INPUT,
                                  "the grid is too thin along %c: it has %lld, and with fewer than %lld cells "
-                                 "a boundary rule reads beyond the opposite face",
-                                 "xyz"[axis], (long long)cells, least);
+                                 "%s",
+                                 "xyz"[axis], (long long)cells, least,
+                                 level -> least_cells[axis] > 1
+                                              ? "a boundary rule reads beyond the opposite face"
+                                              : "a coarse level has none");
     }
     return true;
 }

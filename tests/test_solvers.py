@@ -149,8 +149,9 @@ def test_odd_sizes_get_the_right_answer(box, options):
     box.run(SOLVE, *options.split(), *REF)
 
 
-def test_an_odd_size_takes_sweeps_in_proportion_to_its_side(box):
-    report = box.run(SOLVE, "--grid", "101x101", "--json", *REF).json
+def test_a_last_level_that_is_large_takes_sweeps_in_proportion_to_its_side(box):
+    spec = SOLVE.replace("multigrid(A, z, r)", "multigrid(A, z, r, axes = [])")
+    report = box.run(spec, "--grid", "101x101", "--json", *REF).json
     assert report["launches"] < int(report["printed"][0]) * 5 * 101
 
 

@@ -16,7 +16,7 @@ static void grid_rules(const Interface *interface, const char **least_text, cons
             const Level *level =
                 &interface->program->levels.items[interface->program->kernels.items[instruction->ref].level];
             for (int axis = 0; axis < MAX_AXES; axis++) {
-                multiple[axis] = most(multiple[axis], 1LL << level->halvings[axis]);
+                multiple[axis] = most(multiple[axis], level_multiple(interface->program, level, axis));
                 least[axis] = most(least[axis], (int64_t)level->least_cells[axis] << level->halvings[axis]);
             }
         }

@@ -3,6 +3,7 @@
 #include "core/integer.h"
 #include "gen/evaluate/emit.h"
 #include "gen/evaluate/launch.h"
+#include "gen/evaluate/levels.h"
 
 // Averaging fine ghosts takes code for each one, so it ends where a cell has more than 2^6 beneath it.
 enum { MOST_GHOST_HALVINGS = 6 };
@@ -96,9 +97,19 @@ static NodeId unmirrored(Evaluator *ev, int array, const Wall *wall, int depth) 
     return node_map_get(&images, rule);
 }
 
+// Then a coarse ghost does not hold a whole number of fine ones.
+static bool is_uneven(const Evaluator *ev, int averages) {
+    const Level *level = &ev->program->levels.items[array_at(ev, averages)->level];
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        int count = halvings_from(ev, ev->arrays.items[averages].model, array_at(ev, averages)->level, axis);
+        if (uneven_halvings(ev, axis, level->halvings[axis] - count, level->halvings[axis])) return true;
+    }
+    return false;
+}
+
 // A rule that is the same linear function of mirror images at every depth gives the same either way.
 bool averages_take_rule(Evaluator *ev, int averages, const Wall *wall, int depth) {
-    if (halvings_beneath(ev, averages) > MOST_GHOST_HALVINGS) return true;
+    if (halvings_beneath(ev, averages) > MOST_GHOST_HALVINGS || is_uneven(ev, averages)) return true;
     int source = ev->arrays.items[averages].model;
     NodeId first = wall ? unmirrored(ev, source, wall, 1) : NO_NODE;
     if (!first) return false;

@@ -2,6 +2,7 @@
 #include "gen/evaluate/builtins.h"
 #include "gen/evaluate/expression.h"
 #include "gen/evaluate/fields.h"
+#include "gen/evaluate/operators.h"
 
 enum { REDUCE_MEAN = REDUCE_MAX + 1 };
 
@@ -156,6 +157,8 @@ const Builtin field_builtins[] = {
     BUILTIN("coarse", coarse, 0, 1, {"u", "axes"}),
     BUILTIN("known_cells", known_cells, 0, 2, {"u", "axis"}),
     BUILTIN("halvings", halvings, 0, 2, {"u", "axis"}),
+    BUILTIN("apparent_widths", builtin_apparent_widths, 0, 2, {"e", "u"}),
+    BUILTIN("least_cells", builtin_least_cells, 0, 2, {"e", "u"}),
     BUILTIN("load", builtin_load, 0, 1, {"path", "center", "size", "scale", "rotate", "distance", "band"}),
     {0},
 };

@@ -1,4 +1,8 @@
 // The grid's axes, and its coarser levels.
+#include "gen/evaluate/levels.h"
+
+#include "core/integer.h"
+#include "core/layout.h"
 #include "gen/evaluate/fields.h"
 
 #include <string.h>
@@ -38,10 +42,9 @@ int level_coarser(Evaluator *ev, int level, unsigned axes) {
     Level coarser = ev->program->levels.items[level];
     for (int axis = 0; axis < MAX_AXES; axis++) {
         if (!(axes >> axis & 1)) continue;
-        if (known_cells_on(ev, level, axis) % 2)
-            fail(ev,
-                 "`coarse` can't halve %s cells along %c: the count is odd; `halvings` says how often it can",
-                 level_text(ev, level), "xyz"[axis]);
+        if (known_cells_on(ev, level, axis) < 2)
+            fail(ev, "`coarse` can't halve %s cells along %c, where only one is left", level_text(ev, level),
+                 "xyz"[axis]);
         coarser.halvings[axis]++;
     }
     int result = level_with(ev, coarser.halvings);
@@ -51,4 +54,13 @@ int level_coarser(Evaluator *ev, int level, unsigned axes) {
 
 int level_made_from(const Evaluator *ev, int level) {
     return ev->finer_levels.items[level];
+}
+
+int uneven_halvings(const Evaluator *ev, int axis, int a, int b) {
+    int between = (1 << most(a, b)) - (1 << least(a, b));
+    return between & -(1 << even_halvings(ev->program, axis));
+}
+
+void level_require_cells(Evaluator *ev, int level, int axis, int64_t cells) {
+    raise_to(&ev->program->levels.items[level].least_cells[axis], (int)cells);
 }

@@ -3,6 +3,7 @@
 
 #include "core/integer.h"
 #include "gen/evaluate/fields.h"
+#include "gen/evaluate/levels.h"
 
 #include <math.h>
 
@@ -59,6 +60,32 @@ int64_t depth_beyond(AxisMap map, Side side, int distance) {
     return floor_div(map.offset - (int64_t)map.scale * (distance + 1), map.divisor) + 1;
 }
 
+static int kernel_halvings(const Evaluator *ev, const Place *place, int axis) {
+    return ev->program->levels.items[place->kernel_level].halvings[axis];
+}
+
+int place_open_halvings(const Evaluator *ev, const Place *place, int axis) {
+    const PlaceAxis *along = &place->axes[axis];
+    return uneven_halvings(ev, axis, kernel_halvings(ev, place, axis), along->halvings) &
+           ~(along->odd | along->even);
+}
+
+// Odd counts leave the finer level some cells over, which move its high face away.
+int64_t place_depth(const Evaluator *ev, const Place *place, int axis, Side side, int distance, Guess guess) {
+    const PlaceAxis *along = &place->axes[axis];
+    int own = kernel_halvings(ev, place, axis), open = place_open_halvings(ev, place, axis);
+    bool is_finer = along->halvings < own;
+    int odd = along->odd & uneven_halvings(ev, axis, own, along->halvings);
+    if (guess == GUESS_AS_KNOWN)
+        odd |= open & (int)ev->program->grid.known_cells[axis];
+    else if (is_finer == (guess == GUESS_SHALLOWEST))
+        odd |= open;
+    int left_over = odd >> least(own, along->halvings);
+    AxisMap map = along->map;
+    if (side == SIDE_HIGH) map.offset += is_finer ? -left_over : left_over;
+    return depth_beyond(map, side, distance);
+}
+
 // per_index * i + per_count * n + constant, for the kernel's index i and cell count n along one axis.
 typedef struct {
     int axis; // of the index, or -1
@@ -95,6 +122,9 @@ static Form form_of_leaf(const Assuming *assuming, const Node *node) {
         form.as_known = (double)known_cells_on(ev, node->level, node->axis);
         form.per_count[node->axis] =
             form.as_known / (double)known_cells_on(ev, assuming->kernel_level, node->axis);
+        const Level *levels = ev->program->levels.items;
+        form.is_linear = !uneven_halvings(ev, node->axis, levels[node->level].halvings[node->axis],
+                                          levels[assuming->kernel_level].halvings[node->axis]);
     } else if (node->op == OP_INDEX && node->at[node->axis].divisor == 1 &&
                !ev->program->grid.periodic[node->axis]) {
         form.axis = node->axis;

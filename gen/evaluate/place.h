@@ -16,6 +16,7 @@ typedef struct {
     AxisMap map;
     int halvings; // of the level that `map` leads to
     Span span;
+    int odd, even;  // a bit for each uneven halving (levels.h) that is known to meet such a count
     int pinned;     // 1 + the Side whose guard fixes the kernel's cell, or 0
     int ruled;      // 1 + the Side whose rule for a field is being worked out, or 0
     AxisMap ghost;  // the cell that the innermost such rule is for
@@ -34,14 +35,21 @@ typedef struct {
 Place place_on_level(const Evaluator *ev, int level);
 int place_level(Evaluator *ev, const Place *place);
 void place_shift(Evaluator *ev, Place *place, int axis, int cells);
-// To the child cell 0 or 1 on the next finer level. The map's divisor must be 1, or divide its numerator.
+// To the cell 2 * i + child on the next finer level. The map's divisor must be 1, or divide its numerator.
 void place_refine(Evaluator *ev, Place *place, int axis, int child);
 // To the coarser cell whose centre is just below this one's (0) or just above (1).
 void place_coarsen(Evaluator *ev, Place *place, int axis, int above);
 
 // How far beyond the face the map leads if `distance` cells lie between the kernel's cell and that face:
-// 1 for the first ghost, and 0 or less for a real cell.
+// 1 for the first ghost, and 0 or less for a real cell. It takes every halving to meet an even count.
 int64_t depth_beyond(AxisMap map, Side side, int distance);
+
+// What to take of the counts that may be odd or even.
+typedef enum { GUESS_DEEPEST, GUESS_SHALLOWEST, GUESS_AS_KNOWN } Guess;
+// The same for a place, with any counts.
+int64_t place_depth(const Evaluator *ev, const Place *place, int axis, Side side, int distance, Guess guess);
+// A bit for each halving between the kernel's level and the place's that may meet either kind of count.
+int place_open_halvings(const Evaluator *ev, const Place *place, int axis);
 
 // Adds what follows from comparisons of indices if the condition, in the Program's graph, has this truth.
 // Returns false if it can't have it.

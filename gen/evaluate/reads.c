@@ -4,6 +4,8 @@
 #include "gen/evaluate/reads.h"
 
 #include "gen/evaluate/averages.h"
+#include "gen/evaluate/levels.h"
+#include "gen/evaluate/transfer.h"
 
 static const Array *array_of(const Resolver *r, int array) {
     return &r->ev->program->arrays.items[array];
@@ -61,36 +63,37 @@ void point_at_shift(Resolver *r, int axis) {
     ev->at.call = elsewhere ? used_by_statement(ev, trace.call, "a formula") : trace.call;
 }
 
-bool find_crossing(Resolver *r, const Place *place, int axis, Crossing *crossing) {
-    const PlaceAxis *along = &place->axes[axis];
-    Side side = along->map.offset < 0 ? SIDE_LOW : SIDE_HIGH;
-    int first = along->span.least[side], last = first;
-    if (r->ev->program->grid.periodic[axis] || depth_beyond(along->map, side, first) <= 0) return false;
-    while (last < along->span.most[side] && last - first < LIMIT_GHOST_DEPTH &&
-           depth_beyond(along->map, side, last + 1) > 0)
+static bool crosses(Resolver *r, const Place *place, int axis, Side side, Crossing *crossing) {
+    const Span *span = &place->axes[axis].span;
+    int first = span->least[side], last = first;
+    if (r->ev->program->grid.periodic[axis] ||
+        place_depth(r->ev, place, axis, side, first, GUESS_DEEPEST) <= 0)
+        return false;
+    while (last < span->most[side] && last - first < LIMIT_GHOST_DEPTH &&
+           place_depth(r->ev, place, axis, side, last + 1, GUESS_DEEPEST) > 0)
         last++;
-    *crossing = (Crossing){axis, side, first, last, last == along->span.most[side]};
+    *crossing = (Crossing){axis, side, first, last, last == span->most[side]};
     return true;
 }
 
-static void require_cells(Resolver *r, int level, int axis, int64_t cells) {
-    int *least = &r->ev->program->levels.items[level].least_cells[axis];
-    if (cells > *least) *least = (int)cells;
+bool find_crossing(Resolver *r, const Place *place, int axis, Crossing *crossing) {
+    return crosses(r, place, axis, SIDE_LOW, crossing) || crosses(r, place, axis, SIDE_HIGH, crossing);
 }
 
 // How many cells the grid needs for a read that starts near the other face not to reach this one.
-static int64_t cells_to_stay_inside(const Place *place, Crossing crossing) {
+static int64_t cells_to_stay_inside(Resolver *r, const Place *place, Crossing crossing) {
     const PlaceAxis *along = &place->axes[crossing.axis];
     Side other = crossing.side == SIDE_LOW ? SIDE_HIGH : SIDE_LOW;
     return along->span.most[other] == FAR_AWAY ? INT64_MAX
-                                               : 1 - depth_beyond(along->map, other, along->span.most[other]);
+                                               : 1 - place_depth(r->ev, place, crossing.axis, other,
+                                                                 along->span.most[other], GUESS_SHALLOWEST);
 }
 
 bool is_from_opposite_face(Resolver *r, const Place *place, Crossing crossing) {
     int axis = crossing.axis, pinned = place->axes[axis].pinned;
     if (!pinned || pinned == 1 + (int)crossing.side) return false;
     int level = place_level(r->ev, place);
-    int64_t needed = cells_to_stay_inside(place, crossing), cells = known_cells_on(r->ev, level, axis);
+    int64_t needed = cells_to_stay_inside(r, place, crossing), cells = known_cells_on(r->ev, level, axis);
     if (needed > cells) {
         point_at_shift(r, axis);
         fail(r->ev,
@@ -99,7 +102,7 @@ bool is_from_opposite_face(Resolver *r, const Place *place, Crossing crossing) {
              level ? arena_format(r->ev->arena, "level of %s cells", level_text(r->ev, level)) : "grid",
              face_name(axis, (Side)(pinned - 1)), (long long)needed, "xyz"[axis], (long long)cells);
     }
-    require_cells(r, level, axis, needed);
+    level_require_cells(r->ev, level, axis, needed);
     return true;
 }
 
@@ -108,12 +111,12 @@ static void need_to_stay_inside(Resolver *r, int array, const Place *place, Cros
     Evaluator *ev = r->ev;
     const PlaceAxis *along = &place->axes[crossing.axis];
     int axis = crossing.axis, level = place_level(ev, place);
-    int64_t needed = cells_to_stay_inside(place, crossing), cells = known_cells_on(ev, level, axis);
-    if (needed > cells &&
-        depth_beyond(along->map, crossing.side, along->span.least_as_known[crossing.side]) <= 0)
+    int64_t needed = cells_to_stay_inside(r, place, crossing), cells = known_cells_on(ev, level, axis);
+    if (needed > cells && place_depth(ev, place, axis, crossing.side,
+                                      along->span.least_as_known[crossing.side], GUESS_AS_KNOWN) <= 0)
         needed = cells;
     if (needed <= cells) {
-        require_cells(r, level, axis, needed);
+        level_require_cells(r->ev, level, axis, needed);
         return;
     }
     if (boundary_of(ev, array) && boundary_of(ev, array)->is_broken) fail_quietly(ev);
@@ -192,9 +195,19 @@ static NodeId read_stored(Resolver *r, int array, const Place *place, int last_a
 static NodeId average_in_place(Resolver *r, int array, const Place *place);
 
 static NodeId read_ghost(Resolver *r, int array, Place ghost, Crossing crossing, Beyond beyond) {
-    int axis = crossing.axis;
-    int depth =
-        (int)depth_beyond(ghost.axes[axis].map, crossing.side, ghost.axes[axis].span.least[crossing.side]);
+    int axis = crossing.axis, distance = ghost.axes[axis].span.least[crossing.side];
+    int depth = (int)place_depth(r->ev, &ghost, axis, crossing.side, distance, GUESS_DEEPEST);
+    if (depth <= 0) return read_stored(r, array, &ghost, axis);
+    if (depth != place_depth(r->ev, &ghost, axis, crossing.side, distance, GUESS_SHALLOWEST)) {
+        // Which cell this is depends on whether a count is odd, which is known only when it runs.
+        int halving = __builtin_ctz((unsigned)place_open_halvings(r->ev, &ghost, axis));
+        Place odd = ghost, even = ghost;
+        odd.axes[axis].odd |= 1 << halving;
+        even.axes[axis].even |= 1 << halving;
+        NodeId is_odd = resolved_op(r, OP_NE, cells_left_over(r, axis, halving), graph_real(r->graph, 0));
+        NodeId if_odd = read_ghost(r, array, odd, crossing, beyond);
+        return graph_op(r->graph, OP_SELECT, is_odd, if_odd, read_ghost(r, array, even, crossing, beyond));
+    }
     int source = source_array(r, array);
     if (beyond == BEYOND_FALSE)
         return source == array ? graph_truth(r->graph, false) : graph_real(r->graph, 0);
@@ -210,9 +223,11 @@ static NodeId read_ghost(Resolver *r, int array, Place ghost, Crossing crossing,
 
 // The read is known to stay inside along the axes after `last_axis`. A later axis's rule wins at a corner.
 static NodeId read_stored(Resolver *r, int array, const Place *place, int last_axis) {
-    for (int axis = last_axis; axis >= 0; axis--) {
+    for (int face = 2 * last_axis + 1; face >= 0; face--) {
+        int axis = face / 2;
         Crossing crossing;
-        if (!(array_of(r, array)->axes >> axis & 1) || !find_crossing(r, place, axis, &crossing)) continue;
+        if (!(array_of(r, array)->axes >> axis & 1) || !crosses(r, place, axis, (Side)(face % 2), &crossing))
+            continue;
         if (is_from_opposite_face(r, place, crossing)) continue;
         Beyond beyond = what_lies_beyond(r, array, place, crossing);
         if (beyond == BEYOND_NOTHING) {
@@ -220,7 +235,7 @@ static NodeId read_stored(Resolver *r, int array, const Place *place, int last_a
             continue;
         }
         Place clear = clear_of(r, place, crossing);
-        NodeId value = crossing.always ? NO_NODE : read_stored(r, array, &clear, axis - 1);
+        NodeId value = crossing.always ? NO_NODE : read_stored(r, array, &clear, axis);
         for (int distance = crossing.last; distance >= crossing.first; distance--) {
             NodeId ghost = read_ghost(r, array, pinned_at(place, crossing, distance), crossing, beyond);
             value = guard_face(r, crossing, distance, ghost, value);

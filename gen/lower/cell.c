@@ -21,7 +21,7 @@ Expr *cell_load_direct(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
     for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
         if (!(of->axes >> axis & 1)) continue;
         Expr *index = frame_map(frame, cell->index[axis], at[axis]);
-        if (!cell->within_grid || at[axis].offset != 0)
+        if (!cell->within_grid || at[axis].offset != 0 || at[axis].divisor != 1)
             index = is_stencil_read(frame->chain, array, at) ? frame_beside(frame, index, axis, 1)
                                                              : frame_inside(frame, index, of->level, axis);
         offset = tree_add(b, offset, frame_span(frame, array, axis, index));

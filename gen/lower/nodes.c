@@ -39,7 +39,7 @@ static Expr *index_value(Emitter *emitter, const Node *node) {
     Cell *cell = emitter->cell;
     AxisMap map = node->at[node->axis];
     Expr *index = frame_map(cell->frame, cell_lanes(cell, node->axis), map);
-    bool moved = map.offset != 0 && cell->frame->program->grid.periodic[node->axis];
+    bool moved = (map.offset != 0 || map.divisor != 1) && cell->frame->program->grid.periodic[node->axis];
     return moved ? frame_inside(cell->frame, index, node->level, node->axis) : index;
 }
 

@@ -97,7 +97,7 @@ static Expr *load_mapped(Cell *cell, int array, RowPlace row, AxisMap map) {
                          tree_lanes(b, frame_in_window(frame, array, 0, indices)));
     }
     Expr *x = frame_map(frame, cell->index[0], map);
-    bool may_wrap = map.offset < 0 || map.offset >= map.scale;
+    bool may_wrap = map.offset < 0 || map.offset >= map.scale || map.divisor == 2;
     Expr *first = load_anywhere(frame, array, row, x, may_wrap);
     if (map.divisor == 2)
         return TREE_CALL(b, CALL_DOUBLED_LANES, lanes_of(of), first,

@@ -63,11 +63,12 @@ static int64_t mapped(AxisMap map, int64_t plane) {
     return floor_div(map.scale * plane + map.offset, map.divisor);
 }
 
-// For a kernel that works out `rim` beyond its share. Cut levels line up, so there one rank stands for all.
+// For a kernel that works out `rim` beyond its share. Cut levels line up, so there the first rank stands for
+// all but the last, which has the planes that odd counts leave over.
 static void add_reach(const Survey *survey, int level, Reach reach, Halo rim) {
     const Simulation *simulation = survey->simulation;
-    int ranks = level_is_cut(simulation, level) ? 1 : simulation->slabs->size;
-    for (int rank = 0; rank < ranks; rank++) {
+    int ranks = simulation->slabs->size, step = level_is_cut(simulation, level) ? ranks - 1 : 1;
+    for (int rank = 0; rank < ranks; rank += step) {
         Slab share = level_share(simulation, level, rank);
         Slab own = level_share(simulation, survey->program->arrays.items[reach.array].level, rank);
         if (slab_is_empty(share)) continue;
