@@ -83,6 +83,9 @@ typedef struct {
     VEC(Kernel) kernels;
     VEC(Instruction) instructions;
     VEC(Routine) routines;
+    // What outputs must not destroy: specs and tables, and the files of --in. A generated library has no such
+    // lists, since it reads only the files of INSTRUCTION_LOAD.
+    VEC(const char *) compiled_files, given_files;
 } Program;
 
 int storage_bytes(Storage storage);

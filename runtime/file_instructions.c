@@ -17,8 +17,7 @@ typedef struct {
     Error *error;
 } Transfer;
 
-// A mistake in the spec or its input is shown at the statement. A failure of the system stays one line.
-static bool locate(const Program *program, const Instruction *instruction, Error *error) {
+bool file_locate(const Program *program, const Instruction *instruction, Error *error) {
     if (error->located || error->status == STATUS_SYSTEM) return false;
     return error_at_site(program, instruction->site, error, error->status, "%s", error->message);
 }
@@ -29,13 +28,13 @@ bool program_check_outputs(const Program *program, Error *error) {
         if (!writes && instruction->kind != INSTRUCTION_RECORD) continue;
         if (writes && instruction->write->colormap &&
             !output_check_colormap(instruction->write->colormap, error))
-            return locate(program, instruction, error);
+            return file_locate(program, instruction, error);
         // The extension is in the text after the last value.
         const StringPart *last =
             instruction->text.count ? &instruction->text.items[instruction->text.count - 1] : NULL;
         if (!last || last->value != NO_NODE || !last->text || !strchr(last->text, '.')) continue;
         if (!(writes ? output_check_write_path : output_check_record_path)(last->text, error))
-            return locate(program, instruction, error);
+            return file_locate(program, instruction, error);
     }
     return true;
 }
@@ -248,6 +247,7 @@ static bool write_fields(void *context) {
     ItemView *items = ARENA_NEW(&transfer->arena, ItemView, write->items.count), hide, lic;
     WriteRequest request = {
         .path = transfer->path,
+        .statement = write,
         .geometry = geometry_of(transfer->simulation, write->items.items[0].field),
         .items = items,
         .item_count = write->items.count,
@@ -304,7 +304,7 @@ bool file_instruction(Simulation *simulation, const Instruction *instruction, Er
                               &transfer, error);
     arena_free(&transfer.arena);
     pace_charge(simulation, &simulation->statistics.file_seconds);
-    if (!done) return locate(simulation->program, instruction, error);
+    if (!done) return file_locate(simulation->program, instruction, error);
     return loads || !ranks_is_first(simulation_ranks(simulation)) ||
            note_path(simulation, transfer.path, error);
 }

@@ -210,7 +210,11 @@ bool simulation_next_launch(Simulation *simulation, int *kernel, Error *error) {
 }
 
 bool simulation_run(Simulation *simulation, int routine, int64_t times, Error *error) {
-    return simulation_begin(simulation, routine, times, error) && simulation_continue(simulation, error);
+    if (!simulation_begin(simulation, routine, times, error)) return false;
+    bool is_whole_run = simulation->program->routines.items[routine].kind == ROUTINE_RUN;
+    bool ran = (!is_whole_run || simulation_check_outputs(simulation, error)) &&
+               simulation_continue(simulation, error);
+    return simulation_conclude(simulation, ran && simulation_is_done(simulation), error) && ran;
 }
 
 bool simulation_is_done(const Simulation *simulation) {

@@ -2,8 +2,7 @@
 
 #include "core/integer.h"
 
-// For each slot, the most loops round an instruction that sets it; 0 if only an initialiser does.
-static int *slot_depths(const Program *program, Arena *arena) {
+int *slot_depths(const Program *program, Arena *arena) {
     int count = program->instructions.count;
     int *opened = ARENA_NEW(arena, int, count + 1), *depths = ARENA_NEW(arena, int, program->slots.count);
     opened[program->routines.items[0].last + 1]++;
@@ -28,12 +27,12 @@ static int *slot_depths(const Program *program, Arena *arena) {
     return depths;
 }
 
-static int value_depth(const Program *program, NodeId value, const int *slot_depths, Arena *arena) {
+static int value_depth(const Program *program, NodeId value, const int *depths, Arena *arena) {
     int depth = 0;
     NodeList nodes = graph_reachable(&program->graph, arena, &value, 1);
     VEC_EACH (id, nodes)
         if (graph_node(&program->graph, *id)->op == OP_SLOT)
-            raise_to(&depth, slot_depths[graph_node(&program->graph, *id)->ref]);
+            raise_to(&depth, depths[graph_node(&program->graph, *id)->ref]);
     return depth;
 }
 
@@ -50,4 +49,16 @@ Template template_of_series(const Program *program, const Template *path, Arena 
         if (depths[i] == deepest) series.items[i].value = NO_NODE;
     }
     return series;
+}
+
+Template template_settled_start(const Program *program, const Template *path, const int *depths,
+                                Arena *arena) {
+    Template start = {0};
+    VEC_EACH (part, *path) {
+        VEC_PUSH(arena, start, *part);
+        if (part->value == NO_NODE || value_depth(program, part->value, depths, arena) == 0) continue;
+        start.items[start.count - 1].value = NO_NODE;
+        break;
+    }
+    return start;
 }

@@ -66,9 +66,9 @@ static bool set_up(void *context) {
     for (int i = 0; i < simulation->options.override_count; i++)
         if (!take_override(simulation, &simulation->options.overrides[i], creation->error)) return false;
     simulation->outputs = outputs_open(simulation->options.output_folder);
-    return simulation->outputs
-               ? guess_grid(simulation, creation->error) && slabs_set_up(simulation, creation->error)
-               : error_out_of_memory(creation->error);
+    if (!simulation->outputs) return error_out_of_memory(creation->error);
+    outputs_keep_inputs(simulation);
+    return guess_grid(simulation, creation->error) && slabs_set_up(simulation, creation->error);
 }
 
 Simulation *simulation_create(const Program *program, const ProgramCode *code, Device *device,

@@ -78,7 +78,8 @@ bool simulation_prepare(Simulation *simulation, const int *routines, int count, 
 // Runs a routine `times` times in a row, waits for the device and brings `record` files up to date.
 bool simulation_run(Simulation *simulation, int routine, int64_t times, Error *error);
 
-// The same in parts: simulation_begin, then either of the next two until simulation_is_done.
+// The same in parts: simulation_begin, then either of the next two until simulation_is_done. If files are
+// written, simulation_check_outputs should come before them, and simulation_conclude after the last routine.
 bool simulation_begin(Simulation *simulation, int routine, int64_t times, Error *error);
 bool simulation_continue(Simulation *simulation, Error *error);
 // Runs up to and including the next launch and its swaps. `*kernel` is -1 if the routine ended first.
@@ -89,6 +90,13 @@ bool simulation_is_done(const Simulation *simulation);
 bool simulation_is_between_passes(const Simulation *simulation);
 // With one copy, true after a launch whose box would reach its field only in the next one if there were two.
 bool simulation_is_a_launch_ahead(const Simulation *simulation);
+
+// After ROUTINE_START: claims the outputs of `run` and --out as far as their names are known, and fails if
+// one cannot be written, is an input or another run's, or would destroy another.
+bool simulation_check_outputs(Simulation *simulation, Error *error);
+// Lets other runs have the outputs. Only after success do any take the place of inputs, and only that can
+// fail.
+bool simulation_conclude(Simulation *simulation, bool succeeded, Error *error);
 
 // Waits for the device and brings `record` files up to date.
 bool simulation_synchronise(Simulation *simulation, Error *error);

@@ -210,6 +210,14 @@ void fused_abandon(Simulation *simulation, Error *failure);
 // Runs a `write`, `record` or `load`.
 bool file_instruction(Simulation *simulation, const Instruction *instruction, Error *error);
 void files_forget_paths(Simulation *simulation);
+// A mistake in the spec or its input is shown at the statement. A failure of the system stays one line.
+// Always returns false.
+bool file_locate(const Program *program, const Instruction *instruction, Error *error);
+
+// ---- outputs.c
+
+// Tells the outputs which files the run reads.
+void outputs_keep_inputs(Simulation *simulation);
 
 // ---- finite.c
 

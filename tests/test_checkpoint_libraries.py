@@ -6,8 +6,18 @@ import zlib
 
 import numpy as np
 import pytest
-from harness import SPECS, assert_same_bits, execute
-from test_checkpoints import EVERY_ROUND, FIRST_RELEASE, REF, SOLVE, contents, data_folder, lines, stop_at
+from harness import SPECS, assert_same_bits
+from test_checkpoints import (
+    EVERY_ROUND,
+    FIRST_RELEASE,
+    REF,
+    SOLVE,
+    contents,
+    data_folder,
+    lines,
+    preload,
+    stop_at,
+)
 
 SOLVING = FIRST_RELEASE / "solving.stencil"
 PLACES = FIRST_RELEASE / "places.tar.gz"
@@ -72,10 +82,8 @@ def test_the_interrupted_call_may_be_interrupted_again(box):
     options = unpack(box, "cg")
     box.run(SOLVING, "-o", "unbroken", "--resume", "saved", *options)
     # The loop of `cg` is saved only once the wait for the spec's own is over, and this clock races.
-    clock = box.write("clock.c", RACING_CLOCK)
-    execute("cc", "-shared", "-fPIC", "-o", "clock.so", clock, cwd=box.path)
+    racing = preload(box, RACING_CLOCK)
     (box / "out/u_1.npy").mkdir(parents=True)
-    racing = {"LD_PRELOAD": box / "clock.so", "ASAN_OPTIONS": "verify_asan_link_order=0"}
     box.run(SOLVING, "-o", "out", "--resume", "saved", *EVERY_ROUND, *options, env=racing, status=3)
     (box / "out/u_1.npy").rmdir()
     assert "/cg@" in lines(box / "saved", "at")[0][0] and lines(box / "saved", "library")
@@ -136,20 +144,21 @@ LATER = """
     field u = ix
     fn A(v) = laplace(v)
     run {
-      repeat 2 { print "a place to save" }
-      write "begun.npy" u
+      var n = 0
+      repeat 2 { n += 1 }
+      write "begun_{n}.npy" u
       jacobi(A, u, clamp(x, 1, 2), 4)
-      write "u.npy" u
+      write "u_{n}.npy" u
       record "u.csv" value = sample(u, [2])
     }
 """
 
 
 def test_a_run_keeps_its_library_through_every_checkpoint(box):
-    stop_at(box, LATER, "begun.npy", *REF)
+    stop_at(box, LATER, "begun_2.npy", *REF)
     for name, text in OTHER_RELEASE.items():
         carry(box / "saved", name, lambda _, text=text: text)
-    stop_at(box, LATER, "u.npy", "--resume", "saved", *REF)
+    stop_at(box, LATER, "u_2.npy", "--resume", "saved", *REF)
     assert "/jacobi@" in lines(box / "saved", "at")[0][0]
     warning = box.run(LATER, "-o", "out", "--resume", "saved", "--quiet", *REF).stderr
     assert "saved carries another release's `prelude`, `fd`, `solvers`" in warning
@@ -158,7 +167,7 @@ def test_a_run_keeps_its_library_through_every_checkpoint(box):
     for _ in range(4):
         d += np.roll(u, -1) - np.roll(u, 1)
         u += d
-    assert np.load(box / "out/u.npy").tolist() == u.tolist()
+    assert np.load(box / "out/u_2.npy").tolist() == u.tolist()
     assert np.loadtxt(box / "out/u.csv", skiprows=1) == (u[1] + u[2]) / 2
 
 
@@ -173,13 +182,13 @@ def test_a_run_keeps_its_library_through_every_checkpoint(box):
     ids=["write", "record", "use", "syntax"],
 )
 def test_a_carried_library_reaches_no_further_than_a_built_in_one(box, text, reason):
-    stop_at(box, LATER, "begun.npy", *REF)
+    stop_at(box, LATER, "begun_2.npy", *REF)
     carry(box / "saved", "solvers", lambda _: text)
     assert reason in box.run(LATER, "-o", "out", "--resume", "saved", *REF, status=2).stderr
     assert not list(box.path.glob("taken.*"))
 
 
 def test_a_damaged_library_is_refused(box):
-    stop_at(box, LATER, "begun.npy", *REF)
+    stop_at(box, LATER, "begun_2.npy", *REF)
     (data_folder(box / "saved") / "fd.stencil").write_text(OTHER_RELEASE["fd"])
     assert "fd.stencil is damaged" in box.run(LATER, "--resume", "saved", *REF, status=2).stderr

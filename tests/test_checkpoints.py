@@ -41,6 +41,12 @@ def stop_at(box, spec, file, *options):
     (box / "out" / file).rmdir()
 
 
+def preload(box, source):
+    """The environment in which the functions of this C replace the system's."""
+    execute("cc", "-shared", "-fPIC", "-o", "mock.so", box.write("mock.c", source), cwd=box.path)
+    return {"LD_PRELOAD": box / "mock.so", "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+
 def start(box, spec, *options):
     command = [STENCILC, "run", box.spec(spec), *options]
     return subprocess.Popen(

@@ -41,10 +41,9 @@ def test_a_watched_picture_is_that_of_one_process(box):
 
 
 def test_the_first_rank_fails_while_the_others_hand_it_rows(box):
-    (box / "streaks.png").mkdir()
-    assert "cannot write streaks.png" in only_error(
-        on_ranks(box, 3, "run", box.spec(PICTURES), *REF, status=3)
-    )
+    (box / "streaks1.png").mkdir()
+    spec = PICTURES.replace('write "streaks.png"', 'var n = 1; write "streaks{n}.png"')  # known only by then
+    assert "cannot write streaks1.png" in only_error(on_ranks(box, 3, "run", box.spec(spec), *REF, status=3))
 
 
 def write_rows(box, name, rows, header="", encoding="utf-8"):

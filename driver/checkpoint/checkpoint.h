@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/checkpoint/terms.h"
+#include "runtime/files/claims.h"
 #include "runtime/simulation.h"
 
 #include <time.h>
@@ -17,7 +18,7 @@ typedef struct {
     const char *data; // the data folder of the present checkpoint; empty if there is none
     int64_t step;     // of the present checkpoint
     bool is_finished; // the present checkpoint is of a run that ended
-    int lock;         // a descriptor
+    Claims claims;
     VEC(struct timespec)
     synced; // for each file that the run wrote: when it had last changed as it was synced
 } CheckpointStore;
@@ -29,8 +30,6 @@ bool checkpoint_open(CheckpointStore *store, Error *error);
 void checkpoint_close(CheckpointStore *store);
 // Saves a run that has paused after the instruction `jump`, or has ended. If it fails, the old one remains.
 bool checkpoint_save(CheckpointStore *store, Simulation *simulation, int jump, Error *error);
-// Removes the temporary files that killed runs left beside this one's outputs.
-void checkpoint_sweep_outputs(Arena *arena, const Simulation *simulation);
 
 // Checks that the plan has the loop that the manifest names, which needs no device.
 bool checkpoint_check_place(Arena *arena, const Terms *terms, Manifest *manifest, Error *error);

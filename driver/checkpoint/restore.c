@@ -144,7 +144,8 @@ static bool restore_output(const Restoring *r, const ManifestLine *line, bool on
                         line->items + OUTPUT_NAMES,
                         numbers,
                         (int)names,
-                        count};
+                        count,
+                        NULL};
     MappedFile copy;
     if (!storage_map(r->arena, r->manifest, line, OUTPUT_FILE, &copy, r->error)) return false;
     bool restored = only_check ||

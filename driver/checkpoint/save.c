@@ -27,8 +27,8 @@ typedef struct {
 bool checkpoint_open(CheckpointStore *store, Error *error) {
     store->data = "";
     bool is_first = ranks_is_first(store->ranks);
-    store->lock = is_first ? storage_lock(store->folder, error) : -1;
-    if (!ranks_agree(store->ranks, !is_first || store->lock >= 0, error)) {
+    if (!ranks_agree(store->ranks,
+                     !is_first || storage_claim(store->arena, &store->claims, store->folder, error), error)) {
         checkpoint_close(store);
         return false;
     }
@@ -45,7 +45,7 @@ bool checkpoint_open(CheckpointStore *store, Error *error) {
 }
 
 void checkpoint_close(CheckpointStore *store) {
-    if (store->lock >= 0) close(store->lock);
+    claims_release(&store->claims);
 }
 
 // ---- The state
@@ -130,7 +130,9 @@ static bool save_growing(void *context, const GrowingFile *growing, Error *error
                outputs_relative_path(simulation_outputs(saving->simulation), growing->path));
     SummedFile copy = create_file(saving, path_file_name(growing->path), ".copy");
     MappedFile original;
-    bool mapped = disk_map_file(&original, growing->path, error);
+    const char *path = growing->stand_in ? growing->stand_in : growing->path;
+    if (!copy.fault) disk_take_permissions(copy.descriptor, path);
+    bool mapped = disk_map_file(&original, path, error);
     if (!mapped) error->status = STATUS_SYSTEM;
     summed_file_write(&copy, original.bytes, original.length);
     disk_unmap_file(&original);
@@ -158,26 +160,13 @@ static bool sync_outputs(Saving *saving) {
         if (stat(statistics.paths[i], &status) != 0 || memcmp(&status.st_ctim, synced, sizeof *synced) == 0)
             continue;
         const char *folder = folder_of(&saving->arena, statistics.paths[i]);
-        if (!storage_sync(statistics.paths[i], saving->error) ||
-            (pending && strcmp(pending, folder) != 0 && !storage_sync(pending, saving->error)))
+        if (!disk_sync(statistics.paths[i], saving->error) ||
+            (pending && strcmp(pending, folder) != 0 && !disk_sync(pending, saving->error)))
             return false;
         *synced = status.st_ctim;
         pending = folder;
     }
-    return !pending || storage_sync(pending, saving->error);
-}
-
-void checkpoint_sweep_outputs(Arena *arena, const Simulation *simulation) {
-    Statistics statistics = simulation_statistics(simulation);
-    VEC(const char *) swept = {0};
-    for (int i = 0; i < statistics.path_count; i++) {
-        const char *folder = folder_of(arena, statistics.paths[i]);
-        bool is_new = true;
-        for (int k = swept.count - 1; is_new && k >= 0; k--) is_new = strcmp(swept.items[k], folder) != 0;
-        if (!is_new) continue;
-        VEC_PUSH(arena, swept, folder);
-        storage_sweep(folder);
-    }
+    return !pending || disk_sync(pending, saving->error);
 }
 
 // ---- The whole
@@ -228,7 +217,7 @@ static bool save_and_tidy(CheckpointStore *store, Simulation *simulation, int ju
         store->step = statistics.steps;
         store->is_finished = jump == CHECKPOINT_AT_END;
         // The old data stay until the new manifest is surely on disk.
-        if (!storage_sync(store->folder, error)) return false;
+        if (!disk_sync(store->folder, error)) return false;
     }
     storage_tidy(store->folder, store->data);
     return saved;

@@ -1,13 +1,9 @@
 #include "driver/checkpoint/storage.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -37,83 +33,39 @@ bool summed_file_close(SummedFile *file, Error *error) {
     return !file->fault || disk_write_failed(file->path, file->fault, error);
 }
 
-bool storage_sync(const char *path, Error *error) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0) return true;
-    int fault = fsync(descriptor) != 0 && errno != EINVAL && errno != EROFS ? errno : 0;
-    close(descriptor);
-    return !fault || disk_write_failed(path, fault, error);
-}
-
 bool storage_commit(Arena *arena, const char *folder, const char *data, const Text *manifest, Error *error) {
     const char *path = arena_format(arena, "%s/" MANIFEST_NAME, folder);
     SummedFile file = summed_file_create(arena_format(arena, "%s/" NEW_MANIFEST_NAME, folder));
     summed_file_write(&file, manifest->bytes, manifest->length);
-    if (!summed_file_close(&file, error) || !storage_sync(data, error) || !storage_sync(folder, error))
+    if (!summed_file_close(&file, error) || !disk_sync(data, error) || !disk_sync(folder, error))
         return false;
     return rename(file.path, path) == 0 || disk_write_failed(path, errno, error);
 }
 
-int storage_lock(const char *folder, Error *error) {
-    if (!disk_make_folder(folder, 0777, error)) return -1;
-    int descriptor = access(folder, W_OK) == 0 ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
-    if (descriptor < 0) {
-        disk_write_failed(folder, errno, error);
-        return -1;
-    }
-    // Some network file systems have no locks.
-    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return descriptor;
-    close(descriptor);
-    error_set(error, STATUS_BAD_INPUT, "another run is saving its checkpoints in %s", folder);
-    return -1;
+bool storage_claim(Arena *arena, Claims *claims, const char *folder, Error *error) {
+    const char *path = arena_format(arena, "%s/" MANIFEST_NAME, folder);
+    if (!disk_make_folder(folder, 0777, error)) return false;
+    if (access(folder, W_OK) != 0) return disk_write_failed(folder, errno, error);
+    return claims_take(claims, path) ||
+           error_set(error, STATUS_BAD_INPUT, "another run is saving its checkpoints in %s", folder);
 }
 
 // ---- Removing
 
-typedef void EntryVisitor(int folder, const char *name, const char *kept);
-
-static void visit_entries(int parent, const char *path, const char *pattern, EntryVisitor *visit,
-                          const char *kept) {
-    int descriptor =
-        openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (parent == AT_FDCWD ? 0 : O_NOFOLLOW));
-    DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
-    if (!folder) {
-        if (descriptor >= 0) close(descriptor);
-        return;
-    }
-    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
-        if (fnmatch(pattern, entry->d_name, FNM_EXTMATCH) == 0) visit(descriptor, entry->d_name, kept);
-    closedir(folder);
-}
-
-static void remove_file(int folder, const char *name, const char *kept) {
+static void remove_file(int folder, const char *name, const void *kept) {
     (void)kept;
     unlinkat(folder, name, 0);
 }
 
-static void remove_data(int folder, const char *name, const char *kept) {
+static void remove_data(int folder, const char *name, const void *kept) {
     if (strcmp(name, kept) == 0) return;
-    visit_entries(folder, name, "*.@(npy|copy|stencil)", remove_file, NULL);
+    disk_visit_entries(folder, name, "*.@(npy|copy|stencil)", remove_file, NULL);
     unlinkat(folder, name, AT_REMOVEDIR);
 }
 
 void storage_tidy(const char *folder, const char *kept) {
-    visit_entries(AT_FDCWD, folder, "step-+([0-9])?(b).state", remove_data, kept);
-    visit_entries(AT_FDCWD, folder, NEW_MANIFEST_NAME, remove_file, NULL);
-}
-
-// Its writer may be on another machine, whose processes cannot be seen, but then it holds a lock.
-static void remove_if_orphaned(int folder, const char *name, const char *kept) {
-    pid_t writer = (pid_t)strtol(strchr(name, '-') + 1, NULL, 10);
-    if (writer != getpid() && (kill(writer, 0) == 0 || errno != ESRCH)) return;
-    int descriptor = openat(folder, name, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
-    if (descriptor < 0) return;
-    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) remove_file(folder, name, kept);
-    close(descriptor);
-}
-
-void storage_sweep(const char *folder) {
-    visit_entries(AT_FDCWD, folder, ".stencilc-+([0-9])-+([0-9]).part", remove_if_orphaned, NULL);
+    disk_visit_entries(AT_FDCWD, folder, "step-+([0-9])?(b).state", remove_data, kept);
+    disk_visit_entries(AT_FDCWD, folder, NEW_MANIFEST_NAME, remove_file, NULL);
 }
 
 // ---- Reading

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/checkpoint/manifest.h"
+#include "runtime/files/claims.h"
 #include "runtime/files/disk.h"
 
 // A new file. After a failure, writing does nothing and closing reports it.
@@ -30,9 +31,5 @@ bool storage_commit(Arena *arena, const char *folder, const char *data, const Te
 // Removes what earlier or unfinished checkpoints left: all but the manifest and the data folder `kept`.
 void storage_tidy(const char *folder, const char *kept);
 
-// Makes the folder and keeps other runs out of it until the descriptor is closed. -1 on an error.
-int storage_lock(const char *folder, Error *error);
-// A file or folder. One that is gone or cannot be synced, such as a pipe, is no error.
-bool storage_sync(const char *path, Error *error);
-// Removes the temporary files that killed runs left in a folder.
-void storage_sweep(const char *folder);
+// Makes the folder and keeps other runs' checkpoints out of it.
+bool storage_claim(Arena *arena, Claims *claims, const char *folder, Error *error);

@@ -166,9 +166,6 @@ static bool run_and_save(Checkpoints *checkpoints, Simulation *simulation) {
 }
 
 bool checkpoints_run(Checkpoints *checkpoints, Simulation *simulation) {
-    Cli *cli = checkpoints->cli;
-    bool ran = checkpoints->saves ? run_and_save(checkpoints, simulation)
-                                  : simulation_continue(simulation, &cli->error);
-    if (cli->options.resume) checkpoint_sweep_outputs(&cli->arena, simulation);
-    return ran;
+    return checkpoints->saves ? run_and_save(checkpoints, simulation)
+                              : simulation_continue(simulation, &checkpoints->cli->error);
 }

@@ -1,14 +1,32 @@
 // The steps that most commands take.
 #include "driver/cli/ranks.h"
 
+#include "runtime/clock.h"
+
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
 static volatile sig_atomic_t caught_signal, own_signal, is_shared;
 
+// `timeout`, a shell and a batch system may each pass one request on twice, to the process and to its group.
+static const int64_t same_request_ms = 1000;
+
+static bool is_request(int number) {
+    return number == SIGINT || number == SIGTERM;
+}
+
+// The others repeat by themselves, as SIGPIPE does with each line.
 static void note_signal(int number) {
-    own_signal = number;
-    if (!is_shared) caught_signal = number;
+    static _Atomic int64_t first_request_ms;
+    int64_t now = (int64_t)(1000 * clock_seconds()) + 1, first = 0;
+    if (is_request(number) && !atomic_compare_exchange_strong(&first_request_ms, &first, now) &&
+        now - first > same_request_ms) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+    if (!own_signal) own_signal = number;
+    if (!is_shared) caught_signal = own_signal;
 }
 
 void cli_share_signals(Ranks *ranks) {
@@ -17,10 +35,12 @@ void cli_share_signals(Ranks *ranks) {
 }
 
 const volatile sig_atomic_t *cli_catch_signals(void) {
-    static const int numbers[] = {SIGINT, SIGTERM};
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXCPU};
     for (int i = 0; i < COUNT_OF(numbers); i++) {
-        struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART | SA_RESETHAND};
-        sigaction(numbers[i], &action, NULL);
+        struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART}, before;
+        sigaction(numbers[i], NULL, &before);
+        if (is_request(numbers[i]) || before.sa_handler != SIG_IGN) // as it is under nohup
+            sigaction(numbers[i], &action, NULL);
     }
     return &caught_signal;
 }

@@ -46,7 +46,8 @@ bool cli_answer(Cli *cli, const char *key, const char *text);
 // For SimulationOptions.print, with the Cli as its context.
 void cli_print_line(void *context, const char *line);
 
-// From now on, SIGINT and SIGTERM only set the flag that this returns. A second signal ends the process.
+// From now on, the signals that ask a process to end only set the flag that this returns. SIGINT or SIGTERM
+// ends it at once if either came more than a second before.
 const volatile sig_atomic_t *cli_catch_signals(void);
 // The signal that was caught, or 0.
 int cli_caught_signal(void);

@@ -4,7 +4,10 @@
 #include "driver/cli/schedule.h"
 #include "runtime/files/disk.h"
 
+#include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *without_folder(Arena *arena, const char *text, const char *path) {
@@ -107,9 +110,28 @@ static bool check_replaceable(const char *path, Error *error) {
                      path);
 }
 
+// A Makefile with any other line in it is the user's.
+static bool check_depfile(const char *path, Error *error) {
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    if (!file) return true;
+    char *line = NULL;
+    size_t room = 0;
+    bool is_depfile = true;
+    for (bool is_first = true; is_depfile && getline(&line, &room, file) > 0; is_first = false)
+        is_depfile = fnmatch(is_first ? "*: \\\\\n" : "@(  *|*:\n)", line, FNM_EXTMATCH) == 0;
+    free(line);
+    fclose(file);
+    return is_depfile ||
+           error_set(error, STATUS_BAD_INPUT,
+                     "%s exists, and is no depfile of `gen`; give --depfile another name", path);
+}
+
 static bool write_library(Cli *cli, const Library *library) {
     VEC_EACH (file, library->files)
         if (!file->is_the_users && !check_replaceable(path_of(cli, file), &cli->error)) return false;
+    const char *depfile = cli->options.depfile;
+    if (depfile && !check_depfile(depfile, &cli->error)) return false;
     Text targets = {.arena = &cli->arena};
     json_open_array(&cli->json, "files");
     VEC_EACH (file, library->files) {
@@ -122,7 +144,9 @@ static bool write_library(Cli *cli, const Library *library) {
         text_add(&targets, targets.length ? " " : "");
         add_for_make(&targets, path);
     }
-    if (cli->options.depfile && !write_file(cli, cli->options.depfile, depfile_text(cli, &targets)))
+    // By now it may be one of the files above.
+    if (depfile &&
+        !(check_depfile(depfile, &cli->error) && write_file(cli, depfile, depfile_text(cli, &targets))))
         return false;
     json_close(&cli->json);
     return true;

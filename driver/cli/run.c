@@ -76,9 +76,10 @@ static void show_progress(void *context, const Statistics *now) {
     console_progress(console, "step %" PRId64 "%s%s", now->steps, rate, left);
 }
 
-static bool run_routine(Run *run, int routine) {
+static bool run_routine(Run *run, int routine, Error *error) {
     return routine < 0 || cli_caught_signal() ||
-           simulation_run(run->simulation, routine, 1, &run->cli->error);
+           (simulation_begin(run->simulation, routine, 1, error) &&
+            simulation_continue(run->simulation, error));
 }
 
 static bool run_plan(Run *run) {
@@ -88,20 +89,20 @@ static bool run_plan(Run *run) {
     console_phase(&run->cli->console, "compiling kernels");
     if (!simulation_prepare(run->simulation, routines, count, &run->cli->error)) return false;
     console_phase(&run->cli->console, "initialising");
-    if (!run_routine(run, 0)) return false;
+    if (!run_routine(run, 0, &run->cli->error)) return false;
     bool runs = run->main >= 0 && !cli_caught_signal();
     if (runs && !checkpoints_begin(&run->checkpoints, run->simulation, run->main)) return false;
+    if (!cli_caught_signal() && !simulation_check_outputs(run->simulation, &run->cli->error)) return false;
     run->started = statistics_snapshot(&run->cli->arena, run->program, run->simulation);
     if (run->started.fraction_done < 0) run->started.fraction_done = 0;
     run->is_started = true;
-    if (!runs || checkpoints_run(&run->checkpoints, run->simulation)) return run_routine(run, run->finish);
+    if (!runs || checkpoints_run(&run->checkpoints, run->simulation))
+        return run_routine(run, run->finish, &run->cli->error);
 
     // A wrong result is what one most wants to look at, so --out still saves it.
-    if (run->cli->error.status == STATUS_WRONG_RESULT && run->finish >= 0) {
-        Error saving;
-        if (!simulation_run(run->simulation, run->finish, 1, &saving))
-            console_note(&run->cli->console, "--out failed: %s", saving.message);
-    }
+    Error saving;
+    if (run->cli->error.status == STATUS_WRONG_RESULT && !run_routine(run, run->finish, &saving))
+        console_note(&run->cli->console, "--out failed: %s", saving.message);
     return false;
 }
 
@@ -169,6 +170,7 @@ static bool run_and_report(void *context) {
     Run *run = context;
     bool succeeded = run_plan(run);
     watch_close(&run->watch);
+    succeeded &= simulation_conclude(run->simulation, succeeded && !cli_caught_signal(), &run->cli->error);
     if (!run->is_started) return false;
     Summary summary = summarise(run);
     if (run->cli->options.json) add_summary(run, &summary);

@@ -62,6 +62,7 @@ static const Value *load_table(Evaluator *ev, const char *path) {
     const double *entries = NULL;
     DataShape data = read_data(ev, path, 0, &entries);
     Shape shape = components_of(ev, path, data, 0, LIMIT_COMPONENTS);
+    VEC_PUSH(ev->arena, ev->program->compiled_files, path);
     VEC_PUSH(ev->arena, ev->result->tables, (Table){entries, shape_components(shape)});
     const Value **leaves = ARENA_NEW(ev->arena, const Value *, shape_components(shape));
     for (int i = 0; i < shape_components(shape); i++) {

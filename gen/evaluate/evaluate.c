@@ -149,6 +149,9 @@ bool evaluate_spec(Arena *arena, const EvaluateRequest *request, Evaluation *res
     attempt(ev, evaluate_all, NULL);
     VEC_EACH (warning, ev->diagnostics.warnings) VEC_PUSH(arena, result->warnings, *warning);
     if (ev->diagnostics.errors.count) return diagnostics_to_error(&ev->diagnostics, error);
+    VEC_EACH (source, result->sources)
+        if (!(*source)->is_library) VEC_PUSH(arena, ev->program->compiled_files, (*source)->path);
+    VEC_EACH (input, request->overrides.inputs) VEC_PUSH(arena, ev->program->given_files, input->value);
     result->program = ev->program;
     return true;
 }

@@ -230,10 +230,22 @@ static bool load_in_place(Evaluator *ev, int lattice, const Value *value) {
     const Field *loaded = &program->fields.items[ev->loaded.items[0]];
     Instruction *last = &program->instructions.items[program->instructions.count - 1];
     bool fits =
-        loaded->rank == field->rank && memcmp(loaded->shape, field->shape, field->rank * sizeof(int)) == 0;
+        (loaded->rank == 1 && loaded->components == field->components) ||
+        (loaded->rank == field->rank && memcmp(loaded->shape, field->shape, field->rank * sizeof(int)) == 0);
     if (!fits || last->kind != INSTRUCTION_LOAD) return false;
     last->ref = lattice;
     return true;
+}
+
+// The columns of a .csv have no shape but their number, so they take that of the field.
+static const Value *shaped_like(Evaluator *ev, int number, const Value *value) {
+    const Field *field = &ev->program->fields.items[number];
+    if (ev->loaded.count != 1 || field->rank < 2 || value->kind != VALUE_VECTOR || value->depth != 1 ||
+        value->count != field->components)
+        return value;
+    Shape shape = {.rank = field->rank};
+    memcpy(shape.extent, field->shape, sizeof shape.extent);
+    return value_shaped(ev, shape, value_leaves(ev, value, "a file's columns").items);
 }
 
 static void initialise(Evaluator *ev, void *data) {
@@ -257,6 +269,7 @@ static void initialise(Evaluator *ev, void *data) {
         value = array.storage == STORAGE_TRUTH ? value_truth(ev, false) : value_whole(ev, 0);
     enter_context(ev, (Context){0});
     if (load_in_place(ev, initialiser->field, value)) return;
+    value = shaped_like(ev, initialiser->field, value);
     assign_field(ev, initialiser->field, value, arena_format(ev->arena, "init_%s", syntax->name->text));
     narrow_loaded(ev, first_kernel);
     VEC_EACH (loaded, ev->loaded) plan_add(ev, (Instruction){.kind = INSTRUCTION_RELEASE, .ref = *loaded});

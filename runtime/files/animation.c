@@ -6,7 +6,6 @@
 #include "runtime/files/gif.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -110,8 +109,8 @@ static void reveal(Appending *appending, const Animation *animation) {
 }
 
 static bool append(Animation *animation, Picture *picture, double fps, Error *error) {
-    int descriptor = open(animation->path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0) return disk_write_failed(animation->path, errno, error);
+    int descriptor = disk_reopen(animation->path, animation->bytes, animation->path, error);
+    if (descriptor < 0) return false;
     int64_t mark_at = animation->bytes - (animation->format == FORMAT_GIF ? 1 : APNG_END_BYTES);
     Appending appending = {descriptor, mark_at, animation->bytes, .at = mark_at};
     bool ok = encode_behind(&appending, animation, picture, fps, error);

@@ -200,12 +200,42 @@ static bool find_shape(const Cells *cells, FileShape *shape, Error *error) {
     return true;
 }
 
+// The number of a name such as `u_2`, which is then cut back to `u_`; else -1.
+static int64_t take_component(CsvEntry *name, int64_t count) {
+    int64_t number = 0, weight = 1;
+    for (; name->length && isdigit((unsigned char)name->text[name->length - 1]) && weight <= count;
+         weight *= 10)
+        number += weight * (name->text[--name->length] - '0');
+    return weight > 1 && number < count && name->length && name->text[name->length - 1] == '_' ? number : -1;
+}
+
+// Columns count by their places, so a file of `write` that a tool has sorted by name would be misread.
+static bool check_component_order(const Cells *cells, Error *error) {
+    CsvEntry name, last_name = {0};
+    int64_t last = -1;
+    int column = 0;
+    for (CsvLine header = cells->rows->header; csv_next_entry(&header, &name); column++) {
+        if (is_coordinate(&cells->coordinates, column)) continue;
+        int64_t number = take_component(&name, cells->components);
+        int length = (int)name.length;
+        if (number >= 0 && number < last && name.length == last_name.length &&
+            memcmp(name.text, last_name.text, name.length) == 0)
+            return bad_file(error, cells->rows->path,
+                            "its column %.*s%" PRId64 " comes after %.*s%" PRId64
+                            "; components count by their places, so put them in order or rename them",
+                            length, name.text, number, length, name.text, last);
+        last_name = name;
+        last = number;
+    }
+    return true;
+}
+
 static bool shape_cells(Cells *cells, Planes wanted, FileArray *array, Error *error) {
     FileShape shape;
     if (!measure_axes(cells, error)) return false;
     cells->count = cells->rows->rows;
     cells->components = cells->rows->columns - cells->coordinates.count;
-    if (!find_shape(cells, &shape, error)) return false;
+    if (!check_component_order(cells, error) || !find_shape(cells, &shape, error)) return false;
     Planes kept = planes_within(wanted, shape.extent[0]);
     int64_t plane = cells->count / most(shape.extent[0], 1);
     cells->first_cell = kept.first * plane;

@@ -1,11 +1,16 @@
 #include "runtime/files/disk.h"
 
+#include "runtime/files/format.h"
+
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,8 +28,7 @@ static bool make_one_folder(const char *path, mode_t mode, Error *error) {
                      exists ? "a file has that name" : strerror(reason));
 }
 
-// Makes each folder in `path` that a slash follows.
-static bool make_parents(const char *path, mode_t mode, Error *error) {
+bool disk_make_parents(const char *path, mode_t mode, Error *error) {
     char *copy = strdup(path);
     if (!copy) return error_out_of_memory(error);
     bool ok = true;
@@ -38,47 +42,33 @@ static bool make_parents(const char *path, mode_t mode, Error *error) {
 }
 
 bool disk_make_folder(const char *path, mode_t mode, Error *error) {
-    return make_parents(path, mode, error) && make_one_folder(path, mode, error);
+    return disk_make_parents(path, mode, error) && make_one_folder(path, mode, error);
 }
 
-// Other threads and processes may be writing the same path, so the name is tried until it is ours alone.
-static FILE *open_temporary(AtomicFile *file) {
-    enum { SUFFIX_BYTES = 48, ATTEMPTS = 10000 };
-    const char *slash = strrchr(file->path, '/');
-    int folder_length = slash ? (int)(slash + 1 - file->path) : 0;
-    size_t size = (size_t)folder_length + SUFFIX_BYTES;
-    file->temporary = malloc(size);
-    for (int attempt = 0; file->temporary && attempt < ATTEMPTS; attempt++) {
-        snprintf(file->temporary, size, "%.*s.stencilc-%d-%d.part", folder_length, file->path, (int)getpid(),
-                 attempt);
-        FILE *stream = fopen(file->temporary, "wxe");
-        if (stream) flock(fileno(stream), LOCK_EX | LOCK_NB); // tells it from one that a killed run left
-        if (stream || errno != EEXIST) return stream;
+bool disk_real_path(const char *path, char *real, Error *error) {
+    if (realpath(path, real)) return true;
+    if (!disk_make_parents(path, 0777, error)) return false;
+    const char *name = path_file_name(path);
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+    if (!realpath(folder, real)) return disk_write_failed(path, errno, error);
+    size_t length = strlen(real);
+    return (size_t)snprintf(real + length, PATH_MAX - length, "/%s", name) < PATH_MAX - length ||
+           disk_write_failed(path, ENAMETOOLONG, error);
+}
+
+void disk_visit_entries(int parent, const char *path, const char *pattern, EntryVisitor *visit,
+                        const void *context) {
+    int descriptor =
+        openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (parent == AT_FDCWD ? 0 : O_NOFOLLOW));
+    DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
+    if (!folder) {
+        if (descriptor >= 0) close(descriptor);
+        return;
     }
-    return NULL;
-}
-
-static void release(AtomicFile *file) {
-    free(file->path);
-    free(file->temporary);
-    *file = (AtomicFile){0};
-}
-
-bool atomic_file_open(AtomicFile *file, const char *path, Error *error) {
-    *file = (AtomicFile){0};
-    if (!make_parents(path, 0777, error)) return false;
-    // Renaming must not replace a link, a pipe or a device: the link is followed, the others written to.
-    struct stat status;
-    bool is_link = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
-    bool is_special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    if (is_link && !is_special) file->path = realpath(path, NULL);
-    if (!file->path) file->path = strdup(path);
-    if (!file->path) return error_out_of_memory(error);
-    file->stream = is_special ? fopen(path, "we") : open_temporary(file);
-    if (file->stream) return true;
-    disk_write_failed(path, errno, error);
-    release(file);
-    return false;
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
+        if (fnmatch(pattern, entry->d_name, FNM_EXTMATCH) == 0) visit(descriptor, entry->d_name, context);
+    closedir(folder);
 }
 
 int disk_close(FILE *stream) {
@@ -87,31 +77,34 @@ int disk_close(FILE *stream) {
     return fclose(stream) != 0 && !reason ? errno : reason;
 }
 
-bool atomic_file_commit(AtomicFile *file, Error *error) {
-    int reason = disk_close(file->stream);
-    if (!reason && file->temporary && rename(file->temporary, file->path) != 0) reason = errno;
-    if (reason) {
-        disk_write_failed(file->path, reason, error);
-        if (file->temporary) unlink(file->temporary);
+bool disk_sync(const char *path, Error *error) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) return true;
+    int fault = fsync(descriptor) != 0 && errno != EINVAL && errno != EROFS ? errno : 0;
+    close(descriptor);
+    return !fault || disk_write_failed(path, fault, error);
+}
+
+int disk_reopen(const char *path, int64_t bytes, const char *name, Error *error) {
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status;
+    if (descriptor < 0) {
+        disk_write_failed(name, errno, error);
+    } else if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size != bytes) {
+        error_set(error, STATUS_SYSTEM, "cannot add to %s: another run or program has changed it", name);
+        close(descriptor);
+        return -1;
     }
-    release(file);
-    return !reason;
-}
-
-void atomic_file_abandon(AtomicFile *file) {
-    fclose(file->stream);
-    if (file->temporary) unlink(file->temporary);
-    release(file);
-}
-
-bool disk_write_file(const char *path, const void *bytes, size_t length, Error *error) {
-    AtomicFile file;
-    if (!atomic_file_open(&file, path, error)) return false;
-    fwrite(bytes, 1, length, file.stream);
-    return atomic_file_commit(&file, error);
+    return descriptor;
 }
 
 bool disk_write_at(int descriptor, const char *bytes, size_t length, int64_t offset) {
+    // The kernel would write up to the limit and then kill the process, before it could cut the file back.
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)offset + length > limit.rlim_cur) {
+        errno = EFBIG;
+        return false;
+    }
     for (size_t done = 0; done < length;) {
         ssize_t written = pwrite(descriptor, bytes + done, length - done, (off_t)done + offset);
         if (written < 0 && errno != EINTR) return false;

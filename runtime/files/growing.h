@@ -7,11 +7,13 @@
 //   "record"   names: the columns        numbers: the count of rows, then of bytes
 //   "series"   names: the frames' files  numbers: their times
 //   "animation"                          numbers: the count of frames, their width and their height
+//   "replacement"  has neither: it waits for the run to succeed, to take the place of an input
 typedef struct {
     const char *kind, *path;
     const char *const *names;
     const double *numbers;
     int name_count, number_count;
+    const char *stand_in; // where a replacement waits; NULL for the other kinds
 } GrowingFile;
 
 typedef struct {

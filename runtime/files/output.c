@@ -16,12 +16,14 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 enum { WRITE_FORMATS = FORMAT_NPY | FORMAT_CSV | FORMAT_VTI | PICTURE_FORMATS };
 
 struct Outputs {
     char *folder; // empty, or ends in a slash
+    Destinations destinations;
     Record *records;
     Series *series;
     Animation *animations;
@@ -44,6 +46,7 @@ bool outputs_close(Outputs *outputs, Error *error) {
     record_free_all(outputs->records);
     series_free_all(outputs->series);
     animation_free_all(outputs->animations);
+    destinations_release(&outputs->destinations);
     free(outputs->folder);
     free(outputs);
     return ok;
@@ -69,11 +72,52 @@ static bool resolve(const Outputs *outputs, const char *path, char resolved[PATH
     return true;
 }
 
+Destinations *outputs_destinations(Outputs *outputs) {
+    return &outputs->destinations;
+}
+
+bool output_grows(const char *path) {
+    Error other;
+    return format_of_path(path, ANIMATION_FORMATS, "write", &other) != FORMAT_NONE;
+}
+
+static Writer writer_of(const char *path, const Write *statement) {
+    return (Writer){output_grows(path) ? WRITER_OF_GROWING_FILE : WRITER_OF_WHOLE_FILE, statement};
+}
+
+static const Writer writer_of_growing_file = {.kind = WRITER_OF_GROWING_FILE};
+
+bool outputs_probe(Outputs *outputs, const char *path, const Write *statement, char real[PATH_MAX],
+                   Error *error) {
+    char resolved[PATH_MAX];
+    Destination destination;
+    Writer writer = statement ? writer_of(path, statement) : writer_of_growing_file;
+    if (!resolve(outputs, path, resolved, error) ||
+        !destination_find(&outputs->destinations, resolved, writer, &destination, error))
+        return false;
+    struct stat status;
+    bool is_special = stat(resolved, &status) == 0 && !S_ISREG(status.st_mode);
+    snprintf(real, PATH_MAX, "%s", is_special ? "" : destination.real);
+    return disk_check_writable(destination.path, error);
+}
+
+bool outputs_probe_folder(Outputs *outputs, const char *start, bool goes_deeper, Error *error) {
+    char resolved[PATH_MAX], probe[PATH_MAX + 4];
+    if (!resolve(outputs, start, resolved, error)) return false;
+    snprintf(probe, sizeof probe, "%s...", resolved);
+    // The further folders may be there already, and then this one need not be writable.
+    return goes_deeper ? disk_make_parents(probe, 0777, error) : disk_check_writable(probe, error);
+}
+
 bool outputs_record(Outputs *outputs, const char *path, const char *const *names, const double *values,
                     int count, Error *error) {
     char resolved[PATH_MAX];
+    Destination destination;
     outputs->is_waiting = true;
     return resolve(outputs, path, resolved, error) &&
+           (record_find(outputs->records, resolved) ||
+            destination_find(&outputs->destinations, resolved, writer_of_growing_file, &destination,
+                             error)) &&
            record_add_row(&outputs->records, resolved, names, values, count, error) &&
            outputs_flush_if_due(outputs, error);
 }
@@ -89,30 +133,38 @@ static bool check_request(const Outputs *outputs, const char *path, const WriteR
     return !fault || error_set(error, STATUS_BAD_INPUT, "cannot write %s: %s", path, fault);
 }
 
-static bool write_png(const char *path, Picture *picture, Error *error) {
+static bool open_whole(AtomicFile *file, const Destination *destination, Error *error) {
+    return atomic_file_open_like(file, destination->path, destination->replaced ? destination->real : NULL,
+                                 error);
+}
+
+static bool write_png(const Destination *destination, Picture *picture, Error *error) {
     AtomicFile file;
-    if (!atomic_file_open(&file, path, error)) return false;
+    if (!open_whole(&file, destination, error)) return false;
     if (png_file_write(file.stream, picture, error)) return atomic_file_commit(&file, error);
     atomic_file_abandon(&file);
     return false;
 }
 
-static bool write_picture(Outputs *outputs, const char *path, Format format, const WriteRequest *request,
-                          Error *error) {
+static bool write_picture(Outputs *outputs, const Destination *destination, Format format,
+                          const WriteRequest *request, Error *error) {
+    const char *path = destination->path;
     Picture picture;
     bool ok = picture_open(request, &picture, error);
     if (!ok) error_set(error, error->status, "cannot write %s: %s", path, error->message);
     const double *fps = request->has_fps ? &request->fps : NULL;
-    ok = ok && (format == FORMAT_PNG ? write_png(path, &picture, error)
+    ok = ok && (format == FORMAT_PNG ? write_png(destination, &picture, error)
                                      : animation_add_frame(&outputs->animations, path, &picture, fps, error));
     if (ok && request->show) request->show(request->context, &picture);
     canvas_free(&picture.canvas);
     return ok && !picture.failed;
 }
 
-static bool write_data(const char *path, Format format, const WriteRequest *request, Error *error) {
+static bool write_data(const Destination *destination, Format format, const WriteRequest *request,
+                       Error *error) {
+    const char *path = destination->path;
     AtomicFile file;
-    if (!atomic_file_open(&file, path, error)) return false;
+    if (!open_whole(&file, destination, error)) return false;
     if (request->joint) {
         if (request->joint->write(request->joint->context, file.temporary ? file.temporary : path, path,
                                   error))
@@ -129,20 +181,26 @@ static bool write_data(const char *path, Format format, const WriteRequest *requ
 bool outputs_write(Outputs *outputs, const WriteRequest *request, Error *error) {
     char path[PATH_MAX];
     Format format = format_of_path(request->path, WRITE_FORMATS, "write", error);
+    Destination destination;
     if (!format || !resolve(outputs, request->path, path, error) ||
-        !check_request(outputs, path, request, error))
+        !check_request(outputs, path, request, error) ||
+        !destination_find(&outputs->destinations, path, writer_of(path, request->statement), &destination,
+                          error))
         return false;
-    if (format & PICTURE_FORMATS) return write_picture(outputs, path, format, request, error);
-    if (!write_data(path, format, request, error)) return false;
+    bool written = format & PICTURE_FORMATS ? write_picture(outputs, &destination, format, request, error)
+                                            : write_data(&destination, format, request, error);
+    if (!written || !destination_note_written(&destination, path, error)) return false;
     if (format != FORMAT_VTI) return true;
     outputs->is_waiting = true;
-    return series_add_frame(&outputs->series, path, request, error) && outputs_flush_if_due(outputs, error);
+    return series_add_frame(&outputs->series, &outputs->destinations, path, request, error) &&
+           outputs_flush_if_due(outputs, error);
 }
 
 bool outputs_visit_growing(const Outputs *outputs, GrowingVisitor visitor, Error *error) {
     return record_visit_all(outputs->records, visitor, error) &&
            series_visit_all(outputs->series, visitor, error) &&
-           animation_visit_all(outputs->animations, visitor, error);
+           animation_visit_all(outputs->animations, visitor, error) &&
+           destinations_visit_stand_ins(&outputs->destinations, visitor, error);
 }
 
 const char *outputs_relative_path(const Outputs *outputs, const char *path) {
@@ -150,10 +208,27 @@ const char *outputs_relative_path(const Outputs *outputs, const char *path) {
     return strncmp(path, outputs->folder, length) == 0 ? path + length : path;
 }
 
+static bool adopt_replacement(Outputs *outputs, const char *path, const void *bytes, size_t length,
+                              Error *error) {
+    Destination destination;
+    AtomicFile file;
+    if (!output_check_write_path(path, error) ||
+        !destination_find(&outputs->destinations, path, (Writer){.kind = WRITER_OF_STAND_IN}, &destination,
+                          error) ||
+        !open_whole(&file, &destination, error))
+        return false;
+    fwrite(bytes, 1, length, file.stream);
+    return atomic_file_commit(&file, error) && destination_note_written(&destination, path, error);
+}
+
 bool outputs_adopt(Outputs *outputs, GrowingFile file, const void *bytes, size_t length, Error *error) {
     char path[PATH_MAX];
     if (!resolve(outputs, file.path, path, error)) return false;
     file.path = path;
+    if (strcmp(file.kind, "replacement") == 0) return adopt_replacement(outputs, path, bytes, length, error);
+    Destination destination;
+    if (!destination_find(&outputs->destinations, path, writer_of_growing_file, &destination, error))
+        return false;
     if (strcmp(file.kind, "record") == 0)
         return output_check_record_path(path, error) && disk_write_file(path, bytes, length, error) &&
                record_adopt(&outputs->records, &file, error);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/error.h"
-#include "runtime/files/growing.h"
+#include "runtime/files/destinations.h"
 #include "runtime/files/view.h"
 
 #include <stddef.h>
@@ -33,7 +33,8 @@ typedef struct {
     // If the spec's path has values in it, the path without those that number the frames: "out/u_.vti" for
     // "out/u_{n:03}.vti".
     const char *series;
-    Geometry geometry; // after any slice
+    const Write *statement; // that makes the request
+    Geometry geometry;      // after any slice
     const ItemView *items;
     int item_count;
     bool has_time, has_range, has_scale, has_fps;
@@ -54,6 +55,14 @@ Outputs *outputs_open(const char *folder);
 // Flushes, then frees even if that fails. Call it after a failed run too, to keep the rows recorded so far.
 bool outputs_close(Outputs *outputs, Error *error);
 
+Destinations *outputs_destinations(Outputs *outputs);
+// Before the first step: claims the file of a `write`, or with no statement of a `record`, and finds what
+// would keep it from being written. `real` gets its path without links, or nothing for a pipe or device.
+bool outputs_probe(Outputs *outputs, const char *path, const Write *statement, char real[PATH_MAX],
+                   Error *error);
+// The same for paths of which only the start is known. They may lead into further folders.
+bool outputs_probe_folder(Outputs *outputs, const char *start, bool goes_deeper, Error *error);
+
 bool outputs_write(Outputs *outputs, const WriteRequest *request, Error *error);
 // Adds a row. The first row for a path starts the file afresh; later ones must have the same names.
 bool outputs_record(Outputs *outputs, const char *path, const char *const *names, const double *values,
@@ -70,6 +79,8 @@ bool outputs_visit_growing(const Outputs *outputs, GrowingVisitor visitor, Error
 const char *outputs_relative_path(const Outputs *outputs, const char *path);
 bool outputs_adopt(Outputs *outputs, GrowingFile file, const void *bytes, size_t length, Error *error);
 
+// Whether each `write` to this path adds to the file.
+bool output_grows(const char *path);
 // So that a mistake shows before a long run: these check only the extension, or the name.
 bool output_check_write_path(const char *path, Error *error);
 bool output_check_record_path(const char *path, Error *error);

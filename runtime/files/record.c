@@ -5,7 +5,6 @@
 #include "runtime/files/npy.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -87,8 +86,8 @@ static bool check_columns(const Record *record, const char *const *names, int co
 // The rows go in before a .npy header counts them. If they don't fit, the file is cut back to whole rows.
 static bool append(Record *record, const char *bytes, size_t length, Error *error) {
     int64_t rows = record->saved_rows + record->waiting_count / record->columns;
-    int descriptor = open(record->real_path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0) return disk_write_failed(record->path, errno, error);
+    int descriptor = disk_reopen(record->real_path, record->saved_bytes, record->path, error);
+    if (descriptor < 0) return false;
     char header[NPY_HEADER_ROOM];
     bool ok = disk_write_at(descriptor, bytes, length, record->saved_bytes) &&
               (record->format != FORMAT_NPY ||
@@ -178,8 +177,8 @@ void record_free_all(Record *list) {
 bool record_visit_all(const Record *list, GrowingVisitor visitor, Error *error) {
     for (const Record *record = list; record; record = record->next) {
         const double sizes[] = {(double)record->saved_rows, (double)record->saved_bytes};
-        GrowingFile file = {"record", record->path,    (const char *const *)record->names,
-                            sizes,    record->columns, 2};
+        GrowingFile file = {
+            "record", record->path, (const char *const *)record->names, sizes, record->columns, 2, NULL};
         if (!visitor.visit(visitor.context, &file, error)) return false;
     }
     return true;

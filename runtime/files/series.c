@@ -55,10 +55,17 @@ static Frame *frame_of(Series *series, const char *file) {
     return frames[series->count].file ? &frames[series->count++] : NULL;
 }
 
-bool series_add_frame(Series **list, const char *path, const WriteRequest *request, Error *error) {
+bool series_add_frame(Series **list, Destinations *destinations, const char *path,
+                      const WriteRequest *request, Error *error) {
     const char *file = path_file_name(path);
     if (!request->series || strcmp(path_file_name(request->series), file) == 0) return true;
     char *pvd = pvd_path(path, path_file_name(request->series));
+    Destination destination;
+    if (pvd &&
+        !destination_find(destinations, pvd, (Writer){.kind = WRITER_OF_GROWING_FILE}, &destination, error)) {
+        free(pvd);
+        return false;
+    }
     Series *series = pvd ? find_or_add(list, pvd) : NULL;
     Frame *frame = series ? frame_of(series, file) : NULL;
     if (!frame) return error_out_of_memory(error);
@@ -100,7 +107,7 @@ bool series_visit_all(const Series *list, GrowingVisitor visitor, Error *error) 
             names[i] = series->frames[i].file;
             times[i] = series->frames[i].time;
         }
-        GrowingFile file = {"series", series->path, names, times, series->count, series->count};
+        GrowingFile file = {"series", series->path, names, times, series->count, series->count, NULL};
         ok = ok && visitor.visit(visitor.context, &file, error);
         free(names);
         free(times);

@@ -1,0 +1,210 @@
+// A run's outputs as a whole: what they must not replace, the checks before the first step, and the end.
+#include "runtime/files/format.h"
+#include "runtime/series_name.h"
+#include "runtime/state.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// ---- Inputs
+
+// The declared field whose initialiser has this `load`, or -1.
+static int field_started_by(const Program *program, const Instruction *load) {
+    if (program->fields.items[load->ref].role == FIELD_DECLARED) return load->ref;
+    for (const Instruction *next = load; next->kind != INSTRUCTION_RETURN; next++) {
+        if (next->kind != INSTRUCTION_LAUNCH) continue;
+        VEC_EACH (store, program->kernels.items[next->ref].stores) {
+            int field = program->arrays.items[store->array].field;
+            if (field >= 0 && program->fields.items[field].role == FIELD_DECLARED) return field;
+        }
+    }
+    return -1;
+}
+
+static KeptInput kept_input(Simulation *simulation, const char *path, int field) {
+    const Program *program = simulation->program;
+    char room[PATH_MAX];
+    const char *real = arena_format(&simulation->arena, "%s", realpath(path, room) ? room : path);
+    KeptInput input = {real, .field = field};
+    if (field < 0) return input;
+    input.field_name = program->fields.items[field].name;
+    const char *extension = path_extension(real);
+    input.stand_in =
+        arena_format(&simulation->arena, "%.*s.unfinished%s", (int)(extension - real), real, extension);
+    VEC_EACH (given, program->given_files) input.is_given |= strcmp(*given, path) == 0;
+    return input;
+}
+
+void outputs_keep_inputs(Simulation *simulation) {
+    const Program *program = simulation->program;
+    VEC(KeptInput) inputs = {0};
+    VEC_EACH (path, program->compiled_files)
+        VEC_PUSH(&simulation->arena, inputs, kept_input(simulation, *path, -1));
+    VEC_EACH (instruction, program->instructions)
+        if (instruction->kind == INSTRUCTION_LOAD)
+            VEC_PUSH(&simulation->arena, inputs,
+                     kept_input(simulation, instruction->text.items[0].text,
+                                field_started_by(program, instruction)));
+    Destinations *destinations = outputs_destinations(simulation->outputs);
+    destinations->inputs = inputs.items;
+    destinations->input_count = inputs.count;
+}
+
+// ---- Before the first step
+
+// An output whose whole name is known.
+typedef struct {
+    const Instruction *instruction;
+    const char *path, *real;
+    bool is_final;       // --out makes it
+    bool is_conditional; // the run may pass it by
+    int order;
+} Planned;
+
+typedef struct {
+    Simulation *simulation;
+    Arena arena;
+    const int *slot_depths;
+    VEC(Planned) planned;
+    Error *error;
+} Planning;
+
+static bool plan_output(Planning *planning, const Instruction *instruction, bool is_final,
+                        bool is_conditional) {
+    Simulation *simulation = planning->simulation;
+    const Template *whole = &instruction->text;
+    Template start =
+        template_settled_start(simulation->program, whole, planning->slot_depths, &planning->arena);
+    Error unreached; // the run reports it, if it gets there
+    const char *path = template_string(simulation, &start, &unreached);
+    if (!path) return true;
+    if (start.count < whole->count) {
+        bool varies_in_folder = false;
+        for (int i = start.count; i < whole->count; i++)
+            varies_in_folder |= whole->items[i].text && strchr(whole->items[i].text, '/');
+        return outputs_probe_folder(simulation->outputs, path, varies_in_folder, planning->error);
+    }
+    char real[PATH_MAX];
+    if (!outputs_probe(simulation->outputs, path,
+                       instruction->kind == INSTRUCTION_WRITE ? instruction->write : NULL, real,
+                       planning->error))
+        return false;
+    Planned planned = {instruction,
+                       arena_format(&planning->arena, "%s", path),
+                       arena_format(&planning->arena, "%s", real),
+                       is_final,
+                       is_conditional,
+                       planning->planned.count};
+    if (*real) VEC_PUSH(&planning->arena, planning->planned, planned);
+    return true;
+}
+
+static bool plan_routine(Planning *planning, const Routine *routine) {
+    const Program *program = planning->simulation->program;
+    int jumped_to = 0; // the furthest that a jump so far leads
+    for (int at = routine->first; at < routine->last; at++) {
+        const Instruction *instruction = &program->instructions.items[at];
+        InstructionKind kind = instruction->kind;
+        if (kind == INSTRUCTION_JUMP || kind == INSTRUCTION_BRANCH)
+            jumped_to = MAX(jumped_to, instruction->target);
+        if ((kind == INSTRUCTION_WRITE || kind == INSTRUCTION_RECORD) &&
+            !plan_output(planning, instruction, routine->kind == ROUTINE_FINISH, at < jumped_to))
+            return file_locate(program, instruction, planning->error);
+    }
+    return true;
+}
+
+static bool have_same_items(const Write *a, const Write *b) {
+    for (int i = 0; i < a->items.count && i < b->items.count; i++)
+        if (strcmp(a->items.items[i].name, b->items.items[i].name) != 0) return false;
+    return a->items.count == b->items.count;
+}
+
+// A file may be brought up to date, gather rows or frames from several statements, or be written by one of
+// several.
+static bool clash(const Planned *earlier, const Planned *later) {
+    const Instruction *a = earlier->instruction, *b = later->instruction;
+    if (a->kind != b->kind) return true;
+    if (a->kind == INSTRUCTION_RECORD || output_grows(later->path) || have_same_items(a->write, b->write))
+        return false;
+    return later->is_final || !(earlier->is_conditional || later->is_conditional);
+}
+
+static int compare_planned(const void *left, const void *right) {
+    const Planned *a = left, *b = right;
+    int order = strcmp(a->real, b->real);
+    return order ? order : a->order - b->order;
+}
+
+static bool refuse_clash(const Planning *planning, const Planned *earlier, const Planned *later) {
+    const Program *program = planning->simulation->program;
+    const Site *site = &program->sites.items[earlier->instruction->site];
+    char other[64] = "another --out";
+    if (!earlier->is_final)
+        snprintf(other, sizeof other, "the `%s` on line %d",
+                 earlier->instruction->kind == INSTRUCTION_WRITE ? "write" : "record", site->line);
+    error_set(planning->error, STATUS_BAD_INPUT, "two outputs are named %s: %s would destroy what %s saves",
+              later->path, later->is_final ? "--out" : "this one", other);
+    return !later->is_final && file_locate(program, later->instruction, planning->error);
+}
+
+static bool plan_outputs(void *context) {
+    Planning *planning = context;
+    const Program *program = planning->simulation->program;
+    planning->slot_depths = slot_depths(program, &planning->arena);
+    VEC_EACH (routine, program->routines)
+        if ((routine->kind == ROUTINE_RUN || routine->kind == ROUTINE_FINISH) &&
+            !plan_routine(planning, routine))
+            return false;
+    if (!planning->planned.count) return true;
+    qsort(planning->planned.items, (size_t)planning->planned.count, sizeof(Planned), compare_planned);
+    const Planned *previous = NULL, *certain = NULL; // of the same file
+    VEC_EACH (each, planning->planned) {
+        if (previous && strcmp(previous->real, each->real) != 0) previous = certain = NULL;
+        if (previous && clash(previous, each)) return refuse_clash(planning, previous, each);
+        if (certain && clash(certain, each)) return refuse_clash(planning, certain, each);
+        previous = each;
+        if (!each->is_conditional) certain = each;
+    }
+    return true;
+}
+
+// The simulation's own arena may run out too, since it holds the text of paths.
+static bool plan_in_own_arena(void *context) {
+    Planning *planning = context;
+    return arena_protect(&planning->arena, plan_outputs, planning, planning->error);
+}
+
+bool simulation_check_outputs(Simulation *simulation, Error *error) {
+    if (simulation->options.no_files) return true;
+    Ranks *ranks = simulation_ranks(simulation);
+    Planning planning = {simulation, .error = error};
+    bool is_sound =
+        !ranks_is_first(ranks) || arena_protect(&simulation->arena, plan_in_own_arena, &planning, error);
+    arena_free(&planning.arena);
+    return ranks_agree(ranks, is_sound, error);
+}
+
+// ---- The end
+
+static void tell_of_stand_in(Simulation *simulation, const KeptInput *input) {
+    VEC_EACH (path, simulation->paths)
+        if (strcmp(*path, input->written_as) == 0) *path = input->stand_in;
+    char line[2 * PATH_MAX];
+    snprintf(line, sizeof line,
+             "warning: the run did not succeed, so its input %s stays, and the new values are in %s",
+             input->written_as, input->stand_in);
+    if (simulation->options.warn) simulation->options.warn(simulation->options.context, line);
+}
+
+bool simulation_conclude(Simulation *simulation, bool succeeded, Error *error) {
+    if (simulation->options.no_files) return true;
+    Destinations *destinations = outputs_destinations(simulation->outputs);
+    bool ok = !succeeded || ranks_agree(simulation_ranks(simulation),
+                                        destinations_replace_inputs(destinations, error), error);
+    for (int i = 0; i < destinations->input_count; i++)
+        if (destinations->inputs[i].written_as) tell_of_stand_in(simulation, &destinations->inputs[i]);
+    destinations_release(destinations);
+    return ok;
+}
