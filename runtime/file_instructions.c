@@ -1,10 +1,10 @@
 // `write`, `record` and `load`: between the simulation's fields and runtime/files/.
+#include "runtime/devices/cores.h"
 #include "runtime/geometry/load.h"
 #include "runtime/ranks/hooks.h"
 #include "runtime/series_name.h"
 
 #include <math.h>
-#include <omp.h>
 #include <search.h>
 #include <string.h>
 
@@ -122,7 +122,7 @@ static int host_threads(const Simulation *simulation) {
     if (device->is_host) return device->info.threads;
     return device->request.threads        ? device->request.threads
            : simulation_ranks(simulation) ? 1
-                                          : omp_get_max_threads();
+                                          : cores_default_threads();
 }
 
 static void warn_at_site(void *context, const char *text) {

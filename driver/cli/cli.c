@@ -71,8 +71,16 @@ Program *cli_compile(Cli *cli, const PassOptions *passes) {
 }
 
 Device *cli_open_device(Cli *cli, const DeviceRequest *request) {
+    DeviceRequest fitting = *request;
+    fitting.needs_f64 = program_needs_f64(cli->evaluation.program);
     VEC_PUSH(&cli->arena, cli->devices, NULL);
-    return cli->devices.items[cli->devices.count - 1] = device_open(request, &cli->error);
+    Device *device = cli->devices.items[cli->devices.count - 1] = device_open(&fitting, &cli->error);
+    const char *passed_over = device ? device_info(device)->passed_over : "";
+    if (*passed_over) {
+        console_note(&cli->console, "%s", passed_over);
+        VEC_PUSH(&cli->arena, cli->warnings, arena_format(&cli->arena, "%s", passed_over));
+    }
+    return device;
 }
 
 const char *cli_device_label(Cli *cli, const DeviceInfo *device) {
