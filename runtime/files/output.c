@@ -40,13 +40,21 @@ Outputs *outputs_open(const char *folder) {
     return NULL;
 }
 
-bool outputs_close(Outputs *outputs, Error *error) {
-    if (!outputs) return true;
+bool outputs_start_afresh(Outputs *outputs, Error *error) {
     bool ok = outputs_flush(outputs, error);
     record_free_all(outputs->records);
     series_free_all(outputs->series);
     animation_free_all(outputs->animations);
+    outputs->records = NULL;
+    outputs->series = NULL;
+    outputs->animations = NULL;
     destinations_release(&outputs->destinations);
+    return ok;
+}
+
+bool outputs_close(Outputs *outputs, Error *error) {
+    if (!outputs) return true;
+    bool ok = outputs_start_afresh(outputs, error);
     free(outputs->folder);
     free(outputs);
     return ok;

@@ -54,6 +54,8 @@ typedef struct Outputs Outputs;
 Outputs *outputs_open(const char *folder);
 // Flushes, then frees even if that fails. Call it after a failed run too, to keep the rows recorded so far.
 bool outputs_close(Outputs *outputs, Error *error);
+// Flushes, and ends the files that grow: the next row or frame begins its file again.
+bool outputs_start_afresh(Outputs *outputs, Error *error);
 
 Destinations *outputs_destinations(Outputs *outputs);
 // Before the first step: claims the file of a `write`, or with no statement of a `record`, and finds what
