@@ -27,10 +27,11 @@ typedef struct {
     const char *name; // "T", "f_3", "T_next"
     Storage storage;
     int level;
-    unsigned axes;        // a bit for each axis that it has
-    double bias;          // the value is what is stored plus this: a lattice's weight
-    int field;            // -1 for an added buffer
-    bool only_for_fusing; // an added buffer that no single step uses
+    unsigned axes;          // a bit for each axis that it has
+    double bias;            // the value is what is stored plus this: a lattice's weight
+    int field;              // -1 for an added buffer
+    bool only_for_fusing;   // an added buffer that no single step uses
+    int velocity[MAX_AXES]; // a population's, for the passes
 } Array;
 
 typedef enum {

@@ -114,15 +114,16 @@ static void add_extent(Evaluator *ev, Shape *shape, int64_t extent) {
     shape->extent[shape->rank++] = (int)extent;
 }
 
-static void set_weight(Evaluator *ev, int array, Number weight) {
-    ev->arrays.items[array].weight = weight;
-    ev->program->arrays.items[array].bias = weight.value;
+static void publish_population(Evaluator *ev, int array) {
+    const ArrayInfo *info = &ev->arrays.items[array];
+    ev->program->arrays.items[array].bias = info->weight.value;
+    memcpy(ev->program->arrays.items[array].velocity, info->velocity, sizeof info->velocity);
 }
 
 void array_take_after(Evaluator *ev, int array, int model) {
     ev->arrays.items[array] = ev->arrays.items[model];
     ev->arrays.items[array].model = model;
-    set_weight(ev, array, ev->arrays.items[model].weight);
+    publish_population(ev, array);
 }
 
 static int add_lattice(Evaluator *ev, FieldLayout layout, const FieldSyntax *syntax, View view) {
@@ -141,7 +142,8 @@ static int add_lattice(Evaluator *ev, FieldLayout layout, const FieldSyntax *syn
         ArrayInfo *info = &ev->arrays.items[first + i];
         info->in_lattice = true;
         memcpy(info->velocity, velocities.c[i % velocities.count], sizeof info->velocity);
-        set_weight(ev, first + i, velocities.w[i % velocities.count]);
+        info->weight = velocities.w[i % velocities.count];
+        publish_population(ev, first + i);
     }
     return field;
 }
