@@ -54,6 +54,7 @@ typedef enum {
     X(ATAN2, "atan2", 2, MATH, 35, false)                                                                    \
     X(POW, "pow", 2, MATH, 70, false)                                                                        \
     X(HYPOT, "hypot", 2, MATH, 10, false)                                                                    \
+    X(RESCALING, "rescaling", 1, MATH, 3, false) /* the power of two that takes |a| into [2, 4) */           \
     X(LT, "lt", 2, COMPARE, 0, false)                                                                        \
     X(LE, "le", 2, COMPARE, 0, false)                                                                        \
     X(EQ, "eq", 2, COMPARE, 0, true)                                                                         \
@@ -67,8 +68,11 @@ typedef enum {
     X(GUARD, "guard", 3, OTHER, 0, false)       /* a select that is rarely true: condition, rule, load */    \
     X(RANDOM, "random", 4, OTHER, 0, false)     /* a scalar seed, and the cell's indices on a level */       \
     X(DEFERRED, "deferred", 2, OTHER, 0, false) /* only in the evaluator's formulas, never in a Program */   \
-    X(TABLE, "table", 1, OTHER, 0, false)       /* scalar: a table's entry; a bad index stops the run */     \
-    X(WHOLE, "whole", 1, OTHER, 0, false)       /* scalar: see nearly_whole; any other value stops the run */
+    X(AS_WRITTEN, "as_written", 1, OTHER, 0,                                                                 \
+      false)                                /* hides its operand from the simplifier; never frozen */        \
+    X(TABLE, "table", 1, OTHER, 0, false)   /* scalar: a table's entry; a bad index stops the run */         \
+    X(WITHIN, "within", 3, OTHER, 0, false) /* scalar: a coordinate, low, high; see nearly_within */         \
+    X(WHOLE, "whole", 1, OTHER, 0, false)   /* scalar: see nearly_whole; any other value stops the run */
 
 #define OP_ENUMERATOR(tag, ...) OP_##tag,
 typedef enum { OPERATIONS(OP_ENUMERATOR) OP_COUNT } Op;
@@ -84,7 +88,8 @@ typedef struct {
 extern const OpInfo op_table[OP_COUNT];
 
 // Values travel as doubles: truths are 0 or 1, and an f32 is held exactly. Pass PRECISION_F64 for an int
-// result. Leaves, OP_RANDOM, OP_TABLE and OP_WHOLE need more than their operands, and are the caller's.
+// result. Leaves, OP_RANDOM, OP_TABLE, OP_WITHIN and OP_WHOLE need more than their operands, and are the
+// caller's.
 void op_apply_many(Op op, Precision precision, int count, const double *const operands[], double *results);
 double op_apply(Op op, Precision precision, const double operands[]);
 
