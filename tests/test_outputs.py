@@ -281,6 +281,15 @@ def test_a_replaced_file_keeps_its_permissions(box):
     assert [stat.S_IMODE(path.stat().st_mode) for path in box.path.glob("saved/*/a.csv.copy")] == [0o640]
 
 
+def test_a_link_is_followed_before_its_file_exists(box):
+    (box / "out").mkdir()
+    (box / "out/u.npy").symlink_to("../scratch/u.npy")
+    (box / "out/loop.npy").symlink_to("loop.npy")
+    box.run("grid 2; field u = 3", "-o", "out", "--out", "u=u.npy", *REF)
+    assert (box / "out/u.npy").is_symlink() and np.load(box / "scratch/u.npy").tolist() == [3, 3]
+    assert "links" in box.run("grid 2; field u", "--out", "u=out/loop.npy", *REF, status=3).stderr
+
+
 def test_a_limit_on_size_leaves_whole_rows(box):
     spec = box.spec('run { for n in 1..1e5 { record "rows.csv" n, third = n / 3 } }')
     result = execute(

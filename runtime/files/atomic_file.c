@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,8 +70,10 @@ bool atomic_file_open_like(AtomicFile *file, const char *path, const char *model
     if (exists && !is_special &&
         (!(status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) || (access(path, W_OK) != 0 && errno == EACCES)))
         return error_set(error, STATUS_SYSTEM, "cannot write %s: it is read-only", path);
-    if (is_link && !is_special) file->path = realpath(path, NULL);
-    if (!file->path) file->path = strdup(path);
+    char real[PATH_MAX];
+    bool follows = is_link && !is_special;
+    if (follows && !disk_real_path(path, real, error)) return false;
+    file->path = strdup(follows ? real : path);
     if (!file->path) return error_out_of_memory(error);
     file->stream = is_special ? fopen(path, "we") : open_temporary(file, model || !exists ? model : path);
     if (file->stream) return true;

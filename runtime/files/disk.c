@@ -47,9 +47,16 @@ bool disk_make_folder(const char *path, mode_t mode, Error *error) {
 
 bool disk_real_path(const char *path, char *real, Error *error) {
     if (realpath(path, real)) return true;
+    bool is_absent = errno == ENOENT; // and so no loop of links
     if (!disk_make_parents(path, 0777, error)) return false;
     const char *name = path_file_name(path);
     char folder[PATH_MAX];
+    ssize_t linked = is_absent ? readlink(path, real, PATH_MAX - 1) : -1;
+    if (linked > 0) { // it leads to a file that is yet to be written
+        snprintf(folder, sizeof folder, "%.*s%.*s", *real == '/' ? 0 : (int)(name - path), path, (int)linked,
+                 real);
+        return disk_real_path(folder, real, error);
+    }
     snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
     if (!realpath(folder, real)) return disk_write_failed(path, errno, error);
     size_t length = strlen(real);
