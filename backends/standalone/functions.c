@@ -291,6 +291,17 @@ static void print_body(Writer *writer, const Routine *routine) {
     }
 }
 
+// The grid is chosen at each call, so what the initialisers expect of it is checked there.
+static void print_grid_checks(Writer *writer) {
+    ROUTINE_EACH (instruction, writer->program, &writer->program->routines.items[0]) {
+        if (instruction->kind != INSTRUCTION_EXPECT) continue;
+        ScalarBlock block = open_block(writer);
+        const char *holds = scalar_print(&block, instruction->value).value;
+        text_format(writer->text, "        sc_require(&call, %s != 0, %s_BAD_GRID);\n    }\n", holds,
+                    writer->interface->upper_prefix);
+    }
+}
+
 // `procedure` is NULL for `defaults`.
 static void print_rest(Writer *writer, Text *text, const Procedure *procedure, const Routine *routine) {
     Text body = {.arena = writer->arena};
@@ -301,6 +312,7 @@ static void print_rest(Writer *writer, Text *text, const Procedure *procedure, c
     writer->names.taken.capacity = writer->names.taken.count; // so that it grows apart from the procedure's
     names_reserve(&writer->names, "grid parameters call");
     find_members(writer);
+    if (procedure) print_grid_checks(writer);
     print_body(writer, routine);
     text_format(text, "%s%s    return sc_end(&call);\n}\n", text_string(&writer->prologue),
                 text_string(&body));

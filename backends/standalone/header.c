@@ -8,7 +8,8 @@ const StatusInfo standalone_statuses[] = {
     {"OK", "success"},
     {"NULL_ARGUMENT", "an argument is null"},
     {"SAME_ARRAY", "an array that is written is also given as another argument"},
-    {"BAD_GRID", "the grid needs 1 to 2^30 cells along each of the spec's axes, and no other axis"},
+    {"BAD_GRID", "the grid needs 1 to 2^30 cells along each of the spec's axes, no other axis, and square "
+                 "cells for a lattice"},
     {"THIN_GRID", "the grid is too thin for its boundary rules, or does not halve as its levels need"},
     {"BAD_STRIDES", "the strides make rows, planes or components overlap"},
     {"TOO_LARGE", "an array has 2^31 elements or more: compile the kernels with -DSC_WIDE_OFFSETS"},

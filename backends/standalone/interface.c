@@ -85,6 +85,10 @@ static const char *obstacle_in(const Program *program, const Routine *routine) {
                 return "it has a reduction with `over` whose `where` limits the indices";
             break;
         case INSTRUCTION_LOAD: return "it reads a file";
+        case INSTRUCTION_EXPECT: // those of the initialisers are about the grid, and each function checks
+                                 // them
+            if (routine->kind == ROUTINE_START) break;
+            return "it prints, expects or writes a file";
         case INSTRUCTION_ASSIGN:
         case INSTRUCTION_GRID:
         case INSTRUCTION_STEP:

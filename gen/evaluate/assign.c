@@ -3,6 +3,7 @@
 #include "gen/evaluate/expression.h"
 #include "gen/evaluate/fields.h"
 #include "gen/evaluate/launch.h"
+#include "gen/evaluate/links.h"
 #include "gen/evaluate/statements.h"
 
 enum { MOST_NAMED_TARGETS = 3 };
@@ -108,9 +109,8 @@ static void refuse_stale(Evaluator *ev, const NodeMap *assigned, const Value *va
         node_map_set(&seen, id, 1);
         spend(ev, 1);
         const Node *node = formula_node(ev, id);
-        int array = node->op == OP_LOAD                             ? node->ref
-                    : deferred && deferred->kind == DEFERRED_STREAM ? deferred->array
-                                                                    : -1;
+        bool is_link = deferred && (deferred->kind == DEFERRED_STREAM || deferred->kind == DEFERRED_LINK);
+        int array = node->op == OP_LOAD ? node->ref : is_link ? deferred->array : -1;
         if (array >= 0 && node_map_get(assigned, array + 1))
             fail(ev,
                  "`%s` is assigned above, but this would read its old value, as every read in a kernel does; "
@@ -160,7 +160,7 @@ static const Value *evaluate_where(Evaluator *ev, const Expr *where, View view) 
 static void launch_batch(Evaluator *ev, const Batch *batch) {
     if (batch->update.stores.count)
         need_axes_of(ev, batch->update.stores.items[0].array, batch->update.where, "this `where`");
-    launch_update(ev, &batch->update);
+    launch_and_refill(ev, &batch->update);
 }
 
 static const char *name_from_targets(Evaluator *ev, const Update *update) {

@@ -25,7 +25,7 @@ struct Builtin {
     { called, "`" called "`", function, .detail = __VA_ARGS__ }
 
 // Each ends with a null name.
-extern const Builtin math_builtins[], grid_builtins[], field_builtins[];
+extern const Builtin math_builtins[], grid_builtins[], field_builtins[], wall_builtins[];
 
 // Fails if the name is one of the grid's, such as `dx`, which the top level may not hide.
 void refuse_grid_name(Evaluator *ev, const Name *name, Range range);

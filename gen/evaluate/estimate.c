@@ -27,7 +27,7 @@ static double estimate_deferred(Estimate *estimate, const Node *node, const doub
     const Evaluator *ev = estimate->ev;
     const Deferred *deferred = &ev->deferred.items[node->ref];
     int axis = deferred->axis;
-    if (deferred->kind == DEFERRED_HELD) return operands[0];
+    if (deferred->kind == DEFERRED_HELD || deferred->kind == DEFERRED_WITH_MASS) return operands[0];
     if (deferred->kind == DEFERRED_SPACING)
         return ev->extent[axis]
                    ? first_value(ev, ev->extent[axis]) / (double)ev->program->grid.known_cells[axis]

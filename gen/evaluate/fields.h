@@ -25,6 +25,18 @@ typedef struct {
     NodeId *formulas;
 } Rule;
 
+// The cells that a kernel leaves as they are, although it streams a lattice.
+typedef struct {
+    NodeId cells; // a truth of the Program's graph
+    Trace trace;
+} LeftOut;
+
+typedef struct {
+    int first_array; // of a lattice
+    NodeId formula;
+    int slot; // that its mean density at the start goes to, or -1
+} WallDensity;
+
 // These two add to the Program's Field and Array of the same number.
 struct FieldInfo {
     const Value *value;
@@ -32,6 +44,10 @@ struct FieldInfo {
     bool homogeneous;
     VEC(Rule) rules;   // those that were needed so far
     VEC(int) averages; // the first array of each field that holds its averages
+    // A lattice's:
+    bool is_streamed;
+    VEC(LeftOut) left_out;
+    VEC(WallDensity) wall_densities; // those that were needed so far
 };
 
 struct ArrayInfo {

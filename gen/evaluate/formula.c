@@ -37,6 +37,7 @@ static Summary summarise_deferred(const Evaluator *ev, const Deferred *deferred,
     Summary summary;
     switch (deferred->kind) {
     case DEFERRED_STREAM: return reading(ev, deferred->array);
+    case DEFERRED_LINK: return summary_join(operands, reading(ev, deferred->array));
     case DEFERRED_POSITION: return varying(ev, 1U << deferred->axis, 0);
     case DEFERRED_UNKNOWN: return varying(ev, all_axes(ev), 0);
     case DEFERRED_REDUCE:
@@ -127,8 +128,7 @@ NodeList formula_parts(Evaluator *ev, const NodeId *roots, int count) {
     return parts;
 }
 
-// The node with each operand replaced by its image, where it has one.
-static NodeId with_images(Evaluator *ev, NodeId id, const NodeMap *images) {
+NodeId formula_with_images(Evaluator *ev, NodeId id, const NodeMap *images) {
     NodeId operands[MAX_OPERANDS];
     for (int i = 0; i < MAX_OPERANDS; i++) {
         NodeId operand = formula_node(ev, id)->operands[i],
@@ -139,6 +139,18 @@ static NodeId with_images(Evaluator *ev, NodeId id, const NodeMap *images) {
     bool only_moves = deferred && (deferred->kind == DEFERRED_SHIFT || deferred->kind == DEFERRED_ON_FACE);
     if (only_moves && formula_node(ev, operands[0])->op == OP_CONST) return operands[0];
     return graph_rebuild(&ev->formulas, id, operands);
+}
+
+NodeId formula_by_mass(Evaluator *ev, NodeId formula) {
+    NodeMap images = {.arena = ev->arena};
+    NodeList parts = formula_parts(ev, &formula, 1);
+    VEC_EACH (part, parts) {
+        NodeId image = formula_with_images(ev, *part, &images);
+        const Deferred *deferred = formula_deferred(ev, image);
+        bool states_mass = deferred && deferred->kind == DEFERRED_WITH_MASS;
+        node_map_set(&images, *part, states_mass ? formula_node(ev, image)->operands[1] : image);
+    }
+    return node_map_get(&images, formula);
 }
 
 typedef struct {
@@ -165,7 +177,7 @@ static NodeId linear_part(Evaluator *ev, NodeId id, const Images *images) {
     if (node.op == OP_MUL && !depends[0]) return formula_op(ev, OP_MUL, a, parts[1]);
     if (node.op == OP_SELECT && !depends[0]) return graph_op(&ev->formulas, OP_SELECT, a, parts[1], parts[2]);
     if (deferred && (deferred->kind == DEFERRED_SHIFT || deferred->kind == DEFERRED_ON_FACE))
-        return with_images(ev, id, &images->linear);
+        return formula_with_images(ev, id, &images->linear);
     return formula_op(ev, OP_SUB, node_map_get(&images->renamed, id), node_map_get(&images->at_zero, id));
 }
 
@@ -178,11 +190,17 @@ static void rename_node(Evaluator *ev, NodeId id, const NodeMap *arrays, Images 
         node_map_set(&images->at_zero, id, graph_const(&ev->formulas, node->type, number_whole(0)));
         return;
     }
-    NodeId renamed = with_images(ev, id, &images->renamed);
+    NodeId renamed = formula_with_images(ev, id, &images->renamed);
+    const Deferred *link = formula_deferred(ev, id);
+    if (link && link->kind == DEFERRED_LINK && node_map_get(arrays, link->array + 1)) {
+        Deferred query = *link;
+        query.array = node_map_get(arrays, query.array + 1) - 1;
+        renamed = formula_defer(ev, query, formula_node(ev, renamed)->operands[0], NO_NODE);
+    }
     if (renamed == id) return;
     node_map_set(&images->renamed, id, renamed);
     if (!homogeneous) return;
-    node_map_set(&images->at_zero, id, with_images(ev, id, &images->at_zero));
+    node_map_set(&images->at_zero, id, formula_with_images(ev, id, &images->at_zero));
     node_map_set(&images->linear, id, node->type == TYPE_REAL ? linear_part(ev, id, images) : renamed);
 }
 

@@ -9,6 +9,8 @@
 typedef enum {
     DEFERRED_SHIFT,      // the operand, `offset` cells away
     DEFERRED_STREAM,     // the population that arrives in `array`
+    DEFERRED_LINK,       // a `query` about the link of `array`, or about the walls of its lattice
+    DEFERRED_WITH_MASS,  // the operand, a population that brings as much mass as the second operand
     DEFERRED_SPACING,    // along `axis`
     DEFERRED_POSITION,   // along `axis`
     DEFERRED_ON_FACE,    // the operand, with the coordinate along `axis` moved onto the face at `side`
@@ -21,12 +23,21 @@ typedef enum {
     DEFERRED_UNKNOWN,    // any value; only for checking a collision
 } DeferredKind;
 
+typedef enum {
+    QUERY_ARRIVING,     // the population that arrives, with walls taken as plain bounce-back
+    QUERY_CUT,          // the operand if a mask cuts the link, else zero
+    QUERY_WALL_NUMBER,  // zero outside the masks that have rules, else a number for each rule
+    QUERY_WALL_DENSITY, // the density at which moving walls displace mass
+    QUERY_OPEN_AT,      // the operand, which is the density that a rule holds
+} LinkQuery;
+
 struct Deferred {
     DeferredKind kind;
     int offset[MAX_AXES];
     int array, axis, level;
     Side side;
     ReduceKind reduce;
+    LinkQuery query;
     unsigned kept_axes;
     bool in_f64;
     int trace; // set by formula_defer
@@ -67,6 +78,10 @@ NodeId formula_whole(Evaluator *ev, NodeId formula, const char *what);
 
 // Every node that the roots need, in rising order.
 NodeList formula_parts(Evaluator *ev, const NodeId *roots, int count);
+// The node with each operand replaced by its image, where it has one.
+NodeId formula_with_images(Evaluator *ev, NodeId id, const NodeMap *images);
+// The formula with each population that states its mass replaced by that.
+NodeId formula_by_mass(Evaluator *ev, NodeId formula);
 // Makes each formula read other arrays: `renamed` maps 1 + an array to 1 + the one that takes its place.
 // With `homogeneous`, the part that does not depend on those arrays is dropped.
 void formulas_rename(Evaluator *ev, NodeId *formulas, int count, const NodeMap *renamed, bool homogeneous);

@@ -2,7 +2,7 @@
 #include "gen/evaluate/launch.h"
 
 #include "gen/evaluate/emit.h"
-#include "gen/evaluate/fields.h"
+#include "gen/evaluate/links.h"
 
 #include <string.h>
 
@@ -57,36 +57,6 @@ void launch(Evaluator *ev, Kernel kernel) {
     plan_add(ev, (Instruction){.kind = INSTRUCTION_LAUNCH, .ref = kernel_add(ev, kernel)});
 }
 
-static void need_rule_for(Evaluator *ev, int mask, int lattice) {
-    const Boundary *boundary = boundary_of(ev, lattice);
-    if (boundary)
-        VEC_EACH (wall, boundary->walls)
-            if (wall->mask == mask) return;
-    const char *name = field_of_array(ev, lattice)->name, *mask_name = ev->program->arrays.items[mask].name;
-    fail(ev,
-         "this kernel streams `%s` and leaves out the cells of `%s`, but `%s` has no rule for that mask; add "
-         "`boundary %s { %s: ... }`",
-         name, mask_name, name, name, mask_name);
-}
-
-// Every mask that `where` negates is a wall to the lattices that the kernel streams.
-static void check_walls(Resolver *r, NodeId where) {
-    enum { PLAIN = 1, NEGATED = 2 };
-    Evaluator *ev = r->ev;
-    NodeList parts = formula_parts(ev, &where, 1);
-    NodeMap senses = {.arena = ev->arena};
-    node_map_set(&senses, where, PLAIN);
-    for (int i = parts.count - 1; i >= 0; i--) {
-        const Node *node = formula_node(ev, parts.items[i]);
-        int sense = node_map_get(&senses, parts.items[i]);
-        if (node->op == OP_LOAD && sense & NEGATED)
-            VEC_EACH (lattice, r->streamed) need_rule_for(ev, node->ref, *lattice);
-        if (node->op == OP_NOT) sense = (sense & PLAIN ? NEGATED : 0) | (sense & NEGATED ? PLAIN : 0);
-        for (int k = 0; k < op_table[node->op].operands && op_table[node->op].op_class == CLASS_LOGIC; k++)
-            node_map_set(&senses, node->operands[k], node_map_get(&senses, node->operands[k]) | sense);
-    }
-}
-
 void kernel_set_box(Resolver *r, Kernel *kernel, const Update *update, unsigned axes) {
     Place place = place_on_level(r->ev, 0);
     for (int axis = 0; axis < r->ev->program->grid.dims; axis++) {
@@ -109,7 +79,7 @@ void launch_update(Evaluator *ev, const Update *update) {
         NodeId value = to_stored(r, store->array, resolve(r, store->value, &place));
         VEC_PUSH(ev->arena, kernel.stores, (Store){.array = store->array, .value = value});
     }
-    if (update->where && r->streamed.count) check_walls(r, update->where);
+    if (r->streamed.count) note_left_out(r, update);
     kernel_set_box(r, &kernel, update, target.axes);
 
     NodeList roots = kernel_roots(&kernel, ev->arena);

@@ -109,6 +109,7 @@ static NodeId resolve_deferred(Resolver *r, NodeId formula, const Place *place) 
     case DEFERRED_SHIFT:
     case DEFERRED_STREAM:
     case DEFERRED_PROLONG: return resolve_move(r, &deferred, operands[0], place);
+    case DEFERRED_LINK: return resolve_link_query(r, &deferred, operands[0], place);
     case DEFERRED_SPACING: return resolve_spacing(r, place, deferred.axis);
     case DEFERRED_POSITION: return resolve_position(r, place, deferred.axis);
     case DEFERRED_REDUCE: return resolve_reduction(r, formula, place);

@@ -51,8 +51,10 @@ NodeId average_children(Resolver *r, Reader *read, int ref, const Place *place, 
 NodeId resolve_restrict(Resolver *r, NodeId formula, int level, const Place *place);
 NodeId resolve_prolong(Resolver *r, NodeId formula, int level, const Place *place);
 
-// In reads.c and links.c. Both give the value as the spec sees it, with guards for whatever lies beyond a face.
+// In reads.c and links.c. Both give the value as the spec sees it, with guards for whatever lies beyond a
+// face.
 Reader read_array, read_stream;
+NodeId resolve_link_query(Resolver *r, const Deferred *query, NodeId operand, const Place *place);
 // The stored value, with no guard.
 NodeId plain_load(Resolver *r, int array, const Place *place);
 NodeId to_stored(Resolver *r, int array, NodeId value);

@@ -22,10 +22,11 @@ bool may_be_at_face(const Emitter *emitter, const Node *node) {
 static int kind_of(const Graph *graph, NodeId condition) {
     const Node *node = graph_node(graph, condition);
     if (node->op == OP_AT_FACE) return node->axis;
-    // A mask is false beyond a face.
+    // Beyond a face a mask is false, or has another cell's value.
     while (node->op == OP_GUARD) {
         const Node *rule = graph_node(graph, node->operands[1]);
-        if (rule->op != OP_CONST || rule->number.value != 0) break;
+        if (rule->op == OP_CONST ? rule->number.value != 0 : kind_of(graph, node->operands[1]) != KIND_MASK)
+            break;
         node = graph_node(graph, node->operands[2]);
     }
     return node->op == OP_LOAD ? KIND_MASK : KIND_OTHER;
@@ -65,6 +66,7 @@ typedef struct {
 typedef struct {
     Expr *variable;
     NodeId rule;
+    NodeId otherwise; // what the variable holds before this case
 } Case;
 
 typedef struct {
@@ -111,8 +113,8 @@ static Groups group_cases(const Emitter *emitter, Patch *patches, int count) {
         group.kind = kind_of(graph, group.condition);
         for (Patch *patch = patches; patch < patches + count; patch++) {
             if (next_condition(graph, patch) != group.condition) continue;
-            NodeId rule = graph_node(graph, patch->cases.items[--patch->cases.count])->operands[1];
-            VEC_PUSH(arena, group.cases, (Case){patch->variable, rule});
+            const NodeId *operands = graph_node(graph, patch->cases.items[--patch->cases.count])->operands;
+            VEC_PUSH(arena, group.cases, (Case){patch->variable, operands[1], operands[2]});
             NodeId next = next_condition(graph, patch);
             node_map_set(&waiting, next, node_map_get(&waiting, next) - 1);
         }
@@ -142,6 +144,11 @@ static void emit_group(Emitter *emitter, const Group *group) {
     bool lanes_differ = emitter->cell->frame->on_host && tree_any(b, condition)->kind == EXPR_CALL;
     Branch branch = emitter_branch(emitter, condition);
     VEC_EACH (one, group->cases) {
+        // A rule that adds to the value so far takes it from the variable, and not from all earlier cases
+        // again.
+        NodeId so_far = guard_resolved(emitter, one->otherwise);
+        if (graph_node(emitter->graph, so_far)->op == OP_GUARD)
+            emitter_learn(emitter, so_far, tree_let(b, "so_far", one->variable));
         Expr *value = emit(emitter, one->rule);
         tree_assign(b, one->variable,
                     lanes_differ ? tree_op(b, OP_SELECT, condition, value, one->variable) : value);

@@ -1,0 +1,40 @@
+// A lattice's links, and the walls that cut them.
+#pragma once
+
+#include "gen/evaluate/fields.h"
+#include "gen/evaluate/launch.h"
+
+// The arrays of one lattice; in a vector of lattices, of one of them.
+typedef struct {
+    int first, count;
+} Populations;
+
+// In lattices.c, after all routines are compiled:
+void finish_lattices(Evaluator *ev);
+
+// In links.c:
+Populations populations_of(const Evaluator *ev, int array);
+
+// In wall_density.c:
+// A scalar formula: the density at which the lattice's moving walls displace mass.
+NodeId wall_density(Evaluator *ev, int array);
+// Adds the work for those that are means to the plan.
+void measure_wall_densities(Evaluator *ev, int field);
+
+// In refill.c:
+// A truth formula: the cell is in a mask that the lattice has a rule for.
+NodeId in_any_wall(Evaluator *ev, int array);
+// Launches the update, and refills the cells of any lattice that it takes out of a wall.
+void launch_and_refill(Evaluator *ev, const Update *update);
+
+// In square_cells.c:
+// Fails unless they are square on the grid known when compiling, and notes that the lattice streams.
+void need_square_cells(Evaluator *ev, int array);
+// Adds the same check to the plan.
+void expect_square_cells(Evaluator *ev, int array);
+
+// In forgotten_walls.c:
+// Notes which cells an update that streams leaves as they are.
+void note_left_out(Resolver *r, const Update *update);
+// Once all assignments to masks are known: fails unless those cells lie in walls.
+void check_left_out(Evaluator *ev);
