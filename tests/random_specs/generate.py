@@ -112,7 +112,8 @@ def boundary(choices, name, places, rule):
 
 def declarations(choices, plan):
     periodic = ", ".join(AXES[axis] for axis in range(plan.dims) if plan.periodic[axis])
-    extent = f" extent {', '.join('1' * plan.dims)}" if choices.chance("extent", 0.3) else ""
+    lengths = [f"{cells} / 7" if plan.lattice else "1" for cells in plan.cells]  # a lattice needs square cells
+    extent = f" extent {', '.join(lengths)}" if choices.chance("extent", 0.3) else ""
     lines = ["use lbm"] * bool(plan.lattice) + [
         f"precision {choices.pick('precision', ('f64', 'f32'))}",
         f"grid {', '.join(map(str, plan.cells))}{extent}{' periodic ' * bool(periodic)}{periodic}",
@@ -177,7 +178,10 @@ def collide(choices, plan):
     forms = ["stream(f)", f"advect(L, stream(f), {omega}, 0.05 * a * unit(X))"]
     if plan.lattice in FLOWS:
         forms += [f"{name}(L, stream(f), {omega})" for name in ("bgk", "trt", "regularized")]
-    fluid = " where not m" if plan.has_mask and choices.chance("fluid", 0.7) else where(choices, plan)
+    fluid = " where not m" * plan.has_mask  # a lattice may leave out only its walls
+    if plan.has_mask and not choices.chance("fluid", 0.7):
+        fluid = where(choices, plan)
+        fluid += " or not m" * bool(fluid)
     if choices.chance("coupled", 0.2):
         return f"f, a = {choices.pick('collision', forms)}, clamp(sum(stream(f)) - 1, -1, 1){fluid}"
     return f"f = {choices.pick('collision', forms)}{fluid}"
