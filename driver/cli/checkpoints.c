@@ -51,7 +51,7 @@ static bool choose_start(Checkpoints *checkpoints) {
                      options->resume);
         return true;
     }
-    checkpoints->resumes = options->resume;
+    checkpoints->resumes = cli->resumption.is_resuming = options->resume;
     return !options->resume ||
            (storage_read_manifest(&cli->arena, options->resume, &checkpoints->resumed, &cli->error) &&
             libraries_read(&cli->arena, &checkpoints->resumed, &cli->resumption, &cli->error));

@@ -49,6 +49,7 @@ typedef VEC(LibraryText) LibraryTexts;
 
 // What a checkpoint needs compiled so that it can go on. Starts as {0}, which changes nothing.
 typedef struct {
+    bool is_resuming;       // a spec that an earlier release accepted must then get no worse than a warning
     LibraryTexts libraries; // they take the place of the built-in ones of these names
     // If not NULL, Evaluation.library_calls[interrupted_call] is compiled a second time, with these procs in
     // place of the library's. Only a checkpoint leads into that version, and it ends where the other does.

@@ -96,7 +96,7 @@ static const char *const *shipped_names(Evaluator *ev) {
 }
 
 void declare_predefined(Evaluator *ev) {
-    const Builtin *const tables[] = {math_builtins, grid_builtins, field_builtins};
+    const Builtin *const tables[] = {math_builtins, grid_builtins, field_builtins, wall_builtins};
     Scope *scope = scope_new(ev, (View){0});
     for (int i = 0; i < COUNT_OF(tables); i++) {
         for (const Builtin *builtin = tables[i]; builtin->name; builtin++) {
