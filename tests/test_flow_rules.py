@@ -62,7 +62,7 @@ def test_pressure_holds_the_density_behind_an_inlet(box):
         boundary f { left: bounce_back(L, f, wall_velocity = [0.03]); right: pressure(L, f, 1.02) }
         run {
           repeat 3000 { f = bgk(L, stream(f), 0.8) }
-          print "{[sample(dot(f, L.c)(X), [nx]), mean(density(L, f))]:.12f}"
+          print "{[sample(velocity(L, f)(X), [nx]), mean(density(L, f))]:.12f}"
         }
     """
     assert printed(box, spec)[0] == pytest.approx([0.03, 1.02], abs=1e-8)

@@ -52,11 +52,12 @@ class Flow:
         arrived = {c: self.f[c].copy() for c in self.f}
         shape = self.body.shape
         fluid = np.argwhere(~self.body)
+        rho = sum(self.f.values())[tuple(fluid.T)]
         for c, w in self.weights.items():
             to = fluid + c
             to[:, 0] %= shape[0]
             blocked = ((to < 0) | (to >= shape)).any(1) | self.body[tuple((to % shape).T)]
-            leaving = self.f[c][tuple(fluid.T)] - 6 * w * c[0] * LID * (to[:, 1] == shape[1])
+            leaving = self.f[c][tuple(fluid.T)] - 6 * w * rho * c[0] * LID * (to[:, 1] == shape[1])
             arrived[c][tuple(to[~blocked].T)] = leaving[~blocked]
             arrived[tuple(-k for k in c)][tuple(fluid[blocked].T)] = leaving[blocked]
         return arrived

@@ -45,7 +45,7 @@ struct FieldInfo {
     VEC(Rule) rules;   // those that were needed so far
     VEC(int) averages; // the first array of each field that holds its averages
     // A lattice's:
-    bool is_streamed;
+    bool is_streamed, is_oblong;
     VEC(LeftOut) left_out;
     VEC(WallDensity) wall_densities; // those that were needed so far
 };

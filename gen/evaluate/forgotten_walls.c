@@ -251,17 +251,12 @@ static void check_one(Evaluator *ev, void *data) {
             cells =
                 replaced(prover, cells, defined, prover->definition[graph_node(prover->graph, defined)->ref]);
     }
-    if (mask)
-        fail(ev,
-             "this kernel streams `%s` and leaves out the cells of `%s`, but `%s` has no rule for that mask; "
-             "add "
-             "`boundary %s { %s: ... }`",
-             name, mask, name, name, mask);
-    fail(ev,
-         "this kernel streams `%s` and leaves out cells that `%s` has no rule for; make them a mask, as in "
-         "`where "
-         "not body`, and add `boundary %s { body: ... }`",
-         name, name, name);
+    const char *fault =
+        mask ? arena_format(ev->arena, "the cells of `%s`, but `%s` has no rule for that mask;", mask, name)
+             : "cells that it has no rule for; make them a mask, write `where not body`, and";
+    refuse_flow(ev, arena_format(ev->arena,
+                                 "this kernel streams `%s` and leaves out %s add `boundary %s { %s: ... }`",
+                                 name, fault, name, mask ? mask : "body"));
 }
 
 void check_left_out(Evaluator *ev) {

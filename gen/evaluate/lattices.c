@@ -2,6 +2,11 @@
 #include "gen/evaluate/emit.h"
 #include "gen/evaluate/links.h"
 
+void refuse_flow(Evaluator *ev, const char *message) {
+    if (!ev->request->resumption.is_resuming) fail(ev, "%s", message);
+    warn(ev, ev->at.here, "%s", message);
+}
+
 // Moves the plan's instructions from `first` on to the end of the initialisers.
 static void move_to_start(Evaluator *ev, int first) {
     Program *program = ev->program;
@@ -25,7 +30,8 @@ void finish_lattices(Evaluator *ev) {
         int array = ev->program->fields.items[field].first_array;
         const Boundary *boundary = boundary_of(ev, array);
         begin_statement(ev, boundary ? boundary->range : (Range){0});
-        if (ev->fields.items[field]->is_streamed) expect_square_cells(ev, array);
+        if (ev->fields.items[field]->is_streamed && !ev->fields.items[field]->is_oblong)
+            expect_square_cells(ev, array);
         measure_wall_densities(ev, field);
     }
     move_to_start(ev, first);

@@ -9,7 +9,10 @@ typedef struct {
     int first, count;
 } Populations;
 
-// In lattices.c, after all routines are compiled:
+// In lattices.c:
+// For a spec that would give a wrong flow. Its checkpoint must still open, so on resuming this only warns.
+void refuse_flow(Evaluator *ev, const char *message);
+// Call when all routines are compiled.
 void finish_lattices(Evaluator *ev);
 
 // In links.c:

@@ -24,6 +24,13 @@ static double known_spacing(Evaluator *ev, int level, int axis) {
     return extent / (double)known_cells_on(ev, level, axis);
 }
 
+static const char *complaint(Evaluator *ev, int array) {
+    return arena_format(ev->arena,
+                        "the lattice `%s` streams, which needs square cells; "
+                        "give the grid extents in proportion to its counts",
+                        field_of_array(ev, array)->name);
+}
+
 void need_square_cells(Evaluator *ev, int array) {
     const Array *lattice = &ev->program->arrays.items[array];
     FieldInfo *info = ev->fields.items[lattice->field];
@@ -32,13 +39,14 @@ void need_square_cells(Evaluator *ev, int array) {
         if (!counts(ev, array, axis)) continue;
         if (first < 0) first = axis;
         double a = known_spacing(ev, lattice->level, first), b = known_spacing(ev, lattice->level, axis);
-        if (fabs(a - b) > tolerance * a)
-            fail(ev,
-                 "the lattice `%s` streams, which needs square cells, but d%c is %.7g and d%c is %.7g; give "
-                 "the "
-                 "grid extents in proportion to its counts, such as %.7g along %c",
-                 field_of_array(ev, array)->name, "xyz"[first], a, "xyz"[axis], b,
-                 a * (double)known_cells_on(ev, lattice->level, axis), "xyz"[axis]);
+        if (fabs(a - b) <= tolerance * a) continue;
+        const char *sizes =
+            arena_format(ev->arena, "d%c is %.7g and d%c is %.7g", "xyz"[first], a, "xyz"[axis], b);
+        double fitting = a * (double)known_cells_on(ev, lattice->level, axis);
+        refuse_flow(ev, arena_format(ev->arena, "%s, such as %.7g along %c: now %s", complaint(ev, array),
+                                     fitting, "xyz"[axis], sizes));
+        info->is_oblong = true;
+        break;
     }
     info->is_streamed = true;
 }
@@ -62,12 +70,7 @@ void expect_square_cells(Evaluator *ev, int array) {
         if (!first) first = spacing;
     }
     if (formula_is(ev, square, true)) return;
-    const char *message =
-        arena_format(ev->arena,
-                     "the lattice `%s` streams, which needs square cells; give the grid extents "
-                     "in proportion to its counts",
-                     field_of_array(ev, array)->name);
     plan_add(ev, (Instruction){.kind = INSTRUCTION_EXPECT,
                                .value = resolve_scalar(ev, square),
-                               .text = template_of(ev, message)});
+                               .text = template_of(ev, complaint(ev, array))});
 }
