@@ -69,10 +69,10 @@ typedef enum {
     X(RANDOM, "random", 4, OTHER, 0, false)     /* a scalar seed, and the cell's indices on a level */       \
     X(DEFERRED, "deferred", 2, OTHER, 0, false) /* only in the evaluator's formulas, never in a Program */   \
     X(AS_WRITTEN, "as_written", 1, OTHER, 0,                                                                 \
-      false)                                /* hides its operand from the simplifier; never frozen */        \
-    X(TABLE, "table", 1, OTHER, 0, false)   /* scalar: a table's entry; a bad index stops the run */         \
-    X(WITHIN, "within", 3, OTHER, 0, false) /* scalar: a coordinate, low, high; see nearly_within */         \
-    X(WHOLE, "whole", 1, OTHER, 0, false)   /* scalar: see nearly_whole; any other value stops the run */
+      false)                                  /* hides its operand from the simplifier; never frozen */      \
+    X(TABLE, "table", 1, OTHER, 0, false)     /* scalar: a table's entry; a bad index stops the run */       \
+    X(ON_GRID, "on_grid", 2, OTHER, 0, false) /* scalar: a coordinate; stops the run unless b holds */       \
+    X(WHOLE, "whole", 1, OTHER, 0, false)     /* scalar: see nearly_whole; any other value stops the run */
 
 #define OP_ENUMERATOR(tag, ...) OP_##tag,
 typedef enum { OPERATIONS(OP_ENUMERATOR) OP_COUNT } Op;
@@ -88,7 +88,7 @@ typedef struct {
 extern const OpInfo op_table[OP_COUNT];
 
 // Values travel as doubles: truths are 0 or 1, and an f32 is held exactly. Pass PRECISION_F64 for an int
-// result. Leaves, OP_RANDOM, OP_TABLE, OP_WITHIN and OP_WHOLE need more than their operands, and are the
+// result. Leaves, OP_RANDOM, OP_TABLE, OP_ON_GRID and OP_WHOLE need more than their operands, and are the
 // caller's.
 void op_apply_many(Op op, Precision precision, int count, const double *const operands[], double *results);
 double op_apply(Op op, Precision precision, const double operands[]);

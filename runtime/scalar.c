@@ -58,6 +58,17 @@ static double whole_number(Evaluation *evaluation, const Node *node, double valu
                          "this is %.15g, %s", printable(value), problem);
 }
 
+static double coordinate_on_grid(Evaluation *evaluation, const Node *node, double coordinate, bool holds) {
+    if (holds) return coordinate;
+    const Simulation *simulation = evaluation->simulation;
+    double low = simulation->origin[node->ref];
+    evaluation->failed = true;
+    return error_at_site(
+        simulation->program, node->site, evaluation->error, STATUS_WRONG_RESULT,
+        "the point lies outside the grid: its %c is %.9g, and the grid reaches from %.9g to %.9g",
+        "xyz"[node->ref], printable(coordinate), low, low + simulation->extent[node->ref]);
+}
+
 // False if it has yet to be worked out.
 static bool look_up(const Simulation *simulation, NodeId id, double *value) {
     const Node *node = graph_node(&simulation->program->graph, id);
@@ -87,6 +98,10 @@ static NodeId operate(Evaluation *evaluation, const Node *node, double *value) {
     case OP_AND: chosen = first_holds; break;
     case OP_OR: chosen = !first_holds; break;
     case OP_TABLE: *value = table_entry(evaluation, node, operands[0]); return NO_NODE;
+    case OP_ON_GRID:
+        if (!look_up(simulation, node->operands[1], &operands[1])) return node->operands[1];
+        *value = coordinate_on_grid(evaluation, node, operands[0], operands[1] != 0);
+        return NO_NODE;
     case OP_WHOLE: *value = whole_number(evaluation, node, operands[0]); return NO_NODE;
     default:
         for (int i = 1; i < op_table[node->op].operands; i++)

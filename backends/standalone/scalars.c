@@ -24,6 +24,7 @@ static const char *operation_text(ScalarBlock *block, const Node *node, const Sc
     case OP_NEG: return arena_format(arena, "-%s", a);
     case OP_NOT: return arena_format(arena, "%s == 0", a);
     case OP_TO_REAL: return arena_format(arena, "%s + 0.0", a);
+    case OP_ON_GRID: return a;
     case OP_WHOLE: return arena_format(arena, "rint(%s) + 0.0", a);
     case OP_SELECT:
     case OP_GUARD: return arena_format(arena, "%s != 0 ? %s : %s", a, b, c);
@@ -53,6 +54,7 @@ static const char *fault_text(const ScalarBlock *block, const Node *node, const 
     }
     const char *before = fault.length ? " || " : "";
     if (node->op == OP_WHOLE) text_format(&fault, "%s!sc_is_whole(%s)", before, operands[0].value);
+    if (node->op == OP_ON_GRID) text_format(&fault, "%s%s == 0", before, operands[1].value);
     if (node->op == OP_TABLE)
         text_format(&fault, "%s!sc_is_index(%s, %d)", before, operands[0].value,
                     block->interface->program->tables.items[node->ref].count);

@@ -55,6 +55,7 @@ SC_FUNCTION sc_fN sc_from_bits_fN(sc_uN bits) {
 #include "core/math/hypot.h"
 #include "core/math/mod.h"
 #include "core/math/pow.h"
+#include "core/math/rescaling.h"
 #include "core/math/trig.h"
 
 SC_FUNCTION sc_fN apply(Op op, sc_fN a, sc_fN b) {
@@ -70,6 +71,7 @@ SC_FUNCTION sc_fN apply(Op op, sc_fN a, sc_fN b) {
     case OP_ATAN2: return sc_atan2_fN(a, b);
     case OP_POW: return sc_pow_fN(a, b);
     case OP_HYPOT: return sc_hypot_fN(a, b);
+    case OP_RESCALING: return sc_rescaling_fN(a);
     case OP_MOD: return sc_mod_fN(a, b);
     default: return sc_nan_fN();
     }

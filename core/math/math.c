@@ -21,6 +21,7 @@ static const struct {
     {"core/math/trig.h", USER(SIN) | USER(COS) | USER(TAN)},
     {"core/math/atan2.h", USER(ATAN2)},
     {"core/math/hypot.h", USER(HYPOT)},
+    {"core/math/rescaling.h", USER(RESCALING)},
     {"core/math/mod.h", USER(MOD)},
 };
 

@@ -99,6 +99,7 @@ const Builtin math_builtins[] = {
     UNARY("sinh", OP_SINH),
     UNARY("cosh", OP_COSH),
     UNARY("tanh", OP_TANH),
+    UNARY("rescaling", OP_RESCALING),
     UNARY("isfinite", OP_IS_FINITE),
     BUILTIN("atan2", apply_op, OP_ATAN2, 2, {"y", "x"}),
     BUILTIN("hypot", combine, OP_HYPOT, 1, {"v"}, true),
