@@ -21,6 +21,7 @@ typedef struct ArrayInfo ArrayInfo;
 typedef struct Library Library;
 typedef struct Pooled Pooled;
 typedef struct Loop Loop;
+typedef struct Question Question;
 typedef struct RepeatEnd RepeatEnd;
 
 // The names in sight at some point of a spec: a scope's first so many, and those of the scopes around it.
@@ -97,7 +98,8 @@ typedef struct {
     VEC(int) finer_levels; // by level: the one that it was made from
     VEC(FieldInfo *) fields;
     VEC(ArrayInfo) arrays;
-    VEC(int) loaded; // temporary fields that the current initialiser has read from files
+    VEC(Question) questions; // whether one field follows another
+    VEC(int) loaded;         // temporary fields that the current initialiser has read from files
     const Value *last_loaded;
 
     VEC(Pooled *) pool, in_use;
