@@ -2,7 +2,7 @@
 // whatever comes from a lattice becomes deviation + rest, where the rest is a scalar. The rests then cancel
 // exactly against the weight that a store takes off, so a fluid at rest stays so and small changes keep
 // their digits.
-#include "gen/passes/pass.h"
+#include "gen/passes/scalars.h"
 
 typedef struct {
     bool from_lattice;
@@ -15,63 +15,14 @@ typedef struct {
     Graph *graph;
     VEC(Split) splits;
     NodeMap split_of; // by the node as it was
-    VEC(uint64_t) prints;
-    NodeMap print_of; // from 1
+    Fingerprints fingerprints;
 } Separating;
-
-// ---- Rests that vanish
-//
-// (1 - omega) w + omega w - w is zero, though not in floating point. To see that, scalars are also worked
-// out modulo a large prime, with an arbitrary value for all but constants and arithmetic.
-
-static const uint64_t PRIME = (UINT64_C(1) << 61) - 1;
-
-static uint64_t times(uint64_t a, uint64_t b) {
-    return (uint64_t)(__extension__(unsigned __int128) a * b % PRIME);
-}
-
-static uint64_t inverse(uint64_t a) {
-    uint64_t result = 1;
-    for (uint64_t exponent = PRIME - 2; exponent; exponent /= 2, a = times(a, a))
-        if (exponent % 2) result = times(result, a);
-    return result;
-}
-
-static uint64_t fingerprint(const Separating *separating, NodeId id) {
-    int known = node_map_get(&separating->print_of, id);
-    if (known) return separating->prints.items[known - 1];
-    Number number = graph_node(separating->graph, id)->number;
-    if (!is_constant(separating->graph, id) || !number_is_exact(number)) {
-        uint64_t mixed = (uint64_t)id * 0x9e3779b97f4a7c15U;
-        return (mixed ^ mixed >> 31) * 0xbf58476d1ce4e5b9U % PRIME;
-    }
-    uint64_t numerator = (uint64_t)(number.numerator % (int64_t)PRIME + (int64_t)PRIME);
-    return times(numerator, inverse((uint64_t)number.denominator));
-}
-
-static void note_fingerprint(Separating *separating, NodeId id) {
-    const Node *node = graph_node(separating->graph, id);
-    if (node->op != OP_ADD && node->op != OP_SUB && node->op != OP_NEG && node->op != OP_MUL &&
-        node->op != OP_DIV)
-        return;
-    uint64_t a = fingerprint(separating, node->operands[0]);
-    uint64_t b = node->op == OP_NEG ? PRIME - 1 : fingerprint(separating, node->operands[1]);
-    if (node->op == OP_DIV && b == 0) return;
-    uint64_t print = node->op == OP_ADD   ? (a + b) % PRIME
-                     : node->op == OP_SUB ? (a + PRIME - b) % PRIME
-                                          : times(a, node->op == OP_DIV ? inverse(b) : b);
-    VEC_PUSH(separating->passes->scratch, separating->prints, print);
-    node_map_set(&separating->print_of, id, separating->prints.count);
-}
 
 static NodeId rest_op(Separating *separating, Op op, NodeId a, NodeId b) {
     NodeId rest = binary(separating->graph, op, a, b);
     if (is_constant(separating->graph, rest)) return rest;
-    note_fingerprint(separating, rest);
-    return fingerprint(separating, rest) == 0 ? graph_real(separating->graph, 0) : rest;
+    return fingerprint_of(&separating->fingerprints, rest) == 0 ? graph_real(separating->graph, 0) : rest;
 }
-
-// ---- Splitting
 
 static Split unsplit(Graph *graph, NodeId value, bool from_lattice) {
     NodeId zero = graph_real(graph, 0);
@@ -166,7 +117,6 @@ static NodeId separate(void *context, NodeId id, const NodeId operands[MAX_OPERA
         from_lattice |= parts[i].from_lattice;
         if (parts[i].depth > depth && node->op != OP_GUARD) depth = parts[i].depth;
     }
-    if (!node->cell_wise) note_fingerprint(separating, id);
     NodeId whole = graph_rebuild(graph, id, operands);
     bool is_lattice = node->op == OP_LOAD && separating->passes->program->arrays.items[node->ref].bias != 0;
     Split split =
@@ -179,7 +129,7 @@ static NodeId separate(void *context, NodeId id, const NodeId operands[MAX_OPERA
 
 void separate_deviations(Passes *passes, Kernel *kernel) {
     Separating separating = {passes, passes->graph, .split_of.arena = passes->scratch,
-                             .print_of.arena = passes->scratch};
+                             .fingerprints = {passes->graph, .known.arena = passes->scratch}};
     VEC_PUSH(passes->scratch, separating.splits, (Split){0});
     rewrite_kernel(passes, kernel, separate, &separating);
 }

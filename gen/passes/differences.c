@@ -43,6 +43,7 @@ static Term difference(Algebra *algebra, Term weight, int other) {
     Term ends[] = {{number_whole(1), .item = turned ? other : weight.item},
                    {number_whole(1), .item = turned ? weight.item : other}};
     Term term = term_of_operation(algebra, OP_SUB, NO_NODE, ends);
+    algebra->items.items[term.item].differences = item_of(algebra, weight)->family;
     term.number = turned ? number_neg(weight.number) : weight.number;
     term.scalar = weight.scalar;
     return term;
@@ -129,6 +130,95 @@ Sum form_differences(Algebra *algebra, Sum sum) {
     return sum;
 }
 
+// ---- Stencils whose weights add up to 1, which conserve the field's sum, or to 0 or 2
+
+// The leaf of this family whose weight makes up for the others', as 1 - 2 a does, or -1. Failing that it is
+// the heaviest.
+static int find_centre(const Algebra *algebra, Sum sum, int family) {
+    int centre = -1;
+    for (int i = 0; i < sum.count; i++) {
+        Term term = sum.items[i];
+        if (item_of(algebra, term)->family != family || item_of(algebra, term)->kind != ITEM_LEAF) continue;
+        Op op = graph_node(algebra->graph, term.scalar)->op;
+        if (op == OP_ADD || op == OP_SUB) return i;
+        if (centre < 0 || fabs(term.number.value) > fabs(sum.items[centre].number.value)) centre = i;
+    }
+    return centre;
+}
+
+// What the term's weights add up to, on the centre.
+static Term on_centre(const Algebra *algebra, Term term, Term centre) {
+    return (Term){number_mul(term.number, number_from_double(item_of(algebra, term)->weight)), term.scalar,
+                  .item = centre.item};
+}
+
+static Sum balance_centre(Algebra *algebra, Sum sum, int centre) {
+    Term middle = sum.items[centre];
+    Sum others = {0};
+    Fingerprint total = 0;
+    bool any_rounded = false;
+    for (int i = 0; i < sum.count; i++) {
+        if (item_of(algebra, sum.items[i])->family != item_of(algebra, middle)->family) continue;
+        Term moved = on_centre(algebra, sum.items[i], middle);
+        total =
+            fingerprint_sum(total, fingerprint_of(algebra->fingerprints, coefficient_node(algebra, moved)));
+        any_rounded |= is_rounded(sum.items[i]);
+        if (i != centre) VEC_PUSH(algebra->arena, others, term_negated(moved));
+    }
+    if (!any_rounded || total > 2 || !others.count || sum.count + others.count > MAX_TERMS) return sum;
+    sum.items[centre] = others.items[0];
+    for (int i = 1; i < others.count; i++) VEC_PUSH(algebra->arena, sum, others.items[i]);
+    sum = form_differences(algebra, sum);
+    if (total) VEC_PUSH(algebra->arena, sum, (Term){number_whole((int64_t)total), .item = middle.item});
+    return sum;
+}
+
+Sum balance_centres(Algebra *algebra, Sum sum) {
+    NodeMap tried = {.arena = algebra->arena};
+    for (int i = 0; i < sum.count && algebra->is_f32; i++) {
+        int family = item_of(algebra, sum.items[i])->family;
+        if (!family || node_map_get(&tried, family)) continue;
+        node_map_set(&tried, family, 1);
+        int centre = find_centre(algebra, sum, family);
+        if (centre < 0) continue;
+        sum = balance_centre(algebra, sum, centre);
+        i = -1; // the terms may have moved
+    }
+    return sum;
+}
+
+// ---- Increments
+//
+// Scalars merge here, as they may nowhere else. Their product is a pure number, such as a Courant number: if
+// it is too small for f32 then so is the increment beside u, and no scheme has one that is too large.
+
+static bool is_increment(const Algebra *algebra, Sum sum, Term term) {
+    const Item *item = item_of(algebra, term);
+    if (item->kind != ITEM_SUM || item->differences <= 0 || !term.is_private || has_unit_coefficient(term) ||
+        sum.count + item->parts.count > MAX_TERMS)
+        return false;
+    VEC_EACH (part, item->parts)
+        if (has_unit_coefficient(*part)) return false;
+    VEC_EACH (base, sum)
+        if (has_unit_coefficient(*base) && item_of(algebra, *base)->family == item->differences) return true;
+    return false;
+}
+
+Sum open_increments(Algebra *algebra, Sum sum) {
+    for (int i = 0; i < sum.count; i++) {
+        Term term = sum.items[i];
+        if (!is_increment(algebra, sum, term)) continue;
+        Sum opened = {0};
+        for (int k = 0; k < i; k++) VEC_PUSH(algebra->arena, opened, sum.items[k]);
+        VEC_EACH (part, item_of(algebra, term)->parts)
+            VEC_PUSH(algebra->arena, opened, term_merged(algebra, *part, term));
+        for (int k = i + 1; k < sum.count; k++) VEC_PUSH(algebra->arena, opened, sum.items[k]);
+        sum = opened;
+        i--; // its first part may be an increment too
+    }
+    return sum;
+}
+
 // ---- Joining
 
 // True if both are differences with one coefficient and with the same leaf at `end`.
@@ -164,6 +254,7 @@ static Sum join_at(Algebra *algebra, Sum sum, int first, int end) {
                        item_of(algebra, group[0])->parts.items[end],
                        end ? far : term_negated(far)};
     sum.items[first].item = term_of_operation(algebra, OP_FMA, NO_NODE, operands).item;
+    algebra->items.items[sum.items[first].item].differences = item_of(algebra, group[0])->differences;
     int kept = first + 1;
     for (int i = first + 1, next = 1; i < sum.count; i++) {
         if (next < count && i == places[next])

@@ -26,7 +26,7 @@ NodeList plain_nodes(const Graph *graph, Arena *arena, const NodeId *roots, int 
     for (int i = 0; i < root_count; i++) visit(graph, &found, &seen, roots[i]);
     for (int next = 0; next < found.count; next++) {
         const Node *node = graph_node(graph, found.items[next]);
-        for (int i = node->op == OP_GUARD ? 2 : 0; i < MAX_OPERANDS; i++)
+        for (int i = node->op == OP_GUARD ? 2 : 0; i < MAX_OPERANDS && node->op != OP_AS_WRITTEN; i++)
             visit(graph, &found, &seen, node->operands[i]);
     }
     return found;

@@ -18,6 +18,7 @@ static NodeId hoist_operands(void *context, NodeId id, const NodeId operands[MAX
     const Hoisting *hoisting = context;
     Node node = *graph_node(hoisting->passes->graph, id);
     if (!node.cell_wise) return id;
+    if (node.op == OP_AS_WRITTEN) return operands[0];
     for (int i = 0; i < op_table[node.op].operands; i++) node.operands[i] = hoist(hoisting, operands[i]);
     return graph_intern(hoisting->passes->graph, node);
 }

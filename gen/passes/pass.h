@@ -15,6 +15,7 @@ typedef struct {
 
 void find_box(Passes *passes, Kernel *kernel);
 void type_indices(Passes *passes, Kernel *kernel);
+void widen_wholes(Passes *passes, Kernel *kernel);
 void expand_powers(Passes *passes, Kernel *kernel);
 void separate_deviations(Passes *passes, Kernel *kernel);
 void simplify_kernel(Passes *passes, Kernel *kernel);

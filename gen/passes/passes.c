@@ -16,6 +16,7 @@ typedef struct {
 static const Pass pass_list[] = {
     {"box", .on_kernel = find_box},
     {"ints", .on_kernel = type_indices},
+    {"wholes", .on_kernel = widen_wholes},
     {"powers", .on_kernel = expand_powers, .simplifies = true},
     {"deviations", .on_kernel = separate_deviations, .simplifies = true},
     {"simplify", .on_kernel = simplify_kernel, .simplifies = true},

@@ -7,6 +7,8 @@
 typedef struct {
     Graph *graph;
     Arena *arena;
+    const Program *program;
+    Algebra blank;
     NodeMap simplified_rules;
 } Simplifier;
 
@@ -14,6 +16,9 @@ typedef struct {
 typedef struct {
     Number number;
     NodeId scalar, node;
+    bool from_lattice; // this and the next two are as in an Item
+    int differences;
+    Probe probe;
 } Scaled;
 
 typedef struct {
@@ -30,11 +35,12 @@ typedef struct {
     NodeList nodes; // operands first
     NodeMap number_of;
     NodeMap uses;
+    NodeMap complement_of; // by scalar factor: an earlier one that is 1 minus it
 } Piece;
 
 typedef struct {
     Scaled *results;
-    unsigned tactics, offered;
+    Algebra algebra;
     bool lost_leaf;
     int cost;
 } Attempt;
@@ -89,6 +95,37 @@ static void list_nodes(Piece *piece) {
     }
 }
 
+static void find_complements(Piece *piece) {
+    enum { MAX_SCALARS = 64 }; // which bounds the search for pairs
+    const Algebra *algebra = &piece->expressions->simplifier->blank;
+    piece->complement_of.arena = algebra->arena;
+    if (!rounds_no_constant(algebra)) return;
+    NodeList scalars = {0};
+    NodeMap seen = {.arena = algebra->arena};
+    VEC_EACH (id, piece->nodes) {
+        Node node = *graph_node(algebra->graph, *id);
+        for (int i = node.op == OP_DIV; i < 2 && (node.op == OP_MUL || node.op == OP_DIV); i++) {
+            if (!is_scalar(algebra->graph, node.operands[i])) continue;
+            NodeId scalar = (node.op == OP_MUL ? term_of_scalar(algebra->graph, node.operands[i])
+                                               : term_of_reciprocal(algebra->graph, node.operands[i]))
+                                .scalar;
+            if (scalar == NO_NODE || node_map_get(&seen, scalar) || scalars.count == MAX_SCALARS) continue;
+            node_map_set(&seen, scalar, 1);
+            VEC_PUSH(algebra->arena, scalars, scalar);
+        }
+    }
+    VEC_EACH (a, scalars)
+        VEC_EACH (b, scalars) {
+            Fingerprint total = fingerprint_sum(fingerprint_of(algebra->fingerprints, *a),
+                                                fingerprint_of(algebra->fingerprints, *b));
+            if (total == 1 && !node_map_get(&piece->complement_of, *b) &&
+                graph_node(algebra->graph, *a)->op != OP_SLOT &&
+                (graph_node(algebra->graph, *a)->op == OP_SUB ||
+                 graph_node(algebra->graph, *b)->op != OP_SUB))
+                node_map_set(&piece->complement_of, *a, *b);
+        }
+}
+
 // ---- To the normal form
 
 typedef struct {
@@ -100,7 +137,7 @@ typedef struct {
 // A sum with one user is that user's to change.
 static Sum take(Reader *reader, NodeId id) {
     Algebra *algebra = &reader->algebra;
-    if (is_scalar(algebra->graph, id)) return sum_of(algebra, term_of_scalar(algebra, id));
+    if (is_scalar(algebra->graph, id)) return sum_of(algebra, term_of_scalar(algebra->graph, id));
     Sum sum = reader->sums[node_map_get(&reader->piece->number_of, id)];
     return node_map_get(&reader->piece->uses, id) > 1 ? sum_of(algebra, sum.items[0]) : sum;
 }
@@ -108,7 +145,12 @@ static Sum take(Reader *reader, NodeId id) {
 static Sum read_leaf(Reader *reader, NodeId id) {
     const Expressions *expressions = reader->piece->expressions;
     const Scaled *leaf = finished(expressions, id);
-    Term term = term_of_leaf(&reader->algebra, leaf->node, survey_place(&expressions->survey, id)->shape);
+    Term term =
+        term_of_leaf(&reader->algebra, (Item){.node = leaf->node,
+                                              .from_lattice = leaf->from_lattice,
+                                              .differences = leaf->differences,
+                                              .probe = leaf->probe,
+                                              .family = survey_place(&expressions->survey, id)->shape});
     term.number = leaf->number;
     term.scalar = leaf->scalar;
     return sum_of(&reader->algebra, term);
@@ -122,15 +164,40 @@ static Sum read_opaque(Reader *reader, NodeId id, const Sum operands[]) {
     return sum_of(algebra, term_of_operation(algebra, op, id, terms));
 }
 
+// Only what comes from a lattice has a reciprocal. That of any other value may overflow where no quotient
+// does.
 static Sum read_division(Reader *reader, NodeId id, const Sum operands[]) {
     Algebra *algebra = &reader->algebra;
     const Survey *survey = &reader->piece->expressions->survey;
     NodeId denominator = graph_node(algebra->graph, id)->operands[1];
     if (survey_shape(survey, id)->decides) return read_opaque(reader, id, operands);
     if (is_scalar(algebra->graph, denominator)) return sum_over_scalar(algebra, operands[0], denominator);
-    if (!survey_shape(survey, denominator)->shared_denominator) return read_opaque(reader, id, operands);
-    Term parts[] = {{.number = number_whole(1)}, sum_close(algebra, operands[1])};
-    return sum_multiply(algebra, operands[0], sum_of(algebra, term_of_operation(algebra, OP_DIV, id, parts)));
+    Term divisor = sum_close(algebra, operands[1]);
+    if (!algebra->takes_reciprocals || !item_of(algebra, divisor)->from_lattice ||
+        !is_modest(divisor.number) || divisor.scalar != NO_NODE)
+        return read_opaque(reader, id, (Sum[]){operands[0], sum_of(algebra, divisor)});
+    Term reciprocal = term_of_lattice_reciprocal(algebra, divisor.item);
+    reciprocal.number = number_div(reciprocal.number, divisor.number);
+    return sum_multiply(algebra, operands[0], sum_of(algebra, reciprocal));
+}
+
+// (1 - omega) f becomes f - omega f where omega is a factor too, since the two would be rounded apart.
+static Sum read_product(Reader *reader, const Sum operands[]) {
+    Algebra *algebra = &reader->algebra;
+    for (int i = 0; i < 2; i++) {
+        Term factor = operands[i].items[0];
+        if (operands[i].count > 1 || factor.item != ONE || factor.scalar == NO_NODE) continue;
+        NodeId complement = node_map_get(&reader->piece->complement_of, factor.scalar);
+        if (complement == NO_NODE) continue;
+        Term whole =
+            term_product(algebra, (Term){.number = factor.number}, sum_share(algebra, operands[1 - i]));
+        Term part = term_product(algebra, (Term){number_whole(-1), .scalar = complement}, whole);
+        if (item_of(algebra, whole)->from_lattice)
+            return sum_add(algebra, sum_of(algebra, whole), sum_of(algebra, part));
+        return sum_multiply(algebra, sum_of(algebra, (Term){number_whole(1), .scalar = factor.scalar}),
+                            sum_of(algebra, whole));
+    }
+    return sum_multiply(algebra, operands[0], operands[1]);
 }
 
 static Sum read_node(Reader *reader, NodeId id) {
@@ -144,7 +211,7 @@ static Sum read_node(Reader *reader, NodeId id) {
     case OP_ADD: return sum_add(algebra, operands[0], operands[1]);
     case OP_SUB: return sum_add(algebra, operands[0], sum_negate(operands[1]));
     case OP_NEG: return sum_negate(operands[0]);
-    case OP_MUL: return sum_multiply(algebra, operands[0], operands[1]);
+    case OP_MUL: return read_product(reader, operands);
     case OP_DIV: return read_division(reader, id, operands);
     default: return read_opaque(reader, id, operands);
     }
@@ -186,11 +253,10 @@ static int cost_of(const Piece *piece, const NodeId *results) {
     return cost;
 }
 
-static Attempt attempt(const Piece *piece, unsigned tactics, bool may_cancel) {
+static Attempt attempt(const Piece *piece, Algebra blank) {
     const Simplifier *simplifier = piece->expressions->simplifier;
     Arena *arena = simplifier->arena;
-    Reader reader = {piece, algebra_new(simplifier->graph, arena, tactics, may_cancel),
-                     ARENA_NEW(arena, Sum, piece->nodes.count)};
+    Reader reader = {piece, algebra_new(blank), ARENA_NEW(arena, Sum, piece->nodes.count)};
     Algebra *algebra = &reader.algebra;
     read_piece(&reader);
 
@@ -202,27 +268,36 @@ static Attempt attempt(const Piece *piece, unsigned tactics, bool may_cancel) {
         terms[i] = sum_close(algebra, take(&reader, piece->roots[i]));
         results[i] = (Scaled){.number = number_whole(1)};
         if (!piece->hands_on_coefficient) continue;
-        results[i] = (Scaled){terms[i].number, .scalar = terms[i].scalar};
+        const Item *item = item_of(algebra, terms[i]);
+        results[i] = (Scaled){terms[i].number, terms[i].scalar, .from_lattice = item->from_lattice,
+                              .differences = item->differences, .probe = item->probe};
         terms[i] = (Term){number_whole(1), .item = terms[i].item};
     }
     emit_terms(algebra, terms, count, nodes);
     for (int i = 0; i < count; i++) results[i].node = nodes[i];
     for (int item = ONE + 1; item < algebra->items.count; item++)
         leaves += algebra->items.items[item].kind == ITEM_LEAF;
-    return (Attempt){results, tactics, algebra->offered, count_leaves(algebra, terms, count) < leaves,
-                     cost_of(piece, nodes)};
+    return (Attempt){results, *algebra, count_leaves(algebra, terms, count) < leaves, cost_of(piece, nodes)};
 }
 
-// Terms cancel only if every leaf is still read afterwards, so that a NaN in a field does not vanish.
+// Terms cancel only if every leaf is still read afterwards, so that a NaN in a field does not vanish. A
+// reciprocal that nothing cancels gives way to true divisions, which have no bias.
 static Scaled *simplify_piece(Piece piece) {
     list_nodes(&piece);
-    Attempt best = attempt(&piece, 0, true);
-    bool may_cancel = !best.lost_leaf;
-    if (!may_cancel) best = attempt(&piece, 0, false);
+    find_complements(&piece);
+    Algebra blank = piece.expressions->simplifier->blank;
+    blank.may_cancel = blank.takes_reciprocals = true;
+    Attempt best = attempt(&piece, blank);
+    blank.may_cancel = !best.lost_leaf;
+    blank.takes_reciprocals = !best.algebra.has_reciprocal || best.algebra.has_cancelled;
+    if (!blank.may_cancel || !blank.takes_reciprocals) best = attempt(&piece, blank);
     for (unsigned tactic = 1; tactic <= TACTIC_LAST; tactic *= 2) {
-        if (!(best.offered & tactic)) continue;
-        Attempt next = attempt(&piece, best.tactics | tactic, may_cancel);
-        if (next.cost < best.cost && !next.lost_leaf) best = next;
+        if (!(best.algebra.offered & tactic)) continue;
+        blank.tactics = best.algebra.tactics | tactic;
+        Attempt next = attempt(&piece, blank);
+        if (next.cost < best.cost && !next.lost_leaf &&
+            next.algebra.has_cancelled == best.algebra.has_cancelled)
+            best = next;
     }
     return best.results;
 }
@@ -256,8 +331,10 @@ static void simplify_together(Simplifier *simplifier, NodeId *roots, int count) 
     VEC_EACH (id, expressions.survey.nodes) {
         const Node *node = graph_node(graph, *id);
         if (!open_operands(node))
-            *finished(&expressions, *id) = (Scaled){
-                number_whole(1), .node = node->op == OP_GUARD ? simplify_rule(simplifier, *id) : *id};
+            *finished(&expressions, *id) =
+                (Scaled){number_whole(1), .node = node->op == OP_GUARD ? simplify_rule(simplifier, *id) : *id,
+                         .from_lattice = population_of(simplifier->program, *id) != NULL,
+                         .probe = probe_of_leaf(simplifier->program, *id)};
         else if (survey_shape(&expressions.survey, *id)->stands_alone)
             *finished(&expressions, *id) =
                 *simplify_piece((Piece){&expressions, id, 1, .hands_on_coefficient = true});
@@ -270,7 +347,13 @@ static void simplify_together(Simplifier *simplifier, NodeId *roots, int count) 
 }
 
 void simplify_kernel(Passes *passes, Kernel *kernel) {
-    Simplifier simplifier = {passes->graph, passes->scratch, {.arena = passes->scratch}};
+    Fingerprints fingerprints = {passes->graph, .known.arena = passes->scratch};
+    Algebra blank = {passes->graph, passes->scratch, &fingerprints,
+                     .is_f32 = kernel->precision == PRECISION_F32};
+    VEC_EACH (store, kernel->stores)
+        blank.stores_lattice |= passes->program->arrays.items[store->array].bias != 0;
+    Simplifier simplifier = {
+        passes->graph, passes->scratch, passes->program, blank, {.arena = passes->scratch}};
     RootList places = root_places(kernel, passes->scratch);
     NodeId *roots = ARENA_NEW(passes->scratch, NodeId, places.count);
     for (int i = 0; i < places.count; i++) roots[i] = *places.items[i];

@@ -24,11 +24,14 @@ static bool is_exact_in_binary(Number number) {
 static bool try_combine(const Algebra *algebra, Term *a, Term b) {
     bool has_bare_term = a->item != ONE && (has_unit_coefficient(*a) || has_unit_coefficient(b));
     if (a->scalar == b.scalar) {
-        Number total = number_add(a->number, b.number);
-        if (has_bare_term && !is_exact_in_binary(total)) return false;
-        a->number = total;
+        Term total = {number_add(a->number, b.number), .scalar = b.scalar};
+        if (has_bare_term && !is_exact_in_binary(total.number)) return false;
+        if (total.number.value != 0 && is_rounded(total) && !may_round(algebra, b)) return false;
+        a->number = total.number;
     } else {
-        if (has_bare_term) return false;
+        // In a lattice's kernel too, the sum of two scalars would be rounded apart from both.
+        if (has_bare_term || (algebra->is_f32 && b.item != ONE && !item_of(algebra, b)->differences))
+            return false;
         a->scalar =
             binary(algebra->graph, OP_ADD, coefficient_node(algebra, *a), coefficient_node(algebra, b));
         a->number = number_whole(1);
@@ -37,8 +40,19 @@ static bool try_combine(const Algebra *algebra, Term *a, Term b) {
     return true;
 }
 
+static bool has_lattice(const Algebra *algebra, Sum sum) {
+    VEC_EACH (term, sum)
+        if (item_of(algebra, *term)->from_lattice) return true;
+    return false;
+}
+
+// What is left of populations that cancel, as in the odd part of the one at rest.
+static bool is_nothing(const Algebra *algebra, Sum sum) {
+    return sum.count == 1 && sum.items[0].item == ONE && is_zero(algebra->graph, sum.items[0].scalar);
+}
+
 static Sum drop_cancelled(Algebra *algebra, Sum sum) {
-    bool may_cancel = false;
+    bool may_cancel = algebra->may_cancel && algebra->stores_lattice && has_lattice(algebra, sum);
     VEC_EACH (term, sum) may_cancel |= algebra->may_cancel && term->item != ONE && term->number.value != 0;
     int count = 0;
     VEC_EACH (term, sum) {
@@ -49,7 +63,7 @@ static Sum drop_cancelled(Algebra *algebra, Sum sum) {
             sum.items[count++] = term_of_operation(algebra, OP_SUB, NO_NODE, (Term[]){bare, bare});
     }
     sum.count = count;
-    return sum;
+    return count ? sum : sum_of(algebra, (Term){number_whole(1), .scalar = graph_real(algebra->graph, 0)});
 }
 
 static Sum combine_like_terms(Algebra *algebra, Sum sum) {
@@ -66,24 +80,25 @@ static Sum combine_like_terms(Algebra *algebra, Sum sum) {
 
 // d + reversed(d) and d - reversed(d) thus become the even and the odd part of d.
 static Sum open_inner_sums(Algebra *algebra, Sum sum) {
-    int count = 0;
+    if (sum.count != 2 || !is_departure(item_of(algebra, sum.items[0])) ||
+        !is_departure(item_of(algebra, sum.items[1])))
+        return sum;
+    bool are_even = same_magnitude(sum.items[0], sum.items[1]) && sum.items[0].scalar == NO_NODE &&
+                    is_modest(sum.items[0].number);
+    Sum opened = {0};
     VEC_EACH (term, sum) {
         const Item *item = item_of(algebra, *term);
-        count += item->kind == ITEM_SUM && has_unit_coefficient(*term) ? item->parts.count : 1;
-    }
-    if (sum.count != 2 || count == 2 || count > MAX_TERMS) return sum;
-    Sum opened = {ARENA_NEW(algebra->arena, Term, count), 0, count};
-    VEC_EACH (term, sum) {
-        const Item *item = item_of(algebra, *term);
-        if (item->kind != ITEM_SUM || !has_unit_coefficient(*term)) {
-            opened.items[opened.count++] = *term;
+        if (item->kind != ITEM_SUM || item->is_exact || !(are_even || has_unit_coefficient(*term))) {
+            VEC_PUSH(algebra->arena, opened, *term);
             continue;
         }
         VEC_EACH (part, item->parts) {
-            opened.items[opened.count] = term->number.value < 0 ? term_negated(*part) : *part;
-            opened.items[opened.count++].is_private = false;
+            VEC_PUSH(algebra->arena, opened, term_merged(algebra, *part, *term));
+            opened.items[opened.count - 1].is_private = false;
         }
     }
+    int count = opened.count;
+    if (count == 2 || count > MAX_TERMS) return sum;
     opened = combine_like_terms(algebra, opened);
     bool shrinks = 3 * opened.count <= 2 * count;
     return shrinks && algebra_tries(algebra, TACTIC_OPEN_PAIRS) ? opened : sum;
@@ -91,7 +106,8 @@ static Sum open_inner_sums(Algebra *algebra, Sum sum) {
 
 static Sum tidy(Algebra *algebra, Sum sum) {
     if (sum.count == 1) return sum;
-    sum = open_inner_sums(algebra, form_differences(algebra, sum));
+    sum = balance_centres(algebra, form_differences(algebra, sum));
+    sum = open_inner_sums(algebra, open_increments(algebra, sum));
     return join_differences(algebra, combine_like_terms(algebra, sum));
 }
 
@@ -129,9 +145,42 @@ static Sum group_equal_coefficients(Algebra *algebra, Sum sum) {
     return sum;
 }
 
-static bool is_power_of_two(Term term) {
-    int exponent;
-    return term.scalar == NO_NODE && fabs(frexp(term.number.value, &exponent)) == 0.5;
+static Term close_tidy(Algebra *algebra, Sum sum);
+
+// emit.c rounds each scalar only once, so a scalar with several numbers is better taken out of them.
+static Sum group_equal_scalars(Algebra *algebra, Sum sum) {
+    for (int i = 0; i < sum.count; i++) {
+        Term scalar = {number_whole(1), .scalar = sum.items[i].scalar};
+        if (scalar.scalar == NO_NODE || sum.items[i].item == ONE) continue;
+        Sum group = sum_of(algebra, sum.items[i]);
+        int count = i + 1;
+        for (int j = i + 1; j < sum.count; j++) {
+            if (sum.items[j].item != ONE && sum.items[j].scalar == scalar.scalar)
+                VEC_PUSH(algebra->arena, group, sum.items[j]);
+            else
+                sum.items[count++] = sum.items[j];
+        }
+        sum.count = count;
+        if (group.count == 1) continue;
+        VEC_EACH (term, group) term->scalar = NO_NODE;
+        sum.items[i] = term_product(algebra, scalar, close_tidy(algebra, group));
+    }
+    return sum;
+}
+
+// The least odd number that makes whole multiples of a power of two of all the constant coefficients; else 1.
+static int64_t common_denominator(const Algebra *algebra, Sum sum) {
+    enum { LARGEST = 1024 };
+    int64_t common = 1;
+    VEC_EACH (term, sum) {
+        if (is_departure(item_of(algebra, *term))) return 1; // the f of f + increment must stay as it is
+        if (term->scalar != NO_NODE || !needs_exact_constant(algebra, *term)) continue;
+        Number scaled = number_mul(term->number, number_whole(common));
+        int64_t odd = number_is_exact(scaled) ? scaled.denominator >> __builtin_ctzll(scaled.denominator) : 0;
+        if (odd == 0 || odd > LARGEST / common) return 1;
+        common *= odd;
+    }
+    return common;
 }
 
 // The place of a term whose coefficient is the only power of two in the sum, and not 1; else -1.
@@ -139,17 +188,42 @@ static int find_common_power(Sum sum) {
     int found = -1;
     for (int i = 0; i < sum.count; i++) {
         Term term = sum.items[i];
-        if (term.item == ONE || !is_power_of_two(term)) continue;
+        if (term.item == ONE || !is_power_of_two(term) || !is_modest(term.number)) continue;
         if (has_unit_coefficient(term) || found >= 0) return -1;
         found = i;
     }
     return found;
 }
 
+// A force is a few units in the last place of a population, and added to it alone would be rounded the same
+// way in every step. So all that a collision adds to a population is added up first.
+static Sum gather_increments(Algebra *algebra, Sum sum) {
+    Sum population = {0}, increments = {0};
+    int departures = 0;
+    VEC_EACH (term, sum) {
+        const Item *item = item_of(algebra, *term);
+        if (item->kind == ITEM_LEAF && item->from_lattice && has_unit_coefficient(*term))
+            VEC_PUSH(algebra->arena, population, *term);
+        else
+            VEC_PUSH(algebra->arena, increments, *term);
+        departures += is_departure(item);
+    }
+    if (population.count != 1 || departures == 0 || departures == increments.count) return sum;
+    VEC_PUSH(algebra->arena, population, close_tidy(algebra, increments));
+    return population;
+}
+
 static Term close_tidy(Algebra *algebra, Sum sum) {
+    if (rounds_no_constant(algebra)) sum = gather_increments(algebra, group_equal_scalars(algebra, sum));
     sum = group_equal_coefficients(algebra, sum);
     if (sum.count == 1) return sum.items[0];
-    int power = find_common_power(sum);
+    int64_t denominator = rounds_no_constant(algebra) ? common_denominator(algebra, sum) : 1;
+    if (denominator > 1 && algebra_tries(algebra, TACTIC_COMMON_DENOMINATOR)) {
+        VEC_EACH (term, sum) term->number = number_mul(term->number, number_whole(denominator));
+        return term_product(algebra, (Term){.number = number_ratio(1, denominator)},
+                            close_tidy(algebra, sum));
+    }
+    int power = algebra->stores_lattice ? find_common_power(sum) : -1;
     if (power >= 0 && algebra_tries(algebra, TACTIC_DEFER_HALVES))
         return pull_out(algebra, sum, sum.items[power]);
     return term_of_sum(algebra, sum);
@@ -162,9 +236,11 @@ Term sum_close(Algebra *algebra, Sum sum) {
 Term sum_share(Algebra *algebra, Sum sum) {
     Term term = sum_close(algebra, sum);
     if (term.scalar != NO_NODE && !item_of(algebra, term)->family &&
+        (may_round(algebra, term) || is_power_of_two((Term){.number = term.number})) &&
         algebra_tries(algebra, TACTIC_KEEP_SCALED)) {
-        Term factors[] = {{number_whole(1), .scalar = term.scalar}, {number_whole(1), .item = term.item}};
-        term.item = term_of_operation(algebra, OP_MUL, NO_NODE, factors).item;
+        Term scaled = term_sealed(algebra, (Term){number_whole(1), term.scalar, .item = term.item}, false);
+        term.number = number_mul(term.number, scaled.number);
+        term.item = scaled.item;
         term.scalar = NO_NODE;
     }
     term.is_private = false;
@@ -172,6 +248,20 @@ Term sum_share(Algebra *algebra, Sum sum) {
 }
 
 // ---- Arithmetic
+
+// A bare term has no rounding error of its own, so the order in which such terms are added decides how
+// accurate their sum is: (p - p0) + dp is, and (p + dp) - p0 is not.
+static bool is_bare(const Algebra *algebra, Term term) {
+    return term.item == ONE || (is_power_of_two(term) && item_of(algebra, term)->kind != ITEM_PRODUCT);
+}
+
+// The cells of one field are taken to be of one size, and so are scalars, which are added in f64.
+static bool are_alike(const Algebra *algebra, Term a, Term b) {
+    const Item *first = item_of(algebra, a), *second = item_of(algebra, b);
+    int family = first->family ? first->family : first->differences;
+    return a.item == b.item ||
+           (family > 0 && family == (second->family ? second->family : second->differences));
+}
 
 static int count_bare_terms(const Algebra *algebra, Sum sum) {
     int count = 0;
@@ -182,13 +272,26 @@ static int count_bare_terms(const Algebra *algebra, Sum sum) {
     return count;
 }
 
+static bool keeps_brackets(const Algebra *algebra, Sum a, Sum b) {
+    if (has_lattice(algebra, a) || has_lattice(algebra, b)) return false;
+    VEC_EACH (second, b)
+        VEC_EACH (first, a)
+            if (is_bare(algebra, *second) && is_bare(algebra, *first) && !are_alike(algebra, *first, *second))
+                return true;
+    return false;
+}
+
 // The shorter goes after the longer, so a chain of additions keeps its order. (a - b) + (c - d) keeps its
 // brackets too: dropping them would save nothing.
 Sum sum_add(Algebra *algebra, Sum a, Sum b) {
+    if (is_nothing(algebra, a) || is_nothing(algebra, b)) return is_nothing(algebra, a) ? b : a;
     Sum sum = a.count >= b.count ? a : b, shorter = a.count >= b.count ? b : a;
+    bool closes = keeps_brackets(algebra, sum, shorter);
     if (count_bare_terms(algebra, shorter) > 1) shorter = sum_of(algebra, sum_close(algebra, shorter));
-    if (sum.count + shorter.count > MAX_TERMS) sum = sum_of(algebra, sum_close(algebra, sum));
+    if (sum.count + shorter.count > MAX_TERMS || (closes && count_bare_terms(algebra, sum) > 1))
+        sum = sum_of(algebra, sum_close(algebra, sum));
     VEC_EACH (term, shorter) VEC_PUSH(algebra->arena, sum, *term);
+    if (closes) return sum_of(algebra, sum_close(algebra, sum));
     return is_balanced(algebra, sum) ? form_differences(algebra, sum) : sum;
 }
 
@@ -202,7 +305,11 @@ static bool takes_factor(Sum sum) {
 
 static bool spreads(Algebra *algebra, Term factor, Sum sum) {
     if (sum.count == 1 || !takes_factor(sum)) return false;
-    if (factor.item != ONE) return algebra_tries(algebra, TACTIC_SPREAD_FACTOR);
+    if (factor.item != ONE) return algebra->stores_lattice && algebra_tries(algebra, TACTIC_SPREAD_FACTOR);
+    VEC_EACH (term, sum)
+        if (!may_merge(algebra, *term, factor)) return false;
+    if (!algebra->stores_lattice) return true;
+    if (rounds_no_constant(algebra) && factor.scalar != NO_NODE) return false;
     return !(is_power_of_two(factor) && algebra_tries(algebra, TACTIC_DEFER_HALVES));
 }
 
@@ -211,8 +318,12 @@ Sum sum_multiply(Algebra *algebra, Sum a, Sum b) {
         return a.items[0].number.value < 0 ? sum_negate(b) : b;
     a = tidy(algebra, a);
     b = tidy(algebra, b);
-    Sum sum = a.count > b.count ? a : b;
+    if (is_nothing(algebra, a) || is_nothing(algebra, b)) return is_nothing(algebra, a) ? a : b;
+    Sum sum = a.count > b.count ? a : b, product;
     Term factor = close_tidy(algebra, a.count > b.count ? b : a);
+    if (cancel_divisor(algebra, factor, sum, &product) ||
+        (sum.count == 1 && cancel_divisor(algebra, sum.items[0], sum_of(algebra, factor), &product)))
+        return product;
     if (!spreads(algebra, factor, sum))
         return sum_of(algebra, term_product(algebra, factor, close_tidy(algebra, sum)));
     factor.is_private = false;
@@ -222,8 +333,10 @@ Sum sum_multiply(Algebra *algebra, Sum a, Sum b) {
 
 Sum sum_over_scalar(Algebra *algebra, Sum sum, NodeId scalar) {
     sum = tidy(algebra, sum);
-    if (!spreads(algebra, term_of_scalar(algebra, scalar), sum))
-        sum = sum_of(algebra, close_tidy(algebra, sum));
+    Term reciprocal = term_of_reciprocal(algebra->graph, scalar);
+    bool is_plain = true;
+    VEC_EACH (term, sum) is_plain &= may_round(algebra, *term) || !is_rounded(reciprocal);
+    if (!is_plain || !spreads(algebra, reciprocal, sum)) sum = sum_of(algebra, close_tidy(algebra, sum));
     VEC_EACH (term, sum) *term = term_over_scalar(algebra, *term, scalar);
     return sum;
 }

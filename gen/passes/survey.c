@@ -80,8 +80,6 @@ static void place_node(Survey *survey, Interner *shapes, NodeId id) {
     survey->shapes.items[place->shape].copies++;
 
     for (int i = 0; i < open_operands(node); i++) survey_place(survey, node->operands[i])->uses++;
-    if (node->op == OP_DIV && ++survey_place(survey, node->operands[1])->divisions > 1)
-        survey_shape(survey, node->operands[1])->shared_denominator = true;
 }
 
 // floor(ix / 49) must not become floor(ix * (1 / 49)). A comparison with zero is safe.

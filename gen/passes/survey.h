@@ -9,9 +9,8 @@ typedef struct {
     int copies;
     // Each copy is simplified on its own and is opaque to its users, so that all get the same arithmetic.
     bool stands_alone;
-    bool shared_denominator; // several divisions have it, and multiply by one reciprocal
-    bool decides;            // it is rounded or compared, so a division in it must be a true one
-    int family;              // if it is a load, or only adds up loads of one array: their shape
+    bool decides; // it is rounded or compared, so a division in it must be a true one
+    int family;   // if it is a load, or only adds up loads of one array: their shape
     NodeId example;
 } Shape;
 
@@ -19,7 +18,7 @@ typedef struct {
     int shape;
     int anchor[MAX_AXES]; // the least offset read
     bool swapped;         // a commutative node whose second operand comes first in an order that shifts keep
-    int uses, divisions;
+    int uses;
 } Place;
 
 typedef struct {
@@ -43,5 +42,5 @@ static inline Shape *survey_shape(const Survey *survey, NodeId id) {
 
 // How many operands the simplifier looks into.
 static inline int open_operands(const Node *node) {
-    return node->op == OP_GUARD ? 0 : op_table[node->op].operands;
+    return node->op == OP_GUARD || node->op == OP_AS_WRITTEN ? 0 : op_table[node->op].operands;
 }
