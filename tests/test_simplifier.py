@@ -42,19 +42,19 @@ def explain(box, spec, *options):
 @pytest.mark.parametrize(
     ("lattice", "collision", "most"),
     [
-        ("D2Q9", "bgk", 100),
-        ("D3Q19", "bgk", 190),
-        ("D3Q19", "trt", 210),
-        ("D3Q19", "regularized", 250),
-        ("D3Q19", "mrt", 310),
-        ("D3Q19", "forced", 285),
-        ("D3Q27", "bgk", 275),
-        ("D3Q27", "cumulant", 400),
+        ("D2Q9", "bgk", 68),
+        ("D3Q19", "bgk", 140),
+        ("D3Q19", "trt", 146),
+        ("D3Q19", "regularized", 206),
+        ("D3Q19", "mrt", 228),
+        ("D3Q19", "forced", 190),
+        ("D3Q27", "bgk", 202),
+        ("D3Q27", "cumulant", 340),
     ],
 )
-def test_operations_of_collisions(box, lattice, collision, most):
+def test_instructions_of_collisions(box, lattice, collision, most):
     step = explain(box, flow(lattice, collision))["step"]
-    assert step["operations"] <= most
+    assert step["instructions"] <= most
     assert step["bytes_per_cell"] == 2 * 4 * int(lattice[3:]) + 1
 
 

@@ -141,6 +141,7 @@ static void add_kernel(Json *json, const Explanation *explanation, const Kernel 
     json_integer(json, "line", program->sites.items[kernel->site].line);
     json_string(json, "precision", precision_label(kernel->precision));
     json_integer(json, "operations", cost.operations);
+    json_integer(json, "instructions", cost.instructions);
     json_integer(json, "loads", cost.loads);
     json_number(json, "bytes_read", cost.bytes_read);
     json_number(json, "bytes_written", cost.bytes_written);

@@ -95,11 +95,11 @@ static void test_an_increment_stays_apart(void) {
     CHECK(count_op(kernel, OP_FMA) == 1 && result_of(kernel, U, &flat) == fmaf(-0.001F, 1.1F, 1.1F));
 }
 
-static void test_one_reciprocal_and_no_powers(void) {
+static void test_true_divisions_and_no_powers(void) {
     start_program(PRECISION_F64);
     store(program.kernels.items, U, TWO_OPERANDS(POW, DIV(load(U, 0, 0), load(W, 0, 0)), ratio(3, 1)));
     Kernel *kernel = freeze_store(V, TWO_OPERANDS(POW, DIV(load(V, 0, 0), load(W, 0, 0)), ratio(3, 2)));
-    CHECK(count_op(kernel, OP_DIV) == 1 && count_op(kernel, OP_SQRT) == 1 && count_op(kernel, OP_POW) == 0);
+    CHECK(count_op(kernel, OP_DIV) == 2 && count_op(kernel, OP_SQRT) == 1 && count_op(kernel, OP_POW) == 0);
 }
 
 static void test_nan_is_not_cancelled(void) {
@@ -312,7 +312,7 @@ int main(void) {
     test_differences_of_a_constant_are_zero();
     test_single_operations_keep_their_bits();
     test_an_increment_stays_apart();
-    test_one_reciprocal_and_no_powers();
+    test_true_divisions_and_no_powers();
     test_nan_is_not_cancelled();
     test_shifted_copies_have_the_same_bits();
     test_a_lattice_stays_at_rest();
