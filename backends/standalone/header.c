@@ -13,7 +13,7 @@ const StatusInfo standalone_statuses[] = {
     {"THIN_GRID", "the grid is too thin for its boundary rules, or does not halve as its levels need"},
     {"BAD_STRIDES", "the strides make rows, planes or components overlap"},
     {"TOO_LARGE", "an array has 2^31 elements or more: compile the kernels with -DSC_WIDE_OFFSETS"},
-    {"BAD_INDEX", "a parameter gives an index that is not whole, or lies outside its table"},
+    {"BAD_INDEX", "a parameter gives a point outside the grid, or an index that its table lacks"},
     {"INEXACT_FLAGS", "the compiler fused or reordered arithmetic: use -ffp-contract=off -fno-fast-math"},
     {"INEXACT_DEVICE", "the device's f32 arithmetic is inexact: -DSC_ALLOW_INEXACT_DEVICE accepts that"},
     {"OUT_OF_MEMORY", "out of memory"},

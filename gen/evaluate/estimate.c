@@ -47,6 +47,7 @@ static double estimate_node(Estimate *estimate, NodeId id, const double operands
     case OP_CONST: return node->number.value;
     case OP_CELLS: return (double)program->grid.known_cells[node->axis];
     case OP_DEFERRED: return estimate_deferred(estimate, node, operands);
+    case OP_ON_GRID: return operands[0];
     case OP_WHOLE: return nearly_whole(operands[0], &whole) ? (double)whole : NAN;
     case OP_TABLE:
         if (!nearly_whole(operands[0], &whole) || whole < 0 ||

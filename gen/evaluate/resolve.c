@@ -174,11 +174,12 @@ static NodeId resolve_node(Resolver *r, NodeId formula, const NodeId operands[MA
         node.level = place_level(ev, place);
         for (int axis = 0; axis < MAX_AXES; axis++) node.operands[1 + axis] = resolve_index(r, place, axis);
         break;
+    case OP_ON_GRID:
     case OP_WHOLE:
     case OP_TABLE: node.site = site_of(ev, ev->traces.items[node.site]); break;
     default: return graph_op(r->graph, node.op, operands[0], operands[1], operands[2]);
     }
-    node.operands[0] = operands[0];
+    memcpy(node.operands, operands, sizeof(NodeId) * (size_t)plain_operands(&node));
     return graph_intern(r->graph, node);
 }
 
