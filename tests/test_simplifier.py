@@ -58,6 +58,10 @@ def test_instructions_of_collisions(box, lattice, collision, most):
     assert step["bytes_per_cell"] == 2 * 4 * int(lattice[3:]) + 1
 
 
+def test_d3q19_bgk_is_at_most_200_operations(box):
+    assert explain(box, flow("D3Q19", "bgk"))["step"]["operations"] <= 200
+
+
 def test_heat_is_two_additions_and_four_fmas(box):
     assert explain(box, SPECS / "heat2d.stencil")["step"]["operations"] == 10
 

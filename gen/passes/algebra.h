@@ -55,8 +55,8 @@ typedef enum {
     TACTIC_DEFER_HALVES = 2, // a / 2 + s b + 1 = (a + 2 s b + 2) / 2, and likewise for any power of two
     TACTIC_SPREAD_FACTOR = 4, // r (2 a + 3 b) = 2 r a + 3 r b, for a cell-wise r
     TACTIC_OPEN_PAIRS = 8,    // two shared sums that are added are written out where their terms then combine
-    TACTIC_COMMON_DENOMINATOR = 16, // a / 9 + b / 3 + c = (a + 3 b + 9 c) / 9, which needs no rounding inside
-    TACTIC_LAST = TACTIC_COMMON_DENOMINATOR,
+    TACTIC_COMMON_FACTOR = 16, // a / 3 + b / 6 + c = (a + b / 2 + 3 c) / 3, which f32 holds but for the 1/3
+    TACTIC_LAST = TACTIC_COMMON_FACTOR,
 } Tactic;
 
 typedef struct {

@@ -234,7 +234,7 @@ static void read_piece(Reader *reader) {
 
 // ---- Choosing among attempts
 
-// Operations and instructions both count.
+// An fma costs a device little more than an addition does.
 static int cost_of(const Piece *piece, const NodeId *results) {
     const Simplifier *simplifier = piece->expressions->simplifier;
     NodeMap seen = {.arena = simplifier->arena};
@@ -247,7 +247,7 @@ static int cost_of(const Piece *piece, const NodeId *results) {
         if (is_scalar(simplifier->graph, id) || node_map_get(&seen, id)) continue;
         node_map_set(&seen, id, 1);
         const Node *node = graph_node(simplifier->graph, id);
-        cost += op_table[node->op].flops + (op_table[node->op].flops > 0);
+        cost += op_table[node->op].flops + 3 * (op_table[node->op].flops > 0);
         for (int i = 0; i < open_operands(node); i++) VEC_PUSH(simplifier->arena, pending, node->operands[i]);
     }
     return cost;

@@ -168,19 +168,25 @@ static Sum group_equal_scalars(Algebra *algebra, Sum sum) {
     return sum;
 }
 
-// The least odd number that makes whole multiples of a power of two of all the constant coefficients; else 1.
-static int64_t common_denominator(const Algebra *algebra, Sum sum) {
-    enum { LARGEST = 1024 };
-    int64_t common = 1;
-    VEC_EACH (term, sum) {
-        if (is_departure(item_of(algebra, *term))) return 1; // the f of f + increment must stay as it is
-        if (term->scalar != NO_NODE || !needs_exact_constant(algebra, *term)) continue;
-        Number scaled = number_mul(term->number, number_whole(common));
-        int64_t odd = number_is_exact(scaled) ? scaled.denominator >> __builtin_ctzll(scaled.denominator) : 0;
-        if (odd == 0 || odd > LARGEST / common) return 1;
-        common *= odd;
+static bool has_costly_constant(const Algebra *algebra, Term term) {
+    return term.scalar == NO_NODE && !fits_f32(term.number) && needs_exact_constant(algebra, term);
+}
+
+// The largest constant which f32 does not hold, and which taken out of the sum leaves at most one such; else
+// 0.
+static Number find_common_factor(const Algebra *algebra, Sum sum) {
+    enum { MOST_TERMS = 32 }; // which bounds the search
+    Number found = number_whole(0);
+    VEC_EACH (factor, sum) {
+        if (is_departure(item_of(algebra, *factor))) return number_whole(0); // the f of f + increment stays
+        if (sum.count > MOST_TERMS || !has_costly_constant(algebra, *factor) || !is_modest(factor->number) ||
+            fabs(factor->number.value) <= found.value)
+            continue;
+        int left = 0;
+        VEC_EACH (term, sum) left += !fits_f32(number_div(term->number, factor->number));
+        if (left <= 1) found = factor->number.value < 0 ? number_neg(factor->number) : factor->number;
     }
-    return common;
+    return found;
 }
 
 // The place of a term whose coefficient is the only power of two in the sum, and not 1; else -1.
@@ -217,11 +223,11 @@ static Term close_tidy(Algebra *algebra, Sum sum) {
     if (rounds_no_constant(algebra)) sum = gather_increments(algebra, group_equal_scalars(algebra, sum));
     sum = group_equal_coefficients(algebra, sum);
     if (sum.count == 1) return sum.items[0];
-    int64_t denominator = rounds_no_constant(algebra) ? common_denominator(algebra, sum) : 1;
-    if (denominator > 1 && algebra_tries(algebra, TACTIC_COMMON_DENOMINATOR)) {
-        VEC_EACH (term, sum) term->number = number_mul(term->number, number_whole(denominator));
-        return term_product(algebra, (Term){.number = number_ratio(1, denominator)},
-                            close_tidy(algebra, sum));
+    Term factor = {.number =
+                       rounds_no_constant(algebra) ? find_common_factor(algebra, sum) : number_whole(0)};
+    if (factor.number.value != 0 && algebra_tries(algebra, TACTIC_COMMON_FACTOR)) {
+        VEC_EACH (term, sum) term->number = number_div(term->number, factor.number);
+        return term_product(algebra, factor, term_of_sum(algebra, group_equal_coefficients(algebra, sum)));
     }
     int power = algebra->stores_lattice ? find_common_power(sum) : -1;
     if (power >= 0 && algebra_tries(algebra, TACTIC_DEFER_HALVES))
