@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from harness import ROOT, SPECS, assert_same_bits, execute
 from pages import commands_of, write_files_of
+from test_machines import install_nvrtc
 
 pytestmark = pytest.mark.unsanitized  # it makes a build of its own
 PROGRAMS = ROOT / "tests/programs/embedding"
@@ -39,17 +40,10 @@ def install(home):
     (source,) = home.glob("stencilc-*")
     env = OWN_MAKE | {"PATH": path_without(home / "tools", "flex", "bison")}
     execute("make", "-j2", "install", f"PREFIX={home}/usr", cwd=source, env=env)
-    pip = (
-        "-m",
-        "pip",
-        "install",
-        "--no-build-isolation",
-        "--no-deps",
-        "--no-index",
-        "--target",
-        home / "site",
-    )
-    execute(sys.executable, *pip, source, env=env)
+    pip, offline = (sys.executable, "-m", "pip"), ("--no-build-isolation", "--no-deps", "--no-index")
+    execute(*pip, "wheel", *offline, "--wheel-dir", home, source, env=env)
+    for place in (("--target", home / "site"), ("--prefix", home / "environment")):
+        execute(*pip, "install", *offline, "--ignore-installed", *place, *home.glob("*.whl"), env=env)
 
     staging = ("PREFIX=/opt/my tools", f"DESTDIR={home}/a stage")
     execute("make", "install", *staging, cwd=source, env=env)
@@ -133,12 +127,22 @@ def test_the_command_comes_with_the_python_package(shell, home):
 def test_the_python_package_serves_a_generated_library_too(box, shell, home):
     box.write("a.stencil", 'grid 4; field u = ix; run { print "{total(u)}" }')
     made = shell(f"""
-        export PKG_CONFIG_PATH={home}/site/lib/pkgconfig
-        {home}/site/bin/stencilc gen a.stencil --main --backend omp -o out --quiet
+        export PKG_CONFIG_PATH={home}/environment/lib/pkgconfig
+        {home}/environment/bin/stencilc gen a.stencil --main --backend omp -o out --quiet
         make -s -C out && out/a && ldd out/a
     """)
-    assert made.startswith("6\n") and f"=> {home}/site/" in made
-    assert (home / "site/include/stencil.f90").exists()
+    assert made.startswith("6\n") and f"=> {home}/environment/" in made
+    assert (home / "environment/include/stencil.f90").exists()
+
+
+@pytest.mark.parametrize("folder", ["lib", "{packages}/nvidia/cuda_nvrtc/lib"], ids=["conda", "pip"])
+def test_the_python_package_finds_the_nvrtc_of_its_environment(box, home, mock_cuda, folder):
+    prefix = shutil.copytree(home / "environment", box / "environment")
+    (packages,) = prefix.glob("lib/python3*/site-packages")
+    install_nvrtc(prefix / folder.format(packages=packages), 11)
+    env = {**mock_cuda, "MOCK_CUDA_VERSION": 11080, "PYTHONPATH": packages, "STENCIL_LIBRARY": ""}
+    script = "import stencilc; print(stencilc.Simulation(text='grid 1').backend)"
+    assert execute(sys.executable, "-c", script, env=env).stdout == "cuda\n"
 
 
 def test_the_man_page(shell, home):
