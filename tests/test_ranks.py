@@ -176,10 +176,12 @@ def test_a_nan_on_one_rank_is_found_as_in_one_process(box):
 
 @pytest.mark.parametrize("mpi", [OPEN_MPI, MPICH], ids=["openmpi", "mpich"])
 def test_the_first_rank_fails_while_the_others_wait_for_its_halos(box, mpi):
-    (box / "blocked.npy").mkdir()
-    spec = box.spec(HEAT + 'run { write "blocked.npy" flat = total(T, over = Y); repeat 1e9 { step() } }')
+    (box / "blocked1.npy").mkdir()  # a constant name would be tried before the first step
+    spec = box.spec(
+        HEAT + 'run { var n = 1; write "blocked{n}.npy" flat = total(T, over = Y); repeat 1e9 { step() } }'
+    )
     result = on_ranks(box, 3, "run", spec, "--grid", "9000x30", *REF, mpi=mpi, status=3)
-    assert "cannot write blocked.npy" in only_error(result)
+    assert "cannot write blocked1.npy" in only_error(result)
 
 
 def test_another_rank_cannot_reach_the_folder(box):

@@ -250,18 +250,12 @@ stencil_status stencil_call(stencil_simulation *simulation, const char *name, in
                      error);
 }
 
-static bool close_files(Simulation *simulation, Error *error) {
-    Outputs *old = simulation->outputs, *fresh = outputs_open(simulation->options.output_folder);
-    if (!fresh) return error_out_of_memory(error);
-    simulation->outputs = fresh;
-    return outputs_close(old, error);
-}
-
 stencil_status stencil_close_files(stencil_simulation *simulation, stencil_error *error) {
     Entry entry;
     bool closed =
         entry_begin_on(&entry, simulation, true) &&
-        ranks_agree(simulation->ranks, close_files(simulation->simulation, &entry.error), &entry.error);
+        ranks_agree(simulation->ranks, outputs_start_afresh(simulation->simulation->outputs, &entry.error),
+                    &entry.error);
     return entry_end(&entry, closed, error);
 }
 
