@@ -5,6 +5,7 @@
 #include <iconv.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/param.h>
 
 static const char UTF8[] = "UTF-8", REPLACEMENT[] = "\ufffd";
 
@@ -36,6 +37,9 @@ static void add_clean(Decoder *decoder, const char *from, const char *end, char 
         if (*from == 0) {
             decoder->has_zero = true;
             add_fault(text, decoded);
+        } else if ((unsigned char)*from >= 0xf4 && !utf8_decode(from, &(unsigned){0})) { // beyond Unicode
+            add_fault(text, decoded);
+            while (from + 1 < end && (from[1] & 0xc0) == 0x80) from++;
         } else if (*from == '\r') {
             text[decoded->length++] = '\n';
         } else if (*from != '\n' || !decoder->follows_cr) {
@@ -52,15 +56,18 @@ bool encoding_decode(Decoder *decoder, char *text, size_t room, Decoded *decoded
     if (!open_converter(&converter, UTF8, decoder->charset)) return false;
     while (decoder->at < decoder->end && room - decoded->length >= DECODING_SLACK) {
         char piece[4096], *in = (char *)decoder->at, *out = piece;
-        size_t left = decoder->end - decoder->at, space = (room - decoded->length) / GROWTH - 1;
-        if (space > sizeof piece) space = sizeof piece;
-        bool is_malformed = iconv(converter, &in, &left, &out, &space) == (size_t)-1 && errno != E2BIG;
+        size_t rest = decoder->end - decoder->at,
+               space = MIN((room - decoded->length) / GROWTH - 1, sizeof piece);
+        // iconv works ahead on all that it is given, and does that again if the result does not fit.
+        size_t given = MIN(rest, space), left = given;
+        int fault = iconv(converter, &in, &left, &out, &space) == (size_t)-1 ? errno : 0;
+        bool is_malformed = fault == EILSEQ || (fault == EINVAL && given == rest);
         add_clean(decoder, piece, out, text, decoded);
         decoder->at = (const unsigned char *)in;
         if (!is_malformed) continue;
         add_fault(text, decoded);
         decoder->follows_cr = false;
-        decoder->at += decoder->charset == UTF8 || left < 2 ? 1 : 2;
+        decoder->at += decoder->charset == UTF8 || decoder->end - decoder->at < 2 ? 1 : 2;
     }
     iconv_close(converter);
     decoder->has_begun |= decoded->length > 0;

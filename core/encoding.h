@@ -14,7 +14,11 @@ typedef struct {
     bool has_zero;   // as UTF-16 without a mark has
 } Decoder;
 
-enum { LONGEST_CHARACTER = 4, DECODING_SLACK = 3 * (LONGEST_CHARACTER + 1) };
+enum {
+    LONGEST_CHARACTER = 4,
+    LONGEST_SEQUENCE = 6, // glibc's iconv lets the obsolete ones beyond U+10FFFF through from UTF-8 to UTF-8
+    DECODING_SLACK = 3 * (LONGEST_SEQUENCE + 1),
+};
 
 Decoder encoding_start(const void *bytes, size_t length);
 

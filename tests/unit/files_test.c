@@ -21,7 +21,7 @@ static Error error;
 static const Geometry PLANE = {.axes = 3, .cells = {NX, NY, 1}, .spacing = {0.1, 0.1}};
 
 static bool decodes_to(const char *bytes, size_t length, const char *expected, ptrdiff_t fault) {
-    char text[64] = "";
+    char text[128] = "";
     Decoder decoder = encoding_start(bytes, length);
     Decoded decoded;
     return encoding_decode(&decoder, text, 3 * length + DECODING_SLACK, &decoded) &&
@@ -39,7 +39,12 @@ static void test_encodings(void) {
     CHECK(DECODES("\xc0\x80", "\ufffd\ufffd", 0));
     CHECK(DECODES("\xff\xfe\x3d\xd8x\0", "\ufffdx", 0));
     CHECK(DECODES("\xff\xfex\0y", "x\ufffd", 1));
+    CHECK(DECODES("x\xf4\x90\x80\x80y\U0010ffff", "x\ufffdy\U0010ffff", 1));
     CHECK(DECODES("", "", -1));
+    char least_room[DECODING_SLACK];
+    Decoder obsolete = encoding_start("\xfc\x84\x80\x80\x80\x80", LONGEST_SEQUENCE);
+    Decoded decoded;
+    CHECK(encoding_decode(&obsolete, least_room, sizeof least_room, &decoded) && decoded.first_fault == 0);
     unsigned character;
     CHECK(utf8_decode("ωx", &character) == 2 && character == 0x3c9);
     CHECK(utf8_decode("\U0001f600", &character) == 4 && character == 0x1f600);
