@@ -14,6 +14,7 @@ from test_checkpoints import (
     SOLVE,
     contents,
     data_folder,
+    edit_manifest,
     lines,
     preload,
     stop_at,
@@ -50,9 +51,8 @@ def carry(folder, name, edit):
     """Makes a checkpoint one of a release in which this library is otherwise."""
     path = data_folder(folder) / f"{name}.stencil"
     path.write_text(edit(path.read_text()))
-    body = (folder / "checkpoint.txt").read_text().rsplit("end ", 1)[0]
-    body = re.sub(rf"(library {name} \S+) \w+", rf"\1 {zlib.crc32(path.read_bytes()):08x}", body)
-    (folder / "checkpoint.txt").write_text(f"{body}end {zlib.crc32(body.encode()):08x}\n")
+    checksum = f"{zlib.crc32(path.read_bytes()):08x}"
+    edit_manifest(folder, lambda body: re.sub(rf"(library {name} \S+) \w+", rf"\1 {checksum}", body))
 
 
 def assert_second_round_is_this_release_s(box, first, options):

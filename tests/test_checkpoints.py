@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -32,6 +33,11 @@ def lines(folder, key):
 
 def data_folder(folder):
     return folder / lines(folder, "folder")[0][0]
+
+
+def edit_manifest(folder, edit):
+    body = edit((folder / "checkpoint.txt").read_text().rsplit("end ", 1)[0])
+    (folder / "checkpoint.txt").write_text(f"{body}end {zlib.crc32(body.encode()):08x}\n")
 
 
 def stop_at(box, spec, file, *options):
@@ -78,7 +84,22 @@ def test_a_run_resumes_after_an_odd_or_even_step(box, unbroken, frame):
 
 def test_the_first_release_s_checkpoint_still_resumes(box, unbroken):
     box.run(SPEC, "-o", "elsewhere", "--resume", FIRST_RELEASE / "saved", *REF, *SAVES)
-    assert contents(box / "elsewhere") == {name: unbroken[name] for name in unbroken.keys() - {"u_1.vti"}}
+    resumed = contents(box / "elsewhere")
+    assert resumed.keys() == unbroken.keys() - {"u_1.vti"}
+    # That release left stale populations in the cell that the rock uncovers, so `f` has another past.
+    assert {name for name in resumed if resumed[name] != unbroken[name]} <= {
+        "f.npy",
+        "u_2.vti",
+        "u_3.vti",
+        "u_4.vti",
+    }
+
+
+def test_the_first_release_s_lattice_comes_back_whole(box, saved):
+    edit_manifest(saved, lambda body: re.sub("\nat .*", "\nat end", body))
+    (f,) = box.fields(SPEC, "f", "--resume", "saved", *REF)
+    stored = np.moveaxis(np.load(data_folder(saved) / "f.npy"), 0, -1)
+    assert np.allclose(f, stored + np.array(lines(saved, "weights")[0][1:], float), rtol=1e-6, atol=0)
 
 
 WAVE = """
@@ -336,13 +357,9 @@ def test_a_checkpoint_without_digests_takes_any_input(box, saved):
 
 @pytest.mark.parametrize("path", ["../history.csv", "{box}/history.csv", "history.sh"])
 def test_a_checkpoint_writes_nowhere_that_the_spec_would_not(box, saved, path):
-    manifest = saved / "checkpoint.txt"
-    body = (
-        manifest.read_text()
-        .rsplit("end ", 1)[0]
-        .replace("output history.csv", f"output {path.format(box=box.path)}")
+    edit_manifest(
+        saved, lambda body: body.replace("output history.csv", f"output {path.format(box=box.path)}")
     )
-    manifest.write_text(f"{body}end {zlib.crc32(body.encode()):08x}\n")
     box.run(SPEC, "-o", "out", "--resume", "saved", *REF, status=2)
     assert not (box / "history.csv").exists() and not (box / "out/history.sh").exists()
 
