@@ -67,6 +67,56 @@ def test_overlaps_and_cavities(box):
     assert np.array_equal(load(box, mesh, "10, 8, 8")[0], first & ~cavity | second)
 
 
+def inside(parts, grid):
+    return [box_distance(centres(*grid), *part) < 0 for part in parts]
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_an_assembly_holds_the_same_cells_however_its_parts_and_facets_are_wound(box, seed):
+    """A housing with a cavity, and parts that stick out of it, may touch it and may overlap each other."""
+    random, grid = np.random.default_rng(seed), (14, 12, 12)
+    housing, cavity = ([0, 0, 0], [10, 12, 12]), ([1, 1, 1], [5, 11, 11])
+    lows = np.column_stack([random.integers(6, 11, 3), random.integers(0, 4, (3, 2)) * 2])
+    parts = [(low, [11 + i, low[1] + 6, low[2] + 6 - i]) for i, low in enumerate(lows)]
+    mirrored = random.choice([1, -1])  # a mirrored housing has its cavity turned with it
+    shells = [cuboid(*housing)[:, ::mirrored], cuboid(*cavity)[:, ::-mirrored]]
+    shells += [cuboid(*part)[:, :: random.choice([1, -1])] for part in parts]
+    for shell in shells * (seed % 2):
+        facet = random.integers(12)
+        shell[facet] = shell[facet, ::-1]
+    mesh = np.concatenate([shells[i] for i in random.permutation(len(shells))])
+    outer, hollow, *others = inside([housing, cavity, *parts], grid)
+    wanted = outer & ~hollow | np.any(others, axis=0)
+    assert np.array_equal(load(box, mesh, "14, 12, 12")[0], wanted)
+    assert np.array_equal(
+        load(box, mesh, "9, 12 origin 2, 0", ", center = [6.5, 6, -0.5]")[0], wanted[6, :, 2:11]
+    )
+
+
+def test_a_mirrored_part_within_the_box_of_a_hollow_one_is_solid(box):
+    ring, key = torus(7, 3, 48, 24) + [12, 12, 4], ([10, 11, 3], [19, 13, 5])
+    alone, _ = load(box, ring, "24, 24, 8")
+    mask, _ = load(box, np.concatenate([ring, cuboid(*key)[:, ::-1]]), "24, 24, 8")
+    assert np.array_equal(mask, alone | inside([key], (24, 24, 8))[0])
+
+
+@pytest.mark.parametrize("island", [1, -1])
+@pytest.mark.parametrize("first", [0, 1], ids=["closed", "with a hole"])
+def test_a_cavity_stays_one_with_an_island_in_it(box, island, first):
+    parts = [([k] * 3, [10 - k] * 3) for k in (0, 2, 4)]
+    mesh = np.concatenate([cuboid(*part)[:, ::way] for part, way in zip(parts, (1, -1, island), strict=True)])
+    outer, cavity, inner = inside(parts, (10, 10, 10))
+    assert np.array_equal(load(box, mesh[first:], "10, 10, 10")[0], outer & ~cavity | inner)
+
+
+def test_touching_boxes_in_any_order_of_triangles_are_joined(box):
+    parts = [([x, y, 0], [x + 3, y + 3, 3]) for x, y in ((0, 0), (3, 0), (3, 3), (6, 6), (1, 1))]
+    mesh = np.concatenate([cuboid(*part) for part in parts])
+    for seed in range(6):
+        mask, _ = load(box, np.random.default_rng(seed).permutation(mesh), "9, 9, 3")
+        assert np.array_equal(mask, np.any(inside(parts, (9, 9, 3)), axis=0))
+
+
 @pytest.mark.parametrize("sizing", ["size = 2 * nx / 3 * dx", "scale = 1/10"])
 def test_placed_turned_and_measured(box, sizing):
     mesh = cuboid([100, 200, 300], [140, 220, 315])

@@ -85,12 +85,27 @@ Mesh mesh_section(Arena *arena, const Mesh *mesh, int axis);
 
 // ---- edges.c
 
+// Triangles that hang together by their edges form a tree, whose root is the first of them.
 typedef struct {
-    Places open_edges; // the middles of those that an odd number of triangles share
-    bool is_oriented;  // neighbours agree on which side is outside
+    int parent;     // a root's is itself
+    bool is_turned; // it faces the other way from its parent
+    bool is_open;   // of a root: the tree has an open edge
+} Patch;
+
+typedef struct {
+    Places open_edges;  // the middles of those that an odd number of triangles share
+    bool is_orientable; // neighbours can be made to agree on which side is outside
+    Patch *patches;     // by triangle
 } Topology;
 
 Topology mesh_topology(Arena *arena, const Mesh *mesh);
+// The triangle's root, and whether it faces the other way from that.
+int patches_find(Patch *patches, int triangle, bool *is_turned);
+
+// ---- shells.c
+
+// For an orientable mesh. After it, the winding number is zero just in the cavities and outside.
+void mesh_orient(Arena *arena, Mesh *mesh, Patch *patches);
 
 // ---- rays.c
 

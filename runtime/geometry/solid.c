@@ -145,7 +145,7 @@ static Solid empty_solid(Arena *arena, const Mesh *mesh, const CellBox *wanted, 
 
 Solid solid_of(Arena *arena, const Mesh *mesh, const Topology *topology, const CellBox *wanted,
                unsigned axes) {
-    Survey survey = {mesh, topology->is_oriented, wanted, empty_solid(arena, mesh, wanted, axes)};
+    Survey survey = {mesh, topology->is_orientable, wanted, empty_solid(arena, mesh, wanted, axes)};
     int weight = topology->open_edges.count ? 1 : DECISIVE;
     for (int axis = 0; axis < MAX_AXES; axis++) {
         if (!(axes >> axis & 1)) continue;
