@@ -312,7 +312,7 @@ def test_reductions_and_samples(box):
           u *= 2
           record "r.npy" before, spread2, part = mean(u, where = u > 1),
             ends = [minimum(u), maximum([u, -u])(1)],
-            seam = sample(u, [0.25, -5]), beside = sample(holed, [2.5, 1])
+            seam = sample(u, [0.25, 0]), beside = sample(holed, [2.5, 1])
         }
         """,
         *REF,

@@ -2,7 +2,9 @@
 #include "gen/evaluate/builtins.h"
 #include "gen/evaluate/expression.h"
 #include "gen/evaluate/fields.h"
+#include "gen/evaluate/followers.h"
 #include "gen/evaluate/operators.h"
+#include "gen/evaluate/points.h"
 
 enum { REDUCE_MEAN = REDUCE_MAX + 1 };
 
@@ -39,6 +41,9 @@ static const Value *reduce(Evaluator *ev, const Builtin *self, Arguments argumen
     reducing.reduction.reduce = self->detail == REDUCE_MEAN ? REDUCE_SUM : (ReduceKind)self->detail;
     reducing.reduction.level =
         summary_level(ev, summary_join(value_summary(ev, value), formula_summary(ev, reducing.where)));
+    if (arguments.values[3] && value_as_storage(ev, arguments.values[3]) != STORAGE_F64)
+        fail(ev, "the `type` of a reduction can only be `f64`; without it, the fields decide");
+    reducing.reduction.in_f64 = arguments.values[3];
     if (over) reducing.reduction.kept_axes = all_axes(ev) & ~value_as_axes(ev, over);
     if (reducing.reduction.kept_axes == all_axes(ev)) fail(ev, "`over` needs at least one axis");
     const Value *result = value_map(ev, &value, 1, reduce_leaf, &reducing);
@@ -63,7 +68,7 @@ static const Value *sample(Evaluator *ev, const Builtin *self, Arguments argumen
     Reducing reducing = {
         {.kind = DEFERRED_REDUCE, .level = summary_level(ev, value_summary(ev, value)), .in_f64 = true},
         formula_op(ev, OP_AND, near, counts)};
-    value = value_apply(ev, OP_MUL, value, weight);
+    value = value_apply(ev, OP_MUL, value_towards_faces(ev, value, coordinates), weight);
     return value_map(ev, &value, 1, reduce_leaf, &reducing);
 }
 
@@ -141,7 +146,13 @@ static const Value *halvings(Evaluator *ev, const Builtin *self, Arguments argum
     return value_whole(ev, count);
 }
 
-#define REDUCTION(name, kind) BUILTIN(name, reduce, kind, 1, {"e", "where", "over"})
+static const Value *epsilon(Evaluator *ev, const Builtin *self, Arguments arguments) {
+    Storage storage = model_array(ev, value_as_model(ev, arguments.values[0], self->quoted))->storage;
+    int fraction_bits = storage == STORAGE_F64 ? 52 : storage == STORAGE_F32 ? 23 : 10;
+    return value_constant(ev, number_ratio(1, (int64_t)1 << fraction_bits));
+}
+
+#define REDUCTION(name, kind) BUILTIN(name, reduce, kind, 1, {"e", "where", "over", "type"})
 
 const Builtin field_builtins[] = {
     REDUCTION("total", REDUCE_SUM),
@@ -159,6 +170,10 @@ const Builtin field_builtins[] = {
     BUILTIN("halvings", halvings, 0, 2, {"u", "axis"}),
     BUILTIN("apparent_widths", builtin_apparent_widths, 0, 2, {"e", "u"}),
     BUILTIN("least_cells", builtin_least_cells, 0, 2, {"e", "u"}),
+    BUILTIN("epsilon", epsilon, 0, 1, {"u"}),
+    BUILTIN("follows", builtin_follows, 0, 2, {"e", "u"}),
+    BUILTIN("shift_followers", builtin_shift_followers, 0, 4, {"e", "u", "axis", "cells"}),
+    BUILTIN("on_grid", builtin_on_grid, 0, 2, {"p", "axis"}),
     BUILTIN("load", builtin_load, 0, 1, {"path", "center", "size", "scale", "rotate", "distance", "band"}),
     {0},
 };

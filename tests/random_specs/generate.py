@@ -60,7 +60,7 @@ def choose_plan(choices):
     has_levels = choices.chance("levels", 0.15)
     cells = []
     for axis in range(dims):
-        sizes = [size * (1 + has_levels) for size in SIZES]
+        sizes = [2 * size + choices.chance(("odd", axis), 0.5) if has_levels else size for size in SIZES]
         fitting = [size for size in sizes if size * math.prod(cells) * 4 ** (dims - 1 - axis) <= MOST_CELLS]
         cells.append(choices.pick(("cells", axis), fitting))
     names = "abc"[: choices.prefer("fields", {1: 4, 2: 4, 3: 1})]
@@ -112,7 +112,9 @@ def boundary(choices, name, places, rule):
 
 def declarations(choices, plan):
     periodic = ", ".join(AXES[axis] for axis in range(plan.dims) if plan.periodic[axis])
-    lengths = [f"{cells} / 7" if plan.lattice else "1" for cells in plan.cells]  # a lattice needs square cells
+    lengths = [
+        f"{cells} / 7" if plan.lattice else "1" for cells in plan.cells
+    ]  # a lattice needs square cells
     extent = f" extent {', '.join(lengths)}" if choices.chance("extent", 0.3) else ""
     lines = ["use lbm"] * bool(plan.lattice) + [
         f"precision {choices.pick('precision', ('f64', 'f32'))}",
@@ -201,7 +203,8 @@ def reduction(choices, plan, over=()):
 
 def measure(choices, plan):
     if choices.chance("sample", 0.2):
-        return f"p = sample({choices.pick('field', plan.targets)}, [{', '.join(['0.7 + t'] * plan.dims)}])"
+        point = ", ".join(["(0.7 + 9 * t) % 1"] * plan.dims)
+        return f"p = sample({choices.pick('field', plan.targets)}, [{point}])"
     return f"p = {reduction(choices, plan)}"
 
 
