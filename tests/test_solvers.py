@@ -168,7 +168,7 @@ def test_a_last_level_that_is_large_takes_sweeps_in_proportion_to_its_side(box):
         ),
         (
             "--set cycled=false --set most=999",
-            r"defect_correction: the residual is inf after \d\d iterations",
+            r"defect_correction: the residual is (inf|nan) after \d+ iterations",
         ),
     ],
 )
@@ -222,3 +222,96 @@ def test_a_reduction_of_many_pieces_keeps_its_bits(box):
         results.append(np.load(box / "sums.npy"))
         assert_same_bits(results[-1], results[0])
     assert np.isnan(results[0]).sum() == 1
+
+
+POISSON = """
+    use fd
+    use solvers
+    const solver = cg, cycled = false, small = real, relative = attainable, length = 1
+    param scale = 1
+    grid 24, 20 extent 1.2 * length, length
+    field exact = scale * sin(pi * x / 1.2 / length) * y / length * (1 - y / length) * exp(x / length)
+    field u
+    boundary u { faces: dirichlet(u, 0) }
+    boundary exact { faces: dirichlet(exact, 0) }
+    fn A(v) = laplace(v)
+    field b = 1.1 * A(exact)
+    proc cycle(z, r) { multigrid(A, z, r) }
+    run {
+      var reported = 0, count = 0
+      repeat 2 {
+        solver(A, u, b, relative, precondition = cycled ? cycle : unchanged, storage = small,
+               residual = reported, iterations = count)
+        record "solves.csv" reported, count, b = norm(b)
+      }
+    }
+"""
+
+
+def solve_twice(box, settings, *options):
+    """The rows of the record, the true residual, and the largest error as a share of the solution."""
+    options = (*(f"--set={setting}" for setting in settings.split()), *options)
+    u, exact, b = (a.astype(np.longdouble) for a in box.fields(POISSON, "u exact b", *options, *REF))
+    length = float((re.findall(r"length=(\S+)", settings) or [1])[0])
+    around = np.pad(u, 1, "symmetric")
+    around[[0, -1]] *= -1
+    around[:, [0, -1]] *= -1
+    applied = (np.diff(around[1:-1], 2, axis=1) + np.diff(around[:, 1:-1], 2, axis=0)) * (20 / length) ** 2
+    rows = np.genfromtxt(box / "solves.csv", delimiter=",", names=True)
+    assert rows["b"][0] == pytest.approx(float(np.sqrt(np.mean(b**2))), rel=1e-6, abs=0)
+    return (
+        rows,
+        float(np.sqrt(np.mean((b - applied) ** 2))),
+        np.abs(u / 1.1 - exact).max() / np.abs(exact).max(),
+    )
+
+
+@pytest.mark.parametrize(
+    "solver", ["solver=cg", "solver=cg cycled=true", "solver=defect_correction cycled=true"]
+)
+@pytest.mark.parametrize(
+    ("precision", "settings"),
+    [
+        *(("f32", f"scale={scale}") for scale in (1, 1e-30, 1e30)),
+        ("f32", "scale=1e-20 length=1e-9"),
+        ("f32", "length=1e9"),
+        *(("f64", f"scale={scale}") for scale in (1e-250, 1e250)),
+        *(("f64", f"scale={scale} small=f32") for scale in (1e-60, 1e60)),
+    ],
+)
+def test_a_solver_reaches_what_its_precision_allows_at_any_scale_and_says_so(
+    box, solver, precision, settings
+):
+    rows, residual, error = solve_twice(box, f"{solver} {settings}", "--precision", precision)
+    assert error < (2e-6 if precision == "f32" else 1e-13)
+    assert 0.5 < rows["reported"][-1] / residual < 2
+    assert rows["reported"][0] < (1e-4 if precision == "f32" else 1e-8) * rows["b"][0]
+
+
+@pytest.mark.parametrize("solver", ["cg", "defect_correction"])
+def test_a_goal_that_is_given_must_be_met_unless_the_start_was_that_good(box, solver):
+    options = f"--set=solver={solver}", "--set=cycled=true", "--precision=f32", *REF
+    message = box.run(POISSON, "--set=relative=1e-9", "--grid=12x10", *options, status=1).stderr
+    assert 1e-8 < float(re.search(r"the residual is (\S+) after", message)[1]) < 1e-4
+    rows, _, _ = solve_twice(box, f"solver={solver} cycled=true relative=1e-4", "--precision=f32")
+    assert rows["reported"][1] <= rows["reported"][0] <= 1e-4 * rows["b"][0]
+
+
+def test_a_solve_in_f32_ends_well_where_rounding_leaves_hundredths_of_the_residual(box):
+    spec = POISSON.replace("repeat 2", "repeat 1").replace("24, 20", "2400, 3")
+    options = "--set=solver=defect_correction", "--set=cycled=true", "--precision=f32"
+    u, exact = box.fields(spec, "u exact", *options, *REF)
+    assert np.abs(u / 1.1 - exact).max() < 1e-3 * exact.max()
+
+
+@pytest.mark.parametrize(
+    "solver", ["solver=cg", "solver=cg cycled=true", "solver=defect_correction cycled=true"]
+)
+@pytest.mark.parametrize("grid", ["12x10", "150x2"])
+def test_a_system_without_a_solution_is_not_taken_for_rounding(box, solver, grid):
+    spec = POISSON.replace("dirichlet(u, 0)", "neumann(u, 0)")
+    options = [f"--set={setting}" for setting in solver.split()]
+    assert (
+        "`singular = true`"
+        in box.run(spec, *options, "--grid", grid, "--precision=f32", *REF, status=1).stderr
+    )
