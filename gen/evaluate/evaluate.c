@@ -6,6 +6,7 @@
 #include "gen/evaluate/declarations.h"
 #include "gen/evaluate/emit.h"
 #include "gen/evaluate/fields.h"
+#include "gen/evaluate/followers.h"
 #include "gen/evaluate/links.h"
 #include "gen/evaluate/statements.h"
 
@@ -108,6 +109,7 @@ static void evaluate_all(Evaluator *ev, void *data) {
     compile_routines(ev);
     apply_overrides(ev, spec);
     finish_lattices(ev);
+    if (!ev->diagnostics.errors.count) followers_settle(ev);
     if (!ev->diagnostics.errors.count) averages_refresh(ev);
     if (ev->has_grid || ev->diagnostics.errors.count) return;
     ev->at.here = (Range){ev->main_source, 0, 0};
