@@ -132,3 +132,15 @@ def test_no_rank_holds_a_whole_input(box, name):
     box.write("in.npy", np.asfortranarray(values, dtype="f8"))
     bare = peak_bytes(box, "field u = random(1); run { }")
     assert peak_bytes(box, f'field u = load("{name}"); run {{ }}') - bare < WHOLE_FIELD * 0.75
+
+
+@pytest.mark.parametrize(("field", "value"), [("field u(3) : f32", 1e60), ("lattice u(L) : f16", 1e5)])
+def test_a_value_too_large_for_its_field_is_refused(box, field, value):
+    spec = box.spec(f"const L = {{c: [[0, 0], [1, 0], [-1, 0]], w: [2/3, 1/6, 1/6]}}; grid 4, 9; {field}")
+    values = np.full((9, 4, 3), 65000.0)
+    values[7, 2, 1] = value
+    box.write("u.npy", values)
+    options = ("run", spec, "--in", "u=u.npy", "--out", "u=out.npy", *REF)
+    message = f"u.npy has {value:g} in the cell ix = 2, iy = 7, which is too large for {field[-3:]}"
+    assert message in box.stencilc(*options, status=1).stderr
+    assert message in only_error(on_ranks(box, 2, *options, status=1))

@@ -7,6 +7,8 @@
 #include "runtime/files/png.h"
 #include "runtime/geometry/load.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -116,8 +118,26 @@ static bool check_fit(const FileShape *found, const Geometry *geometry, const It
                      misfit_hint(found, &needed, bare.rank));
 }
 
-static void copy_cells(const FileArray *array, const Geometry *geometry, Planes planes,
-                       const ItemView *item) {
+// False if a finite value does not stay so.
+static bool store(const ComponentView *component, const int64_t cell[MAX_AXES], double value) {
+    enum { FITS_EVERY_TYPE = 1 << 15 };
+    component_set(component, cell, value);
+    return fabs(value) < FITS_EVERY_TYPE || !isfinite(value) || isfinite(component_get(component, cell));
+}
+
+static bool refuse_overflow(const char *path, const Geometry *geometry, const int64_t cell[MAX_AXES],
+                            double value, Storage storage, Error *error) {
+    char place[96] = "";
+    for (int axis = 0, length = 0; axis < MAX_AXES; axis++)
+        if (geometry->axes >> axis & 1)
+            length += snprintf(place + length, sizeof place - (size_t)length, "%si%c = %" PRId64,
+                               length ? ", " : "", 'x' + axis, cell[axis]);
+    return error_set(error, STATUS_WRONG_RESULT, "%s has %g in the cell %s, which is too large for %s", path,
+                     value, place, storage_name(storage));
+}
+
+static bool copy_cells(const FileArray *array, const char *path, const Geometry *geometry, Planes planes,
+                       const ItemView *item, Error *error) {
     int64_t stride[MAX_AXES] = {0}, low[MAX_AXES], high[MAX_AXES];
     for (int axis = MAX_AXES - 1, dimension = 0; axis >= 0; axis--)
         if (geometry->axes >> axis & 1) stride[axis] = array->stride[dimension++];
@@ -129,10 +149,17 @@ static void copy_cells(const FileArray *array, const Geometry *geometry, Planes 
             for (int k = 0, count = item_component_count(item); k < count; k++) {
                 int64_t first = element_of_entry(array, geometry_axis_count(geometry), k) + iy * stride[1] +
                                 iz * stride[2];
-                for (int64_t ix = low[0]; ix < high[0]; ix++)
-                    component_set(&item->components[k], (int64_t[]){ix - low[0], iy - low[1], iz - low[2]},
-                                  file_array_get(array, first + ix * stride[0]));
+                for (int64_t ix = low[0]; ix < high[0]; ix++) {
+                    double value = file_array_get(array, first + ix * stride[0]);
+                    if (store(&item->components[k], (int64_t[]){ix - low[0], iy - low[1], iz - low[2]},
+                              value))
+                        continue;
+                    int64_t cell[] = {ix, iy, iz};
+                    cell[31 - __builtin_clz(geometry->axes)] += array->first_plane;
+                    return refuse_overflow(path, geometry, cell, value, item->components[k].storage, error);
+                }
             }
+    return true;
 }
 
 // In Fortran order the planes are a short run out of each line along the first dimension.
@@ -171,8 +198,8 @@ bool input_load(const char *path, const Geometry *geometry, Planes planes, const
     Input input;
     bool ok = input_open(&input, path, geometry->axes, planes, error) &&
               check_fit(&input.array.shape, geometry, item, path, error) &&
-              (!fetch || fetch_planes(&input, planes, fetch, context, error));
-    if (ok) copy_cells(&input.array, geometry, planes, item);
+              (!fetch || fetch_planes(&input, planes, fetch, context, error)) &&
+              copy_cells(&input.array, path, geometry, planes, item, error);
     input_close(&input);
     return ok;
 }
