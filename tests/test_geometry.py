@@ -231,7 +231,7 @@ def test_refused(box, data, options, message):
 
 
 def test_curved_wall_from_a_mesh_flows_as_from_a_formula(box):
-    box.write("ring.stl", binary_stl(torus(40, 3.3, 256, 128)))
+    box.write("ring.stl", binary_stl(torus(40, 3.3, 256, 512)))
     spec = """
         use lbm
         const L = D2Q9
