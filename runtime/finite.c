@@ -1,6 +1,7 @@
 // Stopping a run that has gone non-finite. Checks fall due by the work launched, not by the clock, so that a
 // run always stops at the same step.
 #include "runtime/clock.h"
+#include "runtime/provenance.h"
 #include "runtime/ranks/hooks.h"
 
 #include <math.h>
@@ -9,7 +10,7 @@ enum {
     WORK_PER_CHECK = 256, // times a check's own
     IN_CACHE_FACTOR = 4,  // there, kernels outrun the host's search, which has no wide vectors
     MOST_FUSED_GAIN = 8,
-    FIRST_LOOK_STEPS = 4,
+    FIRST_LOOK_LAUNCHES = 4,
     // The time of a launch, and of waiting for a GPU, as the bytes that could be moved instead.
     HOST_LAUNCH_BYTES = 4 << 10,
     GPU_LAUNCH_BYTES = 8 << 20,
@@ -18,12 +19,29 @@ enum {
 
 // ---- What is watched: the declared fields that change after their initialisers
 
-static void note_changes(const Program *program, const Routine *routine, bool *changes) {
+static bool is_wanted(const Simulation *simulation) {
+    return !simulation->options.allow_non_finite && !simulation->options.no_expects;
+}
+
+static bool is_declared_number(const Program *program, int number) {
+    const Array *array = &program->arrays.items[number];
+    return array->storage != STORAGE_TRUTH && array->field >= 0 &&
+           program->fields.items[array->field].role == FIELD_DECLARED;
+}
+
+static void note_changes(Simulation *simulation, const Routine *routine, bool *changes) {
+    const Program *program = simulation->program;
     for (int at = routine->first; at <= routine->last; at++) {
-        if (program->instructions.items[at].kind != INSTRUCTION_LAUNCH) continue;
-        const Kernel *kernel = &program->kernels.items[program->instructions.items[at].ref];
-        VEC_EACH (store, kernel->stores) changes[store->array] = true;
-        VEC_EACH (swap, kernel->swaps) changes[swap->a] = changes[swap->b] = true;
+        const Instruction *instruction = &program->instructions.items[at];
+        if (instruction->kind != INSTRUCTION_LAUNCH) continue;
+        const Kernel *kernel = &program->kernels.items[instruction->ref];
+        bool *is_watched = &simulation->finite.is_watched[instruction->ref];
+        VEC_EACH (store, kernel->stores)
+            *is_watched |= changes[store->array] = is_declared_number(program, store->array);
+        VEC_EACH (swap, kernel->swaps) {
+            *is_watched |= changes[swap->a] = is_declared_number(program, swap->a);
+            *is_watched |= changes[swap->b] = is_declared_number(program, swap->b);
+        }
     }
 }
 
@@ -32,25 +50,18 @@ void finite_set_up(Simulation *simulation) {
     Arena *arena = &simulation->arena;
     FiniteWatch *watch = &simulation->finite;
     bool *changes = ARENA_NEW(arena, bool, program->arrays.count);
+    watch->is_watched = ARENA_NEW(arena, bool, program->kernels.count);
     VEC_EACH (routine, program->routines)
-        if (routine->kind != ROUTINE_START) note_changes(program, routine, changes);
-    bool is_wanted = !simulation->options.allow_non_finite && !simulation->options.no_expects;
-    for (int i = 0; is_wanted && i < program->arrays.count; i++) {
-        const Array *array = &program->arrays.items[i];
-        if (changes[i] && array->storage != STORAGE_TRUTH && array->field >= 0 &&
-            program->fields.items[array->field].role == FIELD_DECLARED)
-            VEC_PUSH(arena, watch->arrays, i);
-    }
+        if (routine->kind != ROUTINE_START && is_wanted(simulation))
+            note_changes(simulation, routine, changes);
+    for (int i = 0; i < program->arrays.count; i++)
+        if (changes[i]) VEC_PUSH(arena, watch->arrays, i);
     watch->searches = ARENA_NEW(arena, Search, watch->arrays.count);
     watch->marks = ARENA_NEW(arena, Marks, watch->arrays.count);
 }
 
 static bool changes_watched(const Simulation *simulation, const Instruction *instruction) {
-    if (instruction->kind != INSTRUCTION_LAUNCH) return false;
-    VEC_EACH (store, simulation->program->kernels.items[instruction->ref].stores)
-        VEC_EACH (array, simulation->finite.arrays)
-            if (store->array == *array) return true;
-    return false;
+    return instruction->kind == INSTRUCTION_LAUNCH && simulation->finite.is_watched[instruction->ref];
 }
 
 // A step is counted at its end, which may come after its `write`s.
@@ -69,12 +80,19 @@ static int64_t steps_begun(const Simulation *simulation) {
 
 // ---- Searching
 
-static Search whole_array(const Simulation *simulation, int array) {
+Search search_of_array(const Simulation *simulation, int array) {
     Search search = {&simulation->buffers[array], simulation->program->arrays.items[array].storage,
                      .layout = layout_in_window(simulation->program, simulation->grid, NULL, array,
                                                 simulation->device->is_host)};
     if (search.buffer->handle) search.end = search.layout.elements;
     return search;
+}
+
+bool search_read(Simulation *simulation, Search search, double *value, Error *error) {
+    double bits = 0;
+    if (!slabs_read_found(simulation, search, &bits, error)) return false;
+    *value = component_get(&(ComponentView){&bits, .storage = search.storage}, (int64_t[MAX_AXES]){0});
+    return true;
 }
 
 static int64_t lowest(const Marks *marks, int axis) {
@@ -109,32 +127,79 @@ static void add_cells(Text *text, unsigned axes, const int64_t first[MAX_AXES],
     }
 }
 
-static bool report(Simulation *simulation, int array, const Marks *marks, Error *error) {
-    Search search = whole_array(simulation, array);
-    int64_t cell[MAX_AXES], low[MAX_AXES], high[MAX_AXES];
-    double bits = 0;
-    if (!find_middle(simulation, &search, *marks, cell, error) ||
-        !slabs_read_found(simulation, search, &bits, error))
-        return false;
-    double value = component_get(&(ComponentView){&bits, .storage = search.storage}, (int64_t[MAX_AXES]){0});
-    const Array *of = &simulation->program->arrays.items[array];
+// What a search has found in an array, and one cell from the middle of that.
+typedef struct {
+    int array;
+    Marks marks;
+    int64_t cell[MAX_AXES];
+    double value;
+} Finding;
+
+static bool examine(Simulation *simulation, Search search, Finding *finding, Error *error) {
+    return find_middle(simulation, &search, finding->marks, finding->cell, error) &&
+           search_read(simulation, search, &finding->value, error);
+}
+
+// `what` follows the field's name.
+static bool report(Simulation *simulation, const Finding *finding, const char *what, Error *error) {
+    const Array *of = &simulation->program->arrays.items[finding->array];
     const Field *field = &simulation->program->fields.items[of->field];
     Text text = {.arena = &simulation->arena};
-    text_format(&text, "`%s` went non-finite between steps %lld and %lld: ", field->name,
-                (long long)simulation->finite.finite_at, (long long)simulation->finite.checked_at);
-    if (field->rank) text_format(&text, "its component %d", array - field->first_array);
-    text_format(&text, "%s is %s in the cell ", field->rank ? "" : "it", isnan(value) ? "NaN" : "infinite");
-    add_cells(&text, of->axes, cell, cell);
+    text_format(&text, "`%s` %s: ", field->name, what);
+    if (field->rank) text_format(&text, "its component %d", finding->array - field->first_array);
+    text_format(&text, "%s is %s in the cell ", field->rank ? "" : "it",
+                isnan(finding->value) ? "NaN" : "infinite");
+    add_cells(&text, of->axes, finding->cell, finding->cell);
+    int64_t low[MAX_AXES], high[MAX_AXES];
     bool has_spread = false;
     for (int axis = 0; axis < MAX_AXES; axis++) {
-        low[axis] = lowest(marks, axis);
-        high[axis] = marks->above[axis] - 1;
+        low[axis] = lowest(&finding->marks, axis);
+        high[axis] = finding->marks.above[axis] - 1;
         has_spread |= high[axis] > low[axis];
     }
     if (has_spread) text_add(&text, ", amid others in ");
     if (has_spread) add_cells(&text, of->axes, low, high);
     return error_at_site(simulation->program, field->site, error, STATUS_WRONG_RESULT, "%s",
                          text_string(&text));
+}
+
+// ---- Initialisers
+//
+// They may pass on the NaNs of a file, which mark missing data, and may give an exact infinity such as 1 / 0.
+// One NaN and one infinity stand for all in their array.
+
+static bool check_start(Simulation *simulation, int kernel, const Store *store, bool only_nans, bool *has_any,
+                        Error *error) {
+    Search search = search_of_array(simulation, store->array);
+    search.only_nans = only_nans;
+    Finding finding = {.array = store->array};
+    Provenance provenance;
+    if (!slabs_find(simulation, &search, 1, &finding.marks, error)) return false;
+    *has_any = finding.marks.above[0];
+    if (!*has_any) return true;
+    if (!examine(simulation, search, &finding, error) ||
+        !provenance_of(simulation, kernel, store, finding.cell, &provenance, error))
+        return false;
+    if (provenance == PROVENANCE_INVALID)
+        return report(simulation, &finding, "starts with a NaN that its initialiser makes from finite values",
+                      error);
+    const char *overflows = arena_format(&simulation->arena, "starts with a value too large for %s",
+                                         storage_name(search.storage));
+    return provenance != PROVENANCE_OVERFLOW || report(simulation, &finding, overflows, error);
+}
+
+bool finite_after_launch(Simulation *simulation, int kernel, Error *error) {
+    const Program *program = simulation->program;
+    simulation->finite.has_changed |= simulation->finite.is_watched[kernel];
+    if (simulation->position.routine != 0 || !is_wanted(simulation)) return true;
+    VEC_EACH (store, program->kernels.items[kernel].stores) {
+        bool has_any = false;
+        if (!is_declared_number(program, store->array)) continue;
+        if (!check_start(simulation, kernel, store, false, &has_any, error) ||
+            (has_any && !check_start(simulation, kernel, store, true, &has_any, error)))
+            return false;
+    }
+    return true;
 }
 
 // ---- Checking
@@ -149,12 +214,22 @@ static bool check(void *context) {
     Error *error = ((Check *)context)->error;
     FiniteWatch *watch = &simulation->finite;
     for (int i = 0; i < watch->arrays.count; i++)
-        watch->searches[i] = whole_array(simulation, watch->arrays.items[i]);
+        watch->searches[i] = search_of_array(simulation, watch->arrays.items[i]);
     watch->checked_at = steps_begun(simulation);
+    watch->checked_launches = simulation->statistics.launches;
+    watch->has_changed = false;
     if (!slabs_find(simulation, watch->searches, watch->arrays.count, watch->marks, error)) return false;
-    for (int i = 0; i < watch->arrays.count; i++)
-        if (watch->marks[i].above[0])
-            return report(simulation, watch->arrays.items[i], &watch->marks[i], error);
+    for (int i = 0; i < watch->arrays.count; i++) {
+        if (!watch->marks[i].above[0]) continue;
+        Finding finding = {watch->arrays.items[i], .marks = watch->marks[i]};
+        const char *what =
+            watch->checked_at == watch->finite_at
+                ? "went non-finite"
+                : arena_format(&simulation->arena, "went non-finite between steps %lld and %lld",
+                               (long long)watch->finite_at, (long long)watch->checked_at);
+        return examine(simulation, watch->searches[i], &finding, error) &&
+               report(simulation, &finding, what, error);
+    }
     watch->finite_at = watch->checked_at;
     return true;
 }
@@ -168,9 +243,8 @@ bool simulation_check_finite(Simulation *simulation, Error *error) {
 }
 
 static bool has_news(const Simulation *simulation) {
-    const FiniteWatch *watch = &simulation->finite;
     RoutineKind kind = simulation->program->routines.items[simulation->position.routine].kind;
-    return watch->arrays.count && steps_begun(simulation) > watch->checked_at && kind != ROUTINE_FINISH &&
+    return simulation->finite.has_changed && kind != ROUTINE_FINISH &&
            simulation_is_between_passes(simulation);
 }
 
@@ -182,7 +256,7 @@ static bool check_after_rows(Simulation *simulation, Error *error) {
 
 bool finite_at_return(Simulation *simulation, Error *error) {
     bool ends_run = simulation->program->routines.items[simulation->position.routine].kind == ROUTINE_RUN;
-    return !ends_run || check_after_rows(simulation, error);
+    return ends_run ? check_after_rows(simulation, error) : finite_after_round(simulation, error);
 }
 
 // A formula may give NaN on purpose, so doubts bring on only one check between two regular ones.
@@ -198,7 +272,7 @@ bool finite_before_write(Simulation *simulation, const Write *write, Error *erro
         if (piecewise_kernel(simulation, item->field) >= 0) // its values are not there to look at
             return !has_news(simulation) || simulation_check_finite(simulation, error);
         for (int i = 0; i < field->components && has_news(simulation); i++) {
-            Search search = whole_array(simulation, field->first_array + i);
+            Search search = search_of_array(simulation, field->first_array + i);
             Marks marks = {0};
             if (search.storage != STORAGE_TRUTH && !slabs_find(simulation, &search, 1, &marks, error))
                 return false;
@@ -249,21 +323,21 @@ static double work_between_checks(const Simulation *simulation) {
            MAX(MIN(simulation->statistics.deepest_pass, MOST_FUSED_GAIN), is_in_cache ? IN_CACHE_FACTOR : 1);
 }
 
-bool finite_after_step(Simulation *simulation, Error *error) {
+bool finite_after_round(Simulation *simulation, Error *error) {
     FiniteWatch *watch = &simulation->finite;
-    int64_t steps = simulation->statistics.steps;
-    if (steps < watch->next_look || !has_news(simulation)) return true;
+    int64_t launches = simulation->statistics.launches;
+    if (launches < watch->next_look || !has_news(simulation)) return true;
     double work = work_launched(simulation),
-           per_step = (work - watch->work_seen) / (double)(steps - watch->looked_at);
+           per_launch = (work - watch->work_seen) / (double)(launches - watch->looked_at);
     bool is_first = watch->looked_at == 0;
     watch->work_seen = work;
-    watch->looked_at = steps;
-    watch->next_look = steps + FIRST_LOOK_STEPS;
-    if (is_first || per_step <= 0) return true;
-    int64_t interval = (int64_t)ceil(work_between_checks(simulation) / per_step);
-    bool is_due = steps - watch->checked_at >= interval;
-    // The steps may grow heavier, so the pace is measured again long before.
-    watch->next_look = least((is_due ? steps : watch->checked_at) + interval, 2 * steps);
+    watch->looked_at = launches;
+    watch->next_look = launches + FIRST_LOOK_LAUNCHES;
+    if (is_first || per_launch <= 0) return true;
+    int64_t interval = (int64_t)ceil(work_between_checks(simulation) / per_launch);
+    bool is_due = launches - watch->checked_launches >= interval;
+    // The launches may grow heavier, so the pace is measured again long before.
+    watch->next_look = least((is_due ? launches : watch->checked_launches) + interval, 2 * launches);
     if (!is_due) return true;
     bool is_finite = check_after_rows(simulation, error);
     watch->was_doubted = false;

@@ -18,7 +18,7 @@ static bool assign(Simulation *simulation, const Instruction *instruction, Error
 static bool jump(Simulation *simulation, int target, Error *error) {
     bool goes_back = target < simulation->position.instruction;
     simulation->position.instruction = target;
-    return !goes_back || pace_work(simulation, 0, error);
+    return !goes_back || (finite_after_round(simulation, error) && pace_work(simulation, 0, error));
 }
 
 static bool branch(Simulation *simulation, const Instruction *instruction, Error *error) {
@@ -56,13 +56,15 @@ bool instruction_execute(Simulation *simulation, const Instruction *instruction,
     switch (instruction->kind) {
     case INSTRUCTION_ASSIGN: return assign(simulation, instruction, error);
     case INSTRUCTION_GRID: return grid_take_effect(simulation, instruction->site, error);
-    case INSTRUCTION_LAUNCH: return kernel_launch(simulation, instruction->ref, error);
+    case INSTRUCTION_LAUNCH:
+        return kernel_launch(simulation, instruction->ref, error) &&
+               finite_after_launch(simulation, instruction->ref, error);
     case INSTRUCTION_JUMP: return jump(simulation, instruction->target, error);
     case INSTRUCTION_BRANCH: return branch(simulation, instruction, error);
     case INSTRUCTION_REPEAT: return start_repeat(simulation, instruction, error);
     case INSTRUCTION_END_REPEAT:
         return --simulation->slots[instruction->ref] <= 0 || jump(simulation, instruction->target, error);
-    case INSTRUCTION_STEP: simulation->statistics.steps++; return finite_after_step(simulation, error);
+    case INSTRUCTION_STEP: simulation->statistics.steps++; return finite_after_round(simulation, error);
     case INSTRUCTION_PRINT: return print(simulation, instruction, error);
     case INSTRUCTION_EXPECT: return expect(simulation, instruction, error);
     case INSTRUCTION_WRITE:

@@ -156,10 +156,7 @@ static bool bind_kernels(Simulation *simulation, Error *error) {
 
 // They would be compiled when first needed, but that would count as stepping.
 static bool build_helpers(Simulation *simulation, Error *error) {
-    bool is_watched = false;
-    VEC_EACH (instruction, simulation->program->instructions)
-        is_watched |= instruction->kind == INSTRUCTION_STEP && simulation->finite.arrays.count;
-    return simulation->device->is_host || !(is_watched || simulation->one_copy) ||
+    return simulation->device->is_host || !(simulation->finite.arrays.count || simulation->one_copy) ||
            helpers_of(simulation->device, error);
 }
 

@@ -1,4 +1,5 @@
 // An element is not finite if its exponent is all ones. One addition tests all those in a 64-bit word.
+// A NaN that arithmetic has made has the next bit set too.
 #include "runtime/non_finite.h"
 
 #include "runtime/devices/host.h"
@@ -11,10 +12,11 @@ enum { HOST_CHUNK = 4096, SLOTS = MARK_BYTES / sizeof(Marks) };
 
 static const uint64_t signs = 0x8000800080008000;
 
-static uint64_t exponents_of(Storage storage) {
-    return storage == STORAGE_F16   ? 0x7c007c007c007c00
-           : storage == STORAGE_F32 ? 0x7f8000007f800000
-                                    : 0x7ff0ULL << 48;
+static uint64_t exponents_of(const Search *search) {
+    uint64_t exponents = search->storage == STORAGE_F16   ? 0x7c007c007c007c00
+                         : search->storage == STORAGE_F32 ? 0x7f8000007f800000
+                                                          : 0x7ff0ULL << 48;
+    return search->only_nans ? exponents | exponents >> 1 : exponents;
 }
 
 static uint64_t carries_of(uint64_t exponents) {
@@ -29,7 +31,7 @@ typedef uint64_t __attribute__((aligned(1), may_alias)) LooseWord;
 static bool is_suspect(const Search *search, int64_t first, int64_t end) {
     int size = storage_bytes(search->storage);
     const char *bytes = (const char *)search->buffer->handle + first * size;
-    uint64_t exponents = exponents_of(search->storage), carries = carries_of(exponents), all = 0;
+    uint64_t exponents = exponents_of(search), carries = carries_of(exponents), all = 0;
     int64_t words = ceil_div((end - first) * size, sizeof all);
 #pragma omp simd reduction(| : all)
     for (int64_t i = 0; i < words; i++) all |= (((const LooseWord *)bytes)[i] & exponents) + carries;
@@ -38,7 +40,7 @@ static bool is_suspect(const Search *search, int64_t first, int64_t end) {
 
 static bool is_non_finite(const Search *search, int64_t at) {
     int size = storage_bytes(search->storage);
-    uint16_t top, exponent = exponents_of(search->storage) >> 48;
+    uint16_t top, exponent = exponents_of(search) >> 48;
     memcpy(&top, (const char *)search->buffer->handle + at * size + (HOST_IS_BIG_ENDIAN ? 0 : size - 2),
            sizeof top);
     return (top & exponent) == exponent;
@@ -83,7 +85,7 @@ static void search_on_host(const Device *device, const Search *search, Marks *ma
 // ---- On a GPU
 
 static bool launch_search(Device *device, Helpers *helpers, const Search *search, int slot, Error *error) {
-    uint64_t exponents = exponents_of(search->storage);
+    uint64_t exponents = exponents_of(search);
     int packing = __builtin_ctz(sizeof exponents / storage_bytes(search->storage));
     const Layout *layout = &search->layout;
     const int64_t numbers[] = {search->buffer->start / (int64_t)sizeof exponents,

@@ -9,6 +9,7 @@ typedef struct {
     Storage storage; // not a truth
     Layout layout;
     int64_t first, end;
+    bool only_nans;
 } Search;
 
 // The box round the cells found, as the greatest INT32_MAX - index and index + 1. Zeros if there are none.

@@ -65,13 +65,16 @@ typedef struct {
     int words_per_stage;
 } Collector;
 
-// The watch for NaNs and infinities. Its moments are counts of steps.
+// The watch for NaNs and infinities.
 typedef struct {
     VEC(int) arrays;
     Search *searches; // these two have room for each of the arrays
     Marks *marks;
-    int64_t checked_at, finite_at;
-    int64_t looked_at, next_look; // at whether a check is due
+    bool *is_watched;              // for each kernel: it changes one of the arrays
+    bool has_changed;              // since the last check
+    int64_t checked_at, finite_at; // in steps
+    int64_t checked_launches;
+    int64_t looked_at, next_look; // in launches: at whether a check is due
     double work_seen;             // at the last look
     bool was_doubted;             // since the last regular check
 } FiniteWatch;
@@ -222,8 +225,12 @@ void outputs_keep_inputs(Simulation *simulation);
 // ---- finite.c
 
 void finite_set_up(Simulation *simulation);
+Search search_of_array(const Simulation *simulation, int array);
+// The stored value at the start of the search, from whichever rank has it.
+bool search_read(Simulation *simulation, Search search, double *value, Error *error);
 // Each of these checks the fields if it is time to.
-bool finite_after_step(Simulation *simulation, Error *error);
+bool finite_after_launch(Simulation *simulation, int kernel, Error *error);
+bool finite_after_round(Simulation *simulation, Error *error); // of a loop, or after a step
 bool finite_at_return(Simulation *simulation, Error *error);
 bool finite_before_write(Simulation *simulation, const Write *write, Error *error);
 bool finite_on_doubt(Simulation *simulation, Error *error); // a NaN is about to be put out

@@ -95,3 +95,55 @@ def test_what_may_be_non_finite(box):
     """
     box.run(spec, "--checkpoint", "saved", *REF)
     assert np.isinf(np.load(box / "a.npy")[0])
+
+
+@pytest.mark.gpu
+def test_a_run_that_counts_no_steps_stops_before_it_writes(box, backend):
+    spec = 'grid 1000; field u = ix == 617 ? -1 : 1; run { u = sqrt(u); write "u.npy" u }'
+    done = box.run(spec, *backend.options, status=1)
+    assert "`u` went non-finite: it is NaN in the cell ix = 617" in done.stderr
+    assert not (box / "u.npy").exists()
+
+
+def test_a_loop_that_counts_no_steps_and_never_ends_stops(box):
+    done = box.run("grid 9; field u = 1; run { while true { u *= 2 } }", *REF, status=1)
+    assert "`u` went non-finite: it is infinite" in done.stderr
+
+
+NAN_MADE = "starts with a NaN that its initialiser makes from finite values: it is NaN in the cell"
+STARTS = {
+    "root": ("field u = sqrt(ix == 5 and iy == 2 ? -1 : random(1))", f"{NAN_MADE} ix = 5, iy = 2"),
+    "scalar": ("param a = -1; field u = sqrt(a)", NAN_MADE),
+    "beside_poles": ("field u = (iy - 1) / ix", f"{NAN_MADE} ix = 0, iy = 1"),
+    "of_a_field": ("field v = ix - 1; field u = log(v[1, 0])", f"{NAN_MADE} ix = 6"),
+    "f16": ("field u : f16 = 101325 / (1 + x / 100)", "too large for f16"),
+    "f16_beside_a_pole": ("field u : f16 = 1e6 / ix", "too large for f16"),
+    "constant": ("field u : f32 = 1e60", "too large for f32"),
+    "arithmetic": ("field u : f32 = exp(20 * x)", "too large for f32"),
+    "f64": ("field u = exp(200 * x)", "too large for f64"),
+    "file": ('field u : f32 = load("large.npy")', "too large for f32"),
+}
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("case", STARTS)
+def test_an_initialiser_that_fails(box, backend, case):
+    declarations, message = STARTS[case]
+    box.write("large.npy", np.where(np.arange(28).reshape(4, 7) == 10, 1e60, 1))
+    spec = f"grid 7, 4 periodic X; {declarations}; run {{ }}"
+    assert message in box.run(spec, *backend.options, status=1).stderr
+
+
+def test_an_input_that_overflows(box):
+    box.write("p.npy", np.full(4, 101325.0))
+    spec = 'grid 4; field p : f16; run { print "{mean(p)}" }'
+    assert "too large for f16" in box.run(spec, "--in", "p=p.npy", *REF, status=1).stderr
+    box.run(spec, "--in", "p=p.npy", "--allow-non-finite", *REF)
+
+
+@pytest.mark.gpu
+def test_initialisers_pass_on_missing_data_and_poles(box, backend):
+    box.write("sea.npy", np.array([1, np.nan, 3, np.inf]))
+    spec = 'grid 4; field sea : f32 = load("sea.npy"); field u = sea - sea, far : f16 = -log(ix); run { }'
+    u, far = box.fields(spec, "u far", *backend.options)
+    assert np.isnan(u).tolist() == [False, True, False, True] and far[0] == np.inf

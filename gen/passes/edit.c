@@ -1,6 +1,8 @@
 // Walks over kernels, and changes to kernels and plans, that several passes share.
 #include "gen/passes/pass.h"
 
+#include <math.h>
+
 RootList root_places(Kernel *kernel, Arena *arena) {
     RootList places = {0};
     if (kernel->where != NO_NODE) VEC_PUSH(arena, places, &kernel->where);
@@ -51,12 +53,12 @@ void rewrite_kernel(Passes *passes, Kernel *kernel, Rewriter *rewriter, void *co
 NodeId kernel_argument(Passes *passes, Kernel *kernel, ArgumentKind kind, NodeId scalar) {
     const Node *node = graph_node(passes->graph, scalar);
     Type type = kind == ARGUMENT_REAL ? TYPE_REAL : kind == ARGUMENT_TRUTH ? TYPE_TRUTH : TYPE_INT;
-    if (node->op == OP_CONST && kind != ARGUMENT_SEED) {
-        Number number = node->number;
-        if (type == TYPE_REAL && kernel->precision == PRECISION_F32)
-            number = number_from_double((float)number.value);
+    Number number = node->number;
+    if (type == TYPE_REAL && kernel->precision == PRECISION_F32)
+        number = number_from_double((float)number.value);
+    // A constant that overflows stays an argument, so that the runtime can tell it from an infinity.
+    if (node->op == OP_CONST && kind != ARGUMENT_SEED && isinf(number.value) == isinf(node->number.value))
         return graph_const(passes->graph, type, number);
-    }
     int ref = 0;
     while (ref < kernel->arguments.count &&
            (kernel->arguments.items[ref].scalar != scalar || kernel->arguments.items[ref].kind != kind))
