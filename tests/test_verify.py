@@ -136,3 +136,34 @@ def test_a_library_is_tried_on_random_fields(box):
 
 def test_a_spec_that_launches_nothing_is_refused(box):
     assert "nothing to compare" in box.verify('grid 4\nrun { print "hello" }', *OMP, status=2).stderr
+
+
+@pytest.mark.parametrize("declarations", ["precision f32; grid 8; field u", "grid 8; field u : f32"])
+def test_agreement_on_a_result_unlike_that_of_f64_is_qualified(box, declarations):
+    spec = f"{declarations} = 1; run {{ repeat 9 {{ u += 1e-8 }}; u -= 1 }}"
+    assert box.verify(spec, *OMP).stdout.splitlines()[-1] == (
+        "same bits on every back end, but `u` is far from the f64 run: the relative L2 error is 1"
+    )
+    assert box.verify(spec, *OMP, "--json").json["doubt"].startswith("`u` is far from")
+
+
+def test_a_lattice_is_judged_by_its_distance_from_rest(box):
+    """f16 loses a slow decay, which is 1e-3 of the populations but a good part of the flow."""
+    spec = """
+        use lbm
+        precision f32
+        grid 64, 1 periodic X, Y
+        lattice f(D2Q9) : f16 = equilibrium(D2Q9, 1, [0, 0.001 * sin(2 * pi * x / nx)])
+        run { repeat 3000 { f = bgk(D2Q9, stream(f), 1.9) } }
+    """
+    report = box.verify(spec, *OMP, "--json").json
+    assert report["fields"]["f"]["against_f64"]["l2_error"] < 1e-3 and "`f` is far" in report["doubt"]
+
+
+def test_the_result_is_measured_against_the_arithmetic_as_written(box):
+    spec = "grid 50; field u = random(1), v = random(2); run { u = u * v - 0.25 }"
+    simplified, written = (box.fields(spec, "u", *OMP, *more)[0] for more in ((), ("--no-simplify",)))
+    report = box.verify(spec, *OMP, "--json").json
+    error = abs(simplified - written).max() / abs(written).max()
+    assert report["fields"]["u"]["against_written"]["linf_error"] == pytest.approx(error) and error > 0
+    assert report["doubt"] is None

@@ -7,17 +7,15 @@ static const double DEFAULT_BUDGET_SECONDS = 30;
 // For a device whose arithmetic is not exact, relative to an array's largest value.
 static const double F32_TOLERANCE = 1e-3, F64_TOLERANCE = 1e-9;
 
-static bool needs_f64(const Program *program) {
+static bool has_f32_kernel(const Program *program) {
     VEC_EACH (kernel, program->kernels)
-        if (kernel->precision == PRECISION_F64 || kernel->reductions.count) return true;
+        if (kernel->precision == PRECISION_F32) return true;
     return false;
 }
 
 static double tolerance_for(const Verification *verification, const DeviceInfo *device) {
     if (!device->inexact && !verification->cli->options.device.flush_subnormals) return 0;
-    VEC_EACH (kernel, verification->program->kernels)
-        if (kernel->precision == PRECISION_F32) return F32_TOLERANCE;
-    return F64_TOLERANCE;
+    return has_f32_kernel(verification->program) ? F32_TOLERANCE : F64_TOLERANCE;
 }
 
 static bool add_contender(Verification *verification, Device *device, const char *label, Shape shape) {
@@ -88,7 +86,7 @@ static bool add_backend(Verification *verification, Backend backend, bool was_na
             takes_all ? arena_format(&cli->arena, "%s:%d", backend_name(backend), i) : backend_name(backend);
         Device *device =
             open_device(cli, backend, takes_all || is_numbered, is_numbered ? cli->options.device.number : i);
-        if (device && !device_info(device)->has_f64 && needs_f64(verification->program)) {
+        if (device && !device_info(device)->has_f64 && program_needs_f64(verification->program)) {
             error_set(&cli->error, STATUS_SYSTEM, "%s has no f64, which this spec needs",
                       device_info(device)->name);
             device = NULL;
@@ -120,10 +118,8 @@ static bool choose_contenders(Verification *verification) {
                      text_string(&reasons));
 }
 
-// The f64 run goes to the fastest device that takes part: a GPU, else OpenMP, else the reference's.
-static bool choose_precise(Verification *verification) {
-    Cli *cli = verification->cli;
-    if (verification->program->real == PRECISION_F64) return true;
+// The fastest that takes part and has f64: a GPU, else OpenMP, else the reference's.
+static Device *fastest_device(const Verification *verification) {
     Device *device = verification->contenders.items[0].device;
     VEC_EACH (contender, verification->contenders) {
         const DeviceInfo *info = device_info(contender->device);
@@ -131,14 +127,31 @@ static bool choose_precise(Verification *verification) {
             (info->limits.is_gpu || info->backend == BACKEND_OMP))
             device = contender->device;
     }
+    return device;
+}
+
+static bool add_yardstick(Verification *verification, Yardstick yardstick, Device *device) {
+    Cli *cli = verification->cli;
     EvaluateRequest request = {.path = cli->options.spec, .overrides = cli->options.overrides};
-    request.overrides.has_precision = true;
-    request.overrides.precision = PRECISION_F64;
+    PassOptions passes = {.skip_simplifier = yardstick == YARDSTICK_WRITTEN,
+                          .all_in_f64 = yardstick == YARDSTICK_F64};
+    if (passes.all_in_f64) {
+        request.overrides.has_precision = true;
+        request.overrides.precision = PRECISION_F64;
+    }
     Evaluation evaluation = {0};
-    if (!compile_spec(&cli->arena, request, NULL, &evaluation, &cli->error)) return false;
-    verification->precise = (Contender){.label = "f64", .program = evaluation.program, .device = device};
+    if (!compile_spec(&cli->arena, request, &passes, &evaluation, &cli->error)) return false;
+    Contender *contender = &verification->request.yardsticks[yardstick];
+    *contender = (Contender){.program = evaluation.program, .device = device};
     return compile_code(&cli->arena, evaluation.program, device_info(device), (ScheduleRequest){0},
-                        &verification->precise.code, &cli->error);
+                        &contender->code, &cli->error);
+}
+
+static bool choose_yardsticks(Verification *verification) {
+    return (verification->cli->options.no_simplify ||
+            add_yardstick(verification, YARDSTICK_WRITTEN, verification->contenders.items[0].device)) &&
+           (!has_f32_kernel(verification->program) ||
+            add_yardstick(verification, YARDSTICK_F64, fastest_device(verification)));
 }
 
 static void show_progress(void *context, const Statistics *now) {
@@ -149,12 +162,10 @@ static void show_progress(void *context, const Statistics *now) {
 static bool verify_spec(Cli *cli) {
     const Options *options = &cli->options;
     Verification verification = {.cli = cli, .program = cli_compile(cli, NULL)};
-    if (!verification.program || !choose_contenders(&verification) || !choose_precise(&verification))
-        return false;
-    VerifyRequest request = {
+    if (!verification.program || !choose_contenders(&verification)) return false;
+    verification.request = (VerifyRequest){
         .contenders = verification.contenders.items,
         .contender_count = verification.contenders.count,
-        .precise = verification.precise.program ? &verification.precise : NULL,
         .max_launches = options->launches,
         .budget_seconds = options->budget_seconds ? options->budget_seconds : DEFAULT_BUDGET_SECONDS,
         .stop = cli_catch_signals(),
@@ -163,7 +174,8 @@ static bool verify_spec(Cli *cli) {
         .progress = show_progress,
     };
     console_phase(&cli->console, "compiling kernels");
-    return verify_program(&cli->arena, &request, &verification.report, &cli->error) &&
+    return choose_yardsticks(&verification) &&
+           verify_program(&cli->arena, &verification.request, &verification.report, &cli->error) &&
            verification_report(&verification);
 }
 
@@ -174,7 +186,8 @@ const Command verify_command = {
     .summary = "check that the back ends give the same bits",
     .details =
         "Runs a spec on every available back end and GPU kernel shape in lock step, and compares each\n"
-        "with the reference. A spec without `run` has each kernel tried on random fields.\n"
+        "with the reference, and that with the arithmetic as written and in f64. A spec without `run`\n"
+        "has each kernel tried on random fields.\n"
         "It writes no files. A difference, a NaN or a failed `expect` gives status 1.",
     .run = verify_spec,
 };

@@ -13,7 +13,7 @@ typedef struct {
     const Program *program;
     VEC(Contender) contenders; // the reference first
     VEC(Absentee) absentees;   // back ends and devices that cannot take part
-    Contender precise;         // its program is NULL if the spec is in f64 already
+    VerifyRequest request;
     VerifyReport report;
 } Verification;
 

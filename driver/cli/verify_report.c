@@ -3,6 +3,7 @@
 #include "driver/fields.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 static const char *const ending_keys[] = {
@@ -20,6 +21,16 @@ static const char *const ending_words[] = {
     [VERIFY_SPEC_FAILED] = "stopped after",
 };
 
+static const struct {
+    const char *row, *run, *key, *failure_key;
+} yardstick_words[] = {
+    [YARDSTICK_WRITTEN] = {"against as written", "the run as written", "against_written", "written_failure"},
+    [YARDSTICK_F64] = {"f32 against f64", "the f64 run", "against_f64", "f64_failure"},
+};
+
+// Rounding seldom adds up to this much, unless the solution is chaotic.
+static const double DOUBTFUL_L2 = 0.01;
+
 static bool has_same_bits(const Verification *verification, int contender) {
     const VerifyReport *report = &verification->report;
     if (report->ending == VERIFY_DIFFERED && report->difference.contender == contender) return false;
@@ -34,12 +45,42 @@ static bool all_have_same_bits(const Verification *verification) {
     return true;
 }
 
-static bool has_precise(const Verification *verification) {
-    return verification->precise.program && !verification->report.precise_failure;
+static bool has_result(const Verification *verification, int yardstick) {
+    return verification->request.yardsticks[yardstick].program &&
+           !verification->report.yardstick_failures[yardstick];
+}
+
+static bool is_mask(const Verification *verification, const FieldReport *field) {
+    return field_storage(verification->program, &verification->program->fields.items[field->field]) ==
+           STORAGE_TRUTH;
 }
 
 static const char *field_name(const Verification *verification, const FieldReport *field) {
     return verification->program->fields.items[field->field].name;
+}
+
+// Why agreement is not the whole story, or NULL. The f64 run is the better judge, so where it gives a result
+// the run as written is not asked.
+static const char *find_doubt(const Verification *verification) {
+    Arena *arena = &verification->cli->arena;
+    int judge = has_result(verification, YARDSTICK_F64) ? YARDSTICK_F64 : YARDSTICK_WRITTEN;
+    const FieldReport *worst = NULL;
+    double distance = DOUBTFUL_L2;
+    VEC_EACH (field, verification->report.fields) {
+        double own = field->from_yardsticks[judge].l2_of_flow;
+        if (!has_result(verification, judge) || is_mask(verification, field) || own <= distance ||
+            isnan(distance))
+            continue;
+        worst = field;
+        distance = own;
+    }
+    if (worst)
+        return arena_format(arena, "`%s` is far from %s: the relative L2 error is %.2g",
+                            field_name(verification, worst), yardstick_words[judge].run, distance);
+    for (int y = YARDSTICK_COUNT - 1; y >= judge; y--)
+        if (verification->report.yardstick_failures[y])
+            return arena_format(arena, "%s gave no result", yardstick_words[y].run);
+    return NULL;
 }
 
 // ---- JSON
@@ -83,15 +124,18 @@ static void add_fields(Json *json, const Verification *verification) {
             json_close(json);
         }
         json_close(json);
-        if (has_precise(verification)) {
-            json_open_object(json, "against_f64");
-            add_deviation(json, &field->precise);
+        for (int y = 0; y < YARDSTICK_COUNT; y++) {
+            if (!has_result(verification, y)) continue;
+            json_open_object(json, yardstick_words[y].key);
+            add_deviation(json, &field->from_yardsticks[y]);
             json_close(json);
         }
         json_close(json);
     }
     json_close(json);
-    json_string(json, "f64_failure", verification->report.precise_failure);
+    for (int y = 0; y < YARDSTICK_COUNT; y++)
+        json_string(json, yardstick_words[y].failure_key, verification->report.yardstick_failures[y]);
+    json_string(json, "doubt", find_doubt(verification));
 }
 
 static void add_difference(Json *json, const Verification *verification) {
@@ -159,10 +203,10 @@ static void print_field(const Verification *verification, const FieldReport *fie
         printf("  %-18s %14.3g %14.3g  %s\n", verification->contenders.items[c].label, deviation->linf,
                deviation->l2, deviation->same_bits ? "same bits" : "NOT the same bits");
     }
-    if (has_precise(verification) &&
-        field_storage(verification->program, &verification->program->fields.items[field->field]) !=
-            STORAGE_TRUTH)
-        printf("  %-18s %14.3g %14.3g\n", "f32 against f64", field->precise.linf, field->precise.l2);
+    for (int y = 0; y < YARDSTICK_COUNT; y++)
+        if (has_result(verification, y) && !is_mask(verification, field))
+            printf("  %-18s %14.3g %14.3g\n", yardstick_words[y].row, field->from_yardsticks[y].linf,
+                   field->from_yardsticks[y].l2);
 }
 
 static void print_report(const Verification *verification) {
@@ -170,7 +214,9 @@ static void print_report(const Verification *verification) {
     console_clear(&verification->cli->console);
     print_contenders(verification);
     VEC_EACH (field, report->fields) print_field(verification, field);
-    if (report->precise_failure) printf("\nthe f64 run gave no result: %s\n", report->precise_failure);
+    for (int y = 0; y < YARDSTICK_COUNT; y++)
+        if (report->yardstick_failures[y])
+            printf("\n%s gave no result: %s\n", yardstick_words[y].run, report->yardstick_failures[y]);
     printf("\n%s %s", ending_words[report->ending],
            phrase_count(report->launches, "launch", "launches").text);
     if (report->steps) printf(", %s", phrase_count(report->steps, "step", "steps").text);
@@ -178,9 +224,14 @@ static void print_report(const Verification *verification) {
         printf(" (%.3g%% of the run)", 100 * report->fraction_done);
     printf(", in %s; arrays were compared after %" PRId64 " of the launches\n",
            phrase_duration(report->seconds).text, report->compared_launches);
-    if (report->ending != VERIFY_DIFFERED)
-        puts(all_have_same_bits(verification) ? "same bits on every back end"
-                                              : "within tolerance, but not the same bits");
+    if (report->ending == VERIFY_DIFFERED) return;
+    const char *doubt = find_doubt(verification);
+    bool are_same = all_have_same_bits(verification);
+    printf("%s%s%s\n", are_same ? "same bits on every back end" : "within tolerance, but not the same bits",
+           !doubt     ? ""
+           : are_same ? ", but "
+                      : ", and ",
+           doubt ? doubt : "");
 }
 
 // ---- The verdict

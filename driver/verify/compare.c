@@ -165,7 +165,7 @@ static void add_to_norms(Norms *norms, double value) {
 }
 
 typedef struct {
-    Norms values, errors;
+    Norms values, errors, flows;
     bool differs;
 } Tally;
 
@@ -181,14 +181,15 @@ static bool join_tallies(Ranks *ranks, Tally *tally, Error *error) {
     for (int rank = 1; rank < ranks_standing(ranks).size; rank++) {
         join_norms(&tally->values, &all[rank].values);
         join_norms(&tally->errors, &all[rank].errors);
+        join_norms(&tally->flows, &all[rank].flows);
         tally->differs |= all[rank].differs;
     }
     free(all);
     return true;
 }
 
-bool compare_field(Comparer *comparer, Simulation *reference, const Field *expected, Simulation *other,
-                   const Field *actual, Deviation *deviation, double *l2_norm) {
+bool compare_field(Comparer *comparer, Simulation *reference, const Array *arrays, const Field *expected,
+                   Simulation *other, const Field *actual, Deviation *deviation, double *l2_norm) {
     int64_t cells = simulation_array_cells(reference, expected->first_array);
     if (!make_room(comparer, cells)) return false;
     const double *right = comparer->expected, *given = comparer->actual;
@@ -196,8 +197,10 @@ bool compare_field(Comparer *comparer, Simulation *reference, const Field *expec
     for (int k = 0; k < expected->components; k++) {
         if (!read_values(comparer, reference, expected->first_array + k, other, actual->first_array + k))
             return false;
+        double rest = arrays[expected->first_array + k].bias;
         for (int64_t i = 0; i < cells; i++) {
             add_to_norms(&tally.values, right[i]);
+            add_to_norms(&tally.flows, right[i] - rest);
             if (values_agree(right[i], given[i], 0)) continue;
             tally.differs = true;
             add_to_norms(&tally.errors, given[i] - right[i]);
@@ -208,8 +211,14 @@ bool compare_field(Comparer *comparer, Simulation *reference, const Field *expec
         return false;
     Norms values = tally.values, errors = tally.errors;
     *l2_norm = (double)sqrtl(values.squares);
-    *deviation = (Deviation){.linf = errors.largest / (values.largest > 0 ? values.largest : 1),
-                             .l2 = (double)sqrtl(errors.squares / (values.squares > 0 ? values.squares : 1)),
-                             .same_bits = !tally.differs};
+    // A lattice at rest holds only rounding errors, which are no measure of anything.
+    long double flows = fmaxl(tally.flows.squares, 1e-18L * values.squares);
+    *deviation =
+        (Deviation){.l2_of_flow = (double)sqrtl(errors.squares / (flows > 0            ? flows
+                                                                  : errors.squares > 0 ? errors.squares
+                                                                                       : 1)),
+                    .linf = errors.largest / (values.largest > 0 ? values.largest : 1),
+                    .l2 = (double)sqrtl(errors.squares / (values.squares > 0 ? values.squares : 1)),
+                    .same_bits = !tally.differs};
     return true;
 }

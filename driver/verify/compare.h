@@ -17,8 +17,8 @@ void comparer_free(Comparer *comparer);
 bool compare_array(Comparer *comparer, const Contender *contenders, Simulation *const *simulations, int count,
                    int array, bool *found, Difference *difference);
 
-// The fields may be of two programs, but have the same shape.
-bool compare_field(Comparer *comparer, Simulation *reference, const Field *expected, Simulation *other,
-                   const Field *actual, Deviation *deviation, double *l2_norm);
+// The fields may be of two programs, but have the same shape. `arrays` are the reference's.
+bool compare_field(Comparer *comparer, Simulation *reference, const Array *arrays, const Field *expected,
+                   Simulation *other, const Field *actual, Deviation *deviation, double *l2_norm);
 
 bool values_agree(double expected, double actual, double allowed); // by their bits if `allowed` is 0

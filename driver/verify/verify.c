@@ -18,10 +18,16 @@ enum { COMPARISONS_PER_DOUBLING = 32 };
 // Random fields stay clear of zero, so that roots, logarithms and quotients are defined.
 static const double RANDOM_LOW = 0.5, RANDOM_HIGH = 1.5;
 
+// A yardstick's run.
+typedef struct {
+    Simulation *simulation; // NULL if there is none, or once it has failed
+    bool has_parted;        // it has launched other kernels than the reference
+} Follower;
+
 typedef struct {
     Arena *arena;
     const VerifyRequest *request;
-    const Program *program, *precise_program;
+    const Program *program;
     VerifyReport *report;
     Error *error;
     int64_t replay_from, replay_to; // in a replay, the launches to compare; else 0
@@ -29,8 +35,7 @@ typedef struct {
     int extra_times; // that a routine is run, to reach its fused passes
 
     Simulation **simulations; // one for each contender
-    Simulation *precise;      // NULL if there is none, or once it has failed
-    bool paths_parted;        // it has launched other kernels than the reference
+    Follower followers[YARDSTICK_COUNT];
     Comparer comparer;
     bool *written;         // for each array, since the last comparison
     bool is_due;           // a comparison, as soon as the contenders are in step
@@ -64,30 +69,34 @@ static bool out_of_time(const Pass *pass) {
     return !pass->replay_to && budget > 0 && now(pass) - pass->start > budget + pass->first_launch_seconds;
 }
 
-// ---- The f64 run follows along. It is only a yardstick, so its failures are noted and fail nothing.
+// ---- The yardsticks follow along. Their failures are noted, and fail nothing.
 
-static void drop_precise(Pass *pass, const char *reason) {
-    pass->report->precise_failure = arena_format(pass->arena, "%s", reason);
-    simulation_destroy(pass->precise);
-    pass->precise = NULL;
+static void drop_yardstick(Pass *pass, int yardstick, const char *reason) {
+    pass->report->yardstick_failures[yardstick] = arena_format(pass->arena, "%s", reason);
+    simulation_destroy(pass->followers[yardstick].simulation);
+    pass->followers[yardstick].simulation = NULL;
+}
+
+static bool is_under_way(const Follower *follower) {
+    return follower->simulation && !simulation_is_done(follower->simulation);
 }
 
 // `expected` is the kernel that the reference has just launched, or -1.
-static void advance_precise(Pass *pass, int expected) {
+static void advance_yardstick(Pass *pass, int yardstick, int expected) {
+    Follower *follower = &pass->followers[yardstick];
     int kernel = -1;
-    if (pass->precise && !simulation_is_done(pass->precise) &&
-        !simulation_next_launch(pass->precise, &kernel, pass->error))
-        drop_precise(pass, pass->error->message);
-    pass->paths_parted |= kernel != expected;
+    if (is_under_way(follower) && !simulation_next_launch(follower->simulation, &kernel, pass->error))
+        drop_yardstick(pass, yardstick, pass->error->message);
+    follower->has_parted |= kernel != expected;
 }
 
-// Rounding may change how often a loop goes round, so the two runs need not end at the same launch.
-static void catch_up_precise(Pass *pass) {
-    while (pass->precise && !pass->ended && !simulation_is_done(pass->precise) && !out_of_time(pass))
-        advance_precise(pass, -1);
-    if (!pass->precise) return;
-    bool both_done = !pass->ended && simulation_is_done(pass->precise);
-    if (!both_done && pass->paths_parted) drop_precise(pass, "it took another path through the spec");
+// Rounding may change how often a loop goes round, so two runs need not end at the same launch.
+static void catch_up_yardstick(Pass *pass, int yardstick) {
+    const Follower *follower = &pass->followers[yardstick];
+    while (is_under_way(follower) && !pass->ended && !out_of_time(pass))
+        advance_yardstick(pass, yardstick, -1);
+    if (follower->simulation && follower->has_parted && (pass->ended || is_under_way(follower)))
+        drop_yardstick(pass, yardstick, "it took another path through the spec");
 }
 
 // ---- Comparing
@@ -191,7 +200,7 @@ static bool launch_next(Pass *pass) {
             return contender_failed(pass, c);
         if (theirs != kernel) return differ(pass, (Difference){.kind = DIFFERENCE_PATH, .contender = c});
     }
-    advance_precise(pass, kernel);
+    for (int y = 0; y < YARDSTICK_COUNT; y++) advance_yardstick(pass, y, kernel);
     if (kernel < 0) return true;
 
     Statistics statistics = simulation_statistics(pass->simulations[0]);
@@ -215,9 +224,12 @@ static bool run_routine(Pass *pass, const Routine *routine) {
     for (int c = 0; c < request->contender_count; c++)
         if (!simulation_begin(pass->simulations[c], same_routine(pass->program, routine), times, pass->error))
             return contender_failed(pass, c);
-    if (pass->precise &&
-        !simulation_begin(pass->precise, same_routine(pass->precise_program, routine), times, pass->error))
-        drop_precise(pass, pass->error->message);
+    for (int y = 0; y < YARDSTICK_COUNT; y++) {
+        Simulation *follower = pass->followers[y].simulation;
+        if (follower && !simulation_begin(follower, same_routine(request->yardsticks[y].program, routine),
+                                          times, pass->error))
+            drop_yardstick(pass, y, pass->error->message);
+    }
 
     while (!pass->ended && !simulation_is_done(pass->simulations[0])) {
         bool may_end = all_in_step(pass);
@@ -230,7 +242,7 @@ static bool run_routine(Pass *pass, const Routine *routine) {
         else if (!launch_next(pass))
             return false;
     }
-    catch_up_precise(pass);
+    for (int y = 0; y < YARDSTICK_COUNT; y++) catch_up_yardstick(pass, y);
     VEC_EACH (field, pass->program->fields) // a stray store may have hit one that no kernel names
         for (int i = 0; field->role == FIELD_DECLARED && i < field->components; i++)
             pass->written[field->first_array + i] = true;
@@ -242,6 +254,7 @@ static bool run_routine(Pass *pass, const Routine *routine) {
 static void keep_worse(Deviation *worst, Deviation latest) {
     if (!(latest.linf <= worst->linf)) worst->linf = latest.linf;
     if (!(latest.l2 <= worst->l2)) worst->l2 = latest.l2;
+    if (!(latest.l2_of_flow <= worst->l2_of_flow)) worst->l2_of_flow = latest.l2_of_flow;
     worst->same_bits &= latest.same_bits;
 }
 
@@ -250,10 +263,9 @@ static void list_fields(Pass *pass) {
         if (field->role != FIELD_DECLARED) continue;
         Deviation *deviations = ARENA_NEW(pass->arena, Deviation, pass->request->contender_count);
         for (int c = 0; c < pass->request->contender_count; c++) deviations[c].same_bits = true;
-        VEC_PUSH(pass->arena, pass->report->fields,
-                 (FieldReport){.field = (int)(field - pass->program->fields.items),
-                               .deviations = deviations,
-                               .precise.same_bits = true});
+        FieldReport entry = {.field = (int)(field - pass->program->fields.items), .deviations = deviations};
+        for (int y = 0; y < YARDSTICK_COUNT; y++) entry.from_yardsticks[y].same_bits = true;
+        VEC_PUSH(pass->arena, pass->report->fields, entry);
     }
 }
 
@@ -263,18 +275,21 @@ static bool measure_fields(Pass *pass) {
         const Field *field = &pass->program->fields.items[entry->field];
         Deviation deviation;
         for (int c = 1; c < pass->request->contender_count; c++) {
-            if (!compare_field(&pass->comparer, reference, field, pass->simulations[c], field, &deviation,
-                               &entry->l2_norm))
+            if (!compare_field(&pass->comparer, reference, pass->program->arrays.items, field,
+                               pass->simulations[c], field, &deviation, &entry->l2_norm))
                 return contender_failed(pass, c);
             keep_worse(&entry->deviations[c], deviation);
         }
-        if (!pass->precise) continue;
-        const Program *other = pass->precise_program;
-        const Field *precise = &other->fields.items[program_find_field(other, field->name)];
-        double norm;
-        if (!compare_field(&pass->comparer, pass->precise, precise, reference, field, &deviation, &norm))
-            return false;
-        keep_worse(&entry->precise, deviation);
+        for (int y = 0; y < YARDSTICK_COUNT; y++) {
+            if (!pass->followers[y].simulation) continue;
+            const Program *other = pass->request->yardsticks[y].program;
+            double norm;
+            if (!compare_field(&pass->comparer, pass->followers[y].simulation, other->arrays.items,
+                               &other->fields.items[program_find_field(other, field->name)], reference, field,
+                               &deviation, &norm))
+                return false;
+            keep_worse(&entry->from_yardsticks[y], deviation);
+        }
     }
     return true;
 }
@@ -327,8 +342,11 @@ static bool try_routine(Pass *pass, const Routine *routine) {
         for (int c = 0; c < request->contender_count; c++)
             if (!randomise(pass->program, pass->simulations[c], seed, pass->error))
                 return contender_failed(pass, c);
-        if (pass->precise && !randomise(pass->precise_program, pass->precise, seed, pass->error))
-            drop_precise(pass, pass->error->message);
+        for (int y = 0; y < YARDSTICK_COUNT; y++) {
+            Simulation *follower = pass->followers[y].simulation;
+            if (follower && !randomise(request->yardsticks[y].program, follower, seed, pass->error))
+                drop_yardstick(pass, y, pass->error->message);
+        }
     }
     return run_routine(pass, routine) &&
            ((pass->extra_times && pass->report->ending != VERIFY_DIFFERED) || measure_fields(pass));
@@ -358,10 +376,10 @@ static bool run_pass(void *context) {
         pass->simulations[c] = start_simulation(pass, &request->contenders[c]);
         if (!pass->simulations[c]) return contender_failed(pass, c);
     }
-    if (request->precise) {
-        pass->precise_program = request->precise->program;
-        pass->precise = start_simulation(pass, request->precise);
-        if (!pass->precise) drop_precise(pass, pass->error->message);
+    for (int y = 0; y < YARDSTICK_COUNT; y++) {
+        if (!request->yardsticks[y].program) continue;
+        pass->followers[y].simulation = start_simulation(pass, &request->yardsticks[y]);
+        if (!pass->followers[y].simulation) drop_yardstick(pass, y, pass->error->message);
     }
 
     pass->start = now(pass);
@@ -386,7 +404,7 @@ static bool make_pass(Pass pass, VerifyReport *report) {
     bool ran = arena_protect(pass.arena, run_pass, &pass, pass.error);
     for (int c = 0; pass.simulations && c < pass.request->contender_count; c++)
         simulation_destroy(pass.simulations[c]);
-    simulation_destroy(pass.precise);
+    for (int y = 0; y < YARDSTICK_COUNT; y++) simulation_destroy(pass.followers[y].simulation);
     comparer_free(&pass.comparer);
     return ran;
 }

@@ -16,13 +16,17 @@ typedef struct {
     double tolerance;
 } Contender;
 
+// Back ends that agree may all be wrong, so the reference is also measured against the same spec compiled in
+// other ways.
+typedef enum { YARDSTICK_WRITTEN, YARDSTICK_F64, YARDSTICK_COUNT } Yardstick;
+
 typedef struct {
     const Contender *contenders; // the first is the reference; all have the same program
     int contender_count;
-    const Contender *precise; // NULL, or the same spec in f64, to measure the reference's rounding by
-    int64_t max_launches;     // after the initialisers; 0 for no limit
-    double budget_seconds;    // without compiling and first launches; 0 for no limit
-    const volatile sig_atomic_t *stop; // may be NULL, like the callbacks
+    Contender yardsticks[YARDSTICK_COUNT]; // one without a program is left out
+    int64_t max_launches;                  // after the initialisers; 0 for no limit
+    double budget_seconds;                 // without compiling and first launches; 0 for no limit
+    const volatile sig_atomic_t *stop;     // may be NULL, like the callbacks
 
     void *context;
     void (*print)(void *context, const char *line); // the reference's
@@ -61,7 +65,8 @@ typedef struct {
 
 // Of one field against the reference's, over all its components and cells.
 typedef struct {
-    double linf, l2; // relative to the reference's norms; absolute if those are 0
+    double linf, l2;   // relative to the reference's norms; absolute if those are 0
+    double l2_of_flow; // the same as `l2`, but for a lattice relative to its distance from rest
     bool same_bits;
 } Deviation;
 
@@ -69,8 +74,8 @@ typedef struct {
 typedef struct {
     int field;
     double l2_norm;
-    Deviation *deviations; // one for each contender
-    Deviation precise;     // here the f64 run is the reference
+    Deviation *deviations;                      // one for each contender
+    Deviation from_yardsticks[YARDSTICK_COUNT]; // here the yardstick is the reference
 } FieldReport;
 
 typedef struct {
@@ -83,7 +88,7 @@ typedef struct {
     Difference difference;
     const Error *failure;
     VEC(FieldReport) fields;
-    const char *precise_failure; // NULL, or why the fields' `precise` could not be measured
+    const char *yardstick_failures[YARDSTICK_COUNT]; // NULL, or why it gave no result
 } VerifyReport;
 
 // Whether the back ends agree is in the report: this fails only if they could not be run.

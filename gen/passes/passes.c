@@ -48,11 +48,18 @@ static void run_pass(Passes *passes, const Pass *pass) {
     }
 }
 
+static void put_all_in_f64(Program *program) {
+    VEC_EACH (array, program->arrays)
+        if (array->storage != STORAGE_TRUTH) array->storage = STORAGE_F64;
+    VEC_EACH (kernel, program->kernels) kernel->precision = PRECISION_F64;
+}
+
 static bool run_passes(void *context) {
     Freezing *freezing = context;
     Passes *passes = &freezing->passes;
     const PassOptions *options = &freezing->options;
     passes->scratch->on_full = passes->arena->on_full;
+    if (options->all_in_f64) put_all_in_f64(passes->program);
     for (const Pass *pass = pass_list; pass < pass_list + COUNT_OF(pass_list); pass++) {
         if (!(pass->simplifies && options->skip_simplifier)) run_pass(passes, pass);
         if (options->dump_after && strcmp(options->dump_after, pass->name) == 0)

@@ -7,6 +7,7 @@
 // Starts as {0}.
 typedef struct {
     bool skip_simplifier;   // keeps the arithmetic as it is written
+    bool all_in_f64;        // every field and kernel, whatever type the spec gives it
     const char *dump_after; // a pass's name: the kernels as they then are go to `dump`
     Text *dump;
 } PassOptions;
