@@ -16,8 +16,8 @@ COLLISIONS = {
     "mixed": "(1 - omega) * g + omega * goal(g)",
     "mixed_by_tau": "(tau - 1) / tau * g + goal(g) / tau",
     "mixed_by_constants": "-0.7 * g + 1.7 * goal(g)",
-    "clamped": "g + omega * (equilibrium(L, sum(g), clamp(velocity(L, g), -0.2, 0.2)) - g)",
-    "written_out": """[g(q) + omega * (L.w(q) * sum(g) * (1 + 3 * along(g, q) + 4.5 * along(g, q)^2
+    "chosen": "g + omega * (equilibrium(L, sum(g), ix == nx + tau ? 0 : velocity(L, g)) - g)",
+    "written_out": """[g(q) + omega * (L.w(q) * sum(g) * (1 + 3 * ahead(g, q) + 4.5 * ahead(g, q)^2
         - 1.5 * dot(velocity(L, g), velocity(L, g))) - g(q)) for q in directions(L)]""",
 }
 
@@ -39,7 +39,7 @@ def test_a_stream_keeps_its_mass_and_momentum(box, lattice, collision, density):
         param omega = 1.7, tau = 0.57
         grid {"16, 12 periodic X, Y" if lattice == "D2Q9" else "16, 4, 2 periodic X, Y, Z"}
         fn goal(g) = equilibrium(L, density(L, g), velocity(L, g))
-        fn along(g, q) = dot(L.c(q), velocity(L, g))
+        fn ahead(g, q) = dot(L.c(q), velocity(L, g))
         let start = 0.05 * unit(X) + (0.013 + 0.02 * sin(2 * pi * x / nx)) * unit(Y)
         lattice f(L) = equilibrium(L, {density}, start)
         kernel step {{ let g = stream(f); f = {COLLISIONS[collision]} }}

@@ -148,20 +148,19 @@ def test_agreement_on_a_result_unlike_that_of_f64_is_qualified(box, declarations
 
 
 def test_a_lattice_is_judged_by_its_distance_from_rest(box):
-    """f16 loses a slow decay, which is 1e-3 of the populations but a good part of the flow."""
+    """f16 loses small increments, which add up to little beside the weights but to much of the flow."""
     spec = """
         use lbm
-        precision f32
-        grid 64, 1 periodic X, Y
-        lattice f(D2Q9) : f16 = equilibrium(D2Q9, 1, [0, 0.001 * sin(2 * pi * x / nx)])
-        run { repeat 3000 { f = bgk(D2Q9, stream(f), 1.9) } }
+        grid 4, 4
+        lattice f(D2Q9) : f16 = 1.003 * D2Q9.w
+        run { repeat 2000 { f += 1e-7 * D2Q9.w } }
     """
     report = box.verify(spec, *OMP, "--json").json
     assert report["fields"]["f"]["against_f64"]["l2_error"] < 1e-3 and "`f` is far" in report["doubt"]
 
 
 def test_the_result_is_measured_against_the_arithmetic_as_written(box):
-    spec = "grid 50; field u = random(1), v = random(2); run { u = u * v - 0.25 }"
+    spec = "grid 50; field u = random(1), v = random(2); run { u = u * v / 3 }"
     simplified, written = (box.fields(spec, "u", *OMP, *more)[0] for more in ((), ("--no-simplify",)))
     report = box.verify(spec, *OMP, "--json").json
     error = abs(simplified - written).max() / abs(written).max()

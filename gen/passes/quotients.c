@@ -4,7 +4,7 @@
 #include "gen/passes/algebra.h"
 
 // How far into an item the reciprocal is sought, which bounds the work on each product.
-enum { MAX_DEPTH = 4, MAX_PARTS = 8 };
+enum { MAX_DEPTH = 5, MAX_PARTS = 8 };
 
 Term term_of_lattice_reciprocal(Algebra *algebra, int divisor) {
     Term operands[] = {{.number = number_whole(1)}, {number_whole(1), .item = divisor}};
@@ -15,31 +15,39 @@ Term term_of_lattice_reciprocal(Algebra *algebra, int divisor) {
     return reciprocal;
 }
 
+// Whether multiplying the term by the divisor would cancel a reciprocal somewhere.
 static bool has_factor(const Algebra *algebra, Term term, int reciprocal, int depth) {
     const Item *item = item_of(algebra, term);
     if (term.item == reciprocal) return true;
-    if (depth == MAX_DEPTH || item->parts.count > MAX_PARTS ||
-        (item->kind != ITEM_SUM && item->kind != ITEM_PRODUCT))
-        return false;
-    int count = 0;
-    VEC_EACH (part, item->parts) count += has_factor(algebra, *part, reciprocal, depth + 1);
-    return item->kind == ITEM_SUM ? count == item->parts.count : count > 0;
+    bool is_linear = item->kind == ITEM_SUM || item->kind == ITEM_PRODUCT || item->op == OP_SELECT;
+    if (depth == MAX_DEPTH || item->parts.count > MAX_PARTS || !is_linear) return false;
+    VEC_EACH (part, item->parts)
+        if (has_factor(algebra, *part, reciprocal, depth + 1)) return true;
+    return false;
 }
 
-// The term must have that factor, as `has_factor` sees it from this depth.
-static Term without_factor(Algebra *algebra, Term term, int reciprocal, int depth) {
-    Item item = *item_of(algebra, term);
+static Term times_divisor(Algebra *algebra, Term term, int divisor, int depth) {
+    int reciprocal = algebra->items.items[divisor].reciprocal;
     Term coefficient = {term.number, term.scalar, .item = ONE}, rest;
     if (term.item == reciprocal) return coefficient;
+    if (term.item == ONE && is_zero(algebra->graph, term.scalar)) return term;
+    if (!has_factor(algebra, term, reciprocal, depth))
+        return term_product(algebra, term, (Term){number_whole(1), .item = divisor});
+    Item item = *item_of(algebra, term);
+    const Term *parts = item.parts.items;
     if (item.kind == ITEM_PRODUCT) {
-        int holder = !has_factor(algebra, item.parts.items[0], reciprocal, depth + 1);
-        rest = term_product(algebra, without_factor(algebra, item.parts.items[holder], reciprocal, depth + 1),
-                            item.parts.items[1 - holder]);
-    } else {
+        int holder = !has_factor(algebra, parts[0], reciprocal, depth + 1);
+        rest = term_product(algebra, times_divisor(algebra, parts[holder], divisor, depth + 1),
+                            parts[1 - holder]);
+    } else if (item.kind == ITEM_SUM) {
         Sum sum = {0};
         VEC_EACH (part, item.parts)
-            VEC_PUSH(algebra->arena, sum, without_factor(algebra, *part, reciprocal, depth + 1));
+            VEC_PUSH(algebra->arena, sum, times_divisor(algebra, *part, divisor, depth + 1));
         rest = sum_close(algebra, sum);
+    } else {
+        Term choice[3] = {parts[0]};
+        for (int i = 1; i < 3; i++) choice[i] = times_divisor(algebra, parts[i], divisor, depth + 1);
+        rest = term_of_operation(algebra, OP_SELECT, NO_NODE, choice);
     }
     rest.is_private = false;
     return term_product(algebra, coefficient, rest);
@@ -51,7 +59,7 @@ bool cancel_divisor(Algebra *algebra, Term divisor, Sum sum, Sum *product) {
     if (!reciprocal) return false;
     VEC_EACH (term, sum) {
         if (has_factor(algebra, *term, reciprocal, 0))
-            VEC_PUSH(algebra->arena, cancelled, without_factor(algebra, *term, reciprocal, 0));
+            VEC_PUSH(algebra->arena, cancelled, times_divisor(algebra, *term, divisor.item, 0));
         else
             VEC_PUSH(algebra->arena, others, *term);
     }

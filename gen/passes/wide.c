@@ -76,9 +76,9 @@ static Wide multiply(Graph *graph, Wide a, Wide b) {
         high, binary(graph, OP_ADD, low, binary(graph, OP_MUL, a.low, binary(graph, OP_ADD, b.high, b.low)))};
 }
 
-// The same number, with `high` as near to it as can be.
+// The same number, with `high` as near to it as can be. A scalar is so already, and would be added in f64.
 static Wide normalised(Graph *graph, Wide a) {
-    return two_sum(graph, a.high, whole_low(graph, a));
+    return is_scalar(graph, a.high) ? a : two_sum(graph, a.high, whole_low(graph, a));
 }
 
 // False where plain f32 arithmetic is exact on whole numbers, so that it serves all others too.
