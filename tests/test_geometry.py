@@ -109,6 +109,23 @@ def test_a_cavity_stays_one_with_an_island_in_it(box, island, first):
     assert np.array_equal(load(box, mesh[first:], "10, 10, 10")[0], outer & ~cavity | inner)
 
 
+@pytest.mark.parametrize("way", [1, -1])
+def test_cavities_that_overlap_are_joined(box, way):
+    parts = ([0] * 3, [8] * 3), ([1] * 3, [5] * 3), ([3] * 3, [7] * 3)
+    mesh = np.concatenate([cuboid(*parts[0]), *(cuboid(*part)[:, ::-1] for part in parts[1:])])[:, ::way]
+    block, first, second = inside(parts, (8, 8, 8))
+    wanted = block & ~first & ~second
+    assert np.array_equal(load(box, mesh, "8, 8, 8")[0], wanted)
+    box.run(
+        'grid 8, 8, 8; mask m along Y, Z = load("a.stl"); mask n along Y = load("a.stl")',
+        "--out=m=m.npy",
+        "--out=n=n.npy",
+        *REF,
+    )
+    assert np.array_equal(np.load(box / "m.npy"), wanted[..., 4])
+    assert np.array_equal(np.load(box / "n.npy"), wanted[4, :, 4])
+
+
 def test_touching_boxes_in_any_order_of_triangles_are_joined(box):
     parts = [([x, y, 0], [x + 3, y + 3, 3]) for x, y in ((0, 0), (3, 0), (3, 3), (6, 6), (1, 1))]
     mesh = np.concatenate([cuboid(*part) for part in parts])

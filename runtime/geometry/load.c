@@ -185,7 +185,8 @@ bool mesh_load(Arena *arena, const MeshRequest *request, const Geometry *geometr
         !mesh_place(&loading.mesh, &request->placement, geometry, request->path, error))
         return false;
     Topology topology = mesh_topology(arena, &loading.mesh);
-    if (topology.is_orientable) mesh_orient(arena, &loading.mesh, topology.patches);
+    topology.faces_outwards = topology.is_orientable && mesh_orient(arena, &loading.mesh, topology.patches) &&
+                              !topology.open_edges.count;
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (!(geometry->axes >> axis & 1)) loading.mesh = mesh_section(arena, &loading.mesh, axis);
     loading.solid = solid_of(arena, &loading.mesh, &topology, &loading.wanted, geometry->axes);

@@ -93,9 +93,10 @@ typedef struct {
 } Patch;
 
 typedef struct {
-    Places open_edges;  // the middles of those that an odd number of triangles share
-    bool is_orientable; // neighbours can be made to agree on which side is outside
-    Patch *patches;     // by triangle
+    Places open_edges;   // the middles of those that an odd number of triangles share
+    bool is_orientable;  // neighbours can be made to agree on which side is outside
+    bool faces_outwards; // it is closed, and only its cavities face inwards
+    Patch *patches;      // by triangle
 } Topology;
 
 Topology mesh_topology(Arena *arena, const Mesh *mesh);
@@ -104,15 +105,16 @@ int patches_find(Patch *patches, int triangle, bool *is_turned);
 
 // ---- shells.c
 
-// For an orientable mesh. After it, the winding number is zero just in the cavities and outside.
-void mesh_orient(Arena *arena, Mesh *mesh, Patch *patches);
+// For an orientable mesh. True if solids now face outwards and cavities inwards; otherwise it has no cavity,
+// and all shells face the same way.
+bool mesh_orient(Arena *arena, Mesh *mesh, Patch *patches);
 
 // ---- rays.c
 
 typedef struct {
     double at; // along the ray
     int triangle;
-    int winding; // 1 or -1, by the side that the ray meets
+    int winding; // 1 if the ray meets the outer side, else -1
 } Crossing;
 
 // The lines along one axis through the centres of a box's cells, each with all its crossings in order.

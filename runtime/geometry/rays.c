@@ -87,6 +87,7 @@ static void cast_at(Rays *rays, const Mesh *mesh, int number) {
             Crossing crossing = cross(&shadow, u, v);
             if (!crossing.winding) continue;
             crossing.triangle = number;
+            crossing.winding *= rays->axis == 1 ? 1 : -1; // along y, the axes across are left-handed
             int64_t *first = &rays->first[u - low[u_axis] + (v - low[v_axis]) * rays_in_row(rays)];
             if (rays->crossings)
                 rays->crossings[--*first] = crossing;

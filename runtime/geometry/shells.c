@@ -177,7 +177,7 @@ static void find_cavities(Assembly *assembly) {
     }
 }
 
-void mesh_orient(Arena *arena, Mesh *mesh, Patch *patches) {
+bool mesh_orient(Arena *arena, Mesh *mesh, Patch *patches) {
     Assembly assembly = {arena, mesh, .shell_of = ARENA_NEW(arena, int, mesh->count + 1)};
     make_shells_agree(&assembly, patches);
     number_shells(&assembly, patches);
@@ -187,11 +187,12 @@ void mesh_orient(Arena *arena, Mesh *mesh, Patch *patches) {
         any_outwards |= shell->volume > 0;
         any_inwards |= shell->volume < 0;
     }
-    if (!any_outwards || !any_inwards) return; // the winding rule then joins them as they are
+    if (!any_outwards || !any_inwards) return false; // the winding rule then joins them as they are
     find_enclosures(&assembly);
     find_cavities(&assembly);
     for (int t = 0; t < mesh->count; t++) {
         const Shell *shell = &assembly.shells.items[assembly.shell_of[t]];
         if (shell->is_cavity != (shell->volume < 0)) turn_over(&mesh->items[t]);
     }
+    return true;
 }

@@ -16,14 +16,16 @@ enum {
 
 typedef struct {
     const Mesh *mesh;
-    bool is_oriented;
+    const Topology *topology;
     const CellBox *wanted;
     Solid solid;
 } Survey;
 
-// Winding keeps overlapping solids whole, but it needs triangles that agree on the outside.
+// Winding keeps overlapping solids whole, but it needs triangles that agree on the outside. Where it
+// is known which side that is, overlapping cavities are joined too.
 static bool is_inside(const Survey *survey, int winding) {
-    return survey->is_oriented ? winding != 0 : winding % 2 != 0;
+    if (survey->topology->faces_outwards) return winding > 0;
+    return survey->topology->is_orientable ? winding != 0 : winding % 2 != 0;
 }
 
 static bool ray_leaves(const Survey *survey, const Rays *rays, int64_t ray) {
@@ -145,7 +147,7 @@ static Solid empty_solid(Arena *arena, const Mesh *mesh, const CellBox *wanted, 
 
 Solid solid_of(Arena *arena, const Mesh *mesh, const Topology *topology, const CellBox *wanted,
                unsigned axes) {
-    Survey survey = {mesh, topology->is_orientable, wanted, empty_solid(arena, mesh, wanted, axes)};
+    Survey survey = {mesh, topology, wanted, empty_solid(arena, mesh, wanted, axes)};
     int weight = topology->open_edges.count ? 1 : DECISIVE;
     for (int axis = 0; axis < MAX_AXES; axis++) {
         if (!(axes >> axis & 1)) continue;
