@@ -47,7 +47,8 @@ typedef struct {
     // Whole scalars: the box is low <= index < high, cut to the grid. NO_NODE is the grid's edge; a NaN
     // makes it empty. Along an axis that the targets lack, the evaluator makes it one cell thick.
     NodeId low[MAX_AXES], high[MAX_AXES];
-    NodeId where; // NO_NODE if always. Within the box, a cell where it is false stores `kept`
+    bool has_small_box; // its ends are not known when compiling, but it is likely a small part of the grid
+    NodeId where;       // NO_NODE if always. Within the box, a cell where it is false stores `kept`
 
     VEC(Store) stores; // every value is worked out before any is stored; targets share level and axes
     VEC(Reduction) reductions;

@@ -40,9 +40,8 @@ static const Value *lattice_density(Evaluator *ev, const Builtin *self, Argument
 static const Value *with_mass_leaf(Evaluator *ev, const Value *const leaves[], const void *data) {
     (void)data;
     NodeId value = value_as_number(ev, leaves[0], "a population");
-    NodeId mass = value_as_number(ev, leaves[1], "a mass");
-    return value_leaf(
-        ev, value == mass ? value : formula_defer(ev, (Deferred){.kind = DEFERRED_WITH_MASS}, value, mass));
+    NodeId gain = value_as_number(ev, leaves[1], "a gain");
+    return value_leaf(ev, formula_defer(ev, (Deferred){.kind = DEFERRED_WITH_MASS}, value, gain));
 }
 
 static const Value *with_mass(Evaluator *ev, const Builtin *self, Arguments arguments) {
@@ -62,7 +61,7 @@ const Builtin wall_builtins[] = {
     BUILTIN("wall_number", wall_number, QUERY_WALL_NUMBER, 1, {"f"}),
     BUILTIN("wall_density", lattice_density, QUERY_WALL_DENSITY, 2, {"f", "rho"}),
     BUILTIN("open_at", lattice_density, QUERY_OPEN_AT, 2, {"f", "rho"}),
-    BUILTIN("with_mass", with_mass, 0, 2, {"g", "mass"}),
+    BUILTIN("with_mass", with_mass, 0, 2, {"g", "gain"}),
     BUILTIN("is_face", is_face, 0),
     {0},
 };

@@ -141,18 +141,6 @@ NodeId formula_with_images(Evaluator *ev, NodeId id, const NodeMap *images) {
     return graph_rebuild(&ev->formulas, id, operands);
 }
 
-NodeId formula_by_mass(Evaluator *ev, NodeId formula) {
-    NodeMap images = {.arena = ev->arena};
-    NodeList parts = formula_parts(ev, &formula, 1);
-    VEC_EACH (part, parts) {
-        NodeId image = formula_with_images(ev, *part, &images);
-        const Deferred *deferred = formula_deferred(ev, image);
-        bool states_mass = deferred && deferred->kind == DEFERRED_WITH_MASS;
-        node_map_set(&images, *part, states_mass ? formula_node(ev, image)->operands[1] : image);
-    }
-    return node_map_get(&images, formula);
-}
-
 typedef struct {
     NodeMap renamed; // only the nodes that depend on the arrays are in these
     NodeMap at_zero; // with the arrays all zero

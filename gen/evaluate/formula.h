@@ -10,7 +10,7 @@ typedef enum {
     DEFERRED_SHIFT,      // the operand, `offset` cells away
     DEFERRED_STREAM,     // the population that arrives in `array`
     DEFERRED_LINK,       // a `query` about the link of `array`, or about the walls of its lattice
-    DEFERRED_WITH_MASS,  // the operand, a population that brings as much mass as the second operand
+    DEFERRED_WITH_MASS,  // the operand, a population that gains the cell only the second operand in mass
     DEFERRED_SPACING,    // along `axis`
     DEFERRED_POSITION,   // along `axis`
     DEFERRED_ON_FACE,    // the operand, with the coordinate along `axis` moved onto the face at `side`
@@ -80,8 +80,6 @@ NodeId formula_whole(Evaluator *ev, NodeId formula, const char *what);
 NodeList formula_parts(Evaluator *ev, const NodeId *roots, int count);
 // The node with each operand replaced by its image, where it has one.
 NodeId formula_with_images(Evaluator *ev, NodeId id, const NodeMap *images);
-// The formula with each population that states its mass replaced by that.
-NodeId formula_by_mass(Evaluator *ev, NodeId formula);
 // Makes each formula read other arrays: `renamed` maps 1 + an array to 1 + the one that takes its place.
 // With `homogeneous`, the part that does not depend on those arrays is dropped.
 void formulas_rename(Evaluator *ev, NodeId *formulas, int count, const NodeMap *renamed, bool homogeneous);

@@ -71,7 +71,10 @@ void launch_update(Evaluator *ev, const Update *update) {
     if (!update->stores.count) return;
     Resolver *r = resolver_new(ev);
     Array target = ev->program->arrays.items[update->stores.items[0].array];
-    Kernel kernel = {.name = update->name, .site = site_here(ev), .level = target.level};
+    Kernel kernel = {.name = update->name,
+                     .site = site_here(ev),
+                     .level = target.level,
+                     .has_small_box = update->has_small_box};
     Place place = place_on_level(ev, target.level);
     kernel.where = resolve_where(r, update->where, &place);
     if (kernel.where == graph_truth(r->graph, false)) return;

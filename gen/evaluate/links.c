@@ -8,6 +8,8 @@
 
 #include "gen/evaluate/reads.h"
 
+#include <string.h>
+
 // Where a link crosses several faces, the earliest of these wins.
 typedef enum {
     FACE_OWN_CELL,
@@ -47,16 +49,23 @@ Populations populations_of(const Evaluator *ev, int array) {
     return (Populations){array - (array - field->first_array) % count, count};
 }
 
-// The array beside this one whose velocity is `times` this one's, or -1.
-static int with_velocity(const Evaluator *ev, int array, int times) {
+static int with_velocity(const Evaluator *ev, int array, const int velocity[MAX_AXES]) {
     Populations all = populations_of(ev, array);
-    for (int other = all.first; other < all.first + all.count; other++) {
-        bool matches = true;
-        for (int axis = 0; axis < MAX_AXES; axis++)
-            matches &= velocity_of(ev, other)[axis] == times * velocity_of(ev, array)[axis];
-        if (matches) return other;
-    }
+    for (int other = all.first; other < all.first + all.count; other++)
+        if (!memcmp(velocity_of(ev, other), velocity, sizeof(int[MAX_AXES]))) return other;
     return -1;
+}
+
+int with_flipped(const Evaluator *ev, int array, unsigned axes) {
+    int flipped[MAX_AXES];
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        flipped[axis] = velocity_of(ev, array)[axis] * (axes >> axis & 1 ? -1 : 1);
+    return with_velocity(ev, array, flipped);
+}
+
+// -1 if the lattice has none.
+static int at_rest(const Evaluator *ev, int array) {
+    return with_velocity(ev, array, (int[MAX_AXES]){0});
 }
 
 static bool may_cross(const Evaluator *ev, int array, const Wall *face) {
@@ -78,9 +87,8 @@ static bool is_population(const Evaluator *ev, NodeId formula, int array) {
     return node->op == OP_LOAD && field_of_array(ev, node->ref) == field_of_array(ev, array);
 }
 
-// Whether the rule reads the lattice in another cell, as far along the face as the link's source lies.
-static bool reads_along(Evaluator *ev, NodeId rule, int array, int across) {
-    NodeList parts = formula_parts(ev, &rule, 1);
+NodeList shifts_of_lattice(Evaluator *ev, NodeId rule, int array) {
+    NodeList parts = formula_parts(ev, &rule, 1), shifts = {0};
     NodeMap reads = {.arena = ev->arena};
     VEC_EACH (part, parts) {
         bool is_reader = is_population(ev, *part, array);
@@ -88,11 +96,21 @@ static bool reads_along(Evaluator *ev, NodeId rule, int array, int across) {
             is_reader |= node_map_get(&reads, formula_node(ev, *part)->operands[i]);
         if (!is_reader) continue;
         node_map_set(&reads, *part, 1);
-        const Deferred *shift = formula_deferred(ev, *part);
-        bool matches = shift, moves = false;
-        for (int axis = 0; shift && axis < MAX_AXES; axis++) {
-            matches &= axis == across || shift->offset[axis] == -velocity_of(ev, array)[axis];
-            moves |= axis != across && shift->offset[axis];
+        const Deferred *deferred = formula_deferred(ev, *part);
+        if (deferred && deferred->kind == DEFERRED_SHIFT) VEC_PUSH(ev->arena, shifts, *part);
+    }
+    return shifts;
+}
+
+// Whether the rule reads the lattice in another cell, as far along the face as the link's source lies.
+static bool reads_along(Evaluator *ev, NodeId rule, int array, int across) {
+    NodeList shifts = shifts_of_lattice(ev, rule, array);
+    VEC_EACH (shift, shifts) {
+        const int *offset = formula_deferred(ev, *shift)->offset;
+        bool matches = true, moves = false;
+        for (int axis = 0; axis < MAX_AXES; axis++) {
+            matches &= axis == across || offset[axis] == -velocity_of(ev, array)[axis];
+            moves |= axis != across && offset[axis];
         }
         if (matches && moves) return true;
     }
@@ -146,24 +164,21 @@ static NodeId seen_through(Evaluator *ev, NodeId rule, int array, const Wall *fa
 
 // ---- One link
 
-static NodeId from_formula(Resolver *r, const Link *link, NodeId rule, const Place *place) {
+// `mass` is the formula for what the link brings, or NO_NODE if the rule alone tells.
+static NodeId from_rule(Resolver *r, const Link *link, NodeId rule, NodeId mass, const Place *place) {
     Evaluator *ev = r->ev;
     int array = link->array;
     Place own = *place; // a rule's value must not depend on an `on_face` around the read
     for (int axis = 0; axis < MAX_AXES; axis++) own.axes[axis].on_face = own.axes[axis].face_shift = 0;
     NodeId value = to_stored(r, array, resolve(r, rule, &own));
-    if (link->want != WANT_REFUND && with_velocity(ev, array, 0) >= 0) return value;
-    NodeId mass = to_stored(r, array, resolve(r, formula_by_mass(ev, rule), &own));
+    if (link->want != WANT_REFUND && at_rest(ev, array) >= 0) return value;
+    mass = to_stored(r, array, resolve(r, mass ? mass : mass_by_rule(ev, array, rule), &own));
     if (link->want != WANT_REFUND) return mass; // with none at rest, the population itself must keep the mass
     return mass == value ? graph_real(r->graph, 0) : resolved_op(r, OP_SUB, mass, value);
 }
 
-static NodeId from_wall(Resolver *r, const Link *link, const Wall *wall, const Place *place) {
-    if (link->want != WANT_ARRIVING)
-        return from_formula(r, link, rule_formula(r->ev, link->array, wall, 0), place);
-    int opposite = with_velocity(r->ev, link->array, -1);
-    if (opposite < 0) fail(r->ev, "`arriving` needs a lattice in which each velocity has an opposite");
-    return to_stored(r, link->array, read_array(r, opposite, place));
+static NodeId wall_rule(Evaluator *ev, const Link *link, const Wall *wall) {
+    return link->want == WANT_ARRIVING ? leaving_by(ev, link->array) : rule_formula(ev, link->array, wall, 0);
 }
 
 // A mask goes on beyond a face that stands for more cells, with the value of the nearest one.
@@ -175,37 +190,51 @@ static NodeId mask_beyond(Resolver *r, const Link *link, const Face *face, const
     return read_array(r, link->mask->mask, &source);
 }
 
-static NodeId across_faces(Resolver *r, const Link *link, const Place *place, int next, NodeId rule);
-
-// The link crosses this face. `rule` is that of an earlier one that it crosses too, or NO_NODE.
-static NodeId from_face(Resolver *r, const Link *link, int number, const Place *place, NodeId rule) {
-    const Face *face = &link->faces[number];
-    if (link->want == WANT_MASK) return mask_beyond(r, link, face, place);
-    if (face->sort == FACE_OWN_CELL) return from_wall(r, link, face->wall, place);
-    if (!rule)
-        rule = rule_formula(r->ev, link->array, face->wall, 0);
-    else if (face->sort == FACE_COPY)
-        rule = seen_through(r->ev, rule, link->array, face->wall);
-    return across_faces(r, link, place, number + 1, rule);
+// `crossed` has a bit for each of the link's faces that it crosses, and at least one.
+static NodeId from_faces(Resolver *r, const Link *link, unsigned crossed, const Place *place) {
+    Evaluator *ev = r->ev;
+    const Face *winner = &link->faces[__builtin_ctz(crossed)];
+    if (link->want == WANT_MASK) return mask_beyond(r, link, winner, place);
+    bool is_wall = winner->sort == FACE_OWN_CELL;
+    NodeId rule =
+        is_wall ? wall_rule(ev, link, winner->wall) : rule_formula(ev, link->array, winner->wall, 0);
+    const Wall *walls[MAX_AXES];
+    int count = 0;
+    for (const Face *face = winner; face < link->faces + link->face_count; face++) {
+        if (!(crossed >> (face - link->faces) & 1)) continue;
+        if (face->sort == FACE_OWN_CELL) walls[count++] = face->wall;
+        if (face->sort == FACE_COPY && face != winner && !is_wall)
+            rule = seen_through(ev, rule, link->array, face->wall);
+    }
+    return from_rule(r, link, rule, count > 1 ? mass_at_edge(ev, link->array, walls, count) : NO_NODE, place);
 }
 
-// What the link gives in the place's cell if no mask cuts it. The faces before `next` are dealt with.
-static NodeId across_faces(Resolver *r, const Link *link, const Place *place, int next, NodeId rule) {
+// Whether the faces after one that is crossed can still change the answer.
+static bool looks_further(const Link *link, const Face *face) {
+    return link->want == WANT_REFUND || (link->want != WANT_MASK && face->sort != FACE_OWN_CELL);
+}
+
+// What the link gives in the place's cell if no mask cuts it. Of the faces before `next`, it has `crossed`
+// some.
+static NodeId across_faces(Resolver *r, const Link *link, const Place *place, int next, unsigned crossed) {
     Place source = source_of(r->ev, link->array, place);
     for (; next < link->face_count; next++) {
-        const Wall *wall = link->faces[next].wall;
+        const Face *face = &link->faces[next];
         Crossing crossing;
-        if (!find_crossing(r, &source, wall->axis, &crossing) || crossing.side != wall->side) continue;
+        if (!find_crossing(r, &source, face->wall->axis, &crossing) || crossing.side != face->wall->side)
+            continue;
         if (is_from_opposite_face(r, &source, crossing)) continue;
         Place clear = clear_of(r, place, crossing);
-        NodeId value = crossing.always ? NO_NODE : across_faces(r, link, &clear, next + 1, rule);
+        NodeId value = crossing.always ? NO_NODE : across_faces(r, link, &clear, next + 1, crossed);
+        int further = looks_further(link, face) ? next + 1 : link->face_count;
         for (int distance = crossing.last; distance >= crossing.first; distance--) {
             Place pinned = pinned_at(place, crossing, distance);
-            value = guard_face(r, crossing, distance, from_face(r, link, next, &pinned, rule), value);
+            value = guard_face(r, crossing, distance,
+                               across_faces(r, link, &pinned, further, crossed | 1U << next), value);
         }
         return value;
     }
-    if (rule) return from_formula(r, link, rule, place);
+    if (crossed) return from_faces(r, link, crossed, place);
     if (link->want == WANT_REFUND) return graph_real(r->graph, 0);
     if (link->want == WANT_MASK) return read_array(r, link->mask->mask, &source);
     return plain_load(r, link->array, &source);
@@ -214,19 +243,20 @@ static NodeId across_faces(Resolver *r, const Link *link, const Place *place, in
 static NodeId cut_by(Resolver *r, Link link, const Wall *mask, const Place *place) {
     link.want = WANT_MASK;
     link.mask = mask;
-    NodeId cut = across_faces(r, &link, place, 0, NO_NODE);
+    NodeId cut = across_faces(r, &link, place, 0, 0);
     return place_excludes(r->ev, place, cut) ? graph_truth(r->graph, false) : cut;
 }
 
 static NodeId read_link(Resolver *r, int array, Want want, const Place *place) {
     Link link = link_of(r->ev, array, want);
-    NodeId value = across_faces(r, &link, place, 0, NO_NODE);
+    NodeId value = across_faces(r, &link, place, 0, 0);
     const Boundary *boundary = boundary_of(r->ev, array);
     for (int i = boundary ? boundary->walls.count - 1 : -1; i >= 0; i--) {
         const Wall *wall = &boundary->walls.items[i];
         NodeId cut = wall->mask >= 0 ? cut_by(r, link, wall, place) : graph_truth(r->graph, false);
         if (cut != graph_truth(r->graph, false))
-            value = graph_op(r->graph, OP_GUARD, cut, from_wall(r, &link, wall, place), value);
+            value = graph_op(r->graph, OP_GUARD, cut,
+                             from_rule(r, &link, wall_rule(r->ev, &link, wall), NO_NODE, place), value);
     }
     return value;
 }
@@ -308,7 +338,7 @@ NodeId read_stream(Resolver *r, int array, const Place *place) {
     if (!r->streamed.count ||
         field_of_array(ev, r->streamed.items[r->streamed.count - 1]) != field_of_array(ev, array))
         VEC_PUSH(ev->arena, r->streamed, array);
-    bool is_rest = with_velocity(ev, array, 0) == array;
+    bool is_rest = at_rest(ev, array) == array;
     return from_stored(r, array,
                        is_rest ? read_rest(r, array, place) : read_link(r, array, WANT_POPULATION, place));
 }

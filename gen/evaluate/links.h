@@ -17,8 +17,24 @@ void finish_lattices(Evaluator *ev);
 
 // In links.c:
 Populations populations_of(const Evaluator *ev, int array);
+// The array beside this one whose velocity is reversed along these axes, or -1.
+int with_flipped(const Evaluator *ev, int array, unsigned axes);
+// The shifts in the rule under which it reads the array's lattice.
+NodeList shifts_of_lattice(Evaluator *ev, NodeId rule, int array);
+
+// In link_mass.c, whose nodes are formulas:
+// Whether the rule says that a link brings other mass than it took.
+bool states_gain(Evaluator *ev, NodeId rule);
+// The population that leaves by the link by which this one arrives.
+NodeId leaving_by(Evaluator *ev, int array);
+// The rule, with each population that states its mass replaced by that.
+NodeId mass_by_rule(Evaluator *ev, int array, NodeId rule);
+// The mass that a link brings through all of these faces; NO_NODE unless each is a wall.
+NodeId mass_at_edge(Evaluator *ev, int array, const Wall *const faces[], int count);
 
 // In wall_density.c:
+// The sum of the populations, as a formula.
+NodeId density_of(Evaluator *ev, Populations all);
 // A scalar formula: the density at which the lattice's moving walls displace mass.
 NodeId wall_density(Evaluator *ev, int array);
 // Adds the work for those that are means to the plan.

@@ -45,11 +45,15 @@ NodeId wall_density(Evaluator *ev, int array) {
     return density.formula;
 }
 
-static NodeId mean_density(Evaluator *ev, Populations all) {
-    NodeId sum = graph_real(&ev->formulas, 0),
-           fluid = formula_op(ev, OP_NOT, in_any_wall(ev, all.first), NO_NODE);
+NodeId density_of(Evaluator *ev, Populations all) {
+    NodeId sum = graph_real(&ev->formulas, 0);
     for (int array = all.first; array < all.first + all.count; array++)
         sum = formula_op(ev, OP_ADD, sum, formula_load(ev, array));
+    return sum;
+}
+
+static NodeId mean_density(Evaluator *ev, Populations all) {
+    NodeId sum = density_of(ev, all), fluid = formula_op(ev, OP_NOT, in_any_wall(ev, all.first), NO_NODE);
     Deferred total = {.kind = DEFERRED_REDUCE, .level = ev->program->arrays.items[all.first].level};
     NodeId cells = formula_defer(ev, total, graph_real(&ev->formulas, 1), fluid);
     return formula_op(ev, OP_DIV, formula_defer(ev, total, sum, fluid),
