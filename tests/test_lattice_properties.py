@@ -94,11 +94,12 @@ class Case:
             if self.is_flow
             else "advect(L, stream(f), 1.3, 0 * unit(X))"
         )
+        cells = ", ".join(map(str, self.arrays["b"].shape))
         return f"""
             use lbm
             const L = {self.lattice}
             param rho0 = {self.rho0}
-            grid {", ".join(map(str, self.arrays["b"].shape))} {"periodic " * bool(periodic)}{", ".join(periodic)}
+            grid {cells} {"periodic " * bool(periodic)}{", ".join(periodic)}
             field distance = load("distance.npy")
             field later = load("later.npy")
             field rho = load("rho.npy")

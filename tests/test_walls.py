@@ -1,4 +1,4 @@
-"""A lattice's walls against closed forms, and the specs that are refused because their flow would be wrong."""
+"""A lattice's walls against closed forms, and the specs that are refused as wrong flows."""
 
 import json
 
@@ -54,8 +54,9 @@ def test_an_oblique_wall_lies_within_a_fortieth_of_a_cell(box, run):
         mask wall = d < 0
         lattice f(L) = equilibrium(L, 1, max(exact, 0) * t)
         boundary f { wall: curved_wall(L, f, d) }
+        let collided = forced(L, stream(f), 1e-9 * nu * t, fn(g) => trt(L, g, relaxation(L, nu)))
         run {
-          repeat 1500 { f = forced(L, stream(f), 1e-9 * nu * t, fn(g) => trt(L, g, relaxation(L, nu))) where not wall }
+          repeat 1500 { f = collided where not wall }
           var flux = total(dot(velocity_after(L, f, 1e-9 * nu * t), t), where = not wall)
           print "{(flux / total(exact, where = not wall) - 1) * W / 6}"
         }
@@ -87,13 +88,13 @@ def test_a_lattice_like_another_has_its_curved_wall(box):
 
 @pytest.mark.parametrize("order", ["left bottom top right", "top bottom left right", "bottom left right top"])
 def test_an_inlet_gives_its_whole_flux_wherever_it_is_listed(box, order):
-    rules = {"left": "bounce_back(L, f, [0.01, 0])"}
+    rules = [f"{face}: bounce_back(L, f, [{0.01 * (face == 'left')}, 0])" for face in order.split()]
     spec = f"""
         use lbm
         const L = D2Q9
         grid 6, 5
         lattice f(L) = 1.3 * L.w
-        boundary f {{ {"; ".join(f"{face}: {rules.get(face, 'bounce_back(L, f)')}" for face in order.split())} }}
+        boundary f {{ {"; ".join(rules)} }}
         run {{ f = stream(f); print "{{total(sum(f) - 1.3):.15f}}" }}
     """
     assert printed(box, spec, *REF) == pytest.approx(1.3 * 0.01 * 5, abs=1e-13)
@@ -129,7 +130,8 @@ def test_a_body_across_the_seam_has_the_same_torque(box):
         boundary f { body, faces: bounce_back(L, f) }
         run {
           repeat 10 { f = bgk(L, stream(f), 1.2) where not body }
-          print "{[torque_on(L, f, body, [at, 5]), torque_on(L, f, body, [0, 5]), force_on(L, f, body)(Y)]:.15f}"
+          var lift = force_on(L, f, body)(Y)
+          print "{[torque_on(L, f, body, [at, 5]), torque_on(L, f, body, [0, 5]), lift]:.15f}"
         }
     """
     (torque, about_origin, lift), (on_seam, _, _) = (
