@@ -123,9 +123,9 @@ class Bench:
         self.counts["fused runs"] += self.run(*options, **keywords)["fuse"] > 1
         saved = self.folder / "saved"
         state = {path.stem: np.load(path) for path in saved.glob("*/*.npy")}
-        for key, name, *values in map(str.split, (saved / "checkpoint.txt").read_text().splitlines()[4:]):
+        for key, *words in map(str.split, (saved / "checkpoint.txt").read_text().splitlines()):
             if key == "scalar":
-                state[name] = np.array(values, float)
+                state[words[0]] = np.array(words[1:], float)
         shutil.rmtree(saved)
         return state
 
