@@ -36,9 +36,9 @@ RACING_CLOCK = """
 """
 
 
-def unpack(box, case):
-    """Puts the checkpoint `saved` of a first release's run in the box, and gives that run's options."""
-    with tarfile.open(PLACES) as archive:
+def unpack(box, case, packed=PLACES):
+    """Puts an earlier run's checkpoint `saved`, and what it wrote, in the box. Gives its options."""
+    with tarfile.open(packed) as archive:
         for member in archive:
             folder, _, name = member.name.partition("/")
             if folder == case and member.isfile():
@@ -127,6 +127,25 @@ def test_a_checkpoint_carries_each_library_that_its_run_saw(box):
     assert all(path.read_bytes() == (SPECS / "lib" / path.name).read_bytes() for path in carried.values())
     carry(box / "saved", "fd", lambda text: f"# Only a comment is new.\n{text}")
     assert box.run(SOLVE, "-o", "out", "--resume", "saved", "--quiet", *REF).stderr == ""
+
+
+CARRYING = FIRST_RELEASE / "carrying.stencil"
+
+
+def test_all_that_the_library_keeps_is_saved(box):
+    box.run(CARRYING, "-o", "unbroken", *REF)
+    stop_at(box, CARRYING, "call_2.csv", *REF)
+    box.run(CARRYING, "-o", "out", "--resume", "saved", *REF)
+    assert contents(box / "out") == contents(box / "unbroken")
+
+
+@pytest.mark.parametrize("packed", sorted(FIRST_RELEASE.glob("carrying*.tar.gz")), ids=lambda path: path.name)
+def test_the_library_of_an_earlier_release_still_compiles_and_means_the_same(box, packed):
+    """A release whose library needs a new built-in adds an archive: `saved` and `end.*` of the test above."""
+    box.run(CARRYING, "-o", "out", "--resume", "saved", *unpack(box, "carrying", packed))
+    np.testing.assert_allclose(np.load(box / "out/end.npy"), np.load(box / "end.npy"), rtol=1e-8, atol=1e-10)
+    ends = [np.loadtxt(box / name, delimiter=",", skiprows=1) for name in ("out/end.csv", "end.csv")]
+    np.testing.assert_allclose(*ends, rtol=1e-8)
 
 
 OTHER_RELEASE = {
