@@ -86,6 +86,26 @@ def test_a_lattice_like_another_has_its_curved_wall(box):
 # ---- Moving walls
 
 
+@pytest.mark.parametrize(
+    ("rule", "collided", "measured"),
+    [
+        ("bounce_back(L, f, [line, 0])", "trt(L, stream(f), 1)", "velocity(L, f)(X)"),
+        ("fixed_value(L, f, line)", "advect(L, stream(f), 1, [0, 0])", "sum(f)"),
+    ],
+)
+def test_a_formula_is_taken_on_the_face(box, rule, collided, measured):
+    spec = f"""
+        use lbm
+        const L = D2Q9
+        grid 2, 4 periodic X
+        let line = 0.01 * y
+        lattice f(L) = L.w
+        boundary f {{ faces: {rule} }}
+        run {{ repeat 300 {{ f = {collided} }}; print "{{maximum(abs({measured} - line))}}" }}
+    """
+    assert printed(box, spec, *REF) < 1e-10
+
+
 @pytest.mark.parametrize("order", ["left bottom top right", "top bottom left right", "bottom left right top"])
 def test_an_inlet_gives_its_whole_flux_wherever_it_is_listed(box, order):
     rules = [f"{face}: bounce_back(L, f, [{0.01 * (face == 'left')}, 0])" for face in order.split()]
