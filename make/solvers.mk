@@ -1,5 +1,5 @@
 # make convergence      orders of convergence and multigrid's cycles; OPTIONS="--backend omp" passes options
-# make bench-solvers    Poisson at 512³, a reduction and the wave tank, with the same OPTIONS; part of `make bench`
+# make bench-solvers    Poisson at 512³ and on odd sizes, a reduction and the wave tank, with the same OPTIONS; part of `make bench`
 .PHONY: bench-solvers convergence
 
 convergence: $(BUILD)/stencilc

@@ -121,6 +121,22 @@ def test_ranks_share_odd_counts(box, grid, ranks):
     assert Twin(box, TRANSFERS.replace("GRID", grid) + TWO_STEPS).check(ranks, *REF)["halo_bytes"] > 0
 
 
+def test_ranks_share_a_solve_with_a_coefficient_and_a_mask(box):
+    spec = """
+        use fd
+        use solvers
+        grid 37, 43 extent 3, 1 periodic Y
+        field u, b = random(1), k = x < 1 ? 1 : 4
+        mask sink = hypot(x - 2, y - 0.5) < 0.2
+        boundary u { faces: dirichlet(u, 0) }
+        boundary k { faces: mirror(k) }
+        fn A(v) = diffuse(k, v) - (sink ? 1000 * v : 0)
+        proc cycle(z, r) { multigrid(A, z, r) }
+        run { cg(A, u, b, limit = 18, precondition = cycle); print "{sample(u, [0.01, 0]):.17g}" }
+    """
+    assert Twin(box, spec).check(3, *REF)["halo_bytes"] > 0
+
+
 def test_kernels_that_were_made_for_odd_counts_serve_even_ones_too(box):
     program = Standalone(box, TRANSFERS.replace("GRID", "75, 26"), ("step",), "omp")
     program.build("-O0")

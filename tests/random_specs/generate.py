@@ -203,7 +203,7 @@ def reduction(choices, plan, over=()):
 
 def measure(choices, plan):
     if choices.chance("sample", 0.2):
-        point = ", ".join(["(0.7 + 9 * t) % 1"] * plan.dims)
+        point = ", ".join(f"(0.03 + 9 * t) % 1 * n{axis} * d{axis}" for axis in "xyz"[: plan.dims])
         return f"p = sample({choices.pick('field', plan.targets)}, [{point}])"
     return f"p = {reduction(choices, plan)}"
 

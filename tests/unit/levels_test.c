@@ -68,7 +68,7 @@ static int sources_for(const Case *of, Dialect dialect, int64_t size, bool fuses
 
 int main(void) {
     const Case cases[] = {{"extent 1, 1", "jacobi", 2, {16, 1 << 14, 1 << 18}},
-                          {"", "red_black", 2, {16, 1 << 14, 1 << 18}},
+                          {"", "red_black", 2, {16, 1 << 18, 1 << 22}},
                           {"extent 1, 2, 3", "red_black", 3, {16, 1 << 11, 1 << 13}}};
     for (const Case *of = cases; of < cases + COUNT_OF(cases); of++)
         for (Dialect dialect = DIALECT_OMP; dialect <= DIALECT_CUDA; dialect++) {
