@@ -137,7 +137,8 @@ static int compare_planned(const void *left, const void *right) {
     return order ? order : a->order - b->order;
 }
 
-static bool refuse_clash(const Planning *planning, const Planned *earlier, const Planned *later) {
+// False if the run must stop.
+static bool report_clash(Planning *planning, const Planned *earlier, const Planned *later) {
     const Program *program = planning->simulation->program;
     const Site *site = &program->sites.items[earlier->instruction->site];
     char other[64] = "another --out";
@@ -146,7 +147,14 @@ static bool refuse_clash(const Planning *planning, const Planned *earlier, const
                  earlier->instruction->kind == INSTRUCTION_WRITE ? "write" : "record", site->line);
     error_set(planning->error, STATUS_BAD_INPUT, "two outputs are named %s: %s would destroy what %s saves",
               later->path, later->is_final ? "--out" : "this one", other);
-    return !later->is_final && file_locate(program, later->instruction, planning->error);
+    if (later->is_final) return false;
+    const SimulationOptions *options = &planning->simulation->options;
+    if (!options->is_resuming) return file_locate(program, later->instruction, planning->error);
+    if (options->warn)
+        options->warn(options->context,
+                      arena_format(&planning->arena, "warning: %s", planning->error->message));
+    planning->error->status = STATUS_OK;
+    return true;
 }
 
 static bool plan_outputs(void *context) {
@@ -162,8 +170,10 @@ static bool plan_outputs(void *context) {
     const Planned *previous = NULL, *certain = NULL; // of the same file
     VEC_EACH (each, planning->planned) {
         if (previous && strcmp(previous->real, each->real) != 0) previous = certain = NULL;
-        if (previous && clash(previous, each)) return refuse_clash(planning, previous, each);
-        if (certain && clash(certain, each)) return refuse_clash(planning, certain, each);
+        const Planned *other = previous && clash(previous, each) ? previous
+                               : certain && clash(certain, each) ? certain
+                                                                 : NULL;
+        if (other && !report_clash(planning, other, each)) return false;
         previous = each;
         if (!each->is_conditional) certain = each;
     }

@@ -42,7 +42,8 @@ typedef struct {
     bool no_files;             // `write` and `record` do nothing
     bool no_expects;           // a failed `expect` does not stop the run, nor does a field that is not finite
     bool allow_non_finite;     // the second of those alone
-    int64_t grid[MAX_AXES];    // where not 0, replaces the program's count
+    bool is_resuming;       // the spec can no longer be edited, so a clash of its outputs is only a warning
+    int64_t grid[MAX_AXES]; // where not 0, replaces the program's count
     const ParameterOverride *overrides;
     int override_count;
 

@@ -1,6 +1,8 @@
 """Outputs destroy neither inputs nor another run's files, and their faults show before the first step."""
 
+import hashlib
 import os
+import re
 import signal
 import stat
 import subprocess
@@ -12,7 +14,7 @@ import numpy as np
 import pytest
 from harness import STENCILC, TIMEOUT_S, execute
 from launcher import OPEN_MPI, on_ranks
-from test_checkpoints import EVERY_ROUND, REF, contents, preload, start, stop_at
+from test_checkpoints import EVERY_ROUND, REF, contents, edit_manifest, preload, start, stop_at
 
 
 def names_in(folder):
@@ -247,6 +249,15 @@ def test_two_outputs_with_one_name_are_refused(box, statements, options):
     spec = f'param p = 1; grid 2; field u, v; run {{ print "begun"; {statements} }}'
     result = box.run(spec, *options, *REF, status=2)
     assert "two outputs are named" in result.stderr and result.stdout == "" and not list(box.path.glob("a.*"))
+
+
+def test_a_checkpoint_of_a_spec_with_such_outputs_still_resumes(box):
+    bare = 'grid2;fieldu,v=1;run{write"a.npy"u;write"a.npy"v}'
+    spec = 'grid 2; field u, v = 1; run { write "a.npy" u; write "a.npy" v }'
+    box.run(spec.replace("a.npy", "b.npy", 1), "--checkpoint", "saved", *REF)
+    digest = hashlib.sha256(bare.encode()).hexdigest()
+    edit_manifest(box / "saved", lambda body: re.sub("sources .*", f"sources {digest}", body))
+    assert "warning: two outputs are named a.npy" in box.run(spec, "--resume", "saved", *REF).stderr
 
 
 def test_statements_may_share_a_file_where_nothing_is_lost(box):

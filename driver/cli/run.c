@@ -199,6 +199,7 @@ static bool run_on_device(Run *run) {
                                   .print = print_line,
                                   .warn = show_warning,
                                   .allow_non_finite = options->allow_non_finite,
+                                  .is_resuming = run->checkpoints.resumes,
                                   .show = options->watch ? show_picture : NULL,
                                   .progress = options->quiet && !options->watch ? NULL : show_progress,
                                   .stop = cli_catch_signals()};
