@@ -75,7 +75,7 @@ static bool box_is_small(Passes *passes, const Kernel *kernel, unsigned axes, bo
         *is_known &= !isnan(low) && !isnan(high);
         share *= fmax(fmin(high, cells) - fmax(low, 0), 0) / cells;
     }
-    return share < 0.5;
+    return share < 0.5 || kernel->has_small_box;
 }
 
 // ---- Renames
