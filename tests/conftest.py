@@ -11,6 +11,7 @@ and NumPy. Nothing may be skipped: a test that cannot run fails.
 
 import os
 import shutil
+import signal
 import tempfile
 
 import pytest
@@ -26,6 +27,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # Children would inherit what `nohup` or a shell's `&` has ignored, and tests of signals would never end.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if BUILD.name == "sanitized":
         os.environ.update(sanitizer_environment())
     os.environ.setdefault("OMP_NUM_THREADS", "2")
