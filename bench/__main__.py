@@ -63,7 +63,7 @@ def new_parser() -> argparse.ArgumentParser:
         metavar="DIR",
         help="where the results go",
     )
-    add("--docs", action="store_true", help="also rewrite the table, chart and data of docs/performance.md")
+    add("--docs", action="store_true", help="also rewrite the table, chart and data of the docs")
     return parser
 
 
@@ -144,8 +144,8 @@ def main() -> int:
     results.write_csv(rows, options.o / "results.csv")
     save(rows, options.o / "results")
     if options.docs:
-        table.rewrite_page(rows, stencilc.ROOT / "docs/performance.md")
-        save(rows, stencilc.ROOT / "docs/performance")
+        table.rewrite_page(rows, stencilc.ROOT / "docs/reference/performance.md")
+        save(rows, stencilc.ROOT / "docs/reference/performance")
     return any(row.failures for row in rows)
 
 

@@ -1,4 +1,4 @@
-"""A model, not a measurement: prints the tables of docs/scaling.md from the rates of one GPU."""
+"""A model, not a measurement: prints the tables of docs/guide/scaling.md from the rates of one GPU."""
 
 import argparse
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-# The sanitizers, the fuzzers and the long checks of docs/testing.md.
+# The sanitizers, the fuzzers and the long checks of docs/internals/testing.md.
 .PHONY: fuzz fuzzers instrumented measure-limits random-specs test-gpu-sanitized test-kills test-oclgrind test-sanitized
 PYTEST = python3 -m pytest -q -n auto --maxprocesses 8 --dist worksteal
 PATIENT = STENCIL_TEST_TIMEOUT=3600

@@ -6,7 +6,7 @@ from harness import ROOT
 
 
 def blocks_of(page):
-    text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
+    text = (ROOT / f"docs/guide/{page}.md").read_text(encoding="utf-8")
     return re.findall(r"^```(\w*)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 

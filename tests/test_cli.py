@@ -44,7 +44,7 @@ ENDLESS = """
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_lists_only_documented_options(box, command):
-    page = (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/command-line.md").read_text(encoding="utf-8")
     assert re.search(rf"^  {command} ", box.stencilc("--help").stdout, re.MULTILINE)
     text = box.stencilc(command, "--help").stdout
     assert text.startswith(f"Usage: stencilc {command}")

@@ -6,8 +6,8 @@ import shlex
 import pytest
 from harness import ROOT, SPECS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TUTORIAL = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+TUTORIAL = (ROOT / "docs/guide/tutorial.md").read_text(encoding="utf-8")
 TUTORIAL_SPECS = dict(re.findall(r"^```stencil\n# (\S+)\n(.*?)^```", TUTORIAL, re.MULTILINE | re.DOTALL))
 
 
@@ -24,7 +24,7 @@ def test_tutorial(box, name):
 
 def test_the_library_page_names_everything():
     page = "".join(
-        (ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("library.md", "lattices.md")
+        (ROOT / "docs/reference" / name).read_text(encoding="utf-8") for name in ("library.md", "lattices.md")
     )
     library = "".join(path.read_text(encoding="utf-8") for path in (SPECS / "lib").glob("*.stencil"))
     names = re.findall(r"^(?:fn|proc|collision|const|param) (\w+)", library, re.MULTILINE)
@@ -32,11 +32,37 @@ def test_the_library_page_names_everything():
     assert [name for name in names if not re.search(rf"`{name}\b", page)] == []
 
 
-def test_links_lead_to_files():
-    links = [
-        page.parent / target
-        for page in PAGES
-        for target in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text(encoding="utf-8"))
+def prose_of(page):
+    """A page without its code, in which `u[1](0)` is no link and `# remark` is no heading."""
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text(encoding="utf-8"))
+
+
+def anchors_of(page):
+    """The anchors that GitHub makes from a page's headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links_of(page):
+    """Each relative link, as the file that it names and an anchor, which may be empty."""
+    links = re.findall(r"\]\(([^:()#\s]*)#?([^:()\s]*)\)", re.sub(r"`[^`]*`", "", prose_of(page)))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in links]
+
+
+def broken_links(page):
+    return [
+        f"{page.name}: {target.name}#{anchor}"
+        for target, anchor in links_of(page)
+        if not target.exists() or (anchor and anchor not in anchors_of(target))
     ]
-    assert links
-    assert [str(link) for link in links if not link.exists()] == []
+
+
+def test_every_link_and_anchor_resolves(box):
+    assert [link for page in PAGES for link in broken_links(page)] == []
+    page = box.write("a.md", "# One, `two`\n[good](a.md#one-two) [bad](#three) [gone](b.md) `u[1](0)`\n")
+    assert broken_links(page) == ["a.md: a.md#three", "a.md: b.md#"]
+
+
+def test_every_page_is_linked_from_the_readme():
+    linked = {target for target, _ in links_of(ROOT / "README.md")}
+    assert [page.name for page in PAGES if page not in linked] == ["README.md"]

@@ -1,4 +1,4 @@
-"""The benchmarks: what is run, what it is held to, and how closely. docs/validation.md gives the sources."""
+"""The benchmarks: what is run and what it is held to. docs/reference/validation.md gives the sources."""
 
 from dataclasses import dataclass
 

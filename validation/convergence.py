@@ -1,4 +1,4 @@
-"""Prints the tables of docs/solvers.md: orders of convergence, and multigrid's cycles per digit."""
+"""Prints the orders of convergence and multigrid's cycles per digit, for docs/reference/validation.md."""
 
 import argparse
 import itertools

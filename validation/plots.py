@@ -1,4 +1,4 @@
-"""The plots of docs/validation.md."""
+"""The plots of docs/reference/validation.md."""
 
 from collections.abc import Callable
 from pathlib import Path

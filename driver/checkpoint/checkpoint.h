@@ -1,4 +1,4 @@
-// Saving a run between two rounds of a loop, and going on from there. The format is in docs/checkpoints.md.
+// Saving a run between two rounds of a loop, and going on from there, as in docs/reference/checkpoints.md.
 #pragma once
 
 #include "driver/checkpoint/terms.h"

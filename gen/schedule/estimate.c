@@ -1,4 +1,4 @@
-// The constants are fitted to the devices in docs/performance.md, for one multiprocessor.
+// The constants are fitted to the devices in docs/reference/performance.md, for one multiprocessor.
 #include "gen/schedule/estimate.h"
 
 #include "core/integer.h"

@@ -1,4 +1,4 @@
-// Default GPU schedules. Their numbers come from sweeps on the devices named in docs/performance.md.
+// Default GPU schedules. Their numbers come from sweeps on the devices in docs/reference/performance.md.
 #pragma once
 
 #include "gen/schedule/routes.h"
