@@ -17,9 +17,10 @@ without_flushing = $(filter-out -Ofast -funsafe-math-optimizations,$(1))
 LINK = $(call without_flushing,$(CC) $(CFLAGS) $(LDFLAGS)) $(EXACT)
 LIBS = -fopenmp -lpng -lgif -lnettle -lz -ldl -lpthread -lm
 
-sources_in = $(sort $(wildcard $(addsuffix /*.c,$(1)) $(addsuffix /*/*.c,$(1))))
+sources_in = $(sort $(shell find $(1) -name '*.c'))
 COMMAND_SOURCES = $(call sources_in,driver/cli)
-LIBRARY_SOURCES = $(filter-out $(COMMAND_SOURCES),$(call sources_in,core dsl gen backends runtime driver))
+# The transports are built apart, one for each MPI.
+LIBRARY_SOURCES = $(filter-out driver/cli/% runtime/ranks/mpi/%,$(call sources_in,core dsl gen backends io runtime driver))
 EMBEDDED = $(sort $(wildcard specs/lib/*.stencil templates/*.* templates/*/*.* core/math/*.h specs/*.stencil specs/data/* \
 	driver/checkpoint/*.stencil))
 PARSERS = $(patsubst %.y,$(BUILD)/%.c,$(wildcard dsl/*.y))
@@ -101,9 +102,9 @@ test: all unit-tests
 test-gpu: $(BUILD)/stencilc
 	$(TOOLS) python3 tests/run_gpu.py $(TESTS)
 
-C_FOLDERS = $(wildcard core dsl gen backends runtime driver include templates tests bench)
+C_FOLDERS = $(wildcard core dsl gen backends io runtime driver include templates tests bench)
 FORMATTED = $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*.cl')
-TIDIED = $(addprefix tidy/,$(LIBRARY_SOURCES) $(COMMAND_SOURCES) $(call sources_in,tests bench))
+TIDIED = $(addprefix tidy/,$(LIBRARY_SOURCES) $(COMMAND_SOURCES) $(call sources_in,tests/unit tests/fuzz bench) $(wildcard tests/*.c tests/random_specs/*.c))
 .PHONY: $(TIDIED)
 
 lint: lint-format lint-python lint-warnings $(TIDIED)

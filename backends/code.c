@@ -1,9 +1,9 @@
 #include "backends/code.h"
 
 #include "backends/unit.h"
-#include "core/identifier.h"
-#include "core/integer.h"
-#include "core/memory.h"
+#include "core/base/identifier.h"
+#include "core/base/integer.h"
+#include "core/ir/memory.h"
 #include "gen/schedule/fusion.h"
 #include "gen/schedule/tuning.h"
 

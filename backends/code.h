@@ -1,7 +1,7 @@
 // From a frozen program to kernel text: schedules are chosen, lowered and printed.
 #pragma once
 
-#include "core/abi.h"
+#include "core/ir/abi.h"
 #include "gen/schedule/request.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "backends/unit.h"
 
-#include "core/embedded.h"
+#include "core/base/embedded.h"
 #include "gen/lower/lower.h"
 
 #include <string.h>

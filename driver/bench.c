@@ -1,10 +1,10 @@
 // Timing one routine against the device's copy bandwidth.
 #include "driver/bench.h"
 
-#include "core/integer.h"
+#include "core/base/clock.h"
+#include "core/base/integer.h"
 #include "driver/fields.h"
 #include "driver/traffic.h"
-#include "runtime/clock.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include "backends/code.h"
 #include "gen/schedule/loops.h"
-#include "runtime/files/input.h"
+#include "io/formats/input.h"
 #include "runtime/simulation.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // Reaching a simulation's fields from outside its plan.
 #include "driver/fields.h"
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 // Errors and warnings that point into a spec.
 #pragma once
 
-#include "core/spelling.h"
+#include "core/base/spelling.h"
 #include "dsl/source.h"
 
 // One link in a chain of calls.

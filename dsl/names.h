@@ -1,7 +1,7 @@
 // Interned names: equal spellings are one pointer.
 #pragma once
 
-#include "core/arena.h"
+#include "core/base/arena.h"
 
 typedef struct Name {
     const char *text;

@@ -1,7 +1,7 @@
 // Runs the parser, reads numbers, and words its errors.
 #include "dsl/parse.h"
 
-#include "core/encoding.h"
+#include "core/base/encoding.h"
 #include <ctype.h>
 #include <math.h>
 #include <stdarg.h>

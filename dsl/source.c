@@ -1,7 +1,7 @@
 // Reads specs, brings them to one encoding, and shows places in them.
 #include "dsl/source.h"
 
-#include "core/encoding.h"
+#include "core/base/encoding.h"
 #include "dsl/limits.h"
 
 #include <errno.h>

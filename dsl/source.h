@@ -1,7 +1,7 @@
 // A spec's text, and places in it.
 #pragma once
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 typedef struct {
     const char *path;

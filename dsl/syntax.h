@@ -1,7 +1,7 @@
 // The syntax tree, and the parser that builds it.
 #pragma once
 
-#include "core/number.h"
+#include "core/base/number.h"
 #include "dsl/diagnostics.h"
 #include "dsl/names.h"
 

@@ -16,7 +16,7 @@ mpi_build = $(if $(1),OMPI_CC="$(call without_flushing,$(CC))" MPICH_CC="$(call 
 MPI_PLUGINS = $(BUILD)/libstencil_openmpi.so $(BUILD)/libstencil_mpich.so
 all $(BUILD)/stencilc: | $(MPI_PLUGINS)
 
-$(MPI_PLUGINS): $(BUILD)/libstencil_%.so: $(MPI_SOURCE) runtime/ranks/transport.h core/error.h | $(DEPS)
+$(MPI_PLUGINS): $(BUILD)/libstencil_%.so: $(MPI_SOURCE) runtime/ranks/transport.h core/base/error.h | $(DEPS)
 	@mkdir -p $(@D)
 	$(call mpi_build,$(call mpi_wrapper,$*))
 

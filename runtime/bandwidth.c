@@ -1,6 +1,6 @@
 // The memory roof: how fast a device copies. The better of its library's copy and a plain kernel counts.
-#include "core/embedded.h"
-#include "runtime/clock.h"
+#include "core/base/clock.h"
+#include "core/base/embedded.h"
 #include "runtime/devices/host.h"
 
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 // The cache of compiled kernels.
 #include "runtime/cache.h"
 
-#include "core/abi.h"
-#include "runtime/files/disk.h"
-#include "runtime/files/format.h"
+#include "core/ir/abi.h"
+#include "io/formats/disk.h"
+#include "io/formats/format.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,8 +2,8 @@
 // Entries appear by renaming, so processes and threads need no locks.
 #pragma once
 
-#include "core/error.h"
-#include "runtime/sha256.h"
+#include "core/base/error.h"
+#include "core/base/sha256.h"
 
 #include <limits.h>
 

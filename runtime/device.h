@@ -1,7 +1,7 @@
 // Back ends and their devices. Drivers are opened at run time, and only those that are asked for.
 #pragma once
 
-#include "core/abi.h"
+#include "core/ir/abi.h"
 #include "runtime/ranks/ranks.h"
 
 typedef enum { BACKEND_AUTO, BACKEND_REF, BACKEND_OMP, BACKEND_CUDA, BACKEND_OPENCL, BACKEND_COUNT } Backend;

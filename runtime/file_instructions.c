@@ -1,6 +1,6 @@
-// `write`, `record` and `load`: between the simulation's fields and runtime/files/.
+// `write`, `record` and `load`: between the simulation's fields and io/.
+#include "io/geometry/load.h"
 #include "runtime/devices/cores.h"
-#include "runtime/geometry/load.h"
 #include "runtime/ranks/hooks.h"
 #include "runtime/series_name.h"
 

@@ -1,6 +1,6 @@
 // Stopping a run that has gone non-finite. Checks fall due by the work launched, not by the clock, so that a
 // run always stops at the same step.
-#include "runtime/clock.h"
+#include "core/base/clock.h"
 #include "runtime/provenance.h"
 #include "runtime/ranks/hooks.h"
 

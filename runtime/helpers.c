@@ -1,6 +1,6 @@
 #include "runtime/helpers.h"
 
-#include "core/embedded.h"
+#include "core/base/embedded.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 // A NaN that arithmetic has made has the next bit set too.
 #include "runtime/non_finite.h"
 
+#include "io/formats/file_array.h"
 #include "runtime/devices/host.h"
-#include "runtime/files/file_array.h"
 #include "runtime/helpers.h"
 
 #include <string.h>

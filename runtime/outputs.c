@@ -1,5 +1,5 @@
 // A run's outputs as a whole: what they must not replace, the checks before the first step, and the end.
-#include "runtime/files/format.h"
+#include "io/formats/format.h"
 #include "runtime/series_name.h"
 #include "runtime/state.h"
 

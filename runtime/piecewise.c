@@ -1,11 +1,11 @@
 // A `write` in one-copy mode, which has no memory for formulas on the whole grid. Their kernels have waited,
 // and now run on a few planes at a time, as the file takes them.
-#include "runtime/files/csv.h"
-#include "runtime/files/disk.h"
-#include "runtime/files/format.h"
-#include "runtime/files/npy.h"
-#include "runtime/files/raw.h"
-#include "runtime/files/vtk.h"
+#include "io/formats/csv.h"
+#include "io/formats/disk.h"
+#include "io/formats/format.h"
+#include "io/formats/npy.h"
+#include "io/formats/raw.h"
+#include "io/formats/vtk.h"
 #include "runtime/state.h"
 
 #include <errno.h>

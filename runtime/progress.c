@@ -1,5 +1,5 @@
 // Keeping time, keeping the host close behind the device, and estimating how much of a routine is done.
-#include "runtime/clock.h"
+#include "core/base/clock.h"
 #include "runtime/state.h"
 
 enum {

@@ -1,7 +1,7 @@
 // Follows non-finite values through a kernel's nodes in one cell. The arrays stay on their device and rank.
 #include "runtime/provenance.h"
 
-#include "core/node_map.h"
+#include "core/ir/node_map.h"
 #include "runtime/ranks/hooks.h"
 
 #include <math.h>

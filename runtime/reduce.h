@@ -1,7 +1,7 @@
-// The order of a reduction's arithmetic, which core/abi.h lays down, as far as the runtime takes part.
+// The order of a reduction's arithmetic, which core/ir/abi.h lays down, as far as the runtime takes part.
 #pragma once
 
-#include "core/abi.h"
+#include "core/ir/abi.h"
 
 // The pieces that a range touches.
 typedef struct {

@@ -1,6 +1,6 @@
 #include "runtime/series_name.h"
 
-#include "core/integer.h"
+#include "core/base/integer.h"
 
 int *slot_depths(const Program *program, Arena *arena) {
     int count = program->instructions.count;

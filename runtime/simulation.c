@@ -1,5 +1,5 @@
 // Making and ending a simulation, and what can be asked of it.
-#include "runtime/clock.h"
+#include "core/base/clock.h"
 #include "runtime/ranks/hooks.h"
 
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 // If its device has ranks, they all make the same calls, and those that run it succeed or fail on all.
 #pragma once
 
-#include "core/layout.h"
+#include "core/ir/layout.h"
 #include "runtime/device.h"
 
 #include <signal.h>

@@ -1,4 +1,4 @@
-// Launching a kernel slab by slab in one-copy mode, which core/one_copy.h describes.
+// Launching a kernel slab by slab in one-copy mode, which core/ir/one_copy.h describes.
 //
 // An allocation holds, in planes: the array and `shift` more, in either order, and then room for the seam.
 #include "runtime/helpers.h"

@@ -1,11 +1,11 @@
 // The inside of a simulation, which the parts of the plan's interpreter share.
 #pragma once
 
-#include "core/memory.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/ir/memory.h"
+#include "io/formats/output.h"
 #include "runtime/backlog.h"
 #include "runtime/devices/interface.h"
-#include "runtime/files/output.h"
 #include "runtime/non_finite.h"
 #include "runtime/simulation.h"
 

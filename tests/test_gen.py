@@ -187,9 +187,9 @@ def test_a_library_from_the_first_release_still_runs(box):
 
 def test_the_schema_names_every_member():
     """A member that it lacked would be zero in every generated library."""
-    schema = (ROOT / "core/schema.c").read_text(encoding="utf-8").replace("S ListedCode", "S ProgramCode")
+    schema = (ROOT / "core/ir/schema.c").read_text(encoding="utf-8").replace("S ListedCode", "S ProgramCode")
     described = dict(re.findall(r"#define S (\w+)\n(.*?)#undef", schema, re.DOTALL))
-    headers = execute("gcc", "-E", "-P", "-I.", "core/abi.h", cwd=ROOT).stdout
+    headers = execute("gcc", "-E", "-P", "-I.", "core/ir/abi.h", cwd=ROOT).stdout
     headers = re.sub(r"struct \{ __typeof__.*?\}|\[.*?\]", " ", headers)
     missing = []
     for body, struct in re.findall(r"typedef struct \{([^{}]*)\} (\w+);", headers):

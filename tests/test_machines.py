@@ -208,7 +208,7 @@ def test_fast_math_does_not_reach_the_build_of_stencilc(box):
         cwd=ROOT,
         env={"MAKEFLAGS": ""},
     ).stdout.splitlines()
-    compile_line = next(line for line in lines if line.endswith("core/fold.c")).split(" -MMD")[0]
+    compile_line = next(line for line in lines if line.endswith("core/ir/fold.c")).split(" -MMD")[0]
     link_line = next(line for line in lines if f"-o {box / 'stencilc'}" in line).split(" -o ")[0]
     source = """
         volatile double tiny = 1e-310, one = 1;

@@ -228,7 +228,7 @@ def tree(values):
 
 
 def documented_sum(u):
-    """The order that core/abi.h lays down, for three axes."""
+    """The order that core/ir/abi.h lays down, for three axes."""
     nz, ny, nx = u.shape
     padded = np.pad(u, ((0, 0), (0, -ny % 8), (0, -nx % 4096)))
     pieces = padded.reshape(nz, -1, 8, padded.shape[2] // 4096, 128, 32)

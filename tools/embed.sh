@@ -1,7 +1,7 @@
 #!/bin/sh
-# Prints a C file that holds the named files as the table of core/embedded.h.
+# Prints a C file that holds the named files as the table of core/base/embedded.h.
 set -eu
-echo '#include "core/embedded.h"'
+echo '#include "core/base/embedded.h"'
 n=0
 for file in "$@"; do
     echo "static const unsigned char file$n[] = {"

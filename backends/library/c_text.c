@@ -1,6 +1,6 @@
 #include "backends/library/c_text.h"
 
-#include "core/identifier.h"
+#include "core/base/identifier.h"
 
 #include <math.h>
 #include <stdlib.h>

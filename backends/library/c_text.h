@@ -1,7 +1,7 @@
 // Literals and names in generated C.
 #pragma once
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 const char *c_string(Arena *arena, const char *string);
 // Appends the string as one literal for each of its lines, each on a line of its own.

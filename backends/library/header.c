@@ -3,7 +3,7 @@
 
 #include "backends/library/c_text.h"
 #include "backends/library/template.h"
-#include "core/identifier.h"
+#include "core/base/identifier.h"
 
 #include <string.h>
 

@@ -6,7 +6,7 @@
 #include "backends/library/header.h"
 #include "backends/library/listing.h"
 #include "backends/library/template.h"
-#include "core/identifier.h"
+#include "core/base/identifier.h"
 #include "include/stencil.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 // A spec as a C library: a header, the program as text, and the kernels in each language.
 #pragma once
 
-#include "core/abi.h"
+#include "core/ir/abi.h"
 #include "gen/schedule/request.h"
 
 typedef struct {

@@ -97,7 +97,7 @@ static const char *scalar_text(Lister *lister, const DataType *type, const char 
 static void list_value(Lister *lister, const DataType *type, const char *at) {
     if (!type->members) {
         const char *word = scalar_text(lister, type, at);
-        assert(word && "core/schema.c lacks an enumerator");
+        assert(word && "core/ir/schema.c lacks an enumerator");
         add_word(lister, word);
         return;
     }

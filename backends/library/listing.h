@@ -1,7 +1,7 @@
-// Lists a frozen program and its code as text, in the form that core/schema.h describes.
+// Lists a frozen program and its code as text, in the form that core/ir/schema.h describes.
 #pragma once
 
-#include "core/schema.h"
+#include "core/ir/schema.h"
 
 // With only the nodes that the program uses.
 const char *listing_text(Arena *arena, Listing listing);

@@ -1,7 +1,7 @@
 // Fills in the files of templates/.
 #include "backends/library/template.h"
 
-#include "core/embedded.h"
+#include "core/base/embedded.h"
 
 #include <assert.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Fills in the files of templates/.
 #pragma once
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 typedef struct {
     const char *key, *value;

@@ -2,7 +2,7 @@
 #include "backends/standalone/declarations.h"
 
 #include "backends/library/template.h"
-#include "core/identifier.h"
+#include "core/base/identifier.h"
 
 const StatusInfo standalone_statuses[] = {
     {"OK", "success"},

@@ -1,6 +1,6 @@
 #include "backends/standalone/interface.h"
 
-#include "core/identifier.h"
+#include "core/base/identifier.h"
 #include "gen/schedule/chain.h"
 
 #include <ctype.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/library/c_text.h"
-#include "core/abi.h"
+#include "core/ir/abi.h"
 
 typedef enum {
     OPERAND_FIELD,

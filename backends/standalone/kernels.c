@@ -2,8 +2,8 @@
 
 #include "backends/code.h"
 #include "backends/library/template.h"
-#include "core/identifier.h"
-#include "core/integer.h"
+#include "core/base/identifier.h"
+#include "core/base/integer.h"
 #include "gen/schedule/traits.h"
 #include "gen/schedule/tuning.h"
 

@@ -3,9 +3,9 @@
 #include "backends/library/template.h"
 #include "backends/standalone/declarations.h"
 #include "backends/standalone/functions.h"
-#include "core/identifier.h"
-#include "core/integer.h"
-#include "core/layout.h"
+#include "core/base/identifier.h"
+#include "core/base/integer.h"
+#include "core/ir/layout.h"
 
 // What the runtime asks of a grid, as the counts for x, y and z.
 static void grid_rules(const Interface *interface, const char **least_text, const char **multiple_text) {

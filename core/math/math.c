@@ -1,7 +1,7 @@
 // Hands out the math functions: as text for kernels, and as values on the host.
 #include "core/math/math.h"
 
-#include "core/embedded.h"
+#include "core/base/embedded.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -4,8 +4,8 @@
 // precisions, a name that ends in _fN, _uN or _mN stands for the one that ends in 32 or 64.
 #pragma once
 
-#include "core/op.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/ir/op.h"
 
 // The operations that a source uses. Starts as {0}; marking one that needs no text is harmless.
 typedef struct {

@@ -1,7 +1,7 @@
 // What the functions of stencil.h share, and those that only describe a program.
 #include "driver/api/entry.h"
 
-#include "core/spelling.h"
+#include "core/base/spelling.h"
 #include "driver/fields.h"
 
 #include <stdio.h>

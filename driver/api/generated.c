@@ -1,5 +1,5 @@
-// Reads the program of a library that `gen` wrote. core/schema.h describes the text.
-#include "core/schema.h"
+// Reads the program of a library that `gen` wrote. core/ir/schema.h describes the text.
+#include "core/ir/schema.h"
 #include "driver/api/entry.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // What a stencil_program is made of.
 #pragma once
 
-#include "core/abi.h"
+#include "core/ir/abi.h"
 #include "include/stencil.h"
 #include "runtime/device.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver/checkpoint/terms.h"
-#include "runtime/files/claims.h"
+#include "io/formats/claims.h"
 #include "runtime/simulation.h"
 
 #include <time.h>

@@ -2,7 +2,7 @@
 
 #include "driver/checkpoint/slab_files.h"
 #include "driver/fields.h"
-#include "runtime/files/npy.h"
+#include "io/formats/npy.h"
 #include "runtime/resume.h"
 
 #include <inttypes.h>

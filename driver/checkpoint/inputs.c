@@ -1,6 +1,6 @@
 #include "driver/checkpoint/inputs.h"
 
-#include "runtime/files/disk.h"
+#include "io/formats/disk.h"
 
 #include <string.h>
 

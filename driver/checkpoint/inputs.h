@@ -1,10 +1,10 @@
 // The files that a run's fields start from, by their digests. A checkpoint is of no run with other ones.
 #pragma once
 
+#include "core/base/sha256.h"
 #include "driver/checkpoint/manifest.h"
 #include "gen/evaluate/evaluate.h"
 #include "runtime/ranks/ranks.h"
-#include "runtime/sha256.h"
 
 typedef struct {
     const char *field; // that --in gives it to; NULL for a `load`

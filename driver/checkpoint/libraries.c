@@ -1,6 +1,6 @@
 #include "driver/checkpoint/libraries.h"
 
-#include "core/embedded.h"
+#include "core/base/embedded.h"
 #include "driver/checkpoint/storage.h"
 
 #include <string.h>

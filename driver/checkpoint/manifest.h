@@ -1,7 +1,7 @@
 // checkpoint.txt: lines of words, with a version on the first and a checksum on the last.
 #pragma once
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 #include <stdint.h>
 

@@ -2,7 +2,7 @@
 #include "driver/checkpoint/checkpoint.h"
 #include "driver/checkpoint/field_files.h"
 #include "driver/fields.h"
-#include "runtime/files/format.h"
+#include "io/formats/format.h"
 #include "runtime/resume.h"
 
 #include <math.h>

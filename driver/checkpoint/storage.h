@@ -2,8 +2,8 @@
 #pragma once
 
 #include "driver/checkpoint/manifest.h"
-#include "runtime/files/claims.h"
-#include "runtime/files/disk.h"
+#include "io/formats/claims.h"
+#include "io/formats/disk.h"
 
 // A new file. After a failure, writing does nothing and closing reports it.
 typedef struct {

@@ -1,7 +1,7 @@
 #include "driver/checkpoint/terms.h"
 
 #include "driver/compile.h"
-#include "runtime/files/format.h"
+#include "io/formats/format.h"
 
 #include <string.h>
 #include <zlib.h>

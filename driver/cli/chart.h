@@ -1,7 +1,7 @@
 // A chart of lines over labelled places, as SVG.
 #pragma once
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 typedef struct {
     const char *label;

@@ -1,7 +1,7 @@
 // The steps that most commands take.
 #include "driver/cli/ranks.h"
 
-#include "runtime/clock.h"
+#include "core/base/clock.h"
 
 #include <stdatomic.h>
 #include <stdio.h>

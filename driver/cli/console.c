@@ -1,7 +1,7 @@
 // Standard error: notes and the progress line.
 #include "driver/cli/console.h"
 
-#include "runtime/clock.h"
+#include "core/base/clock.h"
 
 #include <math.h>
 #include <stdarg.h>

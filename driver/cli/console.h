@@ -1,7 +1,7 @@
 // Standard error: notes, and a progress line that is redrawn on a terminal and is rare and plain in a log.
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 typedef struct {
     bool quiet, is_terminal;

@@ -1,6 +1,6 @@
 // stencilc explain
 #include "backends/code.h"
-#include "core/memory.h"
+#include "core/ir/memory.h"
 #include "driver/cli/schedule.h"
 #include "driver/fields.h"
 #include "gen/passes/cost.h"

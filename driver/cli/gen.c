@@ -2,7 +2,7 @@
 #include "backends/library/library.h"
 #include "backends/standalone/standalone.h"
 #include "driver/cli/schedule.h"
-#include "runtime/files/disk.h"
+#include "io/formats/disk.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // Builds the one JSON object that --json prints.
 #include "driver/cli/json.h"
 
-#include "core/encoding.h"
+#include "core/base/encoding.h"
 
 #include <assert.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 // Builds the one JSON object that --json prints.
 #pragma once
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 #include <stdint.h>
 

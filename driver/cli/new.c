@@ -1,8 +1,8 @@
 // stencilc new
-#include "core/embedded.h"
-#include "core/spelling.h"
+#include "core/base/embedded.h"
+#include "core/base/spelling.h"
 #include "driver/cli/cli.h"
-#include "runtime/files/disk.h"
+#include "io/formats/disk.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "driver/cli/option_values.h"
 
-#include "core/spelling.h"
+#include "core/base/spelling.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 // Takes the command line apart, and describes it.
 #include "driver/cli/options.h"
 
-#include "core/spelling.h"
+#include "core/base/spelling.h"
 #include "driver/cli/option_table.h"
 
 #include <string.h>

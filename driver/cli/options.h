@@ -1,7 +1,7 @@
 // The command line, parsed.
 #pragma once
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "gen/evaluate/evaluate.h"
 #include "gen/schedule/request.h"
 #include "runtime/device.h"

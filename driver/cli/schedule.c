@@ -1,6 +1,6 @@
 #include "driver/cli/schedule.h"
 
-#include "core/spelling.h"
+#include "core/base/spelling.h"
 #include "driver/tune/memory.h"
 #include "driver/tune/subjects.h"
 

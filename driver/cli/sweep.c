@@ -1,9 +1,9 @@
 // stencilc bench --sweep
-#include "core/integer.h"
+#include "core/base/integer.h"
 #include "driver/cli/chart.h"
 #include "driver/cli/schedule.h"
 #include "driver/cli/variants.h"
-#include "runtime/files/disk.h"
+#include "io/formats/disk.h"
 #include "runtime/ranks/ranks.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 // stencilc tune
 #include "driver/tune/tune.h"
+#include "core/base/clock.h"
 #include "driver/cli/schedule.h"
 #include "driver/tune/memory.h"
-#include "runtime/clock.h"
 
 #include <math.h>
 #include <stdio.h>

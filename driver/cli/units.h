@@ -1,7 +1,7 @@
 // Quantities as people read them. The text is returned by value, to be used within one expression.
 #pragma once
 
-#include "core/graph.h"
+#include "core/ir/graph.h"
 
 typedef struct {
     char text[64];

@@ -1,11 +1,11 @@
 // A character shows two pixels: the upper half block in one colour, on a background of another.
 #include "driver/cli/watch.h"
 
-#include "core/integer.h"
-#include "runtime/clock.h"
-#include "runtime/files/disk.h"
-#include "runtime/files/format.h"
-#include "runtime/pictures/picture.h"
+#include "core/base/clock.h"
+#include "core/base/integer.h"
+#include "io/formats/disk.h"
+#include "io/formats/format.h"
+#include "io/pictures/picture.h"
 
 #include <math.h>
 #include <stdio.h>

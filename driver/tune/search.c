@@ -1,7 +1,7 @@
 #include "driver/tune/search.h"
 
+#include "core/base/clock.h"
 #include "driver/tune/space.h"
-#include "runtime/clock.h"
 #include "runtime/devices/cores.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "driver/tune/space.h"
 
-#include "core/integer.h"
+#include "core/base/integer.h"
 
 typedef enum {
     KNOB_NONE,

@@ -1,7 +1,7 @@
 // The schedules that a search may try, as moves: each turns one or two knobs through all their values.
 #pragma once
 
-#include "core/abi.h"
+#include "core/ir/abi.h"
 #include "gen/schedule/request.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "driver/tune/trials.h"
 
-#include "core/integer.h"
+#include "core/base/integer.h"
 #include "driver/compile.h"
 #include "runtime/codes.h"
 

@@ -1,9 +1,9 @@
 // Times a routine under one tuning after another, on one set of fields.
 #pragma once
 
+#include "core/base/sha256.h"
 #include "driver/bench.h"
 #include "gen/schedule/tuning.h"
-#include "runtime/sha256.h"
 
 typedef struct {
     Arena arena; // of its code

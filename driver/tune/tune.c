@@ -1,11 +1,11 @@
 // The kernels come first, with one step a pass. Then come the loops.
 #include "driver/tune/tune.h"
 
+#include "core/base/clock.h"
 #include "driver/compile.h"
 #include "driver/traffic.h"
 #include "driver/tune/bits.h"
 #include "gen/passes/cost.h"
-#include "runtime/clock.h"
 
 #include <math.h>
 

@@ -5,7 +5,7 @@
 // launch at fault. If those agree, a third replays it with its fused passes.
 #include "driver/verify/verify.h"
 
-#include "core/integer.h"
+#include "core/base/integer.h"
 #include "driver/bench.h"
 #include "driver/fields.h"
 #include "driver/verify/compare.h"

@@ -1,14 +1,14 @@
 // The front end from start to finish: parse, declare, then compile each routine.
 #include "gen/evaluate/evaluate.h"
 
-#include "gen/evaluate/averages.h"
-#include "gen/evaluate/classic.h"
-#include "gen/evaluate/declarations.h"
-#include "gen/evaluate/emit.h"
-#include "gen/evaluate/fields.h"
-#include "gen/evaluate/followers.h"
-#include "gen/evaluate/links.h"
-#include "gen/evaluate/statements.h"
+#include "gen/evaluate/builtins/followers.h"
+#include "gen/evaluate/declarations/classic.h"
+#include "gen/evaluate/declarations/declarations.h"
+#include "gen/evaluate/declarations/fields.h"
+#include "gen/evaluate/lattices/links.h"
+#include "gen/evaluate/reads/averages.h"
+#include "gen/evaluate/statements/emit.h"
+#include "gen/evaluate/statements/statements.h"
 
 #include <string.h>
 

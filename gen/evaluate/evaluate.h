@@ -1,7 +1,7 @@
 // The front end's one entry point: from a spec's text to a Program whose kernels are not yet frozen.
 #pragma once
 
-#include "core/program.h"
+#include "core/ir/program.h"
 #include "gen/evaluate/landmark.h"
 
 // NAME=VALUE on the command line.

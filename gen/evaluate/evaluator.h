@@ -5,7 +5,7 @@
 // and boundary rules into plain loads and guards in the Program's graph (resolve.h).
 #pragma once
 
-#include "core/node_map.h"
+#include "core/ir/node_map.h"
 #include "dsl/limits.h"
 #include "dsl/syntax.h"
 #include "gen/evaluate/evaluate.h"

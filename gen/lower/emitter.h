@@ -1,7 +1,7 @@
 // Turns a kernel's nodes into statements, each once per scope. Shared by nodes.c, guards.c and cell.c.
 #pragma once
 
-#include "core/node_map.h"
+#include "core/ir/node_map.h"
 #include "gen/lower/cell.h"
 
 typedef struct {

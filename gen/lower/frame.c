@@ -1,7 +1,7 @@
 #include "gen/lower/frame.h"
 
-#include "core/layout.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/ir/layout.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // Guards as load, then patch. Cases with one condition share a branch, and branches of one kind share
 // another.
-#include "core/integer.h"
+#include "core/base/integer.h"
 #include "gen/lower/emitter.h"
 
 // A condition's kind is the axis of its face, or one of these.

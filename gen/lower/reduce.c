@@ -1,7 +1,7 @@
-// Reductions, piece by piece in the order that core/abi.h fixes.
-#include "core/layout.h"
+// Reductions, piece by piece in the order that core/ir/abi.h fixes.
+#include "core/ir/layout.h"
+#include "gen/lower/cpu/row.h"
 #include "gen/lower/lower.h"
-#include "gen/lower/row.h"
 
 enum { LOADS_IN_FLIGHT = 8, SHORT_BODY = 16 };
 

@@ -1,6 +1,6 @@
 #include "gen/lower/tree.h"
 
-#include "core/identifier.h"
+#include "core/base/identifier.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // The statement tree: typed, structured code that one printer turns into C, CUDA or OpenCL.
 #pragma once
 
-#include "core/abi.h"
+#include "core/ir/abi.h"
 
 enum { MAX_ARGUMENTS = 6 };
 

@@ -2,7 +2,7 @@
 // the buffer that a rename sets free, or into a spare one.
 #include "gen/passes/pass.h"
 
-#include "core/layout.h"
+#include "core/ir/layout.h"
 
 #include <math.h>
 

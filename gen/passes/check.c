@@ -1,4 +1,4 @@
-// Checks what core/kernel.h promises of frozen kernels. A failure is a fault of the compiler, not of the
+// Checks what core/ir/kernel.h promises of frozen kernels. A failure is a fault of the compiler, not of the
 // spec.
 #include "gen/passes/pass.h"
 

@@ -1,7 +1,7 @@
 // Counts a frozen kernel's operations, reads and bytes.
 #include "gen/passes/cost.h"
 
-#include "core/layout.h"
+#include "core/ir/layout.h"
 #include "gen/passes/pass.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // What a frozen kernel costs per cell, and which neighbours it reads.
 #pragma once
 
-#include "core/program.h"
+#include "core/ir/program.h"
 
 typedef struct {
     AxisMap at[MAX_AXES];

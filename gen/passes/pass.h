@@ -1,8 +1,8 @@
 // What the passes share. passes.c lists them in order.
 #pragma once
 
-#include "core/node_map.h"
-#include "core/program.h"
+#include "core/ir/node_map.h"
+#include "core/ir/program.h"
 
 typedef struct {
     Program *program;

@@ -1,8 +1,8 @@
-// The passes that freeze a program's kernels; core/kernel.h says what that means.
+// The passes that freeze a program's kernels; core/ir/kernel.h says what that means.
 #pragma once
 
-#include "core/program.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/ir/program.h"
 
 // Starts as {0}.
 typedef struct {

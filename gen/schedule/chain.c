@@ -1,6 +1,6 @@
 #include "gen/schedule/chain.h"
 
-#include "core/integer.h"
+#include "core/base/integer.h"
 
 #include <string.h>
 

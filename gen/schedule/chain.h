@@ -1,8 +1,8 @@
 // A chain: the kernels of one pass through memory, as stages joined by the values that flow between them.
 #pragma once
 
-#include "core/abi.h"
-#include "core/node_map.h"
+#include "core/ir/abi.h"
+#include "core/ir/node_map.h"
 #include "gen/passes/cost.h"
 #include "gen/schedule/loops.h"
 

@@ -1,7 +1,7 @@
 // The constants are fitted to the devices in docs/reference/performance.md, for one multiprocessor.
 #include "gen/schedule/estimate.h"
 
-#include "core/integer.h"
+#include "core/base/integer.h"
 
 #include <math.h>
 

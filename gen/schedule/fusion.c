@@ -1,7 +1,7 @@
 #include "gen/schedule/fusion.h"
 
-#include "core/integer.h"
-#include "core/memory.h"
+#include "core/base/integer.h"
+#include "core/ir/memory.h"
 #include "gen/schedule/blocks.h"
 #include "gen/schedule/estimate.h"
 #include "gen/schedule/tiling.h"

@@ -1,7 +1,7 @@
 // The loops of a plan whose steps could share a pass through memory.
 #pragma once
 
-#include "core/program.h"
+#include "core/ir/program.h"
 
 typedef struct {
     int first;   // the body's first instruction

@@ -1,5 +1,5 @@
 // Which streams threads exchange, and the rims of redundant threads that this takes.
-#include "core/integer.h"
+#include "core/base/integer.h"
 #include "gen/schedule/routes.h"
 
 #include <stdlib.h>

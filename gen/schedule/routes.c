@@ -1,7 +1,7 @@
 #include "gen/schedule/routes.h"
 
-#include "core/integer.h"
-#include "core/text.h"
+#include "core/base/integer.h"
+#include "core/base/text.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "gen/schedule/schedule.h"
 
-#include "core/integer.h"
-#include "core/layout.h"
+#include "core/base/integer.h"
+#include "core/ir/layout.h"
 #include "gen/schedule/tiling.h"
 #include "gen/schedule/traits.h"
 #include "templates/cpu_rules.h"

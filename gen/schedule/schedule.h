@@ -1,7 +1,7 @@
 // A schedule: how a chain is laid over a device. It never changes a result.
 #pragma once
 
-#include "core/abi.h"
+#include "core/ir/abi.h"
 #include "gen/schedule/chain.h"
 #include "gen/schedule/request.h"
 

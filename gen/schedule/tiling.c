@@ -1,6 +1,6 @@
 #include "gen/schedule/tiling.h"
 
-#include "core/integer.h"
+#include "core/base/integer.h"
 #include "gen/schedule/estimate.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "gen/schedule/traits.h"
 
-#include "core/integer.h"
-#include "core/layout.h"
+#include "core/base/integer.h"
+#include "core/ir/layout.h"
 
 enum { LIGHT_ARRAYS = 8, LIGHT_LOADS = 40, LIGHT_INSTRUCTIONS = 120 };
 

@@ -1,6 +1,6 @@
 #include "gen/schedule/tuning.h"
 
-#include "core/layout.h"
+#include "core/ir/layout.h"
 
 #include <stdlib.h>
 

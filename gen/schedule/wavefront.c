@@ -1,7 +1,7 @@
 #include "gen/schedule/wavefront.h"
 
-#include "core/integer.h"
-#include "core/layout.h"
+#include "core/base/integer.h"
+#include "core/ir/layout.h"
 #include "templates/cpu_rules.h"
 
 #include <math.h>

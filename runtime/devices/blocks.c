@@ -1,6 +1,6 @@
 #include "runtime/devices/blocks.h"
 
-#include "core/layout.h"
+#include "core/ir/layout.h"
 #include "templates/turns.h"
 
 #include <omp.h>

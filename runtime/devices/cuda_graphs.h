@@ -2,7 +2,7 @@
 // which takes a fraction of the time of separate launches.
 #pragma once
 
-#include "core/abi.h"
+#include "core/ir/abi.h"
 #include "runtime/devices/cuda_api.h"
 
 enum { CUDA_STAGING_BYTES = 64 << 10 };

@@ -1,9 +1,9 @@
 // Finding and running the C compiler. No shell is involved.
 #include "runtime/devices/host_compiler.h"
 
-#include "core/embedded.h"
+#include "core/base/embedded.h"
+#include "io/formats/disk.h"
 #include "runtime/devices/host.h"
-#include "runtime/files/disk.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 // Arrays in the CPU's memory: placing them, and copying them.
-#include "core/layout.h"
-#include "core/poison.h"
+#include "core/base/poison.h"
+#include "core/ir/layout.h"
 #include "runtime/devices/host.h"
 
 #include <stdlib.h>

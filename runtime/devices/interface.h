@@ -1,8 +1,8 @@
 // What each back end provides. Only the runtime includes this.
 #pragma once
 
-#include "core/integer.h"
-#include "core/layout.h"
+#include "core/base/integer.h"
+#include "core/ir/layout.h"
 #include "runtime/cache.h"
 #include "runtime/device.h"
 

@@ -1,8 +1,8 @@
 // The meaning of each node of a frozen kernel, a stretch of cells at a time.
 #include "runtime/devices/stretch.h"
 
-#include "core/half.h"
-#include "core/node_map.h"
+#include "core/base/half.h"
+#include "core/ir/node_map.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 // Works out a frozen kernel's nodes for a stretch of cells along x: the heart of the `ref` back end.
 #pragma once
 
-#include "core/layout.h"
+#include "core/ir/layout.h"
 #include "runtime/devices/interface.h"
 
 enum { STRETCH_CELLS = 128 };

@@ -2,7 +2,7 @@
 // thread. The wedges that are left between slabs follow, tile by tile.
 #include "runtime/devices/wavefront.h"
 
-#include "core/layout.h"
+#include "core/ir/layout.h"
 #include "runtime/devices/slab.h"
 #include "templates/turns.h"
 

@@ -1,9 +1,9 @@
 // `write` and `load` among ranks. The files are those of a single process.
-#include "runtime/files/csv.h"
-#include "runtime/files/format.h"
-#include "runtime/files/npy.h"
-#include "runtime/files/raw.h"
-#include "runtime/files/vtk.h"
+#include "io/formats/csv.h"
+#include "io/formats/format.h"
+#include "io/formats/npy.h"
+#include "io/formats/raw.h"
+#include "io/formats/vtk.h"
 #include "runtime/ranks/slabs.h"
 
 #include <limits.h>

@@ -1,6 +1,6 @@
 #include "runtime/ranks/plugin.h"
 
-#include "core/arena.h"
+#include "core/base/arena.h"
 #include "runtime/own_folder.h"
 
 #include <dlfcn.h>

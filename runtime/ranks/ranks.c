@@ -1,7 +1,7 @@
 #include "runtime/ranks/ranks.h"
 
-#include "core/integer.h"
-#include "runtime/clock.h"
+#include "core/base/clock.h"
+#include "core/base/integer.h"
 #include "runtime/devices/cores.h"
 #include "runtime/ranks/plugin.h"
 

@@ -1,5 +1,5 @@
 // What each kernel and fused pass needs of other ranks, from the offsets that it reads.
-#include "core/node_map.h"
+#include "core/ir/node_map.h"
 #include "runtime/ranks/slabs.h"
 
 #include <stdlib.h>

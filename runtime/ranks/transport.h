@@ -2,7 +2,7 @@
 // nothing else links MPI or depends on its ABI.
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 #include <stdint.h>
 

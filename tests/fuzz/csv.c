@@ -1,4 +1,4 @@
-#include "runtime/files/csv.h"
+#include "io/formats/csv.h"
 
 #include "tests/fuzz/fuzz.h"
 

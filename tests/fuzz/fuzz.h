@@ -1,7 +1,7 @@
 // What the libFuzzer targets share. Each may refuse its input, but only as bad input and with a message.
 #pragma once
 
-#include "runtime/files/file_array.h"
+#include "io/formats/file_array.h"
 
 #include <stdio.h>
 #include <stdlib.h>

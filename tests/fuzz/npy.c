@@ -1,4 +1,4 @@
-#include "runtime/files/npy.h"
+#include "io/formats/npy.h"
 
 #include "tests/fuzz/fuzz.h"
 

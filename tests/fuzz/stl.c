@@ -1,7 +1,7 @@
 // Reads a mesh and fills a small grid from it. The input's length chooses the options.
-#include "core/arena.h"
-#include "runtime/files/disk.h"
-#include "runtime/geometry/load.h"
+#include "core/base/arena.h"
+#include "io/formats/disk.h"
+#include "io/geometry/load.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

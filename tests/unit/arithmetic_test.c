@@ -1,5 +1,5 @@
 // Generated C's vocabulary and math functions have the bits of op_apply, with each compiler and vector width.
-#include "core/embedded.h"
+#include "core/base/embedded.h"
 #include "core/math/math.h"
 #include "tests/unit/check.h"
 #include "tests/unit/math_inputs.h"

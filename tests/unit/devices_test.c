@@ -1,5 +1,5 @@
 // The pieces under the back ends: hashing, the cache, the order of reductions, and split launches.
-#include "core/embedded.h"
+#include "core/base/embedded.h"
 #include "runtime/devices/interface.h"
 #include "runtime/reduce.h"
 #include "tests/unit/check.h"

@@ -1,9 +1,9 @@
 // Data files on plain host arrays: round trips, records, atomic writes and damaged input.
-#include "core/encoding.h"
-#include "runtime/files/csv.h"
-#include "runtime/files/disk.h"
-#include "runtime/files/npy.h"
-#include "runtime/files/png.h"
+#include "core/base/encoding.h"
+#include "io/formats/csv.h"
+#include "io/formats/disk.h"
+#include "io/formats/npy.h"
+#include "io/formats/png.h"
 #include "tests/unit/check.h"
 
 #include <ftw.h>

@@ -1,7 +1,7 @@
 // Arguments for the tests of the math functions: corners, and seeded random numbers.
 #pragma once
 
-#include "core/op.h"
+#include "core/ir/op.h"
 
 #include <float.h>
 #include <math.h>

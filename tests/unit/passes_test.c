@@ -168,7 +168,8 @@ static void test_dumps(void) {
     Text text = {.arena = &arena};
     CHECK(!passes_freeze(&program, &(PassOptions){.dump_after = "boxes", .dump = &text}, &error));
     CHECK(error.status == STATUS_BAD_INPUT && strstr(error.message, "box, ints"));
-    CHECK(passes_freeze(&program, &(PassOptions){true, "hoist", &text}, &error));
+    CHECK(passes_freeze(
+        &program, &(PassOptions){.skip_simplifier = true, .dump_after = "hoist", .dump = &text}, &error));
     CHECK(
         strcmp(
             text_string(&text),

@@ -1,5 +1,5 @@
 // Plants faults in a kernel's text, between generating and compiling it, and has verify find them.
-#include "core/text.h"
+#include "core/base/text.h"
 #include "driver/compile.h"
 #include "driver/verify/verify.h"
 #include "tests/unit/check.h"

@@ -1,0 +1,149 @@
+// What the runtime and generated kernels agree on.
+//
+// The range of a launch is the kernel's box, cut to the grid. With `copies_rest` it is the whole grid along
+// the axes that the targets have. An empty range, or a kernel with only swaps, launches nothing.
+#pragma once
+
+#include "core/ir/program.h"
+
+enum { ABI_VERSION = 1 };
+
+typedef enum { DIALECT_OMP, DIALECT_CUDA, DIALECT_OPENCL, DIALECT_COUNT } Dialect;
+
+// How kernels find an array's cells, if not simply from the start of its buffer. With any, a launch stores
+// only in the planes of its range along the slowest axis.
+typedef struct {
+    bool windows; // an array holds only a Window of its level's planes
+    bool starts;  // OpenCL: an array may start anywhere in its buffer
+    bool slabs;   // for one-copy mode, which launches a kernel on one slab of planes after another
+} Addressing;
+
+// What choosing a schedule needs to know of a device.
+typedef struct {
+    int compute_units;         // multiprocessors, or threads
+    int group_threads;         // the most in one block or work-group
+    int shared_bytes;          // the most for one block or work-group
+    int64_t cache_bytes;       // CPU: the cache that one core has to itself
+    int64_t cache_share_bytes; // CPU: a thread's share of the last cache
+    int64_t memory_bytes;      // 0 if unknown
+    int64_t free_bytes;        // what other processes left of that when the device was opened; 0 if unknown
+    bool is_gpu;
+    bool has_avx512;
+    bool has_lane_shift; // 32 lanes exchange registers: CUDA, and OpenCL on NVIDIA
+    int ranks;           // that share the grid; 0 for a single process
+    int copies;          // of a field that a kernel shifts: 1, 2, or 0 for two if they fit
+    Addressing addressing;
+} DeviceLimits;
+
+// ---- Reductions
+//
+// The order of a reduction depends only on indices in the whole grid. The grid is cut into pieces of
+// PIECE_CELLS along x by PIECE_ROWS along y (one row, unless the grid has three axes) by one plane.
+// A piece has REDUCE_LANES f64 accumulators that start at +0, +inf or -inf. Cell by cell, x fastest,
+// a[ix % REDUCE_LANES] = op(a[...], value). Then a[i] = op(a[i], a[i + h]) for h = 16, 8, 4, 2, 1.
+// The kernel writes a[0] to partials[piece * reductions + k], counting the pieces that the range touches,
+// x fastest. The runtime combines those.
+// If the kernel keeps axes, a piece is instead one cell along each kept axis and the whole range along the
+// others, and a[0] goes to the target array. If x is kept there is one accumulator.
+// With windows, a piece that is reduced along the slowest axis goes on from one launch to the next: its
+// accumulators come from partials[(piece * reductions + k) * REDUCE_LANES], and go back there.
+enum { REDUCE_LANES = 32, PIECE_CELLS = 4096, PIECE_ROWS = 8 };
+
+// ---- Parameters
+
+typedef enum {
+    PARAMETER_ARRAY,     // pointer: the buffer that array `ref` holds now
+    PARAMETER_PARTIALS,  // pointer: room for a reduction's pieces
+    PARAMETER_ARGUMENT,  // the kernel's argument `ref`: f32 or f64, i32 for an int or a truth, i64 for a seed
+    PARAMETER_CELLS,     // i32: the count of level `ref` along `axis`
+    PARAMETER_STRIDE,    // i64: of array `ref` along `axis`
+    PARAMETER_BOX_LOW,   // i32: the box along `axis`, cut to the grid; low >= high if it is empty
+    PARAMETER_BOX_HIGH,  // i32
+    PARAMETER_RANGE_LOW, // i32, GPU: the range along `axis`
+    PARAMETER_RANGE_HIGH,    // i32, GPU
+    PARAMETER_FIRST_TILE,    // i32, GPU: the tile of this launch's group 0 along `axis`
+    PARAMETER_TILE,          // i32: KernelCode.tile[axis]
+    PARAMETER_STREAMING,     // i32, CPU: 1 if the launch's arrays are too large to stay in cache
+    PARAMETER_WINDOW_FIRST,  // i32: of level `ref`
+    PARAMETER_WINDOW_PLANES, // i32
+    PARAMETER_ARRAY_START,   // i64, OpenCL: the element of its buffer at which array `ref` starts
+    PARAMETER_PADDING, // i32, bare arrays: the elements after each row of array `ref` that may be overwritten
+    PARAMETER_RINGS,   // pointer, CPU: the thread's own KernelCode.shared_bytes, as elements of storage `ref`
+} ParameterKind;
+
+typedef struct {
+    ParameterKind kind;
+    int ref, axis;
+    int stage; // of a fused pass, for an argument or a box
+} KernelParameter;
+
+typedef union {
+    void *pointer;
+    float f32;
+    double f64;
+    int32_t i32;
+    int64_t i64;
+} Word;
+
+// With one thread it enters no parallel region. Threads share the range in slabs along the slowest axis.
+//
+// A pass in blocks takes whole rows, and along x is given a range of the turns of its march, in which it can
+// so pause. Turn t stores nothing beyond plane low[2] + t, so high[2] may fall between calls. Spare turns do
+// nothing.
+typedef void HostKernel(const Word *parameters, const int32_t low[MAX_AXES], const int32_t high[MAX_AXES],
+                        int threads);
+
+// ---- Code
+//
+// GPU sources are compiled with SC_WIDE_OFFSETS defined if any array has 2^31 elements or more, and OpenCL
+// ones with SC_NVIDIA on NVIDIA's devices. A GPU launch has one group for each tile that the range touches:
+// tile t along a grid axis holds the cells from t * tile to (t + 1) * tile, and a group's id along that axis
+// is t less the first tile. The runtime splits a launch that has more groups than the device allows.
+typedef struct {
+    const char *entry;    // NULL if the kernel only swaps
+    const char *source;   // a whole translation unit; kernels may share one, or have equal ones
+    HostKernel *function; // in place of `source`, in a library that `gen` wrote
+    VEC(KernelParameter) parameters;
+    int tile[MAX_AXES];
+    int group[MAX_AXES]; // GPU: threads
+    int shared_bytes;    // CUDA: dynamic shared memory. CPU: a thread's rings
+    const char *shape;   // "global", "column", "shared", "reduce"; on the CPU "rows" or "blocks"
+    const char *summary; // the schedule in words
+} KernelCode;
+
+// ---- Fused passes
+
+typedef struct {
+    int kernel;
+    int skew[MAX_AXES]; // in a wavefront: how many cells it stays behind the first stage
+} PassStage;
+
+// Several steps of a loop in one pass through memory. The plan still describes single steps: while enough of
+// them remain, the runtime collects their launches and then runs the pass in their place.
+typedef struct {
+    int first;   // the first instruction of the loop's body
+    int counter; // the slot that counts a `repeat` down, or -1 for a routine that is run many times
+    int steps, launches;
+    VEC(PassStage) stages; // the steps' launches that store anything, in order
+    // One launch over the whole grid. A CPU's wavefront has no entry, and only its `tile`.
+    KernelCode code;
+    int least_cells[MAX_AXES]; // GPU: on a thinner grid the pass cannot be used
+    VEC(Swap) swaps;           // with an entry: in place of those of the steps' kernels
+} FusedPass;
+
+// What became of a loop, for `explain`.
+typedef struct {
+    int site;
+    bool is_routine;
+    int steps;           // of its deepest pass; 1 if it has none
+    const char *summary; // that pass in words, or why there is none
+    const char *table;   // NULL, or how that pass's values are routed
+} LoopReport;
+
+typedef struct {
+    Dialect dialect;
+    Addressing addressing;
+    const KernelCode *kernels; // one for each of the program's
+    VEC(FusedPass) passes;     // a loop's deeper ones first
+    VEC(LoopReport) loops;
+} ProgramCode;

@@ -1,0 +1,68 @@
+// A hash-consed graph of scalar operations. One graph holds all of a program's kernels and scalars.
+// Operands always have smaller ids than their users, so rising order is an order of evaluation.
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/base/number.h"
+#include "core/ir/op.h"
+
+enum { MAX_AXES = 3 };
+
+typedef int32_t NodeId;
+enum { NO_NODE = 0 };
+typedef VEC(NodeId) NodeList;
+
+// From the kernel's cell index i along an axis to floor((scale * i + offset) / divisor).
+// A stencil is {1, offset, 1}. Along an axis that the grid or the array lacks it is {0, 0, 1}.
+typedef struct {
+    int32_t scale, offset, divisor;
+} AxisMap;
+
+// What an operation does not use stays zero.
+typedef struct {
+    Op op;
+    Type type;
+    NodeId operands[MAX_OPERANDS];
+    int32_t ref;          // LOAD: array. SLOT: slot. ARGUMENT: its number. TABLE: table. AT_FACE: distance
+    int32_t axis;         // CELLS, INDEX, AT_FACE
+    int32_t level;        // CELLS, INDEX, RANDOM
+    bool high;            // AT_FACE: true where i == cells - 1 - distance, rather than i == distance
+    AxisMap at[MAX_AXES]; // LOAD; INDEX, for its own axis
+    Number number;        // CONST. ARGUMENT: its scalar's id, so that other kernels' keep their names
+
+    // No part of a node's identity:
+    bool cell_wise;   // worked out by graph_intern: it depends on the cell, or on an OP_ARGUMENT
+    const char *name; // the spec's name for it, if any, for generated code and messages
+    int32_t site;     // TABLE and WHOLE: where to report a bad value
+} Node;
+
+// Starts as {.arena = arena}.
+typedef struct {
+    Arena *arena;
+    VEC(Node) nodes; // the first is a placeholder for NO_NODE
+    NodeId *buckets;
+    int bucket_count;
+} Graph;
+
+// The pointer stays readable while nodes are added, though it may then point to an old copy.
+static inline const Node *graph_node(const Graph *graph, NodeId id) {
+    return &graph->nodes.items[id];
+}
+
+// The one node equal to this one, exactly as given.
+NodeId graph_intern(Graph *graph, Node node);
+
+NodeId graph_const(Graph *graph, Type type, Number number);
+NodeId graph_real(Graph *graph, int64_t whole);
+NodeId graph_truth(Graph *graph, bool truth);
+
+// Works out the type, folds constants (exactly where it can) and drops identities: x + 0, x * 1, x * 0,
+// a constant condition. Unused operands are NO_NODE.
+NodeId graph_op(Graph *graph, Op op, NodeId a, NodeId b, NodeId c);
+// `node` with other operands, folded as by graph_op.
+NodeId graph_rebuild(Graph *graph, NodeId node, const NodeId operands[MAX_OPERANDS]);
+// Keeps the first name that a node is given.
+void graph_set_name(Graph *graph, NodeId id, const char *name);
+
+// Every node that the roots need, in rising order. Roots that are NO_NODE are passed over.
+NodeList graph_reachable(const Graph *graph, Arena *arena, const NodeId *roots, int root_count);

@@ -1,0 +1,65 @@
+// A kernel: one pass over a box of cells that either stores values or reduces them.
+//
+// As evaluated, a kernel has its level, precision, `where`, and stores or reductions, with guards in place.
+// Every number in it is a real, and scalars are part of the graph.
+// The passes then freeze it: they fill in the rest, give indices TYPE_INT, round constants to the kernel's
+// precision, and replace each scalar that is not a constant by an OP_ARGUMENT.
+#pragma once
+
+#include "core/ir/graph.h"
+
+typedef struct {
+    int array;    // the target, as the spec sees it
+    NodeId value; // rounded to the storage type when it is stored
+    int into;     // frozen: the array whose buffer is written; a swap then gives that buffer to `array`
+    NodeId kept;  // frozen: the load of `array` in this cell, if the kernel may leave cells out
+} Store;
+
+typedef enum { REDUCE_SUM, REDUCE_MIN, REDUCE_MAX } ReduceKind;
+
+// Cells that the box or `where` leave out do not count. The order of the arithmetic is in core/ir/abi.h.
+typedef struct {
+    ReduceKind kind;
+    NodeId value; // a real of the kernel's precision, accumulated in f64
+    int target;   // a slot; an f64 array with the remaining axes if the kernel keeps any
+} Reduction;
+
+typedef enum { ARGUMENT_REAL, ARGUMENT_INT, ARGUMENT_TRUTH, ARGUMENT_SEED } ArgumentKind;
+
+// Worked out in f64 at each launch. A real is rounded once. An int is whole and fits in 32 bits.
+// A seed is whole, is passed in 64 bits, and is only ever the first operand of OP_RANDOM.
+typedef struct {
+    ArgumentKind kind;
+    NodeId scalar;
+} Argument;
+
+// Two arrays that exchange buffers.
+typedef struct {
+    int a, b;
+} Swap;
+
+typedef struct {
+    const char *name; // the spec's, or one made from its targets
+    int site;
+    int level;
+    Precision precision;
+
+    // Whole scalars: the box is low <= index < high, cut to the grid. NO_NODE is the grid's edge; a NaN
+    // makes it empty. Along an axis that the targets lack, the evaluator makes it one cell thick.
+    NodeId low[MAX_AXES], high[MAX_AXES];
+    bool has_small_box; // its ends are not known when compiling, but it is likely a small part of the grid
+    NodeId where;       // NO_NODE if always. Within the box, a cell where it is false stores `kept`
+
+    VEC(Store) stores; // every value is worked out before any is stored; targets share level and axes
+    VEC(Reduction) reductions;
+    unsigned kept_axes; // a bit for each axis that the reductions do not reduce
+
+    // Frozen:
+    VEC(Argument) arguments;
+    VEC(Swap) swaps;   // done in order after the launch, also if the box is empty
+    bool copies_rest;  // cells outside the box store `kept` too
+    bool box_is_large; // it is known to hold most of the grid
+    // A truth, or NO_NODE for false. Where it is false, a guard can hold only by way of an OP_AT_FACE.
+    NodeId rough;
+    bool rough_covers_where; // where `rough` is false, `where` is true
+} Kernel;

@@ -1,0 +1,161 @@
+#include "core/ir/memory.h"
+
+#include <math.h>
+
+// The driver, the system and reductions need some too.
+static const double usable_share = 0.95;
+
+enum { GPU_GRAIN = 2 }; // a thread's usual count of planes; on a CPU, each thread gets equally many
+
+static Layout layout_for(const MemorySetting *setting, int array) {
+    return layout_in_window(setting->program, setting->grid, NULL, array, setting->on_host);
+}
+
+double memory_of_layout(const Program *program, int array, const Layout *layout) {
+    double elements = (double)layout->stride[2] * (double)layout->cells[2];
+    return elements * storage_bytes(program->arrays.items[array].storage);
+}
+
+double memory_of_array(const MemorySetting *setting, int array) {
+    Layout layout = layout_for(setting, array);
+    return memory_of_layout(setting->program, array, &layout);
+}
+
+SlabSizes memory_slabs(const MemorySetting *setting, const OneCopyPlan *plan, int array) {
+    Layout layout = layout_for(setting, array);
+    return one_copy_slabs(setting->program, plan, &layout,
+                          setting->on_host ? setting->limits->compute_units : GPU_GRAIN);
+}
+
+static double plane_bytes(const MemorySetting *setting, int array) {
+    const Program *program = setting->program;
+    return (double)layout_for(setting, array).stride[cut_axis(program)] *
+           storage_bytes(program->arrays.items[array].storage);
+}
+
+double memory_of_room(const MemorySetting *setting, const OneCopyPlan *plan, int array) {
+    if (!plan || !plan->has_room[array]) return 0;
+    SlabSizes slabs = memory_slabs(setting, plan, array);
+    return (double)(slabs.planes + slabs.room) * plane_bytes(setting, array) -
+           memory_of_array(setting, array);
+}
+
+// ---- Temporaries
+
+static int field_count_of(const Instruction *instruction) {
+    if (instruction->kind == INSTRUCTION_WRITE) return instruction->write->items.count + 2;
+    return instruction->kind == INSTRUCTION_LOAD;
+}
+
+// One of the fields of a `write` or `load`, or -1.
+static int field_of(const Instruction *instruction, int number) {
+    if (instruction->kind == INSTRUCTION_LOAD) return instruction->ref;
+    const Write *write = instruction->write;
+    return number == 0 ? write->hide : number == 1 ? write->lic : write->items.items[number - 2].field;
+}
+
+bool field_evicts_spares(const Program *program, int field) {
+    const Field *of = &program->fields.items[field];
+    if (of->role != FIELD_TEMPORARY ||
+        program->arrays.items[of->first_array].axes != (1U << program->grid.dims) - 1)
+        return false;
+    VEC_EACH (instruction, program->instructions)
+        for (int i = 0; i < field_count_of(instruction); i++)
+            if (field_of(instruction, i) == field) return true;
+    return false;
+}
+
+static double temporary_bytes(const MemorySetting *setting, const OneCopyPlan *plan, int field) {
+    const Program *program = setting->program;
+    const Field *of = &program->fields.items[field];
+    if (of->role != FIELD_TEMPORARY) return 0;
+    if (!plan || plan->waiting_kernel[field] < 0)
+        return of->components * memory_of_array(setting, of->first_array);
+    int64_t planes = one_copy_piece(program, setting->grid[cut_axis(program)]);
+    return of->components * (double)planes * plane_bytes(setting, of->first_array);
+}
+
+// The temporaries of one instruction are in use together.
+static double temporary_peak(const MemorySetting *setting, const OneCopyPlan *plan, double spares) {
+    const Program *program = setting->program;
+    double peak = 0;
+    VEC_EACH (instruction, program->instructions) {
+        double evicting = 0, others = 0;
+        for (int i = 0; i < field_count_of(instruction); i++) {
+            int field = field_of(instruction, i);
+            if (field < 0) continue;
+            bool evicts = field_evicts_spares(program, field) && !(plan && plan->waiting_kernel[field] >= 0);
+            *(evicts ? &evicting : &others) += temporary_bytes(setting, plan, field);
+        }
+        peak = fmax(peak, others + fmax(evicting - spares, 0));
+    }
+    VEC_EACH (kernel, program->kernels) {
+        int array = kernel->stores.count ? kernel->stores.items[0].array
+                    : kernel->kept_axes  ? kernel->reductions.items[0].target
+                                         : -1;
+        int field = array < 0 ? -1 : program->arrays.items[array].field;
+        if (field >= 0 && !field_evicts_spares(program, field))
+            peak = fmax(peak, temporary_bytes(setting, plan, field));
+    }
+    return peak;
+}
+
+// ---- Added arrays
+
+static void note_routine(const Program *program, const Routine *routine, const ProgramCode *code,
+                         const OneCopyPlan *plan, bool *is_used) {
+    for (int at = routine->first; at <= routine->last; at++) {
+        const Instruction *instruction = &program->instructions.items[at];
+        if (instruction->kind != INSTRUCTION_LAUNCH || (plan && plan->kernels[instruction->ref].slides.count))
+            continue;
+        VEC_EACH (store, program->kernels.items[instruction->ref].stores) is_used[store->into] = true;
+    }
+    for (int i = 0; code && !plan && i < code->passes.count; i++) {
+        const FusedPass *pass = &code->passes.items[i];
+        if (pass->first < routine->first || pass->first > routine->last) continue;
+        VEC_EACH (parameter, pass->code.parameters)
+            if (parameter->kind == PARAMETER_ARRAY) is_used[parameter->ref] = true;
+    }
+}
+
+Memory memory_count(const MemorySetting *setting, const ProgramCode *code, const OneCopyPlan *plan,
+                    Arena *arena) {
+    const Program *program = setting->program;
+    bool *is_used = ARENA_NEW(arena, bool, program->arrays.count), *is_spare = spare_arrays(program, arena);
+    bool has_run = program_find_routine(program, ROUTINE_RUN, NULL) >= 0;
+    VEC_EACH (routine, program->routines)
+        if (!has_run || (routine->kind != ROUTINE_KERNEL && routine->kind != ROUTINE_PROC))
+            note_routine(program, routine, code, plan, is_used);
+    Memory memory = {0};
+    double spares = 0;
+    for (int array = 0; array < program->arrays.count; array++) {
+        int field = program->arrays.items[array].field;
+        if (field < 0 ? !is_used[array] : program->fields.items[field].role == FIELD_TEMPORARY) continue;
+        *(field >= 0        ? &memory.fields
+          : is_spare[array] ? &spares
+                            : &memory.derived) += memory_of_array(setting, array);
+        memory.second += memory_of_room(setting, plan, array);
+    }
+    memory.second += spares;
+    memory.temporary = temporary_peak(setting, plan, spares);
+    return memory;
+}
+
+double memory_peak(Memory memory) {
+    return memory.fields + memory.derived + memory.second + memory.temporary;
+}
+
+static double usable_bytes(const DeviceLimits *limits) {
+    double all = limits->memory_bytes ? (double)limits->memory_bytes : INFINITY;
+    return usable_share * (limits->free_bytes ? fmin(all, (double)limits->free_bytes) : all);
+}
+
+const OneCopyPlan *memory_choose(const MemorySetting *setting, Arena *arena) {
+    const DeviceLimits *limits = setting->limits;
+    if (limits->copies == 2 || limits->ranks > 1) return NULL;
+    double two = limits->copies == 1 ? INFINITY : memory_peak(memory_count(setting, NULL, NULL, arena));
+    if (limits->copies == 0 && two <= usable_bytes(limits)) return NULL;
+    OneCopyPlan *plan = ARENA_NEW(arena, OneCopyPlan, 1);
+    *plan = one_copy_plan(setting->program, arena);
+    return plan->has_slides && memory_peak(memory_count(setting, NULL, plan, arena)) < two ? plan : NULL;
+}

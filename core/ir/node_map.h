@@ -1,0 +1,19 @@
+// A hash table from nodes to ints, so that a walk costs only as much as the nodes it visits.
+#pragma once
+
+#include "core/ir/graph.h"
+
+typedef struct {
+    NodeId key;
+    int32_t value;
+} NodeMapEntry;
+
+// Starts as {.arena = arena}. An absent node maps to 0.
+typedef struct {
+    Arena *arena;
+    NodeMapEntry *entries;
+    int count, capacity;
+} NodeMap;
+
+int32_t node_map_get(const NodeMap *map, NodeId key);
+void node_map_set(NodeMap *map, NodeId key, int32_t value);

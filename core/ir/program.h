@@ -1,0 +1,102 @@
+// A compiled spec: plain data that refers to its parts by number, so that `gen` can print it as C.
+#pragma once
+
+#include "core/ir/kernel.h"
+#include "core/ir/plan.h"
+
+enum { MAX_RANK = 4, MAX_CELLS_PER_AXIS = 1 << 30 };
+
+// A truth is a byte, 0 or 1. An f16 rounds through f32 to nearest even.
+typedef enum { STORAGE_TRUTH, STORAGE_F16, STORAGE_F32, STORAGE_F64 } Storage;
+
+// A place in a spec, for errors at run time and comments in generated code.
+typedef struct {
+    const char *file;
+    int line, column;
+    const char *excerpt; // the line with a caret under it, then any chain of calls; no final newline
+} Site;
+
+// Level 0 is the grid.
+typedef struct {
+    int halvings[MAX_AXES];
+    int least_cells[MAX_AXES]; // on fewer, some boundary rule would read beyond the opposite face
+} Level;
+
+// One component of a field, or a buffer that the compiler added. It starts as zeros.
+typedef struct {
+    const char *name; // "T", "f_3", "T_next"
+    Storage storage;
+    int level;
+    unsigned axes;          // a bit for each axis that it has
+    double bias;            // the value is what is stored plus this: a lattice's weight
+    int field;              // -1 for an added buffer
+    bool only_for_fusing;   // an added buffer that no single step uses
+    int velocity[MAX_AXES]; // a population's, for the passes
+} Array;
+
+typedef enum {
+    FIELD_DECLARED,  // at the spec's top level
+    FIELD_SCRATCH,   // `like` another
+    FIELD_TEMPORARY, // the compiler's, for a `write`, `load` or reduction; has memory only while in use
+} FieldRole;
+
+// Its components are consecutive arrays, the last index fastest.
+typedef struct {
+    const char *name;
+    FieldRole role;
+    int site;
+    int first_array, components;
+    int rank, shape[MAX_RANK];
+} Field;
+
+// A `param` of the spec; its components are consecutive slots.
+typedef struct {
+    const char *name;
+    int first_slot, components;
+    int rank, shape[MAX_RANK];
+    int initialiser; // the instruction that assigns just these slots
+} Parameter;
+
+typedef struct {
+    const double *entries;
+    int count;
+} Table;
+
+typedef struct {
+    int dims; // 0 if the spec has no grid
+    bool periodic[MAX_AXES];
+    NodeId cells[MAX_AXES], origin[MAX_AXES], extent[MAX_AXES]; // scalars, read at INSTRUCTION_GRID
+    int64_t known_cells[MAX_AXES]; // the counts as known when compiling; 1 along an absent axis
+} Grid;
+
+typedef struct {
+    const char *name; // the spec's file name, without folder and extension
+    Precision real;
+    Grid grid;
+    Graph graph;
+    VEC(Site) sites;
+    VEC(Level) levels;
+    VEC(Array) arrays;
+    VEC(Field) fields;
+    VEC(Parameter) parameters;
+    VEC(Table) tables;
+    VEC(const char *) slots; // the names of the scalar variables, which start as 0
+    VEC(Kernel) kernels;
+    VEC(Instruction) instructions;
+    VEC(Routine) routines;
+    // What outputs must not destroy: specs and tables, and the files of --in. A generated library has no such
+    // lists, since it reads only the files of INSTRUCTION_LOAD.
+    VEC(const char *) compiled_files, given_files;
+} Program;
+
+int storage_bytes(Storage storage);
+const char *storage_name(Storage storage);
+
+// These give -1 if there is none.
+int program_find_routine(const Program *program, RoutineKind kind, const char *name); // any name if NULL
+int program_find_field(const Program *program, const char *name);                     // a declared one
+
+// The nodes that a launch works out in each cell: `where`, `rough`, values and kept values.
+NodeList kernel_roots(const Kernel *kernel, Arena *arena);
+// Every node that a frozen kernel's box and arguments need.
+NodeList kernel_scalars(const Program *program, const Kernel *kernel, Arena *arena);

@@ -1,0 +1,134 @@
+// `load`: a table when compiling, or the cells of a temporary field when running.
+#include "gen/evaluate/builtins/builtins.h"
+#include "gen/evaluate/builtins/mesh.h"
+#include "gen/evaluate/declarations/fields.h"
+#include "gen/evaluate/statements/emit.h"
+#include "gen/evaluate/values/expression.h"
+
+#include <string.h>
+#include <strings.h>
+
+const char *path_beside(Evaluator *ev, const Source *source, const char *path) {
+    const char *slash = strrchr(source->path, '/');
+    if (path[0] == '/' || !slash) return path;
+    return arena_format(ev->arena, "%.*s%s", (int)(slash + 1 - source->path), source->path, path);
+}
+
+bool path_has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && !strcasecmp(dot, extension);
+}
+
+static const char *shape_text(Evaluator *ev, const int64_t *extents, int rank) {
+    Text text = {.arena = ev->arena};
+    for (int i = 0; i < rank; i++) text_format(&text, "%s%lld", i ? ", " : "", (long long)extents[i]);
+    return arena_format(ev->arena, "(%s%s)", text_string(&text), rank == 1 ? "," : "");
+}
+
+// Reads the shape alone if `entries` is NULL.
+static DataShape read_data(Evaluator *ev, const char *path, int axes, const double **entries) {
+    const DataReader *reader = &ev->request->reader;
+    if (entries ? !reader->table : !reader->shape) fail(ev, "data files can't be read here");
+    DataShape shape = {0};
+    Error *error = ARENA_NEW(ev->arena, Error, 1);
+    if (ev->result->files.count >= LIMIT_FILES)
+        give_up(ev, "the spec reads too many files: the limit is %d", LIMIT_FILES);
+    bool read = entries ? reader->table(reader->context, path, ev->arena, &shape, entries, error)
+                        : reader->shape(reader->context, path, axes, &shape, error);
+    if (!read && error->status == STATUS_SYSTEM)
+        longjmp(*ev->arena->on_full, 1); // out of memory: no fault of the spec
+    if (!read) fail(ev, "%s", error->message);
+    VEC_PUSH(ev->arena, ev->result->files, path);
+    return shape;
+}
+
+DataShape data_shape_of(Evaluator *ev, const char *path, int axes) {
+    return read_data(ev, path, axes, NULL);
+}
+
+// The shape of what follows the file's first `skipped` indices.
+static Shape components_of(Evaluator *ev, const char *path, DataShape data, int skipped, int limit) {
+    Shape shape = {0};
+    for (int i = skipped; i < data.rank; i++) {
+        if (shape.rank == MAX_RANK || data.shape[i] < 1 || data.shape[i] > limit / shape_components(shape))
+            fail(ev, "%s has the shape %s, but there must be 1 to %d components", path,
+                 shape_text(ev, data.shape, data.rank), limit);
+        shape.extent[shape.rank++] = (int)data.shape[i];
+    }
+    return shape;
+}
+
+static const Value *load_table(Evaluator *ev, const char *path) {
+    const double *entries = NULL;
+    DataShape data = read_data(ev, path, 0, &entries);
+    Shape shape = components_of(ev, path, data, 0, LIMIT_COMPONENTS);
+    VEC_PUSH(ev->arena, ev->program->compiled_files, path);
+    VEC_PUSH(ev->arena, ev->result->tables, (Table){entries, shape_components(shape)});
+    const Value **leaves = ARENA_NEW(ev->arena, const Value *, shape_components(shape));
+    for (int i = 0; i < shape_components(shape); i++) {
+        spend(ev, 1);
+        leaves[i] = data.is_truth ? value_truth(ev, entries[i] != 0)
+                                  : value_constant(ev, number_from_double(entries[i]));
+    }
+    return value_shaped(ev, shape, leaves);
+}
+
+static const Value *load_into(Evaluator *ev, const char *path, FieldLayout layout, const MeshLoad *mesh) {
+    int field = field_add(ev, layout);
+    plan_add(ev, (Instruction){
+                     .kind = INSTRUCTION_LOAD, .ref = field, .text = template_of(ev, path), .mesh = mesh});
+    VEC_PUSH(ev->arena, ev->loaded, field);
+    const Value *variable = ev->fields.items[field]->value;
+    return ev->last_loaded = value_wrap(ev, variable, (Deferred){.kind = DEFERRED_SHIFT}); // no variable
+}
+
+static const Value *load_mesh(Evaluator *ev, const char *path, const Value *const options[], int level,
+                              unsigned axes) {
+    read_data(ev, path, __builtin_popcount(axes), NULL);
+    const MeshLoad *mesh = mesh_options(ev, options, axes);
+    Storage storage = mesh->is_distance ? storage_of(ev->program->real) : STORAGE_TRUTH;
+    return load_into(ev, path, (FieldLayout){"loaded", FIELD_TEMPORARY, {0}, storage, level, axes}, mesh);
+}
+
+const Value *load_cells(Evaluator *ev, const char *path, int level, unsigned axes) {
+    if (path_has_extension(path, ".stl"))
+        return load_mesh(ev, path, (const Value *[MESH_OPTIONS]){0}, level, axes);
+    static const char *const counts[] = {"nx", "ny", "nz"};
+    int64_t wanted[MAX_AXES];
+    int rank = 0;
+    Text order = {.arena = ev->arena};
+    for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
+        if (!(axes >> axis & 1)) continue;
+        text_format(&order, "%s%s", rank ? ", " : "", counts[axis]);
+        wanted[rank++] = known_cells_on(ev, level, axis);
+    }
+    DataShape data = read_data(ev, path, rank, NULL);
+    bool fits = data.rank >= rank, transposed = fits;
+    for (int i = 0; i < rank && i < data.rank; i++) {
+        fits &= data.shape[i] == wanted[i];
+        transposed &= data.shape[i] == wanted[rank - 1 - i];
+    }
+    if (!fits)
+        fail(ev, "%s has the shape %s, but the grid needs %s, which is (%s)%s", path,
+             shape_text(ev, data.shape, data.rank), shape_text(ev, wanted, rank), text_string(&order),
+             transposed ? "; it looks transposed" : "");
+    Shape shape = components_of(ev, path, data, rank, LIMIT_FIELD_COMPONENTS);
+    Storage storage = data.is_truth ? STORAGE_TRUTH : STORAGE_F64;
+    return load_into(ev, path, (FieldLayout){"loaded", FIELD_TEMPORARY, shape, storage, level, axes}, NULL);
+}
+
+const Value *builtin_load(Evaluator *ev, const Builtin *self, Arguments arguments) {
+    const Context *context = &ev->at.context;
+    ev->context_uses++;
+    if (context->loading == LOADING_NOTHING)
+        fail_out_of_context(ev, "`load` may stand only in the initialiser of a field, mask, const or param");
+    const char *path = value_as_text(ev, arguments.values[0], "the path of `load`");
+    path = path_beside(ev, trace_anchor(trace_here(ev)).source, path);
+    if (context->loading == LOADING_CELLS && path_has_extension(path, ".stl"))
+        return load_mesh(ev, path, arguments.values + 1, context->load_level, context->load_axes);
+    for (int i = 1; i <= MESH_OPTIONS; i++)
+        if (arguments.values[i])
+            fail(ev, "`%s` is only for an .stl file in a field or mask", self->parameters[i]);
+    if (context->loading == LOADING_TABLES) return load_table(ev, path);
+    return load_cells(ev, path, context->load_level, context->load_axes);
+}

@@ -1,0 +1,166 @@
+#include "gen/evaluate/builtins/points.h"
+
+#include "gen/evaluate/declarations/fields.h"
+#include "gen/evaluate/reads/field_reads.h"
+#include "gen/evaluate/reads/levels.h"
+#include "gen/evaluate/statements/emit.h"
+
+#define BINARY(op, a, b) formula_op(ev, OP_##op, a, b)
+
+// A point on a face may miss it by this share of the extent, as it does once it has been rounded to f32.
+static const double leeway = 2e-7;
+
+static NodeId constant(Evaluator *ev, Number number) {
+    return graph_const(&ev->formulas, TYPE_REAL, number);
+}
+
+// The same on every level.
+static NodeId extent_along(Evaluator *ev, int axis) {
+    if (ev->extent[axis]) return ev->extent[axis];
+    return formula_defer(ev, (Deferred){.kind = DEFERRED_AT_LEVEL}, formula_cells(ev, axis), NO_NODE);
+}
+
+static NodeId is_on_grid(Evaluator *ev, NodeId coordinate, int axis) {
+    if (ev->program->grid.periodic[axis]) return formula_op(ev, OP_IS_FINITE, coordinate, NO_NODE);
+    NodeId half = BINARY(MUL, extent_along(ev, axis), constant(ev, number_ratio(1, 2)));
+    NodeId off_middle = BINARY(ABS, BINARY(SUB, BINARY(SUB, coordinate, ev->origin[axis]), half), NO_NODE);
+    return BINARY(LE, off_middle, BINARY(MUL, half, constant(ev, number_from_double(1 + 2 * leeway))));
+}
+
+// A coordinate that differs from cell to cell can't stop the run, and is left as it is.
+const Value *builtin_on_grid(Evaluator *ev, const Builtin *self, Arguments arguments) {
+    need_grid(ev, self->quoted);
+    NodeId coordinate = value_as_number(ev, arguments.values[0], "a coordinate");
+    int axis = value_as_axis(ev, arguments.values[1]);
+    if (formula_summary(ev, coordinate).cell_wise) return arguments.values[0];
+    NodeId holds = is_on_grid(ev, coordinate, axis);
+    if (formula_is(ev, holds, true)) return arguments.values[0];
+    Node checked = *formula_node(ev, formula_checked(ev, OP_ON_GRID, axis, coordinate));
+    checked.operands[1] = holds;
+    return value_leaf(ev, graph_intern(&ev->formulas, checked));
+}
+
+// ---- Between a face and the first centre
+
+static bool is_mask(const Evaluator *ev, int array) {
+    return ev->program->arrays.items[array].storage == STORAGE_TRUTH;
+}
+
+static NodeId mask_condition(Evaluator *ev, int array, const void *data) {
+    (void)data;
+    return graph_truth(&ev->formulas, is_mask(ev, array));
+}
+
+// A field without a rule has no ghost, and a lattice's rules are for links. With either, only a part of the
+// formula could follow a rule, and the rest might make nonsense of that.
+static bool has_ghost(Evaluator *ev, NodeId formula, int axis, Side side) {
+    NodeList parts = formula_local_parts(ev, formula);
+    VEC_EACH (part, parts) {
+        const Node *node = formula_node(ev, *part);
+        const Deferred *deferred = formula_deferred(ev, *part);
+        if (deferred && deferred->kind == DEFERRED_STREAM) return false;
+        if (node->op != OP_LOAD || is_mask(ev, node->ref) || !(formula_summary(ev, *part).axes >> axis & 1))
+            continue;
+        if (ev->arrays.items[node->ref].in_lattice || !boundary_face(boundary_of(ev, node->ref), axis, side))
+            return false;
+    }
+    return true;
+}
+
+// As in a rule, a mask takes the nearest cell.
+static NodeId ghost_of(Evaluator *ev, NodeId formula, int axis, Side side) {
+    Deferred outward = {.kind = DEFERRED_SHIFT};
+    int inward[MAX_AXES] = {0};
+    inward[axis] = side == SIDE_LOW ? 1 : -1;
+    outward.offset[axis] = -inward[axis];
+    return formula_wrap(ev, outward, formula_shift_loads(ev, formula, inward, mask_condition, NULL));
+}
+
+// What a point needs along one axis.
+typedef struct {
+    bool has_ghost[2]; // by Side
+    NodeId share;      // of the ghost; not positive among the centres
+    NodeId is_low;     // the point lies in the lower half. It is `true` unless one cell has both faces
+} Approach;
+
+// In a cell at a face, the ghost beyond it; elsewhere the cell itself. A line of receivers has this in
+// common, so it is made once.
+static NodeId beyond_faces(Evaluator *ev, NodeId formula, int axis, Approach approach) {
+    static const char key;
+    Variant variant = {0};
+    VEC_PUSH(ev->arena, variant, formula);
+    VEC_PUSH(ev->arena, variant, approach.is_low);
+    VEC_PUSH(ev->arena, variant, 4 * axis + 2 * approach.has_ghost[SIDE_HIGH] + approach.has_ghost[SIDE_LOW]);
+    int mark = ev->in_use.count;
+    Pooled *pooled = pool_take(ev, &key, variant);
+    pool_give_back(ev, mark);
+    if (pooled->ref >= 0) return pooled->ref;
+
+    NodeId index = graph_intern(&ev->formulas, (Node){.op = OP_INDEX, .type = TYPE_REAL, .axis = axis});
+    NodeId last = BINARY(SUB, formula_cells(ev, axis), graph_real(&ev->formulas, 1));
+    NodeId is_at[] = {BINARY(AND, approach.is_low, BINARY(EQ, index, graph_real(&ev->formulas, 0))),
+                      BINARY(EQ, index, last)};
+    NodeId result = formula;
+    for (int side = SIDE_HIGH; side >= SIDE_LOW; side--) {
+        NodeId beyond = approach.has_ghost[side] ? ghost_of(ev, formula, axis, (Side)side) : formula;
+        result = graph_op(&ev->formulas, OP_SELECT, is_at[side], beyond, result);
+    }
+    return pooled->ref = result;
+}
+
+static Approach approach_along(Evaluator *ev, NodeId formula, int level, NodeId coordinate, int axis) {
+    Approach approach = {.is_low = graph_truth(&ev->formulas, true)};
+    if (ev->program->grid.periodic[axis] || !(formula_summary(ev, formula).axes >> axis & 1)) return approach;
+    for (Side side = SIDE_LOW; side <= SIDE_HIGH; side++)
+        approach.has_ghost[side] = has_ghost(ev, formula, axis, side);
+    if (!approach.has_ghost[SIDE_LOW] && !approach.has_ghost[SIDE_HIGH]) return approach;
+    NodeId spacing = formula_defer(ev, (Deferred){.kind = DEFERRED_SPACING, .axis = axis}, NO_NODE, NO_NODE);
+    NodeId in_cells = BINARY(SUB, BINARY(DIV, BINARY(SUB, coordinate, ev->origin[axis]), spacing),
+                             constant(ev, number_ratio(1, 2)));
+    NodeId last = BINARY(SUB, formula_cells(ev, axis), graph_real(&ev->formulas, 1));
+    approach.share = BINARY(MAX, BINARY(NEG, in_cells, NO_NODE), BINARY(SUB, in_cells, last));
+    if (known_cells_on(ev, level, axis) == 1)
+        approach.is_low = BINARY(LT, in_cells, graph_real(&ev->formulas, 0));
+    else
+        level_require_cells(ev, level, axis, 2);
+    return approach;
+}
+
+typedef struct {
+    ValueList point;
+    int level;
+    Approach approaches[MAX_AXES];
+    bool is_ruled; // on every face, so that no read counts on where the point is
+} Blending;
+
+// The corners are resolved apart from the point's box, if they can be, and so once for all points.
+static NodeId blend(Evaluator *ev, NodeId formula, const Blending *blending, int axis) {
+    if (axis == blending->point.count) {
+        Deferred anywhere = {.kind = DEFERRED_AT_LEVEL, .level = blending->level};
+        return blending->is_ruled ? formula_wrap(ev, anywhere, formula) : formula;
+    }
+    Approach approach = blending->approaches[axis];
+    NodeId inner = blend(ev, formula, blending, axis + 1), zero = graph_real(&ev->formulas, 0);
+    if (!approach.share) return inner;
+    NodeId outer = blend(ev, beyond_faces(ev, formula, axis, approach), blending, axis + 1);
+    NodeId between = BINARY(ADD, inner, BINARY(MUL, approach.share, BINARY(SUB, outer, inner)));
+    return graph_op(&ev->formulas, OP_SELECT, BINARY(LT, zero, approach.share), between, inner);
+}
+
+static const Value *leaf_towards_faces(Evaluator *ev, const Value *const leaves[], const void *data) {
+    Blending blending = *(const Blending *)data;
+    NodeId formula = value_as_number(ev, leaves[0], "what is sampled");
+    for (int axis = 0; axis < blending.point.count; axis++) {
+        NodeId coordinate = value_as_number(ev, blending.point.items[axis], "a coordinate");
+        Approach approach = blending.approaches[axis] =
+            approach_along(ev, formula, blending.level, coordinate, axis);
+        blending.is_ruled &= ev->program->grid.periodic[axis] ||
+                             (approach.has_ghost[SIDE_LOW] && approach.has_ghost[SIDE_HIGH]);
+    }
+    return value_leaf(ev, blend(ev, formula, &blending, 0));
+}
+
+const Value *value_towards_faces(Evaluator *ev, const Value *value, ValueList point) {
+    Blending blending = {point, summary_level(ev, value_summary(ev, value)), .is_ruled = true};
+    return value_map(ev, &value, 1, leaf_towards_faces, &blending);
+}

@@ -1,0 +1,111 @@
+// Fields, their levels and their boundary rules.
+#pragma once
+
+#include "gen/evaluate/values/scope.h"
+
+// A face, or for a lattice a mask, and the rule that holds there.
+typedef struct {
+    int mask; // its array, or -1 for a face
+    int axis;
+    Side side;
+    const Expr *rule;
+} Wall;
+
+typedef struct {
+    VEC(Wall) walls; // the first that applies wins
+    View view;
+    Range range;
+    bool is_broken;
+} Boundary;
+
+// A rule's formula for each component; NO_NODE for one that has none.
+typedef struct {
+    Wall wall;
+    int depth;
+    NodeId *formulas;
+} Rule;
+
+// The cells that a kernel leaves as they are, although it streams a lattice.
+typedef struct {
+    NodeId cells; // a truth of the Program's graph
+    Trace trace;
+} LeftOut;
+
+typedef struct {
+    int first_array; // of a lattice
+    NodeId formula;
+    int slot; // that its mean density at the start goes to, or -1
+} WallDensity;
+
+// These two add to the Program's Field and Array of the same number.
+struct FieldInfo {
+    const Value *value;
+    Boundary *boundary; // NULL if it has none of its own
+    bool homogeneous;
+    VEC(Rule) rules;   // those that were needed so far
+    VEC(int) averages; // the first array of each field that holds its averages
+    // A lattice's:
+    bool is_streamed, is_oblong;
+    VEC(LeftOut) left_out;
+    VEC(WallDensity) wall_densities; // those that were needed so far
+};
+
+struct ArrayInfo {
+    int model;           // the array whose rules it has, or -1
+    bool holds_averages; // of its model
+    bool in_lattice;
+    int velocity[MAX_AXES];
+    Number weight;
+};
+
+typedef struct {
+    int count, dims;
+    int (*c)[MAX_AXES];
+    Number *w; // NULL if the record has none
+} Velocities;
+
+typedef struct {
+    const char *name;
+    FieldRole role;
+    Shape shape;
+    Storage storage;
+    int level;
+    unsigned axes;
+} FieldLayout;
+
+int field_add(Evaluator *ev, FieldLayout layout);
+// Gives the array the model's rules, and its velocity and weight.
+void array_take_after(Evaluator *ev, int array, int model);
+const Field *field_of_array(const Evaluator *ev, int array);
+// The field that this value is the whole of, or -1.
+int field_of_value(const Evaluator *ev, const Value *value);
+// Declares and initialises the fields of a `field`, `lattice` or `mask` statement.
+void declare_fields(Evaluator *ev, Scope *scope, const Statement *statement);
+
+Velocities value_as_velocities(Evaluator *ev, const Value *value);
+Model value_as_model(Evaluator *ev, const Value *value, const char *user);
+const Array *model_array(Evaluator *ev, Model model); // its first
+Storage storage_of(Precision precision);
+
+// In levels.c:
+unsigned all_axes(const Evaluator *ev);
+const char *axes_text(Evaluator *ev, unsigned axes);
+int level_with(Evaluator *ev, const int halvings[MAX_AXES]);
+int level_coarser(Evaluator *ev, int level, unsigned axes);
+int level_made_from(const Evaluator *ev, int level);
+int64_t known_cells_on(const Evaluator *ev, int level, int axis); // on the grid known when compiling
+const char *level_text(Evaluator *ev, int level);
+
+// In rules.c:
+void declare_boundary(Evaluator *ev, const Statement *statement, View view);
+const char *face_name(int axis, Side side);
+// The declaration that the array's rules come from, or NULL.
+const Boundary *boundary_of(const Evaluator *ev, int array);
+const Wall *boundary_face(const Boundary *boundary, int axis, Side side); // NULL if it has no rule there
+NodeId rule_formula(Evaluator *ev, int array, const Wall *wall, int depth);
+
+// In data.c: a file's cells as the value of a temporary field. The path is as the process would open it.
+const Value *load_cells(Evaluator *ev, const char *path, int level, unsigned axes);
+DataShape data_shape_of(Evaluator *ev, const char *path, int axes);
+const char *path_beside(Evaluator *ev, const Source *source, const char *path);
+bool path_has_extension(const char *path, const char *extension);

@@ -1,0 +1,86 @@
+// The derivative of a resolved value by one load, through the guards of boundary rules too.
+#include "gen/evaluate/reads/resolve.h"
+
+// On a periodic axis of few cells, a neighbour may be the cell itself.
+static NodeId load_derivative(Resolver *r, const Node *load, const Node *variable) {
+    const Program *program = r->ev->program;
+    NodeId same = graph_truth(r->graph, load->ref == variable->ref);
+    for (int axis = 0; axis < MAX_AXES && load->ref == variable->ref; axis++) {
+        AxisMap at = load->at[axis], own = variable->at[axis];
+        if (at.scale != own.scale || at.divisor != own.divisor) return graph_real(r->graph, 0);
+        if (at.offset == own.offset) continue;
+        if (!program->grid.periodic[axis]) return graph_real(r->graph, 0);
+        NodeId cells = resolved_cells(r, program->arrays.items[load->ref].level, axis);
+        int distance = at.offset > own.offset ? at.offset - own.offset : own.offset - at.offset;
+        NodeId rest = resolved_op(r, OP_MOD, graph_real(r->graph, distance), cells);
+        same = resolved_op(r, OP_AND, same, resolved_op(r, OP_EQ, rest, graph_real(r->graph, 0)));
+    }
+    return resolved_op(r, OP_TO_REAL, same, NO_NODE);
+}
+
+#define UNARY(op, a) resolved_op(r, OP_##op, a, NO_NODE)
+#define BINARY(op, a, b) resolved_op(r, OP_##op, a, b)
+
+// The partial derivative of the node `id` by its first or second operand.
+static NodeId slope(Resolver *r, NodeId id, bool second) {
+    Node node = *graph_node(r->graph, id);
+    NodeId a = node.operands[0], b = node.operands[1], one = graph_real(r->graph, 1);
+    switch (node.op) {
+    case OP_MUL: return second ? a : b;
+    case OP_DIV: return BINARY(DIV, second ? UNARY(NEG, id) : one, b);
+    case OP_MOD: return second ? UNARY(NEG, UNARY(FLOOR, BINARY(DIV, a, b))) : one;
+    case OP_ABS: return UNARY(SIGN, a);
+    case OP_SQRT: return BINARY(DIV, one, BINARY(ADD, id, id));
+    case OP_EXP: return id;
+    case OP_LOG: return BINARY(DIV, one, a);
+    case OP_SIN: return UNARY(COS, a);
+    case OP_COS: return UNARY(NEG, UNARY(SIN, a));
+    case OP_TAN: return BINARY(ADD, one, BINARY(MUL, id, id));
+    case OP_SINH: return UNARY(COSH, a);
+    case OP_COSH: return UNARY(SINH, a);
+    case OP_TANH: return BINARY(SUB, one, BINARY(MUL, id, id));
+    case OP_ATAN2:
+        return BINARY(DIV, second ? UNARY(NEG, a) : b, BINARY(ADD, BINARY(MUL, a, a), BINARY(MUL, b, b)));
+    case OP_POW:
+        return second ? BINARY(MUL, id, UNARY(LOG, a)) : BINARY(MUL, b, BINARY(POW, a, BINARY(SUB, b, one)));
+    case OP_HYPOT: return BINARY(DIV, second ? b : a, id);
+    default: return graph_real(r->graph, 0);
+    }
+}
+
+// `d` holds the operands' derivatives.
+static NodeId node_derivative(Resolver *r, NodeId id, const NodeId d[MAX_OPERANDS]) {
+    Node node = *graph_node(r->graph, id);
+    NodeId a = node.operands[0], b = node.operands[1], zero = graph_real(r->graph, 0), sum = zero;
+    switch (node.op) {
+    case OP_ADD: return BINARY(ADD, d[0], d[1]);
+    case OP_SUB: return d[0] == zero ? UNARY(NEG, d[1]) : BINARY(SUB, d[0], d[1]);
+    case OP_NEG: return UNARY(NEG, d[0]);
+    case OP_MIN: return graph_op(r->graph, OP_SELECT, BINARY(LT, a, b), d[0], d[1]);
+    case OP_MAX: return graph_op(r->graph, OP_SELECT, BINARY(LT, b, a), d[0], d[1]);
+    case OP_SELECT:
+    case OP_GUARD: return graph_op(r->graph, node.op, a, d[1], d[2]);
+    default:
+        for (int i = 0; i < 2; i++)
+            if (d[i] != zero) sum = BINARY(ADD, sum, BINARY(MUL, slope(r, id, i), d[i]));
+        return sum;
+    }
+}
+
+NodeId differentiate(Resolver *r, NodeId value, NodeId load) {
+    NodeList parts = graph_reachable(r->graph, r->ev->arena, &value, 1);
+    NodeMap derivatives = {.arena = r->ev->arena};
+    NodeId zero = graph_real(r->graph, 0);
+    VEC_EACH (part, parts) {
+        spend(r->ev, 2);
+        const Node *node = graph_node(r->graph, *part);
+        NodeId d[MAX_OPERANDS], result = zero;
+        for (int i = 0; i < MAX_OPERANDS; i++)
+            d[i] = node->operands[i] ? node_map_get(&derivatives, node->operands[i]) : zero;
+        if (node->type == TYPE_REAL && node->cell_wise)
+            result = node->op == OP_LOAD ? load_derivative(r, node, graph_node(r->graph, load))
+                                         : node_derivative(r, *part, d);
+        node_map_set(&derivatives, *part, result);
+    }
+    return node_map_get(&derivatives, value);
+}

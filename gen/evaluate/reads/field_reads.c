@@ -1,0 +1,48 @@
+#include "gen/evaluate/reads/field_reads.h"
+
+#include <string.h>
+
+static bool is_kind(const Evaluator *ev, NodeId formula, DeferredKind kind) {
+    return formula_deferred(ev, formula) && formula_deferred(ev, formula)->kind == kind;
+}
+
+// The second operand of `derivative` only names a field.
+static int local_operands(const Evaluator *ev, NodeId formula) {
+    return is_kind(ev, formula, DEFERRED_REDUCE)       ? 0
+           : is_kind(ev, formula, DEFERRED_DERIVATIVE) ? 1
+                                                       : MAX_OPERANDS;
+}
+
+NodeList formula_local_parts(Evaluator *ev, NodeId formula) {
+    NodeList all = formula_parts(ev, &formula, 1), parts = {0};
+    NodeMap is_local = {.arena = ev->arena};
+    node_map_set(&is_local, formula, true);
+    for (int i = all.count - 1; i >= 0; i--) {
+        const NodeId *operands = formula_node(ev, all.items[i])->operands;
+        for (int k = 0; k < local_operands(ev, all.items[i]) && node_map_get(&is_local, all.items[i]); k++)
+            if (operands[k]) node_map_set(&is_local, operands[k], true);
+    }
+    VEC_EACH (part, all)
+        if (node_map_get(&is_local, *part)) VEC_PUSH(ev->arena, parts, *part);
+    return parts;
+}
+
+NodeId formula_shift_loads(Evaluator *ev, NodeId formula, const int offset[MAX_AXES],
+                           LoadCondition *condition, const void *data) {
+    Deferred shift = {.kind = DEFERRED_SHIFT};
+    memcpy(shift.offset, offset, sizeof shift.offset);
+    NodeList parts = formula_local_parts(ev, formula);
+    NodeMap images = {.arena = ev->arena};
+    VEC_EACH (part, parts) {
+        Node node = *formula_node(ev, *part);
+        for (int k = 0; k < local_operands(ev, *part); k++)
+            if (node.operands[k]) node.operands[k] = node_map_get(&images, node.operands[k]);
+        NodeId image = graph_rebuild(&ev->formulas, *part, node.operands);
+        if (node.op == OP_LOAD) {
+            NodeId moves = condition(ev, node.ref, data);
+            image = graph_op(&ev->formulas, OP_SELECT, moves, formula_wrap(ev, shift, image), image);
+        }
+        node_map_set(&images, *part, image);
+    }
+    return node_map_get(&images, formula);
+}

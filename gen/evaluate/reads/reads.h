@@ -1,0 +1,28 @@
+// The parts of the boundary rewrite that reads of fields and links of lattices share.
+#pragma once
+
+#include "gen/evaluate/declarations/fields.h"
+#include "gen/evaluate/reads/resolve.h"
+
+// The cases in which a read lies beyond a face: the kernel's cell is `first` to `last` cells from it.
+typedef struct {
+    int axis;
+    Side side;
+    int first, last;
+    bool always; // no other case is left
+} Crossing;
+
+NodeId from_stored(Resolver *r, int array, NodeId stored);
+void point_at_shift(Resolver *r, int axis);
+// False if the read stays inside along this axis.
+bool find_crossing(Resolver *r, const Place *place, int axis, Crossing *crossing);
+// Inside a guard for one face, a read must not reach the opposite one.
+bool is_from_opposite_face(Resolver *r, const Place *place, Crossing crossing);
+Place pinned_at(const Place *place, Crossing crossing, int distance);
+// What is left once none of the crossing's cases holds.
+Place clear_of(Resolver *r, const Place *place, Crossing crossing);
+NodeId guard_face(Resolver *r, Crossing crossing, int distance, NodeId rule, NodeId otherwise);
+// A rule's value must not depend on who reads it, so an `on_face` around the read ends here.
+NodeId apply_rule(Resolver *r, int array, const Wall *wall, int depth, Place place);
+// The axes along which the array is finer than the place.
+unsigned finer_axes(Resolver *r, int array, const Place *place);

@@ -1,0 +1,47 @@
+// Adds instructions, sites and slots to the Program.
+#pragma once
+
+#include "gen/evaluate/values/value.h"
+
+// The instruction's site is `ev->at.here`. Returns its number.
+int plan_add(Evaluator *ev, Instruction instruction);
+void plan_assign(Evaluator *ev, int slot, NodeId scalar);
+// Points the instruction's `target` at the next one to be emitted.
+void land_here(Evaluator *ev, int instruction);
+bool instruction_jumps(InstructionKind kind);
+
+// Jumps to `before` lead to the new instruction, except those from there up to `loop_end`.
+typedef struct {
+    int before, loop_end;
+    Instruction instruction;
+} Insertion;
+
+typedef VEC(Insertion) Insertions;
+
+// They are in the order of the plan, at most one before each instruction.
+void plan_insert(Evaluator *ev, Insertions insertions);
+
+int begin_routine(Evaluator *ev);
+void end_routine(Evaluator *ev, RoutineKind kind, const char *name, int first);
+
+int site_of(Evaluator *ev, Trace trace);
+int site_here(Evaluator *ev);
+int slot_add(Evaluator *ev, const char *name);
+// It is in force until `ev->landmark` is put back.
+Landmark *landmark_add(Evaluator *ev, Landmark landmark);
+
+// Each inlining of a proc needs its vars and scratch fields only until it ends, so the next one takes the
+// same. That saves memory, and makes their kernels equal.
+typedef VEC(int) Variant;
+
+struct Pooled {
+    const void *declaration;
+    Variant variant;
+    int ref; // a field or first slot; -1 until the taker makes one
+    bool in_use;
+    int next; // 1 + the number of the next with the same hash, or 0
+};
+
+Pooled *pool_take(Evaluator *ev, const void *declaration, Variant variant);
+// Gives back what was taken since `ev->in_use.count` was `mark`.
+void pool_give_back(Evaluator *ev, int mark);

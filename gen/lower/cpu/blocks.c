@@ -1,0 +1,167 @@
+// A chain on the CPU: one block of rows, marched along z, with its stages joined by rings of rows.
+#include "core/base/integer.h"
+#include "core/ir/layout.h"
+#include "gen/lower/cpu/row.h"
+#include "gen/lower/lower.h"
+#include "gen/schedule/traits.h"
+
+enum { Y = 1, Z = 2 };
+
+typedef struct {
+    int bank, distance;
+    Expr *start;
+} RingRow;
+
+// One row of one stage. Its y and z run on past a periodic seam.
+typedef struct {
+    const Blocks *blocks;
+    int stage;
+    Expr *number, *y, *z;
+    Expr *is_own; // the row is the block's, not its rim's
+    VEC(RingRow) starts;
+} BlockRow;
+
+// Declared on first use, so the row's own block must ask for each before any branch does.
+static Expr *ring_row(Frame *frame, BlockRow *at, int number, int distance) {
+    VEC_EACH (known, at->starts)
+        if (known->bank == number && known->distance == distance) return known->start;
+    Builder *b = &frame->builder;
+    const Bank *bank = &at->blocks->banks.items[number];
+    Expr *slot = TREE_CALL(b, CALL_SLOT, type_of_form(FORM_COUNT), tree_plus(b, at->number, distance),
+                           tree_count(b, bank->depth));
+    Expr *start =
+        tree_let(b, "ring_row",
+                 tree_times(b, tree_cast(b, FORM_OFFSET, slot), (int64_t)bank->streams * at->blocks->pitch));
+    VEC_PUSH(b->arena, at->starts, (RingRow){number, distance, start});
+    return start;
+}
+
+static RowPlace place_in_ring(Row *row, int stream, const AxisMap at[MAX_AXES]) {
+    BlockRow *block_row = row->consumer;
+    const Blocks *blocks = block_row->blocks;
+    Berth berth = blocks->berths[stream];
+    const Bank *bank = &blocks->banks.items[berth.bank];
+    Expr *start = ring_row(row->frame, block_row, berth.bank, blocks_distance(blocks, at));
+    return (RowPlace){
+        frame_rings(row->frame, bank->producer, bank->storage),
+        tree_plus(&row->frame->builder, start, bank->first + berth.number * (int64_t)blocks->pitch)};
+}
+
+// Its pointer is NULL if no later stage reads the store's result.
+static RowPlace place_of_store(Row *row, int store) {
+    int stream = row_stage(row)->first_result + store;
+    const BlockRow *at = row->consumer;
+    return at->blocks->berths[stream].bank < 0 ? (RowPlace){0}
+                                               : place_in_ring(row, stream, (AxisMap[MAX_AXES]){0});
+}
+
+// Rows are whole, so a last vector only runs into their padding.
+static void store_vector(Row *row, Cell *cell, Expr **values, bool whole) {
+    (void)whole;
+    Builder *b = &row->frame->builder;
+    const BlockRow *at = row->consumer;
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
+        RowPlace place = place_of_store(row, i);
+        if (place.pointer)
+            tree_do(b, TREE_CALL(b, CALL_STORE, type_of_form(FORM_VOID), place.pointer,
+                                 tree_add(b, place.start, cell->index[0]), values[i]));
+    }
+    Scope own = tree_if(b, at->is_own);
+    row_store(row, cell, values, true);
+    tree_close(b, own);
+}
+
+static void fill_halos(Row *row) {
+    Builder *b = &row->frame->builder;
+    const BlockRow *at = row->consumer;
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
+        const int *halo = at->blocks->berths[row_stage(row)->first_result + i].halo;
+        if (halo[0] + halo[1] == 0) continue;
+        RowPlace place = place_of_store(row, i);
+        tree_do(b, TREE_CALL(b, CALL_FILL_HALOS, type_of_form(FORM_VOID), place.pointer, place.start,
+                             tree_count(b, traits_of(row->frame->chain).cells[0]), tree_count(b, halo[0]),
+                             tree_count(b, halo[1])));
+    }
+}
+
+// What a stage works out along an axis: the block and its rim, but nothing beyond a face.
+static Expr *lies_in_stage(Frame *frame, const Rim *rim, int axis, Expr *index) {
+    Builder *b = &frame->builder;
+    Expr *from = tree_plus(b, frame->function.low[axis], -rim->low[axis]);
+    Expr *to = tree_plus(b, frame->function.high[axis], rim->high[axis]);
+    if (frame->program->grid.periodic[axis]) return tree_within(b, index, from, to);
+    return tree_within(b, index, tree_max(b, from, tree_count(b, 0)),
+                       tree_min(b, to, frame_cells(frame, frame->chain->level, axis)));
+}
+
+static Expr *lies_in_block(Frame *frame, const Rim *rim, int axis, Expr *index) {
+    if (rim->low[axis] + rim->high[axis] == 0) return tree_flag(&frame->builder, true);
+    return tree_within(&frame->builder, index, frame->function.low[axis], frame->function.high[axis]);
+}
+
+static Expr *in_grid(Frame *frame, int axis, Expr *index) {
+    if (frame->program->grid.periodic[axis]) index = frame_inside(frame, index, frame->chain->level, axis);
+    return tree_let(&frame->builder, frame_axis_name(frame, "i#", axis), index);
+}
+
+static void emit_row(Frame *frame, BlockRow *at) {
+    Builder *b = &frame->builder;
+    const Rim *rim = &at->blocks->stages[at->stage].rim;
+    at->is_own = tree_let(
+        b, "is_own", tree_and(b, lies_in_block(frame, rim, Y, at->y), lies_in_block(frame, rim, Z, at->z)));
+    Expr *cells = frame_cells(frame, frame->chain->level, 0);
+    Row row = {frame,
+               in_grid(frame, Y, at->y),
+               in_grid(frame, Z, at->z),
+               tree_count(b, 0),
+               cells,
+               .stage = at->stage,
+               .streaming = tree_flag(b, true),
+               .consume = store_vector,
+               .consumer = at,
+               .find_result = place_in_ring,
+               .writable_high = tree_plus(b, cells, ROW_MULTIPLE - 1)};
+    for (int i = 0; i < row_stage(&row)->kernel->stores.count; i++) place_of_store(&row, i);
+    row_emit(&row);
+    fill_halos(&row);
+}
+
+static Expr *index_at(Frame *frame, const Blocks *blocks, int axis, Expr *steps) {
+    Builder *b = &frame->builder;
+    return tree_let(b, frame_axis_name(frame, "#", axis),
+                    tree_add(b, tree_plus(b, frame->function.low[axis], -blocks->rim.low[axis]), steps));
+}
+
+static void emit_stage(Frame *frame, const Blocks *blocks, int stage, Expr *front) {
+    Builder *b = &frame->builder;
+    const StageTiming *timing = &blocks->stages[stage];
+    tree_comment(
+        b, arena_format(b->arena, "stage %d: %s", stage + 1, frame->chain->stages.items[stage].kernel->name));
+    BlockRow at = {blocks, stage, .number = tree_let(b, "number", tree_plus(b, front, -timing->lag))};
+    Expr *plane = tree_let(b, "plane", tree_op(b, OP_DIV, at.number, tree_count(b, blocks->rows), NULL));
+    at.z = index_at(frame, blocks, Z, plane);
+    at.y = index_at(frame, blocks, Y, tree_sub(b, at.number, tree_times(b, plane, blocks->rows)));
+    Expr *needed =
+        tree_and(b, lies_in_stage(frame, &timing->rim, Y, at.y), lies_in_stage(frame, &timing->rim, Z, at.z));
+    Scope scope = tree_if(b, needed);
+    emit_row(frame, &at);
+    tree_close(b, scope);
+}
+
+Function lower_blocks(Arena *arena, const Blocks *blocks) {
+    Frame *frame = frame_new(arena, blocks->chain, &blocks->schedule, true);
+    Builder *b = &frame->builder;
+    int last_lag = 0;
+    for (int stage = 0; stage < blocks->chain->stages.count; stage++)
+        raise_to(&last_lag, blocks->stages[stage].lag);
+    Expr *planes = tree_plus(b, tree_sub(b, frame->function.high[Z], frame->function.low[Z]),
+                             blocks->rim.low[Z] + blocks->rim.high[Z]);
+    // The range along x counts turns, a plane each: see HostKernel.
+    Expr *turns =
+        tree_min(b, frame->function.high[0], tree_plus(b, planes, ceil_div(last_lag, blocks->rows)));
+    Scope march = tree_for(b, "front", tree_times(b, frame->function.low[0], blocks->rows),
+                           tree_times(b, turns, blocks->rows), tree_count(b, 1));
+    for (int stage = 0; stage < blocks->chain->stages.count; stage++)
+        emit_stage(frame, blocks, stage, march.statement->variable);
+    return frame_finish(frame);
+}

@@ -1,0 +1,184 @@
+#include "gen/lower/cpu/row.h"
+
+#include "core/ir/layout.h"
+
+enum { SHORT_LOOP = 16 }; // instructions
+
+Expr *row_lanes(Frame *frame) {
+    return tree_call(&frame->builder, CALL_LANES, type_of_form(FORM_COUNT), 0, NULL);
+}
+
+const Stage *row_stage(const Row *row) {
+    return &row->frame->chain->stages.items[row->stage];
+}
+
+static Expr *index_along(Row *row, int axis) {
+    return tree_plus(&row->frame->builder, axis == 1 ? row->y : row->z,
+                     axis == cut_axis(row->frame->program) ? row->ahead : 0);
+}
+
+// Whether the row is clear of the faces and inside the box.
+static Expr *is_calm(Row *row) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    const Stage *stage = row_stage(row);
+    Expr *calm = tree_flag(b, true);
+    for (int axis = 1; axis < MAX_AXES; axis++) {
+        Expr *index = index_along(row, axis), *cells = frame_cells(frame, frame->chain->level, axis);
+        if (stage->faces.low[axis] + stage->faces.high[axis] > 0)
+            calm = tree_and(b, calm,
+                            tree_within(b, index, tree_count(b, stage->faces.low[axis]),
+                                        tree_plus(b, cells, -stage->faces.high[axis])));
+        if (stage->box != BOX_RANGE)
+            calm = tree_and(b, calm, frame_box_holds(frame, row->stage, axis, index, tree_plus(b, index, 1)));
+    }
+    return calm;
+}
+
+// The cells along x that need no guard, no wrapping and no box; none unless the row is `calm`.
+static Stretch calm_stretch(Row *row, Expr *calm) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    const Stage *stage = row_stage(row);
+    Expr *from = tree_max(b, row->low, tree_count(b, row_margin(row, false)));
+    Expr *to = tree_min(b, row->high,
+                        tree_plus(b, frame_cells(frame, frame->chain->level, 0), -row_margin(row, true)));
+    if (stage->box != BOX_RANGE && kernel_has_box(stage->kernel, 0)) {
+        from = tree_max(b, from, frame_box(frame, row->stage, 0, false));
+        to = tree_min(b, to, frame_box(frame, row->stage, 0, true));
+    }
+    if (row->lines.from) {
+        from = tree_max(b, from, row->lines.from);
+        to = tree_min(b, to, row->lines.to);
+    }
+    from = tree_let(b, "calm_from", from);
+    return (Stretch){from, tree_let(b, "calm_to", tree_op(b, OP_SELECT, calm, to, tree_count(b, 0)))};
+}
+
+static void break_if(Builder *b, Expr *condition) {
+    Scope scope = tree_if(b, condition);
+    tree_statement(b, (Statement){.kind = STATEMENT_BREAK});
+    tree_close(b, scope);
+}
+
+static Cell cell_at(Row *row, Expr *x, bool calm) {
+    return (Cell){.frame = row->frame,
+                  .stage = row->stage,
+                  .index = {x, index_along(row, 1), index_along(row, 2)},
+                  .calm = {calm, calm, calm},
+                  .load = row_load,
+                  .visitor = row};
+}
+
+// All of the rows' loads come before any of their stores, so that the compiler may share them.
+static void emit_calm_loop(Row *rows, int count, Expr *x, Expr *to) {
+    Builder *b = &rows->frame->builder;
+    Expr *next = tree_add(b, x, row_lanes(rows->frame)), *smooth_to = NULL, **values[2];
+    Cell cells[2];
+    for (int i = 0; i < count; i++) smooth_to = row_smooth_until(&rows[i], x, smooth_to ? smooth_to : to);
+    Scope loop = tree_while(b, smooth_to ? tree_less(b, x, smooth_to) : tree_at_most(b, next, to));
+    for (int i = 0; i < count; i++) {
+        cells[i] = cell_at(&rows[i], x, true);
+        if (!smooth_to) break_if(b, cell_rough(&cells[i]));
+        cells[i].smooth = true;
+        row_prefetch(&rows[i], x);
+    }
+    for (int i = 0; i < count; i++) values[i] = cell_values(&cells[i]);
+    for (int i = 0; i < count; i++) rows->consume(&rows[i], &cells[i], values[i], true);
+    tree_assign(b, x, next);
+    tree_close(b, loop);
+}
+
+// A branch on streaming would be much of a short loop. A long one would hold all its results until then, and
+// run out of registers.
+static bool needs_loop_for_each_store(const Row *row) {
+    if (!row->streaming || row->streaming->kind == EXPR_CONSTANT) return false;
+    return row_holds_lines(row) || row_streams_late(row) || row_stage(row)->cost.instructions <= SHORT_LOOP;
+}
+
+static void emit_calm_loops(Row *row, Expr *x, Expr *to) {
+    Builder *b = &row->frame->builder;
+    Expr *streaming = row->streaming;
+    if (!needs_loop_for_each_store(row)) {
+        emit_calm_loop(row, 1, x, to);
+        return;
+    }
+    Scope streams = tree_if(b, streaming);
+    row->streaming = tree_flag(b, true);
+    if (row_streams_late(row)) row_start_streaming_late(row, x);
+    emit_calm_loop(row, 1, x, to);
+    if (row->late) row_end_streaming_late(row, x);
+    tree_else(b, streams);
+    row->streaming = tree_flag(b, false);
+    emit_calm_loop(row, 1, x, to);
+    tree_close(b, streams);
+    row->streaming = streaming;
+}
+
+// A second, plain copy of the body pays only if the first has work that it can leave out.
+static bool has_calm_version(const Frame *frame, const Stage *stage) {
+    const Program *program = frame->program;
+    const Kernel *kernel = stage->kernel;
+    if (kernel->rough != NO_NODE && graph_node(&program->graph, kernel->rough)->op == OP_CONST) return false;
+    return stage->cost.guards > 0 || stage->box != BOX_RANGE || kernel->rough_covers_where ||
+           stage->reach.low[0] + stage->reach.high[0] > 0 || frame->schedule->bare_arrays;
+}
+
+// Vectors start where stores are aligned. This is the one that holds `x`, which is at least `low`.
+static Expr *vector_of(Row *row, Expr *x) {
+    Builder *b = &row->frame->builder;
+    Expr *within = tree_op(b, OP_DIV, tree_sub(b, x, row->first_line), row_lanes(row->frame), NULL);
+    return tree_add(b, row->first_line, tree_mul(b, within, row_lanes(row->frame)));
+}
+
+static void emit_guarded_vector(Row *row, Expr *x) {
+    Builder *b = &row->frame->builder;
+    Cell cell = cell_at(row, x, false);
+    row_declare_wrapped_starts(row, x);
+    row_prefetch(row, x);
+    row->consume(row, &cell, cell_values(&cell), false);
+    tree_assign(b, x, tree_add(b, x, row_lanes(row->frame)));
+}
+
+static void emit_calm_part(Row *row, Expr *x, Stretch calm) {
+    Builder *b = &row->frame->builder;
+    Scope started = tree_if(b, tree_at_most(b, calm.from, x));
+    if (row->done.from) {
+        Expr *stop = tree_min(b, calm.to, row->done.from);
+        calm.to = tree_let(b, "stop", tree_op(b, OP_SELECT, tree_less(b, x, row->done.to), stop, calm.to));
+    }
+    emit_calm_loops(row, x, calm.to);
+    break_if(b, tree_at_most(b, row->high, x));
+    tree_close(b, started);
+}
+
+void row_emit(Row *row) {
+    Builder *b = &row->frame->builder;
+    row_declare_starts(row);
+    row_declare_lines(row);
+    row_prefetch_far_end(row);
+    Stretch calm = calm_stretch(row, is_calm(row));
+    Expr *x = tree_var(b, "x", vector_of(row, row->low));
+    Scope loop = tree_while(b, tree_less(b, x, row->high));
+    if (has_calm_version(row->frame, row_stage(row))) emit_calm_part(row, x, calm);
+    Scope is_done =
+        tree_if(b, row->done.from ? tree_within(b, x, row->done.from, row->done.to) : tree_flag(b, false));
+    if (row->done.from) tree_assign(b, x, row->done.to);
+    tree_else(b, is_done);
+    emit_guarded_vector(row, x);
+    tree_close(b, loop);
+}
+
+void row_emit_pair(Row *row) {
+    Builder *b = &row->frame->builder;
+    row_declare_starts(row);
+    row_declare_lines(row);
+    Row pair[2] = {*row, *row};
+    pair[1].ahead = 1;
+    row_declare_starts(&pair[1]); // it reuses those that it shares with the first
+    Stretch calm = calm_stretch(row, tree_and(b, is_calm(&pair[0]), is_calm(&pair[1])));
+    tree_assign(b, row->done.from,
+                vector_of(row, tree_plus(b, tree_add(b, calm.from, row_lanes(row->frame)), -1)));
+    tree_assign(b, row->done.to, row->done.from);
+    emit_calm_loop(pair, 2, row->done.to, calm.to);
+}

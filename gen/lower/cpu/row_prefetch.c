@@ -1,0 +1,73 @@
+// What a row asks the cache for before it reads it.
+#include "core/base/integer.h"
+#include "gen/lower/cpu/row.h"
+
+// One array must be asked for far ahead to keep enough lines on their way. Several would crowd the first
+// cache.
+enum { FAR_BYTES = 4096, NEAR_BYTES = 320, FEW_STREAMS = 4 };
+// From the caches it gains little, so there it must cost next to nothing, unless there are more arrays than
+// the processor follows by itself.
+enum { INSTRUCTIONS_PER_PREFETCH = 12, FOLLOWED_ARRAYS = 24 };
+
+bool row_has_many_arrays(const Row *row) {
+    return row_stage(row)->cost.footprints.count + row_stage(row)->kernel->stores.count > FOLLOWED_ARRAYS;
+}
+
+static bool comes_from_memory(const Row *row, int array, const AxisMap at[MAX_AXES]) {
+    return is_stencil_read(row->frame->chain, array, at) &&
+           row_reads_memory(row, row_stage(row)->stream_of[array]);
+}
+
+// Of an array's reads, only the one that is furthest ahead misses the cache. NULL if none does.
+static const Read *leading_read(const Row *row, const Footprint *footprint) {
+    const Read *first = NULL;
+    VEC_EACH (read, footprint->reads) {
+        int ahead = first ? read->at[2].offset - first->at[2].offset : 1;
+        if (read->plain && (ahead > 0 || (ahead == 0 && read->at[1].offset > first->at[1].offset)))
+            first = read;
+    }
+    return first && comes_from_memory(row, footprint->array, first->at) ? first : NULL;
+}
+
+static void prefetch(Row *row, int array, const AxisMap at[MAX_AXES], Expr *x, int bytes_ahead) {
+    Builder *b = &row->frame->builder;
+    RowPlace place = row_place(row, row_stage(row)->stream_of[array], at);
+    tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), place.pointer,
+                         tree_add(b, place.start, x), tree_count(b, bytes_ahead)));
+}
+
+void row_prefetch(Row *row, Expr *x) {
+    Builder *b = &row->frame->builder;
+    const KernelCost *cost = &row_stage(row)->cost;
+    int streams = 0;
+    VEC_EACH (footprint, cost->footprints) streams += leading_read(row, footprint) != NULL;
+    if (streams == 0) return;
+    Expr *wanted = tree_flag(b, true);
+    if (row->streaming && cost->instructions < INSTRUCTIONS_PER_PREFETCH * streams &&
+        !row_has_many_arrays(row))
+        wanted = row->streaming;
+    if (streams > FEW_STREAMS)
+        wanted = tree_and(b, wanted, tree_op(b, OP_EQ, row_place_in_line(row, x), tree_count(b, 0), NULL));
+    Scope scope = tree_if(b, wanted);
+    VEC_EACH (footprint, cost->footprints) {
+        const Read *read = leading_read(row, footprint);
+        if (read)
+            prefetch(row, footprint->array, read->at, frame_from_window(row->frame, footprint->array, 0, x),
+                     (int)most(FAR_BYTES / streams / streams, NEAR_BYTES));
+    }
+    tree_close(b, scope);
+}
+
+// The first vector of the next periodic row will read that row's last cells, long before they come in turn.
+void row_prefetch_far_end(Row *row) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    if (!frame->program->grid.periodic[0] || frame->program->grid.dims < 2) return;
+    Expr *last = tree_plus(b, frame_cells(frame, frame->chain->level, 0), -1);
+    VEC_EACH (footprint, row_stage(row)->cost.footprints) {
+        const Read *read = leading_read(row, footprint);
+        if (read && read->at[0].offset < 0)
+            prefetch(row, footprint->array, read->at,
+                     tree_add(b, frame_stride(frame, footprint->array, 1), last), 0);
+    }
+}

@@ -1,0 +1,298 @@
+// What a row writes to memory: past the cache where that is asked for, and never beyond its range.
+#include "core/ir/layout.h"
+#include "gen/lower/cpu/row.h"
+
+// A processor has room for only a few unfinished lines, and writing one out in parts takes many times as
+// long.
+enum { FEW_STORES = 6 };
+// In cache, a bare row of fewer lines is not worth the extra vector that aligns the others.
+enum { SHORT_ROW = 4 };
+
+static bool is_read(const Frame *frame, int array) {
+    VEC_EACH (stream, frame->chain->streams)
+        if (stream->in_place && stream->array == array) return true;
+    return false;
+}
+
+static int target_of(const Row *row, int store) {
+    return row->frame->chain->streams.items[row_stage(row)->first_result + store].into;
+}
+
+static Storage own_storage(const Frame *frame) {
+    return frame->chain->precision == PRECISION_F64 ? STORAGE_F64 : STORAGE_F32;
+}
+
+// A line that was just read is in cache already, so streaming it out would gain nothing.
+static bool may_stream(const Row *row, int array) {
+    return array != NOT_STORED && !is_read(row->frame, array) &&
+           row->frame->program->arrays.items[array].storage == own_storage(row->frame);
+}
+
+static int streamed_stores(const Row *row) {
+    int streamed = 0;
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
+        streamed += may_stream(row, target_of(row, i));
+    return row->frame->chain->axes & 1 ? streamed : 0;
+}
+
+static Expr *offset_at(Row *row, int array, Expr *x) {
+    Builder *b = &row->frame->builder;
+    return tree_add(b, row_start(row, array),
+                    row->frame->chain->axes & 1 ? frame_from_window(row->frame, array, 0, x)
+                                                : tree_sub(b, x, row->low));
+}
+
+// ---- Cache lines
+
+static int line_cells(const Frame *frame) {
+    return HOST_ALIGNMENT / storage_bytes(own_storage(frame));
+}
+
+bool row_holds_lines(const Row *row) {
+    return streamed_stores(row) > FEW_STORES;
+}
+
+// Whether a row that is streamed may start or end within a line. Otherwise it has the padding to fill.
+static bool is_ragged(const Row *row) {
+    const Stage *stage = row_stage(row);
+    bool is_cut = stage->box == BOX_RANGE && kernel_has_box(stage->kernel, 0);
+    return row->streaming && streamed_stores(row) > 0 && (row->frame->schedule->bare_arrays || is_cut);
+}
+
+static Expr *in_whole_lines(Frame *frame, Expr *cells) {
+    Builder *b = &frame->builder;
+    return TREE_CALL(b, CALL_ROUND_DOWN, cells->type, cells, tree_count(b, line_cells(frame)));
+}
+
+// Where the cache line of the first cell starts, in a row at this offset.
+static Expr *first_aligned(Row *row, int array, Expr *start) {
+    return TREE_CALL(&row->frame->builder, CALL_FIRST_ALIGNED, row->low->type, frame_array(row->frame, array),
+                     start, row->low);
+}
+
+Expr *row_declare_fit(Row *row) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    if (!frame->schedule->bare_arrays || !is_ragged(row)) return NULL;
+    int into = row_stage(row)->kernel->stores.items[0].into;
+    Expr *room = in_whole_lines(frame, tree_sub(b, row->writable_high, row->low));
+    Expr *fits = tree_at_most(b, tree_sub(b, row->high, row->low), room);
+    // If the first row and its neighbours along y and z start lines, all do.
+    for (int axis = 0; axis < frame->program->grid.dims; axis++) {
+        Expr *start = axis == 0 ? tree_count(b, 0) : frame_stride(frame, into, axis);
+        fits = tree_and(b, fits, tree_op(b, OP_EQ, first_aligned(row, into, start), row->low, NULL));
+    }
+    return tree_let(b, "fills_lines", fits);
+}
+
+static Expr *find_first_line(Row *row) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    const Kernel *kernel = row_stage(row)->kernel;
+    Expr *cells = tree_count(b, line_cells(frame)), *by_index = in_whole_lines(frame, row->low);
+    if (!frame->schedule->bare_arrays || !kernel->stores.count || !(frame->chain->axes & 1)) return by_index;
+    int into = kernel->stores.items[0].into;
+    Expr *by_address = first_aligned(row, into, row_start(row, into));
+    Expr *pays = tree_at_most(b, tree_times(b, cells, SHORT_ROW), tree_sub(b, row->high, row->low));
+    // A vector that starts before a row shorter than itself would wrap around it more than once.
+    Expr *is_allowed = tree_at_most(b, cells, frame_cells(frame, frame->chain->level, 0));
+    if (is_ragged(row)) pays = tree_or(b, tree_and(b, row->streaming, is_allowed), pays);
+    return tree_op(b, OP_SELECT, pays, by_address, by_index);
+}
+
+static Expr *line_of(Row *row, Expr *x) {
+    Builder *b = &row->frame->builder;
+    return tree_add(b, row->first_line, in_whole_lines(row->frame, tree_sub(b, x, row->first_line)));
+}
+
+// A line that is partly streamed and partly stored goes to memory and back, for each part.
+static void declare_whole_lines(Row *row) {
+    Builder *b = &row->frame->builder;
+    Expr *from = line_of(row, tree_plus(b, row->low, line_cells(row->frame) - 1));
+    Expr *to = line_of(row, row->writable_high);
+    if (is_ragged(row)) {
+        from = tree_let(b, "lines_from", tree_op(b, OP_SELECT, row->streaming, from, row->low));
+        to = tree_let(b, "lines_to", tree_op(b, OP_SELECT, row->streaming, to, row->writable_high));
+    }
+    row->lines = (Stretch){from, to};
+}
+
+static void prefetch_in_next_row(Row *row, Expr *is_needed, Expr *x) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    Scope scope = tree_if(b, is_needed);
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
+        int into = target_of(row, i);
+        if (!may_stream(row, into)) continue;
+        Expr *at = tree_add(b, offset_at(row, into, x), frame_stride(frame, into, 1));
+        tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), frame_array(frame, into), at,
+                             tree_count(b, 0)));
+    }
+    tree_close(b, scope);
+}
+
+// The lines at a ragged row's ends cannot be streamed, so they have to be fetched.
+static void prefetch_ragged_ends(Row *row) {
+    Builder *b = &row->frame->builder;
+    prefetch_in_next_row(row, tree_less(b, row->low, row->lines.from), row->low);
+    prefetch_in_next_row(row, tree_less(b, row->lines.to, row->high), tree_plus(b, row->high, -1));
+}
+
+static void declare_held(Row *row) {
+    Builder *b = &row->frame->builder;
+    int stores = row_stage(row)->kernel->stores.count;
+    ValueType type = {.form = FORM_POINTER, .storage = own_storage(row->frame), .writable = true};
+    row->held = ARENA_NEW(b->arena, Expr *, stores);
+    for (int i = 0; i < stores; i++) {
+        row->held[i] = tree_variable(b, type, "held");
+        tree_statement(
+            b,
+            (Statement){.kind = STATEMENT_ARRAY, .variable = row->held[i], .count = line_cells(row->frame)});
+    }
+}
+
+static void find_lines(Row *row) {
+    row->first_line = tree_let(&row->frame->builder, "first_line", find_first_line(row));
+    if (row_holds_lines(row) || is_ragged(row)) declare_whole_lines(row);
+    if (is_ragged(row)) prefetch_ragged_ends(row);
+}
+
+// Finding them takes a tenth of a short row's time.
+static void find_lines_unless_filled(Row *row) {
+    Builder *b = &row->frame->builder;
+    Expr *first = tree_var(b, "start", row->low);
+    Stretch lines;
+    lines.from = tree_var(b, "streamed_from", row->low);
+    lines.to = tree_var(b, "streamed_to", row->high);
+    Scope ragged = tree_if(b, tree_not(b, row->fills_lines));
+    find_lines(row);
+    tree_assign(b, first, row->first_line);
+    tree_assign(b, lines.from, row->lines.from);
+    tree_assign(b, lines.to, row->lines.to);
+    tree_close(b, ragged);
+    row->first_line = first;
+    row->lines = lines;
+}
+
+void row_declare_lines(Row *row) {
+    if (row_holds_lines(row)) declare_held(row);
+    if (row->fills_lines)
+        find_lines_unless_filled(row);
+    else
+        find_lines(row);
+}
+
+Expr *row_place_in_line(Row *row, Expr *x) {
+    Builder *b = &row->frame->builder;
+    return TREE_CALL(b, CALL_PLACE_IN_LINE, x->type,
+                     row->frame->schedule->bare_arrays ? tree_sub(b, x, row->first_line) : x);
+}
+
+// ---- Storing
+
+// Whether a plain store should ask for the lines ahead. Beyond a ragged end they may be the next row's, which
+// will be streamed.
+static bool stores_may_miss(const Row *row, const Cell *cell, int array) {
+    bool may_be_at_end = is_ragged(row) && !cell->calm[0] && may_stream(row, array);
+    return row_has_many_arrays(row) && !may_be_at_end;
+}
+
+static void store_one(Row *row, int into, const Cell *cell, Expr *value, Call call) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    Expr *x = cell->index[0];
+    Expr *arguments[] = {frame_array(frame, into), offset_at(row, into, x), value, tree_sub(b, row->low, x),
+                         tree_sub(b, row->high, x)};
+    bool may_miss = call == CALL_STREAM || stores_may_miss(row, cell, into);
+    if (call == CALL_STREAM && !may_stream(row, into)) call = CALL_STORE;
+    if (call == CALL_STORE && may_miss && !is_read(frame, into))
+        tree_do(b, tree_call(b, CALL_PREFETCH_TO_WRITE, type_of_form(FORM_VOID), 2, arguments));
+    if (call == CALL_STREAM && frame->schedule->bare_arrays) call = CALL_STREAM_BARE;
+    tree_do(b, tree_call(b, call, type_of_form(FORM_VOID), call == CALL_STORE_PART ? 5 : 3, arguments));
+}
+
+// Large blocks from malloc all start at the same place in a page. A load just behind a streamed store then
+// seems to overlap it, and waits for it.
+bool row_streams_late(const Row *row) {
+    return row->frame->schedule->bare_arrays && row_stage(row)->reach.low[0] > 0 &&
+           streamed_stores(row) > 0 && !row_holds_lines(row);
+}
+
+void row_start_streaming_late(Row *row, Expr *x) {
+    Builder *b = &row->frame->builder;
+    int stores = row_stage(row)->kernel->stores.count;
+    row->late_from = tree_let(b, "late_from", x);
+    row->late = ARENA_NEW(b->arena, Expr *, stores);
+    for (int i = 0; i < stores; i++)
+        if (may_stream(row, target_of(row, i)))
+            row->late[i] = tree_var(b, "late", tree_lanes(b, tree_constant(b, FORM_SCALAR, 0)));
+}
+
+static void stream_late(Row *row, int store, Expr *x) {
+    Builder *b = &row->frame->builder;
+    int into = target_of(row, store);
+    tree_do(b, TREE_CALL(b, CALL_STREAM_LATE, type_of_form(FORM_VOID), frame_array(row->frame, into),
+                         offset_at(row, into, x), row->late[store], tree_less(b, row->late_from, x)));
+}
+
+void row_end_streaming_late(Row *row, Expr *x) {
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
+        if (row->late[i]) stream_late(row, i, x);
+    row->late = NULL;
+}
+
+static void store_all(Row *row, const Cell *cell, Expr **values, Call call) {
+    Builder *b = &row->frame->builder;
+    Expr *x = cell->index[0];
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
+        int into = target_of(row, i);
+        if (call == CALL_STREAM && row->held && may_stream(row, into)) {
+            tree_do(b, TREE_CALL(b, CALL_STORE, type_of_form(FORM_VOID), row->held[i],
+                                 row_place_in_line(row, x), values[i]));
+        } else if (call == CALL_STREAM && row->late && row->late[i]) {
+            stream_late(row, i, x);
+            tree_assign(b, row->late[i], values[i]);
+        } else if (into != NOT_STORED) {
+            store_one(row, into, cell, values[i], call);
+        }
+    }
+}
+
+// After a line's last vector, or the row's: the rest of that line is padding.
+static void stream_held_lines(Row *row, Expr *x) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    Expr *next = tree_add(b, x, row_lanes(frame));
+    Scope ends =
+        tree_if(b, tree_or(b, tree_op(b, OP_EQ, row_place_in_line(row, next), tree_count(b, 0), NULL),
+                           tree_at_most(b, row->high, next)));
+    Expr *line = tree_let(b, "line", tree_sub(b, x, row_place_in_line(row, x)));
+    Call call = frame->schedule->bare_arrays ? CALL_STREAM_HELD_BARE : CALL_STREAM_HELD;
+    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
+        if (may_stream(row, target_of(row, i)))
+            tree_do(b, TREE_CALL(b, call, type_of_form(FORM_VOID), frame_array(frame, target_of(row, i)),
+                                 offset_at(row, target_of(row, i), line), row->held[i]));
+    tree_close(b, ends);
+}
+
+void row_store(Row *row, Cell *cell, Expr **values, bool whole) {
+    Frame *frame = row->frame;
+    Builder *b = &frame->builder;
+    Expr *x = cell->index[0], *streams = row->streaming;
+    Expr *fits = tree_and(b, tree_at_most(b, row->low, x),
+                          tree_at_most(b, tree_add(b, x, row_lanes(frame)), row->writable_high));
+    if (row->lines.from && !whole)
+        streams = tree_and(b, streams, tree_within(b, x, row->lines.from, row->lines.to));
+    Scope full = tree_if(b, !(frame->chain->axes & 1) ? tree_flag(b, false)
+                            : whole                   ? tree_flag(b, true)
+                                                      : fits);
+    Scope streaming = tree_if(b, streams);
+    store_all(row, cell, values, CALL_STREAM);
+    if (row->held) stream_held_lines(row, x);
+    tree_else(b, streaming);
+    store_all(row, cell, values, CALL_STORE);
+    tree_close(b, streaming);
+    tree_else(b, full);
+    store_all(row, cell, values, CALL_STORE_PART);
+    tree_close(b, full);
+}

@@ -1,0 +1,149 @@
+// Values that pass between a group's threads: by lane shifts, and through rings in shared memory.
+#include "core/base/integer.h"
+#include "gen/lower/gpu/thread.h"
+
+#include <string.h>
+
+static Storage shared_storage(const Thread *thread) {
+    return thread->routes->chain->precision == PRECISION_F64 ? STORAGE_F64 : STORAGE_F32;
+}
+
+static int shared_width(const Thread *thread) {
+    return pack_width(thread->routes->schedule.patch[0], storage_bytes(shared_storage(thread)));
+}
+
+void exchange_declare(Thread *thread) {
+    ValueType type = {
+        .form = FORM_POINTER, .storage = shared_storage(thread), .writable = true, .shared = true};
+    thread->shared = tree_variable(thread->builder, type, "shared");
+    tree_statement(thread->builder, (Statement){.kind = STATEMENT_ARRAY,
+                                                .variable = thread->shared,
+                                                .count = thread->routes->shared_reals});
+}
+
+// Where the thread's first cell lies in one of a ring's planes.
+static Expr *ring_start(Thread *thread, const Ring *ring, int plane) {
+    Builder *b = thread->builder;
+    const Routes *routes = thread->routes;
+    const Position *at = &thread->position;
+    int row = routes->threads[0] * __builtin_popcount(ring->rows);
+    Expr *own = tree_times(b, tree_add(b, tree_times(b, at->across[1], row), at->across[0]),
+                           routes->schedule.patch[0]);
+    Expr *slot = tree_count(b, 0);
+    if (ring_depth(ring) > 1)
+        slot = TREE_CALL(b, CALL_SLOT, type_of_form(FORM_COUNT),
+                         tree_plus(b, thread->turn, plane - ring->oldest), tree_count(b, ring_depth(ring)));
+    return tree_plus(b, tree_add(b, own, tree_times(b, slot, ring->plane_size)), ring->first);
+}
+
+static Expr *ring_address(Thread *thread, Place place) {
+    const Ring *ring = routes_ring(thread->routes, place.stream);
+    return tree_plus(thread->builder, ring_start(thread, ring, place.plane),
+                     ring_offset(thread->routes, ring, place));
+}
+
+bool exchange_publishes(const Thread *thread, int producer) {
+    VEC_EACH (ring, thread->routes->rings)
+        if (thread->routes->chain->streams.items[ring->stream].producer == producer) return true;
+    return false;
+}
+
+void exchange_publish(Thread *thread, int producer) {
+    const Routes *routes = thread->routes;
+    int cells = routes->schedule.patch[0];
+    VEC_EACH (ring, routes->rings) {
+        if (routes->chain->streams.items[ring->stream].producer != producer) continue;
+        for (int row = 0; row < routes->schedule.patch[1]; row++) {
+            if (!(ring->rows >> row & 1)) continue;
+            Expr **values = ARENA_NEW(thread->builder->arena, Expr *, cells);
+            for (int x = 0; x < cells; x++)
+                values[x] = line_register(thread, (Place){ring->stream, {x, row}, ring->published});
+            Expr *address = ring_address(thread, (Place){ring->stream, {0, row}, ring->published});
+            write_packs(thread, thread->shared, address, values, cells, shared_width(thread));
+        }
+    }
+}
+
+bool exchange_is_fresh(const Thread *thread, int stage, int producer) {
+    const Routes *routes = thread->routes;
+    VEC_EACH (read, routes->chain->stages.items[stage].reads) {
+        const Ring *ring = routes_ring(routes, read->stream);
+        if (!ring || !read->stencil || routes->chain->streams.items[read->stream].producer != producer)
+            continue;
+        for (int n = 0; n < routes_patch_cells(routes); n++) {
+            int cell[MAX_AXES];
+            routes_patch_cell(routes, n, cell);
+            Place place = routes_place(routes, stage, cell, read->stream, read->at);
+            if (place.plane == ring->published && routes_route(routes, place, read->plain) == ROUTE_RING)
+                return true;
+        }
+    }
+    return false;
+}
+
+static Expr *gathered(const Thread *thread, Place place) {
+    VEC_EACH (known, thread->exchanged)
+        if (memcmp(&known->place, &place, sizeof place) == 0) return known->value;
+    return NULL;
+}
+
+static void keep(Thread *thread, Place place, Expr *value) {
+    int offset[MAX_AXES] = {place.at[0], place.at[1], place.at[2]};
+    offset[thread->routes->march] = place.plane;
+    const char *name =
+        frame_read_name(thread->frame, thread->routes->chain->streams.items[place.stream].array, offset);
+    VEC_PUSH(thread->builder->arena, thread->exchanged,
+             (Exchanged){place, tree_let(thread->builder, name, value)});
+}
+
+static Expr *read_ring(Thread *thread, Place place, int width) {
+    return TREE_CALL(thread->builder, CALL_READ, pack_type(shared_storage(thread), width), thread->shared,
+                     ring_address(thread, place));
+}
+
+static void gather_pack(Thread *thread, Place place) {
+    Builder *b = thread->builder;
+    int width = shared_width(thread);
+    place.at[0] = (int)floor_div(place.at[0], width) * width;
+    Expr *pack = tree_let(b, "pack", read_ring(thread, place, width));
+    for (int i = 0; i < width; i++, place.at[0]++)
+        keep(thread, place,
+             as_loaded(thread, TREE_CALL(b, CALL_ELEMENT, pack_type(shared_storage(thread), 1), pack,
+                                         tree_count(b, i))));
+}
+
+static void gather(Thread *thread, const Stage *stage, Place place, Route route, bool plain) {
+    Builder *b = thread->builder;
+    int cells = thread->routes->schedule.patch[0];
+    if (route == ROUTE_SHIFT) {
+        Expr *own = line_register(thread, routes_owned(thread->routes, place));
+        keep(thread, place,
+             TREE_CALL(b, CALL_LANE_SHIFT, own->type, own, tree_count(b, floor_div(place.at[0], cells))));
+    } else if (route == ROUTE_RING && plain) {
+        bool alone = (place.at[0] < 0 && stage->reach.low[0] == 1) ||
+                     (place.at[0] >= cells && stage->reach.high[0] == 1);
+        if (alone || shared_width(thread) == 1)
+            keep(thread, place, as_loaded(thread, read_ring(thread, place, 1)));
+        else
+            gather_pack(thread, place);
+    }
+}
+
+void exchange_gather(Thread *thread, int stage) {
+    const Routes *routes = thread->routes;
+    const Stage *of = &routes->chain->stages.items[stage];
+    thread->exchanged.count = 0;
+    for (int n = 0; n < routes_patch_cells(routes); n++)
+        VEC_EACH (read, of->reads) {
+            int cell[MAX_AXES];
+            routes_patch_cell(routes, n, cell);
+            Place place = routes_place(routes, stage, cell, read->stream, read->at);
+            if (read->stencil && !gathered(thread, place))
+                gather(thread, of, place, routes_route(routes, place, read->plain), read->plain);
+        }
+}
+
+Expr *exchange_value(Thread *thread, Place place) {
+    Expr *value = gathered(thread, place);
+    return value ? value : as_loaded(thread, read_ring(thread, place, 1));
+}

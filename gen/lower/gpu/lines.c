@@ -1,0 +1,283 @@
+// A GPU thread's lines of registers, and its loads and stores.
+#include "core/base/integer.h"
+#include "gen/lower/gpu/thread.h"
+
+ValueType pack_type(Storage storage, int width) {
+    return (ValueType){.form = FORM_PACK, .storage = storage, .width = width};
+}
+
+Expr *as_stored(Thread *thread, Storage storage, Expr *value) {
+    return TREE_CALL(thread->builder, CALL_ENCODE, pack_type(storage, 1), value);
+}
+
+Expr *as_loaded(Thread *thread, Expr *element) {
+    Form form = element->type.storage == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL;
+    return TREE_CALL(thread->builder, CALL_DECODE, type_of_form(form), element);
+}
+
+static const Stream *stream_of(const Thread *thread, const Line *line) {
+    return &thread->routes->chain->streams.items[line->stream];
+}
+
+static bool is_used(const Line *line, int cell) {
+    return line->used >> cell & 1;
+}
+
+// The start of a pack that is `offset` from the thread's first cell, brought into the grid if need be.
+static Expr *safe_index(Thread *thread, int axis, int offset, int width) {
+    Builder *b = thread->builder;
+    Frame *frame = thread->frame;
+    const Schedule *schedule = frame->schedule;
+    Expr *index = tree_plus(b, thread->position.first[axis], offset);
+    bool periodic = frame->program->grid.periodic[axis], inside = thread->position.within_grid;
+    bool own_pack =
+        axis == 0 && offset >= 0 && offset < schedule->patch[0] && (!periodic || schedule->whole_packs);
+    if (thread->calm[axis] || axis >= frame->program->grid.dims || (inside && (offset == 0 || own_pack)))
+        return index;
+    if (periodic || !inside) return frame_beside(frame, index, axis, width);
+    return offset < 0 ? tree_max(b, index, tree_count(b, 0))
+                      : tree_min(b, index, frame_last_pack(frame, axis, width));
+}
+
+static Expr *known_span(Thread *thread, int array, int axis, int offset, int width) {
+    VEC_EACH (known, thread->indices)
+        if (known->axis == axis && known->offset == offset && known->width == width) return known->index;
+    Expr *span = frame_span(thread->frame, array, axis, safe_index(thread, axis, offset, width));
+    span = tree_let(thread->builder, frame_axis_name(thread->frame, "along_#", axis), span);
+    VEC_PUSH(thread->builder->arena, thread->indices, (KnownIndex){axis, offset, width, span});
+    return span;
+}
+
+// What the pass writes in place, only its owner may read; its reads are never moved, but may be left out.
+static Expr *offset_in_plane(Thread *thread, const Line *line, int cell, int width) {
+    Builder *b = thread->builder;
+    const Stream *stream = stream_of(thread, line);
+    Expr *offset = tree_count(b, 0);
+    for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
+        int at = line->at[axis] + (axis == 0 ? cell : 0);
+        if (axis == thread->routes->march) continue;
+        Expr *span = stream->in_place ? frame_span(thread->frame, stream->array, axis,
+                                                   tree_plus(b, thread->position.first[axis], at))
+                                      : known_span(thread, stream->array, axis, at, axis == 0 ? width : 1);
+        offset = tree_add(b, offset, span);
+    }
+    return thread->routes->march == NO_MARCH ? offset : tree_let(b, "in_plane", offset);
+}
+
+static const char *register_name(Thread *thread, const Line *line, int cell, int plane) {
+    int offset[MAX_AXES] = {line->at[0] + cell, line->at[1], line->at[2]};
+    if (thread->routes->march != NO_MARCH) offset[thread->routes->march] = plane;
+    return frame_read_name(thread->frame, stream_of(thread, line)->array, offset);
+}
+
+static Expr *zero_element(Builder *b, Storage storage) {
+    Expr *zero = tree_constant(b, FORM_PACK, 0);
+    zero->type = pack_type(storage, 1);
+    return zero;
+}
+
+static Expr *is_fetched(const Thread *thread, const Line *line) {
+    if (stream_of(thread, line)->in_place) return thread->position.stores_row[line->at[1]];
+    bool only_stores_need_it =
+        thread->routes->chain->stages.count == 1 && !thread->routes->exchanged[line->stream];
+    return only_stores_need_it ? thread->position.stores_any : tree_flag(thread->builder, true);
+}
+
+static void declare_fetches(Thread *thread, const Line *line, Registers *registers) {
+    Builder *b = thread->builder;
+    bool splits = thread->frame->program->grid.periodic[0] && !thread->calm[0] &&
+                  !thread->frame->schedule->whole_packs && !stream_of(thread, line)->in_place;
+    bool is_assigned = thread->routes->march != NO_MARCH || !is_constant(is_fetched(thread, line), 1);
+    registers->wide = __builtin_popcount(line->used) > 1 && !splits;
+    registers->ahead = ARENA_NEW(b->arena, Expr *, line->width);
+    registers->offsets = ARENA_NEW(b->arena, Expr *, line->width);
+    if (registers->wide) registers->offsets[0] = offset_in_plane(thread, line, 0, line->width);
+    for (int cell = 0; cell < line->width; cell++) {
+        if (!is_used(line, cell)) continue;
+        if (!registers->wide) registers->offsets[cell] = offset_in_plane(thread, line, cell, 1);
+        if (is_assigned)
+            registers->ahead[cell] =
+                tree_var(b, "ahead", zero_element(b, stream_storage(thread->routes->chain, line->stream)));
+    }
+}
+
+void lines_declare(Thread *thread) {
+    Builder *b = thread->builder;
+    const Routes *routes = thread->routes;
+    thread->registers = ARENA_NEW(b->arena, Registers, routes->lines.count);
+    thread->indices.count = 0;
+    VEC_EACH (line, routes->lines) {
+        Registers *registers = &thread->registers[line - routes->lines.items];
+        int planes = line->newest - line->oldest + 1;
+        Form form = stream_storage(routes->chain, line->stream) == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL;
+        registers->cells = ARENA_NEW(b->arena, Expr *, planes * line->width);
+        if (stream_of(thread, line)->producer == FROM_MEMORY) declare_fetches(thread, line, registers);
+        for (int i = 0; routes->march != NO_MARCH && i < planes * line->width; i++)
+            if (is_used(line, i % line->width))
+                registers->cells[i] =
+                    tree_var(b, register_name(thread, line, i % line->width, line->oldest + i / line->width),
+                             tree_constant(b, form, 0));
+    }
+}
+
+// Outside the planes that matter it fetches the nearest that does, which is in cache.
+static Expr *plane_span(Thread *thread, const Line *line, Expr *plane) {
+    Builder *b = thread->builder;
+    int march = thread->routes->march;
+    if (march == NO_MARCH) return tree_count(b, 0);
+    Expr *index = tree_plus(b, plane, line->newest);
+    if (thread->routes->first_turn + line->newest < line->need_low)
+        index = tree_max(b, index, tree_plus(b, thread->position.low[march], line->need_low));
+    index = tree_min(b, index, tree_plus(b, thread->position.high[march], line->need_high - 1));
+    if (!thread->calm[march] && (line->need_low != 0 || line->need_high != 0))
+        index = frame_beside(thread->frame, index, march, 1);
+    return tree_let(b, "plane", frame_span(thread->frame, stream_of(thread, line)->array, march, index));
+}
+
+static void fetch_line(Thread *thread, const Line *line, Registers *registers, Expr *plane) {
+    Builder *b = thread->builder;
+    Expr *pointer = frame_array(thread->frame, stream_of(thread, line)->array), *pack = NULL;
+    Storage storage = pointer->type.storage;
+    Scope wanted = tree_if(b, is_fetched(thread, line));
+    if (is_constant(wanted.statement->value, 1)) tree_close(b, wanted);
+    if (registers->wide)
+        pack = tree_let(b, "pack",
+                        TREE_CALL(b, CALL_READ, pack_type(storage, line->width), pointer,
+                                  tree_add(b, plane, registers->offsets[0])));
+    for (int cell = 0; cell < line->width; cell++) {
+        if (!is_used(line, cell)) continue;
+        Expr *element = pack ? TREE_CALL(b, CALL_ELEMENT, pack_type(storage, 1), pack, tree_count(b, cell))
+                             : TREE_CALL(b, CALL_READ, pack_type(storage, 1), pointer,
+                                         tree_add(b, plane, registers->offsets[cell]));
+        if (registers->ahead[cell])
+            tree_assign(b, registers->ahead[cell], element);
+        else
+            registers->ahead[cell] = element;
+    }
+    tree_close(b, wanted);
+}
+
+static void prefetch_line(Thread *thread, const Line *line, Registers *registers, Expr *plane) {
+    Builder *b = thread->builder;
+    Expr *pointer = frame_array(thread->frame, stream_of(thread, line)->array);
+    Expr *offset = registers->offsets[registers->wide ? 0 : __builtin_ctz(line->used)];
+    Scope wanted = tree_if(b, is_fetched(thread, line));
+    tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), pointer, tree_add(b, plane, offset)));
+    tree_close(b, wanted);
+}
+
+static bool takes_part(const Thread *thread, const Line *line, Fetching fetching) {
+    if (stream_of(thread, line)->producer != FROM_MEMORY) return false;
+    return fetching == INTO_CACHE ? line->leads : line->is_early == (fetching == EARLY_LINES);
+}
+
+void lines_fetch(Thread *thread, Expr *plane, Fetching fetching) {
+    const Line *lines = thread->routes->lines.items;
+    Expr **spans = ARENA_NEW(thread->builder->arena, Expr *, thread->routes->lines.count);
+    for (int i = 0; i < thread->routes->lines.count; i++) {
+        if (!takes_part(thread, &lines[i], fetching)) continue;
+        for (int k = 0; k < i && !spans[i]; k++)
+            if (lines[k].newest == lines[i].newest && lines[k].need_low == lines[i].need_low &&
+                lines[k].need_high == lines[i].need_high)
+                spans[i] = spans[k];
+        if (!spans[i]) spans[i] = plane_span(thread, &lines[i], plane);
+        (fetching == INTO_CACHE ? prefetch_line : fetch_line)(thread, &lines[i], &thread->registers[i],
+                                                              spans[i]);
+    }
+}
+
+void lines_advance(Thread *thread, int producer) {
+    Builder *b = thread->builder;
+    VEC_EACH (line, thread->routes->lines) {
+        if (stream_of(thread, line)->producer != producer) continue;
+        Registers *registers = &thread->registers[line - thread->routes->lines.items];
+        int newest = (line->newest - line->oldest) * line->width;
+        for (int i = 0; i < newest; i++)
+            if (registers->cells[i]) tree_assign(b, registers->cells[i], registers->cells[i + line->width]);
+        for (int cell = 0; producer == FROM_MEMORY && cell < line->width; cell++) {
+            if (!is_used(line, cell)) continue;
+            Expr *value = as_loaded(thread, registers->ahead[cell]),
+                 **held = &registers->cells[newest + cell];
+            if (*held)
+                tree_assign(b, *held, value);
+            else
+                *held = tree_let(b, register_name(thread, line, cell, 0), value);
+        }
+    }
+}
+
+Expr *line_register(const Thread *thread, Place place) {
+    const Line *line = routes_line(thread->routes, place);
+    if (!line || place.plane < line->oldest || place.plane > line->newest) return NULL;
+    const Registers *registers = &thread->registers[line - thread->routes->lines.items];
+    return registers->cells[(place.plane - line->oldest) * line->width + place.at[0] - line->at[0]];
+}
+
+void write_packs(Thread *thread, Expr *pointer, Expr *offset, Expr *const *values, int cells, int width) {
+    Builder *b = thread->builder;
+    for (int first = 0; first < cells; first += width) {
+        Expr *elements[WIDEST_PACK];
+        for (int i = 0; i < width; i++)
+            elements[i] = as_stored(thread, pointer->type.storage, values[first + i]);
+        Expr *pack = width == 1
+                         ? elements[0]
+                         : tree_call(b, CALL_PACK, pack_type(pointer->type.storage, width), width, elements);
+        tree_do(
+            b, TREE_CALL(b, CALL_WRITE, type_of_form(FORM_VOID), pointer, tree_plus(b, offset, first), pack));
+    }
+}
+
+static Expr *stores_whole_row(Thread *thread) {
+    Builder *b = thread->builder;
+    const Position *at = &thread->position;
+    const Stage *stage = &thread->frame->chain->stages.items[0];
+    int cells = thread->frame->schedule->patch[0];
+    // Without a box, the last pack only runs into the row's padding.
+    if (cells == 1 || thread->calm[0] || stage->box != BOX_RANGE || !kernel_has_box(stage->kernel, 0))
+        return tree_flag(b, true);
+    return tree_and(b, tree_at_most(b, at->low[0], at->first[0]),
+                    tree_at_most(b, tree_plus(b, at->first[0], cells), at->high[0]));
+}
+
+static void store_row(Thread *thread, Expr *pointer, Expr *offset, Expr *const *values) {
+    Builder *b = thread->builder;
+    const Position *at = &thread->position;
+    int cells = thread->frame->schedule->patch[0];
+    Scope whole = tree_if(b, stores_whole_row(thread));
+    write_packs(thread, pointer, offset, values, cells,
+                pack_width(cells, storage_bytes(pointer->type.storage)));
+    tree_else(b, whole);
+    for (int cell = 0; cell < cells; cell++) {
+        Scope inside = tree_if(b, tree_within(b, tree_plus(b, at->first[0], cell), at->low[0], at->high[0]));
+        write_packs(thread, pointer, tree_plus(b, offset, cell), values + cell, 1, 1);
+        tree_close(b, inside);
+    }
+    tree_close(b, whole);
+}
+
+void stage_store(Thread *thread, int stage, Expr **const *values) {
+    Builder *b = thread->builder;
+    Frame *frame = thread->frame;
+    const Stage *of = &frame->chain->stages.items[stage];
+    const Position *at = &thread->position;
+    int march = thread->routes->march, layout = of->kernel->stores.items[0].into;
+    Expr *index[MAX_AXES] = {at->first[0], at->first[1], at->first[2]}, *own_plane = tree_flag(b, true);
+    if (march != NO_MARCH) {
+        index[march] = tree_plus(b, thread->plane, -thread->routes->stages[stage].lag);
+        if (frame->chain->stages.count > 1)
+            own_plane = tree_within(b, index[march], at->low[march], at->high[march]);
+    }
+    for (int row = 0; row < frame->schedule->patch[1]; row++) {
+        Scope stores = tree_if(b, tree_and(b, own_plane, at->stores_row[row]));
+        Expr *offset = tree_add(b, frame_span(frame, layout, 2, index[2]),
+                                frame_span(frame, layout, 1, tree_plus(b, index[1], row)));
+        offset = tree_let(b, "own", tree_add(b, offset, frame_span(frame, layout, 0, index[0])));
+        for (int i = 0; i < of->kernel->stores.count; i++) {
+            int into = frame->chain->streams.items[of->first_result + i].into;
+            if (into != NOT_STORED)
+                store_row(thread, frame_array(frame, into), offset,
+                          values[i] + row * frame->schedule->patch[0]);
+        }
+        tree_close(b, stores);
+    }
+}

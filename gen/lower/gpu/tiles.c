@@ -1,0 +1,223 @@
+// Stores on a GPU. All three shapes are one march of a chain's stages: `column` exchanges nothing, and
+// `global` has a single turn.
+#include "core/base/integer.h"
+#include "gen/lower/gpu/thread.h"
+#include "gen/lower/lower.h"
+
+#include <string.h>
+
+enum { MOST_UNROLLED_INSTRUCTIONS = 4096 };
+
+typedef struct {
+    Thread *thread;
+    int cell[MAX_AXES];
+} PatchCell;
+
+static Expr *load_in_patch(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
+    const PatchCell *visitor = cell->visitor;
+    Thread *thread = visitor->thread;
+    const Stage *stage = &cell->frame->chain->stages.items[cell->stage];
+    VEC_EACH (read, stage->reads) {
+        if (read->stream != stage->stream_of[array] || !read->stencil ||
+            memcmp(read->at, at, sizeof read->at) != 0)
+            continue;
+        Place place = routes_place(thread->routes, cell->stage, visitor->cell, read->stream, at);
+        Route route = routes_route(thread->routes, place, read->plain);
+        if (route == ROUTE_LINE) return line_register(thread, place);
+        if (route != ROUTE_DIRECT) return exchange_value(thread, place);
+    }
+    // After a rename such as `old = u`, the values still lie in the other array.
+    return cell_load_direct(cell, cell->frame->chain->streams.items[stage->stream_of[array]].array, at);
+}
+
+static Expr *cell_index(Thread *thread, int stage, int axis, int in_patch) {
+    Builder *b = thread->builder;
+    Frame *frame = thread->frame;
+    bool marched = axis == thread->routes->march;
+    Expr *index = marched ? tree_plus(b, thread->plane, -thread->routes->stages[stage].lag)
+                          : tree_plus(b, thread->position.first[axis], in_patch);
+    // With one stage, a cell beyond the grid is never stored, so it need not know where it would wrap to.
+    if (frame->program->grid.periodic[axis] && !thread->calm[axis] && frame->chain->stages.count > 1)
+        index = tree_let(b, frame_axis_name(frame, "i#", axis), frame_beside(frame, index, axis, 1));
+    return index;
+}
+
+static bool rules_read_memory(const Thread *thread, int stage) {
+    const Routes *routes = thread->routes;
+    VEC_EACH (read, routes->chain->stages.items[stage].reads) {
+        if (read->plain || !read->stencil || stream_storage(routes->chain, read->stream) == STORAGE_TRUTH)
+            continue;
+        Place place = routes_place(routes, stage, (int[MAX_AXES]){0}, read->stream, read->at);
+        if (routes_route(routes, place, false) == ROUTE_DIRECT) return true;
+    }
+    return false;
+}
+
+static Expr **emit_cell(Thread *thread, int stage, int n) {
+    const Schedule *schedule = thread->frame->schedule;
+    PatchCell visitor = {.thread = thread};
+    routes_patch_cell(thread->routes, n, visitor.cell);
+    Cell cell = {.frame = thread->frame, .stage = stage, .load = load_in_patch, .visitor = &visitor};
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        cell.index[axis] = cell_index(thread, stage, axis, visitor.cell[axis]);
+        cell.calm[axis] = thread->calm[axis];
+    }
+    cell.within_grid = thread->routes->one_cell && thread->frame->chain->stages.count == 1;
+    cell.beside_sparse_box = thread->beside_sparse_boxes;
+    cell.settles_loads = schedule->settles_loads && rules_read_memory(thread, stage);
+    cell.x_phase = visitor.cell[0];
+    cell.x_period = schedule->patch[0];
+    cell.period_divides_row = schedule->whole_packs;
+    return cell_values(&cell);
+}
+
+static void hand_on(Thread *thread, int stage, int n, Expr *const *values) {
+    const Stage *of = &thread->frame->chain->stages.items[stage];
+    Place place = {.plane = -thread->routes->stages[stage].lag};
+    routes_patch_cell(thread->routes, n, place.at);
+    for (int i = 0; i < of->kernel->stores.count; i++) {
+        place.stream = of->first_result + i;
+        Expr *held = line_register(thread, place);
+        Storage storage = stream_storage(thread->frame->chain, place.stream);
+        if (held)
+            tree_assign(thread->builder, held, as_loaded(thread, as_stored(thread, storage, values[i])));
+    }
+}
+
+static void emit_stage(Thread *thread, int stage) {
+    Builder *b = thread->builder;
+    const Chain *chain = thread->frame->chain;
+    const Kernel *kernel = chain->stages.items[stage].kernel;
+    int cells = routes_patch_cells(thread->routes);
+    if (chain->stages.count > 1)
+        tree_comment(b, arena_format(b->arena, "stage %d: %s", stage + 1, kernel->name));
+    lines_advance(thread, stage);
+    Scope needed = tree_if(b, thread_needs_stage(thread, stage));
+    exchange_gather(thread, stage);
+    Expr ***patches = ARENA_NEW(b->arena, Expr **, kernel->stores.count);
+    for (int i = 0; i < kernel->stores.count; i++) patches[i] = ARENA_NEW(b->arena, Expr *, cells);
+    for (int n = 0; n < cells; n++) {
+        Expr **values = emit_cell(thread, stage, n);
+        hand_on(thread, stage, n, values);
+        for (int i = 0; i < kernel->stores.count; i++) patches[i][n] = values[i];
+    }
+    stage_store(thread, stage, patches);
+    tree_close(b, needed);
+}
+
+static void barrier(Builder *b) {
+    tree_statement(b, (Statement){.kind = STATEMENT_BARRIER});
+}
+
+// The turn's first barrier keeps what is published from overwriting what the last turn still reads.
+static void publish(Thread *thread, int producer, bool *has_waited) {
+    if (!*has_waited && exchange_publishes(thread, producer)) {
+        barrier(thread->builder);
+        *has_waited = true;
+    }
+    exchange_publish(thread, producer);
+}
+
+static void fetch_ahead(Thread *thread) {
+    const Schedule *schedule = thread->frame->schedule;
+    Builder *b = thread->builder;
+    int ahead = (schedule->fetch != FETCH_WHEN_NEEDED) + schedule->planes_ahead;
+    lines_fetch(thread, tree_plus(b, thread->plane, 1), EARLY_LINES);
+    if (schedule->planes_ahead) lines_fetch(thread, tree_plus(b, thread->plane, ahead), INTO_CACHE);
+}
+
+static void emit_turn(Thread *thread) {
+    Fetch fetch = thread->frame->schedule->fetch;
+    lines_fetch(thread, thread->plane, OTHER_LINES);
+    lines_advance(thread, FROM_MEMORY);
+    if (fetch != FETCH_AFTER_FIRST_STAGE) fetch_ahead(thread);
+    bool has_waited = false;
+    publish(thread, FROM_MEMORY, &has_waited);
+    int unseen = FROM_MEMORY; // the first producer whose writes no barrier has followed
+    for (int stage = 0; stage < thread->frame->chain->stages.count; stage++) {
+        for (int producer = unseen; producer < stage; producer++) {
+            if (!exchange_is_fresh(thread, stage, producer)) continue;
+            barrier(thread->builder);
+            unseen = stage;
+            break;
+        }
+        emit_stage(thread, stage);
+        publish(thread, stage, &has_waited);
+        if (stage == 0 && fetch == FETCH_AFTER_FIRST_STAGE) fetch_ahead(thread);
+    }
+}
+
+static int turns_unrolled(const Routes *routes) {
+    int longest = 1, instructions = 0;
+    VEC_EACH (line, routes->lines) raise_to(&longest, line->newest - line->oldest + 1);
+    VEC_EACH (stage, routes->chain->stages)
+        instructions += stage->cost.instructions * routes_patch_cells(routes);
+    return routes->schedule.unrolls && longest * instructions <= MOST_UNROLLED_INSTRUCTIONS ? longest : 1;
+}
+
+static void emit_version(Thread *thread, bool calm_x, bool calm_otherwise) {
+    Builder *b = thread->builder;
+    const Routes *routes = thread->routes;
+    thread->calm[0] = calm_x;
+    thread->calm[1] = thread->calm[2] = thread->beside_sparse_boxes = calm_otherwise;
+    lines_declare(thread);
+    if (routes->march == NO_MARCH) {
+        lines_fetch(thread, NULL, OTHER_LINES);
+        lines_advance(thread, FROM_MEMORY);
+        emit_stage(thread, 0);
+        return;
+    }
+    Expr *first =
+        tree_let(b, "first_plane", tree_plus(b, thread->position.low[routes->march], routes->first_turn));
+    Expr *turns = tree_sub(b, tree_plus(b, thread->position.high[routes->march], routes->last_turn), first);
+    lines_fetch(thread, first, EARLY_LINES);
+    // PoCL 5 may confuse a counter from 0 with a thread's own value, and lose that value at a barrier.
+    int from = routes->schedule.shape == SHAPE_SHARED && !routes->schedule.lane_shifts;
+    Scope march = tree_for(b, "turn", tree_count(b, from), tree_plus(b, tree_let(b, "turns", turns), from),
+                           tree_count(b, 1));
+    bool is_common = calm_otherwise || !routes->schedule.calm_tiles;
+    march.statement->count = is_common ? turns_unrolled(routes) : 1;
+    thread->turn = march.statement->variable;
+    thread->plane = tree_let(b, frame_axis_name(thread->frame, "#", routes->march),
+                             tree_add(b, tree_plus(b, first, -from), thread->turn));
+    emit_turn(thread);
+    tree_close(b, march);
+}
+
+// A march stays beside a face along x all the way, so that gets a version of its own.
+static void emit_versions(Thread *thread) {
+    Builder *b = thread->builder;
+    Expr *calm_x = thread_is_calm(thread, 0);
+    Expr *calm_otherwise = tree_and(b, thread_is_calm(thread, 1), thread_is_calm(thread, 2));
+    calm_otherwise =
+        tree_let(b, "calm_otherwise", tree_and(b, calm_otherwise, thread_is_beside_sparse_boxes(thread)));
+    int march = thread->routes->march;
+    bool splits = march != NO_MARCH && march < thread->frame->program->grid.dims;
+    Scope parts = splits ? thread_split_march(thread, &calm_otherwise) : tree_if(b, tree_flag(b, true));
+    Scope calm = tree_if(b, tree_and(b, calm_x, calm_otherwise));
+    tree_comment(b, "no face is near");
+    emit_version(thread, true, true);
+    tree_else(b, calm);
+    if (splits) {
+        Scope sides = tree_if(b, calm_otherwise);
+        tree_comment(b, "only the faces along x are near");
+        emit_version(thread, false, true);
+        tree_else(b, sides);
+    }
+    emit_version(thread, false, false);
+    tree_close(b, parts);
+}
+
+Function lower_tiles(Arena *arena, const Routes *routes) {
+    Frame *frame = frame_new(arena, routes->chain, &routes->schedule, false);
+    Thread thread = {.frame = frame, .builder = &frame->builder, .routes = routes};
+    frame->function.threads = routes_thread_count(routes);
+    frame->function.resident = routes->schedule.resident;
+    exchange_declare(&thread);
+    thread_place(&thread);
+    if (routes->schedule.calm_tiles)
+        emit_versions(&thread);
+    else
+        emit_version(&thread, false, false);
+    return frame_finish(frame);
+}

@@ -1,0 +1,19 @@
+// Comma-separated values: arrays in, cells and records out.
+#pragma once
+
+#include "io/formats/file_array.h"
+#include "io/formats/output.h"
+
+#include <stdio.h>
+
+// `axis_count` is that of the field to be filled, or 0 for a table. `path` is for messages.
+bool csv_parse(const MappedFile *file, const char *path, int axis_count, Planes wanted, FileArray *array,
+               Error *error);
+
+void csv_write(FILE *stream, const WriteRequest *request);
+// The rows of some planes, from which on the items hold the cells; with plane 0, the header too.
+void csv_write_planes(FILE *stream, const WriteRequest *request, Planes planes);
+// With `component` >= 0 the name is NAME_COMPONENT.
+void csv_write_name(FILE *stream, const char *name, int component);
+// With enough digits to give the same value of this type back.
+void csv_write_number(FILE *stream, double value, Storage storage);

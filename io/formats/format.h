@@ -1,0 +1,25 @@
+// Which format a path names.
+#pragma once
+
+#include "core/base/error.h"
+
+// Each is a bit, so that they form sets.
+typedef enum {
+    FORMAT_NONE = 0,
+    FORMAT_NPY = 1,
+    FORMAT_CSV = 2,
+    FORMAT_PNG = 4,
+    FORMAT_VTI = 8,
+    FORMAT_GIF = 16,
+    FORMAT_APNG = 32,
+    FORMAT_STL = 64,
+} Format;
+
+enum { PICTURE_FORMATS = FORMAT_PNG | FORMAT_GIF | FORMAT_APNG };
+
+// By the extension, in any case. If it is not among `choices`, the error reads "cannot ACTION PATH: ...".
+Format format_of_path(const char *path, unsigned choices, const char *action, Error *error);
+
+const char *path_file_name(const char *path);
+// From the file name's last dot on; empty if it has none.
+const char *path_extension(const char *path);

@@ -1,0 +1,30 @@
+// Reading fields and tables from .npy, .csv and .png files. Paths are as the process would open them.
+#pragma once
+
+#include "core/base/error.h"
+#include "io/formats/view.h"
+
+enum { MAX_FILE_RANK = MAX_AXES + MAX_RANK };
+
+// As NumPy gives it: (nz, ny, nx) without the absent axes, then the components.
+typedef struct {
+    int rank;
+    int64_t extent[MAX_FILE_RANK];
+    bool is_truth;
+} FileShape;
+
+// The file's shape when it is read for a field that has `axes` (a bit for each); 0 reads it as a table.
+// An .stl fits any grid, and has the rank 0.
+// The axes matter because a .csv with a single row or column is a vector, except on a 2-D grid.
+bool input_shape(const char *path, unsigned axes, FileShape *shape, Error *error);
+
+// A table has rank 1 or 2. `*values`, row by row, is the caller's to free.
+bool input_table(const char *path, FileShape *shape, double **values, Error *error);
+
+typedef bool InputFetcher(void *context, int64_t offset, void *bytes, int64_t length, Error *error);
+
+// Fills the item's components, or says why the file does not fit. It needs only the geometry's axes and
+// cells. The item holds only `planes`, from its plane 0 on. A mask is true where the file is not zero.
+// Unless `fetch` is NULL, the planes of a .npy come through it, if they lie together in the file.
+bool input_load(const char *path, const Geometry *geometry, Planes planes, const ItemView *item,
+                InputFetcher *fetch, void *context, Error *error);

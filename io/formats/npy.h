@@ -1,0 +1,16 @@
+// NumPy's .npy format.
+#pragma once
+
+#include "io/formats/file_array.h"
+#include "io/formats/output.h"
+
+#include <stdio.h>
+
+// The array points into `bytes`. `path` is for messages.
+bool npy_parse(const unsigned char *bytes, size_t length, const char *path, FileArray *array, Error *error);
+
+enum { NPY_HEADER_ROOM = 320 };
+
+// Returns the header's length, which is the same for all shapes of rank 2: a record's can be rewritten.
+size_t npy_format_header(char header[NPY_HEADER_ROOM], Storage storage, const FileShape *shape);
+void npy_write(FILE *stream, const WriteRequest *request);

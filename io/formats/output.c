@@ -1,0 +1,260 @@
+#include "io/formats/output.h"
+
+#include "io/formats/animation.h"
+#include "io/formats/csv.h"
+#include "io/formats/disk.h"
+#include "io/formats/npy.h"
+#include "io/formats/png.h"
+#include "io/formats/record.h"
+#include "io/formats/series.h"
+#include "io/formats/vtk.h"
+#include "io/pictures/colormap.h"
+#include "io/pictures/picture.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+enum { WRITE_FORMATS = FORMAT_NPY | FORMAT_CSV | FORMAT_VTI | PICTURE_FORMATS };
+
+struct Outputs {
+    char *folder; // empty, or ends in a slash
+    Destinations destinations;
+    Record *records;
+    Series *series;
+    Animation *animations;
+    bool is_waiting;   // something is not yet on disk
+    time_t flushed_in; // the second of the last flush
+};
+
+Outputs *outputs_open(const char *folder) {
+    Outputs *outputs = calloc(1, sizeof *outputs);
+    if (!folder || strcmp(folder, ".") == 0) folder = "";
+    const char *slash = *path_file_name(folder) ? "/" : "";
+    if (outputs && asprintf(&outputs->folder, "%s%s", folder, slash) >= 0) return outputs;
+    free(outputs);
+    return NULL;
+}
+
+bool outputs_start_afresh(Outputs *outputs, Error *error) {
+    bool ok = outputs_flush(outputs, error);
+    record_free_all(outputs->records);
+    series_free_all(outputs->series);
+    animation_free_all(outputs->animations);
+    outputs->records = NULL;
+    outputs->series = NULL;
+    outputs->animations = NULL;
+    destinations_release(&outputs->destinations);
+    return ok;
+}
+
+bool outputs_close(Outputs *outputs, Error *error) {
+    if (!outputs) return true;
+    bool ok = outputs_start_afresh(outputs, error);
+    free(outputs->folder);
+    free(outputs);
+    return ok;
+}
+
+bool outputs_flush(Outputs *outputs, Error *error) {
+    bool ok = record_flush_all(outputs->records, error);
+    ok = series_flush_all(outputs->series, error) && ok;
+    outputs->is_waiting = !ok;
+    outputs->flushed_in = time(NULL);
+    return ok;
+}
+
+bool outputs_flush_if_due(Outputs *outputs, Error *error) {
+    return !outputs->is_waiting || time(NULL) == outputs->flushed_in || outputs_flush(outputs, error);
+}
+
+static bool resolve(const Outputs *outputs, const char *path, char resolved[PATH_MAX], Error *error) {
+    const char *folder = *path == '/' ? "" : outputs->folder;
+    size_t folder_length = strlen(folder), length = strlen(path);
+    if (folder_length + length >= PATH_MAX) return disk_write_failed(path, ENAMETOOLONG, error);
+    memcpy(mempcpy(resolved, folder, folder_length), path, length + 1);
+    return true;
+}
+
+Destinations *outputs_destinations(Outputs *outputs) {
+    return &outputs->destinations;
+}
+
+bool output_grows(const char *path) {
+    Error other;
+    return format_of_path(path, ANIMATION_FORMATS, "write", &other) != FORMAT_NONE;
+}
+
+static Writer writer_of(const char *path, const Write *statement) {
+    return (Writer){output_grows(path) ? WRITER_OF_GROWING_FILE : WRITER_OF_WHOLE_FILE, statement};
+}
+
+static const Writer writer_of_growing_file = {.kind = WRITER_OF_GROWING_FILE};
+
+bool outputs_probe(Outputs *outputs, const char *path, const Write *statement, char real[PATH_MAX],
+                   Error *error) {
+    char resolved[PATH_MAX];
+    Destination destination;
+    Writer writer = statement ? writer_of(path, statement) : writer_of_growing_file;
+    if (!resolve(outputs, path, resolved, error) ||
+        !destination_find(&outputs->destinations, resolved, writer, &destination, error))
+        return false;
+    struct stat status;
+    bool is_special = stat(resolved, &status) == 0 && !S_ISREG(status.st_mode);
+    snprintf(real, PATH_MAX, "%s", is_special ? "" : destination.real);
+    return disk_check_writable(destination.path, error);
+}
+
+bool outputs_probe_folder(Outputs *outputs, const char *start, bool goes_deeper, Error *error) {
+    char resolved[PATH_MAX], probe[PATH_MAX + 4];
+    if (!resolve(outputs, start, resolved, error)) return false;
+    snprintf(probe, sizeof probe, "%s...", resolved);
+    // The further folders may be there already, and then this one need not be writable.
+    return goes_deeper ? disk_make_parents(probe, 0777, error) : disk_check_writable(probe, error);
+}
+
+bool outputs_record(Outputs *outputs, const char *path, const char *const *names, const double *values,
+                    int count, Error *error) {
+    char resolved[PATH_MAX];
+    Destination destination;
+    outputs->is_waiting = true;
+    return resolve(outputs, path, resolved, error) &&
+           (record_find(outputs->records, resolved) ||
+            destination_find(&outputs->destinations, resolved, writer_of_growing_file, &destination,
+                             error)) &&
+           record_add_row(&outputs->records, resolved, names, values, count, error) &&
+           outputs_flush_if_due(outputs, error);
+}
+
+static bool check_request(const Outputs *outputs, const char *path, const WriteRequest *request,
+                          Error *error) {
+    const char *fault = NULL;
+    if (request->item_count == 0) fault = "there is nothing to write";
+    for (int i = 0; i < request->item_count; i++)
+        if (item_component_count(&request->items[i]) == 0) fault = "an item is an empty vector";
+    if (request->has_time && !isfinite(request->time)) fault = "the time is not a finite number";
+    if (record_find(outputs->records, path)) fault = "this run already records to it";
+    return !fault || error_set(error, STATUS_BAD_INPUT, "cannot write %s: %s", path, fault);
+}
+
+static bool open_whole(AtomicFile *file, const Destination *destination, Error *error) {
+    return atomic_file_open_like(file, destination->path, destination->replaced ? destination->real : NULL,
+                                 error);
+}
+
+static bool write_png(const Destination *destination, Picture *picture, Error *error) {
+    AtomicFile file;
+    if (!open_whole(&file, destination, error)) return false;
+    if (png_file_write(file.stream, picture, error)) return atomic_file_commit(&file, error);
+    atomic_file_abandon(&file);
+    return false;
+}
+
+static bool write_picture(Outputs *outputs, const Destination *destination, Format format,
+                          const WriteRequest *request, Error *error) {
+    const char *path = destination->path;
+    Picture picture;
+    bool ok = picture_open(request, &picture, error);
+    if (!ok) error_set(error, error->status, "cannot write %s: %s", path, error->message);
+    const double *fps = request->has_fps ? &request->fps : NULL;
+    ok = ok && (format == FORMAT_PNG ? write_png(destination, &picture, error)
+                                     : animation_add_frame(&outputs->animations, path, &picture, fps, error));
+    if (ok && request->show) request->show(request->context, &picture);
+    canvas_free(&picture.canvas);
+    return ok && !picture.failed;
+}
+
+static bool write_data(const Destination *destination, Format format, const WriteRequest *request,
+                       Error *error) {
+    const char *path = destination->path;
+    AtomicFile file;
+    if (!open_whole(&file, destination, error)) return false;
+    if (request->joint) {
+        if (request->joint->write(request->joint->context, file.temporary ? file.temporary : path, path,
+                                  error))
+            return atomic_file_commit(&file, error);
+        atomic_file_abandon(&file);
+        return false;
+    }
+    if (format == FORMAT_NPY) npy_write(file.stream, request);
+    if (format == FORMAT_CSV) csv_write(file.stream, request);
+    if (format == FORMAT_VTI) vti_write(file.stream, request);
+    return atomic_file_commit(&file, error);
+}
+
+bool outputs_write(Outputs *outputs, const WriteRequest *request, Error *error) {
+    char path[PATH_MAX];
+    Format format = format_of_path(request->path, WRITE_FORMATS, "write", error);
+    Destination destination;
+    if (!format || !resolve(outputs, request->path, path, error) ||
+        !check_request(outputs, path, request, error) ||
+        !destination_find(&outputs->destinations, path, writer_of(path, request->statement), &destination,
+                          error))
+        return false;
+    bool written = format & PICTURE_FORMATS ? write_picture(outputs, &destination, format, request, error)
+                                            : write_data(&destination, format, request, error);
+    if (!written || !destination_note_written(&destination, path, error)) return false;
+    if (format != FORMAT_VTI) return true;
+    outputs->is_waiting = true;
+    return series_add_frame(&outputs->series, &outputs->destinations, path, request, error) &&
+           outputs_flush_if_due(outputs, error);
+}
+
+bool outputs_visit_growing(const Outputs *outputs, GrowingVisitor visitor, Error *error) {
+    return record_visit_all(outputs->records, visitor, error) &&
+           series_visit_all(outputs->series, visitor, error) &&
+           animation_visit_all(outputs->animations, visitor, error) &&
+           destinations_visit_stand_ins(&outputs->destinations, visitor, error);
+}
+
+const char *outputs_relative_path(const Outputs *outputs, const char *path) {
+    size_t length = strlen(outputs->folder);
+    return strncmp(path, outputs->folder, length) == 0 ? path + length : path;
+}
+
+static bool adopt_replacement(Outputs *outputs, const char *path, const void *bytes, size_t length,
+                              Error *error) {
+    Destination destination;
+    AtomicFile file;
+    if (!output_check_write_path(path, error) ||
+        !destination_find(&outputs->destinations, path, (Writer){.kind = WRITER_OF_STAND_IN}, &destination,
+                          error) ||
+        !open_whole(&file, &destination, error))
+        return false;
+    fwrite(bytes, 1, length, file.stream);
+    return atomic_file_commit(&file, error) && destination_note_written(&destination, path, error);
+}
+
+bool outputs_adopt(Outputs *outputs, GrowingFile file, const void *bytes, size_t length, Error *error) {
+    char path[PATH_MAX];
+    if (!resolve(outputs, file.path, path, error)) return false;
+    file.path = path;
+    if (strcmp(file.kind, "replacement") == 0) return adopt_replacement(outputs, path, bytes, length, error);
+    Destination destination;
+    if (!destination_find(&outputs->destinations, path, writer_of_growing_file, &destination, error))
+        return false;
+    if (strcmp(file.kind, "record") == 0)
+        return output_check_record_path(path, error) && disk_write_file(path, bytes, length, error) &&
+               record_adopt(&outputs->records, &file, error);
+    if (strcmp(file.kind, "series") == 0 && strcmp(path_extension(path), ".pvd") == 0)
+        return disk_write_file(path, bytes, length, error) && series_adopt(&outputs->series, &file, error);
+    if (strcmp(file.kind, "animation") == 0)
+        return animation_adopt(&outputs->animations, &file, bytes, length, error);
+    return growing_file_refuse(&file, error);
+}
+
+bool output_check_write_path(const char *path, Error *error) {
+    return format_of_path(path, WRITE_FORMATS, "write", error) != FORMAT_NONE;
+}
+
+bool output_check_record_path(const char *path, Error *error) {
+    return format_of_path(path, RECORD_FORMATS, "record to", error) != FORMAT_NONE;
+}
+
+bool output_check_colormap(const char *name, Error *error) {
+    return colormap_find(name, error) != NULL;
+}

@@ -1,0 +1,131 @@
+#include "io/formats/vtk.h"
+
+#include "io/formats/csv.h"
+#include "io/formats/raw.h"
+
+#include <inttypes.h>
+
+static void write_escaped(FILE *stream, const char *text) {
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        bool is_space = *at == '\t' || *at == '\n' || *at == '\r';
+        if (is_space || *at == '&' || *at == '<' || *at == '>' || *at == '"')
+            fprintf(stream, "&#%d;", *at);
+        else
+            fputc(*at < ' ' ? '?' : *at, stream); // XML has no way to write the other control characters
+    }
+}
+
+static void write_attribute(FILE *stream, const char *name, const char *value) {
+    fprintf(stream, " %s=\"", name);
+    write_escaped(stream, value);
+    fputc('"', stream);
+}
+
+static void write_numbers(FILE *stream, const char *name, const double *values, int count) {
+    fprintf(stream, " %s=\"", name);
+    for (int i = 0; i < count; i++) {
+        if (i) fputc(' ', stream);
+        csv_write_number(stream, values[i], STORAGE_F64);
+    }
+    fputc('"', stream);
+}
+
+static void open_file(FILE *stream, const char *type) {
+    fprintf(stream,
+            "<?xml version=\"1.0\"?>\n"
+            "<VTKFile type=\"%s\" version=\"1.0\" byte_order=\"%s\" header_type=\"UInt64\">\n",
+            type, HOST_IS_BIG_ENDIAN ? "BigEndian" : "LittleEndian");
+}
+
+// VTK takes only three components as a vector, so a pair gets a zero.
+static int padding_of(const ItemView *item) {
+    return item->rank == 1 && item->shape[0] == 2;
+}
+
+static int components_of(const ItemView *item) {
+    return item_component_count(item) + padding_of(item);
+}
+
+static uint64_t bytes_of(const Geometry *geometry, const ItemView *item) {
+    return (uint64_t)geometry_cell_count(geometry) * (uint64_t)components_of(item) *
+           (uint64_t)storage_bytes(items_file_storage(item, 1));
+}
+
+// Extents count points. Along an absent axis the image is flat, and lies at the centre of a slice's cells.
+static void open_image(FILE *stream, const WriteRequest *request) {
+    const Geometry *geometry = &request->geometry;
+    double extent[2 * MAX_AXES] = {0}, origin[MAX_AXES], spacing[MAX_AXES];
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        bool present = geometry->axes >> axis & 1;
+        extent[2 * axis + 1] = present ? (double)geometry->cells[axis] : 0;
+        origin[axis] = present ? geometry->origin[axis] : geometry_centre(geometry, axis, 0);
+        spacing[axis] = geometry->spacing[axis] != 0 ? geometry->spacing[axis] : 1;
+    }
+    fputs("  <ImageData", stream);
+    write_numbers(stream, "WholeExtent", extent, 2 * MAX_AXES);
+    write_numbers(stream, "Origin", origin, MAX_AXES);
+    write_numbers(stream, "Spacing", spacing, MAX_AXES);
+    fputs(">\n", stream);
+    if (request->has_time)
+        fprintf(stream,
+                "    <FieldData>\n"
+                "      <DataArray type=\"Float64\" Name=\"TimeValue\" NumberOfTuples=\"1\" format=\"ascii\">"
+                "%.17g</DataArray>\n"
+                "    </FieldData>\n",
+                request->time);
+    fputs("    <Piece", stream);
+    write_numbers(stream, "Extent", extent, 2 * MAX_AXES);
+    fputs(">\n", stream);
+}
+
+// Viewers start with the first item of each kind.
+static void name_first(FILE *stream, const WriteRequest *request, const char *role, int components) {
+    for (const ItemView *item = request->items; item < request->items + request->item_count; item++)
+        if (components_of(item) == components) {
+            write_attribute(stream, role, item->name);
+            return;
+        }
+}
+
+static void describe_items(FILE *stream, const WriteRequest *request) {
+    static const char *const TYPES[] = {
+        [STORAGE_TRUTH] = "UInt8", [STORAGE_F32] = "Float32", [STORAGE_F64] = "Float64"};
+    fputs("      <CellData", stream);
+    name_first(stream, request, "Scalars", 1);
+    name_first(stream, request, "Vectors", 3);
+    fputs(">\n", stream);
+    uint64_t offset = 0;
+    for (const ItemView *item = request->items; item < request->items + request->item_count; item++) {
+        fprintf(stream, "        <DataArray type=\"%s\"", TYPES[items_file_storage(item, 1)]);
+        write_attribute(stream, "Name", item->name);
+        fprintf(stream, " NumberOfComponents=\"%d\" format=\"appended\" offset=\"%" PRIu64 "\"/>\n",
+                components_of(item), offset);
+        offset += sizeof(uint64_t) + bytes_of(&request->geometry, item);
+    }
+    fputs("      </CellData>\n", stream);
+}
+
+void vti_write(FILE *stream, const WriteRequest *request) {
+    open_file(stream, "ImageData");
+    open_image(stream, request);
+    describe_items(stream, request);
+    fputs("    </Piece>\n  </ImageData>\n  <AppendedData encoding=\"raw\">\n_", stream);
+    for (const ItemView *item = request->items; item < request->items + request->item_count; item++) {
+        uint64_t bytes = bytes_of(&request->geometry, item);
+        fwrite(&bytes, sizeof bytes, 1, stream);
+        raw_write_items(stream, request, item, 1, padding_of(item), items_file_storage(item, 1));
+    }
+    fputs("\n  </AppendedData>\n</VTKFile>\n", stream);
+}
+
+void pvd_write(FILE *stream, const Frame *frames, int count) {
+    open_file(stream, "Collection");
+    fputs("  <Collection>\n", stream);
+    for (int i = 0; i < count; i++) {
+        fputs("    <DataSet", stream);
+        write_numbers(stream, "timestep", &frames[i].time, 1);
+        write_attribute(stream, "file", frames[i].file);
+        fputs("/>\n", stream);
+    }
+    fputs("  </Collection>\n</VTKFile>\n", stream);
+}

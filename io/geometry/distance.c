@@ -1,0 +1,192 @@
+// Exact distances from cells' centres to a mesh, within a band round it. A box of cells is halved again and
+// again, and each half keeps only the triangles that could be the nearest to one of its cells.
+#include "io/geometry/mesh.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { TASK_CELLS = 1 << 15 }; // a box of more cells than this is work for any thread
+
+typedef struct {
+    const Mesh *mesh;
+    Point spacing;
+    double band;
+    DistanceVisitor *visit;
+    void *context;
+    bool failed;
+} Search;
+
+typedef struct {
+    int triangle;
+    float middle[MAX_AXES], radius; // a ball round it
+    float least;                    // it is no nearer to the middle of the box at hand
+} Candidate;
+
+static double squared_distance_to_edge(Point from, Point to) {
+    Point edge = point_minus(to, from);
+    double along = -point_dot(from, edge), length = point_dot(edge, edge);
+    Point nearest = along <= 0 ? from : along >= length ? to : point_moved(from, along / length, edge);
+    return point_dot(nearest, nearest);
+}
+
+// From the origin.
+static double squared_distance(const Triangle *triangle) {
+    const Point *corner = triangle->corner;
+    Point normal = triangle_normal(triangle);
+    double area = point_dot(normal, normal), nearest = INFINITY;
+    for (int i = 0; i < 3; i++) {
+        Point from = corner[i], to = corner[i == 2 ? 0 : i + 1];
+        if (point_dot(point_cross(from, to), normal) > 0) continue; // the origin is on this edge's inner side
+        double to_edge = squared_distance_to_edge(from, to);
+        if (to_edge < nearest) nearest = to_edge;
+    }
+    if (nearest < INFINITY) return nearest;
+    double height = point_dot(corner[0], normal);
+    return height * height / area;
+}
+
+static double distance_to(const Search *search, int triangle, Point point) {
+    Triangle seen;
+    for (int i = 0; i < 3; i++)
+        for (int axis = 0; axis < MAX_AXES; axis++)
+            seen.corner[i].at[axis] = (search->mesh->items[triangle].corner[i].at[axis] - point.at[axis]) *
+                                      search->spacing.at[axis];
+    return sqrt(squared_distance(&seen));
+}
+
+// A box's cells as a ball: its middle in cells, and its radius as a length.
+typedef struct {
+    Point middle;
+    double radius;
+    int64_t cells;
+    int longest_axis;
+} Ball;
+
+static Ball ball_of(const Search *search, const CellBox *box) {
+    Ball ball = {.cells = 1};
+    Point reach;
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        int64_t cells = box->high[axis] - box->low[axis];
+        ball.cells *= cells;
+        ball.middle.at[axis] = (double)box->low[axis] + (double)(cells - 1) / 2;
+        reach.at[axis] = (double)(cells - 1) / 2 * search->spacing.at[axis];
+        if (reach.at[axis] > reach.at[ball.longest_axis]) ball.longest_axis = axis;
+    }
+    ball.radius = sqrt(point_dot(reach, reach));
+    return ball;
+}
+
+// As a length.
+static double squared_gap(const Search *search, Point from, Point to) {
+    Point gap = point_minus(to, from);
+    for (int axis = 0; axis < MAX_AXES; axis++) gap.at[axis] *= search->spacing.at[axis];
+    return point_dot(gap, gap);
+}
+
+static double distance_to_middle(const Search *search, const Candidate *candidate, Point point) {
+    const float *middle = candidate->middle;
+    return sqrt(squared_gap(search, (Point){{middle[0], middle[1], middle[2]}}, point));
+}
+
+// Puts the triangles that matter in this ball into `kept`, and counts them. For a triangle that is small
+// beside the ball, its own ball is exact enough.
+static int sift(const Search *search, const Ball *ball, const Candidate *given, int count, Candidate *kept) {
+    double limit = search->band + ball->radius;
+    int near = 0, left = 0;
+    for (const Candidate *each = given; each < given + count; each++) {
+        double doubt = each->radius, distance = distance_to_middle(search, each, ball->middle);
+        if (distance - doubt > limit) continue;
+        if (doubt > ball->radius) {
+            distance = distance_to(search, each->triangle, ball->middle);
+            doubt = 0;
+        }
+        double farthest_useful = distance + doubt + 2 * ball->radius;
+        if (farthest_useful < limit) limit = farthest_useful;
+        kept[near] = *each;
+        kept[near++].least = (float)((distance - doubt) * (1 - FLT_EPSILON));
+    }
+    for (int i = 0; i < near; i++)
+        if (kept[i].least <= limit) kept[left++] = kept[i];
+    return left;
+}
+
+// The triangle with the nearest middle comes first, since it rules most others out.
+static void visit_cell(const Search *search, const CellBox *box, Point centre, const Candidate *given,
+                       int count) {
+    const Candidate *likeliest = given;
+    double nearest = INFINITY;
+    for (const Candidate *each = given; each < given + count; each++) {
+        double distance = distance_to_middle(search, each, centre);
+        if (distance < nearest) likeliest = each;
+        if (distance < nearest) nearest = distance;
+    }
+    nearest = fmin(search->band, distance_to(search, likeliest->triangle, centre));
+    for (const Candidate *each = given; each < given + count; each++) {
+        if (each == likeliest || distance_to_middle(search, each, centre) - each->radius >= nearest) continue;
+        double distance = distance_to(search, each->triangle, centre);
+        if (distance < nearest) nearest = distance;
+    }
+    if (nearest < search->band) search->visit(search->context, box->low, nearest);
+}
+
+static Candidate candidate_of(const Search *search, int triangle) {
+    const Point *corner = search->mesh->items[triangle].corner;
+    Candidate candidate = {.triangle = triangle};
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        candidate.middle[axis] = (float)((corner[0].at[axis] + corner[1].at[axis] + corner[2].at[axis]) / 3);
+    for (int i = 0; i < 3; i++)
+        candidate.radius = fmaxf(candidate.radius, (float)distance_to_middle(search, &candidate, corner[i]));
+    candidate.radius = nextafterf(candidate.radius, INFINITY);
+    return candidate;
+}
+
+static void search_box(Search *search, CellBox box, const Candidate *given, int count);
+
+static void search_halves(Search *search, CellBox box, const Ball *ball, const Candidate *given, int count) {
+    int axis = ball->longest_axis;
+    CellBox upper = box;
+    box.high[axis] = upper.low[axis] = (box.low[axis] + box.high[axis]) / 2;
+    if (ball->cells <= TASK_CELLS) {
+        search_box(search, box, given, count);
+        search_box(search, upper, given, count);
+        return;
+    }
+#pragma omp taskgroup
+    {
+#pragma omp task
+        search_box(search, box, given, count);
+        search_box(search, upper, given, count);
+    }
+}
+
+static void search_box(Search *search, CellBox box, const Candidate *given, int count) {
+    Ball ball = ball_of(search, &box);
+    if (ball.cells <= 1) {
+        if (ball.cells == 1) visit_cell(search, &box, ball.middle, given, count);
+        return;
+    }
+    Candidate *kept = malloc(count * sizeof *kept);
+    if (!kept) {
+#pragma omp atomic write
+        search->failed = true;
+        return;
+    }
+    count = sift(search, &ball, given, count, kept);
+    if (count) search_halves(search, box, &ball, kept, count);
+    free(kept);
+}
+
+bool mesh_distances(const Mesh *mesh, const CellBox *box, Point spacing, double band, int threads,
+                    DistanceVisitor *visit, void *context) {
+    if (mesh->count < 1) return true;
+    Search search = {mesh, spacing, band, visit, context, false};
+    Candidate *all = malloc(mesh->count * sizeof *all);
+    if (!all) return false;
+    for (int i = 0; i < mesh->count; i++) all[i] = candidate_of(&search, i);
+#pragma omp parallel num_threads(threads)
+#pragma omp single
+    search_box(&search, *box, all, mesh->count);
+    free(all);
+    return !search.failed;
+}

@@ -1,0 +1,30 @@
+// Fields from .stl files: which cells are inside, or how far each is from the surface.
+#pragma once
+
+#include "io/formats/input.h"
+#include "runtime/ranks/ranks.h"
+
+// As the options of `load`. All zeros leaves the mesh where it is.
+typedef struct {
+    bool has_center[MAX_AXES], has_size, has_scale;
+    double center[MAX_AXES], size, scale;
+    double rotate[MAX_AXES]; // degrees about x, then y, then z
+} Placement;
+
+typedef struct {
+    const char *path;
+    Placement placement;
+    bool is_distance, has_band;
+    double band;
+    int threads;
+    Ranks *ranks; // NULL, or those that fill the other planes at the same time
+    void *context;
+    void (*warn)(void *context, const char *text);
+} MeshRequest;
+
+// A quick look at whether the file is an STL, for mistakes to show when compiling.
+bool stl_check(const char *path, Error *error);
+
+// Fills these planes of one array, as input_load does; its rows have no gaps. Call it under arena_protect.
+bool mesh_load(Arena *arena, const MeshRequest *request, const Geometry *geometry, Planes planes,
+               const ComponentView *into, Error *error);

@@ -1,0 +1,28 @@
+// What `write` draws for a .png file, or for a frame of an animation.
+#pragma once
+
+#include "io/pictures/scene.h"
+
+struct Picture {
+    Scene scene;
+    Canvas canvas;
+    Rectangle subject; // the cells or curves, without labels
+    Range range;       // of the colours, or of the upright axis
+    bool is_plot;
+    bool failed; // some rows could not be drawn, and `error` says why
+    Error *error;
+};
+
+// Settles its size and range. Free its canvas even if this fails.
+bool picture_open(const WriteRequest *request, Picture *picture, Error *error);
+// Rows are drawn in bands as they are asked for, so go from the top down. A fault is left in the picture.
+const Color *picture_row(Picture *picture, int y);
+
+// ---- Its two kinds
+
+// Makes the canvas.
+bool map_lay_out(Picture *picture, Error *error);
+// Draws the canvas's present band.
+bool map_draw(Picture *picture, Error *error);
+// Makes the canvas, in one band, and draws it.
+bool plot_draw(Picture *picture, Error *error);
