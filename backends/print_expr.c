@@ -74,7 +74,7 @@ static Storage storage_in(const Expr *expr) {
     return expr->type.storage;
 }
 
-static void print_nested(Printer *printer, const Expr *expr, bool bare);
+static void print_nested(Printer *printer, const Expr *expr, bool unbracketed);
 
 static void print_field(Printer *printer, const Expr *expr, char field) {
     static const char *const kinds[] = {[REDUCE_SUM] = "sum", [REDUCE_MIN] = "min", [REDUCE_MAX] = "max"};
@@ -118,15 +118,16 @@ static bool is_bracketed(const char *pattern) {
     return false;
 }
 
-static void print_pattern(Printer *printer, const Expr *expr, const char *pattern, bool bare) {
-    int stripped = bare && is_bracketed(pattern);
+static void print_pattern(Printer *printer, const Expr *expr, const char *pattern, bool unbracketed) {
+    int stripped = unbracketed && is_bracketed(pattern);
     const char *end = pattern + strlen(pattern) - stripped;
     for (const char *at = pattern + stripped; at < end; at++) {
         if (*at != '$') {
             text_add_bytes(printer->text, at, 1);
         } else if (*++at >= '0' && *at <= '9') {
             bool is_all = at - 1 == pattern && at + 1 == end;
-            print_nested(printer, expr->arguments[*at - '0'], is_all ? bare : is_delimited(pattern, at - 1));
+            print_nested(printer, expr->arguments[*at - '0'],
+                         is_all ? unbracketed : is_delimited(pattern, at - 1));
         } else {
             print_field(printer, expr, *at);
         }
@@ -159,18 +160,18 @@ static void print_fma(Printer *printer, const Expr *expr) {
     print_pattern(printer, &plain, patterns[negated[0] != negated[1]][negated[2]], false);
 }
 
-static void print_nested(Printer *printer, const Expr *expr, bool bare) {
+static void print_nested(Printer *printer, const Expr *expr, bool unbracketed) {
     if (expr->kind == EXPR_VARIABLE) {
         text_add(printer->text, expr->name);
     } else if (expr->kind == EXPR_CONSTANT) {
         print_constant(printer, expr);
     } else if (expr->kind == EXPR_CALL) {
-        print_pattern(printer, expr, call_pattern(printer, expr), bare);
+        print_pattern(printer, expr, call_pattern(printer, expr), unbracketed);
     } else if (expr->op == OP_FMA) {
         print_fma(printer, expr);
     } else {
         if (expr->type.form == FORM_REAL) printer->needs->math.used[printer->precision][expr->op] = true;
-        print_pattern(printer, expr, dialect_op(printer->spelling, expr), bare);
+        print_pattern(printer, expr, dialect_op(printer->spelling, expr), unbracketed);
     }
 }
 

@@ -9,7 +9,7 @@ typedef struct {
     const Interface *interface;
     Arena *arena;
     const Program *program;
-    const BareKernels *kernels;
+    const StandaloneKernels *kernels;
     Dialect dialect;
     ScalarNeeds *needs;
 
@@ -121,7 +121,7 @@ static const char *buffer_text(Writer *writer, int array) {
 
 typedef struct {
     const Kernel *kernel;
-    const BareKernel *bare;
+    const StandaloneKernel *standalone;
     const char **scalars; // for each of its arguments
 } Launching;
 
@@ -158,10 +158,10 @@ static const char *argument_text(Writer *writer, const Launching *launching, con
     case PARAMETER_FIRST_TILE: return arena_format(arena, "sc_pending(SC_FIRST_TILE + %d)", axis);
     case PARAMETER_STREAMING: return "sc_pending(SC_STREAMING)";
     case PARAMETER_TILE:
-        if (!launching->bare->plane_bytes) return arena_format(arena, "sc_int(%d)", code->tile[axis]);
+        if (!launching->standalone->plane_bytes) return arena_format(arena, "sc_int(%d)", code->tile[axis]);
         return arena_format(arena, "sc_block_rows(%s, %d, %d)",
                             cells_text(writer->interface, launching->kernel->level, 0),
-                            launching->bare->plane_bytes, launching->bare->radius);
+                            launching->standalone->plane_bytes, launching->standalone->radius);
     case PARAMETER_WINDOW_FIRST:
     case PARAMETER_WINDOW_PLANES:
     case PARAMETER_ARRAY_START:
@@ -170,10 +170,11 @@ static const char *argument_text(Writer *writer, const Launching *launching, con
     return "sc_not_for_standalone_kernels";
 }
 
-static const char *kernel_text(const Writer *writer, const BareKernel *bare, const Variant *variant) {
+static const char *kernel_text(const Writer *writer, const StandaloneKernel *standalone,
+                               const Variant *variant) {
     const KernelCode *code = &variant->code;
     if (writer->dialect == DIALECT_OMP)
-        return arena_format(writer->arena, "%s, %d", code->entry, bare->cell_bytes);
+        return arena_format(writer->arena, "%s, %d", code->entry, standalone->cell_bytes);
     const char *entry = writer->dialect == DIALECT_CUDA
                             ? arena_format(writer->arena, "(sc_entry)%s", code->entry)
                             : arena_format(writer->arena, "%d", variant->number);
@@ -199,7 +200,7 @@ static void print_variant(Writer *writer, const Launching *launching, const Vari
     const KernelCode *code = &variant->code;
     text_format(text, "%*s// %s\n", indent, "", code->summary);
     text_format(text, "%*sconst sc_kernel kernel = {%s};\n", indent, "",
-                kernel_text(writer, launching->bare, variant));
+                kernel_text(writer, launching->standalone, variant));
     text_format(text, "%*ssc_argument arguments[] = {\n", indent, "");
     VEC_EACH (parameter, code->parameters)
         text_format(text, "%*s    %s,\n", indent, "", argument_text(writer, launching, code, *parameter));
@@ -254,23 +255,24 @@ static void print_scalars(Writer *writer, ScalarBlock *block, Launching *launchi
                                "sc_cells_in(&range) == 0 || ");
 }
 
-static void print_launch(Writer *writer, const Kernel *kernel, const BareKernel *bare) {
+static void print_launch(Writer *writer, const Kernel *kernel, const StandaloneKernel *standalone) {
     VEC_EACH (reduction, kernel->reductions)
         if (!kernel->kept_axes) hold_slot(writer, reduction->target);
-    Launching launching = {kernel, bare, ARENA_NEW(writer->arena, const char *, kernel->arguments.count)};
+    Launching launching = {kernel, standalone,
+                           ARENA_NEW(writer->arena, const char *, kernel->arguments.count)};
     ScalarBlock block = open_block(writer);
     print_range(writer, &block, kernel);
-    VEC_EACH (variant, bare->quicker) print_scalars(writer, &block, &launching, &variant->code);
-    print_scalars(writer, &block, &launching, &bare->general.code);
-    bool chooses = bare->quicker.count > 0;
+    VEC_EACH (variant, standalone->quicker) print_scalars(writer, &block, &launching, &variant->code);
+    print_scalars(writer, &block, &launching, &standalone->general.code);
+    bool chooses = standalone->quicker.count > 0;
     if (chooses) text_add(writer->text, "        ");
-    VEC_EACH (variant, bare->quicker) {
+    VEC_EACH (variant, standalone->quicker) {
         print_condition(writer, kernel, variant);
         print_variant(writer, &launching, variant, 12);
         text_add(writer->text, "        } else ");
     }
     if (chooses) text_add(writer->text, "{\n");
-    print_variant(writer, &launching, &bare->general, chooses ? 12 : 8);
+    print_variant(writer, &launching, &standalone->general, chooses ? 12 : 8);
     text_add(writer->text, chooses ? "        }\n    }\n" : "    }\n");
 }
 
@@ -281,8 +283,8 @@ static void print_body(Writer *writer, const Routine *routine) {
         print_assignments(writer, instruction);
         if (instruction->kind != INSTRUCTION_LAUNCH || !writer->procedure) continue;
         const Kernel *kernel = &writer->program->kernels.items[instruction->ref];
-        const BareKernel *bare = &writer->kernels->kernels[instruction->ref];
-        if (bare->general.code.entry) print_launch(writer, kernel, bare);
+        const StandaloneKernel *standalone = &writer->kernels->kernels[instruction->ref];
+        if (standalone->general.code.entry) print_launch(writer, kernel, standalone);
         VEC_EACH (swap, kernel->swaps) {
             Binding first = writer->bindings[swap->a];
             writer->bindings[swap->a] = writer->bindings[swap->b];
@@ -342,7 +344,7 @@ static void print_procedure(Writer *writer, Text *text, const Procedure *procedu
     print_rest(writer, text, procedure, procedure->routine);
 }
 
-void print_host_functions(Text *text, const Interface *interface, const BareKernels *kernels,
+void print_host_functions(Text *text, const Interface *interface, const StandaloneKernels *kernels,
                           ScalarNeeds *needs) {
     Writer writer = {.interface = interface,
                      .arena = interface->arena,

@@ -4,5 +4,5 @@
 #include "backends/standalone/kernels.h"
 #include "backends/standalone/scalars.h"
 
-void print_host_functions(Text *text, const Interface *interface, const BareKernels *kernels,
+void print_host_functions(Text *text, const Interface *interface, const StandaloneKernels *kernels,
                           ScalarNeeds *needs);

@@ -12,7 +12,7 @@ enum { ROWS_WITHOUT_PACKS = 4 };
 typedef struct {
     const Interface *interface;
     Target target;
-    BareKernels *result;
+    StandaloneKernels *result;
     Error *error;
 } Generator;
 
@@ -29,7 +29,7 @@ static const Spelling *exact_cuda_spelling(Arena *arena) {
 static bool add_variant(const Generator *generator, const Chain *chain, const Schedule *schedule,
                         const char *about, Variant *variant) {
     Arena *arena = generator->interface->arena;
-    BareKernels *result = generator->result;
+    StandaloneKernels *result = generator->result;
     const char *name = chain->stages.items[0].kernel->name;
     variant->number = result->entries.count;
     variant->code.entry = arena_format(arena, "%s_kernel%d_%s", generator->interface->prefix, variant->number,
@@ -46,7 +46,8 @@ static bool add_variant(const Generator *generator, const Chain *chain, const Sc
     return true;
 }
 
-static bool add_quicker(const Generator *generator, const Chain *chain, Schedule schedule, BareKernel *bare) {
+static bool add_quicker(const Generator *generator, const Chain *chain, Schedule schedule,
+                        StandaloneKernel *standalone) {
     const Rim *reach = &chain->stages.items[0].reach;
     Variant variant = {.pack = schedule.patch[0],
                        .needs_nvidia = generator->target.dialect == DIALECT_OPENCL && schedule.lane_shifts};
@@ -60,17 +61,17 @@ static bool add_quicker(const Generator *generator, const Chain *chain, Schedule
     if (!add_variant(generator, chain, &schedule, variant.needs_nvidia ? ", for NVIDIA's GPUs" : "",
                      &variant))
         return false;
-    VEC_PUSH(generator->interface->arena, bare->quicker, variant);
+    VEC_PUSH(generator->interface->arena, standalone->quicker, variant);
     return true;
 }
 
 // A march gains from NVIDIA's larger groups and from its own instructions.
 static bool add_nvidia_variant(const Generator *generator, const Chain *chain, Target target,
-                               BareKernel *bare) {
+                               StandaloneKernel *standalone) {
     Schedule schedule;
     target.limits = code_default_limits(DIALECT_CUDA);
     return schedule_choose(generator->interface->arena, chain, &target, &schedule, generator->error) &&
-           (schedule.shape == SHAPE_GLOBAL || add_quicker(generator, chain, schedule, bare));
+           (schedule.shape == SHAPE_GLOBAL || add_quicker(generator, chain, schedule, standalone));
 }
 
 // Unaligned rows of a group share their first and last sector of memory with the next group, so long ones
@@ -86,23 +87,24 @@ static ScheduleRequest request_without_packs(const Chain *chain, Shape shape) {
 }
 
 static bool add_gpu_variants(const Generator *generator, const Chain *chain, Schedule schedule,
-                             BareKernel *bare) {
+                             StandaloneKernel *standalone) {
     bool has_packs = schedule.patch[0] > 1;
-    if ((has_packs || !schedule.wraps_once) && !add_quicker(generator, chain, schedule, bare)) return false;
+    if ((has_packs || !schedule.wraps_once) && !add_quicker(generator, chain, schedule, standalone))
+        return false;
     if (has_packs) {
         Target single = generator->target;
         single.request = request_without_packs(chain, schedule.shape);
         if (!schedule_choose(generator->interface->arena, chain, &single, &schedule, generator->error))
             return false;
     }
-    return add_variant(generator, chain, &schedule, bare->quicker.count ? ", for any grid and alignment" : "",
-                       &bare->general);
+    return add_variant(generator, chain, &schedule,
+                       standalone->quicker.count ? ", for any grid and alignment" : "", &standalone->general);
 }
 
-static bool add_kernel(const Generator *generator, const Kernel *kernel, BareKernel *bare) {
+static bool add_kernel(const Generator *generator, const Kernel *kernel, StandaloneKernel *standalone) {
     Arena *arena = generator->interface->arena;
     const Program *program = generator->interface->program;
-    if (bare->general.code.entry || kernel->stores.count + kernel->reductions.count == 0) return true;
+    if (standalone->general.code.entry || kernel->stores.count + kernel->reductions.count == 0) return true;
     Chain chain = chain_of_kernel(arena, program, kernel);
     Schedule schedule;
     Target tuned = tuning_for_kernel(arena, program, kernel, &generator->target);
@@ -111,31 +113,31 @@ static bool add_kernel(const Generator *generator, const Kernel *kernel, BareKer
     bool on_host = generator->target.dialect == DIALECT_OMP;
     if (!on_host && kernel->stores.count)
         return (generator->target.dialect == DIALECT_CUDA ||
-                add_nvidia_variant(generator, &chain, tuned, bare)) &&
-               add_gpu_variants(generator, &chain, schedule, bare);
+                add_nvidia_variant(generator, &chain, tuned, standalone)) &&
+               add_gpu_variants(generator, &chain, schedule, standalone);
 
-    schedule.bare_arrays = on_host;
-    if (!add_variant(generator, &chain, &schedule, "", &bare->general)) return false;
-    VEC_EACH (parameter, bare->general.code.parameters)
+    schedule.caller_owned = on_host;
+    if (!add_variant(generator, &chain, &schedule, "", &standalone->general)) return false;
+    VEC_EACH (parameter, standalone->general.code.parameters)
         if (parameter->kind == PARAMETER_ARRAY)
-            bare->cell_bytes += storage_bytes(program->arrays.items[parameter->ref].storage);
+            standalone->cell_bytes += storage_bytes(program->arrays.items[parameter->ref].storage);
     if (kernel->stores.count && !tuned.request.tile[1]) {
         Traits traits = traits_of(&chain);
-        bare->plane_bytes = traits.plane_bytes;
-        bare->radius = traits.radius;
+        standalone->plane_bytes = traits.plane_bytes;
+        standalone->radius = traits.radius;
     }
     return true;
 }
 
-bool bare_kernels_generate(const Interface *interface, Dialect dialect, const LibraryRequest *request,
-                           BareKernels *result, Error *error) {
+bool standalone_kernels_generate(const Interface *interface, Dialect dialect, const LibraryRequest *request,
+                                 StandaloneKernels *result, Error *error) {
     Arena *arena = interface->arena;
     const Program *program = interface->program;
-    *result = (BareKernels){.unit = {.dialect = dialect, .functions.arena = arena},
-                            .kernels = ARENA_NEW(arena, BareKernel, program->kernels.count),
-                            .most_parameters = 1};
+    *result = (StandaloneKernels){.unit = {.dialect = dialect, .functions.arena = arena},
+                                  .kernels = ARENA_NEW(arena, StandaloneKernel, program->kernels.count),
+                                  .most_parameters = 1};
     if (dialect == DIALECT_CUDA) result->unit.spelling = exact_cuda_spelling(arena);
-    if (dialect == DIALECT_OMP) template_fill(&result->unit.functions, "standalone/bare.c", NULL);
+    if (dialect == DIALECT_OMP) template_fill(&result->unit.functions, "standalone/caller_owned.c", NULL);
     Generator generator = {
         interface,
         {.dialect = dialect, .limits = code_default_limits(dialect), .request = request->schedule},

@@ -20,16 +20,16 @@ typedef struct {
     VEC(Variant) quicker; // GPU: the runtime's own schedules, of which the first that applies is taken
     int cell_bytes;
     int plane_bytes, radius; // CPU: blocks of rows are sized by these, unless the first is 0
-} BareKernel;
+} StandaloneKernel;
 
 typedef struct {
     Unit unit;
-    BareKernel *kernels; // for each of the program's
+    StandaloneKernel *kernels; // for each of the program's
     VEC(Variant) entries;
     int most_parameters;
     bool reduces;
-} BareKernels;
+} StandaloneKernels;
 
 // Prints the kernels that the interface launches.
-bool bare_kernels_generate(const Interface *interface, Dialect dialect, const LibraryRequest *request,
-                           BareKernels *result, Error *error);
+bool standalone_kernels_generate(const Interface *interface, Dialect dialect, const LibraryRequest *request,
+                                 StandaloneKernels *result, Error *error);

@@ -50,7 +50,7 @@ static const Blank *blanks_of(const Interface *interface) {
     return kept;
 }
 
-static void add_kernels(Text *text, const Interface *interface, const BareKernels *kernels) {
+static void add_kernels(Text *text, const Interface *interface, const StandaloneKernels *kernels) {
     const char *source = unit_source(&kernels->unit);
     if (kernels->unit.dialect == DIALECT_OMP) {
         text_format(text, "\n%s", source);
@@ -75,7 +75,8 @@ static void add_kernels(Text *text, const Interface *interface, const BareKernel
     }
 }
 
-static const char *source_text(const Interface *interface, const char *header, const BareKernels *kernels) {
+static const char *source_text(const Interface *interface, const char *header,
+                               const StandaloneKernels *kernels) {
     static const char *const launchers[DIALECT_COUNT][2] = {
         [DIALECT_OMP] = {"standalone/omp.c"},
         [DIALECT_CUDA] = {"standalone/tiles.h", "standalone/cuda.cu.in"},
@@ -129,9 +130,9 @@ bool standalone_generate(Arena *arena, Program *program, const LibraryRequest *r
         if (omission->kind != ROUTINE_PROC) VEC_PUSH(arena, library->warnings, omission->text);
     library_add(arena, library, program->name, ".h", header);
     for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
-        BareKernels kernels;
+        StandaloneKernels kernels;
         if (!request->dialects[dialect]) continue;
-        if (!bare_kernels_generate(&interface, dialect, request, &kernels, error)) return false;
+        if (!standalone_kernels_generate(&interface, dialect, request, &kernels, error)) return false;
         library_add(arena, library, program->name, endings[dialect],
                     source_text(&interface, header, &kernels));
     }

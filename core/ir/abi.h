@@ -67,7 +67,8 @@ typedef enum {
     PARAMETER_WINDOW_FIRST,  // i32: of level `ref`
     PARAMETER_WINDOW_PLANES, // i32
     PARAMETER_ARRAY_START,   // i64, OpenCL: the element of its buffer at which array `ref` starts
-    PARAMETER_PADDING, // i32, bare arrays: the elements after each row of array `ref` that may be overwritten
+    PARAMETER_PADDING, // i32, caller-owned arrays: the elements after each row of array `ref` that may be
+                       // overwritten
     PARAMETER_RINGS,   // pointer, CPU: the thread's own KernelCode.shared_bytes, as elements of storage `ref`
 } ParameterKind;
 

@@ -60,6 +60,6 @@ typedef struct {
     bool copies_rest;  // cells outside the box store `kept` too
     bool box_is_large; // it is known to hold most of the grid
     // A truth, or NO_NODE for false. Where it is false, a guard can hold only by way of an OP_AT_FACE.
-    NodeId rough;
-    bool rough_covers_where; // where `rough` is false, `where` is true
+    NodeId near_mask;
+    bool near_mask_covers_where; // where `near_mask` is false, `where` is true
 } Kernel;

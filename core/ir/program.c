@@ -36,7 +36,7 @@ static void add_root(Arena *arena, NodeList *roots, NodeId id) {
 NodeList kernel_roots(const Kernel *kernel, Arena *arena) {
     NodeList roots = {0};
     add_root(arena, &roots, kernel->where);
-    add_root(arena, &roots, kernel->rough);
+    add_root(arena, &roots, kernel->near_mask);
     VEC_EACH (store, kernel->stores) {
         add_root(arena, &roots, store->value);
         add_root(arena, &roots, store->kept);

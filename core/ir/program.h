@@ -96,7 +96,7 @@ const char *storage_name(Storage storage);
 int program_find_routine(const Program *program, RoutineKind kind, const char *name); // any name if NULL
 int program_find_field(const Program *program, const char *name);                     // a declared one
 
-// The nodes that a launch works out in each cell: `where`, `rough`, values and kept values.
+// The nodes that a launch works out in each cell: `where`, `near_mask`, values and kept values.
 NodeList kernel_roots(const Kernel *kernel, Arena *arena);
 // Every node that a frozen kernel's box and arguments need.
 NodeList kernel_scalars(const Program *program, const Kernel *kernel, Arena *arena);

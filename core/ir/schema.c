@@ -105,8 +105,8 @@ TUPLE(swap, ONE(int, a), ONE(int, b));
 #define S Kernel
 STRUCT(kernel, ONE(string, name), ONE(int, site), ONE(int, level), ONE(precision, precision), ARRAY(id, low),
        ARRAY(id, high), ONE(id, where), ONE(int, kept_axes), ONE(byte, copies_rest), ONE(byte, box_is_large),
-       ONE(id, rough), ONE(byte, rough_covers_where), LIST(store, stores), LIST(reduction, reductions),
-       NUMBERED(argument, arguments), LIST(swap, swaps));
+       ONE(id, near_mask), ONE(byte, near_mask_covers_where), LIST(store, stores),
+       LIST(reduction, reductions), NUMBERED(argument, arguments), LIST(swap, swaps));
 #undef S
 #define S StringPart
 STRUCT(string_part, ONE(string, text), ONE(id, value), ARRAY(byte, flags), ONE(int, width),

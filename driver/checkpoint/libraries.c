@@ -66,8 +66,8 @@ bool libraries_add_former_procs(Arena *arena, const Terms *terms, Manifest *mani
 // Comments and layout don't count.
 static bool is_built_in(Arena *arena, const LibraryText *library) {
     const char *text = built_in_library(arena, library->name);
-    return text && strcmp(bare_text_of(arena, library_source(arena, "", text, strlen(text), NULL)).text,
-                          bare_text_of(arena, library->source).text) == 0;
+    return text && strcmp(stripped_text_of(arena, library_source(arena, "", text, strlen(text), NULL)).text,
+                          stripped_text_of(arena, library->source).text) == 0;
 }
 
 const char *libraries_warning(Arena *arena, const Terms *terms, Manifest *manifest,

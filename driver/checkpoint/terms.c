@@ -21,7 +21,7 @@ static LoopEnd describe_loop(const Landmark *loop) {
 Terms terms_of(Arena *arena, const Evaluation *evaluation, const Overrides *overrides) {
     const Program *program = evaluation->program;
     Terms terms = {program, evaluation, overrides, .run = program_find_routine(program, ROUTINE_RUN, NULL)};
-    VEC_EACH (source, evaluation->sources) VEC_PUSH(arena, terms.texts, bare_text_of(arena, *source));
+    VEC_EACH (source, evaluation->sources) VEC_PUSH(arena, terms.texts, stripped_text_of(arena, *source));
     const Landmark **by_site = ARENA_NEW(arena, const Landmark *, program->sites.count);
     VEC_EACH (loop, evaluation->loops) by_site[(*loop)->site] = *loop;
     terms.ends = ARENA_NEW(arena, LoopEnd, program->instructions.count);
@@ -38,27 +38,27 @@ Terms terms_of(Arena *arena, const Evaluation *evaluation, const Overrides *over
 
 // ---- Names
 
-static const BareText *text_of(const Terms *terms, const Source *source) {
-    const BareText *text = terms->texts.items;
+static const StrippedText *text_of(const Terms *terms, const Source *source) {
+    const StrippedText *text = terms->texts.items;
     while (text->source != source) text++;
     return text;
 }
 
 static const Source *main_source(const Terms *terms) {
-    const BareText *text = terms->texts.items;
+    const StrippedText *text = terms->texts.items;
     while (text->source->is_library) text++;
     return text->source;
 }
 
-static int bare_offset(const Terms *terms, Range range) {
+static int stripped_offset(const Terms *terms, Range range) {
     return text_of(terms, range.source)->offsets[range.start];
 }
 
-static uint32_t bare_checksum(const Terms *terms, Range range) {
-    const BareText *bare = text_of(terms, range.source);
-    int start = bare->offsets[range.start];
-    return (uint32_t)crc32_z(0, (const Bytef *)bare->text + start,
-                             (size_t)(bare->offsets[range.end] - start));
+static uint32_t stripped_checksum(const Terms *terms, Range range) {
+    const StrippedText *stripped = text_of(terms, range.source);
+    int start = stripped->offsets[range.start];
+    return (uint32_t)crc32_z(0, (const Bytef *)stripped->text + start,
+                             (size_t)(stripped->offsets[range.end] - start));
 }
 
 static const char *param_name(Arena *arena, const Terms *terms, const Landmark *param) {
@@ -66,7 +66,7 @@ static const char *param_name(Arena *arena, const Terms *terms, const Landmark *
     if (source == main_source(terms)) return param->name;
     if (source->is_library) return arena_format(arena, "%s/%s", path_file_name(source->path), param->name);
     int number = 0;
-    for (const BareText *text = terms->texts.items; text->source != source; text++)
+    for (const StrippedText *text = terms->texts.items; text->source != source; text++)
         number += !text->source->is_library;
     return arena_format(arena, "use%d/%s", number, param->name);
 }
@@ -91,11 +91,12 @@ static const char *add_locals(Arena *arena, const Terms *terms, const Landmark *
     VEC_EACH (each, chain) {
         const Landmark *at = *each;
         const char *name =
-            arena_format(arena, "%s/%s@%d", path, at->name, bare_offset(terms, at->range) - start);
+            arena_format(arena, "%s/%s@%d", path, at->name, stripped_offset(terms, at->range) - start);
         if (at->kind == LANDMARK_CALL) {
             bool is_shipped = at->text.source->is_library;
-            path = is_shipped ? arena_format(arena, "%s#%08x", name, bare_checksum(terms, at->text)) : name;
-            start = bare_offset(terms, at->text);
+            path =
+                is_shipped ? arena_format(arena, "%s#%08x", name, stripped_checksum(terms, at->text)) : name;
+            start = stripped_offset(terms, at->text);
         } else if (at->kind == LANDMARK_ROUND) {
             path = arena_format(arena, "%s(%d)", name, at->ref);
         } else {
@@ -155,8 +156,8 @@ void terms_describe(const Terms *terms, Text *text) {
     manifest_line(text, "spec");
     manifest_word(text, program->name);
     manifest_line(text, "sources");
-    VEC_EACH (bare, terms->texts)
-        if (!bare->source->is_library) add_digest(text, bare->text, strlen(bare->text));
+    VEC_EACH (stripped, terms->texts)
+        if (!stripped->source->is_library) add_digest(text, stripped->text, strlen(stripped->text));
     manifest_line(text, "tables");
     VEC_EACH (table, terms->evaluation->tables)
         add_digest(text, table->entries, (size_t)table->count * sizeof(double));

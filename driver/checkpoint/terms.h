@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver/checkpoint/inputs.h"
-#include "dsl/bare_text.h"
+#include "dsl/stripped_text.h"
 #include "gen/evaluate/evaluate.h"
 
 // A loop of the `run` block, or of a proc where that calls it.
@@ -18,7 +18,7 @@ typedef struct {
     const Overrides *overrides;
     bool no_simplify, flush_subnormals; // they change the bits; the caller sets them
     Inputs inputs;                      // and these
-    VEC(BareText) texts;
+    VEC(StrippedText) texts;
     int run;       // the routine
     LoopEnd *ends; // for each instruction
     int *repeats;  // for each slot that counts rounds: its INSTRUCTION_REPEAT

@@ -24,13 +24,13 @@ static uint64_t hash_words(const uint64_t *words, int64_t count) {
 }
 
 // Zeros stay, or they would be subnormals.
-static void roughen_words(uint64_t *words, int64_t count, Storage storage) {
+static void perturb_words(uint64_t *words, int64_t count, Storage storage) {
 #pragma omp parallel for if (count > PARALLEL_WORDS)
     for (int64_t i = 0; i < count; i++)
         if (words[i]) words[i] ^= scrambled(words[i], i) & noise_masks[storage];
 }
 
-// Hashes each array of a declared field or, with no `hash`, roughens it.
+// Hashes each array of a declared field or, with no `hash`, perturbs it.
 static bool visit_arrays(const Program *program, Simulation *simulation, uint64_t *hash, Error *error) {
     for (int a = 0; a < program->arrays.count; a++) {
         const Array *array = &program->arrays.items[a];
@@ -42,7 +42,7 @@ static bool visit_arrays(const Program *program, Simulation *simulation, uint64_
         if (done && hash) {
             *hash = scrambled(*hash, hash_words(words, count));
         } else if (done) {
-            roughen_words(words, count, array->storage);
+            perturb_words(words, count, array->storage);
             done = simulation_write_bits(simulation, a, words, error);
         }
         free(words);

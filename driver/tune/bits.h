@@ -3,6 +3,6 @@
 
 #include "driver/bench.h"
 
-// Runs the initialisers, roughens the fields so that a misplaced read shows, takes so many steps, and hashes
+// Runs the initialisers, perturbs the fields so that a misplaced read shows, takes so many steps, and hashes
 // the fields and scalars.
 bool bits_after(const BenchRequest *request, int64_t steps, uint64_t *hash, Error *error);

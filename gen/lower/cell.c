@@ -31,15 +31,15 @@ Expr *cell_load_direct(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
                      TREE_CALL(b, CALL_READ, element, frame_array(frame, array), offset));
 }
 
-static Expr *emit_rough(Emitter *emitter) {
-    NodeId rough = emitter->stage->kernel->rough;
-    return rough == NO_NODE || emitter->cell->smooth ? tree_flag(emitter->builder, false)
-                                                     : emit(emitter, rough);
+static Expr *emit_near_mask(Emitter *emitter) {
+    NodeId near_mask = emitter->stage->kernel->near_mask;
+    return near_mask == NO_NODE || emitter->cell->is_clear ? tree_flag(emitter->builder, false)
+                                                           : emit(emitter, near_mask);
 }
 
-Expr *cell_rough(Cell *cell) {
+Expr *cell_near_mask(Cell *cell) {
     Emitter emitter = emitter_new(cell);
-    return emit_rough(&emitter);
+    return emit_near_mask(&emitter);
 }
 
 static Expr *load_kept(Cell *cell, const Store *store) {
@@ -86,9 +86,9 @@ static void emit_stores(Emitter *emitter, Expr **values) {
     emit_all(emitter, roots, kernel->stores.count);
 
     Expr *outside = outside_box(emitter->cell, emitter->stage);
-    Expr *where_matters = kernel->where == NO_NODE     ? tree_flag(b, false)
-                          : kernel->rough_covers_where ? emitter->rough
-                                                       : tree_flag(b, true);
+    Expr *where_matters = kernel->where == NO_NODE         ? tree_flag(b, false)
+                          : kernel->near_mask_covers_where ? emitter->near_mask
+                                                           : tree_flag(b, true);
     bool may_keep = !is_constant(outside, 0) || !is_constant(where_matters, 0);
     for (int i = 0; i < kernel->stores.count; i++) {
         const char *array = emitter->cell->frame->program->arrays.items[kernel->stores.items[i].array].name;
@@ -120,9 +120,9 @@ static void emit_stores_unless_left_out(Emitter *emitter, Expr **values) {
     Builder *b = emitter->builder;
     const Kernel *kernel = emitter->stage->kernel;
     Expr *is_wanted = tree_var(b, "is_wanted", tree_flag(b, true));
-    Branch rough = emitter_branch(emitter, emitter->rough);
+    Branch near_mask = emitter_branch(emitter, emitter->near_mask);
     tree_assign(b, is_wanted, tree_any(b, emit(emitter, kernel->where)));
-    emitter_close(emitter, rough);
+    emitter_close(emitter, near_mask);
     Expr **results = ARENA_NEW(b->arena, Expr *, kernel->stores.count);
     for (int i = 0; i < kernel->stores.count; i++)
         values[i] = tree_var(b, "result", tree_constant(b, FORM_REAL, 0));
@@ -140,8 +140,8 @@ static bool may_skip_vector(const Emitter *emitter) {
     bool stores_reals = true;
     VEC_EACH (store, kernel->stores)
         stores_reals &= graph_node(emitter->graph, store->value)->type == TYPE_REAL;
-    return emitter->cell->frame->on_host && !emitter->cell->smooth && kernel->where != NO_NODE &&
-           kernel->rough_covers_where && stores_reals && emitter->stage->cost.guards > 0;
+    return emitter->cell->frame->on_host && !emitter->cell->is_clear && kernel->where != NO_NODE &&
+           kernel->near_mask_covers_where && stores_reals && emitter->stage->cost.guards > 0;
 }
 
 Expr **cell_values(Cell *cell) {
@@ -153,8 +153,8 @@ Expr **cell_values(Cell *cell) {
         for (int i = 0; i < kernel->stores.count; i++) values[i] = load_kept(cell, &kernel->stores.items[i]);
         return values;
     }
-    cell->smooth |= kernel->rough == NO_NODE;
-    emitter.rough = emit_rough(&emitter);
+    cell->is_clear |= kernel->near_mask == NO_NODE;
+    emitter.near_mask = emit_near_mask(&emitter);
     if (kernel->reductions.count)
         emit_reductions(&emitter, values);
     else if (may_skip_vector(&emitter))

@@ -12,7 +12,7 @@ struct Cell {
     // What the visitor knows:
     bool within_grid;
     bool calm[MAX_AXES];     // no face is near along this axis, and a dense box holds the cell
-    bool smooth;             // the kernel's `rough` is false
+    bool is_clear;           // the kernel's `near_mask` is false
     bool beside_sparse_box;  // a sparse box leaves the cell out
     int x_phase, x_period;   // the index along x is x_phase modulo x_period; a period of 0 says nothing
     bool period_divides_row; // and nx is a multiple of x_period
@@ -27,8 +27,8 @@ struct Cell {
 // one that leaves a reduction as it is.
 Expr **cell_values(Cell *cell);
 
-// The kernel's `rough` in this cell.
-Expr *cell_rough(Cell *cell);
+// The kernel's `near_mask` in this cell.
+Expr *cell_near_mask(Cell *cell);
 // The cell's index in lanes.
 Expr *cell_lanes(Cell *cell, int axis);
 // The value that leaves a reduction as it is.

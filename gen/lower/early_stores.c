@@ -5,7 +5,7 @@
 static bool is_store(const Statement *statement) {
     if (statement->kind != STATEMENT_DO) return false;
     Call call = statement->value->call;
-    return call == CALL_STORE || call == CALL_STREAM || call == CALL_STREAM_BARE ||
+    return call == CALL_STORE || call == CALL_STREAM || call == CALL_STREAM_UNALIGNED ||
            call == CALL_PREFETCH_TO_WRITE;
 }
 

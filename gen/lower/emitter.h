@@ -14,7 +14,7 @@ typedef struct {
     VEC(Expr *) values;
     NodeList learned; // in the order of `values`
     int depth;        // of guards' rules being emitted
-    Expr *rough;
+    Expr *near_mask;
 } Emitter;
 
 Emitter emitter_new(Cell *cell);

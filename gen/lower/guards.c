@@ -32,12 +32,12 @@ static int kind_of(const Graph *graph, NodeId condition) {
     return node->op == OP_LOAD ? KIND_MASK : KIND_OTHER;
 }
 
-// `rough` speaks only of the guards on the plain path, not of those inside rules.
+// `near_mask` speaks only of the guards on the plain path, not of those inside rules.
 static bool may_hold(const Emitter *emitter, NodeId condition) {
     const Cell *cell = emitter->cell;
     int kind = kind_of(emitter->graph, condition);
     if (kind < MAX_AXES) return may_be_at_face(emitter, graph_node(emitter->graph, condition));
-    if (emitter->depth > 0 || !cell->smooth) return true;
+    if (emitter->depth > 0 || !cell->is_clear) return true;
     return kind == KIND_OTHER && !(cell->calm[0] && cell->calm[1] && cell->calm[2]);
 }
 
@@ -160,7 +160,7 @@ static void emit_run(Emitter *emitter, const Group *groups, int count) {
     int kind = groups[0].kind;
     Expr *likely = tree_flag(emitter->builder, true);
     if (kind < MAX_AXES && count > FEW_BRANCHES) likely = near_faces(emitter, kind);
-    if (kind == KIND_MASK && emitter->depth == 0 && emitter->rough) likely = emitter->rough;
+    if (kind == KIND_MASK && emitter->depth == 0 && emitter->near_mask) likely = emitter->near_mask;
     Branch branch = emitter_branch(emitter, likely);
     emitter->depth++;
     // All the masks first, so that a GPU waits for them once.
@@ -180,9 +180,9 @@ static void emit_patches(Emitter *emitter, Patch *patches, int count) {
     Builder *b = emitter->builder;
     Groups groups = group_cases(emitter, patches, count);
     Expr *likely = tree_flag(b, true);
-    if (emitter->depth == 0 && emitter->rough && !emitter->cell->frame->on_host &&
+    if (emitter->depth == 0 && emitter->near_mask && !emitter->cell->frame->on_host &&
         (groups.count > FEW_BRANCHES_OF_ALL_KINDS || emitter->cell->settles_loads)) {
-        likely = tree_any(b, emitter->rough);
+        likely = tree_any(b, emitter->near_mask);
         for (int axis = 0; axis < MAX_AXES; axis++) likely = tree_or(b, likely, near_faces(emitter, axis));
     }
     Branch branch = emitter_branch(emitter, likely);

@@ -58,13 +58,13 @@ typedef enum {
     CALL_PREFETCH,          // (pointer, offset), and on the CPU how many bytes beyond that
     CALL_PREFETCH_TO_WRITE, // (pointer, offset)
 
-    // For bare arrays, of which no more than `elements` may be touched:
-    CALL_LOAD_BARE,         // (pointer, offset, elements)
-    CALL_LOAD_WRAPPED_BARE, // (pointer, row, x, count, elements)
-    CALL_STREAM_BARE,       // (pointer, offset, lanes), aligned or not
-    CALL_STREAM_HELD_BARE,  // (pointer, offset, pointer to a cache line's worth), likewise
-    CALL_STREAM_LATE,       // (pointer, offset, lanes, flag): if so, into the vector before that offset
-    CALL_FIRST_ALIGNED,     // (pointer, row, x): the x at which that cell's cache line starts
+    // For caller-owned arrays, of which no more than `elements` may be touched:
+    CALL_LOAD_BOUNDED,          // (pointer, offset, elements)
+    CALL_LOAD_WRAPPED_BOUNDED,  // (pointer, row, x, count, elements)
+    CALL_STREAM_UNALIGNED,      // (pointer, offset, lanes), aligned or not
+    CALL_STREAM_HELD_UNALIGNED, // (pointer, offset, pointer to a cache line's worth), likewise
+    CALL_STREAM_LATE,           // (pointer, offset, lanes, flag): if so, into the vector before that offset
+    CALL_FIRST_ALIGNED,         // (pointer, row, x): the x at which that cell's cache line starts
 
     CALL_READ,  // (pointer, offset): a pack
     CALL_WRITE, // (pointer, offset, pack)

@@ -119,7 +119,7 @@ static const char *kernel_fault(const Checker *checker) {
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (!is_scalar(graph, kernel->low[axis]) || !is_scalar(graph, kernel->high[axis]))
             return "the box depends on the cell";
-    if (type_of(checker, kernel->where) != TYPE_TRUTH || type_of(checker, kernel->rough) != TYPE_TRUTH)
+    if (type_of(checker, kernel->where) != TYPE_TRUTH || type_of(checker, kernel->near_mask) != TYPE_TRUTH)
         return "a condition is not a truth";
     return NULL;
 }

@@ -26,8 +26,8 @@ static double bytes_per_cell(const Program *program, const Kernel *kernel, int n
 
 static NodeList plain_path(const Program *program, const Kernel *kernel, Arena *arena) {
     NodeList roots = {0};
-    VEC_PUSH(arena, roots, kernel->rough);
-    if (!kernel->rough_covers_where) VEC_PUSH(arena, roots, kernel->where);
+    VEC_PUSH(arena, roots, kernel->near_mask);
+    if (!kernel->near_mask_covers_where) VEC_PUSH(arena, roots, kernel->where);
     VEC_EACH (store, kernel->stores) VEC_PUSH(arena, roots, store->value);
     VEC_EACH (reduction, kernel->reductions) VEC_PUSH(arena, roots, reduction->value);
     return plain_nodes(&program->graph, arena, roots.items, roots.count);
@@ -93,7 +93,7 @@ KernelCost kernel_cost(const Program *program, const Kernel *kernel, Arena *aren
     }
     find_footprints(program, kernel, &plain, &cost);
 
-    bool reads_masks = kernel->rough != NO_NODE && is_constant(&program->graph, kernel->rough);
+    bool reads_masks = kernel->near_mask != NO_NODE && is_constant(&program->graph, kernel->near_mask);
     VEC_EACH (footprint, cost.footprints)
         if (footprint->plain ||
             (reads_masks && program->arrays.items[footprint->array].storage == STORAGE_TRUTH))

@@ -26,7 +26,7 @@ typedef struct {
     int guards;
 
     // Each array that this path needs is read once and each target is written once. A rename costs nothing.
-    // The masks behind `rough` count as its one byte. An array of another size counts in proportion.
+    // The masks behind `near_mask` count as its one byte. An array of another size counts in proportion.
     double bytes_read, bytes_written;
 
     VEC(Footprint) footprints; // in the order of the arrays

@@ -123,6 +123,7 @@ void dump_kernel(Text *text, const Program *program, const Kernel *kernel) {
         add_line(&dump, arena_format(text->arena, "box i%c <", "xyz"[axis]), kernel->high[axis]);
     }
     add_line(&dump, "where", kernel->where);
-    add_line(&dump, kernel->rough_covers_where ? "rough or left out" : "rough", kernel->rough);
+    add_line(&dump, kernel->near_mask_covers_where ? "near a mask or left out" : "near a mask",
+             kernel->near_mask);
     add_results(&dump, kernel);
 }

@@ -24,7 +24,7 @@ void order_stores(Passes *passes, Kernel *kernel);
 
 // ---- Passes on the program
 
-void derive_rough_masks(Passes *passes);
+void derive_near_mask(Passes *passes);
 void assign_buffers(Passes *passes);
 bool check_frozen(const Program *program, Arena *scratch, Error *error);
 

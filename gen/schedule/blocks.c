@@ -41,7 +41,7 @@ static int planes_in(const Blocks *blocks, int depth) {
     return (depth + blocks->rows / 2) / blocks->rows;
 }
 
-static void take_berth(Arena *arena, Blocks *blocks, int stream, int depth) {
+static void take_bank_slot(Arena *arena, Blocks *blocks, int stream, int depth) {
     Bank wanted = {blocks->chain->streams.items[stream].producer, stream_storage(blocks->chain, stream),
                    depth, 0, 0};
     int number = 0;
@@ -53,8 +53,8 @@ static void take_berth(Arena *arena, Blocks *blocks, int stream, int depth) {
     }
     if (number == blocks->banks.count) VEC_PUSH(arena, blocks->banks, wanted);
     raise_to(&blocks->banks.items[number].depth, depth);
-    blocks->berths[stream].bank = number;
-    blocks->berths[stream].number = blocks->banks.items[number].streams++;
+    blocks->bank_slots[stream].bank = number;
+    blocks->bank_slots[stream].number = blocks->banks.items[number].streams++;
 }
 
 static void lay_out_rings(Arena *arena, Blocks *blocks) {
@@ -62,8 +62,8 @@ static void lay_out_rings(Arena *arena, Blocks *blocks) {
     blocks->banks.count = 0;
     const int *depths = find_depths(arena, blocks);
     for (int stream = 0; stream < blocks->chain->streams.count; stream++) {
-        blocks->berths[stream].bank = -1;
-        if (depths[stream]) take_berth(arena, blocks, stream, depths[stream]);
+        blocks->bank_slots[stream].bank = -1;
+        if (depths[stream]) take_bank_slot(arena, blocks, stream, depths[stream]);
     }
     blocks->bytes = HOST_MARGIN_BYTES + (int64_t)blocks->pitch * (int64_t)sizeof(double);
     int64_t margin = blocks->bytes;
@@ -86,7 +86,8 @@ static void lay_out_rows(Blocks *blocks) {
             if (chain->streams.items[read->stream].producer == FROM_MEMORY) continue;
             int side = read->at[0].offset > 0, cells = abs(read->at[0].offset);
             raise_to(&widest[side], cells);
-            if (chain->program->grid.periodic[0]) raise_to(&blocks->berths[read->stream].halo[side], cells);
+            if (chain->program->grid.periodic[0])
+                raise_to(&blocks->bank_slots[read->stream].halo[side], cells);
         }
     int64_t cells = traits_of(chain).cells[0];
     int64_t room = widest[0] + most(round_up(cells, ROW_MULTIPLE), cells + widest[1]);
@@ -100,7 +101,7 @@ Blocks blocks_plan(Arena *arena, const Chain *chain, const Schedule *schedule) {
             raise_to(&blocks.rim.low[axis], blocks.stages[stage].rim.low[axis]);
             raise_to(&blocks.rim.high[axis], blocks.stages[stage].rim.high[axis]);
         }
-    blocks.berths = ARENA_NEW(arena, Berth, chain->streams.count);
+    blocks.bank_slots = ARENA_NEW(arena, BankSlot, chain->streams.count);
     lay_out_rows(&blocks);
     lay_out_rings(arena, &blocks);
     return blocks;

@@ -20,7 +20,7 @@ typedef struct {
     int bank; // -1 if no later stage reads the stream
     int number;
     int halo[2]; // cells before and after a periodic row that repeat its other end
-} Berth;
+} BankSlot;
 
 typedef struct {
     const Chain *chain;
@@ -29,9 +29,9 @@ typedef struct {
     Rim rim;             // the widest of the stages'
     int rows;            // in a plane
     VEC(Bank) banks;
-    Berth *berths; // for each stream
-    int pitch;     // elements in one stream's row
-    int64_t bytes; // of one thread's rings
+    BankSlot *bank_slots; // for each stream
+    int pitch;            // elements in one stream's row
+    int64_t bytes;        // of one thread's rings
 } Blocks;
 
 Blocks blocks_plan(Arena *arena, const Chain *chain, const Schedule *schedule);

@@ -14,7 +14,7 @@ typedef struct {
     int tile[MAX_AXES];  // the cells that one group stores; on the CPU, the block that stays in cache
     int patch[MAX_AXES]; // one thread's cells; on the CPU, patch[1] is schedule_rows_abreast
     // CPU: the arrays are a caller's own, with no margins, padding or alignment.
-    bool bare_arrays;
+    bool caller_owned;
 
     // GPU:
     Shape shape;

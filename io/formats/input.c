@@ -107,15 +107,15 @@ static bool check_fit(const FileShape *found, const Geometry *geometry, const It
                       const char *path, Error *error) {
     FileShape needed = file_shape_of(geometry, item);
     FileShape flat = file_shape_of(geometry, &(ItemView){.rank = 1, .shape = {item_component_count(item)}});
-    FileShape bare = file_shape_of(geometry, &(ItemView){0});
+    FileShape scalar = file_shape_of(geometry, &(ItemView){0});
     if (same_shape(found, &needed) || same_shape(found, &flat)) return true;
-    if (item_component_count(item) == 1 && same_shape(found, &bare)) return true;
+    if (item_component_count(item) == 1 && same_shape(found, &scalar)) return true;
     static const char *const ORDERS[] = {"", "nx", "ny", "ny, nx", "nz", "nz, nx", "nz, ny", "nz, ny, nx"};
     char found_text[SHAPE_TEXT_BYTES], needed_text[SHAPE_TEXT_BYTES];
     return error_set(error, STATUS_BAD_INPUT, "%s has the shape %s, but the field needs (%s%s) = %s%s", path,
                      file_shape_text(found, found_text), ORDERS[geometry->axes],
                      item->rank ? ", components" : "", file_shape_text(&needed, needed_text),
-                     misfit_hint(found, &needed, bare.rank));
+                     misfit_hint(found, &needed, scalar.rank));
 }
 
 // False if a finite value does not stay so.

@@ -1,4 +1,4 @@
-// A plane of cells: through a colour map, with a heading and a colour bar, or as bare red, green and blue.
+// A plane of cells: through a colour map, with a heading and a colour bar, or as plain red, green and blue.
 #include "core/base/integer.h"
 #include "io/pictures/picture.h"
 

@@ -1,4 +1,4 @@
-// Boxes, ints, rough masks, buffers and the checker.
+// Boxes, ints, cells near masks, buffers and the checker.
 #include "gen/passes/pass.h"
 #include "tests/unit/kernel_builder.h"
 
@@ -119,9 +119,9 @@ static void test_boxes_with_a_second_buffer(void) {
     CHECK(program.routines.items[0].last == 4);
 }
 
-// ---- Rough masks
+// ---- Cells near masks
 
-static void test_rough_masks(void) {
+static void test_near_mask(void) {
     start_program(PRECISION_F32);
     store(program.kernels.items, MASK, TWO_OPERANDS(LT, load(V, 0, 0), ratio(1, 1)));
     for (int array = U; array <= V; array++) {
@@ -131,14 +131,15 @@ static void test_rough_masks(void) {
         VEC_PUSH(&arena, program.kernels, walled);
     }
     const Kernel *kernels = freeze();
-    CHECK(program.kernels.count == 4 && program.arrays.count == ARRAYS + 2); // one `rough`, and one spare
-    CHECK(kernels[1].rough == kernels[2].rough && kernels[1].rough_covers_where && !kernels[0].rough);
+    CHECK(program.kernels.count == 4 && program.arrays.count == ARRAYS + 2); // one `near_mask`, and one spare
+    CHECK(kernels[1].near_mask == kernels[2].near_mask && kernels[1].near_mask_covers_where &&
+          !kernels[0].near_mask);
     CHECK(program.instructions.items[2].ref == 3 &&
           program_find_routine(&program, ROUTINE_DERIVE, NULL) == 1);
     CHECK(kernel_cost(&program, &kernels[1], &arena).bytes_read == 5);
     for (int x = 0; x < 20; x++) {
-        bool rough = noise(MASK, x, 0) != 0 || (x > 0 && noise(MASK, x - 1, 0) != 0);
-        CHECK(result_of(&kernels[3], ARRAYS, &(Cell){{x}, .stored = noise}) == rough);
+        bool near_mask = noise(MASK, x, 0) != 0 || (x > 0 && noise(MASK, x - 1, 0) != 0);
+        CHECK(result_of(&kernels[3], ARRAYS, &(Cell){{x}, .stored = noise}) == near_mask);
     }
 }
 
@@ -184,7 +185,7 @@ int main(void) {
     test_every_way_to_move_three_arrays();
     test_a_leapfrog_needs_no_third_buffer();
     test_boxes_with_a_second_buffer();
-    test_rough_masks();
+    test_near_mask();
     test_the_checker_refuses();
     test_dumps();
     arena_free(&arena);

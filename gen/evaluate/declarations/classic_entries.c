@@ -113,7 +113,7 @@ static void read_lookup(Reading *reading, const Expr *literal) {
     }
 }
 
-// Turns `a[i][j][k]` into `a[i, j, k]`, and gives `a`. A bare name has the offset zero.
+// Turns `a[i][j][k]` into `a[i, j, k]`, and gives `a`. A name alone has the offset zero.
 static Expr *join_indices(Reading *reading, Expr *read, Offset *offset) {
     Evaluator *ev = reading->ev;
     int dims = reading->classic.dims, count = 0;

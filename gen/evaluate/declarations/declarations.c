@@ -14,16 +14,16 @@ static bool names_string(View view, const Name *name) {
 }
 
 // A shell eats quotes, so what replaces a string may come without them.
-static bool is_bare_string(Evaluator *ev, View view, const Expr *replaced, const char *text) {
+static bool is_unquoted_string(Evaluator *ev, View view, const Expr *replaced, const char *text) {
     bool replaces_string =
         replaced->kind == EXPR_STRING || (replaced->kind == EXPR_NAME && names_string(view, replaced->name));
     return replaces_string && !strchr(text, '"') && !names_string(view, names_intern(&ev->names, text));
 }
 
-// A backslash in a bare string is only that, as in a path.
-static const char *quoted(Evaluator *ev, const char *bare) {
+// A backslash in an unquoted string is only that, as in a path.
+static const char *quoted(Evaluator *ev, const char *unquoted) {
     Text text = {.arena = ev->arena};
-    for (const char *at = bare; *at; at++) text_format(&text, "%s%c", *at == '\\' ? "\\" : "", *at);
+    for (const char *at = unquoted; *at; at++) text_format(&text, "%s%c", *at == '\\' ? "\\" : "", *at);
     return arena_format(ev->arena, "\"%s\"", text_string(&text));
 }
 
@@ -39,7 +39,7 @@ static const Expr *initialiser_of(Evaluator *ev, Scope *scope, const Item *item)
     Error *error = ARENA_NEW(ev->arena, Error, 1);
     const char *label = arena_format(ev->arena, "--set %s", setting->name);
     const char *text = setting->value;
-    if (is_bare_string(ev, scope_view(scope), item->value, text)) text = quoted(ev, text);
+    if (is_unquoted_string(ev, scope_view(scope), item->value, text)) text = quoted(ev, text);
     const Source *source = source_from_bytes(ev->arena, label, text, strlen(text), error);
     if (!source) fail(ev, "%s", error->message);
     Expr *expr;

@@ -284,7 +284,7 @@ static const char *input_for(Evaluator *ev, const Name *name) {
     return path;
 }
 
-static void warn_of_bare_names(Evaluator *ev, FieldList fields) {
+static void warn_of_names_without_values(Evaluator *ev, FieldList fields) {
     const FieldSyntax *last = fields.items[fields.count - 1];
     if (!last->type && !last->axes.count) return;
     VEC_EACH (each, fields) {
@@ -296,7 +296,7 @@ static void warn_of_bare_names(Evaluator *ev, FieldList fields) {
 }
 
 void declare_fields(Evaluator *ev, Scope *scope, const Statement *statement) {
-    warn_of_bare_names(ev, statement->fields);
+    warn_of_names_without_values(ev, statement->fields);
     VEC_EACH (each, statement->fields) {
         const FieldSyntax *syntax = *each;
         begin_statement(ev, syntax->range);

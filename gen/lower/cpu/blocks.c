@@ -39,20 +39,20 @@ static Expr *ring_row(Frame *frame, BlockRow *at, int number, int distance) {
 static RowPlace place_in_ring(Row *row, int stream, const AxisMap at[MAX_AXES]) {
     BlockRow *block_row = row->consumer;
     const Blocks *blocks = block_row->blocks;
-    Berth berth = blocks->berths[stream];
-    const Bank *bank = &blocks->banks.items[berth.bank];
-    Expr *start = ring_row(row->frame, block_row, berth.bank, blocks_distance(blocks, at));
+    BankSlot bank_slot = blocks->bank_slots[stream];
+    const Bank *bank = &blocks->banks.items[bank_slot.bank];
+    Expr *start = ring_row(row->frame, block_row, bank_slot.bank, blocks_distance(blocks, at));
     return (RowPlace){
         frame_rings(row->frame, bank->producer, bank->storage),
-        tree_plus(&row->frame->builder, start, bank->first + berth.number * (int64_t)blocks->pitch)};
+        tree_plus(&row->frame->builder, start, bank->first + bank_slot.number * (int64_t)blocks->pitch)};
 }
 
 // Its pointer is NULL if no later stage reads the store's result.
 static RowPlace place_of_store(Row *row, int store) {
     int stream = row_stage(row)->first_result + store;
     const BlockRow *at = row->consumer;
-    return at->blocks->berths[stream].bank < 0 ? (RowPlace){0}
-                                               : place_in_ring(row, stream, (AxisMap[MAX_AXES]){0});
+    return at->blocks->bank_slots[stream].bank < 0 ? (RowPlace){0}
+                                                   : place_in_ring(row, stream, (AxisMap[MAX_AXES]){0});
 }
 
 // Rows are whole, so a last vector only runs into their padding.
@@ -75,7 +75,7 @@ static void fill_halos(Row *row) {
     Builder *b = &row->frame->builder;
     const BlockRow *at = row->consumer;
     for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
-        const int *halo = at->blocks->berths[row_stage(row)->first_result + i].halo;
+        const int *halo = at->blocks->bank_slots[row_stage(row)->first_result + i].halo;
         if (halo[0] + halo[1] == 0) continue;
         RowPlace place = place_of_store(row, i);
         tree_do(b, TREE_CALL(b, CALL_FILL_HALOS, type_of_form(FORM_VOID), place.pointer, place.start,

@@ -73,14 +73,14 @@ static Cell cell_at(Row *row, Expr *x, bool calm) {
 // All of the rows' loads come before any of their stores, so that the compiler may share them.
 static void emit_calm_loop(Row *rows, int count, Expr *x, Expr *to) {
     Builder *b = &rows->frame->builder;
-    Expr *next = tree_add(b, x, row_lanes(rows->frame)), *smooth_to = NULL, **values[2];
+    Expr *next = tree_add(b, x, row_lanes(rows->frame)), *clear_to = NULL, **values[2];
     Cell cells[2];
-    for (int i = 0; i < count; i++) smooth_to = row_smooth_until(&rows[i], x, smooth_to ? smooth_to : to);
-    Scope loop = tree_while(b, smooth_to ? tree_less(b, x, smooth_to) : tree_at_most(b, next, to));
+    for (int i = 0; i < count; i++) clear_to = row_clear_until(&rows[i], x, clear_to ? clear_to : to);
+    Scope loop = tree_while(b, clear_to ? tree_less(b, x, clear_to) : tree_at_most(b, next, to));
     for (int i = 0; i < count; i++) {
         cells[i] = cell_at(&rows[i], x, true);
-        if (!smooth_to) break_if(b, cell_rough(&cells[i]));
-        cells[i].smooth = true;
+        if (!clear_to) break_if(b, cell_near_mask(&cells[i]));
+        cells[i].is_clear = true;
         row_prefetch(&rows[i], x);
     }
     for (int i = 0; i < count; i++) values[i] = cell_values(&cells[i]);
@@ -119,9 +119,10 @@ static void emit_calm_loops(Row *row, Expr *x, Expr *to) {
 static bool has_calm_version(const Frame *frame, const Stage *stage) {
     const Program *program = frame->program;
     const Kernel *kernel = stage->kernel;
-    if (kernel->rough != NO_NODE && graph_node(&program->graph, kernel->rough)->op == OP_CONST) return false;
-    return stage->cost.guards > 0 || stage->box != BOX_RANGE || kernel->rough_covers_where ||
-           stage->reach.low[0] + stage->reach.high[0] > 0 || frame->schedule->bare_arrays;
+    if (kernel->near_mask != NO_NODE && graph_node(&program->graph, kernel->near_mask)->op == OP_CONST)
+        return false;
+    return stage->cost.guards > 0 || stage->box != BOX_RANGE || kernel->near_mask_covers_where ||
+           stage->reach.low[0] + stage->reach.high[0] > 0 || frame->schedule->caller_owned;
 }
 
 // Vectors start where stores are aligned. This is the one that holds `x`, which is at least `low`.

@@ -74,9 +74,9 @@ void row_declare_wrapped_starts(Row *row, Expr *x);
 // How far from the row's ends the calm stretch stays.
 int row_margin(const Row *row, bool high);
 Expr *row_load(Cell *cell, int array, const AxisMap at[MAX_AXES]);
-// Where the vectors from `x` on that are not rough stop, at most at `to`. NULL unless `rough` is simply
-// stored.
-Expr *row_smooth_until(Row *row, Expr *x, Expr *to);
+// Where the vectors from `x` on that are near no mask stop, at most at `to`. NULL unless `near_mask` is
+// simply stored.
+Expr *row_clear_until(Row *row, Expr *x, Expr *to);
 bool row_has_many_arrays(const Row *row);
 void row_prefetch(Row *row, Expr *x);
 void row_prefetch_far_end(Row *row);
@@ -86,7 +86,7 @@ void row_prefetch_far_end(Row *row);
 // Whether each store waits for its whole cache line before it is streamed.
 bool row_holds_lines(const Row *row);
 // Before the loops: whether every row starts a cache line and may fill its last. NULL unless the arrays are
-// bare and may be streamed.
+// caller-owned and may be streamed.
 Expr *row_declare_fit(Row *row);
 void row_declare_lines(Row *row);
 // The place of a vector in its cache line, in cells.

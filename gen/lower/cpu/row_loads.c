@@ -59,8 +59,8 @@ static Expr *load_run(Frame *frame, int array, RowPlace row, Expr *x, bool withi
     Builder *b = &frame->builder;
     ValueType type = lanes_of(&frame->program->arrays.items[array]);
     Expr *offset = tree_add(b, row.start, frame_from_window(frame, array, 0, x));
-    return frame->schedule->bare_arrays && !within
-               ? TREE_CALL(b, CALL_LOAD_BARE, type, row.pointer, offset, elements_of(frame, array))
+    return frame->schedule->caller_owned && !within
+               ? TREE_CALL(b, CALL_LOAD_BOUNDED, type, row.pointer, offset, elements_of(frame, array))
                : TREE_CALL(b, CALL_LOAD, type, row.pointer, offset);
 }
 
@@ -74,8 +74,8 @@ static Expr *load_around(Frame *frame, int array, RowPlace row, Expr *x) {
     Builder *b = &frame->builder;
     const Array *of = &frame->program->arrays.items[array];
     Expr *cells = frame_cells(frame, of->level, 0);
-    return frame->schedule->bare_arrays
-               ? TREE_CALL(b, CALL_LOAD_WRAPPED_BARE, lanes_of(of), row.pointer, row.start, x, cells,
+    return frame->schedule->caller_owned
+               ? TREE_CALL(b, CALL_LOAD_WRAPPED_BOUNDED, lanes_of(of), row.pointer, row.start, x, cells,
                            elements_of(frame, array))
                : TREE_CALL(b, CALL_LOAD_WRAPPED, lanes_of(of), row.pointer, row.start, x, cells);
 }
@@ -162,22 +162,22 @@ Expr *row_load(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
     if (within || !row_reads_memory(row, stream)) return load_run(frame, array, place, x, true);
     if (is_stencil && offset != 0 && known_wrapped_start(row, offset))
         return load_around(frame, array, place, known_wrapped_start(row, offset));
-    bool is_checked = frame->schedule->bare_arrays || frame->program->grid.periodic[0];
+    bool is_checked = frame->schedule->caller_owned || frame->program->grid.periodic[0];
     if (!is_checked && abs(offset) > SAFE_OVERHANG)
         x = tree_min(b, tree_max(b, x, tree_count(b, -ROW_MULTIPLE)),
                      frame_cells(frame, frame->program->arrays.items[array].level, 0));
     return load_anywhere(frame, array, place, x, offset != 0);
 }
 
-Expr *row_smooth_until(Row *row, Expr *x, Expr *to) {
+Expr *row_clear_until(Row *row, Expr *x, Expr *to) {
     Frame *frame = row->frame;
     Builder *b = &frame->builder;
-    NodeId id = row_stage(row)->kernel->rough;
-    const Node *rough = id == NO_NODE ? NULL : graph_node(&frame->program->graph, id);
-    if (!rough || rough->op != OP_LOAD || !is_stencil_read(frame->chain, rough->ref, rough->at) ||
-        rough->at[0].offset != 0)
+    NodeId id = row_stage(row)->kernel->near_mask;
+    const Node *near_mask = id == NO_NODE ? NULL : graph_node(&frame->program->graph, id);
+    if (!near_mask || near_mask->op != OP_LOAD ||
+        !is_stencil_read(frame->chain, near_mask->ref, near_mask->at) || near_mask->at[0].offset != 0)
         return NULL;
-    RowPlace place = row_place(row, row_stage(row)->stream_of[rough->ref], rough->at);
-    Expr *start = tree_add(b, place.start, frame_from_window(frame, rough->ref, 0, tree_count(b, 0)));
-    return tree_let(b, "smooth_to", TREE_CALL(b, CALL_FIRST_TRUE, x->type, place.pointer, start, x, to));
+    RowPlace place = row_place(row, row_stage(row)->stream_of[near_mask->ref], near_mask->at);
+    Expr *start = tree_add(b, place.start, frame_from_window(frame, near_mask->ref, 0, tree_count(b, 0)));
+    return tree_let(b, "clear_to", TREE_CALL(b, CALL_FIRST_TRUE, x->type, place.pointer, start, x, to));
 }

@@ -5,7 +5,7 @@
 // A processor has room for only a few unfinished lines, and writing one out in parts takes many times as
 // long.
 enum { FEW_STORES = 6 };
-// In cache, a bare row of fewer lines is not worth the extra vector that aligns the others.
+// In cache, a caller-owned row of fewer lines is not worth the extra vector that aligns the others.
 enum { SHORT_ROW = 4 };
 
 static bool is_read(const Frame *frame, int array) {
@@ -56,7 +56,7 @@ bool row_holds_lines(const Row *row) {
 static bool is_ragged(const Row *row) {
     const Stage *stage = row_stage(row);
     bool is_cut = stage->box == BOX_RANGE && kernel_has_box(stage->kernel, 0);
-    return row->streaming && streamed_stores(row) > 0 && (row->frame->schedule->bare_arrays || is_cut);
+    return row->streaming && streamed_stores(row) > 0 && (row->frame->schedule->caller_owned || is_cut);
 }
 
 static Expr *in_whole_lines(Frame *frame, Expr *cells) {
@@ -73,7 +73,7 @@ static Expr *first_aligned(Row *row, int array, Expr *start) {
 Expr *row_declare_fit(Row *row) {
     Frame *frame = row->frame;
     Builder *b = &frame->builder;
-    if (!frame->schedule->bare_arrays || !is_ragged(row)) return NULL;
+    if (!frame->schedule->caller_owned || !is_ragged(row)) return NULL;
     int into = row_stage(row)->kernel->stores.items[0].into;
     Expr *room = in_whole_lines(frame, tree_sub(b, row->writable_high, row->low));
     Expr *fits = tree_at_most(b, tree_sub(b, row->high, row->low), room);
@@ -90,7 +90,7 @@ static Expr *find_first_line(Row *row) {
     Builder *b = &frame->builder;
     const Kernel *kernel = row_stage(row)->kernel;
     Expr *cells = tree_count(b, line_cells(frame)), *by_index = in_whole_lines(frame, row->low);
-    if (!frame->schedule->bare_arrays || !kernel->stores.count || !(frame->chain->axes & 1)) return by_index;
+    if (!frame->schedule->caller_owned || !kernel->stores.count || !(frame->chain->axes & 1)) return by_index;
     int into = kernel->stores.items[0].into;
     Expr *by_address = first_aligned(row, into, row_start(row, into));
     Expr *pays = tree_at_most(b, tree_times(b, cells, SHORT_ROW), tree_sub(b, row->high, row->low));
@@ -185,7 +185,7 @@ void row_declare_lines(Row *row) {
 Expr *row_place_in_line(Row *row, Expr *x) {
     Builder *b = &row->frame->builder;
     return TREE_CALL(b, CALL_PLACE_IN_LINE, x->type,
-                     row->frame->schedule->bare_arrays ? tree_sub(b, x, row->first_line) : x);
+                     row->frame->schedule->caller_owned ? tree_sub(b, x, row->first_line) : x);
 }
 
 // ---- Storing
@@ -207,14 +207,14 @@ static void store_one(Row *row, int into, const Cell *cell, Expr *value, Call ca
     if (call == CALL_STREAM && !may_stream(row, into)) call = CALL_STORE;
     if (call == CALL_STORE && may_miss && !is_read(frame, into))
         tree_do(b, tree_call(b, CALL_PREFETCH_TO_WRITE, type_of_form(FORM_VOID), 2, arguments));
-    if (call == CALL_STREAM && frame->schedule->bare_arrays) call = CALL_STREAM_BARE;
+    if (call == CALL_STREAM && frame->schedule->caller_owned) call = CALL_STREAM_UNALIGNED;
     tree_do(b, tree_call(b, call, type_of_form(FORM_VOID), call == CALL_STORE_PART ? 5 : 3, arguments));
 }
 
 // Large blocks from malloc all start at the same place in a page. A load just behind a streamed store then
 // seems to overlap it, and waits for it.
 bool row_streams_late(const Row *row) {
-    return row->frame->schedule->bare_arrays && row_stage(row)->reach.low[0] > 0 &&
+    return row->frame->schedule->caller_owned && row_stage(row)->reach.low[0] > 0 &&
            streamed_stores(row) > 0 && !row_holds_lines(row);
 }
 
@@ -267,7 +267,7 @@ static void stream_held_lines(Row *row, Expr *x) {
         tree_if(b, tree_or(b, tree_op(b, OP_EQ, row_place_in_line(row, next), tree_count(b, 0), NULL),
                            tree_at_most(b, row->high, next)));
     Expr *line = tree_let(b, "line", tree_sub(b, x, row_place_in_line(row, x)));
-    Call call = frame->schedule->bare_arrays ? CALL_STREAM_HELD_BARE : CALL_STREAM_HELD;
+    Call call = frame->schedule->caller_owned ? CALL_STREAM_HELD_UNALIGNED : CALL_STREAM_HELD;
     for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
         if (may_stream(row, target_of(row, i)))
             tree_do(b, TREE_CALL(b, call, type_of_form(FORM_VOID), frame_array(frame, target_of(row, i)),

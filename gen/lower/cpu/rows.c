@@ -43,7 +43,7 @@ static Expr *rows_in_block(Frame *frame) {
 static Expr *writable_padding(Frame *frame) {
     const Kernel *kernel = frame->chain->stages.items[0].kernel;
     Expr *usual = tree_count(&frame->builder, ROW_MULTIPLE - 1);
-    if (!frame->schedule->bare_arrays || !kernel->stores.count) return usual;
+    if (!frame->schedule->caller_owned || !kernel->stores.count) return usual;
     return tree_min(&frame->builder, frame_padding(frame, kernel->stores.items[0].into), usual);
 }
 
@@ -61,7 +61,7 @@ Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule) 
     row.fills_lines = row_declare_fit(&row);
 
     // Pairs gain nothing from memory, and two streams at the same place in their pages can stall every load.
-    bool has_pairs = schedule->patch[1] == 2 && !schedule->bare_arrays;
+    bool has_pairs = schedule->patch[1] == 2 && !schedule->caller_owned;
     Expr *step =
         has_pairs ? tree_let(b, "abreast", tree_op(b, OP_SELECT, row.streaming, one, tree_count(b, 2))) : one;
     if (chain->program->grid.dims == 3) {

@@ -98,7 +98,7 @@ static Sum gather(const Algebra *algebra, Sum sum, int first, int skipped, Term 
 }
 
 // The first term that might be the u of u + stencil, or -1.
-static int first_bare_term(const Algebra *algebra, Sum sum, int first) {
+static int first_unscaled_term(const Algebra *algebra, Sum sum, int first) {
     for (int i = first; i < sum.count; i++)
         if (has_unit_coefficient(sum.items[i]) && same_stencil(algebra, sum.items[i], sum.items[first]))
             return i;
@@ -117,7 +117,7 @@ Sum form_differences(Algebra *algebra, Sum sum) {
         if (!starts_stencil(algebra, sum, first)) continue;
         int skipped = -1;
         if (!is_balanced(algebra, gather(algebra, sum, first, skipped, room)))
-            skipped = first_bare_term(algebra, sum, first);
+            skipped = first_unscaled_term(algebra, sum, first);
         Sum stencil = gather(algebra, sum, first, skipped, room);
         Sum result = is_balanced(algebra, stencil) ? differences_of(algebra, stencil) : (Sum){0};
         if (result.count == 0 || result.count + sum.count - stencil.count > MAX_TERMS) continue;

@@ -22,15 +22,15 @@ static bool is_exact_in_binary(Number number) {
 
 // Adds `b` to `a` if that is safe. The u of u + increment never joins a coefficient that would be rounded.
 static bool try_combine(const Algebra *algebra, Term *a, Term b) {
-    bool has_bare_term = a->item != ONE && (has_unit_coefficient(*a) || has_unit_coefficient(b));
+    bool has_unscaled_term = a->item != ONE && (has_unit_coefficient(*a) || has_unit_coefficient(b));
     if (a->scalar == b.scalar) {
         Term total = {number_add(a->number, b.number), .scalar = b.scalar};
-        if (has_bare_term && !is_exact_in_binary(total.number)) return false;
+        if (has_unscaled_term && !is_exact_in_binary(total.number)) return false;
         if (total.number.value != 0 && is_rounded(total) && !may_round(algebra, b)) return false;
         a->number = total.number;
     } else {
         // In a lattice's kernel too, the sum of two scalars would be rounded apart from both.
-        if (has_bare_term || (algebra->is_f32 && b.item != ONE && !item_of(algebra, b)->differences))
+        if (has_unscaled_term || (algebra->is_f32 && b.item != ONE && !item_of(algebra, b)->differences))
             return false;
         a->scalar =
             binary(algebra->graph, OP_ADD, coefficient_node(algebra, *a), coefficient_node(algebra, b));
@@ -56,11 +56,11 @@ static Sum drop_cancelled(Algebra *algebra, Sum sum) {
     VEC_EACH (term, sum) may_cancel |= algebra->may_cancel && term->item != ONE && term->number.value != 0;
     int count = 0;
     VEC_EACH (term, sum) {
-        Term bare = {.number = number_whole(1), .item = term->item};
+        Term unscaled = {.number = number_whole(1), .item = term->item};
         if (term->number.value != 0)
             sum.items[count++] = *term;
         else if (term->item != ONE && !may_cancel)
-            sum.items[count++] = term_of_operation(algebra, OP_SUB, NO_NODE, (Term[]){bare, bare});
+            sum.items[count++] = term_of_operation(algebra, OP_SUB, NO_NODE, (Term[]){unscaled, unscaled});
     }
     sum.count = count;
     return count ? sum : sum_of(algebra, (Term){number_whole(1), .scalar = graph_real(algebra->graph, 0)});
@@ -255,9 +255,9 @@ Term sum_share(Algebra *algebra, Sum sum) {
 
 // ---- Arithmetic
 
-// A bare term has no rounding error of its own, so the order in which such terms are added decides how
+// An unscaled term has no rounding error of its own, so the order in which such terms are added decides how
 // accurate their sum is: (p - p0) + dp is, and (p + dp) - p0 is not.
-static bool is_bare(const Algebra *algebra, Term term) {
+static bool is_unscaled(const Algebra *algebra, Term term) {
     return term.item == ONE || (is_power_of_two(term) && item_of(algebra, term)->kind != ITEM_PRODUCT);
 }
 
@@ -269,7 +269,7 @@ static bool are_alike(const Algebra *algebra, Term a, Term b) {
            (family > 0 && family == (second->family ? second->family : second->differences));
 }
 
-static int count_bare_terms(const Algebra *algebra, Sum sum) {
+static int count_unscaled_terms(const Algebra *algebra, Sum sum) {
     int count = 0;
     VEC_EACH (term, sum) {
         const Item *item = item_of(algebra, *term);
@@ -282,7 +282,8 @@ static bool keeps_brackets(const Algebra *algebra, Sum a, Sum b) {
     if (has_lattice(algebra, a) || has_lattice(algebra, b)) return false;
     VEC_EACH (second, b)
         VEC_EACH (first, a)
-            if (is_bare(algebra, *second) && is_bare(algebra, *first) && !are_alike(algebra, *first, *second))
+            if (is_unscaled(algebra, *second) && is_unscaled(algebra, *first) &&
+                !are_alike(algebra, *first, *second))
                 return true;
     return false;
 }
@@ -293,8 +294,8 @@ Sum sum_add(Algebra *algebra, Sum a, Sum b) {
     if (is_nothing(algebra, a) || is_nothing(algebra, b)) return is_nothing(algebra, a) ? b : a;
     Sum sum = a.count >= b.count ? a : b, shorter = a.count >= b.count ? b : a;
     bool closes = keeps_brackets(algebra, sum, shorter);
-    if (count_bare_terms(algebra, shorter) > 1) shorter = sum_of(algebra, sum_close(algebra, shorter));
-    if (sum.count + shorter.count > MAX_TERMS || (closes && count_bare_terms(algebra, sum) > 1))
+    if (count_unscaled_terms(algebra, shorter) > 1) shorter = sum_of(algebra, sum_close(algebra, shorter));
+    if (sum.count + shorter.count > MAX_TERMS || (closes && count_unscaled_terms(algebra, sum) > 1))
         sum = sum_of(algebra, sum_close(algebra, sum));
     VEC_EACH (term, shorter) VEC_PUSH(algebra->arena, sum, *term);
     if (closes) return sum_of(algebra, sum_close(algebra, sum));

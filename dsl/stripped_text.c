@@ -1,8 +1,8 @@
-#include "dsl/bare_text.h"
+#include "dsl/stripped_text.h"
 
 #include "dsl/parse.h"
 
-BareText bare_text_of(Arena *arena, const Source *source) {
+StrippedText stripped_text_of(Arena *arena, const Source *source) {
     Names names = {.arena = arena};
     Diagnostics diagnostics = {.arena = arena};
     Parser parser = {.arena = arena,
@@ -21,5 +21,5 @@ BareText bare_text_of(Arena *arena, const Source *source) {
         }
     }
     while (at <= source->bytes) offsets[at++] = length;
-    return (BareText){source, text, offsets};
+    return (StrippedText){source, text, offsets};
 }

@@ -91,6 +91,7 @@ static int add_derived(Deriving *deriving, Derived derived, int site) {
     Passes *passes = deriving->passes;
     Program *program = passes->program;
     int number = deriving->derived.count;
+    // Users of standalone output know the array by this name.
     const char *name = number ? arena_format(passes->arena, "rough%d", number + 1) : "rough";
     Array array = {name, STORAGE_TRUTH, derived.level, (1U << program->grid.dims) - 1, .field = -1};
     derived.array = program->arrays.count;
@@ -111,7 +112,7 @@ static int array_for(Deriving *deriving, const Kernel *kernel, NodeList loads) {
     return kernel->reductions.count ? -1 : add_derived(deriving, wanted, kernel->site);
 }
 
-static void set_rough(Deriving *deriving, int number) {
+static void set_near_mask(Deriving *deriving, int number) {
     Passes *passes = deriving->passes;
     Kernel kernel = passes->program->kernels.items[number];
     NodeList conditions = guard_conditions(passes, &kernel), guarding = {0}, loads = {0};
@@ -119,12 +120,12 @@ static void set_rough(Deriving *deriving, int number) {
     if (only_masks && guarding.count == 0) return;
     int array = -1;
     if (only_masks) {
-        kernel.rough_covers_where = add_excluded_masks(passes, &kernel, &conditions);
+        kernel.near_mask_covers_where = add_excluded_masks(passes, &kernel, &conditions);
         find_mask_loads(passes, kernel.level, conditions, &loads);
         array = array_for(deriving, &kernel, loads);
     }
-    kernel.rough = array < 0 ? graph_truth(passes->graph, true) : load_centre(passes->program, array);
-    kernel.rough_covers_where &= array >= 0;
+    kernel.near_mask = array < 0 ? graph_truth(passes->graph, true) : load_centre(passes->program, array);
+    kernel.near_mask_covers_where &= array >= 0;
     passes->program->kernels.items[number] = kernel;
 }
 
@@ -167,13 +168,13 @@ static void add_routine(const Deriving *deriving) {
     VEC_PUSH(arena, program->instructions, (Instruction){INSTRUCTION_RETURN, .site = site});
 }
 
-void derive_rough_masks(Passes *passes) {
+void derive_near_mask(Passes *passes) {
     Deriving deriving = {.passes = passes};
     int count = passes->program->kernels.count;
     for (int i = 0; i < count; i++)
-        if (passes->program->kernels.items[i].reductions.count == 0) set_rough(&deriving, i);
+        if (passes->program->kernels.items[i].reductions.count == 0) set_near_mask(&deriving, i);
     for (int i = 0; i < count; i++)
-        if (passes->program->kernels.items[i].reductions.count > 0) set_rough(&deriving, i);
+        if (passes->program->kernels.items[i].reductions.count > 0) set_near_mask(&deriving, i);
     if (deriving.derived.count == 0) return;
     launch_after_writes(&deriving);
     add_routine(&deriving);

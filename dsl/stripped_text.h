@@ -7,7 +7,7 @@ typedef struct {
     const Source *source;
     const char *text;
     int *offsets; // for each byte of the source and its end: how much of `text` comes before it
-} BareText;
+} StrippedText;
 
 // The source must have parsed.
-BareText bare_text_of(Arena *arena, const Source *source);
+StrippedText stripped_text_of(Arena *arena, const Source *source);

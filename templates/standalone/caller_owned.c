@@ -4,7 +4,7 @@ SC_FUNCTION int sc_first_aligned(const void *row, unsigned element_bytes, int x)
     return x - (int)(((__UINTPTR_TYPE__)row / element_bytes + (unsigned)x) % (64 / element_bytes));
 }
 
-SC_FUNCTION void sc_stream_bare(void *to, sc_vector bytes) {
+SC_FUNCTION void sc_stream_unaligned(void *to, sc_vector bytes) {
     if (__builtin_expect((__UINTPTR_TYPE__)to % SC_VECTOR_BYTES == 0, 1))
         sc_stream(to, bytes);
     else
@@ -14,10 +14,10 @@ SC_FUNCTION void sc_stream_bare(void *to, sc_vector bytes) {
 // Streams the vector before `next`. The empty asm keeps the compiler from moving earlier loads behind it.
 SC_FUNCTION void sc_stream_late(void *next, sc_vector bytes, int is_due) {
     __asm__ volatile("" : : : "memory");
-    if (__builtin_expect(is_due, 1)) sc_stream_bare((char *)next - sizeof bytes, bytes);
+    if (__builtin_expect(is_due, 1)) sc_stream_unaligned((char *)next - sizeof bytes, bytes);
 }
 
-SC_FUNCTION void sc_stream_held_bare(void *to, const void *held) {
+SC_FUNCTION void sc_stream_held_unaligned(void *to, const void *held) {
     if ((__UINTPTR_TYPE__)to % 64 == 0) {
         sc_stream_held(to, held);
     } else {
@@ -27,21 +27,21 @@ SC_FUNCTION void sc_stream_held_bare(void *to, const void *held) {
 }
 
 // Lanes beyond either end of the array are zeros, which no result depends on.
-#define SC_BARE_ACCESS(storage, element, N, letter)                                                          \
-    SC_FUNCTION sc_##letter##N sc_load_bare_##storage##_f##N(const element *array, sc_offset at,             \
-                                                             sc_offset elements) {                           \
+#define SC_BOUNDED_ACCESS(storage, element, N, letter)                                                       \
+    SC_FUNCTION sc_##letter##N sc_load_bounded_##storage##_f##N(const element *array, sc_offset at,          \
+                                                                sc_offset elements) {                        \
         const sc_offset starts = elements < SC_LANES_##N ? 0 : elements - SC_LANES_##N + 1;                  \
         if (__builtin_expect((sc_bits)at < (sc_bits)starts, 1)) return sc_load_##storage##_f##N(array + at); \
         element inside[SC_LANES_##N];                                                                        \
         sc_copy_inside(inside, array, sizeof(element), SC_LANES_##N, at, elements);                          \
         return sc_load_##storage##_f##N(inside);                                                             \
     }                                                                                                        \
-    SC_FUNCTION sc_##letter##N sc_load_wrapped_bare_##storage##_f##N(const element *array, sc_offset row,    \
-                                                                     int x, int count, sc_offset elements) { \
-        const sc_##letter##N before = sc_load_bare_##storage##_f##N(array, row + x, elements);               \
+    SC_FUNCTION sc_##letter##N sc_load_wrapped_bounded_##storage##_f##N(                                     \
+        const element *array, sc_offset row, int x, int count, sc_offset elements) {                         \
+        const sc_##letter##N before = sc_load_bounded_##storage##_f##N(array, row + x, elements);            \
         if (x + SC_LANES_##N <= count) return before;                                                        \
         return sc_select_##letter##N(sc_indices_i##N(x) < count, before,                                     \
-                                     sc_load_bare_##storage##_f##N(array, row + x - count, elements));       \
+                                     sc_load_bounded_##storage##_f##N(array, row + x - count, elements));    \
     }
 
 static __attribute__((noinline, cold, unused)) void
@@ -53,15 +53,15 @@ sc_copy_inside(void *to, const void *array, int size, int lanes, sc_offset at, s
                          (unsigned)((end - first) * size));
 }
 
-#define SC_BARE_VECTORS(N)                                                                                   \
-    SC_BARE_ACCESS(truth, unsigned char, N, m)                                                               \
-    SC_BARE_ACCESS(f16, unsigned short, N, f)                                                                \
-    SC_BARE_ACCESS(f32, float, N, f)                                                                         \
-    SC_BARE_ACCESS(f64, double, N, f)
+#define SC_BOUNDED_VECTORS(N)                                                                                \
+    SC_BOUNDED_ACCESS(truth, unsigned char, N, m)                                                            \
+    SC_BOUNDED_ACCESS(f16, unsigned short, N, f)                                                             \
+    SC_BOUNDED_ACCESS(f32, float, N, f)                                                                      \
+    SC_BOUNDED_ACCESS(f64, double, N, f)
 
-SC_BARE_VECTORS(32)
+SC_BOUNDED_VECTORS(32)
 #ifdef SC_F64
-SC_BARE_VECTORS(64)
+SC_BOUNDED_VECTORS(64)
 #endif
 
 // Without padding, most rows end in a part of a vector. AVX-512 and AVX2 store that at once.
