@@ -1,7 +1,7 @@
 // How much memory traffic a simulation's launches needed.
 #include "driver/traffic.h"
 
-#include "gen/passes/cost.h"
+#include "core/ir/cost.h"
 
 Statistics statistics_snapshot(Arena *arena, const Program *program, const Simulation *simulation) {
     Statistics statistics = simulation_statistics(simulation);

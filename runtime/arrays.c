@@ -146,7 +146,7 @@ bool simulation_read_bits(Simulation *simulation, int array, void *bits, Error *
 }
 
 bool simulation_write_bits(Simulation *simulation, int array, const void *bits, Error *error) {
-    simulation->buffers[array].fresh = (Halo){0};
+    simulation->buffers[array].fresh = (PlaneHalo){0};
     return array_allocate(simulation, array, error) && move_cells(simulation, array, NULL, bits, error);
 }
 

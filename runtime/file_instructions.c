@@ -187,7 +187,7 @@ static bool load_field(void *context) {
         Buffer *buffer = &simulation->buffers[of->first_array + i];
         int64_t own = simulation_array_part(simulation, of->first_array + i).element *
                       storage_bytes(item.components[i].storage);
-        buffer->fresh = (Halo){0};
+        buffer->fresh = (PlaneHalo){0};
         if (!device->is_host && !device->ops->write(device, buffer, own, buffer->bytes - own,
                                                     item.components[i].data, transfer->error))
             return false;

@@ -20,16 +20,16 @@ static int64_t bytes_of(const Sliding *sliding, int array, int64_t planes) {
            storage_bytes(sliding->simulation->program->arrays.items[array].storage);
 }
 
-// In the victims of `count` slides. `to` and `from` count planes from the start of their allocations.
+// In the sources of `count` slides. `to` and `from` count planes from the start of their allocations.
 static bool copy_planes(const Sliding *sliding, const Slide *slides, int count, int64_t to, int64_t from,
                         int64_t planes) {
     Device *device = sliding->simulation->device;
     Buffer allocations[COPIED_AT_ONCE];
     for (int i = 0, alike = 0; i < count; i++) {
-        const Buffer *buffer = &sliding->simulation->buffers[slides[i].victim];
+        const Buffer *buffer = &sliding->simulation->buffers[slides[i].source];
         allocations[alike++] = device_view(device, buffer, -buffer->room_before, 0);
-        int64_t plane = bytes_of(sliding, slides[i].victim, 1);
-        if (alike < COPIED_AT_ONCE && i + 1 < count && bytes_of(sliding, slides[i + 1].victim, 1) == plane)
+        int64_t plane = bytes_of(sliding, slides[i].source, 1);
+        if (alike < COPIED_AT_ONCE && i + 1 < count && bytes_of(sliding, slides[i + 1].source, 1) == plane)
             continue;
         if (!device_copy_within(device, allocations, alike, to * plane, from * plane,
                                 round_up(planes, sliding->slabs.unit) * plane, sliding->error))
@@ -70,7 +70,7 @@ static void note_move(const Sliding *sliding, int array, bool rises) {
 
 // Other kernels may have left an array at another end than the first. It is moved there as it is.
 static bool line_up(const Sliding *sliding, const Slide *slide) {
-    int array = slide->victim;
+    int array = slide->source;
     bool rises = sliding->simulation->buffers[array].room_before == 0;
     if (rises == sliding->rises) return true;
     for (int64_t turn = 0; turn < slab_count(sliding); turn++) {
@@ -111,9 +111,9 @@ static bool work_out(const Sliding *sliding, int64_t first, int64_t end, int64_t
     if (first >= end) return true;
     int64_t from = old_place(sliding->rises, &sliding->slabs);
     VEC_EACH (slide, sliding->of->slides) {
-        const Buffer *victim = &simulation->buffers[slide->victim];
+        const Buffer *source = &simulation->buffers[slide->source];
         simulation->buffers[slide->spare] = device_view(
-            simulation->device, victim, bytes_of(sliding, slide->victim, place - from), victim->bytes);
+            simulation->device, source, bytes_of(sliding, slide->source, place - from), source->bytes);
     }
     if (sliding->of->keeps_rest && !copy_in_all(sliding, place + first, from + first, end - first))
         return false;
@@ -143,9 +143,9 @@ static bool begin(Sliding *sliding) {
     Simulation *simulation = sliding->simulation;
     VEC_EACH (slide, sliding->of->slides) {
         device_release(simulation->device, &simulation->buffers[slide->spare]);
-        if (!array_allocate(simulation, slide->victim, sliding->error)) return false;
+        if (!array_allocate(simulation, slide->source, sliding->error)) return false;
     }
-    int leader = sliding->of->slides.items[0].victim;
+    int leader = sliding->of->slides.items[0].source;
     Layout layout = array_layout(simulation, leader);
     MemorySetting setting = memory_setting_of(simulation);
     sliding->cells = layout.cells[cut_axis(simulation->program)];
@@ -168,8 +168,8 @@ static bool slide_kernel(Simulation *simulation, int kernel, Error *error) {
     bool done = work_out_all(&sliding);
     VEC_EACH (slide, sliding.of->slides) {
         simulation->buffers[slide->spare] = (Buffer){0};
-        if (done) note_move(&sliding, slide->victim, sliding.rises);
-        if (done && !sliding.of->keeps_rest) buffers_swap(simulation, (Swap){slide->spare, slide->victim});
+        if (done) note_move(&sliding, slide->source, sliding.rises);
+        if (done && !sliding.of->keeps_rest) buffers_swap(simulation, (Swap){slide->spare, slide->source});
     }
     simulation->box_is_in_place = sliding.of->keeps_rest;
     return done;

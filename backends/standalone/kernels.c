@@ -48,7 +48,7 @@ static bool add_variant(const Generator *generator, const Chain *chain, const Sc
 
 static bool add_quicker(const Generator *generator, const Chain *chain, Schedule schedule,
                         StandaloneKernel *standalone) {
-    const Rim *reach = &chain->stages.items[0].reach;
+    const Halo *reach = &chain->stages.items[0].reach;
     Variant variant = {.pack = schedule.patch[0],
                        .needs_nvidia = generator->target.dialect == DIALECT_OPENCL && schedule.lane_shifts};
     for (int axis = 0; axis < MAX_AXES && !schedule.wraps_once; axis++)
@@ -76,7 +76,7 @@ static bool add_nvidia_variant(const Generator *generator, const Chain *chain, T
 
 // Unaligned rows of a group share their first and last sector of memory with the next group, so long ones
 // waste less.
-static ScheduleRequest request_without_packs(const Chain *chain, Shape shape) {
+static ScheduleRequest request_without_packs(const Chain *chain, GpuShape shape) {
     static const int flat[] = {256, 1}, global[] = {64, 1}, column[] = {128, 4};
     Traits traits = traits_of(chain);
     ScheduleRequest request = {.shape = shape, .patch = {1, traits.light ? ROWS_WITHOUT_PACKS : 1}};

@@ -25,7 +25,7 @@ typedef struct {
 // So many planes on either side of a slab.
 typedef struct {
     int below, above;
-} Halo;
+} PlaneHalo;
 
 // The grid's slowest axis, which windows are cut along.
 static inline int cut_axis(const Program *program) {

@@ -34,7 +34,7 @@ static int donor_of(const Kernel *kernel, int array) {
     return array;
 }
 
-// Negative if a victim is read other than at an offset.
+// Negative if a source is read other than at an offset.
 static int reach_of(const Program *program, const Kernel *kernel, const KernelSlides *slides, Arena *arena) {
     int reach = 0;
     NodeList roots = kernel_roots(kernel, arena);
@@ -43,7 +43,7 @@ static int reach_of(const Program *program, const Kernel *kernel, const KernelSl
         const Node *node = graph_node(&program->graph, *id);
         AxisMap at = node->at[cut_axis(program)];
         VEC_EACH (slide, slides->slides) {
-            if (node->op != OP_LOAD || node->ref != slide->victim) continue;
+            if (node->op != OP_LOAD || node->ref != slide->source) continue;
             if (at.scale != 1 || at.divisor != 1) return -1;
             raise_to(&reach, abs(at.offset));
         }
@@ -112,7 +112,7 @@ OneCopyPlan one_copy_plan(const Program *program, Arena *arena) {
         raise_to(&plan.reach, reach);
         plan.has_slides |= slides.slides.count > 0;
         plan.kernels[k] = slides;
-        VEC_EACH (slide, slides.slides) plan.has_room[slide->victim] = true;
+        VEC_EACH (slide, slides.slides) plan.has_room[slide->source] = true;
         VEC_EACH (swap, kernel->swaps)
             if (covers_grid(program, swap->a)) plan.has_room[swap->a] = plan.has_room[swap->b] = true;
     }

@@ -5,9 +5,9 @@
 
 #include "core/ir/layout.h"
 
-// The buffer of `victim` takes the place of the second buffer `spare`.
+// The buffer of `source` takes the place of the second buffer `spare`.
 typedef struct {
-    int spare, victim;
+    int spare, source;
 } Slide;
 
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
     // For each field: the kernel that works it out for a `write`, if that waits to do so piece by piece; or
     // -1.
     int *waiting_kernel;
-    int reach; // the most planes from a cell that a victim is read
+    int reach; // the most planes from a cell that a source is read
     bool has_slides;
 } OneCopyPlan;
 

@@ -1,9 +1,9 @@
 // stencilc explain
 #include "backends/code.h"
+#include "core/ir/cost.h"
 #include "core/ir/memory.h"
 #include "driver/cli/schedule.h"
 #include "driver/fields.h"
-#include "gen/passes/cost.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -125,7 +125,7 @@ static bool read_memory(OptionReader *reader, const char *value) {
 static bool read_schedule(OptionReader *reader, const char *value) {
     int choice = option_choice(reader, value, shape_labels, COUNT_OF(shape_labels));
     if (choice < 0) return false;
-    VEC_PUSH(reader->arena, reader->options->shapes, (Shape)choice);
+    VEC_PUSH(reader->arena, reader->options->shapes, (GpuShape)choice);
     return true;
 }
 

@@ -47,7 +47,7 @@ typedef struct {
     Overrides overrides;
     VEC(Backend) backends;
     DeviceRequest device; // without its back end
-    VEC(Shape) shapes;
+    VEC(GpuShape) shapes;
     VEC(Tile) tiles;
     VEC(int) depths;
     int patch[2];

@@ -52,7 +52,7 @@ static void fill_in_defaults(Sweep *sweep) {
     Options *options = &sweep->options;
     Dialect dialect = device_info(sweep->device)->dialect;
     if (options->shapes.count == 0 && (dialect == DIALECT_CUDA || dialect == DIALECT_OPENCL))
-        for (Shape shape = SHAPE_GLOBAL; shape <= SHAPE_SHARED; shape++)
+        for (GpuShape shape = SHAPE_GLOBAL; shape <= SHAPE_SHARED; shape++)
             VEC_PUSH(arena, options->shapes, shape);
     if (options->depths.count == 0) VEC_PUSH(arena, options->depths, 1);
     if (options->bench_seconds == 0) options->bench_seconds = DEFAULT_SECONDS;

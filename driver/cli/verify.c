@@ -18,7 +18,7 @@ static double tolerance_for(const Verification *verification, const DeviceInfo *
     return has_f32_kernel(verification->program) ? F32_TOLERANCE : F64_TOLERANCE;
 }
 
-static bool add_contender(Verification *verification, Device *device, const char *label, Shape shape) {
+static bool add_contender(Verification *verification, Device *device, const char *label, GpuShape shape) {
     Cli *cli = verification->cli;
     const DeviceInfo *info = device_info(device);
     Contender contender = {.label = label, .program = verification->program, .device = device};
@@ -32,7 +32,7 @@ static bool add_contender(Verification *verification, Device *device, const char
 }
 
 static bool add_shapes(Verification *verification, Device *device, const char *label) {
-    static const Shape every_shape[] = {SHAPE_GLOBAL, SHAPE_COLUMN, SHAPE_SHARED};
+    static const GpuShape every_shape[] = {SHAPE_GLOBAL, SHAPE_COLUMN, SHAPE_SHARED};
     Cli *cli = verification->cli;
     Backend backend = device_info(device)->backend;
     if (backend != BACKEND_CUDA && backend != BACKEND_OPENCL) {
@@ -40,7 +40,7 @@ static bool add_shapes(Verification *verification, Device *device, const char *l
                                cli->options.shapes.count == 1 && cli->options.shapes.items[0] == SHAPE_SHARED;
         return add_contender(verification, device, label, asks_for_blocks ? SHAPE_SHARED : SHAPE_AUTO);
     }
-    const Shape *shapes = cli->options.shapes.count ? cli->options.shapes.items : every_shape;
+    const GpuShape *shapes = cli->options.shapes.count ? cli->options.shapes.items : every_shape;
     int count = cli->options.shapes.count ? cli->options.shapes.count : COUNT_OF(every_shape);
     for (int i = 0; i < count; i++)
         if (!add_contender(verification, device,

@@ -2,10 +2,10 @@
 #include "driver/tune/tune.h"
 
 #include "core/base/clock.h"
+#include "core/ir/cost.h"
 #include "driver/compile.h"
 #include "driver/traffic.h"
 #include "driver/tune/bits.h"
-#include "gen/passes/cost.h"
 
 #include <math.h>
 
@@ -102,7 +102,7 @@ static bool compare(Tuner *tuner, const ProgramCode *const codes[2], double seco
 
 static bool search_loop(Tuner *tuner, const Subject *loop, ScheduleRequest *best, double deadline) {
     int fixed_depth = tuner->request->fixed.fuse;
-    Shape shape = tuner->request->fixed.shape;
+    GpuShape shape = tuner->request->fixed.shape;
     if (fixed_depth == 1 || (fixed_depth == 0 && (shape == SHAPE_GLOBAL || shape == SHAPE_COLUMN)))
         return true;
     const ProgramCode *codes[2];

@@ -84,8 +84,8 @@ Expr *frame_padding(Frame *frame, int array) {
 }
 
 static bool is_written(const Chain *chain, int array) {
-    VEC_EACH (stream, chain->streams)
-        if (stream->into == array) return true;
+    VEC_EACH (version, chain->versions)
+        if (version->into == array) return true;
     const Kernel *kernel = chain->stages.items[0].kernel;
     VEC_EACH (reduction, kernel->reductions)
         if (kernel->kept_axes && reduction->target == array) return true;

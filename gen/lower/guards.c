@@ -127,7 +127,7 @@ static Groups group_cases(const Emitter *emitter, Patch *patches, int count) {
 static Expr *near_faces(Emitter *emitter, int axis) {
     Builder *b = emitter->builder;
     Cell *cell = emitter->cell;
-    const Rim *faces = &emitter->stage->faces;
+    const Halo *faces = &emitter->stage->faces;
     if (cell->calm[axis] || faces->low[axis] + faces->high[axis] == 0) return tree_flag(b, false);
     Expr *index = cell->index[axis];
     Expr *end = axis == 0 && cell->frame->on_host

@@ -11,29 +11,6 @@ RootList root_places(Kernel *kernel, Arena *arena) {
     return places;
 }
 
-NodeList kernel_nodes(const Graph *graph, const Kernel *kernel, Arena *arena) {
-    NodeList roots = kernel_roots(kernel, arena);
-    return graph_reachable(graph, arena, roots.items, roots.count);
-}
-
-static void visit(const Graph *graph, NodeList *found, NodeMap *seen, NodeId id) {
-    if (is_scalar(graph, id) || node_map_get(seen, id)) return;
-    node_map_set(seen, id, 1);
-    VEC_PUSH(seen->arena, *found, id);
-}
-
-NodeList plain_nodes(const Graph *graph, Arena *arena, const NodeId *roots, int root_count) {
-    NodeList found = {0};
-    NodeMap seen = {.arena = arena};
-    for (int i = 0; i < root_count; i++) visit(graph, &found, &seen, roots[i]);
-    for (int next = 0; next < found.count; next++) {
-        const Node *node = graph_node(graph, found.items[next]);
-        for (int i = node->op == OP_GUARD ? 2 : 0; i < MAX_OPERANDS && node->op != OP_AS_WRITTEN; i++)
-            visit(graph, &found, &seen, node->operands[i]);
-    }
-    return found;
-}
-
 void rewrite_kernel(Passes *passes, Kernel *kernel, Rewriter *rewriter, void *context) {
     Graph *graph = passes->graph;
     NodeMap replaced = {.arena = passes->scratch};
@@ -76,19 +53,6 @@ NodeId load_centre(Program *program, int array) {
     for (int axis = 0; axis < MAX_AXES; axis++)
         load.at[axis] = (AxisMap){(int)(loaded->axes >> axis & 1), 0, 1};
     return graph_intern(&program->graph, load);
-}
-
-bool is_stencil_load(const Program *program, const Node *node) {
-    if (node->op != OP_LOAD) return false;
-    unsigned axes = program->arrays.items[node->ref].axes;
-    for (int axis = 0; axis < MAX_AXES; axis++)
-        if (axes >> axis & 1 && (node->at[axis].scale != 1 || node->at[axis].divisor != 1)) return false;
-    return true;
-}
-
-bool is_centre_load(const Program *program, const Node *node) {
-    return is_stencil_load(program, node) && !node->at[0].offset && !node->at[1].offset &&
-           !node->at[2].offset;
 }
 
 int add_kernel(Passes *passes, Kernel kernel, int array, NodeId value) {

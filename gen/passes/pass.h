@@ -34,10 +34,6 @@ typedef VEC(NodeId *) RootList;
 
 // Where the kernel keeps its `where` and its values.
 RootList root_places(Kernel *kernel, Arena *arena);
-// All that the kernel works out in a cell, in rising order.
-NodeList kernel_nodes(const Graph *graph, const Kernel *kernel, Arena *arena);
-// The cell-wise nodes that the roots need where no guard holds, in no special order.
-NodeList plain_nodes(const Graph *graph, Arena *arena, const NodeId *roots, int root_count);
 
 // Gives the replacement for a node, whose operands have been replaced by `operands`.
 typedef NodeId Rewriter(void *context, NodeId id, const NodeId operands[MAX_OPERANDS]);
@@ -49,9 +45,6 @@ NodeId kernel_argument(Passes *passes, Kernel *kernel, ArgumentKind kind, NodeId
 
 // An array's value in the kernel's own cell.
 NodeId load_centre(Program *program, int array);
-bool is_centre_load(const Program *program, const Node *node);
-// An offset of whole cells along each axis that the array has.
-bool is_stencil_load(const Program *program, const Node *node);
 // Adds a kernel that stores one value, and gives its number. Pointers to kernels go stale.
 int add_kernel(Passes *passes, Kernel kernel, int array, NodeId value);
 

@@ -9,28 +9,28 @@
 
 enum { Y = 1, Z = 2, MOST_RING_BYTES = 1 << 28 };
 // These keep the rows' numbers within an int.
-enum { MOST_ROWS = 1 << 12, MOST_PLANES = 1 << 16, WIDEST_RIM = 1 << 10 };
+enum { MOST_ROWS = 1 << 12, MOST_PLANES = 1 << 16, WIDEST_HALO = 1 << 10 };
 
 int blocks_distance(const Blocks *blocks, const AxisMap at[MAX_AXES]) {
     return at[Z].offset * blocks->rows + at[Y].offset;
 }
 
-// For each stream, the rows from the newest back to the oldest that is still read.
+// For each version, the rows from the newest back to the oldest that is still read.
 static int *find_depths(Arena *arena, Blocks *blocks) {
     const Chain *chain = blocks->chain;
-    int *depths = ARENA_NEW(arena, int, chain->streams.count);
+    int *depths = ARENA_NEW(arena, int, chain->versions.count);
     for (int stage = 0; stage < chain->stages.count; stage++) {
         int *lag = &blocks->stages[stage].lag;
         *lag = 0;
         VEC_EACH (read, chain->stages.items[stage].reads) {
-            int producer = chain->streams.items[read->stream].producer;
+            int producer = chain->versions.items[read->version].producer;
             if (producer != FROM_MEMORY)
                 raise_to(lag, blocks->stages[producer].lag + blocks_distance(blocks, read->at));
         }
         VEC_EACH (read, chain->stages.items[stage].reads) {
-            int producer = chain->streams.items[read->stream].producer;
+            int producer = chain->versions.items[read->version].producer;
             if (producer != FROM_MEMORY)
-                raise_to(&depths[read->stream],
+                raise_to(&depths[read->version],
                          *lag - blocks_distance(blocks, read->at) - blocks->stages[producer].lag + 1);
         }
     }
@@ -41,8 +41,8 @@ static int planes_in(const Blocks *blocks, int depth) {
     return (depth + blocks->rows / 2) / blocks->rows;
 }
 
-static void take_bank_slot(Arena *arena, Blocks *blocks, int stream, int depth) {
-    Bank wanted = {blocks->chain->streams.items[stream].producer, stream_storage(blocks->chain, stream),
+static void take_bank_slot(Arena *arena, Blocks *blocks, int version, int depth) {
+    Bank wanted = {blocks->chain->versions.items[version].producer, version_storage(blocks->chain, version),
                    depth, 0, 0};
     int number = 0;
     for (; number < blocks->banks.count; number++) {
@@ -53,22 +53,22 @@ static void take_bank_slot(Arena *arena, Blocks *blocks, int stream, int depth) 
     }
     if (number == blocks->banks.count) VEC_PUSH(arena, blocks->banks, wanted);
     raise_to(&blocks->banks.items[number].depth, depth);
-    blocks->bank_slots[stream].bank = number;
-    blocks->bank_slots[stream].number = blocks->banks.items[number].streams++;
+    blocks->bank_slots[version].bank = number;
+    blocks->bank_slots[version].number = blocks->banks.items[number].versions++;
 }
 
 static void lay_out_rings(Arena *arena, Blocks *blocks) {
-    blocks->rows = blocks->schedule.tile[Y] + blocks->rim.low[Y] + blocks->rim.high[Y];
+    blocks->rows = blocks->schedule.tile[Y] + blocks->halo.low[Y] + blocks->halo.high[Y];
     blocks->banks.count = 0;
     const int *depths = find_depths(arena, blocks);
-    for (int stream = 0; stream < blocks->chain->streams.count; stream++) {
-        blocks->bank_slots[stream].bank = -1;
-        if (depths[stream]) take_bank_slot(arena, blocks, stream, depths[stream]);
+    for (int version = 0; version < blocks->chain->versions.count; version++) {
+        blocks->bank_slots[version].bank = -1;
+        if (depths[version]) take_bank_slot(arena, blocks, version, depths[version]);
     }
     blocks->bytes = HOST_MARGIN_BYTES + (int64_t)blocks->pitch * (int64_t)sizeof(double);
     int64_t margin = blocks->bytes;
     VEC_EACH (bank, blocks->banks) {
-        int64_t element = storage_bytes(bank->storage), slot = bank->streams * element * blocks->pitch;
+        int64_t element = storage_bytes(bank->storage), slot = bank->versions * element * blocks->pitch;
         blocks->bytes = round_up(blocks->bytes + blocks->pitch * element, HOST_ALIGNMENT);
         bank->first = blocks->bytes / element;
         blocks->bytes += slot * bank->depth;
@@ -77,17 +77,17 @@ static void lay_out_rings(Arena *arena, Blocks *blocks) {
 }
 
 // A row's halo before it lies at the end of the room of the row before. The pitch is an odd number of cache
-// lines, so that the streams start in different sets.
+// lines, so that the versions start in different sets.
 static void lay_out_rows(Blocks *blocks) {
     const Chain *chain = blocks->chain;
     int widest[2] = {0};
     VEC_EACH (stage, chain->stages)
         VEC_EACH (read, stage->reads) {
-            if (chain->streams.items[read->stream].producer == FROM_MEMORY) continue;
+            if (chain->versions.items[read->version].producer == FROM_MEMORY) continue;
             int side = read->at[0].offset > 0, cells = abs(read->at[0].offset);
             raise_to(&widest[side], cells);
             if (chain->program->grid.periodic[0])
-                raise_to(&blocks->bank_slots[read->stream].halo[side], cells);
+                raise_to(&blocks->bank_slots[read->version].halo[side], cells);
         }
     int64_t cells = traits_of(chain).cells[0];
     int64_t room = widest[0] + most(round_up(cells, ROW_MULTIPLE), cells + widest[1]);
@@ -95,13 +95,13 @@ static void lay_out_rows(Blocks *blocks) {
 }
 
 Blocks blocks_plan(Arena *arena, const Chain *chain, const Schedule *schedule) {
-    Blocks blocks = {chain, *schedule, .stages = routes_rims(arena, chain, schedule).stages};
+    Blocks blocks = {chain, *schedule, .stages = routes_halos(arena, chain, schedule).stages};
     for (int stage = 0; stage < chain->stages.count; stage++)
         for (int axis = 0; axis < MAX_AXES; axis++) {
-            raise_to(&blocks.rim.low[axis], blocks.stages[stage].rim.low[axis]);
-            raise_to(&blocks.rim.high[axis], blocks.stages[stage].rim.high[axis]);
+            raise_to(&blocks.halo.low[axis], blocks.stages[stage].halo.low[axis]);
+            raise_to(&blocks.halo.high[axis], blocks.stages[stage].halo.high[axis]);
         }
-    blocks.bank_slots = ARENA_NEW(arena, BankSlot, chain->streams.count);
+    blocks.bank_slots = ARENA_NEW(arena, BankSlot, chain->versions.count);
     lay_out_rows(&blocks);
     lay_out_rings(arena, &blocks);
     return blocks;
@@ -111,9 +111,9 @@ Blocks blocks_plan(Arena *arena, const Chain *chain, const Schedule *schedule) {
 
 // The rows of one tile that a stage works out.
 static double covered(const Blocks *blocks, int stage) {
-    const Rim *rim = &blocks->stages[stage].rim;
+    const Halo *halo = &blocks->stages[stage].halo;
     const int *tile = blocks->schedule.tile;
-    return (double)(tile[Y] + rim->low[Y] + rim->high[Y]) * (tile[Z] + rim->low[Z] + rim->high[Z]);
+    return (double)(tile[Y] + halo->low[Y] + halo->high[Y]) * (tile[Z] + halo->low[Z] + halo->high[Z]);
 }
 
 // Of one core, per cell. It waits for memory and computes mostly by turns. Without AVX-512 it has half the
@@ -133,17 +133,17 @@ static double relative_time(const Blocks *blocks, const Traits *traits, const De
     return pass * threads / ((double)traits->cells[Y] * (double)traits->cells[Z] * chain->steps * unfused);
 }
 
-static bool has_wide_rim(const Chain *chain) {
+static bool has_wide_halo(const Chain *chain) {
     int64_t reach = 0;
     VEC_EACH (stage, chain->stages)
         for (int axis = 0; axis < MAX_AXES; axis++)
             reach += (int64_t)stage->reach.low[axis] + stage->reach.high[axis];
-    return reach > WIDEST_RIM;
+    return reach > WIDEST_HALO;
 }
 
 double blocks_choose(Arena *arena, const Chain *chain, const Target *target, double cache_bytes,
                      Schedule *schedule) {
-    if (has_wide_rim(chain)) return INFINITY;
+    if (has_wide_halo(chain)) return INFINITY;
     Traits traits = traits_of(chain);
     const int *asked = target->request.tile;
     int threads = target->limits.compute_units;

@@ -2,22 +2,22 @@
 //
 // A thread marches a block of whole rows along z, as a GPU's group does. The stages take a row each in turn,
 // and results pass between them in rings of rows of the thread's own. So memory is read once and written
-// once. Rows are numbered plane by plane, rims included.
+// once. Rows are numbered plane by plane, halos included.
 #pragma once
 
 #include "gen/schedule/routes.h"
 
-// Streams with the same producer and storage, and about the same depth. A slot holds a row of each in turn.
+// Versions with the same producer and storage, and about the same depth. A slot holds a row of each in turn.
 typedef struct {
     int producer;
     Storage storage;
     int depth; // slots
-    int streams;
+    int versions;
     int64_t first; // in elements
 } Bank;
 
 typedef struct {
-    int bank; // -1 if no later stage reads the stream
+    int bank; // -1 if no later stage reads the version
     int number;
     int halo[2]; // cells before and after a periodic row that repeat its other end
 } BankSlot;
@@ -26,11 +26,11 @@ typedef struct {
     const Chain *chain;
     Schedule schedule;
     StageTiming *stages; // their lags are in rows
-    Rim rim;             // the widest of the stages'
+    Halo halo;           // the widest of the stages'
     int rows;            // in a plane
     VEC(Bank) banks;
-    BankSlot *bank_slots; // for each stream
-    int pitch;            // elements in one stream's row
+    BankSlot *bank_slots; // for each version
+    int pitch;            // elements in one version's row
     int64_t bytes;        // of one thread's rings
 } Blocks;
 

@@ -22,8 +22,8 @@ bool is_stencil_read(const Chain *chain, int array, const AxisMap at[MAX_AXES]) 
     return true;
 }
 
-Storage stream_storage(const Chain *chain, int stream) {
-    return chain->program->arrays.items[chain->streams.items[stream].array].storage;
+Storage version_storage(const Chain *chain, int version) {
+    return chain->program->arrays.items[chain->versions.items[version].array].storage;
 }
 
 void centre_of(const Program *program, int array, AxisMap at[MAX_AXES]) {
@@ -31,23 +31,23 @@ void centre_of(const Program *program, int array, AxisMap at[MAX_AXES]) {
         at[axis] = (AxisMap){.scale = program->arrays.items[array].axes >> axis & 1, .divisor = 1};
 }
 
-// Follows, stage by stage, which stream each array's buffer would hold.
+// Follows, stage by stage, which version each array's buffer would hold.
 typedef struct {
     Arena *arena;
     Chain chain;
     int *held;
 } Tracer;
 
-static int held_stream(Tracer *tracer, int array) {
+static int held_version(Tracer *tracer, int array) {
     if (tracer->held[array] == UNSEEN) {
-        tracer->held[array] = tracer->chain.streams.count;
-        VEC_PUSH(tracer->arena, tracer->chain.streams, (Stream){array, FROM_MEMORY, NOT_STORED, false});
+        tracer->held[array] = tracer->chain.versions.count;
+        VEC_PUSH(tracer->arena, tracer->chain.versions, (Version){array, FROM_MEMORY, NOT_STORED, false});
     }
     return tracer->held[array];
 }
 
 static void add_read(Tracer *tracer, Stage *stage, int array, const Read *read) {
-    StreamRead added = {.stream = held_stream(tracer, array), .plain = read->plain};
+    StageRead added = {.version = held_version(tracer, array), .plain = read->plain};
     added.stencil = is_stencil_read(&tracer->chain, array, read->at);
     for (int axis = 0; axis < MAX_AXES; axis++) {
         added.at[axis] = read->at[axis];
@@ -55,7 +55,7 @@ static void add_read(Tracer *tracer, Stage *stage, int array, const Read *read) 
         raise_to(&stage->reach.low[axis], -read->at[axis].offset);
         raise_to(&stage->reach.high[axis], read->at[axis].offset);
     }
-    stage->stream_of[array] = added.stream;
+    stage->version_of[array] = added.version;
     VEC_PUSH(tracer->arena, stage->reads, added);
 }
 
@@ -68,7 +68,7 @@ static void add_kept_reads(Tracer *tracer, Stage *stage) {
         centre_of(tracer->chain.program, store->array, kept.at);
         bool is_read = false;
         VEC_EACH (read, stage->reads) {
-            if (read->stream != tracer->held[store->array] || memcmp(read->at, kept.at, sizeof kept.at) != 0)
+            if (read->version != tracer->held[store->array] || memcmp(read->at, kept.at, sizeof kept.at) != 0)
                 continue;
             read->plain |= kept.plain;
             is_read = true;
@@ -99,15 +99,15 @@ static void survey_nodes(Tracer *tracer, Stage *stage) {
 static void add_stage(Tracer *tracer, const Kernel *kernel, BoxRole box) {
     Chain *chain = &tracer->chain;
     Stage stage = {.kernel = kernel, .box = box, .cost = kernel_cost(chain->program, kernel, tracer->arena)};
-    stage.stream_of = ARENA_NEW(tracer->arena, int, chain->program->arrays.count);
+    stage.version_of = ARENA_NEW(tracer->arena, int, chain->program->arrays.count);
     survey_nodes(tracer, &stage);
     VEC_EACH (footprint, stage.cost.footprints)
         VEC_EACH (read, footprint->reads) add_read(tracer, &stage, footprint->array, read);
     if (box != BOX_RANGE) add_kept_reads(tracer, &stage);
-    stage.first_result = chain->streams.count;
+    stage.first_result = chain->versions.count;
     VEC_EACH (store, kernel->stores)
-        VEC_PUSH(tracer->arena, chain->streams,
-                 (Stream){store->array, chain->stages.count, NOT_STORED, false});
+        VEC_PUSH(tracer->arena, chain->versions,
+                 (Version){store->array, chain->stages.count, NOT_STORED, false});
     VEC_PUSH(tracer->arena, chain->stages, stage);
 }
 
@@ -124,11 +124,11 @@ static Tracer start_tracing(Arena *arena, const Program *program, const Kernel *
 Chain chain_of_kernel(Arena *arena, const Program *program, const Kernel *kernel) {
     Tracer tracer = start_tracing(arena, program, kernel);
     add_stage(&tracer, kernel, kernel->copies_rest ? BOX_DENSE : BOX_RANGE);
-    Stream *streams = tracer.chain.streams.items;
+    Version *versions = tracer.chain.versions.items;
     for (int i = 0; i < kernel->stores.count; i++) {
         int into = kernel->stores.items[i].into;
-        streams[tracer.chain.stages.items[0].first_result + i].into = into;
-        if (tracer.held[into] != UNSEEN) streams[tracer.held[into]].in_place = true;
+        versions[tracer.chain.stages.items[0].first_result + i].into = into;
+        if (tracer.held[into] != UNSEEN) versions[tracer.held[into]].in_place = true;
     }
     return tracer.chain;
 }
@@ -147,8 +147,8 @@ static void trace_launch(Tracer *tracer, const Kernel *kernel, bool is_constant)
             tracer->held[kernel->stores.items[i].into] = stage->first_result + i;
     }
     VEC_EACH (swap, kernel->swaps) {
-        int first = held_stream(tracer, swap->a);
-        tracer->held[swap->a] = held_stream(tracer, swap->b);
+        int first = held_version(tracer, swap->a);
+        tracer->held[swap->a] = held_version(tracer, swap->b);
         tracer->held[swap->b] = first;
     }
 }
@@ -172,13 +172,13 @@ static void place_results(Tracer *tracer) {
     for (int array = 0; array < program->arrays.count; array++) {
         wanted[array] = UNSEEN;
         if (program->arrays.items[array].field < 0 || tracer->held[array] == UNSEEN) continue;
-        Stream *stream = &tracer->chain.streams.items[tracer->held[array]];
-        if (stream->producer != FROM_MEMORY) {
-            stream->into = 0;
-            while (taken[stream->into] || !is_spare_for(program, stream->into, array)) stream->into++;
-            taken[stream->into] = true;
+        Version *version = &tracer->chain.versions.items[tracer->held[array]];
+        if (version->producer != FROM_MEMORY) {
+            version->into = 0;
+            while (taken[version->into] || !is_spare_for(program, version->into, array)) version->into++;
+            taken[version->into] = true;
         }
-        wanted[array] = stream->producer == FROM_MEMORY ? stream->array : stream->into;
+        wanted[array] = version->producer == FROM_MEMORY ? version->array : version->into;
     }
     swap_into_place(tracer, wanted);
 }

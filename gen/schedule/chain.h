@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/ir/abi.h"
+#include "core/ir/cost.h"
 #include "core/ir/node_map.h"
-#include "gen/passes/cost.h"
 #include "gen/schedule/loops.h"
 
 enum { FROM_MEMORY = -1, NOT_STORED = -1 };
@@ -11,7 +11,7 @@ enum { FROM_MEMORY = -1, NOT_STORED = -1 };
 // Cells beyond something, on each side along each axis.
 typedef struct {
     int low[MAX_AXES], high[MAX_AXES];
-} Rim;
+} Halo;
 
 // One state of one array: as it lies in memory before the pass, or as a stage leaves it.
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
     int producer;  // a stage, or FROM_MEMORY
     int into;      // the array whose buffer receives it, or NOT_STORED
     bool in_place; // from memory that this pass also writes
-} Stream;
+} Version;
 
 typedef enum {
     BOX_RANGE,  // the launch covers just the box
@@ -28,23 +28,23 @@ typedef enum {
 } BoxRole;
 
 typedef struct {
-    int stream;
+    int version;
     AxisMap at[MAX_AXES];
     bool plain;   // see Read
     bool stencil; // a fixed offset in an array that has the stage's own level and all axes
-} StreamRead;
+} StageRead;
 
 typedef struct {
     const Kernel *kernel;
     KernelCost cost;
     BoxRole box;
-    VEC(StreamRead) reads;
-    int *stream_of;          // for each array that it reads
-    int first_result;        // the stream of its first store; the others follow
+    VEC(StageRead) reads;
+    int *version_of;         // for each array that it reads
+    int first_result;        // the version of its first store; the others follow
     int shares_scalars_with; // the first stage with the same arguments and box; may be this one
     NodeMap uses;            // how many nodes and roots use each of the kernel's nodes
-    Rim faces;               // guards hold only this near to the faces
-    Rim reach;               // of its stencil reads and `faces`
+    Halo faces;              // guards hold only this near to the faces
+    Halo reach;              // of its stencil reads and `faces`
 } Stage;
 
 typedef struct {
@@ -53,7 +53,7 @@ typedef struct {
     unsigned axes; // of the targets; all of the grid's for a reduction
     Precision precision;
     VEC(Stage) stages;
-    VEC(Stream) streams;
+    VEC(Version) versions;
     int steps;
     VEC(Swap) swaps; // of a loop: they give each field the buffer that holds it after the pass
     Addressing addressing;
@@ -63,8 +63,12 @@ Chain chain_of_kernel(Arena *arena, const Program *program, const Kernel *kernel
 // So many steps of a loop that has no obstacle. Every result goes to a spare buffer.
 Chain chain_of_loop(Arena *arena, const Program *program, const Loop *loop, int steps);
 
+static inline int stage_version(const Stage *stage, int array) {
+    return stage->version_of[array];
+}
+
 bool kernel_has_box(const Kernel *kernel, int axis);
 bool is_stencil_read(const Chain *chain, int array, const AxisMap at[MAX_AXES]);
-Storage stream_storage(const Chain *chain, int stream);
+Storage version_storage(const Chain *chain, int version);
 // The read of an array in the cell itself.
 void centre_of(const Program *program, int array, AxisMap at[MAX_AXES]);

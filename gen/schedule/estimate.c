@@ -13,7 +13,7 @@ static const double issue_ns = 0.75; // a warp's instruction, on a scheduler tha
 static const double one_cell_latency_ns = 2.6, latency_ns = 1.6;
 // Groups at faces and masks take this much longer, and the launch waits for the last of them.
 static const double straggling = 0.7;
-static const double rim_traffic = 1.15, one_step_traffic = 1.1;
+static const double halo_traffic = 1.15, one_step_traffic = 1.1;
 
 int estimate_registers(const Routes *routes) {
     int reals = 0;
@@ -63,7 +63,7 @@ double estimate_nanoseconds(const Routes *routes, const Traits *traits, const De
         (routes->one_cell ? one_cell_latency_ns : latency_ns) * (fmax(per_unit / resident, 1) + straggling);
     double compute = each * fmax(alone, issue_ns * (per_unit + tail) * warps / SCHEDULERS);
     double repeated = 1 + (turns / tile[routes->march] - 1) / 2;
-    return launch_ns + overlapped(compute, memory_ns(traits, limits) * rim_traffic * repeated);
+    return launch_ns + overlapped(compute, memory_ns(traits, limits) * halo_traffic * repeated);
 }
 
 double estimate_unfused_nanoseconds(const Chain *step, const Traits *traits, const DeviceLimits *limits) {

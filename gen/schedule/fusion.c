@@ -154,7 +154,8 @@ static void fuse_on_host(const Fuser *fuser, int steps, Fusion *fusion) {
 // Each stage's scalars and box are parameters of their own, unless they never change.
 static bool parameters_fit(const Chain *chain, Dialect dialect) {
     int words = 24;
-    VEC_EACH (stream, chain->streams) words += stream->producer == FROM_MEMORY || stream->into != NOT_STORED;
+    VEC_EACH (version, chain->versions)
+        words += version->producer == FROM_MEMORY || version->into != NOT_STORED;
     VEC_EACH (stage, chain->stages)
         if (stage->shares_scalars_with == stage - chain->stages.items)
             words += stage->kernel->arguments.count + 3;
@@ -164,9 +165,9 @@ static bool parameters_fit(const Chain *chain, Dialect dialect) {
 static int farthest_read(const Routes *routes, int axis) {
     int farthest = 0;
     for (int stage = 0; stage < routes->chain->stages.count; stage++) {
-        const Rim *rim = &routes->stages[stage].rim, *reach = &routes->chain->stages.items[stage].reach;
+        const Halo *halo = &routes->stages[stage].halo, *reach = &routes->chain->stages.items[stage].reach;
         raise_to(&farthest,
-                 (int)most(rim->low[axis] + reach->low[axis], rim->high[axis] + reach->high[axis]));
+                 (int)most(halo->low[axis] + reach->low[axis], halo->high[axis] + reach->high[axis]));
     }
     return farthest;
 }
@@ -222,7 +223,7 @@ static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
     if (best.chain) return NULL;
     return steps == 2
                ? "two steps would not fit the device's registers and shared memory, or take long to compile"
-               : "the work repeated on the tiles' rims would cost more than the traffic saved";
+               : "the work repeated on the tiles' halos would cost more than the traffic saved";
 }
 
 static void fuse_on_device(const Fuser *fuser, int steps, Fusion *fusion) {

@@ -43,7 +43,7 @@ static const char *kernel_obstacle(Arena *arena, const Program *program, const L
     }
     Chain chain = chain_of_kernel(arena, program, kernel);
     VEC_EACH (read, chain.stages.items[0].reads)
-        if (!read->stencil && writes(program, loop, chain.streams.items[read->stream].array))
+        if (!read->stencil && writes(program, loop, chain.versions.items[read->version].array))
             return "it reads a field that it writes by way of another level";
     return NULL;
 }

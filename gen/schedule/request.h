@@ -1,12 +1,12 @@
 // What the user asked of the schedule. Zero leaves a choice to the compiler.
 #pragma once
 
-typedef enum { SHAPE_AUTO, SHAPE_GLOBAL, SHAPE_COLUMN, SHAPE_SHARED } Shape;
+typedef enum { SHAPE_AUTO, SHAPE_GLOBAL, SHAPE_COLUMN, SHAPE_SHARED } GpuShape;
 
 typedef struct {
-    Shape shape; // --schedule
-    int fuse;    // --fuse
-    int tile[3]; // --tile, in cells
+    GpuShape shape; // --schedule
+    int fuse;       // --fuse
+    int tile[3];    // --tile, in cells
     // NULL, or requests for single kernels and loops that take the place of this one
     const struct Tuning *tuning;
     // For a GPU, as `tune` finds them:

@@ -34,12 +34,13 @@ int ring_depth(const Ring *ring) {
     return ring->published - ring->oldest + 1;
 }
 
-static int producer_of(const Routes *routes, int stream) {
-    return routes->chain->streams.items[stream].producer;
+static int producer_of(const Routes *routes, int version) {
+    return routes->chain->versions.items[version].producer;
 }
 
-Place routes_place(const Routes *routes, int stage, const int cell[MAX_AXES], int stream, const AxisMap *at) {
-    Place place = {.stream = stream};
+PatchPlace routes_place(const Routes *routes, int stage, const int cell[MAX_AXES], int version,
+                        const AxisMap *at) {
+    PatchPlace place = {.version = version};
     for (int axis = 0; axis < MAX_AXES; axis++) {
         if (axis == routes->march)
             place.plane = at[axis].offset - routes->stages[stage].lag;
@@ -49,44 +50,44 @@ Place routes_place(const Routes *routes, int stage, const int cell[MAX_AXES], in
     return place;
 }
 
-Place routes_owned(const Routes *routes, Place place) {
+PatchPlace routes_owned(const Routes *routes, PatchPlace place) {
     for (int axis = 0; axis < 2; axis++)
         place.at[axis] = (int)floor_mod(place.at[axis], routes->schedule.patch[axis]);
     return place;
 }
 
-Line *routes_line(const Routes *routes, Place place) {
+Line *routes_line(const Routes *routes, PatchPlace place) {
     VEC_EACH (line, routes->lines)
-        if (line->stream == place.stream && line->at[1] == place.at[1] && line->at[2] == place.at[2] &&
+        if (line->version == place.version && line->at[1] == place.at[1] && line->at[2] == place.at[2] &&
             place.at[0] >= line->at[0] && place.at[0] < line->at[0] + line->width)
             return line;
     return NULL;
 }
 
-Ring *routes_ring(const Routes *routes, int stream) {
+Ring *routes_ring(const Routes *routes, int version) {
     VEC_EACH (ring, routes->rings)
-        if (ring->stream == stream) return ring;
+        if (ring->version == version) return ring;
     return NULL;
 }
 
-static bool line_holds(const Routes *routes, Place place) {
+static bool line_holds(const Routes *routes, PatchPlace place) {
     const Line *line = routes_line(routes, place);
     return line && (line->used >> (place.at[0] - line->at[0]) & 1) && place.plane >= line->oldest &&
            place.plane <= line->newest;
 }
 
-Route routes_route(const Routes *routes, Place place, bool plain) {
-    const Stream *stream = &routes->chain->streams.items[place.stream];
-    if (stream->producer == FROM_MEMORY) {
-        if (!plain && !stream->in_place) return line_holds(routes, place) ? ROUTE_LINE : ROUTE_DIRECT;
+Route routes_route(const Routes *routes, PatchPlace place, bool plain) {
+    const Version *version = &routes->chain->versions.items[place.version];
+    if (version->producer == FROM_MEMORY) {
+        if (!plain && !version->in_place) return line_holds(routes, place) ? ROUTE_LINE : ROUTE_DIRECT;
         if (routes->chain->stages.count == 1 && abs(place.plane) > LONGEST_DELAY) return ROUTE_DIRECT;
-        if (!routes->exchanged[place.stream]) return ROUTE_LINE;
+        if (!routes->exchanged[place.version]) return ROUTE_LINE;
     }
-    Place owned = routes_owned(routes, place);
+    PatchPlace owned = routes_owned(routes, place);
     bool own_row = owned.at[1] == place.at[1];
     // A kernel with one cell a thread is short of registers, so it reads its own past from a ring too.
     if (own_row && owned.at[0] == place.at[0])
-        return routes->one_cell && routes_ring(routes, place.stream) ? ROUTE_RING : ROUTE_LINE;
+        return routes->one_cell && routes_ring(routes, place.version) ? ROUTE_RING : ROUTE_LINE;
     bool can_shift = routes->schedule.lane_shifts && !routes->one_cell && routes->threads[0] == WARP_LANES;
     return own_row && can_shift ? ROUTE_SHIFT : ROUTE_RING;
 }
@@ -95,7 +96,7 @@ static int row_rank(const Ring *ring, int row) {
     return __builtin_popcount(ring->rows & ((1U << row) - 1));
 }
 
-int ring_offset(const Routes *routes, const Ring *ring, Place place) {
+int ring_offset(const Routes *routes, const Ring *ring, PatchPlace place) {
     const int *patch = routes->schedule.patch;
     int row = (int)floor_div(place.at[1], patch[1]) * __builtin_popcount(ring->rows) +
               row_rank(ring, routes_owned(routes, place).at[1]);
@@ -104,13 +105,13 @@ int ring_offset(const Routes *routes, const Ring *ring, Place place) {
 
 // ---- Planning
 
-static void hold_in_line(Routes *routes, Place place, int need_low, int need_high) {
-    int producer = producer_of(routes, place.stream);
+static void hold_in_line(Routes *routes, PatchPlace place, int need_low, int need_high) {
+    int producer = producer_of(routes, place.version);
     if (!routes_line(routes, place)) {
         int width = routes->schedule.patch[0];
         if (producer == FROM_MEMORY)
-            width = pack_width(width, storage_bytes(stream_storage(routes->chain, place.stream)));
-        Line added = {.stream = place.stream,
+            width = pack_width(width, storage_bytes(version_storage(routes->chain, place.version)));
+        Line added = {.version = place.version,
                       .at = {(int)floor_div(place.at[0], width) * width, place.at[1], place.at[2]},
                       .width = width,
                       .oldest = place.plane,
@@ -128,15 +129,15 @@ static void hold_in_line(Routes *routes, Place place, int need_low, int need_hig
     raise_to(&line->need_high, need_high);
 }
 
-static void hold_in_ring(Routes *routes, Place place, int need_low, int need_high) {
-    if (!routes_ring(routes, place.stream))
+static void hold_in_ring(Routes *routes, PatchPlace place, int need_low, int need_high) {
+    if (!routes_ring(routes, place.version))
         VEC_PUSH(routes->arena, routes->rings,
-                 (Ring){.stream = place.stream,
+                 (Ring){.version = place.version,
                         .oldest = place.plane,
                         .newest_read = place.plane,
                         .need_low = need_low,
                         .need_high = need_high});
-    Ring *ring = routes_ring(routes, place.stream);
+    Ring *ring = routes_ring(routes, place.version);
     ring->rows |= 1U << routes_owned(routes, place).at[1];
     lower_to(&ring->oldest, place.plane);
     raise_to(&ring->newest_read, place.plane);
@@ -144,7 +145,7 @@ static void hold_in_ring(Routes *routes, Place place, int need_low, int need_hig
     raise_to(&ring->need_high, need_high);
 }
 
-typedef void Visit(Routes *routes, int stage, const StreamRead *read, Place place, Route route);
+typedef void Visit(Routes *routes, int stage, const StageRead *read, PatchPlace place, Route route);
 
 static void each_place(Routes *routes, Visit *visit) {
     for (int stage = 0; stage < routes->chain->stages.count; stage++)
@@ -152,31 +153,31 @@ static void each_place(Routes *routes, Visit *visit) {
             for (int n = 0; read->stencil && n < routes_patch_cells(routes); n++) {
                 int cell[MAX_AXES];
                 routes_patch_cell(routes, n, cell);
-                Place place = routes_place(routes, stage, cell, read->stream, read->at);
+                PatchPlace place = routes_place(routes, stage, cell, read->version, read->at);
                 visit(routes, stage, read, place, routes_route(routes, place, read->plain));
             }
 }
 
-static int march_offset(const Routes *routes, const StreamRead *read) {
+static int march_offset(const Routes *routes, const StageRead *read) {
     return routes->march == NO_MARCH ? 0 : read->at[routes->march].offset;
 }
 
 // Where registers allow, a ring is read a turn after it is written, so one barrier serves all stages.
-static void find_lag(Routes *routes, int stage, const StreamRead *read, Place place, Route route) {
-    int producer = producer_of(routes, place.stream);
+static void find_lag(Routes *routes, int stage, const StageRead *read, PatchPlace place, Route route) {
+    int producer = producer_of(routes, place.version);
     if (producer == FROM_MEMORY) return;
     int wait = route == ROUTE_RING && !routes->one_cell && routes->chain->program->grid.dims > 1;
     raise_to(&routes->stages[stage].lag, routes->stages[producer].lag + march_offset(routes, read) + wait);
 }
 
-static void hold(Routes *routes, int stage, const StreamRead *read, Place place, Route route) {
-    const Stream *stream = &routes->chain->streams.items[place.stream];
-    if (route == ROUTE_DIRECT || (!read->plain && stream->producer == FROM_MEMORY && !stream->in_place))
+static void hold(Routes *routes, int stage, const StageRead *read, PatchPlace place, Route route) {
+    const Version *version = &routes->chain->versions.items[place.version];
+    if (route == ROUTE_DIRECT || (!read->plain && version->producer == FROM_MEMORY && !version->in_place))
         return;
     int low = march_offset(routes, read), high = low;
     if (routes->march != NO_MARCH) {
-        low -= routes->stages[stage].rim.low[routes->march];
-        high += routes->stages[stage].rim.high[routes->march];
+        low -= routes->stages[stage].halo.low[routes->march];
+        high += routes->stages[stage].halo.high[routes->march];
     }
     if (route == ROUTE_RING)
         hold_in_ring(routes, place, low, high);
@@ -184,31 +185,31 @@ static void hold(Routes *routes, int stage, const StreamRead *read, Place place,
         hold_in_line(routes, route == ROUTE_SHIFT ? routes_owned(routes, place) : place, low, high);
 }
 
-// Rings come first, since a route may depend on whether its stream has one.
-static void hold_if_ring(Routes *routes, int stage, const StreamRead *read, Place place, Route route) {
+// Rings come first, since a route may depend on whether its version has one.
+static void hold_if_ring(Routes *routes, int stage, const StageRead *read, PatchPlace place, Route route) {
     if (route == ROUTE_RING) hold(routes, stage, read, place, route);
 }
 
 // Each thread publishes its own rows from a line: a plane early if it has them by then.
 static void feed_ring(Routes *routes, Ring *ring) {
-    int producer = producer_of(routes, ring->stream);
-    const Line *own = routes_line(routes, (Place){.stream = ring->stream});
+    int producer = producer_of(routes, ring->version);
+    const Line *own = routes_line(routes, (PatchPlace){.version = ring->version});
     int newest = producer != FROM_MEMORY ? -routes->stages[producer].lag
                  : own                   ? own->newest
                                          : ring->newest_read;
     ring->published = ring->newest_read + (newest > ring->newest_read);
     for (int n = 0; n < routes_patch_cells(routes); n++) {
-        Place place = {.stream = ring->stream, .plane = ring->published};
+        PatchPlace place = {.version = ring->version, .plane = ring->published};
         routes_patch_cell(routes, n, place.at);
         if (ring->rows >> place.at[1] & 1) hold_in_line(routes, place, ring->need_low, ring->need_high);
     }
 }
 
-// Threads on the rim read beyond their plane, into a margin that is never written. They never use the value.
-static void find_margin(Routes *routes, int stage, const StreamRead *read, Place place, Route route) {
+// Threads on the halo read beyond their plane, into a margin that is never written. They never use the value.
+static void find_margin(Routes *routes, int stage, const StageRead *read, PatchPlace place, Route route) {
     (void)stage, (void)read;
     if (route != ROUTE_RING || routes->one_cell) return;
-    Ring *ring = routes_ring(routes, place.stream);
+    Ring *ring = routes_ring(routes, place.version);
     int beyond = ring_offset(routes, ring, place) - ring_offset(routes, ring, routes_owned(routes, place));
     raise_to(&ring->first, (int)round_up(abs(beyond), WIDEST_PACK));
 }
@@ -225,11 +226,12 @@ static void lay_out_rings(Routes *routes) {
 }
 
 static void find_leading_lines(Routes *routes) {
-    int *lead = ARENA_NEW(routes->arena, int, routes->chain->streams.count);
-    VEC_EACH (line, routes->lines) lead[line->stream] = line->newest;
-    VEC_EACH (line, routes->lines) raise_to(&lead[line->stream], line->newest);
+    int *lead = ARENA_NEW(routes->arena, int, routes->chain->versions.count);
+    VEC_EACH (line, routes->lines) lead[line->version] = line->newest;
+    VEC_EACH (line, routes->lines) raise_to(&lead[line->version], line->newest);
     VEC_EACH (line, routes->lines) {
-        line->leads = producer_of(routes, line->stream) == FROM_MEMORY && line->newest == lead[line->stream];
+        line->leads =
+            producer_of(routes, line->version) == FROM_MEMORY && line->newest == lead[line->version];
         line->is_early =
             line->leads && routes->march != NO_MARCH && routes->schedule.fetch != FETCH_WHEN_NEEDED;
     }
@@ -239,16 +241,16 @@ static void find_turns(Routes *routes) {
     if (routes->march == NO_MARCH) return;
     for (int stage = 0; stage < routes->chain->stages.count; stage++) {
         const StageTiming *timing = &routes->stages[stage];
-        lower_to(&routes->first_turn, timing->lag - timing->rim.low[routes->march]);
-        raise_to(&routes->last_turn, timing->lag + timing->rim.high[routes->march]);
+        lower_to(&routes->first_turn, timing->lag - timing->halo.low[routes->march]);
+        raise_to(&routes->last_turn, timing->lag + timing->halo.high[routes->march]);
     }
     VEC_EACH (line, routes->lines)
-        if (producer_of(routes, line->stream) == FROM_MEMORY)
+        if (producer_of(routes, line->version) == FROM_MEMORY)
             lower_to(&routes->first_turn, line->need_low - line->newest);
 }
 
 Routes routes_plan(Arena *arena, const Chain *chain, const Schedule *schedule) {
-    Routes routes = routes_rims(arena, chain, schedule);
+    Routes routes = routes_halos(arena, chain, schedule);
     each_place(&routes, find_lag);
     each_place(&routes, hold_if_ring);
     each_place(&routes, hold);
@@ -261,8 +263,8 @@ Routes routes_plan(Arena *arena, const Chain *chain, const Schedule *schedule) {
 
 // ---- Dump
 
-static void dump_stream(Text *text, const Routes *routes, int stream) {
-    const Stream *of = &routes->chain->streams.items[stream];
+static void dump_version(Text *text, const Routes *routes, int version) {
+    const Version *of = &routes->chain->versions.items[version];
     text_add(text, routes->chain->program->arrays.items[of->array].name);
     if (of->producer != FROM_MEMORY) text_format(text, " after stage %d", of->producer + 1);
 }
@@ -271,19 +273,19 @@ const char *routes_dump(const Routes *routes) {
     Text text = {.arena = routes->arena};
     for (int i = 0; i < routes->chain->stages.count; i++) {
         const StageTiming *stage = &routes->stages[i];
-        text_format(&text, "stage %d, %s: lag %d, rim", i + 1, routes->chain->stages.items[i].kernel->name,
+        text_format(&text, "stage %d, %s: lag %d, halo", i + 1, routes->chain->stages.items[i].kernel->name,
                     stage->lag);
         for (int axis = 0; axis < routes->chain->program->grid.dims; axis++)
-            text_format(&text, " %d+%d", stage->rim.low[axis], stage->rim.high[axis]);
+            text_format(&text, " %d+%d", stage->halo.low[axis], stage->halo.high[axis]);
         text_add(&text, "\n");
     }
     VEC_EACH (line, routes->lines) {
-        dump_stream(&text, routes, line->stream);
+        dump_version(&text, routes, line->version);
         text_format(&text, " at %d,%d,%d: registers, planes %d to %d\n", line->at[0], line->at[1],
                     line->at[2], line->oldest, line->newest);
     }
     VEC_EACH (ring, routes->rings) {
-        dump_stream(&text, routes, ring->stream);
+        dump_version(&text, routes, ring->version);
         text_format(&text, ": shared memory, planes %d to %d\n", ring->oldest, ring->published);
     }
     return text_string(&text);

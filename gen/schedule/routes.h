@@ -9,16 +9,16 @@
 
 typedef enum { ROUTE_DIRECT, ROUTE_LINE, ROUTE_SHIFT, ROUTE_RING } Route;
 
-// A stream's value in one cell, counted from the patch's first cell; 0 along the march.
+// A version's value in one cell, counted from the patch's first cell; 0 along the march.
 typedef struct {
-    int stream;
+    int version;
     int at[MAX_AXES];
     int plane;
-} Place;
+} PatchPlace;
 
 // Registers that hold a run of cells along x, in the planes from `oldest` to `newest`.
 typedef struct {
-    int stream;
+    int version;
     int at[MAX_AXES];
     int width;
     unsigned used; // a bit for each cell
@@ -30,7 +30,7 @@ typedef struct {
 
 // Planes of the whole group in shared memory, from `oldest` to `published`.
 typedef struct {
-    int stream;
+    int version;
     unsigned rows; // a bit for each row of a patch that other threads read
     int oldest, newest_read, published;
     int need_low, need_high;
@@ -39,7 +39,7 @@ typedef struct {
 
 typedef struct {
     int lag;
-    Rim rim; // the cells around the tile that later stages need
+    Halo halo; // the cells around the tile that later stages need
 } StageTiming;
 
 typedef struct {
@@ -47,10 +47,10 @@ typedef struct {
     const Chain *chain;
     Schedule schedule;
     int march;       // an axis, or NO_MARCH
-    bool one_cell;   // a thread has one cell, and works out only the stages whose rim holds it
-    bool *exchanged; // for each stream: threads hold only their own cells of it
+    bool one_cell;   // a thread has one cell, and works out only the stages whose halo holds it
+    bool *exchanged; // for each version: threads hold only their own cells of it
     StageTiming *stages;
-    Rim rim;               // threads around the tile, in cells
+    Halo halo;             // threads around the tile, in cells
     int threads[MAX_AXES]; // with those
     VEC(Line) lines;
     VEC(Ring) rings;
@@ -58,8 +58,8 @@ typedef struct {
     int shared_reals;
 } Routes;
 
-// Only the rims, which do not depend on the tile.
-Routes routes_rims(Arena *arena, const Chain *chain, const Schedule *schedule);
+// Only the halos, which do not depend on the tile.
+Routes routes_halos(Arena *arena, const Chain *chain, const Schedule *schedule);
 Routes routes_plan(Arena *arena, const Chain *chain, const Schedule *schedule);
 
 int routes_thread_count(const Routes *routes);
@@ -68,19 +68,20 @@ int routes_patch_cells(const Routes *routes);
 // The position in the patch of its cell number n.
 void routes_patch_cell(const Routes *routes, int n, int cell[MAX_AXES]);
 
-Place routes_place(const Routes *routes, int stage, const int cell[MAX_AXES], int stream, const AxisMap *at);
+PatchPlace routes_place(const Routes *routes, int stage, const int cell[MAX_AXES], int version,
+                        const AxisMap *at);
 // For a stencil read. A rule's read from memory is direct unless a line happens to hold it.
-Route routes_route(const Routes *routes, Place place, bool plain);
+Route routes_route(const Routes *routes, PatchPlace place, bool plain);
 // The same cell in the patch of the thread that owns it.
-Place routes_owned(const Routes *routes, Place place);
+PatchPlace routes_owned(const Routes *routes, PatchPlace place);
 
 // NULL if there is none.
-Line *routes_line(const Routes *routes, Place place);
-Ring *routes_ring(const Routes *routes, int stream);
+Line *routes_line(const Routes *routes, PatchPlace place);
+Ring *routes_ring(const Routes *routes, int version);
 
 int ring_depth(const Ring *ring);
 // From a thread's first cell in one of the ring's planes to a place.
-int ring_offset(const Routes *routes, const Ring *ring, Place place);
+int ring_offset(const Routes *routes, const Ring *ring, PatchPlace place);
 // Elements that one access moves.
 int pack_width(int cells, int element_bytes);
 

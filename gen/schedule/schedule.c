@@ -9,7 +9,7 @@
 // With more loads two rows run out of registers, and shorter ones do not repay the setting up.
 enum { MOST_PAIRED_LOADS = 12, SHORTEST_PAIRED = 384 };
 
-const char *shape_name(Shape shape) {
+const char *shape_name(GpuShape shape) {
     static const char *const names[] = {"auto", "global", "column", "shared"};
     return names[shape];
 }
@@ -32,7 +32,7 @@ static bool pairs_pay(const Chain *chain, const Target *target) {
            traits.cells[0] >= SHORTEST_PAIRED;
 }
 
-int schedule_rows_abreast(const Chain *chain, const Target *target) {
+int schedule_jammed_rows(const Chain *chain, const Target *target) {
     int march = cut_axis(chain->program), asked = target->request.patch[1];
     if (march == 0 || chain->axes != (2U << march) - 1) return 1;
     return asked ? (int)least(asked, 2) : 1 + pairs_pay(chain, target);
@@ -42,7 +42,7 @@ int schedule_rows_abreast(const Chain *chain, const Target *target) {
 static void choose_block(const Chain *chain, const Target *target, Schedule *schedule) {
     Traits traits = traits_of(chain);
     schedule->tile[0] = schedule->tile[1] = schedule->tile[2] = MAX_CELLS_PER_AXIS;
-    schedule->patch[1] = schedule_rows_abreast(chain, target);
+    schedule->patch[1] = schedule_jammed_rows(chain, target);
     if (traits.plane_bytes > 0) {
         int64_t rows = sc_block_bytes(target->limits.cache_bytes, target->limits.cache_share_bytes) /
                        (traits.plane_bytes * traits.cells[0]);

@@ -12,17 +12,17 @@ typedef enum { FETCH_A_TURN_EARLY, FETCH_WHEN_NEEDED, FETCH_AFTER_FIRST_STAGE } 
 
 typedef struct {
     int tile[MAX_AXES];  // the cells that one group stores; on the CPU, the block that stays in cache
-    int patch[MAX_AXES]; // one thread's cells; on the CPU, patch[1] is schedule_rows_abreast
+    int patch[MAX_AXES]; // one thread's cells; on the CPU, patch[1] is schedule_jammed_rows
     // CPU: the arrays are a caller's own, with no margins, padding or alignment.
     bool caller_owned;
 
     // GPU:
-    Shape shape;
-    int resident;       // groups that must fit a multiprocessor at once, which caps registers; 0 for no cap
-    int most_exchanged; // how many arrays from memory may pass through shared memory
-    bool lane_shifts;   // a tile one warp wide exchanges along x in registers
-    bool calm_tiles;    // tiles that are clear of the faces run a version without guards
-    bool unrolls;       // the march, so that registers take turns instead of being copied
+    GpuShape shape;
+    int resident;        // groups that must fit a multiprocessor at once, which caps registers; 0 for no cap
+    int most_exchanged;  // how many arrays from memory may pass through shared memory
+    bool lane_shifts;    // a tile one warp wide exchanges along x in registers
+    bool interior_tiles; // tiles that are clear of the faces run a version without guards
+    bool unrolls;        // the march, so that registers take turns instead of being copied
     Fetch fetch;
     // NVIDIA's GPUs wait for all of a thread's loads at once. If a rule's loads were waited for after its
     // branch, every thread would wait there for the next plane too.
@@ -45,6 +45,6 @@ bool schedule_choose(Arena *arena, const Chain *chain, const Target *target, Sch
                      Error *error);
 
 // On the CPU a kernel may take the rows of two planes at a time, which share most of their loads.
-int schedule_rows_abreast(const Chain *chain, const Target *target);
+int schedule_jammed_rows(const Chain *chain, const Target *target);
 
-const char *shape_name(Shape shape);
+const char *shape_name(GpuShape shape);

@@ -28,7 +28,7 @@ typedef struct {
 
 // ---- A thread's work
 
-static Shape choose_shape(const Tiler *tiler) {
+static GpuShape choose_shape(const Tiler *tiler) {
     if (tiler->fused) return SHAPE_SHARED;
     if (!tiler->has_all_axes) return SHAPE_GLOBAL; // there may be no axis to march along
     if (tiler->request->shape != SHAPE_AUTO) return tiler->request->shape;
@@ -59,7 +59,7 @@ static void choose_patch(const Tiler *tiler, Schedule *schedule) {
     if (!tiler->has_all_axes) patch[0] = patch[1] = 1;
     // PoCL, for one, gets barriers under a branch wrong even if the whole group takes it.
     bool may_branch = schedule->shape != SHAPE_SHARED || schedule->lane_shifts;
-    schedule->calm_tiles = traits->light && (traits->radius > 0 || tiler->fused) && may_branch;
+    schedule->interior_tiles = traits->light && (traits->radius > 0 || tiler->fused) && may_branch;
     schedule->unrolls = traits->light && tiler->target->limits.is_gpu;
     schedule->whole_packs =
         patch[0] == 1 || (tiler->target->grid_is_known && traits->cells[0] % patch[0] == 0);
@@ -86,7 +86,7 @@ static void choose_fetch(const Tiler *tiler, Schedule *schedule) {
 
 // A fused pass need not ask: on a grid that is too thin for it, the runtime takes single steps.
 static bool reach_fits_periodic_axes(const Tiler *tiler) {
-    const Rim *reach = &tiler->chain->stages.items[0].reach;
+    const Halo *reach = &tiler->chain->stages.items[0].reach;
     for (int axis = 0; axis < tiler->traits.dims; axis++) {
         int64_t cells = tiler->target->grid_is_known ? tiler->traits.cells[axis] : 1;
         if (tiler->chain->program->grid.periodic[axis] && most(reach->low[axis], reach->high[axis]) > cells)
@@ -95,37 +95,37 @@ static bool reach_fits_periodic_axes(const Tiler *tiler) {
     return true;
 }
 
-// ---- A group's threads along each axis. With one cell a thread, the rim's come on top.
+// ---- A group's threads along each axis. With one cell a thread, the halo's come on top.
 
-static int rim_cells(const Routes *rims, int axis) {
-    return rims->rim.low[axis] + rims->rim.high[axis];
+static int halo_cells(const Routes *halos, int axis) {
+    return halos->halo.low[axis] + halos->halo.high[axis];
 }
 
-static void group_in_row(const Tiler *tiler, const Routes *rims, int group[MAX_AXES]) {
-    int rim = rim_cells(rims, 0);
+static void group_in_row(const Tiler *tiler, const Routes *halos, int group[MAX_AXES]) {
+    int halo = halo_cells(halos, 0);
     group[0] = ROW_THREADS;
     if (!tiler->fused) return;
-    if (rims->one_cell)
-        group[0] = (int)most((round_up(2 * rim + 1, ROW_THREADS) - rim) / SECTOR_CELLS * SECTOR_CELLS, 1);
-    else if (rims->schedule.lane_shifts && tiler->traits.radius < WIDE_RADIUS &&
-             4 * rim <= 3 * WARP_LANES * rims->schedule.patch[0])
+    if (halos->one_cell)
+        group[0] = (int)most((round_up(2 * halo + 1, ROW_THREADS) - halo) / SECTOR_CELLS * SECTOR_CELLS, 1);
+    else if (halos->schedule.lane_shifts && tiler->traits.radius < WIDE_RADIUS &&
+             4 * halo <= 3 * WARP_LANES * halos->schedule.patch[0])
         group[0] = WARP_LANES;
 }
 
 // As many as the registers allow.
-static int fused_rows(const Tiler *tiler, const Routes *rims) {
-    int threads = (int)least(resident_threads(tiler, &rims->schedule), FUSED_THREADS);
-    if (!rims->one_cell) return (int)most(threads / WARP_LANES, 2);
-    int64_t rows = most(threads / (WARP_LANES + rim_cells(rims, 0)) - rim_cells(rims, 1), 2);
+static int fused_rows(const Tiler *tiler, const Routes *halos) {
+    int threads = (int)least(resident_threads(tiler, &halos->schedule), FUSED_THREADS);
+    if (!halos->one_cell) return (int)most(threads / WARP_LANES, 2);
+    int64_t rows = most(threads / (WARP_LANES + halo_cells(halos, 0)) - halo_cells(halos, 1), 2);
     return (int)(rows > 8 && rows % 2 ? rows - 1 : rows);
 }
 
-static void group_in_plane(const Tiler *tiler, const Routes *rims, int group[MAX_AXES]) {
+static void group_in_plane(const Tiler *tiler, const Routes *halos, int group[MAX_AXES]) {
     const Traits *traits = &tiler->traits;
-    Shape shape = rims->schedule.shape;
+    GpuShape shape = halos->schedule.shape;
     group[0] = WARP_LANES;
     if (tiler->fused) {
-        group[1] = fused_rows(tiler, rims);
+        group[1] = fused_rows(tiler, halos);
     } else if (shape != SHAPE_GLOBAL) {
         group[1] = traits->radius > 1 ? 16 : shape == SHAPE_SHARED ? 8 : 4;
     } else {
@@ -137,28 +137,28 @@ static void group_in_plane(const Tiler *tiler, const Routes *rims, int group[MAX
 
 // Threads beyond a large but thin grid would idle. This goes by the finest level, so that all share their
 // code.
-static void fit_thin_grid(const Tiler *tiler, const Routes *rims, int group[MAX_AXES]) {
+static void fit_thin_grid(const Tiler *tiler, const Routes *halos, int group[MAX_AXES]) {
     const int64_t *cells = tiler->chain->program->grid.known_cells;
     if (!tiler->target->grid_is_known || !tiler->has_all_axes ||
         (double)cells[0] * (double)cells[1] * (double)cells[2] < LARGE_GRID)
         return;
     for (int axis = 0; axis < tiler->traits.dims - 1; axis++)
-        while (group[axis] / 2 * rims->schedule.patch[axis] >=
-               cells[axis] + (rims->one_cell ? 0 : rim_cells(rims, axis))) {
+        while (group[axis] / 2 * halos->schedule.patch[axis] >=
+               cells[axis] + (halos->one_cell ? 0 : halo_cells(halos, axis))) {
             group[axis] /= 2;
-            if (axis + 1 != rims->march && !tiler->fused) group[axis + 1] *= 2;
+            if (axis + 1 != halos->march && !tiler->fused) group[axis + 1] *= 2;
         }
 }
 
-static void choose_group(const Tiler *tiler, const Routes *rims, int group[MAX_AXES]) {
-    const Schedule *schedule = &rims->schedule;
-    bool flat = tiler->traits.dims == 1 || rims->march == 1;
+static void choose_group(const Tiler *tiler, const Routes *halos, int group[MAX_AXES]) {
+    const Schedule *schedule = &halos->schedule;
+    bool flat = tiler->traits.dims == 1 || halos->march == 1;
     group[1] = group[2] = 1;
     if (flat || (schedule->patch[1] == 1 && schedule->shape != SHAPE_SHARED && !tiler->traits.light))
-        group_in_row(tiler, rims, group);
+        group_in_row(tiler, halos, group);
     else
-        group_in_plane(tiler, rims, group);
-    fit_thin_grid(tiler, rims, group);
+        group_in_plane(tiler, halos, group);
+    fit_thin_grid(tiler, halos, group);
     if (tiler->request->group[0]) group[0] = tiler->request->group[0];
     if (tiler->request->group[1] && !flat) group[1] = tiler->request->group[1];
     if (tiler->request->tile[1]) group[2] = 1;
@@ -179,7 +179,7 @@ static bool shrink_group(int group[MAX_AXES]) {
 // ---- Tiles
 
 // Long marches repeat less work at their ends; short ones make enough groups to fill the device. In 3-D,
-// neighbouring groups also drift apart, until they no longer find each other's rims in cache.
+// neighbouring groups also drift apart, until they no longer find each other's halos in cache.
 static void choose_march(const Tiler *tiler, Routes *routes) {
     int64_t planes = tiler->traits.cells[routes->march];
     int *length = &routes->schedule.tile[routes->march], best = 0;
@@ -193,17 +193,17 @@ static void choose_march(const Tiler *tiler, Routes *routes) {
     *length = best;
 }
 
-static Routes plan_group(const Tiler *tiler, const Routes *rims, const int group[MAX_AXES]) {
-    Schedule schedule = rims->schedule;
+static Routes plan_group(const Tiler *tiler, const Routes *halos, const int group[MAX_AXES]) {
+    Schedule schedule = halos->schedule;
     const int *asked = tiler->request->tile;
     for (int axis = 0; axis < tiler->traits.dims; axis++) {
-        int rim = rims->one_cell ? 0 : rim_cells(rims, axis), patch = schedule.patch[axis];
-        schedule.tile[axis] = (int)most(group[axis] * patch - rim, most(rim / patch, 1) * patch);
+        int halo = halos->one_cell ? 0 : halo_cells(halos, axis), patch = schedule.patch[axis];
+        schedule.tile[axis] = (int)most(group[axis] * patch - halo, most(halo / patch, 1) * patch);
         if (axis > 0 && !(tiler->chain->axes >> axis & 1)) schedule.tile[axis] = 1;
         if (asked[axis] && tiler->has_all_axes) schedule.tile[axis] = asked[axis];
     }
     Routes routes = routes_plan(tiler->arena, tiler->chain, &schedule);
-    if (rims->march != NO_MARCH && rims->march < tiler->traits.dims && !asked[rims->march])
+    if (halos->march != NO_MARCH && halos->march < tiler->traits.dims && !asked[halos->march])
         choose_march(tiler, &routes);
     return routes;
 }
@@ -225,18 +225,18 @@ static Routes choose_routes(Arena *arena, const Chain *chain, const Target *targ
                          .patch = {1, 1, 1},
                          .shape = choose_shape(&tiler),
                          .resident = target->request.resident,
-                         .most_exchanged = chain->streams.count,
+                         .most_exchanged = chain->versions.count,
                          .lane_shifts = target->limits.has_lane_shift,
                          .wraps_once = tiler.fused || reach_fits_periodic_axes(&tiler)};
     choose_patch(&tiler, &schedule);
     choose_fetch(&tiler, &schedule);
     for (;; schedule.most_exchanged /= 2) {
-        Routes rims = routes_rims(arena, chain, &schedule);
+        Routes halos = routes_halos(arena, chain, &schedule);
         int group[MAX_AXES];
-        choose_group(&tiler, &rims, group);
-        Routes routes = plan_group(&tiler, &rims, group);
+        choose_group(&tiler, &halos, group);
+        Routes routes = plan_group(&tiler, &halos, group);
         while (!tiling_fits(&routes, &target->limits) && shrink_group(group))
-            routes = plan_group(&tiler, &rims, group);
+            routes = plan_group(&tiler, &halos, group);
         if (tiling_fits(&routes, &target->limits) || schedule.most_exchanged == 0 || tiler.fused)
             return routes;
     }

@@ -32,7 +32,7 @@ typedef struct {
     KernelCost *costs; // for each of the loop's launches
     int64_t cells[MAX_AXES];
     int least_columns; // of a tile in 2-D
-    int abreast;       // planes that a kernel takes at a time
+    int jammed;        // planes that a kernel takes at a time
 } Planner;
 
 // Along x, stages stay whole vectors apart.
@@ -127,7 +127,7 @@ static double fit_tile(const Planner *planner, double cache, FusedPass *pass) {
     const int *skew = last_skew(pass);
     double bytes = resident_bytes(planner),
            step_reach = (double)skew[march] / (double)most(pass->steps - 1, 1);
-    double planes = skew[march] + step_reach + planner->abreast;
+    double planes = skew[march] + step_reach + planner->jammed;
     tile[0] = tile[1] = tile[2] = MAX_CELLS_PER_AXIS;
     if (march == 0) {
         tile[0] =
@@ -141,7 +141,7 @@ static double fit_tile(const Planner *planner, double cache, FusedPass *pass) {
     tile[across] = (int)round_up(ceil_div(planner->cells[across], tiles), across == 0 ? 4 * ROW_MULTIPLE : 1);
     tile[march] = (int)ceil_div(LEAST_CELLS_IN_CALL, least(tile[across], planner->cells[across]) *
                                                          (march == 2 ? planner->cells[0] : 1));
-    tile[march] = (int)round_up(tile[march], planner->abreast);
+    tile[march] = (int)round_up(tile[march], planner->jammed);
     if (width < least(least_width, planner->cells[across])) return INFINITY;
     double slab = (double)planner->cells[march] / planner->target->limits.compute_units;
     double cut_rows = across == 0 && tiles > 1 ? BYTES_PER_CUT / (bytes * tile[0]) : 0;
@@ -224,12 +224,12 @@ static bool is_bound_by_arithmetic(const Planner *planner) {
 const char *wavefront_plan(Arena *arena, const Program *program, const Loop *loop, const Target *target,
                            int steps, FusedPass *pass) {
     Planner planner = {
-        arena,       program, loop, target, .costs = ARENA_NEW(arena, KernelCost, loop->launches.count),
-        .abreast = 1};
+        arena,      program, loop, target, .costs = ARENA_NEW(arena, KernelCost, loop->launches.count),
+        .jammed = 1};
     for (int launch = 0; launch < loop->launches.count; launch++) {
         Chain single = chain_of_kernel(arena, program, &program->kernels.items[loop->launches.items[launch]]);
         planner.costs[launch] = single.stages.items[0].cost;
-        raise_to(&planner.abreast, schedule_rows_abreast(&single, target));
+        raise_to(&planner.jammed, schedule_jammed_rows(&single, target));
     }
     for (int axis = 0; axis < MAX_AXES; axis++)
         planner.cells[axis] = most(level_cells(program, program->grid.known_cells,

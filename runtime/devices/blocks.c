@@ -82,7 +82,7 @@ static Rest *longest_rest(Rest *rests, int threads) {
     return longest;
 }
 
-// A cut costs a rim on either side, so thin pieces are not worth one.
+// A cut costs a halo on either side, so thin pieces are not worth one.
 static bool take_half(Rest *rest, int thinnest, Block *half) {
     omp_set_lock(&rest->lock);
     *half = rest->block;

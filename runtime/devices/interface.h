@@ -17,7 +17,7 @@ typedef struct {
     void *block;   // host: the allocation that `handle` points into
     size_t block_bytes;
     int64_t room_before, room_after; // one-copy mode: the bytes of its allocation on either side
-    Halo fresh; // among ranks: the planes beside this rank's own that are as their owners have them
+    PlaneHalo fresh; // among ranks: the planes beside this rank's own that are as their owners have them
 } Buffer;
 
 // A kernel, bound to a device, with all that its next launch needs.

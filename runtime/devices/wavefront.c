@@ -31,8 +31,9 @@ static void run_one_by_one(const Wavefront *wavefront, int threads) {
 
 static Span slab_of_part(const Wavefront *wavefront, int slab, int slabs) {
     const WavefrontPart *part = wavefront->part;
-    int64_t rim = last_skew(wavefront, wavefront->grid->dims - 1), grain = grain_of(wavefront);
-    int64_t low = part->low - part->has_neighbour[0] * rim, high = part->high + part->has_neighbour[1] * rim;
+    int64_t halo = last_skew(wavefront, wavefront->grid->dims - 1), grain = grain_of(wavefront);
+    int64_t low = part->low - part->has_neighbour[0] * halo,
+            high = part->high + part->has_neighbour[1] * halo;
     int64_t grains = (high - low) / grain;
     return (Span){low + grains * slab / slabs * grain,
                   slab == slabs - 1 ? high : low + grains * (slab + 1) / slabs * grain,

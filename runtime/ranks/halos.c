@@ -57,9 +57,9 @@ bool halos_plan(Simulation *simulation, const Sharing *sharing, Error *error) {
     exchange->is_due = false;
     VEC_EACH (need, sharing->needs) {
         if (!array_allocate(simulation, need->array, error)) return false;
-        Halo *fresh = &simulation->buffers[need->array].fresh;
-        Halo stale = {need->halo.below > fresh->below ? need->halo.below : 0,
-                      need->halo.above > fresh->above ? need->halo.above : 0};
+        PlaneHalo *fresh = &simulation->buffers[need->array].fresh;
+        PlaneHalo stale = {need->halo.below > fresh->below ? need->halo.below : 0,
+                           need->halo.above > fresh->above ? need->halo.above : 0};
         if (stale.below + stale.above == 0) continue;
         add_messages(simulation, (Need){need->array, stale});
         raise_to(&fresh->below, stale.below);
@@ -152,5 +152,5 @@ bool halos_fetch(Simulation *simulation, const Sharing *sharing, int level, Slab
 
 void simulation_forget_halos(Simulation *simulation) {
     for (int array = 0; array < simulation->program->arrays.count; array++)
-        simulation->buffers[array].fresh = (Halo){0};
+        simulation->buffers[array].fresh = (PlaneHalo){0};
 }

@@ -110,7 +110,7 @@ static bool settle_changes(Simulation *simulation, const Launcher *launcher, Err
     const Launch *launch = &launcher->launch;
     int axis = simulation->slabs->axis;
     VEC_EACH (array, sharing_of(simulation, launcher)->changed) {
-        simulation->buffers[*array].fresh = (Halo){0};
+        simulation->buffers[*array].fresh = (PlaneHalo){0};
         if (array_is_cut(simulation, *array)) continue;
         bool has_axis = simulation->program->arrays.items[*array].axes >> axis & 1;
         int from = has_axis ? -1 : plane_owner(simulation, launch->kernel->level, launch->low[axis]);
@@ -179,6 +179,6 @@ bool slabs_launch_wavefront(Simulation *simulation, Wavefront *wavefront, Error 
     wavefront->part = &part;
     bool launched = halos_send(simulation, error) && device->ops->launch_wavefront(device, wavefront, error);
     wavefront->part = NULL;
-    VEC_EACH (array, sharing->changed) simulation->buffers[*array].fresh = (Halo){0};
+    VEC_EACH (array, sharing->changed) simulation->buffers[*array].fresh = (PlaneHalo){0};
     return launched && awaited.received;
 }

@@ -17,11 +17,11 @@ typedef struct {
     Simulation *simulation;
     const Program *program;
     Arena *arena;
-    Reaches *reaches; // for each kernel
-    Halo *needed;     // for each array; zero between launchers
+    Reaches *reaches;  // for each kernel
+    PlaneHalo *needed; // for each array; zero between launchers
 } Survey;
 
-static void widen(Halo *halo, Halo other) {
+static void widen(PlaneHalo *halo, PlaneHalo other) {
     raise_to(&halo->below, other.below);
     raise_to(&halo->above, other.above);
 }
@@ -63,9 +63,9 @@ static int64_t mapped(AxisMap map, int64_t plane) {
     return floor_div(map.scale * plane + map.offset, map.divisor);
 }
 
-// For a kernel that works out `rim` beyond its share. Cut levels line up, so there the first rank stands for
+// For a kernel that works out `halo` beyond its share. Cut levels line up, so there the first rank stands for
 // all but the last, which has the planes that odd counts leave over.
-static void add_reach(const Survey *survey, int level, Reach reach, Halo rim) {
+static void add_reach(const Survey *survey, int level, Reach reach, PlaneHalo halo) {
     const Simulation *simulation = survey->simulation;
     int ranks = simulation->slabs->size, step = level_is_cut(simulation, level) ? ranks - 1 : 1;
     for (int rank = 0; rank < ranks; rank += step) {
@@ -73,8 +73,8 @@ static void add_reach(const Survey *survey, int level, Reach reach, Halo rim) {
         Slab own = level_share(simulation, survey->program->arrays.items[reach.array].level, rank);
         if (slab_is_empty(share)) continue;
         widen(&survey->needed[reach.array],
-              (Halo){(int)(own.low - mapped(reach.map, share.low - rim.below)),
-                     (int)(mapped(reach.map, share.high - 1 + rim.above) + 1 - own.high)});
+              (PlaneHalo){(int)(own.low - mapped(reach.map, share.low - halo.below)),
+                          (int)(mapped(reach.map, share.high - 1 + halo.above) + 1 - own.high)});
     }
 }
 
@@ -82,14 +82,14 @@ static void take_needs(const Survey *survey, int level, Sharing *sharing) {
     const Program *program = survey->program;
     int axis = survey->simulation->slabs->axis;
     for (int array = 0; array < program->arrays.count; array++) {
-        Halo halo = survey->needed[array];
+        PlaneHalo halo = survey->needed[array];
         if (halo.below + halo.above == 0) continue;
-        survey->needed[array] = (Halo){0};
+        survey->needed[array] = (PlaneHalo){0};
         VEC_PUSH(survey->arena, sharing->needs, (Need){array, halo});
         int finer_by = (int)most(program->levels.items[program->arrays.items[array].level].halvings[axis] -
                                      program->levels.items[level].halvings[axis],
                                  0);
-        widen(&sharing->margin, (Halo){halo.below << finer_by, halo.above << finer_by});
+        widen(&sharing->margin, (PlaneHalo){halo.below << finer_by, halo.above << finer_by});
     }
 }
 
@@ -109,7 +109,7 @@ static void share_kernel(const Survey *survey, int number, Sharing *sharing) {
     sharing->is_shared = makes_cut || survey->reaches[number].count > 0;
     VEC_EACH (reach, survey->reaches[number])
         if (!stays_at_face(survey, kernel->level, *reach, face_depth))
-            add_reach(survey, kernel->level, *reach, (Halo){0});
+            add_reach(survey, kernel->level, *reach, (PlaneHalo){0});
     take_needs(survey, kernel->level, sharing);
     VEC_EACH (store, kernel->stores) note_changed(survey, sharing, store->into);
     VEC_EACH (reduction, kernel->reductions)
@@ -121,26 +121,26 @@ static void share_kernel(const Survey *survey, int number, Sharing *sharing) {
 // Turns what is needed after a launch into what is needed before it.
 static void undo_launch(const Survey *survey, int number, Sharing *sharing) {
     const Kernel *kernel = &survey->program->kernels.items[number];
-    Halo *needed = survey->needed, rim = {0};
+    PlaneHalo *needed = survey->needed, halo = {0};
     for (int i = kernel->swaps.count - 1; i >= 0; i--) {
         Swap swap = kernel->swaps.items[i];
-        Halo first = needed[swap.a];
+        PlaneHalo first = needed[swap.a];
         needed[swap.a] = needed[swap.b];
         needed[swap.b] = first;
         note_changed(survey, sharing, swap.a);
         note_changed(survey, sharing, swap.b);
     }
     VEC_EACH (store, kernel->stores) {
-        widen(&rim, needed[store->into]);
-        needed[store->into] = (Halo){0};
+        widen(&halo, needed[store->into]);
+        needed[store->into] = (PlaneHalo){0};
         note_changed(survey, sharing, store->into);
     }
     bool has_box = false;
     for (int axis = 0; axis < MAX_AXES; axis++)
         has_box |= kernel->low[axis] != NO_NODE || kernel->high[axis] != NO_NODE;
     VEC_EACH (store, kernel->stores) // beside a box, the old values stay
-        if (has_box) widen(&needed[store->array], rim);
-    VEC_EACH (reach, survey->reaches[number]) add_reach(survey, kernel->level, *reach, rim);
+        if (has_box) widen(&needed[store->array], halo);
+    VEC_EACH (reach, survey->reaches[number]) add_reach(survey, kernel->level, *reach, halo);
     sharing->is_shared |= survey->simulation->slabs->sharings[number].is_shared;
 }
 
@@ -160,7 +160,7 @@ static void undo_steps(const Survey *survey, const FusedPass *pass, Sharing *sha
 // The planes on either side of a slab that a pass touches. Along x, the CPU's reads are not held back.
 static int depth_of(const Simulation *simulation, const Sharing *sharing) {
     int read = (int)most(sharing->margin.below, sharing->margin.above);
-    return simulation->slabs->axis == 0 ? read + sharing->rim : (int)most(read, sharing->rim);
+    return simulation->slabs->axis == 0 ? read + sharing->halo : (int)most(read, sharing->halo);
 }
 
 static bool pass_fits(const Simulation *simulation, const FusedPass *pass, int level,
@@ -181,27 +181,27 @@ static bool pass_fits(const Simulation *simulation, const FusedPass *pass, int l
     return true;
 }
 
-static void share_pass(const Survey *survey, const FusedPass *pass, Sharing *sharing, Halo *deepest) {
+static void share_pass(const Survey *survey, const FusedPass *pass, Sharing *sharing, PlaneHalo *deepest) {
     const Simulation *simulation = survey->simulation;
     int level = survey->program->kernels.items[pass->stages.items[0].kernel].level;
     undo_steps(survey, pass, sharing);
     take_needs(survey, level, sharing);
     if (!pass->code.entry) {
-        sharing->rim = pass->stages.items[pass->stages.count - 1].skew[simulation->slabs->axis];
+        sharing->halo = pass->stages.items[pass->stages.count - 1].skew[simulation->slabs->axis];
         sharing->margin.below = sharing->margin.above =
             (int)most(sharing->margin.below, sharing->margin.above);
     }
     sharing->fits = pass_fits(simulation, pass, level, sharing);
     if (!sharing->fits) sharing->needs.count = 0;
     int depth = depth_of(simulation, sharing);
-    if (sharing->fits && !pass->code.entry) widen(&deepest[level], (Halo){depth, depth});
+    if (sharing->fits && !pass->code.entry) widen(&deepest[level], (PlaneHalo){depth, depth});
 }
 
-void sharings_work_out(Simulation *simulation, Halo *deepest) {
+void sharings_work_out(Simulation *simulation, PlaneHalo *deepest) {
     const Program *program = simulation->program;
     Arena *arena = &simulation->arena;
     Survey survey = {simulation, program, arena, ARENA_NEW(arena, Reaches, program->kernels.count),
-                     ARENA_NEW(arena, Halo, program->arrays.count)};
+                     ARENA_NEW(arena, PlaneHalo, program->arrays.count)};
     for (int number = 0; number < simulation->launcher_count; number++) {
         Sharing *sharing = &simulation->slabs->sharings[number];
         *sharing = (Sharing){0};

@@ -113,7 +113,7 @@ static void place_cuts(Simulation *simulation) {
     slabs->cuts[slabs->size] = planes;
 }
 
-static Window window_of(const Simulation *simulation, int level, Halo halo) {
+static Window window_of(const Simulation *simulation, int level, PlaneHalo halo) {
     const Slabs *slabs = simulation->slabs;
     Slab whole = {0, planes_of(simulation, level)}, own = level_share(simulation, level, slabs->rank);
     int64_t multiple = slabs->axis == 0 ? HALO_MULTIPLE : 1;
@@ -129,7 +129,7 @@ static Window window_of(const Simulation *simulation, int level, Halo halo) {
 void slabs_cut(Simulation *simulation) {
     if (!simulation->slabs) return;
     int levels = simulation->program->levels.count;
-    Halo *deepest = ARENA_NEW(&simulation->arena, Halo, levels);
+    PlaneHalo *deepest = ARENA_NEW(&simulation->arena, PlaneHalo, levels);
     place_cuts(simulation);
     sharings_work_out(simulation, deepest);
     for (int level = 0; level < levels; level++)

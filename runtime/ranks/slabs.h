@@ -24,7 +24,7 @@ static inline bool slab_is_empty(Slab slab) {
 // The planes of an array, beyond a rank's own, that a launch reads.
 typedef struct {
     int array;
-    Halo halo;
+    PlaneHalo halo;
 } Need;
 
 // How the ranks share a kernel or a fused pass.
@@ -32,8 +32,8 @@ typedef struct {
     bool is_shared; // else each does all of it
     bool fits;      // a pass: its halos are no deeper than the slabs
     VEC(Need) needs;
-    Halo margin;      // a rank's planes that need those, or that a pass must not touch while they travel
-    int rim;          // a pass on the CPU: the planes of a neighbour's that it works out too
+    PlaneHalo margin; // a rank's planes that need those, or that a pass must not touch while they travel
+    int halo;         // a pass on the CPU: the planes of a neighbour's that it works out too
     VEC(int) changed; // arrays
 } Sharing;
 
@@ -70,7 +70,7 @@ Buffer planes_view(const Simulation *simulation, int array, Slab planes);
 // ---- sharing.c
 
 // Fills in the sharings for the present cuts, and gives each level the deepest halo that any of them needs.
-void sharings_work_out(Simulation *simulation, Halo *deepest);
+void sharings_work_out(Simulation *simulation, PlaneHalo *deepest);
 
 // ---- halos.c
 

@@ -1,8 +1,8 @@
 // Builds small programs as the front end would, and works out one cell of a kernel, frozen or not.
 #pragma once
 
+#include "core/ir/cost.h"
 #include "core/ir/node_map.h"
-#include "gen/passes/cost.h"
 #include "gen/passes/passes.h"
 #include "tests/unit/check.h"
 

@@ -17,7 +17,7 @@ typedef struct {
     const Blocks *blocks;
     int stage;
     Expr *number, *y, *z;
-    Expr *is_own; // the row is the block's, not its rim's
+    Expr *is_own; // the row is the block's, not its halo's
     VEC(RingRow) starts;
 } BlockRow;
 
@@ -31,15 +31,15 @@ static Expr *ring_row(Frame *frame, BlockRow *at, int number, int distance) {
                            tree_count(b, bank->depth));
     Expr *start =
         tree_let(b, "ring_row",
-                 tree_times(b, tree_cast(b, FORM_OFFSET, slot), (int64_t)bank->streams * at->blocks->pitch));
+                 tree_times(b, tree_cast(b, FORM_OFFSET, slot), (int64_t)bank->versions * at->blocks->pitch));
     VEC_PUSH(b->arena, at->starts, (RingRow){number, distance, start});
     return start;
 }
 
-static RowPlace place_in_ring(Row *row, int stream, const AxisMap at[MAX_AXES]) {
+static RowPlace place_in_ring(Row *row, int version, const AxisMap at[MAX_AXES]) {
     BlockRow *block_row = row->consumer;
     const Blocks *blocks = block_row->blocks;
-    BankSlot bank_slot = blocks->bank_slots[stream];
+    BankSlot bank_slot = blocks->bank_slots[version];
     const Bank *bank = &blocks->banks.items[bank_slot.bank];
     Expr *start = ring_row(row->frame, block_row, bank_slot.bank, blocks_distance(blocks, at));
     return (RowPlace){
@@ -49,10 +49,10 @@ static RowPlace place_in_ring(Row *row, int stream, const AxisMap at[MAX_AXES]) 
 
 // Its pointer is NULL if no later stage reads the store's result.
 static RowPlace place_of_store(Row *row, int store) {
-    int stream = row_stage(row)->first_result + store;
+    int version = row_stage(row)->first_result + store;
     const BlockRow *at = row->consumer;
-    return at->blocks->bank_slots[stream].bank < 0 ? (RowPlace){0}
-                                                   : place_in_ring(row, stream, (AxisMap[MAX_AXES]){0});
+    return at->blocks->bank_slots[version].bank < 0 ? (RowPlace){0}
+                                                    : place_in_ring(row, version, (AxisMap[MAX_AXES]){0});
 }
 
 // Rows are whole, so a last vector only runs into their padding.
@@ -84,18 +84,18 @@ static void fill_halos(Row *row) {
     }
 }
 
-// What a stage works out along an axis: the block and its rim, but nothing beyond a face.
-static Expr *lies_in_stage(Frame *frame, const Rim *rim, int axis, Expr *index) {
+// What a stage works out along an axis: the block and its halo, but nothing beyond a face.
+static Expr *lies_in_stage(Frame *frame, const Halo *halo, int axis, Expr *index) {
     Builder *b = &frame->builder;
-    Expr *from = tree_plus(b, frame->function.low[axis], -rim->low[axis]);
-    Expr *to = tree_plus(b, frame->function.high[axis], rim->high[axis]);
+    Expr *from = tree_plus(b, frame->function.low[axis], -halo->low[axis]);
+    Expr *to = tree_plus(b, frame->function.high[axis], halo->high[axis]);
     if (frame->program->grid.periodic[axis]) return tree_within(b, index, from, to);
     return tree_within(b, index, tree_max(b, from, tree_count(b, 0)),
                        tree_min(b, to, frame_cells(frame, frame->chain->level, axis)));
 }
 
-static Expr *lies_in_block(Frame *frame, const Rim *rim, int axis, Expr *index) {
-    if (rim->low[axis] + rim->high[axis] == 0) return tree_flag(&frame->builder, true);
+static Expr *lies_in_block(Frame *frame, const Halo *halo, int axis, Expr *index) {
+    if (halo->low[axis] + halo->high[axis] == 0) return tree_flag(&frame->builder, true);
     return tree_within(&frame->builder, index, frame->function.low[axis], frame->function.high[axis]);
 }
 
@@ -106,9 +106,9 @@ static Expr *in_grid(Frame *frame, int axis, Expr *index) {
 
 static void emit_row(Frame *frame, BlockRow *at) {
     Builder *b = &frame->builder;
-    const Rim *rim = &at->blocks->stages[at->stage].rim;
+    const Halo *halo = &at->blocks->stages[at->stage].halo;
     at->is_own = tree_let(
-        b, "is_own", tree_and(b, lies_in_block(frame, rim, Y, at->y), lies_in_block(frame, rim, Z, at->z)));
+        b, "is_own", tree_and(b, lies_in_block(frame, halo, Y, at->y), lies_in_block(frame, halo, Z, at->z)));
     Expr *cells = frame_cells(frame, frame->chain->level, 0);
     Row row = {frame,
                in_grid(frame, Y, at->y),
@@ -129,7 +129,7 @@ static void emit_row(Frame *frame, BlockRow *at) {
 static Expr *index_at(Frame *frame, const Blocks *blocks, int axis, Expr *steps) {
     Builder *b = &frame->builder;
     return tree_let(b, frame_axis_name(frame, "#", axis),
-                    tree_add(b, tree_plus(b, frame->function.low[axis], -blocks->rim.low[axis]), steps));
+                    tree_add(b, tree_plus(b, frame->function.low[axis], -blocks->halo.low[axis]), steps));
 }
 
 static void emit_stage(Frame *frame, const Blocks *blocks, int stage, Expr *front) {
@@ -141,8 +141,8 @@ static void emit_stage(Frame *frame, const Blocks *blocks, int stage, Expr *fron
     Expr *plane = tree_let(b, "plane", tree_op(b, OP_DIV, at.number, tree_count(b, blocks->rows), NULL));
     at.z = index_at(frame, blocks, Z, plane);
     at.y = index_at(frame, blocks, Y, tree_sub(b, at.number, tree_times(b, plane, blocks->rows)));
-    Expr *needed =
-        tree_and(b, lies_in_stage(frame, &timing->rim, Y, at.y), lies_in_stage(frame, &timing->rim, Z, at.z));
+    Expr *needed = tree_and(b, lies_in_stage(frame, &timing->halo, Y, at.y),
+                            lies_in_stage(frame, &timing->halo, Z, at.z));
     Scope scope = tree_if(b, needed);
     emit_row(frame, &at);
     tree_close(b, scope);
@@ -155,7 +155,7 @@ Function lower_blocks(Arena *arena, const Blocks *blocks) {
     for (int stage = 0; stage < blocks->chain->stages.count; stage++)
         raise_to(&last_lag, blocks->stages[stage].lag);
     Expr *planes = tree_plus(b, tree_sub(b, frame->function.high[Z], frame->function.low[Z]),
-                             blocks->rim.low[Z] + blocks->rim.high[Z]);
+                             blocks->halo.low[Z] + blocks->halo.high[Z]);
     // The range along x counts turns, a plane each: see HostKernel.
     Expr *turns =
         tree_min(b, frame->function.high[0], tree_plus(b, planes, ceil_div(last_lag, blocks->rows)));

@@ -38,7 +38,7 @@ struct Row {
     void *consumer;
     // In a chain: the row that is read of an earlier stage's result. If it is periodic, it goes on past its
     // ends as far as it is read.
-    RowPlace (*find_result)(Row *row, int stream, const AxisMap at[MAX_AXES]);
+    RowPlace (*find_result)(Row *row, int version, const AxisMap at[MAX_AXES]);
     Expr *writable_high; // for stores: `high`, or the end of the row's padding
     Expr *fills_lines;   // NULL, or what row_declare_fit returned
     Stretch done;        // NULL, or what row_emit_pair has done already
@@ -66,8 +66,8 @@ Expr *row_lanes(Frame *frame);
 
 // The element at which the row starts in an array, at the kernel's own y and z.
 Expr *row_start(Row *row, int array);
-bool row_reads_memory(const Row *row, int stream);
-RowPlace row_place(Row *row, int stream, const AxisMap at[MAX_AXES]);
+bool row_reads_memory(const Row *row, int version);
+RowPlace row_place(Row *row, int version, const AxisMap at[MAX_AXES]);
 // Starts are declared on first use, so these must ask for each before any branch does.
 void row_declare_starts(Row *row);
 void row_declare_wrapped_starts(Row *row, Expr *x);

@@ -106,19 +106,19 @@ static Expr *load_mapped(Cell *cell, int array, RowPlace row, AxisMap map) {
     return TREE_CALL(b, CALL_EVEN_LANES, lanes_of(of), first, second);
 }
 
-bool row_reads_memory(const Row *row, int stream) {
-    return row->frame->chain->streams.items[stream].producer == FROM_MEMORY;
+bool row_reads_memory(const Row *row, int version) {
+    return row->frame->chain->versions.items[version].producer == FROM_MEMORY;
 }
 
-RowPlace row_place(Row *row, int stream, const AxisMap at[MAX_AXES]) {
-    if (!row_reads_memory(row, stream)) return row->find_result(row, stream, at);
-    int array = row->frame->chain->streams.items[stream].array;
+RowPlace row_place(Row *row, int version, const AxisMap at[MAX_AXES]) {
+    if (!row_reads_memory(row, version)) return row->find_result(row, version, at);
+    int array = row->frame->chain->versions.items[version].array;
     return (RowPlace){frame_array(row->frame, array), start_at(row, array, at)};
 }
 
 void row_declare_starts(Row *row) {
     const Stage *stage = row_stage(row);
-    VEC_EACH (read, stage->reads) row_place(row, read->stream, read->at);
+    VEC_EACH (read, stage->reads) row_place(row, read->version, read->at);
     VEC_EACH (store, stage->kernel->stores) row_start(row, store->into);
 }
 
@@ -131,7 +131,7 @@ static Expr *known_wrapped_start(const Row *row, int offset) {
 void row_declare_wrapped_starts(Row *row, Expr *x) {
     Builder *b = &row->frame->builder;
     VEC_EACH (read, row_stage(row)->reads) {
-        int offset = read->at[0].offset, array = row->frame->chain->streams.items[read->stream].array;
+        int offset = read->at[0].offset, array = row->frame->chain->versions.items[read->version].array;
         if (!row->frame->program->grid.periodic[0] || !read->stencil || known_wrapped_start(row, offset))
             continue;
         Expr *start = tree_let(b, "wrapped_x", wrapped_start(row->frame, array, tree_plus(b, x, offset)));
@@ -143,7 +143,7 @@ int row_margin(const Row *row, bool high) {
     const Stage *stage = row_stage(row);
     int margin = (high ? stage->faces.high : stage->faces.low)[0];
     VEC_EACH (read, stage->reads)
-        if (read->stencil && read->plain && row_reads_memory(row, read->stream))
+        if (read->stencil && read->plain && row_reads_memory(row, read->version))
             raise_to(&margin, high ? read->at[0].offset : -read->at[0].offset);
     return margin;
 }
@@ -152,14 +152,14 @@ Expr *row_load(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
     Row *row = cell->visitor;
     Frame *frame = cell->frame;
     Builder *b = &frame->builder;
-    int stream = row_stage(row)->stream_of[array], offset = at[0].offset;
-    RowPlace place = row_place(row, stream, at);
+    int version = stage_version(row_stage(row), array), offset = at[0].offset;
+    RowPlace place = row_place(row, version, at);
     if (at[0].scale != 1 || at[0].divisor != 1) return load_mapped(cell, array, place, at[0]);
     Expr *x = tree_plus(b, cell->index[0], offset);
     bool is_stencil = is_stencil_read(frame->chain, array, at);
     bool within =
         cell->calm[0] && (offset == 0 || (is_stencil && abs(offset) <= row_margin(row, offset > 0)));
-    if (within || !row_reads_memory(row, stream)) return load_run(frame, array, place, x, true);
+    if (within || !row_reads_memory(row, version)) return load_run(frame, array, place, x, true);
     if (is_stencil && offset != 0 && known_wrapped_start(row, offset))
         return load_around(frame, array, place, known_wrapped_start(row, offset));
     bool is_checked = frame->schedule->caller_owned || frame->program->grid.periodic[0];
@@ -177,7 +177,7 @@ Expr *row_clear_until(Row *row, Expr *x, Expr *to) {
     if (!near_mask || near_mask->op != OP_LOAD ||
         !is_stencil_read(frame->chain, near_mask->ref, near_mask->at) || near_mask->at[0].offset != 0)
         return NULL;
-    RowPlace place = row_place(row, row_stage(row)->stream_of[near_mask->ref], near_mask->at);
+    RowPlace place = row_place(row, row_stage(row)->version_of[near_mask->ref], near_mask->at);
     Expr *start = tree_add(b, place.start, frame_from_window(frame, near_mask->ref, 0, tree_count(b, 0)));
     return tree_let(b, "clear_to", TREE_CALL(b, CALL_FIRST_TRUE, x->type, place.pointer, start, x, to));
 }

@@ -15,7 +15,7 @@ bool row_has_many_arrays(const Row *row) {
 
 static bool comes_from_memory(const Row *row, int array, const AxisMap at[MAX_AXES]) {
     return is_stencil_read(row->frame->chain, array, at) &&
-           row_reads_memory(row, row_stage(row)->stream_of[array]);
+           row_reads_memory(row, stage_version(row_stage(row), array));
 }
 
 // Of an array's reads, only the one that is furthest ahead misses the cache. NULL if none does.
@@ -31,7 +31,7 @@ static const Read *leading_read(const Row *row, const Footprint *footprint) {
 
 static void prefetch(Row *row, int array, const AxisMap at[MAX_AXES], Expr *x, int bytes_ahead) {
     Builder *b = &row->frame->builder;
-    RowPlace place = row_place(row, row_stage(row)->stream_of[array], at);
+    RowPlace place = row_place(row, stage_version(row_stage(row), array), at);
     tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), place.pointer,
                          tree_add(b, place.start, x), tree_count(b, bytes_ahead)));
 }

@@ -9,13 +9,13 @@ enum { FEW_STORES = 6 };
 enum { SHORT_ROW = 4 };
 
 static bool is_read(const Frame *frame, int array) {
-    VEC_EACH (stream, frame->chain->streams)
-        if (stream->in_place && stream->array == array) return true;
+    VEC_EACH (version, frame->chain->versions)
+        if (version->in_place && version->array == array) return true;
     return false;
 }
 
 static int target_of(const Row *row, int store) {
-    return row->frame->chain->streams.items[row_stage(row)->first_result + store].into;
+    return row->frame->chain->versions.items[row_stage(row)->first_result + store].into;
 }
 
 static Storage own_storage(const Frame *frame) {

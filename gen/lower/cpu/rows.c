@@ -31,7 +31,7 @@ static Expr *quotient_up(Builder *b, Expr *positive, Expr *divisor) {
     return tree_plus(b, tree_op(b, OP_DIV, tree_plus(b, positive, -1), divisor, NULL), 1);
 }
 
-// Blocks are about equal, since a thin last one would read mostly its rim.
+// Blocks are about equal, since a thin last one would read mostly its halo.
 static Expr *rows_in_block(Frame *frame) {
     Builder *b = &frame->builder;
     Expr *rows = tree_max(b, tree_sub(b, frame->function.high[1], frame->function.low[1]), tree_count(b, 1));

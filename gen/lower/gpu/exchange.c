@@ -36,15 +36,15 @@ static Expr *ring_start(Thread *thread, const Ring *ring, int plane) {
     return tree_plus(b, tree_add(b, own, tree_times(b, slot, ring->plane_size)), ring->first);
 }
 
-static Expr *ring_address(Thread *thread, Place place) {
-    const Ring *ring = routes_ring(thread->routes, place.stream);
+static Expr *ring_address(Thread *thread, PatchPlace place) {
+    const Ring *ring = routes_ring(thread->routes, place.version);
     return tree_plus(thread->builder, ring_start(thread, ring, place.plane),
                      ring_offset(thread->routes, ring, place));
 }
 
 bool exchange_publishes(const Thread *thread, int producer) {
     VEC_EACH (ring, thread->routes->rings)
-        if (thread->routes->chain->streams.items[ring->stream].producer == producer) return true;
+        if (thread->routes->chain->versions.items[ring->version].producer == producer) return true;
     return false;
 }
 
@@ -52,13 +52,13 @@ void exchange_publish(Thread *thread, int producer) {
     const Routes *routes = thread->routes;
     int cells = routes->schedule.patch[0];
     VEC_EACH (ring, routes->rings) {
-        if (routes->chain->streams.items[ring->stream].producer != producer) continue;
+        if (routes->chain->versions.items[ring->version].producer != producer) continue;
         for (int row = 0; row < routes->schedule.patch[1]; row++) {
             if (!(ring->rows >> row & 1)) continue;
             Expr **values = ARENA_NEW(thread->builder->arena, Expr *, cells);
             for (int x = 0; x < cells; x++)
-                values[x] = line_register(thread, (Place){ring->stream, {x, row}, ring->published});
-            Expr *address = ring_address(thread, (Place){ring->stream, {0, row}, ring->published});
+                values[x] = line_register(thread, (PatchPlace){ring->version, {x, row}, ring->published});
+            Expr *address = ring_address(thread, (PatchPlace){ring->version, {0, row}, ring->published});
             write_packs(thread, thread->shared, address, values, cells, shared_width(thread));
         }
     }
@@ -67,13 +67,13 @@ void exchange_publish(Thread *thread, int producer) {
 bool exchange_is_fresh(const Thread *thread, int stage, int producer) {
     const Routes *routes = thread->routes;
     VEC_EACH (read, routes->chain->stages.items[stage].reads) {
-        const Ring *ring = routes_ring(routes, read->stream);
-        if (!ring || !read->stencil || routes->chain->streams.items[read->stream].producer != producer)
+        const Ring *ring = routes_ring(routes, read->version);
+        if (!ring || !read->stencil || routes->chain->versions.items[read->version].producer != producer)
             continue;
         for (int n = 0; n < routes_patch_cells(routes); n++) {
             int cell[MAX_AXES];
             routes_patch_cell(routes, n, cell);
-            Place place = routes_place(routes, stage, cell, read->stream, read->at);
+            PatchPlace place = routes_place(routes, stage, cell, read->version, read->at);
             if (place.plane == ring->published && routes_route(routes, place, read->plain) == ROUTE_RING)
                 return true;
         }
@@ -81,27 +81,27 @@ bool exchange_is_fresh(const Thread *thread, int stage, int producer) {
     return false;
 }
 
-static Expr *gathered(const Thread *thread, Place place) {
+static Expr *gathered(const Thread *thread, PatchPlace place) {
     VEC_EACH (known, thread->exchanged)
         if (memcmp(&known->place, &place, sizeof place) == 0) return known->value;
     return NULL;
 }
 
-static void keep(Thread *thread, Place place, Expr *value) {
+static void keep(Thread *thread, PatchPlace place, Expr *value) {
     int offset[MAX_AXES] = {place.at[0], place.at[1], place.at[2]};
     offset[thread->routes->march] = place.plane;
     const char *name =
-        frame_read_name(thread->frame, thread->routes->chain->streams.items[place.stream].array, offset);
+        frame_read_name(thread->frame, thread->routes->chain->versions.items[place.version].array, offset);
     VEC_PUSH(thread->builder->arena, thread->exchanged,
              (Exchanged){place, tree_let(thread->builder, name, value)});
 }
 
-static Expr *read_ring(Thread *thread, Place place, int width) {
+static Expr *read_ring(Thread *thread, PatchPlace place, int width) {
     return TREE_CALL(thread->builder, CALL_READ, pack_type(shared_storage(thread), width), thread->shared,
                      ring_address(thread, place));
 }
 
-static void gather_pack(Thread *thread, Place place) {
+static void gather_pack(Thread *thread, PatchPlace place) {
     Builder *b = thread->builder;
     int width = shared_width(thread);
     place.at[0] = (int)floor_div(place.at[0], width) * width;
@@ -112,7 +112,7 @@ static void gather_pack(Thread *thread, Place place) {
                                          tree_count(b, i))));
 }
 
-static void gather(Thread *thread, const Stage *stage, Place place, Route route, bool plain) {
+static void gather(Thread *thread, const Stage *stage, PatchPlace place, Route route, bool plain) {
     Builder *b = thread->builder;
     int cells = thread->routes->schedule.patch[0];
     if (route == ROUTE_SHIFT) {
@@ -137,13 +137,13 @@ void exchange_gather(Thread *thread, int stage) {
         VEC_EACH (read, of->reads) {
             int cell[MAX_AXES];
             routes_patch_cell(routes, n, cell);
-            Place place = routes_place(routes, stage, cell, read->stream, read->at);
+            PatchPlace place = routes_place(routes, stage, cell, read->version, read->at);
             if (read->stencil && !gathered(thread, place))
                 gather(thread, of, place, routes_route(routes, place, read->plain), read->plain);
         }
 }
 
-Expr *exchange_value(Thread *thread, Place place) {
+Expr *exchange_value(Thread *thread, PatchPlace place) {
     Expr *value = gathered(thread, place);
     return value ? value : as_loaded(thread, read_ring(thread, place, 1));
 }

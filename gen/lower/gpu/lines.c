@@ -15,8 +15,8 @@ Expr *as_loaded(Thread *thread, Expr *element) {
     return TREE_CALL(thread->builder, CALL_DECODE, type_of_form(form), element);
 }
 
-static const Stream *stream_of(const Thread *thread, const Line *line) {
-    return &thread->routes->chain->streams.items[line->stream];
+static const Version *version_of(const Thread *thread, const Line *line) {
+    return &thread->routes->chain->versions.items[line->version];
 }
 
 static bool is_used(const Line *line, int cell) {
@@ -51,14 +51,14 @@ static Expr *known_span(Thread *thread, int array, int axis, int offset, int wid
 // What the pass writes in place, only its owner may read; its reads are never moved, but may be left out.
 static Expr *offset_in_plane(Thread *thread, const Line *line, int cell, int width) {
     Builder *b = thread->builder;
-    const Stream *stream = stream_of(thread, line);
+    const Version *version = version_of(thread, line);
     Expr *offset = tree_count(b, 0);
     for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
         int at = line->at[axis] + (axis == 0 ? cell : 0);
         if (axis == thread->routes->march) continue;
-        Expr *span = stream->in_place ? frame_span(thread->frame, stream->array, axis,
-                                                   tree_plus(b, thread->position.first[axis], at))
-                                      : known_span(thread, stream->array, axis, at, axis == 0 ? width : 1);
+        Expr *span = version->in_place ? frame_span(thread->frame, version->array, axis,
+                                                    tree_plus(b, thread->position.first[axis], at))
+                                       : known_span(thread, version->array, axis, at, axis == 0 ? width : 1);
         offset = tree_add(b, offset, span);
     }
     return thread->routes->march == NO_MARCH ? offset : tree_let(b, "in_plane", offset);
@@ -67,7 +67,7 @@ static Expr *offset_in_plane(Thread *thread, const Line *line, int cell, int wid
 static const char *register_name(Thread *thread, const Line *line, int cell, int plane) {
     int offset[MAX_AXES] = {line->at[0] + cell, line->at[1], line->at[2]};
     if (thread->routes->march != NO_MARCH) offset[thread->routes->march] = plane;
-    return frame_read_name(thread->frame, stream_of(thread, line)->array, offset);
+    return frame_read_name(thread->frame, version_of(thread, line)->array, offset);
 }
 
 static Expr *zero_element(Builder *b, Storage storage) {
@@ -77,16 +77,16 @@ static Expr *zero_element(Builder *b, Storage storage) {
 }
 
 static Expr *is_fetched(const Thread *thread, const Line *line) {
-    if (stream_of(thread, line)->in_place) return thread->position.stores_row[line->at[1]];
+    if (version_of(thread, line)->in_place) return thread->position.stores_row[line->at[1]];
     bool only_stores_need_it =
-        thread->routes->chain->stages.count == 1 && !thread->routes->exchanged[line->stream];
+        thread->routes->chain->stages.count == 1 && !thread->routes->exchanged[line->version];
     return only_stores_need_it ? thread->position.stores_any : tree_flag(thread->builder, true);
 }
 
 static void declare_fetches(Thread *thread, const Line *line, Registers *registers) {
     Builder *b = thread->builder;
     bool splits = thread->frame->program->grid.periodic[0] && !thread->calm[0] &&
-                  !thread->frame->schedule->whole_packs && !stream_of(thread, line)->in_place;
+                  !thread->frame->schedule->whole_packs && !version_of(thread, line)->in_place;
     bool is_assigned = thread->routes->march != NO_MARCH || !is_constant(is_fetched(thread, line), 1);
     registers->wide = __builtin_popcount(line->used) > 1 && !splits;
     registers->ahead = ARENA_NEW(b->arena, Expr *, line->width);
@@ -97,7 +97,7 @@ static void declare_fetches(Thread *thread, const Line *line, Registers *registe
         if (!registers->wide) registers->offsets[cell] = offset_in_plane(thread, line, cell, 1);
         if (is_assigned)
             registers->ahead[cell] =
-                tree_var(b, "ahead", zero_element(b, stream_storage(thread->routes->chain, line->stream)));
+                tree_var(b, "ahead", zero_element(b, version_storage(thread->routes->chain, line->version)));
     }
 }
 
@@ -109,9 +109,9 @@ void lines_declare(Thread *thread) {
     VEC_EACH (line, routes->lines) {
         Registers *registers = &thread->registers[line - routes->lines.items];
         int planes = line->newest - line->oldest + 1;
-        Form form = stream_storage(routes->chain, line->stream) == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL;
+        Form form = version_storage(routes->chain, line->version) == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL;
         registers->cells = ARENA_NEW(b->arena, Expr *, planes * line->width);
-        if (stream_of(thread, line)->producer == FROM_MEMORY) declare_fetches(thread, line, registers);
+        if (version_of(thread, line)->producer == FROM_MEMORY) declare_fetches(thread, line, registers);
         for (int i = 0; routes->march != NO_MARCH && i < planes * line->width; i++)
             if (is_used(line, i % line->width))
                 registers->cells[i] =
@@ -131,12 +131,12 @@ static Expr *plane_span(Thread *thread, const Line *line, Expr *plane) {
     index = tree_min(b, index, tree_plus(b, thread->position.high[march], line->need_high - 1));
     if (!thread->calm[march] && (line->need_low != 0 || line->need_high != 0))
         index = frame_beside(thread->frame, index, march, 1);
-    return tree_let(b, "plane", frame_span(thread->frame, stream_of(thread, line)->array, march, index));
+    return tree_let(b, "plane", frame_span(thread->frame, version_of(thread, line)->array, march, index));
 }
 
 static void fetch_line(Thread *thread, const Line *line, Registers *registers, Expr *plane) {
     Builder *b = thread->builder;
-    Expr *pointer = frame_array(thread->frame, stream_of(thread, line)->array), *pack = NULL;
+    Expr *pointer = frame_array(thread->frame, version_of(thread, line)->array), *pack = NULL;
     Storage storage = pointer->type.storage;
     Scope wanted = tree_if(b, is_fetched(thread, line));
     if (is_constant(wanted.statement->value, 1)) tree_close(b, wanted);
@@ -159,7 +159,7 @@ static void fetch_line(Thread *thread, const Line *line, Registers *registers, E
 
 static void prefetch_line(Thread *thread, const Line *line, Registers *registers, Expr *plane) {
     Builder *b = thread->builder;
-    Expr *pointer = frame_array(thread->frame, stream_of(thread, line)->array);
+    Expr *pointer = frame_array(thread->frame, version_of(thread, line)->array);
     Expr *offset = registers->offsets[registers->wide ? 0 : __builtin_ctz(line->used)];
     Scope wanted = tree_if(b, is_fetched(thread, line));
     tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), pointer, tree_add(b, plane, offset)));
@@ -167,7 +167,7 @@ static void prefetch_line(Thread *thread, const Line *line, Registers *registers
 }
 
 static bool takes_part(const Thread *thread, const Line *line, Fetching fetching) {
-    if (stream_of(thread, line)->producer != FROM_MEMORY) return false;
+    if (version_of(thread, line)->producer != FROM_MEMORY) return false;
     return fetching == INTO_CACHE ? line->leads : line->is_early == (fetching == EARLY_LINES);
 }
 
@@ -189,7 +189,7 @@ void lines_fetch(Thread *thread, Expr *plane, Fetching fetching) {
 void lines_advance(Thread *thread, int producer) {
     Builder *b = thread->builder;
     VEC_EACH (line, thread->routes->lines) {
-        if (stream_of(thread, line)->producer != producer) continue;
+        if (version_of(thread, line)->producer != producer) continue;
         Registers *registers = &thread->registers[line - thread->routes->lines.items];
         int newest = (line->newest - line->oldest) * line->width;
         for (int i = 0; i < newest; i++)
@@ -206,7 +206,7 @@ void lines_advance(Thread *thread, int producer) {
     }
 }
 
-Expr *line_register(const Thread *thread, Place place) {
+Expr *line_register(const Thread *thread, PatchPlace place) {
     const Line *line = routes_line(thread->routes, place);
     if (!line || place.plane < line->oldest || place.plane > line->newest) return NULL;
     const Registers *registers = &thread->registers[line - thread->routes->lines.items];
@@ -273,7 +273,7 @@ void stage_store(Thread *thread, int stage, Expr **const *values) {
                                 frame_span(frame, layout, 1, tree_plus(b, index[1], row)));
         offset = tree_let(b, "own", tree_add(b, offset, frame_span(frame, layout, 0, index[0])));
         for (int i = 0; i < of->kernel->stores.count; i++) {
-            int into = frame->chain->streams.items[of->first_result + i].into;
+            int into = frame->chain->versions.items[of->first_result + i].into;
             if (into != NOT_STORED)
                 store_row(thread, frame_array(frame, into), offset,
                           values[i] + row * frame->schedule->patch[0]);

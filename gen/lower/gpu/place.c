@@ -18,27 +18,27 @@ static Expr *if_below(Builder *b, Expr *value, int limit, Expr *below, Expr *oth
     return tree_op(b, OP_SELECT, tree_less(b, value, tree_count(b, limit)), below, otherwise);
 }
 
-// The nth position of a rim that has `before` of them before the `inner` ones.
+// The nth position of a halo that has `before` of them before the `inner` ones.
 static Expr *past_inner(Builder *b, Expr *n, int before, int inner) {
     return if_below(b, n, before, n, tree_plus(b, n, inner));
 }
 
-// The first threads take the tile itself, so that whole warps store whole rows and skip the rim's stages.
+// The first threads take the tile itself, so that whole warps store whole rows and skip the halo's stages.
 // The rows above and below it come next, and then its sides.
 static void place_inner_first(Thread *thread, Expr *id) {
     Builder *b = thread->builder;
     const Routes *routes = thread->routes;
-    const Rim *rim = &routes->rim;
-    int sides = rim->low[0] + rim->high[0], ends = rim->low[1] + rim->high[1];
+    const Halo *halo = &routes->halo;
+    int sides = halo->low[0] + halo->high[0], ends = halo->low[1] + halo->high[1];
     int width = routes->threads[0] - sides, height = routes->threads[1] - ends;
     int inner = width * height, rows_end = inner + ends * routes->threads[0];
     Expr *in_row = tree_plus(b, id, -inner), *in_side = tree_plus(b, id, -rows_end);
-    Expr *side_x = past_inner(b, rest(b, in_side, (int)most(sides, 1)), rim->low[0], width);
-    Expr *side_y = tree_plus(b, quotient(b, in_side, (int)most(sides, 1)), rim->low[1]);
-    Expr *row_y = past_inner(b, quotient(b, in_row, routes->threads[0]), rim->low[1], height);
-    Expr *x = if_below(b, id, inner, tree_plus(b, rest(b, id, width), rim->low[0]),
+    Expr *side_x = past_inner(b, rest(b, in_side, (int)most(sides, 1)), halo->low[0], width);
+    Expr *side_y = tree_plus(b, quotient(b, in_side, (int)most(sides, 1)), halo->low[1]);
+    Expr *row_y = past_inner(b, quotient(b, in_row, routes->threads[0]), halo->low[1], height);
+    Expr *x = if_below(b, id, inner, tree_plus(b, rest(b, id, width), halo->low[0]),
                        if_below(b, id, rows_end, rest(b, in_row, routes->threads[0]), side_x));
-    Expr *y = if_below(b, id, inner, tree_plus(b, quotient(b, id, width), rim->low[1]),
+    Expr *y = if_below(b, id, inner, tree_plus(b, quotient(b, id, width), halo->low[1]),
                        if_below(b, id, rows_end, row_y, side_y));
     thread->position.across[0] = tree_let(b, "thread_x", x);
     thread->position.across[1] = tree_let(b, "thread_y", routes->threads[1] > 1 ? y : tree_count(b, 0));
@@ -89,7 +89,7 @@ static void place_along(Thread *thread, int axis) {
                  tree_min(b, tree_add(b, start, cells), frame_count(frame, PARAMETER_RANGE_HIGH, axis)));
     if (axis == routes->march || !at->across[axis]) return;
     Expr *within =
-        tree_plus(b, tree_times(b, at->across[axis], routes->schedule.patch[axis]), -routes->rim.low[axis]);
+        tree_plus(b, tree_times(b, at->across[axis], routes->schedule.patch[axis]), -routes->halo.low[axis]);
     at->first[axis] = tree_let(b, frame_axis_name(frame, "#", axis), tree_add(b, start, within));
 }
 
@@ -99,13 +99,13 @@ static Expr *meets_tile(Thread *thread, int axis, int from, int count) {
     const Position *at = &thread->position;
     if (axis == thread->routes->march || axis >= thread->frame->program->grid.dims) return tree_flag(b, true);
     Expr *before_end = tree_less(b, tree_plus(b, at->first[axis], from), at->high[axis]);
-    if (at->low[axis] == at->start[axis] && thread->routes->rim.low[axis] == 0) return before_end;
+    if (at->low[axis] == at->start[axis] && thread->routes->halo.low[axis] == 0) return before_end;
     return tree_and(b, tree_less(b, at->low[axis], tree_plus(b, at->first[axis], from + count)), before_end);
 }
 
 static bool exchanges_anything(const Routes *routes) {
-    for (int stream = 0; stream < routes->chain->streams.count; stream++)
-        if (routes->exchanged[stream] && routes_line(routes, (Place){.stream = stream})) return true;
+    for (int version = 0; version < routes->chain->versions.count; version++)
+        if (routes->exchanged[version] && routes_line(routes, (PatchPlace){.version = version})) return true;
     return routes->rings.count > 0;
 }
 
@@ -139,10 +139,10 @@ static void covered(Thread *thread, int stage, int axis, Expr **low, Expr **high
     const Routes *routes = thread->routes;
     const Position *at = &thread->position;
     if (axis == routes->march) {
-        *low = tree_plus(b, at->low[axis], -routes->stages[stage].rim.low[axis]);
-        *high = tree_plus(b, at->high[axis], routes->stages[stage].rim.high[axis]);
+        *low = tree_plus(b, at->low[axis], -routes->stages[stage].halo.low[axis]);
+        *high = tree_plus(b, at->high[axis], routes->stages[stage].halo.high[axis]);
     } else {
-        *low = tree_plus(b, at->start[axis], -routes->rim.low[axis]);
+        *low = tree_plus(b, at->start[axis], -routes->halo.low[axis]);
         *high = tree_plus(b, *low, routes->threads[axis] * routes->schedule.patch[axis]);
     }
 }
@@ -154,9 +154,9 @@ static void calm_stretch(Thread *thread, int axis, Expr **from, Expr **to) {
     const Routes *routes = thread->routes;
     int before = 0, after = 0;
     for (int stage = 0; stage < frame->chain->stages.count; stage++) {
-        const Rim *reach = &frame->chain->stages.items[stage].reach, *rim = &routes->stages[stage].rim;
-        raise_to(&before, reach->low[axis] + (axis == routes->march ? rim->low[axis] : 0));
-        raise_to(&after, reach->high[axis] + (axis == routes->march ? rim->high[axis] : 0));
+        const Halo *reach = &frame->chain->stages.items[stage].reach, *halo = &routes->stages[stage].halo;
+        raise_to(&before, reach->low[axis] + (axis == routes->march ? halo->low[axis] : 0));
+        raise_to(&after, reach->high[axis] + (axis == routes->march ? halo->high[axis] : 0));
     }
     *from = tree_count(b, before);
     *to = tree_plus(b, frame_cells(frame, frame->chain->level, axis), -after);
@@ -164,9 +164,9 @@ static void calm_stretch(Thread *thread, int axis, Expr **from, Expr **to) {
         const Stage *of = &frame->chain->stages.items[stage];
         if (of->box == BOX_SPARSE || of->shares_scalars_with != stage || !kernel_has_box(of->kernel, axis))
             continue;
-        Rim rim = axis == routes->march ? routes->stages[stage].rim : (Rim){0};
-        *from = tree_max(b, *from, tree_plus(b, frame_box(frame, stage, axis, false), rim.low[axis]));
-        *to = tree_min(b, *to, tree_plus(b, frame_box(frame, stage, axis, true), -rim.high[axis]));
+        Halo halo = axis == routes->march ? routes->stages[stage].halo : (Halo){0};
+        *from = tree_max(b, *from, tree_plus(b, frame_box(frame, stage, axis, false), halo.low[axis]));
+        *to = tree_min(b, *to, tree_plus(b, frame_box(frame, stage, axis, true), -halo.high[axis]));
     }
 }
 
@@ -198,7 +198,7 @@ Scope thread_split_march(Thread *thread, Expr **calm) {
     return parts;
 }
 
-// On a periodic axis a tile's rim may wrap into a box from anywhere, so only a calm tile is sure to miss it.
+// On a periodic axis a tile's halo may wrap into a box from anywhere, so only a calm tile is sure to miss it.
 Expr *thread_is_beside_sparse_boxes(Thread *thread) {
     Builder *b = thread->builder;
     Frame *frame = thread->frame;
@@ -226,13 +226,14 @@ Expr *thread_needs_stage(Thread *thread, int stage) {
     Expr *needed = tree_flag(b, true), *low, *high;
     covered(thread, stage, routes->march, &low, &high);
     Expr *plane = tree_plus(b, thread->plane, -timing->lag);
-    if (timing->lag - timing->rim.low[routes->march] > routes->first_turn)
+    if (timing->lag - timing->halo.low[routes->march] > routes->first_turn)
         needed = tree_at_most(b, low, plane);
-    if (timing->lag + timing->rim.high[routes->march] < routes->last_turn)
+    if (timing->lag + timing->halo.high[routes->march] < routes->last_turn)
         needed = tree_and(b, needed, tree_less(b, plane, high));
     for (int axis = 0; routes->one_cell && !at->within_grid && axis < routes->march; axis++)
-        needed = tree_and(b, needed,
-                          tree_within(b, at->first[axis], tree_plus(b, at->low[axis], -timing->rim.low[axis]),
-                                      tree_plus(b, at->high[axis], timing->rim.high[axis])));
+        needed =
+            tree_and(b, needed,
+                     tree_within(b, at->first[axis], tree_plus(b, at->low[axis], -timing->halo.low[axis]),
+                                 tree_plus(b, at->high[axis], timing->halo.high[axis])));
     return needed;
 }

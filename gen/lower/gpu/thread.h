@@ -24,7 +24,7 @@ typedef struct {
 } Registers;
 
 typedef struct {
-    Place place;
+    PatchPlace place;
     Expr *value;
 } Exchanged;
 
@@ -69,7 +69,7 @@ void lines_fetch(Thread *thread, Expr *plane, Fetching fetching);
 // Moves the lines of a producer on by a plane.
 void lines_advance(Thread *thread, int producer);
 // The register for a place, or NULL.
-Expr *line_register(const Thread *thread, Place place);
+Expr *line_register(const Thread *thread, PatchPlace place);
 // Writes those of a stage's results that go to memory. `values` has a patch for each of its stores.
 void stage_store(Thread *thread, int stage, Expr **const *values);
 void write_packs(Thread *thread, Expr *pointer, Expr *offset, Expr *const *values, int cells, int width);
@@ -85,4 +85,4 @@ void exchange_publish(Thread *thread, int producer);
 bool exchange_is_fresh(const Thread *thread, int stage, int producer);
 // Brings a stage's values from other threads, where all threads take part.
 void exchange_gather(Thread *thread, int stage);
-Expr *exchange_value(Thread *thread, Place place);
+Expr *exchange_value(Thread *thread, PatchPlace place);

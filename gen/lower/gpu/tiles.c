@@ -18,16 +18,16 @@ static Expr *load_in_patch(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
     Thread *thread = visitor->thread;
     const Stage *stage = &cell->frame->chain->stages.items[cell->stage];
     VEC_EACH (read, stage->reads) {
-        if (read->stream != stage->stream_of[array] || !read->stencil ||
+        if (read->version != stage_version(stage, array) || !read->stencil ||
             memcmp(read->at, at, sizeof read->at) != 0)
             continue;
-        Place place = routes_place(thread->routes, cell->stage, visitor->cell, read->stream, at);
+        PatchPlace place = routes_place(thread->routes, cell->stage, visitor->cell, read->version, at);
         Route route = routes_route(thread->routes, place, read->plain);
         if (route == ROUTE_LINE) return line_register(thread, place);
         if (route != ROUTE_DIRECT) return exchange_value(thread, place);
     }
     // After a rename such as `old = u`, the values still lie in the other array.
-    return cell_load_direct(cell, cell->frame->chain->streams.items[stage->stream_of[array]].array, at);
+    return cell_load_direct(cell, cell->frame->chain->versions.items[stage_version(stage, array)].array, at);
 }
 
 static Expr *cell_index(Thread *thread, int stage, int axis, int in_patch) {
@@ -45,9 +45,9 @@ static Expr *cell_index(Thread *thread, int stage, int axis, int in_patch) {
 static bool rules_read_memory(const Thread *thread, int stage) {
     const Routes *routes = thread->routes;
     VEC_EACH (read, routes->chain->stages.items[stage].reads) {
-        if (read->plain || !read->stencil || stream_storage(routes->chain, read->stream) == STORAGE_TRUTH)
+        if (read->plain || !read->stencil || version_storage(routes->chain, read->version) == STORAGE_TRUTH)
             continue;
-        Place place = routes_place(routes, stage, (int[MAX_AXES]){0}, read->stream, read->at);
+        PatchPlace place = routes_place(routes, stage, (int[MAX_AXES]){0}, read->version, read->at);
         if (routes_route(routes, place, false) == ROUTE_DIRECT) return true;
     }
     return false;
@@ -73,12 +73,12 @@ static Expr **emit_cell(Thread *thread, int stage, int n) {
 
 static void hand_on(Thread *thread, int stage, int n, Expr *const *values) {
     const Stage *of = &thread->frame->chain->stages.items[stage];
-    Place place = {.plane = -thread->routes->stages[stage].lag};
+    PatchPlace place = {.plane = -thread->routes->stages[stage].lag};
     routes_patch_cell(thread->routes, n, place.at);
     for (int i = 0; i < of->kernel->stores.count; i++) {
-        place.stream = of->first_result + i;
+        place.version = of->first_result + i;
         Expr *held = line_register(thread, place);
-        Storage storage = stream_storage(thread->frame->chain, place.stream);
+        Storage storage = version_storage(thread->frame->chain, place.version);
         if (held)
             tree_assign(thread->builder, held, as_loaded(thread, as_stored(thread, storage, values[i])));
     }
@@ -175,7 +175,7 @@ static void emit_version(Thread *thread, bool calm_x, bool calm_otherwise) {
     int from = routes->schedule.shape == SHAPE_SHARED && !routes->schedule.lane_shifts;
     Scope march = tree_for(b, "turn", tree_count(b, from), tree_plus(b, tree_let(b, "turns", turns), from),
                            tree_count(b, 1));
-    bool is_common = calm_otherwise || !routes->schedule.calm_tiles;
+    bool is_common = calm_otherwise || !routes->schedule.interior_tiles;
     march.statement->count = is_common ? turns_unrolled(routes) : 1;
     thread->turn = march.statement->variable;
     thread->plane = tree_let(b, frame_axis_name(thread->frame, "#", routes->march),
@@ -215,7 +215,7 @@ Function lower_tiles(Arena *arena, const Routes *routes) {
     frame->function.resident = routes->schedule.resident;
     exchange_declare(&thread);
     thread_place(&thread);
-    if (routes->schedule.calm_tiles)
+    if (routes->schedule.interior_tiles)
         emit_versions(&thread);
     else
         emit_version(&thread, false, false);

@@ -1,8 +1,8 @@
 // Counts a frozen kernel's operations, reads and bytes.
-#include "gen/passes/cost.h"
+#include "core/ir/cost.h"
 
 #include "core/ir/layout.h"
-#include "gen/passes/pass.h"
+#include "core/ir/node_map.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -93,7 +93,8 @@ KernelCost kernel_cost(const Program *program, const Kernel *kernel, Arena *aren
     }
     find_footprints(program, kernel, &plain, &cost);
 
-    bool reads_masks = kernel->near_mask != NO_NODE && is_constant(&program->graph, kernel->near_mask);
+    bool reads_masks =
+        kernel->near_mask != NO_NODE && graph_node(&program->graph, kernel->near_mask)->op == OP_CONST;
     VEC_EACH (footprint, cost.footprints)
         if (footprint->plain ||
             (reads_masks && program->arrays.items[footprint->array].storage == STORAGE_TRUTH))
