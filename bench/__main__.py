@@ -1,4 +1,4 @@
-"""Times stencilc against the memory roof and against its peers, and prints one table."""
+"""Times stencilc against the memory roof and against its peers, and prints the tables."""
 
 import argparse
 import datetime
@@ -9,11 +9,12 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import measure, results, stencilc, table
+from bench import measure, page, results, stencilc, table, targets
 from bench.cases import RUNS, STARTS, STEPS
 from bench.results import BACKENDS, Row
 
 CASES = [*(case.name for case in STEPS), *(case.name for case in RUNS), "start", "scaling"]
+USUAL = [name for name in CASES if name not in [case.name for case in RUNS if case.is_long]]
 # Options that change what is measured, and so belong in the record of the command.
 RECORDED = ["cases", "backends", "seconds", "rounds", "threads", "shrink", "no_peers"]
 START_TIME = time.monotonic()
@@ -41,7 +42,7 @@ def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
 def new_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
     add = parser.add_argument
-    add("--cases", type=some_of(CASES), default=CASES, help=f"none, or some of {', '.join(CASES)}")
+    add("--cases", type=some_of(CASES), default=USUAL, help=f"none, or some of {', '.join(CASES)}")
     add("--backends", type=some_of(BACKENDS), help="by default omp, and cuda and opencl if they have a GPU")
     add("--seconds", type=positive(float), default=1, help="for each contender in each round (default 1)")
     add("--rounds", type=positive(int), default=3, help="turns that each contender takes (default 3)")
@@ -51,19 +52,19 @@ def new_parser() -> argparse.ArgumentParser:
         type=positive(int),
         default=1,
         metavar="N",
-        help="divide the grids' sides by N, for a trial",
+        help="divide the grids' sides by N, for a trial whose rows are not kept",
     )
     add("--no-peers", action="store_true", help="time stencilc alone")
     add("--patience", type=positive(float), default=600, help="seconds for a peer to compile (default 600)")
-    add("--merge", type=Path, nargs="+", default=[], metavar="JSON", help="start from earlier results")
+    add("--merge", type=Path, nargs="+", default=[], metavar="JSON", help="add the rows of other results")
     add(
         "-o",
         type=Path,
-        default=stencilc.STENCILC.parent / "bench",
+        default=results.LATEST.parent,
         metavar="DIR",
         help="where the results go",
     )
-    add("--docs", action="store_true", help="also rewrite the table, chart and data of the docs")
+    add("--docs", action="store_true", help="put all the results on the page docs/reference/performance.md")
     return parser
 
 
@@ -83,7 +84,7 @@ def say(text: str) -> None:
 def measure_backend(backend: str, cases: list[str], settings: measure.Settings) -> Iterator[Row]:
     # OpenCL runs the same kernels as CUDA, so unless cases are named it gets only those with a target.
     def is_wanted(name: str, targets: dict[str, float]) -> bool:
-        return name in cases and (backend != "opencl" or cases != CASES or backend in targets)
+        return name in cases and (backend != "opencl" or cases != USUAL or backend in targets)
 
     steps = [case for case in STEPS if is_wanted(case.name, case.targets)]
     yield from measure.measure_steps(steps, backend, settings, say)
@@ -95,7 +96,7 @@ def measure_backend(backend: str, cases: list[str], settings: measure.Settings) 
             yield measure.measure_start(case, backend)
     for case in STEPS:
         if case.scales and backend == "omp" and "scaling" in cases:
-            yield from measure.measure_scaling(case, settings)
+            yield measure.measure_scaling(case, settings)
 
 
 def measure_all(options: argparse.Namespace, command: str) -> Iterator[Row]:
@@ -114,39 +115,47 @@ def measure_all(options: argparse.Namespace, command: str) -> Iterator[Row]:
         if backend not in devices:
             continue
         device = devices[backend]
-        detail = table.thread_count(options.threads) if backend == "omp" else device["driver"]
         for row in measure_backend(backend, options.cases, settings):
-            row.device, row.command = f"{device['name']} ({detail})", command
-            row.date = datetime.date.today().isoformat()
+            row.device = device["name"]
+            row.details |= {"command": command, "date": datetime.date.today().isoformat()}
+            if backend == "omp":
+                row.threads = options.threads
+            else:
+                row.versions[backend] = f"({device['driver']})"
             yield row
 
 
-def save(rows: list[Row], stem: Path) -> None:
+def draw(rows: list[Row], path: Path) -> None:
     from bench import chart  # matplotlib is slow to load, and not needed until now
 
-    results.write_json(rows, stem.with_suffix(".json"))
-    if chart.draw(rows, stem.with_suffix(".png")):
-        say(f"wrote {stem}.png")
+    if chart.draw(rows, path):
+        say(f"wrote {path}")
 
 
 def main() -> int:
     parser = new_parser()
     options = parser.parse_args()
-    rows = results.merged([row for path in options.merge for row in results.read_json(path)])
-    options.o.mkdir(parents=True, exist_ok=True)
+    path = options.o / results.LATEST.name
+    kept = results.record([row for other in options.merge for row in results.read(other)], path)
+    measured = []
     for row in measure_all(options, command_of(parser, options)):
-        say("  ".join(cell for cell in table.cells_of(row) if cell))
+        measured.append(row)
+        say("  ".join(table.cells_of(row).values()))
         for who, why in row.failures.items():
             say(f"{who} failed: {why}")
-        rows = results.merged([*rows, row])
-        results.write_json(rows, options.o / "results.json")  # an interrupted run keeps what it has
-    print(table.markdown(rows), flush=True)
-    results.write_csv(rows, options.o / "results.csv")
-    save(rows, options.o / "results")
+        if options.shrink == 1:
+            kept = results.record([row], path)  # an interrupted run keeps what it has
+    print(*table.tables(measured).values(), table.hardware(measured), sep="\n\n", flush=True)
+    for row in measured if options.shrink == 1 else []:
+        for miss in targets.misses_of(row):
+            print(f"{row.case} on {row.backend} {miss}")
+    results.write_csv(kept, path.with_suffix(".csv"))
+    draw(kept, path.with_suffix(".png"))
     if options.docs:
-        table.rewrite_page(rows, stencilc.ROOT / "docs/reference/performance.md")
-        save(rows, stencilc.ROOT / "docs/reference/performance")
-    return any(row.failures for row in rows)
+        published = results.record([row for row in kept if row.figures], results.PUBLISHED)
+        page.rewrite(published)
+        draw(published, results.PUBLISHED.with_suffix(".png"))
+    return any(row.failures for row in measured)
 
 
 if __name__ == "__main__":

@@ -70,8 +70,8 @@ class Run:
     title: str
     spec: str
     options: tuple[str, ...] = ()
-    gpu_options: tuple[str, ...] = ()
     targets: dict[str, float] = field(default_factory=dict)  # by back end: seconds, without starting
+    is_long: bool = False  # it is measured only if it is named
 
 
 def square(cells: int) -> Grid:
@@ -114,6 +114,7 @@ RUNS = [
     Run("rod", "lbm_rod, 524,288 steps", "specs/lbm_rod.stencil", targets={"cuda": 1, "omp": 1}),
     Run("probes", "wave2d, 20,000 steps, no record", "bench/probes.stencil", ("--set", "records=false")),
     Run("probes-record", "wave2d, 8 samples recorded in each", "bench/probes.stencil"),
+    Run("tunnel", "tunnel3d, 20,000 steps", "specs/tunnel3d.stencil", is_long=True),
 ]
 # fmt: on
 

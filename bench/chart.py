@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from bench.results import BACKENDS, Row
+from bench.results import BACKENDS, ONE_STEP_ROOF, RATE, ROOF, Row
 from bench.table import figure
 
 SERIES = {"stencilc": "#0b62a4", "stencilc, one step a pass": "#8fc1e3", "the best peer": "#e69f00"}
@@ -13,30 +13,32 @@ BAR = 0.28
 LABEL_BOX = {"facecolor": "white", "edgecolor": "none", "pad": 0.3}
 
 
-def rates_of(row: Row) -> list[float | None]:
+def lengths_of(row: Row) -> list[float | None]:
     """In the order of SERIES."""
-    return [row.updates_per_s, row.one_step_updates_per_s, max(row.peers.values(), default=None)]
+    roof = row.figures[ROOF]
+    return [roof, row.figures[ONE_STEP_ROOF], roof / row.peer_ratio if row.peer_ratio else None]
 
 
 def draw_panel(axes: Any, rows: list[Row]) -> None:
     for place, row in enumerate(rows):
-        assert row.roof_ratio and row.updates_per_s
-        for k, (rate, (name, colour)) in enumerate(zip(rates_of(row), SERIES.items(), strict=True)):
-            if rate:
-                length = rate * row.roof_ratio / row.updates_per_s
+        for k, (length, (name, colour)) in enumerate(zip(lengths_of(row), SERIES.items(), strict=True)):
+            if length:
+                rate = length * row.figures[RATE] / row.figures[ROOF]
                 bars = axes.barh(place + (k - 1) * BAR, length, BAR, color=colour, label=name)
-                axes.bar_label(bars, [figure(rate / 1e9)], padding=3, fontsize=7, bbox=LABEL_BOX)
+                axes.bar_label(bars, [figure(rate)], padding=3, fontsize=7, bbox=LABEL_BOX)
     axes.axvline(1, color="black", linewidth=0.8, linestyle="--", zorder=0)
-    axes.set_yticks(range(len(rows)), [row.title for row in rows])
+    axes.set_yticks(range(len(rows)), [row.case for row in rows])
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.margins(x=0.1)
-    axes.set_title(f"{rows[0].backend}: {rows[0].device.partition(' (')[0]}", loc="left", fontsize=10)
+    axes.set_title(
+        f"{rows[0].backend}: {', '.join(sorted({row.device for row in rows}))}", loc="left", fontsize=10
+    )
     axes.spines[["top", "right"]].set_visible(False)
 
 
 def draw(rows: list[Row], path: Path) -> bool:
     """False if no row has a rate."""
-    rates = [row for row in rows if row.roof_ratio and not row.threads]
+    rates = [row for row in rows if row.table == "steps" and row.figures]
     panels = [some for backend in BACKENDS if (some := [row for row in rates if row.backend == backend])]
     if not panels:
         return False

@@ -3,7 +3,7 @@
 import os
 import statistics
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +12,9 @@ from bench import stencilc
 from bench.cases import Grid, Run, Step
 from bench.peers import peers_for
 from bench.peers.process import Peer
-from bench.results import Row
+from bench.results import DEPTH, ONE_STEP_ROOF, RATE, ROOF, Row
 from bench.stencilc import SAMPLE_CELLS, Failure, Report, grid_text
+from bench.table import thread_count
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -56,10 +57,9 @@ def start_together(peers: list[Peer], backend: str, settings: Settings) -> None:
         list(pool.map(lambda peer: peer.start(environment, settings.patience), reversed(peers)))
 
 
-def time_stencilc(case: Step, row: Row, settings: Settings) -> list[Report]:
-    """The default schedule and, unless the row shows scaling, one step a pass."""
-    options = ["--threads", row.threads] if row.threads else ["--fuse", "auto,1"]
-    options += ["--backend", row.backend, "--grid", row.grid, "--seconds", settings.seconds, "--untuned"]
+def time_stencilc(case: Step, row: Row, settings: Settings, *options: object) -> list[Report]:
+    """A report for each schedule that the options list."""
+    options += ("--backend", row.backend, "--grid", row.grid, "--seconds", settings.seconds, "--untuned")
     environment = settings.environment(row.backend)
     report = stencilc.call(
         "bench", case.problem.spec, *case.problem.options, *options, environment=environment
@@ -67,42 +67,41 @@ def time_stencilc(case: Step, row: Row, settings: Settings) -> list[Report]:
     return report["variants"]
 
 
-def median_of(reports: list[Report], key: str) -> float:
+def median_of(reports: Sequence[Report], key: str) -> float:
     return statistics.median(report[key] for report in reports)
 
 
 def note_stencilc(row: Row, rounds: list[list[Report]]) -> None:
-    default = [variants[0] for variants in rounds]
-    row.updates_per_s, row.roof_ratio = median_of(default, "updates_per_s"), median_of(default, "roof_ratio")
-    row.copy_bytes_per_s = median_of(default, "copy_bytes_per_s")
-    row.steps_per_pass, row.schedule = default[0]["fuse"], default[0]["summary"]
-    if single := [variants[1] for variants in rounds if len(variants) > 1]:
-        row.one_step_updates_per_s = median_of(single, "updates_per_s")
-        row.one_step_roof_ratio = row.roof_ratio * row.one_step_updates_per_s / row.updates_per_s
+    default, single = zip(*rounds, strict=True)
+    rate, roof = median_of(default, "updates_per_s"), median_of(default, "roof_ratio")
+    row.figures = {RATE: rate / 1e9, DEPTH: default[0]["fuse"], ROOF: roof}
+    row.figures[ONE_STEP_ROOF] = roof * median_of(single, "updates_per_s") / rate
+    row.details |= {
+        "copy_bytes_per_s": median_of(default, "copy_bytes_per_s"),
+        "schedule": default[0]["summary"],
+    }
 
 
-def measure_step(case: Step, backend: str, settings: Settings, peers: list[Peer], threads: int = 0) -> Row:
+def measure_step(case: Step, backend: str, settings: Settings, peers: list[Peer]) -> Row:
     """In each round stencilc and each peer take a turn, so that a drift in the machine's speed hits all."""
-    row = Row(case.name, case.title, backend, threads, grid_text(settings.grid(case, backend)))
-    if settings.shrink == 1 and not threads:
-        row.target = case.targets.get(backend)
+    row = Row("steps", case.title, backend, grid_text(settings.grid(case, backend)))
     ours: list[list[Report]] = []
     theirs: dict[str, list[Report]] = {}
     for _ in range(settings.rounds):
         try:
-            ours.append(time_stencilc(case, row, settings))
+            ours.append(time_stencilc(case, row, settings, "--fuse", "auto,1"))
         except Failure as failure:
             row.failures["stencilc"] = str(failure)
         for peer in peers:
             try:
                 answer = peer.measure(settings.seconds)
                 theirs.setdefault(peer.name, []).append(answer)
-                row.peer_versions[peer.name], row.peer_variants[peer.name] = peer.version, answer["variant"]
+                row.versions[peer.name], row.details[peer.name] = peer.version, answer["variant"]
             except Failure as failure:
                 row.failures[peer.name] = str(failure)
     if ours:
         note_stencilc(row, ours)
-    row.peers = {name: median_of(answers, "updates_per_s") for name, answers in theirs.items()}
+    row.peers = {name: median_of(answers, "updates_per_s") / 1e9 for name, answers in theirs.items()}
     return row
 
 
@@ -125,21 +124,25 @@ def measure_steps(
                 peer.stop()
 
 
-def measure_scaling(case: Step, settings: Settings) -> Iterator[Row]:
-    powers = {2**k for k in range(settings.threads.bit_length())}
-    for threads in sorted(powers | {settings.threads}):
-        yield measure_step(case, "omp", settings, [], threads)
+def measure_scaling(case: Step, settings: Settings) -> Row:
+    """The speed-up over one thread. The rate itself stands in the table `steps`."""
+    row = Row("threads", case.title, "omp", grid_text(settings.grid(case, "omp")))
+    counts = sorted({2**k for k in range(settings.threads.bit_length())} | {settings.threads})
+    reports: dict[int, list[Report]] = {threads: [] for threads in counts}
+    try:
+        for threads in counts * settings.rounds:
+            reports[threads] += time_stencilc(case, row, settings, "--threads", threads)
+    except Failure as failure:
+        row.failures["stencilc"] = str(failure)
+        return row
+    rates = {threads: median_of(some, "updates_per_s") for threads, some in reports.items()}
+    row.figures = {thread_count(threads): rates[threads] / rates[1] for threads in counts[1:]}
+    return row
 
 
 def measure_run(case: Run, backend: str, settings: Settings) -> Row:
-    row = Row(case.name, case.title, backend, target=case.targets.get(backend))
-    options = [
-        *case.options,
-        *(() if backend == "omp" else case.gpu_options),
-        "--backend",
-        backend,
-        "--untuned",
-    ]
+    row = Row("runs", case.title, backend)
+    options = [*case.options, "--backend", backend, "--untuned"]
     reports: list[Report] = []
     with tempfile.TemporaryDirectory() as folder:
         try:
@@ -151,16 +154,19 @@ def measure_run(case: Run, backend: str, settings: Settings) -> Row:
         except Failure as failure:
             row.failures["stencilc"] = str(failure)
             return row
-    row.grid, row.steps_per_pass = grid_text(reports[0]["grid"]), reports[0]["fuse"]
-    row.seconds = statistics.median(report["seconds"] + report["file_seconds"] for report in reports)
-    row.whole_seconds = min(report["wall_seconds"] for report in reports)  # the first may have compiled
+    row.grid = grid_text(reports[0]["grid"])
+    row.figures = {
+        "seconds": statistics.median(report["seconds"] + report["file_seconds"] for report in reports),
+        "whole command": min(report["wall_seconds"] for report in reports),  # the first may have compiled
+        DEPTH: reports[0]["fuse"],
+    }
     return row
 
 
 def measure_start(case: Step, backend: str) -> Row:
     """From the command to the end of one step: with no cached kernel, the drivers' included, and again."""
     grid = grid_text((2 * SAMPLE_CELLS,) * case.problem.dims)
-    row = Row(f"start-{case.name}", f"start of {case.title}", backend, grid=grid)
+    row = Row("starts", case.title, backend, grid)
     with tempfile.TemporaryDirectory() as folder:
         spec = stencilc.with_run_block(case.problem, Path(folder), "repeat steps { step() }")
         spec.write_text(
@@ -169,8 +175,10 @@ def measure_start(case: Step, backend: str) -> Row:
         command = ["run", spec, *case.problem.options, "--grid", grid, "--backend", backend]
         caches = {"XDG_CACHE_HOME": folder, "CUDA_CACHE_PATH": folder}
         try:
-            row.cold_seconds = stencilc.call(*command, environment=caches)["wall_seconds"]
-            row.whole_seconds = stencilc.call(*command, environment=caches)["wall_seconds"]
+            row.figures = {
+                heading: stencilc.call(*command, environment=caches)["wall_seconds"]
+                for heading in ("cold", "warm")
+            }
         except Failure as failure:
             row.failures["stencilc"] = str(failure)
     return row

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bench.results import record, row_of
 from bench.stencilc import call
 
 SPEC = """
@@ -42,15 +43,16 @@ def main() -> int:
         timed = call("bench", spec, "--copies", "1", "--seconds", "0.3", *options)
     copy = 4 * WORDS * math.prod(one["grid"])
     results = [
-        ("copies taken by two", two["memory_bytes"] / copy, 0, 2 + 1 / WORDS),
-        ("copies taken by one", one["memory_bytes"] / copy, 0, 1.2),
-        ("one copy's share of the roof", timed["roof_ratio"], 0.75, math.inf),
-        ("per cent of the time in checks", 100 * two["check_seconds"] / two["seconds"], 0, 1),
+        ("memory, two copies", two["memory_bytes"] / copy, 0, 2 + 1 / WORDS),
+        ("memory, one copy", one["memory_bytes"] / copy, 0, 1.2),
+        ("one copy, × roof", timed["roof_ratio"], 0.75, math.inf),
+        ("% of time finding NaNs", 100 * two["check_seconds"] / two["seconds"], 0, 1),
         ("difference of the results", abs(float(one["printed"][0]) - float(two["printed"][0])), 0, 0),
     ]
     print(f"{'x'.join(map(str, one['grid']))} cells on {one['backend']} ({one['device']})")
     for name, value, low, high in results:
         print(f"  {name:32} {value:6.3f}{'' if low <= value <= high else '  MISSED'}")
+    record([row_of("memory", "D3Q19", one, {name: value for name, value, _, _ in results[:-1]})])
     return int(any(not low <= value <= high for _, value, low, high in results))
 
 

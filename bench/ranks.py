@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bench.results import Row, record, row_of
 from bench.stencilc import ROOT, STENCILC, Report, grid_text
 
 CASES = {"heat3d": (512, 512, 512), "lbm3d": (256, 256, 256)}
@@ -34,6 +35,10 @@ class Runner:
         self.launcher = shlex.split(arguments.launcher)
         self.seconds, self.rounds, self.shrink = arguments.seconds, arguments.rounds, arguments.shrink
 
+    def record(self, row: Row) -> None:
+        if self.shrink == 1:
+            record([row])
+
     def grid(self, cells: tuple[int, ...]) -> str:
         return grid_text(tuple(count // self.shrink for count in cells))
 
@@ -50,16 +55,16 @@ class Runner:
         pinner = (sys.executable, "-S", "-c", PINNER, str(threads))
         return self.call(ranks, threads, "bench", f"bench/{name}.stencil", *options, around=pinner)
 
-    def peak_bytes(self, ranks: int, grid: str) -> int:
-        """Of the rank that took the most, over a few steps and a `write`."""
+    def watched(self, ranks: int, grid: str) -> Report:
+        """A few steps and a `write`, with the `peak_bytes` of the rank that took the most."""
         with tempfile.TemporaryDirectory() as name:
             spec, peaks = Path(name, "heat.stencil"), Path(name, "peaks")
             spec.write_text(
                 (ROOT / "bench/heat3d.stencil").read_text() + 'run { repeat 4 { step() }; write "T.npy" T }'
             )
             watcher = (sys.executable, "-S", "-c", WATCHER, str(peaks))
-            self.call(ranks, 1, "run", spec, "--grid", grid, "-o", name, around=watcher)
-            return 1024 * max(map(int, peaks.read_text().split()))
+            report = self.call(ranks, 1, "run", spec, "--grid", grid, "-o", name, around=watcher)
+            return report | {"peak_bytes": 1024 * max(map(int, peaks.read_text().split()))}
 
 
 def compare(runner: Runner, name: str, cores: int) -> bool:
@@ -76,17 +81,22 @@ def compare(runner: Runner, name: str, cores: int) -> bool:
             f"{report['fuse']:2} steps a pass, ratio {rates[ranks] / rates[1]:.2f}",
             flush=True,
         )
+    figures = {f"{ranks} ranks": rates[ranks] / rates[1] for ranks in counts[1:]}
+    runner.record(row_of("ranks", f"{name}, {cores} cores", rounds[0][1], figures))
     return cores != 2 or rates[2] >= LEAST_RATIO * rates[1]
 
 
 def memory(runner: Runner) -> bool:
     """What a rank takes for next to no grid is MPI's and the program's, and does not count."""
     grid, peaks = runner.grid(MEMORY_GRID), {}
-    idle = min(runner.peak_bytes(2, "16x16x16") for _ in range(2))  # the first may run a compiler
+    idle = min(runner.watched(2, "16x16x16")["peak_bytes"] for _ in range(2))  # the first may run a compiler
     print(f"heat3d 16x16x16, 2 ranks: {idle / 1e6:.0f} MB at most on one")
     for ranks in (1, 2, 4, 8):
-        peaks[ranks] = runner.peak_bytes(ranks, grid)
+        report = runner.watched(ranks, grid)
+        peaks[ranks] = report["peak_bytes"]
         print(f"heat3d {grid}, {ranks} ranks: {peaks[ranks] / 1e6:.0f} MB at most on one", flush=True)
+    figures = {f"{ranks} rank{'s' * (ranks > 1)}": peak / 1e6 for ranks, peak in peaks.items()}
+    runner.record(row_of("rank-memory", "heat3d", report, figures))
     return all((peak - idle) * ranks <= MOST_MEMORY_RATIO * peaks[1] for ranks, peak in peaks.items())
 
 

@@ -1,4 +1,4 @@
-"""Measured rows, and their files."""
+"""Measured rows, and the one kind of file into which every benchmark merges them."""
 
 import csv
 import dataclasses
@@ -6,74 +6,71 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.cases import RUNS, STARTS, STEPS
+from bench.stencilc import ROOT, STENCILC, Failure, Report, grid_text
 
 BACKENDS = ["cuda", "opencl", "omp"]
+LATEST = STENCILC.parent / "bench/results.json"
+PUBLISHED = ROOT / "docs/reference/performance.json"
+
+# The figures of the table `steps` that other modules read.
+RATE, DEPTH, ROOF, ONE_STEP_ROOF = "G updates/s", "steps a pass", "× roof", "one step, × roof"
 
 
 @dataclass
 class Row:
-    """One case on one device. All its figures come from the same run. What does not apply is None."""
+    """One case on one device, in one table of the page. All its figures come from the same run."""
 
+    table: str
     case: str
-    title: str
     backend: str
-    threads: int = 0  # only in the rows that show scaling
     grid: str = ""
     device: str = ""
-
-    updates_per_s: float | None = None
-    steps_per_pass: int | None = None
-    roof_ratio: float | None = None
-    one_step_updates_per_s: float | None = None
-    one_step_roof_ratio: float | None = None
-    copy_bytes_per_s: float | None = None
-    schedule: str = ""
-    peers: dict[str, float] = field(default_factory=dict)  # updates a second
-    peer_versions: dict[str, str] = field(default_factory=dict)
-    peer_variants: dict[str, str] = field(default_factory=dict)
-
-    seconds: float | None = None  # a run without its start, or a start with its kernels in the cache
-    whole_seconds: float | None = None  # the whole command
-    cold_seconds: float | None = None
-
-    target: float | None = None
+    threads: int = 0  # 0 on a GPU
+    figures: dict[str, float] = field(default_factory=dict)  # by the heading of their column
+    peers: dict[str, float] = field(default_factory=dict)  # G updates/s
+    versions: dict[str, str] = field(default_factory=dict)  # of drivers and peers
+    details: dict[str, str | float] = field(default_factory=dict)  # what the page leaves out
     failures: dict[str, str] = field(default_factory=dict)  # by who failed
-    command: str = ""
-    date: str = ""
 
     @property
     def peer_ratio(self) -> float | None:
-        return self.updates_per_s / max(self.peers.values()) if self.updates_per_s and self.peers else None
+        has_both = self.peers and RATE in self.figures
+        return self.figures[RATE] / max(self.peers.values()) if has_both else None
 
 
-def place(row: Row) -> tuple[int, bool, int, int]:
-    """By device, and then as in cases.py, with the rows for scaling last."""
-    names = (
-        [case.name for case in STEPS] + [case.name for case in RUNS] + [f"start-{name}" for name in STARTS]
-    )
-    return BACKENDS.index(row.backend), row.threads > 0, [*names, row.case].index(row.case), row.threads
+def row_of(table: str, case: str, report: Report, figures: dict[str, float]) -> Row:
+    """A row for the grid and device of a report of `stencilc run` or `stencilc bench`."""
+    threads = report["threads"] if report["backend"] == "omp" else 0
+    return Row(table, case, report["backend"], grid_text(report["grid"]), report["device"], threads, figures)
 
 
 def merged(rows: list[Row]) -> list[Row]:
-    """A later row replaces an earlier one of the same case, back end and threads."""
-    return sorted({(row.case, row.backend, row.threads): row for row in rows}.values(), key=place)
+    """A later row takes the place of an earlier one, even from another device, so no case has two figures."""
+    latest = {(row.table, row.case, row.backend, row.grid): row for row in rows}
+    return sorted(latest.values(), key=lambda row: (row.table, [*BACKENDS, "ref"].index(row.backend)))
 
 
-def read_json(path: Path) -> list[Row]:
-    return [Row(**entry) for entry in json.loads(path.read_text())]
+def read(path: Path) -> list[Row]:
+    try:
+        return [Row(**entry) for entry in json.loads(path.read_text(encoding="utf-8"))]
+    except (TypeError, ValueError) as error:
+        raise Failure(f"{path} is not a file of results: {error}") from error
 
 
-def write_json(rows: list[Row], path: Path) -> None:
-    path.write_text("[\n" + ",\n".join(json.dumps(dataclasses.asdict(row)) for row in rows) + "\n]\n")
+def record(rows: list[Row], path: Path = LATEST) -> list[Row]:
+    """Merges rows into a file, and gives all that it then holds."""
+    rows = merged([*(read(path) if path.exists() else []), *rows])
+    lines = (json.dumps(dataclasses.asdict(row), ensure_ascii=False) for row in rows)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("[\n" + ",\n".join(lines) + "\n]\n", encoding="utf-8")
+    return rows
 
 
 def write_csv(rows: list[Row], path: Path) -> None:
-    plain = [column.name for column in dataclasses.fields(Row) if column.default_factory is not dict]
-    peers = sorted({name for row in rows for name in row.peers})
-    with path.open("w", newline="") as file:
+    """A line for each figure."""
+    with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow([*plain, *(f"{name}_updates_per_s" for name in peers), "peer_ratio", "failed"])
+        writer.writerow(["table", "case", "backend", "grid", "device", "threads", "figure", "value"])
         for row in rows:
-            figures = [*(getattr(row, name) for name in plain), *map(row.peers.get, peers), row.peer_ratio]
-            writer.writerow([*figures, " ".join(row.failures)])
+            start = [row.table, row.case, row.backend, row.grid, row.device, row.threads]
+            writer.writerows([*start, *figure] for figure in (row.figures | row.peers).items())

@@ -9,7 +9,9 @@ import json
 import math
 import subprocess
 import sys
-from typing import Any
+
+from bench.results import record, row_of
+from bench.stencilc import Report
 
 POISSON_SIDE, POISSON_LIMIT_S = 512, 0.3
 DOT_SIDE, DOT_LEAST_RATIO = 512, 0.85
@@ -28,7 +30,7 @@ class Runner:
         self.stencilc, self.options, self.shrink = stencilc, options, shrink
         self.on_gpu = False
 
-    def call(self, command: str, spec: str, *options: str) -> dict[str, Any]:
+    def call(self, command: str, spec: str, *options: str) -> Report:
         words = [self.stencilc, command, spec, *options, *self.options, "--json", "--quiet"]
         done = subprocess.run(words, stdout=subprocess.PIPE, check=False)
         if done.returncode != 0:
@@ -37,11 +39,15 @@ class Runner:
         self.on_gpu = report["backend"] in ("cuda", "opencl")
         return report
 
+    def record(self, table: str, case: str, report: Report, figures: dict[str, float]) -> None:
+        if self.shrink == 1:
+            record([row_of(table, case, report, figures)])
+
     def cube(self, side: int) -> str:
         return "--grid=" + "x".join([str(side // self.shrink)] * 3)
 
 
-def heading(report: dict[str, Any]) -> str:
+def heading(report: Report) -> str:
     return f"{'x'.join(map(str, report['grid']))} on {report['backend']} ({report['device']})"
 
 
@@ -53,6 +59,7 @@ def poisson(runner: Runner) -> bool:
         f"Poisson in f64, {heading(checked)}: {seconds:.3f} s a solve, against {POISSON_LIMIT_S} s; "
         f"the first, with allocation and checks, {checked['seconds']:.3f} s; {checked['printed'][0]}"
     )
+    runner.record("solvers", "Poisson solve", checked, {"seconds": seconds})
     return bool(seconds <= POISSON_LIMIT_S)
 
 
@@ -95,6 +102,8 @@ def dot(runner: Runner) -> bool:
             f"{ratios[-1]:.2f} of a copy at {report['copy_bytes_per_s'] / 1e9:.0f} GB/s, "
             f"against {DOT_LEAST_RATIO}; {waiting['roof_ratio']:.2f} if the host waits for each"
         )
+        figures = {"× roof": ratios[-1], "with the host waiting": waiting["roof_ratio"]}
+        runner.record("reductions", f"`total(a * b)` in {precision}", report, figures)
     return bool(min(ratios) >= DOT_LEAST_RATIO)
 
 
@@ -112,6 +121,8 @@ def tank(runner: Runner) -> bool:
         f"for {unknowns / 1e6:.1f} million unknowns; {report['memory_bytes'] / 1e9:.2f} GB, "
         f"{report['memory_bytes'] / unknowns:.1f} bytes an unknown; {'; '.join(report['printed'])}"
     )
+    figures = {"seconds": seconds, "GB": report["memory_bytes"] / 1e9}
+    runner.record("solvers", "step of the wave tank", report, figures)
     return True
 
 

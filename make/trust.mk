@@ -16,7 +16,7 @@ test-kills: $(BUILD)/stencilc
 	$(TOOLS) STENCIL_TEST_KILLS=100 python3 -m pytest -q tests/test_checkpoints.py -k killed
 
 measure-limits: $(BUILD)/stencilc
-	$(TOOLS) python3 tests/limits.py
+	$(TOOLS) PYTHONPATH=. python3 tests/limits.py
 
 # It makes each allocation fail in turn.
 $(BUILD)/tests/unit/memory_test: LIBS += $(addprefix -Wl$(COMMA)--wrap=,malloc calloc realloc strdup posix_memalign)

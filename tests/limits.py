@@ -61,21 +61,28 @@ def measure(folder, spec, *command):
 
 
 def main():
+    from bench import results, stencilc  # the tests, which import this file, do without them
+
     missed = False
+    cpu = stencilc.usable_devices()["omp"]["name"]
     with tempfile.TemporaryDirectory() as folder:
         for name, spec in TOO_MUCH.items():
             status, seconds, memory = measure(folder, spec, "check")
             print(f"{name:20} status {status} {seconds:5.2f} s {memory / 1e6:5.0f} MB", flush=True)
             missed |= status != 2 or seconds > MOST_SECONDS or memory > MOST_BYTES
         for together in (False, True):
+            layout = "in one kernel" if together else "a kernel each"
+            row = results.Row("compiling", layout, "omp", device=cpu, threads=1)
             for count in (1, 2, 5, 10):
                 status, seconds, memory = measure(folder, cumulants(count, together), "gen", "-o", "out")
-                layout = "in one kernel" if together else "a kernel each"
+                row.figures[f"{count} lattice{'s' * (count > 1)}"] = seconds
                 print(
                     f"{count:2} cumulants, {layout}: status {status} {seconds:5.2f} s {memory / 1e6:5.0f} MB",
                     flush=True,
                 )
                 missed |= status != 0
+            if not missed:
+                results.record([row])
     return missed
 
 

@@ -2,6 +2,8 @@
 
 import csv
 import dataclasses
+import importlib
+import types
 from xml.etree import ElementTree
 
 import pytest
@@ -113,24 +115,44 @@ def test_a_sweep_writes_a_row_for_each_point_and_a_chart(box):
     assert "need --sweep" in bench(box, spec, "--sizes", "16", status=2)["error"]
 
 
-def test_the_benchmark_measures_merges_and_rewrites_a_page(box, monkeypatch):
-    """Without the peers and the chart, which need packages that only `make bench` installs."""
+@pytest.fixture
+def suite(monkeypatch):
+    """The modules of bench/, without the peers and the chart, whose packages only `make bench` installs."""
     monkeypatch.syspath_prepend(ROOT)
-    from bench import cases, measure, results, table
+    names = ("cases", "measure", "page", "results", "stencilc", "table", "targets")
+    return types.SimpleNamespace(**{name: importlib.import_module(f"bench.{name}") for name in names})
 
-    settings = measure.Settings(seconds=0.001, rounds=1, threads=1, shrink=128, peers=False)
-    (row,) = measure.measure_steps(cases.STEPS[:1], "omp", settings, print)
-    assert (row.grid, row.failures) == ("64x64", {}) and row.roof_ratio > 0 and row.one_step_roof_ratio > 0
 
-    results.write_json([row], box / "earlier.json")
-    newer = dataclasses.replace(
-        row, updates_per_s=3e9, peers={"devito": 1e9, "pystencils": 2.5e9}, target=1.5
-    )
-    rows = results.merged([*results.read_json(box / "earlier.json"), newer])
-    page = box.write("page.md", f"before\n{table.BEGIN}\nstale\n{table.END}\nafter\n")
-    table.rewrite_page(rows, page)
-    text = page.read_text()
+def test_a_later_row_replaces_its_case_in_the_results_and_on_a_page(box, suite):
+    settings = suite.measure.Settings(seconds=0.001, rounds=1, threads=1, shrink=128, peers=False)
+    (row,) = suite.measure.measure_steps(suite.cases.STEPS[:1], "omp", settings, print)
+    assert (row.grid, row.failures) == ("64x64", {}) and min(row.figures.values()) > 0
+    report = bench(box, DECAY, "--step", "blur", "--backend", "ref")
+    other = suite.results.row_of("others", "blur", report, {"seconds": 0.25})
+
+    suite.results.record([row, other], box / "results.json")
+    figures, peers = row.figures | {suite.results.RATE: 3.0}, {"devito": 1.0, "pystencils": 2.5}
+    newer = dataclasses.replace(row, device="another", figures=figures, peers=peers)
+    rows = suite.results.record([newer], box / "results.json")
+    assert rows == [other, newer] == suite.results.read(box / "results.json")
+    assert "misses its target of 1.5 × the best peer" in suite.targets.misses_of(newer)
+
+    page = "before\n<!-- steps -->\nstale\n<!-- end -->\nbetween\n<!-- others -->\n<!-- end -->\nafter\n"
+    text = suite.page.filled(page, suite.table.tables(rows))
     assert text.startswith("before\n") and text.endswith("after\n") and "stale" not in text
-    assert text.count("heat2d") == 1 and "| 1.20 " in text and "1.5 × peer, missed" in text
-    for case in cases.STEPS:
+    assert text.index("| 1.2 |") < text.index("between") < text.index("| 0.25 |")
+    assert text.count("heat2d") == 1 and "target" not in text
+    with pytest.raises(suite.stencilc.Failure, match="`others`"):
+        suite.page.filled(page, suite.table.tables([newer]))
+
+
+def test_the_performance_page_shows_the_published_results(suite):
+    rows = suite.results.read(suite.results.PUBLISHED)
+    text = suite.page.PAGE.read_text(encoding="utf-8")
+    assert rows == suite.results.merged(rows)
+    assert text == suite.page.filled(text, suite.page.parts_of(rows))
+
+
+def test_the_benchmarks_specs_are_sound(box, suite):
+    for case in suite.cases.STEPS:
         box.stencilc("check", ROOT / case.problem.spec, *case.problem.options)

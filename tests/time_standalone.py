@@ -12,6 +12,8 @@ from pathlib import Path
 from harness import ROOT, Sandbox, concurrently
 from standalone import OWN_PADDING, Standalone
 
+from bench.results import record, row_of
+
 ON_GPU = ("heat2d=16384x16384", "heat3d=640x640x640", "wave3d=512x512x512", "lbm3d=256x256x256")
 ON_GPU += ("heat2d=16001x16001", "heat3d=601x601x601", "wave3d=501x501x501", "lbm3d=251x251x251")
 ON_CPU = ("heat2d=16384x8192", "heat3d=512x512x512", "wave3d=512x512x256", "lbm3d=256x128x128")
@@ -51,6 +53,7 @@ def measure(program, case):
     dense = statistics.median(dense_ratios)
     speeds = f"bench {bench / 1e9:.2f} G/s, standalone {ratio:.3f} of that if padded, {dense:.3f} if dense"
     print(f"{report['device']}, {program.backend}, {case}: {speeds}", flush=True)
+    record([row_of("standalone", case.split("=")[0], report, {"padded": ratio, "dense": dense})])
     return ratio
 
 
