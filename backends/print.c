@@ -153,7 +153,6 @@ static void print_device_function(Printer *printer, const Function *function, co
 
 void print_function(Printer *printer, const Function *function, const char *name) {
     printer->precision = function->precision;
-    printer->needs->f64 |= function->precision == PRECISION_F64;
     if (printer->dialect == DIALECT_OMP)
         print_host_function(printer, function, name);
     else

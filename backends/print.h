@@ -7,7 +7,6 @@
 // What printed functions need from the templates. Starts as {0}.
 typedef struct {
     MathSet math;
-    bool f64;
 } Needs;
 
 typedef struct {

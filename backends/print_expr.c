@@ -16,7 +16,6 @@ static char lane_letter(Form form) {
 static const char *stored_type(Printer *printer, Storage storage, int width) {
     static const char *const single[] = {"unsigned char", "unsigned short", "float", "double"};
     static const char *const packed[] = {"uchar", "ushort", "float", "double"};
-    printer->needs->f64 |= storage == STORAGE_F64;
     return width > 1 ? arena_format(printer->text->arena, "%s%d", packed[storage], width) : single[storage];
 }
 

@@ -1,15 +1,9 @@
 // Indices and the language's `random`, on plain values.
-SC_FUNCTION int sc_min(int a, int b) {
-    return a < b ? a : b;
-}
+SC_FUNCTION int sc_min(int a, int b) { return a < b ? a : b; }
 
-SC_FUNCTION int sc_max(int a, int b) {
-    return a > b ? a : b;
-}
+SC_FUNCTION int sc_max(int a, int b) { return a > b ? a : b; }
 
-SC_FUNCTION int sc_abs(int a) {
-    return a < 0 ? -a : a;
-}
+SC_FUNCTION int sc_abs(int a) { return a < 0 ? -a : a; }
 
 // Takes the divisor's sign.
 SC_FUNCTION int sc_mod(int a, int b) {
@@ -18,17 +12,13 @@ SC_FUNCTION int sc_mod(int a, int b) {
 }
 
 // For a turn that is not negative, or a depth that is a power of two.
-SC_FUNCTION int sc_slot(int turn, int depth) {
-    return (int)((unsigned)turn % (unsigned)depth);
-}
+SC_FUNCTION int sc_slot(int turn, int depth) { return (int)((unsigned)turn % (unsigned)depth); }
 
 SC_FUNCTION int sc_wrap(int index, int count) {
     return (unsigned)index < (unsigned)count ? index : sc_mod(index, count);
 }
 
-SC_FUNCTION unsigned sc_least(unsigned a, unsigned b) {
-    return a < b ? a : b;
-}
+SC_FUNCTION unsigned sc_least(unsigned a, unsigned b) { return a < b ? a : b; }
 
 // For an index at most `count` beyond an end. Any other comes to `last`, so that it is safe to load.
 SC_FUNCTION int sc_wrap_once(int index, int count, int last) {

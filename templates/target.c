@@ -1,4 +1,3 @@
-// How C kernels are called, and how threads share one.
 typedef __INT64_TYPE__ sc_wide;
 typedef __UINT64_TYPE__ sc_bits;
 typedef __PTRDIFF_TYPE__ sc_offset;
@@ -24,9 +23,7 @@ SC_FUNCTION void sc_fence(void) {
 #endif
 }
 
-SC_FUNCTION int sc_grains(int low, int high, int grain) {
-    return (high - 1) / grain - low / grain + 1;
-}
+SC_FUNCTION int sc_grains(int low, int high, int grain) { return (high - 1) / grain - low / grain + 1; }
 
 // Narrows a range to one of `parts` about equal ones.
 SC_FUNCTION void sc_narrow(int *low, int *high, int grain, int part, int parts) {

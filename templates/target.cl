@@ -1,24 +1,3 @@
-// What OpenCL kernels need besides arithmetic.
-typedef long sc_wide;
-typedef ulong sc_bits;
-#ifdef SC_WIDE_OFFSETS
-typedef sc_wide sc_offset;
-#else
-typedef int sc_offset;
-#endif
-
-#define SC_SHARED __local
-#define SC_INFINITY as_float(0x7f800000)
-#define SC_NAN as_float(0x7fc00000)
-
-#define sc_decode_truth(element) ((element) != 0)
-#define sc_decode_f32(element) (element)
-#define sc_decode_f64(element) (element)
-#define sc_encode_truth(value) ((uchar)(value))
-#define sc_encode_f32(value) ((float)(value))
-#define sc_encode_f64(value) ((double)(value))
-#define sc_encode_f16(value) sc_half_from_float((float)(value))
-
 SC_FUNCTION float sc_decode_f16(ushort element) {
 #ifdef SC_NVIDIA
     float value;
@@ -29,7 +8,7 @@ SC_FUNCTION float sc_decode_f16(ushort element) {
 #endif
 }
 
-SC_FUNCTION ushort sc_half_from_float(float value) {
+SC_FUNCTION ushort sc_encode_f16(float value) {
     ushort element;
 #ifdef SC_NVIDIA
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(element) : "f"(value));
@@ -41,10 +20,10 @@ SC_FUNCTION ushort sc_half_from_float(float value) {
 
 // Only NVIDIA's devices are given schedules that shift lanes or steer the cache.
 #ifdef SC_NVIDIA
-SC_FUNCTION void sc_prefetch(__global const void *at) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
-}
+SC_FUNCTION void sc_prefetch(__global const void *at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
+#endif
 
+#ifdef SC_NVIDIA
 SC_FUNCTION float sc_lane_shift_f32(float value, int up) {
     float shifted;
     if (up > 0)
@@ -53,15 +32,15 @@ SC_FUNCTION float sc_lane_shift_f32(float value, int up) {
         asm volatile("shfl.sync.up.b32 %0, %1, %2, 0, -1;" : "=f"(shifted) : "f"(value), "r"(-up));
     return shifted;
 }
+#endif
 
 // Launches have no offset, which the compiler does not know.
 #define sc_settled_f32(value) as_float(as_uint(value) ^ (uint)get_global_offset(0))
 #define sc_settled_f64(value) as_double(as_ulong(value) ^ get_global_offset(0))
 
-#ifdef SC_F64
+#ifdef SC_NVIDIA
 SC_FUNCTION double sc_lane_shift_f64(double value, int up) {
     const float2 halves = as_float2(value);
     return as_double((float2)(sc_lane_shift_f32(halves.x, up), sc_lane_shift_f32(halves.y, up)));
 }
-#endif
 #endif

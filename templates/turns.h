@@ -1,7 +1,6 @@
 // Shares pieces of work among threads. Each owner has an equal run of them, whose memory lies near it. Cores
 // differ in speed, by design or because they are shared, so one that has finished helps the others.
-#ifndef SC_TURNS_H
-#define SC_TURNS_H
+#pragma once
 
 // Each has a cache line to itself.
 typedef struct {
@@ -24,5 +23,3 @@ static inline __attribute__((unused)) int sc_next_piece(sc_turn *turns, int owne
     }
     return -1;
 }
-
-#endif

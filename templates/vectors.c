@@ -1,7 +1,3 @@
-// Vectors of cells: their indices, and moving them to and from each kind of storage.
-#define SC_EACH(N) for (int lane = 0; lane < SC_LANES_##N; lane++)
-#define SC_VECTOR_OF(element, N) element __attribute__((vector_size(sizeof(element) * SC_LANES_##N)))
-
 // The processor's own prefetcher stops at each page's end.
 #define sc_prefetch(at, bytes_ahead)                                                                         \
     __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + (bytes_ahead)))
@@ -25,7 +21,7 @@ SC_FUNCTION unsigned short sc_half_from_float(float value) {
 }
 
 // A vector's worth of f32s from and to f16s, whatever the kernel's precision.
-typedef SC_VECTOR_OF(short, 32) sc_halves;
+typedef short sc_halves __attribute__((vector_size(SC_VECTOR_BYTES / 2)));
 
 SC_FUNCTION sc_f32 sc_widen_halves(sc_halves halves) {
 #if SC_AVX512 && SC_HAS(__builtin_ia32_vcvtph2ps512_mask)
@@ -34,7 +30,7 @@ SC_FUNCTION sc_f32 sc_widen_halves(sc_halves halves) {
     return __builtin_ia32_vcvtph2ps256(halves);
 #else
     sc_f32 values = {0};
-    SC_EACH(32) values[lane] = sc_half_to_float((unsigned short)halves[lane]);
+    SC_EACH(SC_LANES_32) values[lane] = sc_half_to_float((unsigned short)halves[lane]);
     return values;
 #endif
 }
@@ -46,7 +42,7 @@ SC_FUNCTION sc_halves sc_narrow_to_halves(sc_f32 values) {
     return __builtin_ia32_vcvtps2ph256(values, 0);
 #else
     sc_halves halves = {0};
-    SC_EACH(32) halves[lane] = (short)sc_half_from_float(values[lane]);
+    SC_EACH(SC_LANES_32) halves[lane] = (short)sc_half_from_float(values[lane]);
     return halves;
 #endif
 }
@@ -76,114 +72,86 @@ SC_FUNCTION void sc_stream_held(void *to, const void *held) {
 }
 
 // Written so that the compiler sees the zero where a vector is a whole cache line.
-SC_FUNCTION int sc_place_in_line(int x, int lanes) {
-    return x & (SC_VECTORS_IN_LINE - 1) * lanes;
+SC_FUNCTION int sc_place_in_line(int x, int lanes) { return x & (SC_VECTORS_IN_LINE - 1) * lanes; }
+
+SC_FUNCTION sc_i$N sc_indices_i$N(int first) {
+    static const __INT$N_TYPE__ counting[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    sc_i$N indices;
+    __builtin_memcpy(&indices, counting, sizeof indices);
+    return indices + first;
 }
 
-// `letter` is that of the lanes' type. `decoded` makes lanes from `stored`, and `encoded` the reverse.
-#define SC_ACCESS(storage, element, N, letter, decoded, encoded)                                             \
-    SC_FUNCTION sc_##letter##N sc_load_##storage##_f##N(const element *at) {                                 \
-        const sc_##storage##_in_##N stored = *(const sc_##storage##_in_##N *)at;                             \
-        return decoded;                                                                                      \
-    }                                                                                                        \
-    SC_FUNCTION sc_##letter##N sc_load_wrapped_##storage##_f##N(const element *row, int x, int count) {      \
-        const int rest = x + SC_LANES_##N <= count ? x : x - count;                                          \
-        return sc_select_##letter##N(sc_indices_i##N(x) < count, sc_load_##storage##_f##N(row + x),          \
-                                     sc_load_##storage##_f##N(row + rest));                                  \
-    }                                                                                                        \
-    SC_FUNCTION sc_##letter##N sc_gather_##storage##_f##N(const element *row, sc_i##N indices) {             \
-        element gathered[SC_LANES_##N];                                                                      \
-        SC_EACH(N) gathered[lane] = row[indices[lane]];                                                      \
-        return sc_load_##storage##_f##N(gathered);                                                           \
-    }                                                                                                        \
-    SC_FUNCTION void sc_store_##storage##_f##N(element *at, sc_##letter##N value) {                          \
-        *(sc_##storage##_in_##N *)at = encoded;                                                              \
-    }                                                                                                        \
-    SC_FUNCTION void sc_fill_halos_##storage##_f##N(element *row, int count, int before, int after) {        \
-        for (int x = -before; x < 0; x++) row[x] = row[sc_wrap(x, count)];                                   \
-        for (int x = count; x < count + after; x++) row[x] = row[sc_wrap(x, count)];                         \
-    }                                                                                                        \
-    static __attribute__((noinline, unused)) void sc_store_part_##storage##_f##N(                            \
-        element *at, sc_##letter##N value, int first, int end) {                                             \
-        const sc_##storage##_in_##N stored = encoded;                                                        \
-        for (int lane = sc_max(first, 0); lane < sc_min(end, SC_LANES_##N); lane++)                          \
-            at[lane] = (element)stored[lane];                                                                \
-    }
+SC_FUNCTION sc_i$N sc_min_i$N(sc_i$N a, sc_i$N b) { return sc_select_i$N(a < b, a, b); }
+SC_FUNCTION sc_i$N sc_max_i$N(sc_i$N a, sc_i$N b) { return sc_select_i$N(a > b, a, b); }
+SC_FUNCTION sc_i$N sc_abs_i$N(sc_i$N a) { return sc_max_i$N(a, -a); }
 
-#define SC_STORED_TYPE(storage, element, N)                                                                  \
-    typedef SC_VECTOR_OF(element, N) __attribute__((aligned(1))) sc_##storage##_in_##N;
-typedef sc_i32 __attribute__((aligned(1), may_alias)) sc_truth_words;
-#define SC_CONVERT __builtin_convertvector
+SC_FUNCTION sc_i$N sc_mod_i$N(sc_i$N a, sc_i$N b) {
+    if (!sc_any_m$N((b & (b - 1)) != 0)) return a & (b - 1);
+    if (sc_any_m$N((a < 0) | (a >= b))) SC_EACH(SC_LANES_$N) a[lane] = sc_mod((int)a[lane], (int)b[lane]);
+    return a;
+}
 
 // The lanes with these numbers, among those of `a` and then `b`.
+SC_FUNCTION sc_f$N sc_pick_f$N(sc_f$N a, sc_f$N b, sc_i$N from) {
 #ifdef __clang__
-#define SC_PICK(N, a, b, numbers)                                                                            \
-    __extension__({                                                                                          \
-        const sc_f##N both[] = {a, b};                                                                       \
-        const sc_i##N from = numbers;                                                                        \
-        sc_f##N picked = {0};                                                                                \
-        SC_EACH(N) picked[lane] = both[from[lane] / SC_LANES_##N][from[lane] % SC_LANES_##N];                \
-        picked;                                                                                              \
-    })
+    const sc_f$N both[] = {a, b};
+    SC_EACH(SC_LANES_$N) a[lane] = both[from[lane] / SC_LANES_$N][from[lane] % SC_LANES_$N];
+    return a;
 #else
-#define SC_PICK(N, a, b, numbers) __builtin_shuffle(a, b, numbers)
+    return __builtin_shuffle(a, b, from);
 #endif
+}
+SC_FUNCTION sc_f$N sc_even_lanes_f$N(sc_f$N a, sc_f$N b) { return sc_pick_f$N(a, b, 2 * sc_indices_i$N(0)); }
+SC_FUNCTION sc_f$N sc_doubled_lanes_f$N(sc_f$N a, int x) {
+    return sc_pick_f$N(a, a, sc_indices_i$N(x & 1) >> 1);
+}
 
-#define SC_VECTORS(N)                                                                                        \
-    SC_STORED_TYPE(truth, unsigned char, N)                                                                  \
-    SC_STORED_TYPE(f16, unsigned short, N)                                                                   \
-    SC_STORED_TYPE(f32, float, N)                                                                            \
-    SC_STORED_TYPE(f64, double, N)                                                                           \
-    SC_FUNCTION sc_i##N sc_indices_i##N(int first) {                                                         \
-        static const __INT##N##_TYPE__ counting[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};  \
-        sc_i##N indices;                                                                                     \
-        __builtin_memcpy(&indices, counting, sizeof indices);                                                \
-        return indices + first;                                                                              \
-    }                                                                                                        \
-    SC_DEFINE(sc_i##N sc_min_i##N(sc_i##N a, sc_i##N b), sc_select_i##N(a < b, a, b))                        \
-    SC_DEFINE(sc_i##N sc_max_i##N(sc_i##N a, sc_i##N b), sc_select_i##N(a > b, a, b))                        \
-    SC_DEFINE(sc_i##N sc_abs_i##N(sc_i##N a), sc_max_i##N(a, -a))                                            \
-    SC_FUNCTION sc_i##N sc_mod_i##N(sc_i##N a, sc_i##N b) {                                                  \
-        if (!sc_any_m##N((b & (b - 1)) != 0)) return a & (b - 1);                                            \
-        if (sc_any_m##N((a < 0) | (a >= b))) SC_EACH(N) a[lane] = sc_mod((int)a[lane], (int)b[lane]);        \
-        return a;                                                                                            \
-    }                                                                                                        \
-    SC_DEFINE(sc_f##N sc_even_lanes_f##N(sc_f##N a, sc_f##N b), SC_PICK(N, a, b, 2 * sc_indices_i##N(0)))    \
-    SC_DEFINE(sc_f##N sc_doubled_lanes_f##N(sc_f##N a, int index),                                           \
-              SC_PICK(N, a, a, sc_indices_i##N(index & 1) >> 1))                                             \
-    SC_FUNCTION sc_f##N sc_random_f##N(sc_wide seed, sc_i##N ix, sc_i##N iy, sc_i##N iz, int nx, int ny) {   \
-        sc_f##N values = {0};                                                                                \
-        SC_EACH(N) values[lane] = sc_random(seed, (int)ix[lane], (int)iy[lane], (int)iz[lane], nx, ny);      \
-        return values;                                                                                       \
-    }                                                                                                        \
-    SC_ACCESS(truth, unsigned char, N, m, sc_truths_##N(stored), SC_CONVERT(value & 1, sc_truth_in_##N))     \
-    SC_FUNCTION int sc_first_true_f##N(const unsigned char *row, int x, int end) {                           \
-        while (x + SC_VECTOR_BYTES <= end && !sc_any_m32(*(const sc_truth_words *)(row + x) != 0))           \
-            x += SC_VECTOR_BYTES;                                                                            \
-        while (x + SC_LANES_##N <= end && !sc_any_m##N(sc_load_truth_f##N(row + x))) x += SC_LANES_##N;      \
-        return x;                                                                                            \
-    }                                                                                                        \
-    SC_ACCESS(f32, float, N, f, SC_CONVERT(stored, sc_f##N), SC_CONVERT(value, sc_f32_in_##N))               \
-    SC_ACCESS(f64, double, N, f, SC_CONVERT(stored, sc_f##N), SC_CONVERT(value, sc_f64_in_##N))
+SC_FUNCTION sc_f$N sc_random_f$N(sc_wide seed, sc_i$N ix, sc_i$N iy, sc_i$N iz, int nx, int ny) {
+    sc_f$N values = {0};
+    SC_EACH(SC_LANES_$N) values[lane] = sc_random(seed, (int)ix[lane], (int)iy[lane], (int)iz[lane], nx, ny);
+    return values;
+}
+
+// A vector's cells as an array stores them. Loads and stores are named for the storage, then the precision.
+typedef $E __attribute__((vector_size(sizeof($E) * SC_LANES_$N), aligned(1))) sc_$S_in_$N;
+#define SC_CONVERT __builtin_convertvector
+SC_FUNCTION sc_f$N sc_load_f32_f$N(const float *at) { return SC_CONVERT(*(const sc_f32_in_$N *)at, sc_f$N); }
+SC_FUNCTION sc_f$N sc_load_f64_f$N(const double *at) { return SC_CONVERT(*(const sc_f64_in_$N *)at, sc_f$N); }
+SC_FUNCTION void sc_store_f32_f$N(float *at, sc_f$N a) { *(sc_f32_in_$N *)at = SC_CONVERT(a, sc_f32_in_$N); }
+SC_FUNCTION void sc_store_f64_f$N(double *at, sc_f$N a) { *(sc_f64_in_$N *)at = SC_CONVERT(a, sc_f64_in_$N); }
 
 // gcc widens bytes one by one unless it is told the instruction.
-SC_FUNCTION sc_m32 sc_truths_32(SC_VECTOR_OF(unsigned char, 32) bytes) {
-    typedef char sc_bytes __attribute__((vector_size(16), unused));
+SC_FUNCTION sc_m32 sc_load_truth_f32(const unsigned char *at) {
+    typedef char bytes_16 __attribute__((vector_size(16), unused));
+    typedef long long words_2 __attribute__((vector_size(16), unused));
+    const sc_truth_in_32 bytes = *(const sc_truth_in_32 *)at;
 #if SC_AVX512 && SC_HAS(__builtin_ia32_pmovzxbd512_mask)
-    return __builtin_ia32_pmovzxbd512_mask((sc_bytes)bytes, (sc_i32){0}, -1) != 0;
+    return __builtin_ia32_pmovzxbd512_mask((bytes_16)bytes, (sc_i32){0}, -1) != 0;
 #elif SC_AVX2 && SC_HAS(__builtin_ia32_pmovzxbd256)
-    typedef long long sc_words __attribute__((vector_size(16)));
-    return __builtin_ia32_pmovzxbd256((sc_bytes)(sc_words){(long long)bytes, 0}) != 0;
+    return __builtin_ia32_pmovzxbd256((bytes_16)(words_2){(long long)bytes, 0}) != 0;
 #else
     return SC_CONVERT(bytes, sc_i32) != 0;
 #endif
 }
 
-SC_VECTORS(32)
-SC_ACCESS(f16, unsigned short, 32, f, sc_widen_halves((sc_halves)stored),
-          (sc_f16_in_32)sc_narrow_to_halves(value))
+SC_FUNCTION sc_m64 sc_load_truth_f64(const unsigned char *at) {
+    const sc_truth_in_64 bytes = *(const sc_truth_in_64 *)at;
+    sc_bits word = 0;
+    __builtin_memcpy(&word, &bytes, sizeof bytes);
+    return word == 0 ? (sc_m64){0} : SC_CONVERT(bytes, sc_i64) != 0;
+}
 
-#ifdef SC_F64
+SC_FUNCTION void sc_store_truth_f$N(unsigned char *at, sc_m$N m) {
+    *(sc_truth_in_$N *)at = SC_CONVERT(m & 1, sc_truth_in_$N);
+}
+
+SC_FUNCTION sc_f32 sc_load_f16_f32(const unsigned short *at) {
+    return sc_widen_halves((sc_halves) * (const sc_f16_in_32 *)at);
+}
+SC_FUNCTION void sc_store_f16_f32(unsigned short *at, sc_f32 a) {
+    *(sc_f16_in_32 *)at = (sc_f16_in_32)sc_narrow_to_halves(a);
+}
+
 // An f64 vector has half as many lanes: those of the first half of an f32 vector.
 #define SC_RESIZED(Type, value)                                                                              \
     __extension__({                                                                                          \
@@ -193,39 +161,56 @@ SC_ACCESS(f16, unsigned short, 32, f, sc_widen_halves((sc_halves)stored),
         to;                                                                                                  \
     })
 
-SC_FUNCTION sc_m64 sc_truths_64(SC_VECTOR_OF(unsigned char, 64) bytes) {
-    sc_bits word = 0;
-    __builtin_memcpy(&word, &bytes, sizeof bytes);
-    return word == 0 ? (sc_m64){0} : SC_CONVERT(bytes, sc_i64) != 0;
-}
-
-SC_VECTORS(64)
-
-SC_FUNCTION sc_f64 sc_widen_halves_64(sc_f16_in_64 halves) {
+SC_FUNCTION sc_f64 sc_load_f16_f64(const unsigned short *at) {
+    const sc_f16_in_64 halves = *(const sc_f16_in_64 *)at;
     const sc_f32 values = sc_widen_halves(SC_RESIZED(sc_halves, halves));
     return SC_CONVERT(SC_RESIZED(sc_f32_in_64, values), sc_f64);
 }
 
-SC_FUNCTION sc_f16_in_64 sc_narrow_to_halves_64(sc_f64 values) {
-    const sc_halves halves = sc_narrow_to_halves(SC_RESIZED(sc_f32, SC_CONVERT(values, sc_f32_in_64)));
-    return SC_RESIZED(sc_f16_in_64, halves);
+SC_FUNCTION void sc_store_f16_f64(unsigned short *at, sc_f64 a) {
+    const sc_halves halves = sc_narrow_to_halves(SC_RESIZED(sc_f32, SC_CONVERT(a, sc_f32_in_64)));
+    *(sc_f16_in_64 *)at = SC_RESIZED(sc_f16_in_64, halves);
 }
 
-SC_ACCESS(f16, unsigned short, 64, f, sc_widen_halves_64(stored), sc_narrow_to_halves_64(value))
+SC_FUNCTION sc_$L$N sc_load_wrapped_$S_f$N(const $E *row, int x, int count) {
+    const int rest = x + SC_LANES_$N <= count ? x : x - count;
+    return sc_select_$L$N(sc_indices_i$N(x) < count, sc_load_$S_f$N(row + x), sc_load_$S_f$N(row + rest));
+}
 
-#define SC_ACCUMULATE(kind, combined)                                                                        \
-    SC_FUNCTION void sc_accumulate_##kind##_f64(double *sums, sc_f64 b) {                                    \
-        const sc_f64 a = sc_load_f64_f64(sums);                                                              \
-        sc_store_f64_f64(sums, combined);                                                                    \
-    }                                                                                                        \
-    SC_FUNCTION void sc_accumulate_##kind##_f32(double *sums, sc_f32 values) {                               \
-        double wide[SC_LANES_32];                                                                            \
-        sc_store_f64_f32(wide, values);                                                                      \
-        sc_accumulate_##kind##_f64(sums, sc_load_f64_f64(wide));                                             \
-        sc_accumulate_##kind##_f64(sums + SC_LANES_64, sc_load_f64_f64(wide + SC_LANES_64));                 \
-    }
+SC_FUNCTION sc_$L$N sc_gather_$S_f$N(const $E *row, sc_i$N indices) {
+    $E gathered[SC_LANES_$N];
+    SC_EACH(SC_LANES_$N) gathered[lane] = row[indices[lane]];
+    return sc_load_$S_f$N(gathered);
+}
 
-SC_ACCUMULATE(sum, a + b)
-SC_ACCUMULATE(min, sc_min_f64(a, b))
-SC_ACCUMULATE(max, sc_max_f64(a, b))
-#endif
+SC_FUNCTION void sc_fill_halos_$S_f$N($E *row, int count, int before, int after) {
+    for (int x = -before; x < 0; x++) row[x] = row[sc_wrap(x, count)];
+    for (int x = count; x < count + after; x++) row[x] = row[sc_wrap(x, count)];
+}
+
+static __attribute__((noinline, unused)) void sc_store_part_$S_f$N($E *at, sc_$L$N a, int first, int end) {
+    $E stored[SC_LANES_$N];
+    sc_store_$S_f$N(stored, a);
+    for (int lane = sc_max(first, 0); lane < sc_min(end, SC_LANES_$N); lane++) at[lane] = stored[lane];
+}
+
+// Where the vectors from `x` on that are all false stop.
+SC_FUNCTION int sc_first_true_f$N(const unsigned char *row, int x, int end) {
+    typedef sc_i32 __attribute__((aligned(1), may_alias)) words;
+    while (x + SC_VECTOR_BYTES <= end && !sc_any_m32(*(const words *)(row + x) != 0)) x += SC_VECTOR_BYTES;
+    while (x + SC_LANES_$N <= end && !sc_any_m$N(sc_load_truth_f$N(row + x))) x += SC_LANES_$N;
+    return x;
+}
+
+SC_FUNCTION sc_f64 sc_sum_f64(sc_f64 a, sc_f64 b) { return a + b; }
+
+SC_FUNCTION void sc_accumulate_$K_f64(double *sums, sc_f64 values) {
+    sc_store_f64_f64(sums, sc_$K_f64(sc_load_f64_f64(sums), values));
+}
+
+SC_FUNCTION void sc_accumulate_$K_f32(double *sums, sc_f32 values) {
+    double wide[SC_LANES_32];
+    sc_store_f64_f32(wide, values);
+    sc_accumulate_$K_f64(sums, sc_load_f64_f64(wide));
+    sc_accumulate_$K_f64(sums + SC_LANES_64, sc_load_f64_f64(wide + SC_LANES_64));
+}

@@ -1,7 +1,7 @@
 #include "backends/standalone/kernels.h"
 
 #include "backends/code.h"
-#include "backends/library/template.h"
+#include "core/base/embedded.h"
 #include "core/base/identifier.h"
 #include "core/base/integer.h"
 #include "gen/schedule/traits.h"
@@ -137,7 +137,7 @@ bool standalone_kernels_generate(const Interface *interface, Dialect dialect, co
                                   .kernels = ARENA_NEW(arena, StandaloneKernel, program->kernels.count),
                                   .most_parameters = 1};
     if (dialect == DIALECT_CUDA) result->unit.spelling = exact_cuda_spelling(arena);
-    if (dialect == DIALECT_OMP) template_fill(&result->unit.functions, "standalone/caller_owned.c", NULL);
+    if (dialect == DIALECT_OMP) result->unit.templates = embedded_text("templates/standalone/caller_owned.c");
     Generator generator = {
         interface,
         {.dialect = dialect, .limits = code_default_limits(dialect), .request = request->schedule},

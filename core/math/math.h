@@ -13,7 +13,7 @@ typedef struct {
 } MathSet;
 
 // Appends the definitions of sc_NAME_f32 and sc_NAME_f64 for the set's CLASS_MATH operations and OP_MOD, and
-// of what they call, each once. An arithmetic template and core/math/common.h must come before them.
+// of what they call, each once. An arithmetic template must come before them.
 void math_append(Text *text, const MathSet *set);
 
 // The same functions on the host, with the same bits. `b` is ignored by those of one operand.

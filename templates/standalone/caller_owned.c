@@ -1,5 +1,4 @@
-// Vectors in the caller's arrays, which have no margins and need not be aligned.
-
+// The caller's arrays have no margins and need not be aligned.
 SC_FUNCTION int sc_first_aligned(const void *row, unsigned element_bytes, int x) {
     return x - (int)(((__UINTPTR_TYPE__)row / element_bytes + (unsigned)x) % (64 / element_bytes));
 }
@@ -26,24 +25,6 @@ SC_FUNCTION void sc_stream_held_unaligned(void *to, const void *held) {
     }
 }
 
-// Lanes beyond either end of the array are zeros, which no result depends on.
-#define SC_BOUNDED_ACCESS(storage, element, N, letter)                                                       \
-    SC_FUNCTION sc_##letter##N sc_load_bounded_##storage##_f##N(const element *array, sc_offset at,          \
-                                                                sc_offset elements) {                        \
-        const sc_offset starts = elements < SC_LANES_##N ? 0 : elements - SC_LANES_##N + 1;                  \
-        if (__builtin_expect((sc_bits)at < (sc_bits)starts, 1)) return sc_load_##storage##_f##N(array + at); \
-        element inside[SC_LANES_##N];                                                                        \
-        sc_copy_inside(inside, array, sizeof(element), SC_LANES_##N, at, elements);                          \
-        return sc_load_##storage##_f##N(inside);                                                             \
-    }                                                                                                        \
-    SC_FUNCTION sc_##letter##N sc_load_wrapped_bounded_##storage##_f##N(                                     \
-        const element *array, sc_offset row, int x, int count, sc_offset elements) {                         \
-        const sc_##letter##N before = sc_load_bounded_##storage##_f##N(array, row + x, elements);            \
-        if (x + SC_LANES_##N <= count) return before;                                                        \
-        return sc_select_##letter##N(sc_indices_i##N(x) < count, before,                                     \
-                                     sc_load_bounded_##storage##_f##N(array, row + x - count, elements));    \
-    }
-
 static __attribute__((noinline, cold, unused)) void
 sc_copy_inside(void *to, const void *array, int size, int lanes, sc_offset at, sc_offset elements) {
     const sc_offset first = at < 0 ? 0 : at, end = at + lanes < elements ? at + lanes : elements;
@@ -53,31 +34,33 @@ sc_copy_inside(void *to, const void *array, int size, int lanes, sc_offset at, s
                          (unsigned)((end - first) * size));
 }
 
-#define SC_BOUNDED_VECTORS(N)                                                                                \
-    SC_BOUNDED_ACCESS(truth, unsigned char, N, m)                                                            \
-    SC_BOUNDED_ACCESS(f16, unsigned short, N, f)                                                             \
-    SC_BOUNDED_ACCESS(f32, float, N, f)                                                                      \
-    SC_BOUNDED_ACCESS(f64, double, N, f)
+// Lanes beyond either end of the array are zeros, which no result depends on.
+SC_FUNCTION sc_$L$N sc_load_bounded_$S_f$N(const $E *array, sc_offset at, sc_offset elements) {
+    const sc_offset starts = elements < SC_LANES_$N ? 0 : elements - SC_LANES_$N + 1;
+    if (__builtin_expect((sc_bits)at < (sc_bits)starts, 1)) return sc_load_$S_f$N(array + at);
+    $E inside[SC_LANES_$N];
+    sc_copy_inside(inside, array, sizeof *array, SC_LANES_$N, at, elements);
+    return sc_load_$S_f$N(inside);
+}
 
-SC_BOUNDED_VECTORS(32)
-#ifdef SC_F64
-SC_BOUNDED_VECTORS(64)
-#endif
+SC_FUNCTION sc_$L$N sc_load_wrapped_bounded_$S_f$N(const $E *array, sc_offset row, int x, int count,
+                                                   sc_offset elements) {
+    const sc_$L$N before = sc_load_bounded_$S_f$N(array, row + x, elements);
+    if (x + SC_LANES_$N <= count) return before;
+    return sc_select_$L$N(sc_indices_i$N(x) < count, before,
+                          sc_load_bounded_$S_f$N(array, row + x - count, elements));
+}
 
-// Without padding, most rows end in a part of a vector. AVX-512 and AVX2 store that at once.
-#if SC_AVX512 && SC_HAS(__builtin_ia32_storeups512_mask)
 SC_FUNCTION unsigned sc_lanes_between(int first, int end) {
     return ~0U << sc_min(sc_max(first, 0), 16) & ~(~0U << sc_min(sc_max(end, 0), 16));
 }
-#define sc_store_part_f32_f32(at, value, first, end)                                                         \
-    __builtin_ia32_storeups512_mask(at, value, sc_lanes_between(first, end))
-#define sc_store_part_f64_f64(at, value, first, end)                                                         \
-    __builtin_ia32_storeupd512_mask(at, value, (unsigned char)sc_lanes_between(first, end))
+
+// Without padding, most rows end in a part of a vector. AVX-512 and AVX2 store that at once.
+#if SC_AVX512 && SC_HAS(__builtin_ia32_storeups512_mask)
+#define sc_store_part_f$N_f$N(at, a, first, end)                                                             \
+    __builtin_ia32_storeu$P512_mask(at, a, sc_lanes_between(first, end))
 #elif SC_AVX2 && SC_HAS(__builtin_ia32_maskstoreps256)
-#define sc_store_part_f32_f32(at, value, first, end)                                                         \
-    __builtin_ia32_maskstoreps256((sc_f32 *)(at),                                                            \
-                                  (sc_indices_i32(0) >= (first)) & (sc_indices_i32(0) < (end)), value)
-#define sc_store_part_f64_f64(at, value, first, end)                                                         \
-    __builtin_ia32_maskstorepd256((sc_f64 *)(at),                                                            \
-                                  (sc_indices_i64(0) >= (first)) & (sc_indices_i64(0) < (end)), value)
+#define sc_store_part_f$N_f$N(at, a, first, end)                                                             \
+    __builtin_ia32_maskstore$P256((sc_f$N *)(at),                                                            \
+                                  (sc_indices_i$N(0) >= (first)) & (sc_indices_i$N(0) < (end)), a)
 #endif

@@ -1,5 +1,5 @@
 // Generated C's vocabulary and math functions have the bits of op_apply, with each compiler and vector width.
-#include "core/base/embedded.h"
+#include "backends/unit.h"
 #include "core/math/math.h"
 #include "tests/unit/check.h"
 #include "tests/unit/math_inputs.h"
@@ -57,22 +57,18 @@ static void add_with_width(Text *text, const char *pattern, const char *width) {
 }
 
 static void write_source(Arena *arena) {
-    Text text = {.arena = arena};
-    MathSet all;
-    memset(&all, true, sizeof all);
-    text_format(&text, "#define SC_F64\n%s%s", embedded_text("templates/arithmetic.c"),
-                embedded_text("core/math/common.h"));
-    math_append(&text, &all);
+    Unit unit = {.dialect = DIALECT_OMP, .functions.arena = arena};
+    memset(&unit.needs.math, true, sizeof unit.needs.math);
     for (Precision precision = PRECISION_F32; precision <= PRECISION_F64; precision++) {
         const char *width = precision == PRECISION_F32 ? "32" : "64";
-        add_with_width(&text, function_start, width);
+        add_with_width(&unit.functions, function_start, width);
         for (int i = 0; i < COUNT_OF(cases); i++)
-            add_with_width(&text, arena_format(arena, "if (which == %d) r = %s;\n", i, cases[i].expression),
-                           width);
-        add_with_width(&text, function_end, width);
+            add_with_width(&unit.functions,
+                           arena_format(arena, "if (which == %d) r = %s;\n", i, cases[i].expression), width);
+        add_with_width(&unit.functions, function_end, width);
     }
     FILE *file = fopen("arithmetic.c", "w");
-    CHECK(file && fputs(text_string(&text), file) >= 0 && fclose(file) == 0);
+    CHECK(file && fputs(unit_source(&unit), file) >= 0 && fclose(file) == 0);
 }
 
 static void compare(void (*apply)(int, int, const double *, double *), Precision precision) {

@@ -1,0 +1,23 @@
+// On a GPU a lane is a plain value, so most of what the math functions ask of vectors comes to nothing.
+typedef bool sc_m$N;
+SC_FUNCTION sc_f$N sc_splat_f$N(sc_f$N a) { return a; }
+SC_FUNCTION sc_u$N sc_splat_u$N(sc_u$N a) { return a; }
+SC_FUNCTION bool sc_not_m$N(bool m) { return !m; }
+SC_FUNCTION int sc_any_m$N(bool m) { return m; }
+SC_FUNCTION bool sc_select_m$N(bool m, bool a, bool b) { return m ? a : b; }
+SC_FUNCTION sc_i$N sc_select_i$N(bool m, sc_i$N a, sc_i$N b) { return m ? a : b; }
+SC_FUNCTION sc_f$N sc_select_f$N(bool m, sc_f$N a, sc_f$N b) { return m ? a : b; }
+SC_FUNCTION sc_f$N sc_fms_f$N($R a, $R b, $R c) { return sc_fma_f$N(a, b, -c); }
+SC_FUNCTION sc_f$N sc_fnma_f$N($R a, $R b, $R c) { return sc_fma_f$N(-a, b, c); }
+SC_FUNCTION sc_f$N sc_fnms_f$N($R a, $R b, $R c) { return sc_fma_f$N(-a, b, -c); }
+
+#define sc_decode_truth(element) ((element) != 0)
+#define sc_decode_f$N(element) (element)
+#define sc_encode_truth(value) ((unsigned char)(value))
+#define sc_encode_f$N(value) (($R)(value))
+
+#ifdef SC_WIDE_OFFSETS
+typedef sc_wide sc_offset;
+#else
+typedef int sc_offset;
+#endif
