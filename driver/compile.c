@@ -6,6 +6,7 @@
 #include "io/formats/input.h"
 #include "runtime/simulation.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,17 @@ const char *const shape_labels[] = {"auto", "global", "column", "shared"};
 
 const char *precision_label(Precision precision) {
     return precision == PRECISION_F32 ? "f32" : "f64";
+}
+
+static const char *read_key(void *context, const char *path, Arena *arena, Error *error) {
+    (void)context, (void)error;
+    char full[PATH_MAX];
+    return arena_format(arena, "%s", realpath(path, full) ? full : path);
+}
+
+static const Source *read_source(void *context, const char *path, Arena *arena, Error *error) {
+    (void)context;
+    return source_read(arena, path, error);
 }
 
 static DataShape data_shape(const FileShape *file) {
@@ -57,9 +69,11 @@ static bool read_table(void *context, const char *path, Arena *arena, DataShape 
     return copied;
 }
 
+const DataReader disk_reader = {read_key, read_source, read_shape, read_table, NULL};
+
 bool compile_spec(Arena *arena, EvaluateRequest request, const PassOptions *passes, Evaluation *result,
                   Error *error) {
-    request.reader = (DataReader){.shape = read_shape, .table = read_table};
+    if (!request.reader.source) request.reader = disk_reader;
     if (!evaluate_spec(arena, &request, result, error) || !program_check_outputs(result->program, error) ||
         !passes_freeze(result->program, passes, error))
         return false;

@@ -10,7 +10,9 @@
 extern const char *const shape_labels[SHAPE_SHARED + 1];
 const char *precision_label(Precision precision);
 
-// Call it under arena_protect. It supplies the request's `reader`. `passes` may be NULL.
+extern const DataReader disk_reader;
+
+// Call it under arena_protect. A request without a `reader` reads from the disk. `passes` may be NULL.
 bool compile_spec(Arena *arena, EvaluateRequest request, const PassOptions *passes, Evaluation *result,
                   Error *error);
 

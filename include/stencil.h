@@ -190,12 +190,18 @@ typedef struct {
 } stencil_generated_kernel;
 
 typedef struct {
-    int abi; // says which members follow the next two, and how the kernels are launched
+    const char *kind, *name, *value;
+} stencil_generated_input;
+
+typedef struct {
+    int abi; // the format, which says what follows the next two members
     const char *name, *version;
-    const char *plan;
-    const char *cuda, *opencl;           // their sources, or NULL
+    const char *plan;                    // the digest of NAME.h
+    const char *cuda, *opencl;           // the digests of their kernels, or NULL
     const stencil_generated_kernel *omp; // ends with a null name; or NULL
     int (*omp_is_exact)(void);
+    const char *omp_digest;
+    const stencil_generated_input *inputs; // the spec and its options; ends with a null kind
 } stencil_generated;
 
 // As stencil_create.

@@ -44,7 +44,6 @@ instrumented: | $(DEPS)
 test: instrumented
 
 fuzzers: $(FUZZERS)
-$(BUILD)/tests/fuzz/spec: LIBS += -Wl,--wrap=source_read
 $(FUZZERS): %: %.o $(BUILD)/libstencil.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 -include $(FUZZERS:=.d) $(REPEATER).d

@@ -72,7 +72,8 @@ static void add_routines(Header *header) {
     }
 }
 
-const char *library_header(Arena *arena, const Program *program, const char *prefix) {
+const char *library_header(Arena *arena, const Program *program) {
+    const char *prefix = c_prefix(arena, program->name);
     Header header = {.text.arena = arena, .program = program, .prefix = prefix, .names.arena = arena};
     add_routines(&header);
     add_parameters(&header);

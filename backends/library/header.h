@@ -3,4 +3,4 @@
 
 #include "core/ir/program.h"
 
-const char *library_header(Arena *arena, const Program *program, const char *prefix);
+const char *library_header(Arena *arena, const Program *program);

@@ -1,8 +1,13 @@
-// A spec as a C library: a header, the program as text, and the kernels in each language.
+// A spec as a C library: a header, what the spec was compiled from, and the kernels in each language.
 #pragma once
 
 #include "core/ir/abi.h"
 #include "gen/schedule/request.h"
+#include "include/stencil.h"
+
+enum { LIBRARY_FORMAT = 2 }; // of NAME.c
+
+typedef VEC(stencil_generated_input) GeneratedInputs;
 
 typedef struct {
     bool dialects[DIALECT_COUNT];
@@ -25,6 +30,10 @@ extern const char *const dialect_names[DIALECT_COUNT];
 
 void library_add(Arena *arena, Library *library, const char *name, const char *ending, const char *text);
 
-// Call it under arena_protect.
-bool library_generate(Arena *arena, const Program *program, const LibraryRequest *request, Library *library,
-                      Error *error);
+// Call these under arena_protect.
+bool library_generate(Arena *arena, const Program *program, const LibraryRequest *request,
+                      const GeneratedInputs *inputs, Library *library, Error *error);
+// Gives the source that all the kernels share, or NULL with the error set.
+const char *library_code(Arena *arena, const Program *program, const LibraryRequest *request, Dialect dialect,
+                         ProgramCode *code, Error *error);
+const char *library_digest(Arena *arena, const char *text);

@@ -6,23 +6,11 @@
 #include <string.h>
 
 typedef struct {
-    stencil_program public; // first, so that a pointer to it is one to the whole
-    Arena arena;
-    ScheduleRequest schedule;
-} CompiledSpec;
-
-typedef struct {
-    CompiledSpec *spec;
+    stencil_program *spec;
     const char *path, *text;
     const stencil_compile_options *options;
     Error *error;
 } Job;
-
-static bool generate(const stencil_program *program, Arena *arena, const DeviceInfo *device,
-                     const ProgramCode **code, Error *error) {
-    return compile_code(arena, program->program, device, ((const CompiledSpec *)program)->schedule, code,
-                        error);
-}
 
 static bool read_overrides(const Job *job, Overrides *overrides) {
     const stencil_compile_options *options = job->options;
@@ -59,20 +47,19 @@ static bool read_schedule(const Job *job, ScheduleRequest *schedule) {
 
 static bool compile(void *context) {
     const Job *job = context;
-    CompiledSpec *spec = job->spec;
+    stencil_program *spec = job->spec;
     EvaluateRequest request = {.path = arena_format(&spec->arena, "%s", job->path)};
     if (job->text) {
         request.text = arena_format(&spec->arena, "%s", job->text);
         request.text_bytes = strlen(job->text);
     }
     Evaluation evaluation = {0};
-    if (!read_overrides(job, &request.overrides) || !read_schedule(job, &spec->schedule) ||
+    if (!read_overrides(job, &request.overrides) || !read_schedule(job, &spec->request.schedule) ||
         !compile_spec(&spec->arena, request, NULL, &evaluation, job->error))
         return false;
-    spec->public = (stencil_program){.program = evaluation.program,
-                                     .warnings = evaluation.warnings.items,
-                                     .warning_count = evaluation.warnings.count,
-                                     .generate = generate};
+    spec->program = evaluation.program;
+    spec->warnings = evaluation.warnings.items;
+    spec->warning_count = evaluation.warnings.count;
     return true;
 }
 
@@ -81,11 +68,11 @@ stencil_status stencil_compile_string(stencil_program **program, const char *tex
                                       const stencil_compile_options *options, stencil_error *error) {
     static const stencil_compile_options defaults;
     Entry entry;
-    CompiledSpec *spec = calloc(1, sizeof *spec);
+    stencil_program *spec = calloc(1, sizeof *spec);
     Job job = {spec, path ? path : "spec.stencil", text, options ? options : &defaults, &entry.error};
     bool compiled = entry_begin(&entry) && (spec ? arena_protect(&spec->arena, compile, &job, &entry.error)
                                                  : error_out_of_memory(&entry.error));
-    *program = (stencil_program *)spec;
+    *program = spec;
     if (!compiled) {
         stencil_program_free(*program);
         *program = NULL;
@@ -99,7 +86,6 @@ stencil_status stencil_compile_file(stencil_program **program, const char *path,
 }
 
 void stencil_program_free(stencil_program *program) {
-    CompiledSpec *spec = (CompiledSpec *)program;
-    if (spec) arena_free(&spec->arena);
-    free(spec);
+    if (program) arena_free(&program->arena);
+    free(program);
 }

@@ -1,11 +1,20 @@
 // What the functions of stencil.h share.
 #pragma once
 
-#include "driver/api/program.h"
+#include "backends/library/library.h"
 #include "runtime/simulation.h"
 
 #include <locale.h>
 #include <sys/types.h>
+
+struct stencil_program {
+    Arena arena; // unused by a generated library's, which lives in its simulation's
+    const Program *program;
+    const char *const *warnings;
+    int warning_count;
+    const stencil_generated *generated; // or NULL
+    LibraryRequest request;             // without `generated`, only its schedule counts
+};
 
 struct stencil_simulation {
     Arena arena;
@@ -43,8 +52,13 @@ const char *field_name_at(const Program *program, int index);
 const char *parameter_name_at(const Program *program, int index);
 const char *routine_name_at(const Program *program, int index);
 
-// Call it under arena_protect, in the C locale.
-bool generated_read(Arena *arena, const stencil_generated *generated, stencil_program *program, Error *error);
+// For a library that `gen` wrote. Call these two under arena_protect, in the C locale.
+bool generated_compile(Arena *arena, const stencil_generated *generated, stencil_program *program,
+                       Error *error);
+bool generated_code(Arena *arena, const stencil_program *program, Dialect dialect, const ProgramCode **result,
+                    Error *error);
+// NULL if it was generated without kernels in that dialect.
+const char *generated_digest(const stencil_generated *generated, Dialect dialect);
 
 // Brings what is derived from the fields up to date, or notes in `was_stopped` that it could not.
 bool entry_derive(stencil_simulation *handle, Error *error);

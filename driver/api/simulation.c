@@ -41,7 +41,8 @@ static Device *open_device(const stencil_program *program, const stencil_options
     }
     bool has_any_code = false;
     for (Backend each = BACKEND_OMP; each < BACKEND_COUNT; each++) {
-        request.lacks_code[each] = !program->generate && !program->code[backend_dialect(each)];
+        request.lacks_code[each] =
+            program->generated && !generated_digest(program->generated, backend_dialect(each));
         has_any_code |= !request.lacks_code[each];
     }
     const char *name = program->program->name;
@@ -128,7 +129,7 @@ static bool create(void *context) {
     if (communicator && !ranks_join(*communicator, &handle->ranks, error)) return false;
     if (creation->generated) {
         stencil_program *read = ARENA_NEW(&handle->arena, stencil_program, 1);
-        if (!generated_read(&handle->arena, creation->generated, read, error)) return false;
+        if (!generated_compile(&handle->arena, creation->generated, read, error)) return false;
         creation->program = read;
     }
     const stencil_program *program = handle->compiled = creation->program;
@@ -141,13 +142,11 @@ static bool create(void *context) {
 
     const DeviceInfo *device = device_info(handle->device);
     if (*device->passed_over) relay_warning(handle, device->passed_over);
-    if (device->dialect == DIALECT_OMP && program->has_inexact_host_code)
-        return error_set(error, STATUS_BAD_INPUT,
-                         "the compiler fused or reordered the arithmetic of %s_omp.c, which would change the "
-                         "results; compile it with -ffp-contract=off -fno-fast-math",
-                         handle->program->name);
-    const ProgramCode *code = device->dialect == DIALECT_COUNT ? NULL : program->code[device->dialect];
-    if (program->generate && !program->generate(program, &handle->arena, device, &code, error)) return false;
+    const ProgramCode *code = NULL;
+    if (program->generated
+            ? !generated_code(&handle->arena, program, device->dialect, &code, error)
+            : !compile_code(&handle->arena, handle->program, device, program->request.schedule, &code, error))
+        return false;
     handle->simulation = simulation_create(handle->program, code, handle->device, &settings, error);
     return handle->simulation && run_routine(handle, 0, 1, error);
 }

@@ -59,6 +59,7 @@ Program *cli_compile(Cli *cli, const PassOptions *passes) {
     EvaluateRequest request = {.path = cli->options.spec,
                                .overrides = cli->options.overrides,
                                .grid_may_be_absent = cli->options.command == &check_command,
+                               .reader = cli->reader,
                                .resumption = cli->resumption};
     Evaluation evaluation = {0};
     PassOptions chosen = passes ? *passes : (PassOptions){0};

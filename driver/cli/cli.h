@@ -17,6 +17,7 @@ struct Cli {
     int argc;
     Options options;
     Resumption resumption; // for cli_compile
+    DataReader reader;     // if not the disk
     Evaluation evaluation; // the last by cli_compile
     Console console;
     Json json;

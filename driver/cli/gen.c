@@ -1,6 +1,7 @@
 // stencilc gen
 #include "backends/library/library.h"
 #include "backends/standalone/standalone.h"
+#include "driver/api/recipe.h"
 #include "driver/cli/schedule.h"
 #include "io/formats/disk.h"
 
@@ -9,28 +10,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static const char *without_folder(Arena *arena, const char *text, const char *path) {
-    const char *slash = strrchr(path, '/');
-    if (!text || !slash) return text;
-    Text result = {.arena = arena};
-    for (const char *found; (found = strstr(text, path)); text = found + strlen(path)) {
-        text_add_bytes(&result, text, (size_t)(found - text));
-        text_add(&result, slash + 1);
-    }
-    text_add(&result, text);
-    return text_string(&result);
-}
-
-// The files must not depend on the folder that the spec was reached through.
-static void shorten_sites(Arena *arena, Program *program, const char *spec) {
-    const char *slash = strrchr(spec, '/');
-    size_t folder_length = slash ? (size_t)(slash + 1 - spec) : 0;
-    VEC_EACH (site, program->sites) {
-        site->excerpt = without_folder(arena, site->excerpt, spec);
-        if (site->file && strncmp(site->file, spec, folder_length) == 0) site->file += folder_length;
-    }
-}
 
 static LibraryRequest read_request(Cli *cli, const Program *program) {
     const Options *options = &cli->options;
@@ -155,13 +134,21 @@ static bool write_library(Cli *cli, const Library *library) {
 static bool generate(Cli *cli) {
     const Options *options = &cli->options;
     if (options->standalone && !check_standalone(options, &cli->error)) return false;
+    Recipe recipe = {.arena = &cli->arena};
+    cli->reader = recipe_recorder(&recipe);
     Program *program = cli_compile(cli, NULL);
     if (!program) return false;
-    shorten_sites(&cli->arena, program, options->spec);
     LibraryRequest request = read_request(cli, program);
+    recipe_add_options(&recipe, options->spec, &options->overrides, options->no_simplify, &request);
+    GeneratedInputs inputs = recipe.inputs;
+    VEC_PUSH(&cli->arena, recipe.inputs, (stencil_generated_input){0});
+    // The files are printed from the recipe, so that they are what NAME_create will make of it.
+    program = recipe_compile(&cli->arena, recipe.inputs.items, &request, &cli->error);
+    if (!program) return false;
     Library library;
-    if (options->standalone ? !standalone_generate(&cli->arena, program, &request, &library, &cli->error)
-                            : !library_generate(&cli->arena, program, &request, &library, &cli->error))
+    if (options->standalone
+            ? !standalone_generate(&cli->arena, program, &request, &library, &cli->error)
+            : !library_generate(&cli->arena, program, &request, &inputs, &library, &cli->error))
         return false;
     VEC_EACH (warning, library.warnings)
         cli_warn(cli, arena_format(&cli->arena, "%s: warning: %s", options->spec, *warning));
@@ -175,7 +162,7 @@ const Command gen_command = {
     .summary = "write a spec as a C library, or its kernels for your own arrays",
     .details =
         "Writes NAME.h, NAME.c, NAME_omp.c, NAME.cu and NAME.cl. Include the first in your program, and\n"
-        "build the next two with it against libstencil. NAME.c holds the GPU kernels' text as well.\n"
+        "build the next two with it against libstencil. The GPU kernels' files are only to read.\n"
         "With --standalone it writes NAME.h, NAME_omp.c, NAME_cuda.cu, NAME_opencl.c and NAME_kernels.f90,\n"
         "which hold a plain function for each kernel and need no libstencil.",
     .run = generate,

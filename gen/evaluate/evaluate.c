@@ -147,7 +147,7 @@ bool evaluate_spec(Arena *arena, const EvaluateRequest *request, Evaluation *res
     Evaluator *ev = evaluator_new(arena, request, result);
     ev->main_source = request->text
                           ? source_from_bytes(arena, request->path, request->text, request->text_bytes, error)
-                          : source_read(arena, request->path, error);
+                          : request->reader.source(request->reader.context, request->path, arena, error);
     if (!ev->main_source) return false;
     if (!request->text) VEC_PUSH(arena, result->files, request->path);
     attempt(ev, evaluate_all, NULL);

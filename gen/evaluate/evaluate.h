@@ -29,8 +29,11 @@ typedef struct {
     bool is_truth;
 } DataShape;
 
-// How the front end looks into data files. Both fill in the error, without a position, if they fail.
+// How the front end reaches files. Each function fills in the error, without a position, if it fails.
 typedef struct {
+    // For the spec and each `use`: a string that is the same for all paths of one file, and the file's text.
+    const char *(*key)(void *context, const char *path, Arena *arena, Error *error);
+    const Source *(*source)(void *context, const char *path, Arena *arena, Error *error);
     // For a cell-wise `load` or --in. `axes` is how many axes the field has.
     bool (*shape)(void *context, const char *path, int axes, DataShape *shape, Error *error);
     // For a `load` in a const or param: the entries, last index fastest, allocated in the arena.

@@ -9,9 +9,13 @@
 
 enum { MOST_NODES = 3000 }; // beyond this, generating code would take most of the time
 
-// The linker sends `use` here, so that no input reaches a real file.
-Source *read_source(Arena *arena, const char *path, Error *error) __asm__("__wrap_source_read");
-Source *read_source(Arena *arena, const char *path, Error *error) {
+static const char *read_key(void *context, const char *path, Arena *arena, Error *error) {
+    (void)context, (void)arena, (void)error;
+    return path;
+}
+
+static const Source *read_source(void *context, const char *path, Arena *arena, Error *error) {
+    (void)context;
     static const char text[] = "param gain = 2\nfn twice(v) = gain * v";
     return source_from_bytes(arena, path, text, strlen(text), error);
 }
@@ -54,7 +58,7 @@ int LLVMFuzzerTestOneInput(const unsigned char *bytes, size_t length) {
     Compiling compiling = {.request = {.path = "fuzz.stencil",
                                        .text = length ? (const char *)bytes : "",
                                        .text_bytes = length,
-                                       .reader = {read_shape, read_table, NULL}}};
+                                       .reader = {read_key, read_source, read_shape, read_table, NULL}}};
     require_fair_ending(arena_protect(&compiling.arena, compile, &compiling, &compiling.error),
                         &compiling.error);
     arena_free(&compiling.arena);

@@ -1,4 +1,5 @@
 // The simplifier's promises, and its agreement with the expressions as written.
+#include "driver/compile.h"
 #include "gen/evaluate/evaluate.h"
 #include "tests/unit/kernel_builder.h"
 
@@ -277,8 +278,9 @@ static void check_step(const char *lattice, const char *collision) {
                      "kernel step { let g = stream(f); f = %s }\n",
                      lattice, collision);
     Evaluation evaluation;
-    if (!CHECK(evaluate_spec(&arena, &(EvaluateRequest){"test", text, .text_bytes = strlen(text)},
-                             &evaluation, &error)))
+    if (!CHECK(evaluate_spec(
+            &arena, &(EvaluateRequest){"test", text, .text_bytes = strlen(text), .reader = disk_reader},
+            &evaluation, &error)))
         return;
     program = *evaluation.program;
     int step =

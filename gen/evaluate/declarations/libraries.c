@@ -5,8 +5,6 @@
 #include "gen/evaluate/declarations/fields.h"
 #include "gen/evaluate/values/expression.h"
 
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char folder[] = "specs/lib/";
@@ -18,8 +16,10 @@ static Library *find_library(const Evaluator *ev, const char *key) {
 }
 
 const char *library_key(Evaluator *ev, const char *path) {
-    char *full = ARENA_NEW(ev->arena, char, PATH_MAX);
-    return realpath(path, full) ? full : path;
+    Error *error = ARENA_NEW(ev->arena, Error, 1);
+    const char *key = ev->request->reader.key(ev->request->reader.context, path, ev->arena, error);
+    if (!key) give_up(ev, "%s", error->message);
+    return key;
 }
 
 Library *library_parse(Evaluator *ev, const char *key, const Source *source) {
@@ -132,7 +132,7 @@ static Library *users_library(Evaluator *ev, const char *path) {
     if (ev->result->files.count >= LIMIT_FILES)
         give_up(ev, "the spec reads too many files: the limit is %d", LIMIT_FILES);
     Error *error = ARENA_NEW(ev->arena, Error, 1);
-    const Source *source = source_read(ev->arena, path, error);
+    const Source *source = ev->request->reader.source(ev->request->reader.context, path, ev->arena, error);
     if (!source) give_up(ev, "%s", error->message);
     VEC_PUSH(ev->arena, ev->result->files, path);
     return library_parse(ev, key, source);
