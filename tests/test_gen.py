@@ -185,8 +185,8 @@ def test_a_library_carries_what_it_was_compiled_from(box):
         const t = load("table.csv"), gain = 1
         grid 9
         field u = load("cells.npy")
-        kernel step { u = gain * k * u + t[0] }
-        run { step(); print "{total(u):.9e} {t[1]}" }
+        kernel step { u = gain * k * u + t(0) }
+        run { step(); print "{total(u):.9e} {t(1)}" }
     """
     options = (box.spec(spec, "in/test.stencil"), "--set", "gain=3", "--grid", "4", "--precision", "f32")
     expected = box.stencilc("run", *options, "--backend", "ref").stdout
@@ -202,7 +202,7 @@ def test_a_library_carries_what_it_was_compiled_from(box):
     text = (box / "test.c").read_text(encoding="utf-8")
     for old, new, reason in (
         ("* u + t", "* u - t", "other kernels"),
-        ("param k", "const k", "other functions"),
+        ("step", "leap", "other functions"),
         ("field u", "field 7", "cannot compile"),
     ):
         box.write("test.c", text.replace(old, new))

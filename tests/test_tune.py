@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import assert_same_bits
+from harness import assert_same_bits, execute
+from test_gen import FLAGS, LIBRARIES
 
 SPEC = """
     precision f32
@@ -38,9 +39,11 @@ def test_the_winner_is_checked_and_then_used(box, call, backend):
     loops = call("explain", "--json", *backend.options).json["loops"]
     assert {loop["summary"] for loop in loops} == {report["schedules"][1]["summary"]}
 
-    assert call("gen", "--json", *backend.options, "-o", "tuned").json["tuned"]
+    assert call("gen", "--json", *backend.options, "-o", "tuned", "--main").json["tuned"]
     assert not call("gen", "--json", *backend.options, "-o", "plain", "--untuned").json["tuned"]
     assert (box / "tuned/test.c").read_text() != (box / "plain/test.c").read_text()
+    execute("gcc", *FLAGS, *(box / "tuned").glob("*.c"), *LIBRARIES, cwd=box.path)
+    execute(box / "a.out", backend.options[1], cwd=box.path)
 
 
 def test_it_is_remembered_per_kernel_grid_and_device(call):
