@@ -4,7 +4,7 @@
 # make test        needs no GPU; TESTS="-k heat" passes options to pytest
 # make test-gpu    the same comparisons on CUDA and on an OpenCL GPU
 # make install     see make/install.mk, also for `uninstall` and `dist`
-# make lint        formatting, static analysis, and a build with -Werror; `make format` mends the first
+# make lint        formatting, layering, static analysis, and a build with -Werror; `make format` mends the first
 BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 $(WERROR)
@@ -41,7 +41,7 @@ DEPS = $(filter deps,$(MAKECMDGOALS))
 TOOLS = PATH="$(CURDIR)/.venv/bin:$$PATH" LD_LIBRARY_PATH="$${LD_LIBRARY_PATH:+$$LD_LIBRARY_PATH:}$(CURDIR)/.venv/nvrtc" \
 	STENCIL_BUILD="$(BUILD)"
 
-.PHONY: all clean demo deps format lint lint-format lint-python lint-warnings test test-gpu unit-tests
+.PHONY: all clean demo deps format lint lint-format lint-layers lint-python lint-warnings test test-gpu unit-tests
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -107,10 +107,13 @@ FORMATTED = $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*
 TIDIED = $(addprefix tidy/,$(LIBRARY_SOURCES) $(COMMAND_SOURCES) $(call sources_in,tests/unit tests/fuzz bench) $(wildcard tests/*.c tests/random_specs/*.c))
 .PHONY: $(TIDIED)
 
-lint: lint-format lint-python lint-warnings $(TIDIED)
+lint: lint-format lint-layers lint-python lint-warnings $(TIDIED)
 
 lint-format: | $(DEPS)
 	@clang-format --dry-run --Werror $(FORMATTED)
+
+lint-layers: | $(DEPS)
+	$(TOOLS) python3 tools/layers.py
 
 lint-python: | $(DEPS)
 	$(TOOLS) ruff check .

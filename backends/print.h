@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/dialect.h"
-#include "core/math/math.h"
+#include "core/ir/math.h"
 
 // What printed functions need from the templates. Starts as {0}.
 typedef struct {

@@ -3,7 +3,7 @@
 
 #include "backends/code.h"
 #include "gen/schedule/loops.h"
-#include "io/formats/input.h"
+#include "io/input.h"
 #include "runtime/simulation.h"
 
 #include <limits.h>

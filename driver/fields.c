@@ -61,10 +61,6 @@ bool field_is_zero(const Program *program, Simulation *simulation, const Field *
     return read;
 }
 
-Storage field_storage(const Program *program, const Field *field) {
-    return program->arrays.items[field->first_array].storage;
-}
-
 const char *array_label(Arena *arena, const Program *program, int array) {
     const Array *described = &program->arrays.items[array];
     if (described->field < 0) return described->name;

@@ -15,7 +15,5 @@ bool field_randomise(const Program *program, Simulation *simulation, const Field
 bool field_is_zero(const Program *program, Simulation *simulation, const Field *field, bool *zero,
                    Error *error);
 
-Storage field_storage(const Program *program, const Field *field);
-
 // "T", "f(3)" or "f(2, 3)"; the array's own name if it belongs to no field.
 const char *array_label(Arena *arena, const Program *program, int array);

@@ -1,5 +1,6 @@
 // `write`, `record` and `load`: between the simulation's fields and io/.
 #include "io/geometry/load.h"
+#include "io/input.h"
 #include "runtime/devices/cores.h"
 #include "runtime/ranks/hooks.h"
 #include "runtime/series_name.h"
@@ -140,6 +141,11 @@ static bool work_out(const Transfer *transfer, NodeId node, double *value) {
     return node == NO_NODE || scalar_value(transfer->simulation, node, value, transfer->error);
 }
 
+static void *collect_from_ranks(void *context, const void *own, int64_t bytes) {
+    const Transfer *transfer = context;
+    return ranks_collect(simulation_ranks(transfer->simulation), own, bytes, transfer->error);
+}
+
 static bool load_mesh(Transfer *transfer, const Geometry *geometry, Planes planes, const ItemView *item) {
     const MeshLoad *mesh = transfer->instruction->mesh;
     MeshRequest request = {
@@ -147,8 +153,8 @@ static bool load_mesh(Transfer *transfer, const Geometry *geometry, Planes plane
         .placement = {.has_size = mesh->size != NO_NODE, .has_scale = mesh->scale != NO_NODE},
         .is_distance = mesh->is_distance,
         .has_band = mesh->band != NO_NODE,
-        .ranks = planes.count < geometry_all_planes(geometry).count ? simulation_ranks(transfer->simulation)
-                                                                    : NULL,
+        .collect = planes.count < geometry_all_planes(geometry).count ? collect_from_ranks : NULL,
+        .processes = ranks_standing(simulation_ranks(transfer->simulation)).size,
         .threads = host_threads(transfer->simulation),
         .context = transfer,
         .warn = warn_at_site};

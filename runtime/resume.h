@@ -1,7 +1,7 @@
 // What a checkpoint needs of a simulation besides its slots and arrays.
 #pragma once
 
-#include "io/formats/output.h"
+#include "io/output.h"
 #include "runtime/simulation.h"
 
 // How many rounds the INSTRUCTION_REPEAT at `repeat` last started with.

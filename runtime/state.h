@@ -3,7 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/ir/memory.h"
-#include "io/formats/output.h"
+#include "io/output.h"
 #include "runtime/backlog.h"
 #include "runtime/devices/interface.h"
 #include "runtime/non_finite.h"

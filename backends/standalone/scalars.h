@@ -2,8 +2,8 @@
 #pragma once
 
 #include "backends/standalone/interface.h"
+#include "core/ir/math.h"
 #include "core/ir/node_map.h"
-#include "core/math/math.h"
 
 // What printed scalars need before them.
 typedef struct {

@@ -1,6 +1,6 @@
 #include "core/ir/op.h"
 
-#include "core/math/math.h"
+#include "core/ir/math.h"
 
 #include <math.h>
 

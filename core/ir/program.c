@@ -15,6 +15,10 @@ const char *storage_name(Storage storage) {
     return names[storage];
 }
 
+Storage field_storage(const Program *program, const Field *field) {
+    return program->arrays.items[field->first_array].storage;
+}
+
 int program_find_routine(const Program *program, RoutineKind kind, const char *name) {
     for (int i = 0; i < program->routines.count; i++) {
         const Routine *routine = &program->routines.items[i];

@@ -91,6 +91,7 @@ typedef struct {
 
 int storage_bytes(Storage storage);
 const char *storage_name(Storage storage);
+Storage field_storage(const Program *program, const Field *field);
 
 // These give -1 if there is none.
 int program_find_routine(const Program *program, RoutineKind kind, const char *name); // any name if NULL

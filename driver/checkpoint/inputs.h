@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/base/sha256.h"
-#include "driver/checkpoint/manifest.h"
 #include "gen/evaluate/evaluate.h"
+#include "runtime/checkpoint/manifest.h"
 #include "runtime/ranks/ranks.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "driver/checkpoint/libraries.h"
 
 #include "core/base/embedded.h"
-#include "driver/checkpoint/storage.h"
+#include "runtime/checkpoint/storage.h"
 
 #include <string.h>
 

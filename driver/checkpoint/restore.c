@@ -1,8 +1,8 @@
 // Puts a simulation and its growing files back as a checkpoint has them.
 #include "driver/checkpoint/checkpoint.h"
-#include "driver/checkpoint/field_files.h"
 #include "driver/fields.h"
 #include "io/formats/format.h"
+#include "runtime/checkpoint/field_files.h"
 #include "runtime/resume.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 // Saves a checkpoint in a new data folder, and then replaces the manifest.
 #include "driver/checkpoint/checkpoint.h"
-#include "driver/checkpoint/field_files.h"
 #include "io/formats/format.h"
+#include "runtime/checkpoint/field_files.h"
 #include "runtime/resume.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "driver/cli/checkpoints.h"
 
 #include "driver/checkpoint/libraries.h"
-#include "driver/checkpoint/storage.h"
+#include "runtime/checkpoint/storage.h"
 
 #include <inttypes.h>
 #include <math.h>

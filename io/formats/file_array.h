@@ -2,9 +2,18 @@
 #pragma once
 
 #include "io/formats/disk.h"
-#include "io/formats/input.h"
+#include "io/formats/view.h"
 
 #include <stddef.h>
+
+enum { MAX_FILE_RANK = MAX_AXES + MAX_RANK };
+
+// As NumPy gives it: (nz, ny, nx) without the absent axes, then the components.
+typedef struct {
+    int rank;
+    int64_t extent[MAX_FILE_RANK];
+    bool is_truth;
+} FileShape;
 
 // The letters are NumPy's.
 typedef enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/formats/file_array.h"
-#include "io/formats/output.h"
+#include "io/formats/write_request.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 // Cells as binary numbers in the host's byte order, as .npy and .vti hold them.
 #pragma once
 
-#include "io/formats/output.h"
+#include "io/formats/write_request.h"
 
 #include <stdio.h>
 

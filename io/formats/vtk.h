@@ -1,7 +1,7 @@
 // VTK's XML formats: .vti images, and the .pvd that lists a series of them.
 #pragma once
 
-#include "io/formats/output.h"
+#include "io/formats/write_request.h"
 
 #include <stdio.h>
 

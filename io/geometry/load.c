@@ -93,13 +93,13 @@ static void warn_if_misplaced(const Loading *loading) {
                           span_text(loading, corners.low, corners.high), span_text(loading, low, high)));
 }
 
-// Each rank has looked only at its own planes.
+// Each process has looked only at its own planes.
 static bool collect_thin_places(Loading *loading) {
-    Ranks *ranks = loading->request->ranks;
-    Places *thin = &loading->solid.thin, *all = ranks_collect(ranks, thin, sizeof *thin, loading->error);
+    const MeshRequest *request = loading->request;
+    Places *thin = &loading->solid.thin, *all = request->collect(request->context, thin, sizeof *thin);
     if (!all) return false;
     *thin = (Places){0};
-    for (const Places *places = all; places < all + ranks_standing(ranks).size; places++) {
+    for (const Places *places = all; places < all + request->processes; places++) {
         if (places->count == 0) continue;
         int64_t count = thin->count + places->count;
         places_add(thin, places->first);
@@ -190,7 +190,7 @@ bool mesh_load(Arena *arena, const MeshRequest *request, const Geometry *geometr
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (!(geometry->axes >> axis & 1)) loading.mesh = mesh_section(arena, &loading.mesh, axis);
     loading.solid = solid_of(arena, &loading.mesh, &topology, &loading.wanted, geometry->axes);
-    if (!collect_thin_places(&loading)) return false;
+    if (request->collect && !collect_thin_places(&loading)) return false;
     warn_if_misplaced(&loading);
     warn_of_places(&loading, &topology.open_edges, "open", "what is inside near there is a guess");
     warn_of_places(&loading, &loading.solid.thin, "thinner than a cell", "it may have gaps there, or vanish");

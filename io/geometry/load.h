@@ -1,8 +1,8 @@
 // Fields from .stl files: which cells are inside, or how far each is from the surface.
 #pragma once
 
-#include "io/formats/input.h"
-#include "runtime/ranks/ranks.h"
+#include "core/base/arena.h"
+#include "io/formats/view.h"
 
 // As the options of `load`. All zeros leaves the mesh where it is.
 typedef struct {
@@ -17,9 +17,12 @@ typedef struct {
     bool is_distance, has_band;
     double band;
     int threads;
-    Ranks *ranks; // NULL, or those that fill the other planes at the same time
     void *context;
     void (*warn)(void *context, const char *text);
+    // Where `processes` of them fill a share of the planes each, this gives all their records in a row, for
+    // the caller to free. It is NULL for a process that works alone.
+    void *(*collect)(void *context, const void *own, int64_t bytes);
+    int processes;
 } MeshRequest;
 
 // A quick look at whether the file is an STL, for mistakes to show when compiling.

@@ -1,7 +1,7 @@
 // The plane or line of cells that a picture shows, and what all kinds of picture share.
 #pragma once
 
-#include "io/formats/output.h"
+#include "io/formats/write_request.h"
 #include "io/pictures/colormap.h"
 #include "io/pictures/font.h"
 #include "io/pictures/ruler.h"

@@ -4,6 +4,7 @@
 #include "io/formats/npy.h"
 #include "io/formats/raw.h"
 #include "io/formats/vtk.h"
+#include "io/input.h"
 #include "runtime/ranks/slabs.h"
 
 #include <limits.h>

@@ -2,9 +2,9 @@
 // An input is the manifest, whose checksum is mended first, or else one field's file.
 #include "driver/checkpoint/checkpoint.h"
 
-#include "driver/checkpoint/field_files.h"
 #include "driver/checkpoint/libraries.h"
 #include "driver/compile.h"
+#include "runtime/checkpoint/field_files.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 // Generated C's vocabulary and math functions have the bits of op_apply, with each compiler and vector width.
 #include "backends/unit.h"
-#include "core/math/math.h"
+#include "core/ir/math.h"
 #include "tests/unit/check.h"
 #include "tests/unit/math_inputs.h"
 

@@ -3,7 +3,9 @@
 #include "io/formats/csv.h"
 #include "io/formats/disk.h"
 #include "io/formats/npy.h"
-#include "io/formats/png.h"
+#include "io/input.h"
+#include "io/output.h"
+#include "io/pictures/png.h"
 #include "tests/unit/check.h"
 
 #include <ftw.h>

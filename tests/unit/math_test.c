@@ -1,6 +1,6 @@
 // The math functions against libm's long double ones. Prints the largest errors, in units in the last place;
 // an argument sets the number of random samples.
-#include "core/math/math.h"
+#include "core/ir/math.h"
 #include "tests/unit/check.h"
 #include "tests/unit/math_inputs.h"
 

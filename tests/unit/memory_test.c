@@ -2,8 +2,8 @@
 // no unfinished file. In the sanitized build it must leak nothing either.
 #include "driver/checkpoint/checkpoint.h"
 #include "driver/checkpoint/libraries.h"
-#include "driver/checkpoint/storage.h"
 #include "driver/compile.h"
+#include "runtime/checkpoint/storage.h"
 #include "tests/unit/check.h"
 
 #include <errno.h>

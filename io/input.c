@@ -1,11 +1,11 @@
-#include "io/formats/input.h"
+#include "io/input.h"
 
 #include "io/formats/csv.h"
 #include "io/formats/disk.h"
 #include "io/formats/format.h"
 #include "io/formats/npy.h"
-#include "io/formats/png.h"
 #include "io/geometry/load.h"
+#include "io/pictures/png.h"
 
 #include <inttypes.h>
 #include <math.h>

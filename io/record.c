@@ -1,4 +1,4 @@
-#include "io/formats/record.h"
+#include "io/record.h"
 
 #include "io/formats/csv.h"
 #include "io/formats/disk.h"

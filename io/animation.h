@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/formats/format.h"
-#include "io/formats/growing.h"
+#include "io/growing.h"
 #include "io/pictures/picture.h"
 
 #include <stddef.h>

@@ -1,12 +1,16 @@
-// The math functions on the host's scalars. The includer names the precision: sc_fN, sc_uN and three macros.
-#include "core/math/math.h"
+// The math functions on the host's scalars. The includer names the precision: REAL, BITS and three more
+// macros.
+#include "core/ir/math.h"
 
 #include <math.h>
+#include <stdint.h>
 #include <string.h>
 
 #define SC_FUNCTION static inline __attribute__((always_inline))
 #define SC_LONG_FUNCTION SC_FUNCTION
 
+typedef REAL sc_fN;
+typedef BITS sc_uN;
 typedef bool sc_mN;
 #define sc_splat_fN(a) ((sc_fN)(a))
 #define sc_splat_uN(a) ((sc_uN)(a))

@@ -6,7 +6,7 @@
 
 #include "core/ir/plan.h"
 #include "io/formats/claims.h"
-#include "io/formats/growing.h"
+#include "io/growing.h"
 
 #include <limits.h>
 

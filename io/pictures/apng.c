@@ -1,8 +1,8 @@
 // libpng knows only still pictures, so it makes each frame's pixel data and the chunks are made here.
-#include "io/formats/apng.h"
+#include "io/pictures/apng.h"
 
 #include "core/base/arena.h"
-#include "io/formats/png.h"
+#include "io/pictures/png.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "io/formats/series.h"
+#include "io/series.h"
 
 #include "io/formats/disk.h"
 #include "io/formats/format.h"

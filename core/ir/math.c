@@ -1,5 +1,5 @@
 // Hands out the math functions: as text for kernels, and as values on the host.
-#include "core/math/math.h"
+#include "core/ir/math.h"
 
 #include "core/base/embedded.h"
 

@@ -1,4 +1,4 @@
-#include "driver/checkpoint/manifest.h"
+#include "runtime/checkpoint/manifest.h"
 
 #include <ctype.h>
 #include <math.h>

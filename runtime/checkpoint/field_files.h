@@ -1,7 +1,7 @@
 // A field in a checkpoint: one .npy file of its stored bits, with the shape (components..., nz, ny, nx).
 #pragma once
 
-#include "driver/checkpoint/storage.h"
+#include "runtime/checkpoint/storage.h"
 #include "runtime/simulation.h"
 
 // Fails with STATUS_WRONG_RESULT if a value is not finite.

@@ -1,7 +1,7 @@
 // Numbered series of .vti files, each listed in a .pvd.
 #pragma once
 
-#include "io/formats/output.h"
+#include "io/output.h"
 
 // A list, which starts as NULL.
 typedef struct Series Series;

@@ -1,17 +1,7 @@
 // Reading fields and tables from .npy, .csv and .png files. Paths are as the process would open them.
 #pragma once
 
-#include "core/base/error.h"
-#include "io/formats/view.h"
-
-enum { MAX_FILE_RANK = MAX_AXES + MAX_RANK };
-
-// As NumPy gives it: (nz, ny, nx) without the absent axes, then the components.
-typedef struct {
-    int rank;
-    int64_t extent[MAX_FILE_RANK];
-    bool is_truth;
-} FileShape;
+#include "io/formats/file_array.h"
 
 // The file's shape when it is read for a field that has `axes` (a bit for each); 0 reads it as a table.
 // An .stl fits any grid, and has the rank 0.

@@ -1,9 +1,9 @@
-#include "io/formats/animation.h"
+#include "io/animation.h"
 
 #include "core/base/integer.h"
-#include "io/formats/apng.h"
 #include "io/formats/disk.h"
-#include "io/formats/gif.h"
+#include "io/pictures/apng.h"
+#include "io/pictures/gif.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,14 +1,15 @@
-#include "driver/checkpoint/field_files.h"
+#include "runtime/checkpoint/field_files.h"
 
-#include "driver/checkpoint/slab_files.h"
-#include "driver/fields.h"
 #include "io/formats/npy.h"
 #include "runtime/resume.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+#include <zlib.h>
 
 static FileShape shape_of(const Simulation *simulation, const Program *program, const Field *field) {
     FileShape shape = {.rank = field->rank};
@@ -55,13 +56,112 @@ static bool check_finite(Simulation *simulation, const Program *program, const F
                      simulation_statistics(simulation).steps);
 }
 
+// Kernels count on a mask's bytes being 0 or 1.
+static bool check_truths(Simulation *simulation, const Program *program, const Field *field, const void *bits,
+                         Error *error) {
+    if (field_storage(program, field) != STORAGE_TRUTH) return true;
+    unsigned char any = 0;
+    for (size_t i = 0, length = component_bytes(simulation, program, field); i < length; i++)
+        any |= ((const unsigned char *)bits)[i];
+    return any <= 1 ||
+           error_set(error, STATUS_BAD_INPUT, "the mask `%s` needs bytes that are 0 or 1", field->name);
+}
+
+// ---- A field that is cut among ranks. Each moves its own slab, and their checksums are joined.
+
+// One rank's slab of one component.
+typedef struct {
+    int64_t bytes, checksum;
+} SlabSum;
+
+typedef struct {
+    Simulation *simulation;
+    const Program *program;
+    const Field *field;
+    bool writes;
+    int64_t start;     // of the first component in the file, and afterwards the end of the last
+    uint32_t checksum; // of the file up to there
+} SlabMove;
+
+static bool move_component(const SlabMove *move, RankFile *file, int array, int64_t offset, void *bits,
+                           int64_t bytes, Error *error) {
+    Simulation *simulation = move->simulation;
+    if (move->writes)
+        return simulation_read_bits(simulation, array, bits, error) &&
+               check_finite(simulation, move->program, move->field, bits, error) &&
+               rank_file_move(file, offset, bits, bytes, error);
+    return rank_file_move(file, offset, bits, bytes, error) &&
+           check_truths(simulation, move->program, move->field, bits, error) &&
+           simulation_write_bits(simulation, array, bits, error);
+}
+
+static bool move_own_parts(const SlabMove *move, const char *path, SlabSum *sums, Error *error) {
+    const Field *field = move->field;
+    int size = storage_bytes(field_storage(move->program, field));
+    Part part = simulation_array_part(move->simulation, field->first_array);
+    int64_t bytes = simulation_array_cells(move->simulation, field->first_array) * size;
+    RankFile file;
+    if (!rank_file_open(&file, simulation_ranks(move->simulation), path, path, move->writes, error))
+        return false;
+    file.syncs = move->writes;
+    void *bits = malloc(bytes);
+    bool moved = bits || error_out_of_memory(error);
+    for (int k = 0; moved && k < field->components; k++) {
+        int64_t offset = move->start + (k * part.whole_cells + part.cells_before) * size;
+        moved = move_component(move, &file, field->first_array + k, offset, bits, bytes, error);
+        if (moved) sums[k] = (SlabSum){bytes, (int64_t)crc32_z(0, bits, bytes)};
+    }
+    free(bits);
+    return rank_file_close(&file, moved, error);
+}
+
+static bool move_field(SlabMove *move, const char *path, Error *error) {
+    Ranks *ranks = simulation_ranks(move->simulation);
+    int components = move->field->components;
+    SlabSum *own = calloc(components, sizeof *own);
+    bool moved = own ? move_own_parts(move, path, own, error) : error_out_of_memory(error);
+    SlabSum *all = ranks_agree(ranks, moved, error)
+                       ? ranks_collect(ranks, own, components * (int64_t)sizeof *own, error)
+                       : NULL;
+    for (int k = 0; all && k < components; k++)
+        for (int rank = 0; rank < ranks_standing(ranks).size; rank++) {
+            SlabSum part = all[rank * components + k];
+            move->checksum = (uint32_t)crc32_combine(move->checksum, part.checksum, part.bytes);
+            move->start += part.bytes;
+        }
+    moved = all;
+    free(own);
+    free(all);
+    return moved;
+}
+
+// Adds the components to the first rank's `file`, which has its header so far. The others pass NULL.
+static bool write_slabs(Simulation *simulation, const Program *program, const Field *field, SummedFile *file,
+                        Error *error) {
+    struct {
+        char path[PATH_MAX];
+        int64_t header_bytes;
+    } made = {0};
+    if (file && file->fault) return disk_write_failed(file->path, file->fault, error);
+    if (file) {
+        snprintf(made.path, sizeof made.path, "%s", file->path);
+        made.header_bytes = lseek(file->descriptor, 0, SEEK_CUR);
+    }
+    if (!ranks_broadcast(simulation_ranks(simulation), 0, &made, sizeof made, error)) return false;
+    SlabMove move = {simulation, program, field, true, made.header_bytes, file ? file->checksum : 0};
+    if (!move_field(&move, made.path, error)) return false;
+    if (file) file->checksum = move.checksum;
+    return true;
+}
+
+// ---- Any field
+
 bool field_is_cut(const Simulation *simulation, const Field *field) {
     return simulation_array_part(simulation, field->first_array).is_cut;
 }
 
 bool field_file_help(Simulation *simulation, const Program *program, const Field *field, Error *error) {
-    return !field_is_cut(simulation, field) ||
-           slab_file_write(simulation, program, field, NULL, check_finite, error);
+    return !field_is_cut(simulation, field) || write_slabs(simulation, program, field, NULL, error);
 }
 
 bool field_file_write(Simulation *simulation, const Program *program, const Field *field, SummedFile *file,
@@ -70,8 +170,7 @@ bool field_file_write(Simulation *simulation, const Program *program, const Fiel
     FileShape shape = shape_of(simulation, program, field);
     char header[NPY_HEADER_ROOM];
     summed_file_write(file, header, npy_format_header(header, storage, &shape));
-    if (field_is_cut(simulation, field))
-        return slab_file_write(simulation, program, field, file, check_finite, error);
+    if (field_is_cut(simulation, field)) return write_slabs(simulation, program, field, file, error);
     size_t length = component_bytes(simulation, program, field);
     void *bits = malloc(length);
     if (!bits) return error_out_of_memory(error);
@@ -84,17 +183,6 @@ bool field_file_write(Simulation *simulation, const Program *program, const Fiel
     }
     free(bits);
     return ok;
-}
-
-// Kernels count on a mask's bytes being 0 or 1.
-static bool check_truths(Simulation *simulation, const Program *program, const Field *field, const void *bits,
-                         Error *error) {
-    if (field_storage(program, field) != STORAGE_TRUTH) return true;
-    unsigned char any = 0;
-    for (size_t i = 0, length = component_bytes(simulation, program, field); i < length; i++)
-        any |= ((const unsigned char *)bits)[i];
-    return any <= 1 ||
-           error_set(error, STATUS_BAD_INPUT, "the mask `%s` needs bytes that are 0 or 1", field->name);
 }
 
 static bool parse_field(const Simulation *simulation, const Program *program, const Field *field,
@@ -130,7 +218,10 @@ bool field_file_read(Simulation *simulation, const Program *program, const Field
 bool field_file_read_cut(Simulation *simulation, const Program *program, const Field *field, MappedFile file,
                          const char *path, uint32_t *checksum, Error *error) {
     FileArray array;
-    return parse_field(simulation, program, field, file, path, &array, error) &&
-           slab_file_read(simulation, program, field, file, path, (size_t)(array.data - file.bytes),
-                          check_truths, checksum, error);
+    if (!parse_field(simulation, program, field, file, path, &array, error)) return false;
+    int64_t start = array.data - file.bytes;
+    SlabMove move = {simulation, program, field, false, start, (uint32_t)crc32_z(0, file.bytes, start)};
+    if (!move_field(&move, path, error)) return false;
+    *checksum = (uint32_t)crc32_z(move.checksum, file.bytes + move.start, file.length - move.start);
+    return true;
 }

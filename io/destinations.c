@@ -1,4 +1,4 @@
-#include "io/formats/destinations.h"
+#include "io/destinations.h"
 
 #include "io/formats/disk.h"
 #include "io/formats/format.h"

@@ -1,4 +1,4 @@
-#include "io/formats/png.h"
+#include "io/pictures/png.h"
 
 #include <png.h>
 #include <stdlib.h>

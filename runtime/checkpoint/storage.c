@@ -1,4 +1,4 @@
-#include "driver/checkpoint/storage.h"
+#include "runtime/checkpoint/storage.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,15 +1,15 @@
-#include "io/formats/output.h"
+#include "io/output.h"
 
-#include "io/formats/animation.h"
+#include "io/animation.h"
 #include "io/formats/csv.h"
 #include "io/formats/disk.h"
 #include "io/formats/npy.h"
-#include "io/formats/png.h"
-#include "io/formats/record.h"
-#include "io/formats/series.h"
 #include "io/formats/vtk.h"
 #include "io/pictures/colormap.h"
 #include "io/pictures/picture.h"
+#include "io/pictures/png.h"
+#include "io/record.h"
+#include "io/series.h"
 
 #include <errno.h>
 #include <limits.h>

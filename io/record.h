@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/formats/format.h"
-#include "io/formats/growing.h"
+#include "io/growing.h"
 
 enum { RECORD_FORMATS = FORMAT_NPY | FORMAT_CSV };
 

@@ -1,4 +1,4 @@
-#include "io/formats/gif.h"
+#include "io/pictures/gif.h"
 
 #include "io/pictures/palette.h"
 

@@ -1,9 +1,9 @@
 // A checkpoint's files on disk: written with checksums, synced, and replaced all at once.
 #pragma once
 
-#include "driver/checkpoint/manifest.h"
 #include "io/formats/claims.h"
 #include "io/formats/disk.h"
+#include "runtime/checkpoint/manifest.h"
 
 // A new file. After a failure, writing does nothing and closing reports it.
 typedef struct {

@@ -1,7 +1,7 @@
 // The project's own exp, log, sin and the rest: one text for generated kernels and for the host.
 //
-// The other headers here are written in the vocabulary of templates/arithmetic.*. In those that serve both
-// precisions, a name that ends in _fN, _uN or _mN stands for the one that ends in 32 or 64.
+// The functions are in core/math/, written in the vocabulary of templates/arithmetic.*. In those that serve
+// both precisions, a name that ends in _fN, _uN or _mN stands for the one that ends in 32 or 64.
 #pragma once
 
 #include "core/base/text.h"
