@@ -262,6 +262,7 @@ WALLS = """
     let r = hypot(x - 8, y - 4)
     mask body = r < 2
     mask air = not body, clear = r > 2
+    field solid = r < 2 ? 1 : 0
     lattice f(L) = L.w
     lattice g(L)
     let new = bgk(L, stream(f), 1)
@@ -281,6 +282,14 @@ WAYS_TO_LEAVE_OUT = [
     "f = body * f + (1 - body) * new",
     "f += air * (new - f)",
     "g = new where air; f = g",
+    "f = new where solid == 0",
+    "f = solid * f + (1 - solid) * new",
+    "f = bgk(L, body ? f : stream(f), 1)",
+    "f = body ? reversed(L, f) : new",
+    "g = stream(f); f = bgk(L, g, 1) where air",
+    "f = bgk(L, g, 1) where air; g = stream(f)",
+    "f = stream(f); f = bgk(L, f, 1) where not body",
+    "f = new where air; f = L.w where ix == 0",
     "body = r < 3; air = not body; f = new where air",
 ]
 
@@ -307,10 +316,32 @@ def test_one_rule_does_not_excuse_other_cells(box, step):
         "f = body ? reversed(L, stream(f)) : new",
         "f = body ? equilibrium(L, 1, [0.1, 0]) : new",
         "f = total(f(0)) > 9 ? f : new",
+        "f = bgk(L, [body[-c] ? f(direction(L, -c)) : stream(f)(direction(L, c)) for c in L.c], 1)",
+        "f = bgk(L, [c(Y) > 0 and iy == 0 ? f(direction(L, -c)) : stream(f)(direction(L, c)) for c in L.c], 1)",
+        "f = new where 0 < ix < nx - 1; f = L.w where ix == 0; f = f[-1, 0] where ix == nx - 1",
+        "g = stream(f); f = bgk(L, g, 1); f = reversed(L, g) where ix == 0",
+        "f = stream(f); f *= 0.9 where body",
+        "g = new where air; g = reversed(L, stream(f)) where body; f = g",
+        "f = stream(f); f *= 0.9 where not body; f = bgk(L, f, 1)",
+        "f = stream(f); f = bgk(L, f, 1) where air; f = reversed(L, f) where body",
     ],
 )
-def test_cells_that_get_a_value_need_no_rule(box, step):
-    box.stencilc("check", box.spec(WALLS.format(rule="", step=step)))
+@pytest.mark.parametrize("run", ["", "run { repeat 2 { step() } }"])
+def test_cells_that_get_a_value_need_no_rule(box, step, run):
+    box.stencilc("check", box.spec(WALLS.format(rule="", step=step) + run))
+
+
+def test_a_starting_value_is_no_wall(box):
+    spec = WALLS.format(rule="", step="f = new where air") + "run { f = L.w where body; repeat 2 { step() } }"
+    assert "leaves out" in box.stencilc("check", box.spec(spec), status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("rows", "status"), [("0 < iy < ny - 1", 0), ("0 < iy < 7", 0), ("0 < iy < ny - 2", 2)]
+)
+def test_a_wall_may_be_left_out_by_its_indices(box, rows, status):
+    rule = "mask plates = iy == 0 or iy == ny - 1; boundary f { plates: bounce_back(L, f) }"
+    box.stencilc("check", box.spec(WALLS.format(rule=rule, step=f"f = new where {rows}")), status=status)
 
 
 OBLONG = """

@@ -25,11 +25,15 @@ typedef struct {
     NodeId *formulas;
 } Rule;
 
-// The cells that a kernel leaves as they are, although it streams a lattice.
+// A kernel that streams a lattice, or assigns to it.
 typedef struct {
-    NodeId cells; // a truth of the Program's graph
+    bool streams, assigns;
+    NodeId value; // a formula that it assigns, unless it streams
+    // Truths of the Program's graph: the cells that it leaves as they are, and those that may lack a rule.
+    NodeId left_out, suspects;
+    const Landmark *loop; // the innermost around it, or NULL
     Trace trace;
-} LeftOut;
+} LatticePass;
 
 typedef struct {
     int first_array; // of a lattice
@@ -42,11 +46,12 @@ struct FieldInfo {
     const Value *value;
     Boundary *boundary; // NULL if it has none of its own
     bool homogeneous;
-    VEC(Rule) rules;   // those that were needed so far
-    VEC(int) averages; // the first array of each field that holds its averages
+    VEC(Rule) rules;     // those that were needed so far
+    VEC(int) averages;   // the first array of each field that holds its averages
+    bool holds_arrivals; // some kernel assigns it a plain `stream`
     // A lattice's:
     bool is_streamed, is_oblong;
-    VEC(LeftOut) left_out;
+    VEC(LatticePass) passes;
     VEC(WallDensity) wall_densities; // those that were needed so far
 };
 

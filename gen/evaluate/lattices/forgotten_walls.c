@@ -1,9 +1,10 @@
-// Refuses a kernel that streams a lattice and leaves out cells that are no wall of it. Their neighbours would
+// Refuses a step that streams a lattice and leaves out cells that are no wall of it. Their neighbours would
 // pull whatever those cells hold, which gives a plausible wrong flow.
 //
-// The cells that are left out and those that are walls are both truths, made by logic of atoms: masks and
-// comparisons. The kernel is refused if some choice of the atoms leaves out a cell that is no wall, even once
+// A step may be several kernels: one may stream and the next collide, and another may set an inlet. It is
+// refused if a cell can be left out by one, set by no other in the same loop, and lie in no wall, even once
 // masks are replaced by the formulas that were assigned to them.
+#include "gen/evaluate/lattices/cell_search.h"
 #include "gen/evaluate/lattices/links.h"
 
 // A blend such as `air * new + body * f` is looked into this far.
@@ -34,6 +35,9 @@ static NodeId where_equal(Evaluator *ev, NodeId formula, NodeId goal, int depth)
     spend(ev, 1);
     depth++;
     switch (node.op) {
+    case OP_LOAD:
+        if (ev->arrays.items[node.ref].in_lattice || (goal != zero && goal != one)) return never;
+        return formula_op(ev, OP_EQ, formula, goal);
     case OP_TO_REAL: return goal == one ? a : goal == zero ? negation(ev, a) : never;
     case OP_SELECT:
         return either(ev, both(ev, a, where_equal(ev, b, goal, depth)),
@@ -50,6 +54,46 @@ static NodeId where_equal(Evaluator *ev, NodeId formula, NodeId goal, int depth)
                       both(ev, where_equal(ev, a, one, depth), where_equal(ev, b, goal, depth)));
     default: return never;
     }
+}
+
+// Where a part of a formula takes in other cells, given that for its operands.
+static NodeId reads_around(Evaluator *ev, NodeId part, const NodeMap *around) {
+    Node node = *formula_node(ev, part);
+    const Deferred *deferred = formula_deferred(ev, part);
+    NodeId never = graph_truth(&ev->formulas, false), any = never, a = node.operands[0];
+    if (deferred && (deferred->kind == DEFERRED_STREAM || deferred->kind == DEFERRED_SHIFT))
+        return graph_truth(&ev->formulas, true);
+    if (node.op == OP_SELECT && node_map_get(around, a) == never) {
+        NodeId yes = node_map_get(around, node.operands[1]), no = node_map_get(around, node.operands[2]);
+        return yes == no ? yes : either(ev, both(ev, a, yes), both(ev, negation(ev, a), no));
+    }
+    for (int k = 0; k < MAX_OPERANDS; k++)
+        if (node.operands[k]) any = either(ev, any, node_map_get(around, node.operands[k]));
+    return any;
+}
+
+// Where a choice takes the cell's own populations, and nothing arrives: `bgk(L, body ? f : stream(f),
+// omega)`.
+static NodeId cut_off(Evaluator *ev, const Update *update, const Field *lattice) {
+    NodeId never = graph_truth(&ev->formulas, false), own = never, reached = never;
+    NodeList values = {0};
+    VEC_EACH (store, update->stores)
+        if (field_of_array(ev, store->array)->components == lattice->components)
+            VEC_PUSH(ev->arena, values, store->value);
+    NodeList parts = formula_parts(ev, values.items, values.count);
+    NodeMap around = {.arena = ev->arena};
+    VEC_EACH (part, parts) {
+        Node node = *formula_node(ev, *part);
+        node_map_set(&around, *part, reads_around(ev, *part, &around));
+        if (node.op != OP_SELECT || node_map_get(&around, node.operands[0]) != never) continue;
+        for (int k = 1; k <= 2; k++) {
+            Node branch = *formula_node(ev, node.operands[k]);
+            if (branch.op == OP_LOAD && field_of_array(ev, branch.ref) == lattice)
+                own = either(ev, own, k == 1 ? node.operands[0] : negation(ev, node.operands[0]));
+        }
+    }
+    VEC_EACH (value, values) reached = either(ev, reached, node_map_get(&around, *value));
+    return both(ev, own, negation(ev, reached));
 }
 
 // The last of the lattice's populations that the update assigns, else the last of a field of its size that is
@@ -84,133 +128,71 @@ static NodeId negated_masks(Evaluator *ev, NodeId where) {
     return any;
 }
 
+static NodeId where_of(Evaluator *ev, const Update *update) {
+    return update->where ? update->where : graph_truth(&ev->formulas, true);
+}
+
+static NodeId kept_by(Evaluator *ev, const Update *update, const Store *store) {
+    return either(ev, negation(ev, where_of(ev, update)),
+                  where_equal(ev, store->value, formula_load(ev, store->array), 0));
+}
+
+static FieldInfo *info_of(const Evaluator *ev, int array) {
+    return ev->fields.items[ev->program->arrays.items[array].field];
+}
+
+// The truths in `pass` are formulas as yet.
+static void add_pass(Resolver *r, int lattice, LatticePass pass) {
+    Evaluator *ev = r->ev;
+    Place place = place_on_level(ev, ev->program->arrays.items[lattice].level);
+    pass.left_out = resolve(r, pass.left_out, &place);
+    pass.suspects = resolve(r, both(ev, pass.suspects, negation(ev, in_any_wall(ev, lattice))), &place);
+    pass.trace = trace_here(ev);
+    for (pass.loop = ev->landmark; pass.loop && pass.loop->kind != LANDMARK_LOOP;)
+        pass.loop = pass.loop->before;
+    VEC_PUSH(ev->arena, info_of(ev, lattice)->passes, pass);
+}
+
+static void note_streaming(Resolver *r, const Update *update, int lattice) {
+    Evaluator *ev = r->ev;
+    const Store *store = store_for(r, update, field_of_array(ev, lattice));
+    NodeId cells = negated_masks(ev, where_of(ev, update));
+    bool assigns = false;
+    if (store) {
+        const Deferred *value = formula_deferred(ev, store->value);
+        bool only_streams = value && value->kind == DEFERRED_STREAM &&
+                            value->array - field_of_array(ev, lattice)->first_array ==
+                                store->array - field_of_array(ev, store->array)->first_array;
+        info_of(ev, store->array)->holds_arrivals |= only_streams;
+        cells = either(ev, either(ev, cells, kept_by(ev, update, store)),
+                       cut_off(ev, update, field_of_array(ev, lattice)));
+        assigns = !only_streams;
+    }
+    add_pass(r, lattice,
+             (LatticePass){.streams = true, .assigns = assigns, .left_out = cells, .suspects = cells});
+}
+
+static bool reads_own_lattice(Evaluator *ev, const Store *store) {
+    NodeList parts = formula_parts(ev, &store->value, 1);
+    VEC_EACH (part, parts)
+        if (*part == formula_load(ev, store->array)) return true;
+    return false;
+}
+
 void note_left_out(Resolver *r, const Update *update) {
     Evaluator *ev = r->ev;
-    NodeId where = update->where ? update->where : graph_truth(&ev->formulas, true);
-    Place place = place_on_level(ev, ev->program->arrays.items[update->stores.items[0].array].level);
-    for (int i = 0, count = r->streamed.count; i < count; i++) {
-        int lattice = r->streamed.items[i];
-        const Store *store = store_for(r, update, field_of_array(ev, lattice));
-        NodeId cells = negated_masks(ev, where);
-        if (store)
-            cells = either(ev, either(ev, cells, negation(ev, where)),
-                           where_equal(ev, store->value, formula_load(ev, store->array), 0));
-        if (cells == graph_truth(&ev->formulas, false)) continue;
-        NodeId unruled = both(ev, cells, negation(ev, in_any_wall(ev, lattice)));
-        VEC_PUSH(ev->arena, ev->fields.items[ev->program->arrays.items[lattice].field]->left_out,
-                 (LeftOut){resolve(r, unruled, &place), trace_here(ev)});
-    }
+    for (int i = 0, count = r->streamed.count; i < count; i++)
+        note_streaming(r, update, r->streamed.items[i]);
+    const Store *last = &update->stores.items[update->stores.count - 1];
+    if (r->streamed.count || !ev->arrays.items[last->array].in_lattice) return;
+    NodeId kept = kept_by(ev, update, last);
+    // A change in place may be meant for only a few cells, as an absorber is.
+    NodeId suspects = reads_own_lattice(ev, last) ? negated_masks(ev, where_of(ev, update)) : kept;
+    add_pass(r, last->array,
+             (LatticePass){.assigns = true, .value = last->value, .left_out = kept, .suspects = suspects});
 }
 
-// ---- What masks are made of
-
-typedef struct {
-    Evaluator *ev;
-    Graph *graph;
-    int *last_write;    // by array: 1 + the last instruction that writes it, or 0
-    NodeId *definition; // by array: what that one assigns, if it assigns every cell
-    NodeMap never;      // the truths that no cell can have
-} Prover;
-
-static void find_definitions(Prover *prover) {
-    const Program *program = prover->ev->program;
-    for (int i = 0; i < program->instructions.count; i++) {
-        if (program->instructions.items[i].kind != INSTRUCTION_LAUNCH) continue;
-        const Kernel *kernel = &program->kernels.items[program->instructions.items[i].ref];
-        VEC_EACH (store, kernel->stores) {
-            prover->last_write[store->array] = 1 + i;
-            prover->definition[store->array] = kernel->where ? NO_NODE : store->value;
-        }
-    }
-}
-
-static bool is_own_cell(const Node *load) {
-    return !load->at[0].offset && !load->at[1].offset && !load->at[2].offset;
-}
-
-// A mask still equals its definition if nothing in that is written later.
-static bool is_defined(const Prover *prover, const Node *node) {
-    if (node->op != OP_LOAD || node->type != TYPE_TRUTH || !is_own_cell(node) ||
-        !prover->definition[node->ref])
-        return false;
-    NodeList parts = graph_reachable(prover->graph, prover->ev->arena, &prover->definition[node->ref], 1);
-    spend(prover->ev, parts.count / 4);
-    VEC_EACH (part, parts) {
-        const Node *read = graph_node(prover->graph, *part);
-        if (read->op == OP_LOAD && prover->last_write[read->ref] >= prover->last_write[node->ref])
-            return false;
-    }
-    return true;
-}
-
-// The truth with one node replaced.
-static NodeId replaced(const Prover *prover, NodeId truth, NodeId old, NodeId new) {
-    NodeMap images = {.arena = prover->ev->arena};
-    NodeList parts = graph_reachable(prover->graph, prover->ev->arena, &truth, 1);
-    spend(prover->ev, parts.count);
-    VEC_EACH (part, parts) {
-        NodeId operands[MAX_OPERANDS];
-        for (int i = 0; i < MAX_OPERANDS; i++)
-            operands[i] = node_map_get(&images, graph_node(prover->graph, *part)->operands[i]);
-        node_map_set(&images, *part, *part == old ? new : graph_rebuild(prover->graph, *part, operands));
-    }
-    return node_map_get(&images, truth);
-}
-
-// Of the masks in the truth that have a definition, the one that was assigned last; or NO_NODE.
-static NodeId latest_defined(const Prover *prover, NodeId truth) {
-    NodeId latest = NO_NODE;
-    NodeList parts = graph_reachable(prover->graph, prover->ev->arena, &truth, 1);
-    VEC_EACH (part, parts) {
-        const Node *node = graph_node(prover->graph, *part);
-        if (is_defined(prover, node) &&
-            (!latest ||
-             prover->last_write[node->ref] > prover->last_write[graph_node(prover->graph, latest)->ref]))
-            latest = *part;
-    }
-    return latest;
-}
-
-// ---- Searching for a cell
-
-// The first cell-wise atom under the logic, or NO_NODE.
-static NodeId first_atom(const Prover *prover, NodeId truth) {
-    for (;;) {
-        const Node *node = graph_node(prover->graph, truth);
-        if (!node->cell_wise) return NO_NODE;
-        if (op_table[node->op].op_class != CLASS_LOGIC && node->op != OP_SELECT) return truth;
-        int i = 0;
-        while (!graph_node(prover->graph, node->operands[i])->cell_wise) i++;
-        truth = node->operands[i];
-    }
-}
-
-// A comparison also settles its opposite. Ties count for nothing, so `d > 0` is the opposite of `d < 0`.
-static NodeId assuming(const Prover *prover, NodeId truth, NodeId atom, bool holds) {
-    Graph *graph = prover->graph;
-    Node node = *graph_node(graph, atom);
-    NodeId a = node.operands[0], b = node.operands[1], opposite = graph_truth(graph, !holds);
-    truth = replaced(prover, truth, atom, graph_truth(graph, holds));
-    if (node.op == OP_EQ || node.op == OP_NE)
-        return replaced(prover, truth, graph_op(graph, node.op == OP_EQ ? OP_NE : OP_EQ, a, b, NO_NODE),
-                        opposite);
-    if (node.op != OP_LT && node.op != OP_LE) return truth;
-    truth = replaced(prover, truth, graph_op(graph, OP_LE, b, a, NO_NODE), opposite);
-    return replaced(prover, truth, graph_op(graph, OP_LT, b, a, NO_NODE), opposite);
-}
-
-// Whether some cell may have the truth whatever the scalars are. Those hold all cells back alike.
-static bool may_hold(Prover *prover, NodeId truth) {
-    NodeId atom = first_atom(prover, truth);
-    if (!atom) return truth == graph_truth(prover->graph, true);
-    if (node_map_get(&prover->never, truth)) return false;
-    descend(prover->ev);
-    bool may = may_hold(prover, assuming(prover, truth, atom, true)) ||
-               may_hold(prover, assuming(prover, truth, atom, false));
-    ascend(prover->ev);
-    node_map_set(&prover->never, truth, !may);
-    return may;
-}
+// ---- The check
 
 static bool is_listed(const Evaluator *ev, int lattice, int mask) {
     const Boundary *boundary = boundary_of(ev, lattice);
@@ -220,54 +202,91 @@ static bool is_listed(const Evaluator *ev, int lattice, int mask) {
 }
 
 // A mask that the lattice has no rule for, all of whose cells may be left out; or NULL.
-static const char *mask_to_blame(Prover *prover, int lattice, NodeId cells) {
-    NodeList parts = graph_reachable(prover->graph, prover->ev->arena, &cells, 1);
+static const char *mask_to_blame(CellSearch *search, int lattice, NodeId cells) {
+    NodeList parts = graph_reachable(search->graph, search->ev->arena, &cells, 1);
     VEC_EACH (part, parts) {
-        Node node = *graph_node(prover->graph, *part);
-        if (node.op == OP_LOAD && node.type == TYPE_TRUTH && !is_listed(prover->ev, lattice, node.ref) &&
-            may_hold(prover, assuming(prover, cells, *part, true)))
-            return prover->ev->program->arrays.items[node.ref].name;
+        Node node = *graph_node(search->graph, *part);
+        if (node.op == OP_LOAD && node.type == TYPE_TRUTH && !is_listed(search->ev, lattice, node.ref) &&
+            cell_search_may_hold(search, cell_search_assuming(search, cells, *part, true)))
+            return search->ev->program->arrays.items[node.ref].name;
     }
     return NULL;
 }
 
 typedef struct {
-    Prover *prover;
+    CellSearch *search;
     int lattice;
-    LeftOut left_out;
+    LatticePass pass;
 } Check;
+
+static bool shares_a_loop(const FieldInfo *lattice, const LatticePass *pass) {
+    VEC_EACH (other, lattice->passes)
+        if (other->streams && other->loop == pass->loop) return true;
+    return false;
+}
+
+// Whether it collides what another kernel streamed.
+static bool reads_arrivals(Evaluator *ev, const LatticePass *pass) {
+    NodeList parts = formula_parts(ev, &pass->value, 1);
+    VEC_EACH (part, parts)
+        if (formula_node(ev, *part)->op == OP_LOAD &&
+            info_of(ev, formula_node(ev, *part)->ref)->holds_arrivals)
+            return true;
+    return false;
+}
+
+// Whether the cells that `other` assigns make up for those that `pass` leaves out.
+static bool makes_up(Evaluator *ev, const FieldInfo *lattice, const LatticePass *other,
+                     const LatticePass *pass) {
+    // Outside the loops of `run`, an assignment only sets the start.
+    bool is_repeated = (other->loop || !ev->run) && shares_a_loop(lattice, other);
+    if (!pass->streams) return (is_repeated && other->loop) || other->streams || reads_arrivals(ev, other);
+    // One that assigns every cell may be a mere copy.
+    return is_repeated && graph_node(&ev->program->graph, other->left_out)->cell_wise;
+}
+
+static NodeId left_out_by_all(Evaluator *ev, const Check *check) {
+    const FieldInfo *lattice = info_of(ev, check->lattice);
+    NodeId cells = check->pass.suspects;
+    NodeMap is_counted = {.arena = ev->arena};
+    node_map_set(&is_counted, check->pass.left_out, true);
+    spend(ev, lattice->passes.count / 16);
+    VEC_EACH (other, lattice->passes) {
+        if (!other->assigns || node_map_get(&is_counted, other->left_out) ||
+            !makes_up(ev, lattice, other, &check->pass))
+            continue;
+        node_map_set(&is_counted, other->left_out, true);
+        cells = graph_op(check->search->graph, OP_AND, cells, other->left_out, NO_NODE);
+    }
+    return cells;
+}
 
 static void check_one(Evaluator *ev, void *data) {
     const Check *check = data;
-    Prover *prover = check->prover;
+    CellSearch *search = check->search;
+    if (!graph_node(search->graph, check->pass.suspects)->cell_wise ||
+        (!check->pass.streams && !reads_arrivals(ev, &check->pass)))
+        return;
     const char *name = field_of_array(ev, check->lattice)->name, *mask = NULL;
-    ev->at.here = check->left_out.trace.range;
-    ev->at.call = check->left_out.trace.call;
-    for (NodeId cells = check->left_out.cells, defined = cells; defined;) {
-        if (!may_hold(prover, cells)) return;
-        if (!mask) mask = mask_to_blame(prover, check->lattice, cells);
-        defined = latest_defined(prover, cells);
-        if (defined)
-            cells =
-                replaced(prover, cells, defined, prover->definition[graph_node(prover->graph, defined)->ref]);
+    ev->at.here = check->pass.trace.range;
+    ev->at.call = check->pass.trace.call;
+    for (NodeId cells = left_out_by_all(ev, check); cells; cells = cell_search_expand(search, cells)) {
+        if (!cell_search_may_hold(search, cells)) return;
+        if (!mask) mask = mask_to_blame(search, check->lattice, cells);
     }
     const char *fault =
         mask ? arena_format(ev->arena, "the cells of `%s`, but `%s` has no rule for that mask;", mask, name)
              : "cells that it has no rule for; make them a mask, write `where not body`, and";
-    refuse_flow(ev, arena_format(ev->arena,
-                                 "this kernel streams `%s` and leaves out %s add `boundary %s { %s: ... }`",
-                                 name, fault, name, mask ? mask : "body"));
+    refuse_flow(
+        ev, arena_format(ev->arena, "this %s streams `%s` and leaves out %s add `boundary %s { %s: ... }`",
+                         check->pass.streams ? "kernel" : "step", name, fault, name, mask ? mask : "body"));
 }
 
 void check_left_out(Evaluator *ev) {
-    Program *program = ev->program;
-    Prover prover = {ev,
-                     &program->graph,
-                     ARENA_NEW(ev->arena, int, program->arrays.count),
-                     ARENA_NEW(ev->arena, NodeId, program->arrays.count),
-                     {.arena = ev->arena}};
-    find_definitions(&prover);
-    for (int field = 0; field < ev->fields.count; field++)
-        VEC_EACH (left_out, ev->fields.items[field]->left_out)
-            attempt(ev, check_one, &(Check){&prover, program->fields.items[field].first_array, *left_out});
+    CellSearch search = cell_search_new(ev);
+    for (int field = 0; field < ev->fields.count; field++) {
+        if (!ev->fields.items[field]->is_streamed) continue;
+        VEC_EACH (pass, ev->fields.items[field]->passes)
+            attempt(ev, check_one, &(Check){&search, ev->program->fields.items[field].first_array, *pass});
+    }
 }

@@ -53,7 +53,7 @@ void need_square_cells(Evaluator *ev, int array);
 void expect_square_cells(Evaluator *ev, int array);
 
 // In forgotten_walls.c:
-// Notes which cells an update that streams leaves as they are.
+// Notes which cells of a lattice the update leaves as they are.
 void note_left_out(Resolver *r, const Update *update);
 // Once all assignments to masks are known: fails unless those cells lie in walls.
 void check_left_out(Evaluator *ev);

@@ -82,7 +82,7 @@ void launch_update(Evaluator *ev, const Update *update) {
         NodeId value = to_stored(r, store->array, resolve(r, store->value, &place));
         VEC_PUSH(ev->arena, kernel.stores, (Store){.array = store->array, .value = value});
     }
-    if (r->streamed.count) note_left_out(r, update);
+    note_left_out(r, update);
     kernel_set_box(r, &kernel, update, target.axes);
 
     NodeList roots = kernel_roots(&kernel, ev->arena);
