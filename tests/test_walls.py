@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from harness import assert_same_bits, execute
+from test_checkpoints import stop_at
 
 REF, OMP = ("--backend", "ref"), ("--backend", "omp")
 
@@ -160,6 +161,30 @@ def test_a_body_across_the_seam_has_the_same_torque(box):
     assert on_seam == pytest.approx(torque, abs=1e-12)
     assert about_origin == pytest.approx(torque + 8 * lift, abs=1e-12)
     assert abs(torque) > 0.01
+
+
+PISTONS = """
+    use lbm
+    const L = D2Q9
+    grid 6, 3 periodic Y
+    field rho = 0.4
+    lattice f(L) = L.w
+    boundary f {{ faces: bounce_back(L, f, [0.02, 0]) }}
+    kernel step {{ f = bgk(L, stream(f), 1.2) }}
+    run {{
+      {start}
+      for n in 1..3 {{ repeat 10 {{ step() }}; record "{{n}}.csv" n }}
+      print "{{maximum(abs(velocity(L, f)(X) - 0.02)):.17g}}"
+    }}
+"""
+
+
+@pytest.mark.parametrize("density", ["2.5", "rho"])
+def test_an_inlet_has_its_speed_at_a_density_that_run_sets(box, density):
+    spec = PISTONS.format(start=f"f = equilibrium(L, {density}, [0.02, 0])")
+    assert printed(box, spec, *REF) < 1e-15
+    stop_at(box, spec, "2.csv", *REF)
+    assert printed(box, spec, "--resume", "saved", "-o", "out", *REF) < 1e-15
 
 
 def test_a_body_that_vanishes_leaves_fluid_at_the_density_around_it(box):

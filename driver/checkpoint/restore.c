@@ -69,7 +69,9 @@ static bool restore_field(const Restoring *r, const Holding *holding) {
 static bool restore_scalars(const Restoring *r, const Holding *holding) {
     const Landmark *scalars = &holding->landmark;
     const ManifestLine *line = manifest_find(r->manifest, "scalar", holding->name);
-    if (!line && holding->is_param && scalars->range.source->is_library) return true; // new in this release
+    // A library's param, or a scalar that no text declares, may be new in this release.
+    const Source *source = scalars->range.source;
+    if (!line && (!source || (holding->is_param && source->is_library))) return true;
     double *values = ARENA_NEW(r->arena, double, scalars->count);
     if (!line_numbers(line, 2, scalars->count, values))
         return manifest_lacks(r->manifest, r->error, "scalar", holding->name);

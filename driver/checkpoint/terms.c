@@ -119,6 +119,8 @@ Holdings terms_holdings(Arena *arena, const Terms *terms, const Landmark *loop) 
     Chain params = chain_between(arena, NULL, terms->evaluation->params);
     VEC_EACH (param, params)
         VEC_PUSH(arena, holdings, (Holding){param_name(arena, terms, *param), **param, true});
+    VEC_EACH (scalar, terms->evaluation->measured)
+        VEC_PUSH(arena, holdings, (Holding){scalar->name, *scalar, false});
     if (loop) add_locals(arena, terms, loop, &holdings);
     return holdings;
 }

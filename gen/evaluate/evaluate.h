@@ -81,6 +81,7 @@ typedef struct {
     VEC(const Landmark *) loops;
     VEC(const Landmark *) library_calls; // of a library's procs, from the user's text
     const Landmark *params;              // the last of them
+    VEC(Landmark) measured;              // scalars that the compiler keeps beside those
 } Evaluation;
 
 // The text that this release has for a library, or NULL.

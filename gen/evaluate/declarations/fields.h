@@ -39,6 +39,7 @@ typedef struct {
     int first_array; // of a lattice
     NodeId formula;
     int slot; // that its mean density at the start goes to, or -1
+    bool is_saved;
 } WallDensity;
 
 // These two add to the Program's Field and Array of the same number.
@@ -59,6 +60,7 @@ struct ArrayInfo {
     int model;           // the array whose rules it has, or -1
     bool holds_averages; // of its model
     bool in_lattice;
+    bool follows_flow; // some kernel so far works it out from a lattice
     int velocity[MAX_AXES];
     Number weight;
 };

@@ -39,6 +39,8 @@ NodeId density_of(Evaluator *ev, Populations all);
 NodeId wall_density(Evaluator *ev, int array);
 // Adds the work for those that are means to the plan.
 void measure_wall_densities(Evaluator *ev, int field);
+// Call after an assignment. If it gave all of a lattice's fluid new values, that is measured again.
+void follow_fresh_start(Evaluator *ev, const Update *update);
 
 // In refill.c:
 // A truth formula: the cell is in a mask that the lattice has a rule for.

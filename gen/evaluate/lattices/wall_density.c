@@ -2,7 +2,7 @@
 //
 // What such a wall takes from some cells it gives to others, and the two cancel only at one density for all
 // of them. An inlet at each cell's own density would also send back all sound. So a lattice has one: that
-// which an open face holds, or else the mean that it starts with.
+// which an open face holds, or else the mean that it starts with, or was last started afresh with.
 #include "gen/evaluate/lattices/links.h"
 #include "gen/evaluate/statements/emit.h"
 
@@ -36,7 +36,7 @@ NodeId wall_density(Evaluator *ev, int array) {
     FieldInfo *info = ev->fields.items[ev->program->arrays.items[array].field];
     VEC_EACH (known, info->wall_densities)
         if (known->first_array == all.first) return known->formula;
-    WallDensity density = {all.first, held_density(ev, all), -1};
+    WallDensity density = {all.first, held_density(ev, all), -1, false};
     if (!density.formula) {
         density.slot = slot_add(ev, arena_format(ev->arena, "%s_density", field_of_array(ev, array)->name));
         density.formula = or_one(ev, formula_slot(ev, density.slot));
@@ -60,10 +60,72 @@ static NodeId mean_density(Evaluator *ev, Populations all) {
                       formula_op(ev, OP_MAX, cells, graph_real(&ev->formulas, 1)));
 }
 
-// The initialisers run again when a checkpoint is resumed, so these scalars need not be saved.
 void measure_wall_densities(Evaluator *ev, int field) {
     VEC_EACH (density, ev->fields.items[field]->wall_densities)
         if (density->slot >= 0)
             plan_assign(ev, density->slot,
                         resolve_scalar(ev, mean_density(ev, populations_of(ev, density->first_array))));
+}
+
+// ---- Starting afresh
+
+// Whether a mask's or a face's rule asks for the wall density, as that of a moving wall does.
+static bool has_moving_wall(Evaluator *ev, Populations all) {
+    const Boundary *boundary = boundary_of(ev, all.first);
+    NodeList rules = {0};
+    for (int i = 0; boundary && !boundary->is_broken && i < boundary->walls.count; i++)
+        for (int array = all.first; array < all.first + all.count; array++)
+            VEC_PUSH(ev->arena, rules, rule_formula(ev, array, &boundary->walls.items[i], 0));
+    NodeList parts = formula_parts(ev, rules.items, rules.count);
+    VEC_EACH (part, parts) {
+        const Deferred *deferred = formula_deferred(ev, *part);
+        if (deferred && deferred->kind == DEFERRED_LINK && deferred->query == QUERY_WALL_DENSITY) return true;
+    }
+    return false;
+}
+
+// Whether it reads a lattice, or a field that an earlier kernel worked out from one.
+static bool reads_flow(Evaluator *ev, const Update *update) {
+    NodeList values = {0};
+    VEC_EACH (store, update->stores) VEC_PUSH(ev->arena, values, store->value);
+    NodeList parts = formula_parts(ev, values.items, values.count);
+    VEC_EACH (part, parts) {
+        const Node *node = formula_node(ev, *part);
+        const Deferred *deferred = formula_deferred(ev, *part);
+        if (deferred && deferred->kind == DEFERRED_STREAM) return true;
+        if (node->op == OP_LOAD &&
+            (ev->arrays.items[node->ref].in_lattice || ev->arrays.items[node->ref].follows_flow))
+            return true;
+    }
+    return false;
+}
+
+// The initialisers run again when a checkpoint is resumed, so only a density that is measured later is saved.
+static void measure_again(Evaluator *ev, Populations all) {
+    const FieldInfo *info = ev->fields.items[ev->program->arrays.items[all.first].field];
+    wall_density(ev, all.first);
+    VEC_EACH (density, info->wall_densities) {
+        if (density->first_array != all.first || density->slot < 0) continue;
+        plan_assign(ev, density->slot, resolve_scalar(ev, mean_density(ev, all)));
+        const char *name = arena_format(ev->arena, "density/%s", ev->program->arrays.items[all.first].name);
+        if (!density->is_saved)
+            VEC_PUSH(ev->arena, ev->result->measured,
+                     (Landmark){LANDMARK_SCALARS, name, .ref = density->slot, .count = 1});
+        density->is_saved = true;
+    }
+}
+
+void follow_fresh_start(Evaluator *ev, const Update *update) {
+    bool goes_on = reads_flow(ev, update);
+    VEC_EACH (store, update->stores) {
+        int array = store->array;
+        ev->arrays.items[array].follows_flow |= goes_on;
+        if (goes_on || !ev->arrays.items[array].in_lattice ||
+            field_of_array(ev, array)->role != FIELD_DECLARED)
+            continue;
+        Populations all = populations_of(ev, array);
+        bool fills = !update->where || update->where == graph_truth(&ev->formulas, true) ||
+                     update->where == formula_op(ev, OP_NOT, in_any_wall(ev, array), NO_NODE);
+        if (array == all.first && fills && has_moving_wall(ev, all)) measure_again(ev, all);
+    }
 }

@@ -161,6 +161,7 @@ static void launch_batch(Evaluator *ev, const Batch *batch) {
     if (batch->update.stores.count)
         need_axes_of(ev, batch->update.stores.items[0].array, batch->update.where, "this `where`");
     launch_and_refill(ev, &batch->update);
+    follow_fresh_start(ev, &batch->update);
 }
 
 static const char *name_from_targets(Evaluator *ev, const Update *update) {
