@@ -342,7 +342,7 @@ def test_one_rule_does_not_excuse_other_cells(box, step):
         "f = body ? equilibrium(L, 1, [0.1, 0]) : new",
         "f = total(f(0)) > 9 ? f : new",
         "f = bgk(L, [body[-c] ? f(direction(L, -c)) : stream(f)(direction(L, c)) for c in L.c], 1)",
-        "f = bgk(L, [c(Y) > 0 and iy == 0 ? f(direction(L, -c)) : stream(f)(direction(L, c)) for c in L.c], 1)",
+        "f = bgk(L, [c(Y) > iy ? f(direction(L, -c)) : stream(f)(direction(L, c)) for c in L.c], 1)",
         "f = new where 0 < ix < nx - 1; f = L.w where ix == 0; f = f[-1, 0] where ix == nx - 1",
         "g = stream(f); f = bgk(L, g, 1); f = reversed(L, g) where ix == 0",
         "f = stream(f); f *= 0.9 where body",
