@@ -14,7 +14,7 @@ STUDIES = ROOT / "validation"
 SOLVER_EXAMPLES = {
     "heat_border": ["--grid=120x88", "--set=order=8", "--set=steps=200"],
     "maxwell2d": [],
-    "poisson": [],
+    "poisson": ["--grid=165x171"],
     "projection": [],
     "smooth3d_sblock": [],
     "sod": [],
