@@ -99,12 +99,12 @@ bool diagnostics_to_error(const Diagnostics *diagnostics, Error *error) {
     return false;
 }
 
-const char *suggestion_text(Arena *arena, const Spelling *suggestion) {
+const char *suggestion_text(Arena *arena, const Suggestion *suggestion) {
     return suggestion->best ? arena_format(arena, "; did you mean `%s`?", suggestion->best) : "";
 }
 
 const char *suggest_among(Arena *arena, const char *wanted, const char *const words[]) {
-    Spelling suggestion = {.word = wanted};
+    Suggestion suggestion = {.word = wanted};
     for (; *words; words++) spelling_consider(&suggestion, *words);
     return suggestion_text(arena, &suggestion);
 }

@@ -36,6 +36,6 @@ void diagnose_warning(Diagnostics *diagnostics, Trace trace, const char *message
 bool diagnostics_to_error(const Diagnostics *diagnostics, Error *error);
 
 // "; did you mean `word`?", or "".
-const char *suggestion_text(Arena *arena, const Spelling *suggestion);
+const char *suggestion_text(Arena *arena, const Suggestion *suggestion);
 // The same for a list of words that ends with NULL.
 const char *suggest_among(Arena *arena, const char *wanted, const char *const words[]);

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static bool may_replace(Writer writer, const KeptInput *input) {
+static bool may_replace(FileWriter writer, const KeptInput *input) {
     if (!input->stand_in || writer.kind == WRITER_OF_GROWING_FILE) return false;
     if (input->is_given || writer.kind == WRITER_OF_STAND_IN) return true;
     // A picture of a field is not the picture that it was read from.
@@ -19,7 +19,8 @@ static bool may_replace(Writer writer, const KeptInput *input) {
 }
 
 // A file that is read both as a table and into a field must stay.
-static bool find_input(Destinations *all, const char *path, Writer writer, Destination *found, Error *error) {
+static bool find_input(Destinations *all, const char *path, FileWriter writer, Destination *found,
+                       Error *error) {
     bool is_read = false, is_fixed = false;
     for (KeptInput *input = all->inputs; input < all->inputs + all->input_count; input++) {
         if (strcmp(input->path, found->real) != 0) continue;
@@ -40,7 +41,8 @@ static bool find_input(Destinations *all, const char *path, Writer writer, Desti
     return disk_check_writable(path, error);
 }
 
-bool destination_find(Destinations *all, const char *path, Writer writer, Destination *found, Error *error) {
+bool destination_find(Destinations *all, const char *path, FileWriter writer, Destination *found,
+                      Error *error) {
     found->path = path;
     found->replaced = NULL;
     if (!disk_real_path(path, found->real, error)) return false;

@@ -33,7 +33,7 @@ typedef struct {
         WRITER_OF_STAND_IN, // a checkpoint puts back what was there
     } kind;
     const Write *statement; // of a whole file; may be NULL
-} Writer;
+} FileWriter;
 
 typedef struct {
     const char *path;    // to write to: the one asked for, or a stand-in
@@ -42,7 +42,8 @@ typedef struct {
 } Destination;
 
 // Makes the path's folder, and claims the file.
-bool destination_find(Destinations *all, const char *path, Writer writer, Destination *found, Error *error);
+bool destination_find(Destinations *all, const char *path, FileWriter writer, Destination *found,
+                      Error *error);
 // Once the file is written.
 bool destination_note_written(const Destination *destination, const char *path, Error *error);
 bool destinations_visit_stand_ins(const Destinations *all, GrowingVisitor visitor, Error *error);

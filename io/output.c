@@ -89,17 +89,17 @@ bool output_grows(const char *path) {
     return format_of_path(path, ANIMATION_FORMATS, "write", &other) != FORMAT_NONE;
 }
 
-static Writer writer_of(const char *path, const Write *statement) {
-    return (Writer){output_grows(path) ? WRITER_OF_GROWING_FILE : WRITER_OF_WHOLE_FILE, statement};
+static FileWriter writer_of(const char *path, const Write *statement) {
+    return (FileWriter){output_grows(path) ? WRITER_OF_GROWING_FILE : WRITER_OF_WHOLE_FILE, statement};
 }
 
-static const Writer writer_of_growing_file = {.kind = WRITER_OF_GROWING_FILE};
+static const FileWriter writer_of_growing_file = {.kind = WRITER_OF_GROWING_FILE};
 
 bool outputs_probe(Outputs *outputs, const char *path, const Write *statement, char real[PATH_MAX],
                    Error *error) {
     char resolved[PATH_MAX];
     Destination destination;
-    Writer writer = statement ? writer_of(path, statement) : writer_of_growing_file;
+    FileWriter writer = statement ? writer_of(path, statement) : writer_of_growing_file;
     if (!resolve(outputs, path, resolved, error) ||
         !destination_find(&outputs->destinations, resolved, writer, &destination, error))
         return false;
@@ -221,8 +221,8 @@ static bool adopt_replacement(Outputs *outputs, const char *path, const void *by
     Destination destination;
     AtomicFile file;
     if (!output_check_write_path(path, error) ||
-        !destination_find(&outputs->destinations, path, (Writer){.kind = WRITER_OF_STAND_IN}, &destination,
-                          error) ||
+        !destination_find(&outputs->destinations, path, (FileWriter){.kind = WRITER_OF_STAND_IN},
+                          &destination, error) ||
         !open_whole(&file, &destination, error))
         return false;
     fwrite(bytes, 1, length, file.stream);

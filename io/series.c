@@ -10,7 +10,7 @@
 struct Series {
     Series *next;
     char *path;
-    Frame *frames;
+    PvdFrame *frames;
     int count;
     bool changed;
 };
@@ -45,10 +45,10 @@ static Series *find_or_add(Series **list, char *path) {
 }
 
 // A file that is written again keeps its place.
-static Frame *frame_of(Series *series, const char *file) {
+static PvdFrame *frame_of(Series *series, const char *file) {
     for (int i = 0; i < series->count; i++)
         if (strcmp(series->frames[i].file, file) == 0) return &series->frames[i];
-    Frame *frames = realloc(series->frames, (size_t)(series->count + 1) * sizeof *frames);
+    PvdFrame *frames = realloc(series->frames, (size_t)(series->count + 1) * sizeof *frames);
     if (!frames) return NULL;
     series->frames = frames;
     frames[series->count].file = strdup(file);
@@ -61,13 +61,13 @@ bool series_add_frame(Series **list, Destinations *destinations, const char *pat
     if (!request->series || strcmp(path_file_name(request->series), file) == 0) return true;
     char *pvd = pvd_path(path, path_file_name(request->series));
     Destination destination;
-    if (pvd &&
-        !destination_find(destinations, pvd, (Writer){.kind = WRITER_OF_GROWING_FILE}, &destination, error)) {
+    if (pvd && !destination_find(destinations, pvd, (FileWriter){.kind = WRITER_OF_GROWING_FILE},
+                                 &destination, error)) {
         free(pvd);
         return false;
     }
     Series *series = pvd ? find_or_add(list, pvd) : NULL;
-    Frame *frame = series ? frame_of(series, file) : NULL;
+    PvdFrame *frame = series ? frame_of(series, file) : NULL;
     if (!frame) return error_out_of_memory(error);
     frame->time = request->has_time ? request->time : (double)(frame - series->frames);
     series->changed = true;
@@ -122,7 +122,7 @@ bool series_adopt(Series **list, const GrowingFile *file, Error *error) {
     Series *series = path ? find_or_add(list, path) : NULL;
     if (!series) return error_out_of_memory(error);
     for (int i = 0; i < file->name_count; i++) {
-        Frame *frame = frame_of(series, file->names[i]);
+        PvdFrame *frame = frame_of(series, file->names[i]);
         if (!frame) return error_out_of_memory(error);
         frame->time = file->numbers[i];
     }

@@ -3,15 +3,15 @@
 #include <math.h>
 #include <string.h>
 
-__extension__ typedef __int128 Wide;
+__extension__ typedef __int128 Int128;
 
-static Wide magnitude(Wide a) {
+static Int128 magnitude(Int128 a) {
     return a < 0 ? -a : a;
 }
 
-static Wide common_divisor(Wide a, Wide b) {
+static Int128 common_divisor(Int128 a, Int128 b) {
     while (b) {
-        Wide rest = a <= INT64_MAX && b <= INT64_MAX ? (int64_t)a % (int64_t)b : a % b;
+        Int128 rest = a <= INT64_MAX && b <= INT64_MAX ? (int64_t)a % (int64_t)b : a % b;
         a = b;
         b = rest;
     }
@@ -23,7 +23,7 @@ static double nearest_double(int64_t numerator, int64_t denominator) {
     if (numerator == 0) return 0;
     uint64_t top = (uint64_t)magnitude(numerator);
     int shift = 62 + __builtin_clzll(top) - __builtin_clzll((uint64_t)denominator);
-    Wide scaled = (Wide)top << shift;
+    Int128 scaled = (Int128)top << shift;
     uint64_t quotient = (uint64_t)(scaled / denominator) | (scaled % denominator != 0);
     return copysign(ldexp((double)quotient, -shift), (double)numerator);
 }
@@ -33,8 +33,8 @@ static Number inexact(double value) {
 }
 
 // `fallback` is the result if the ratio does not fit.
-static Number reduced(Wide numerator, Wide denominator, double fallback) {
-    Wide divisor = common_divisor(magnitude(numerator), magnitude(denominator));
+static Number reduced(Int128 numerator, Int128 denominator, double fallback) {
+    Int128 divisor = common_divisor(magnitude(numerator), magnitude(denominator));
     if (denominator == 0 || divisor == 0) return inexact(fallback);
     if (denominator < 0) divisor = -divisor;
     numerator /= divisor;
@@ -87,13 +87,13 @@ static bool both_exact(Number a, Number b) {
 
 bool number_less(Number a, Number b) {
     if (!both_exact(a, b)) return a.value < b.value;
-    return (Wide)a.numerator * b.denominator < (Wide)b.numerator * a.denominator;
+    return (Int128)a.numerator * b.denominator < (Int128)b.numerator * a.denominator;
 }
 
 Number number_add(Number a, Number b) {
     if (!both_exact(a, b)) return number_from_double(a.value + b.value);
-    return reduced((Wide)a.numerator * b.denominator + (Wide)b.numerator * a.denominator,
-                   (Wide)a.denominator * b.denominator, a.value + b.value);
+    return reduced((Int128)a.numerator * b.denominator + (Int128)b.numerator * a.denominator,
+                   (Int128)a.denominator * b.denominator, a.value + b.value);
 }
 
 Number number_sub(Number a, Number b) {
@@ -102,12 +102,14 @@ Number number_sub(Number a, Number b) {
 
 Number number_mul(Number a, Number b) {
     if (!both_exact(a, b)) return number_from_double(a.value * b.value);
-    return reduced((Wide)a.numerator * b.numerator, (Wide)a.denominator * b.denominator, a.value * b.value);
+    return reduced((Int128)a.numerator * b.numerator, (Int128)a.denominator * b.denominator,
+                   a.value * b.value);
 }
 
 Number number_div(Number a, Number b) {
     if (!both_exact(a, b)) return number_from_double(a.value / b.value);
-    return reduced((Wide)a.numerator * b.denominator, (Wide)a.denominator * b.numerator, a.value / b.value);
+    return reduced((Int128)a.numerator * b.denominator, (Int128)a.denominator * b.numerator,
+                   a.value / b.value);
 }
 
 Number number_neg(Number a) {

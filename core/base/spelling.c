@@ -1,16 +1,14 @@
 // "Did you mean": the candidate that is closest to a mistyped word.
 #include "core/base/spelling.h"
 
+#include "core/base/integer.h"
+
 #include <string.h>
 
 enum { LONGEST_WORD = 64 };
 
 static int lower(char c) {
     return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
-static int least(int a, int b) {
-    return a < b ? a : b;
 }
 
 // Counts insertions, deletions, replacements and swaps of neighbours, whatever the case.
@@ -22,15 +20,15 @@ static int edit_distance(const char *a, int a_length, const char *b, int b_lengt
         row[0] = i;
         for (int j = 1; j <= b_length; j++) {
             int replaced = above[j - 1] + (lower(a[i - 1]) != lower(b[j - 1]));
-            row[j] = least(replaced, least(above[j], row[j - 1]) + 1);
+            row[j] = (int)least(replaced, least(above[j], row[j - 1]) + 1);
             if (i > 1 && j > 1 && lower(a[i - 1]) == lower(b[j - 2]) && lower(a[i - 2]) == lower(b[j - 1]))
-                row[j] = least(row[j], two_above[j - 2] + 1);
+                lower_to(&row[j], two_above[j - 2] + 1);
         }
     }
     return rows[a_length % 3][b_length];
 }
 
-void spelling_consider(Spelling *spelling, const char *candidate) {
+void spelling_consider(Suggestion *spelling, const char *candidate) {
     size_t word_length = strlen(spelling->word), length = strlen(candidate);
     if (word_length > LONGEST_WORD || length > LONGEST_WORD) return;
     int distance = edit_distance(spelling->word, (int)word_length, candidate, (int)length);

@@ -6,6 +6,6 @@ typedef struct {
     const char *word;
     const char *best; // NULL until a candidate is close enough; the first of equally close ones
     int distance;
-} Spelling;
+} Suggestion;
 
-void spelling_consider(Spelling *spelling, const char *candidate);
+void spelling_consider(Suggestion *spelling, const char *candidate);

@@ -50,7 +50,7 @@ stencil_status entry_end(Entry *entry, bool succeeded, stencil_error *error) {
 
 bool entry_unknown_name(const Program *program, const char *kind, const char *name,
                         const char *(*name_at)(const Program *program, int index), Error *error) {
-    Spelling spelling = {.word = name};
+    Suggestion spelling = {.word = name};
     for (int i = 0; name_at(program, i); i++) spelling_consider(&spelling, name_at(program, i));
     error_set(error, STATUS_BAD_INPUT, "%s has no %s `%s`", program->name, kind, name);
     return spelling.best &&

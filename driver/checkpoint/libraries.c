@@ -19,10 +19,10 @@ typedef struct {
     MappedFile file;
     const Source *source;
     Error *error;
-} Reading;
+} LibraryReading;
 
 static bool decode(void *context) {
-    Reading *reading = context;
+    LibraryReading *reading = context;
     reading->source = library_source(reading->arena, reading->path, (const char *)reading->file.bytes,
                                      reading->file.length, reading->error);
     return reading->source;
@@ -33,10 +33,10 @@ bool libraries_read(Arena *arena, Manifest *manifest, Resumption *resumption, Er
         if (strcmp(line_word(line, 0), "library") != 0) continue;
         const char *name = line_word(line, 1), *built_in = built_in_library(arena, name);
         // A library's params are saved under the name of its file.
-        Reading reading = {arena,
-                           arena_format(arena, "%s/%s/%s.stencil", manifest->folder,
-                                        line_word(manifest_find(manifest, "folder", NULL), 1), name),
-                           .error = error};
+        LibraryReading reading = {arena,
+                                  arena_format(arena, "%s/%s/%s.stencil", manifest->folder,
+                                               line_word(manifest_find(manifest, "folder", NULL), 1), name),
+                                  .error = error};
         if (!storage_map(arena, manifest, line, 2, &reading.file, error)) return false;
         bool decoded = arena_protect(arena, decode, &reading, error);
         disk_unmap_file(&reading.file);

@@ -71,11 +71,11 @@ static const char *param_name(Arena *arena, const Terms *terms, const Landmark *
     return arena_format(arena, "use%d/%s", number, param->name);
 }
 
-typedef VEC(const Landmark *) Chain;
+typedef VEC(const Landmark *) LandmarkChain;
 
 // Outermost first.
-static Chain chain_between(Arena *arena, const Landmark *before_first, const Landmark *last) {
-    Chain chain = {0};
+static LandmarkChain chain_between(Arena *arena, const Landmark *before_first, const Landmark *last) {
+    LandmarkChain chain = {0};
     for (const Landmark *at = last; at != before_first; at = at->before) chain.count++;
     chain.items = ARENA_NEW(arena, const Landmark *, chain.count);
     for (int i = chain.count - 1; i >= 0; i--, last = last->before) chain.items[i] = last;
@@ -87,7 +87,7 @@ static Chain chain_between(Arena *arena, const Landmark *before_first, const Lan
 static const char *add_locals(Arena *arena, const Terms *terms, const Landmark *loop, Holdings *holdings) {
     const char *path = "run";
     int start = 0;
-    Chain chain = chain_between(arena, terms->evaluation->params, loop);
+    LandmarkChain chain = chain_between(arena, terms->evaluation->params, loop);
     VEC_EACH (each, chain) {
         const Landmark *at = *each;
         const char *name =
@@ -116,7 +116,7 @@ Holdings terms_holdings(Arena *arena, const Terms *terms, const Landmark *loop) 
         const char *name = earlier ? arena_format(arena, "%s#%d", field->name, earlier + 1) : field->name;
         VEC_PUSH(arena, holdings, (Holding){name, {LANDMARK_FIELD, field->name, .ref = i}, false});
     }
-    Chain params = chain_between(arena, NULL, terms->evaluation->params);
+    LandmarkChain params = chain_between(arena, NULL, terms->evaluation->params);
     VEC_EACH (param, params)
         VEC_PUSH(arena, holdings, (Holding){param_name(arena, terms, *param), **param, true});
     VEC_EACH (scalar, terms->evaluation->measured)

@@ -6,7 +6,7 @@
 
 static const double DEFAULT_SECONDS = 2;
 
-static void print_figures(const Variant *variant) {
+static void print_figures(const BenchVariant *variant) {
     const BenchResult *result = &variant->result;
     printf("  schedule    %s\n", variant->summary);
     printf("  updates/s   %s, the median of %d batches of %s (%s to %s)\n",
@@ -20,7 +20,7 @@ static void print_figures(const Variant *variant) {
     printf("  roof ratio  %.3f\n", result->roof_ratio);
 }
 
-static void print_table(const Variants *variants, const Variant *best) {
+static void print_table(const BenchVariants *variants, const BenchVariant *best) {
     printf("  %-8s %-9s %-4s %10s %8s %10s %6s\n", "schedule", "tile", "fuse", "updates/s", "GB/s",
            "copy GB/s", "roof");
     VEC_EACH (variant, *variants) {
@@ -36,7 +36,8 @@ static void print_table(const Variants *variants, const Variant *best) {
     }
 }
 
-static void report(Cli *cli, const BenchRequest *request, const Variants *variants, const Variant *best) {
+static void report(Cli *cli, const BenchRequest *request, const BenchVariants *variants,
+                   const BenchVariant *best) {
     const DeviceInfo *device = device_info(request->device);
     if (cli->options.json) {
         cli_json_setup(cli, request->program, best->result.grid, device);
@@ -72,10 +73,10 @@ static bool bench_spec(Cli *cli) {
     request.device = cli_open_device(cli, &wanted);
     if (!request.device) return false;
 
-    Variants variants = variants_list(&cli->arena, options);
+    BenchVariants variants = variants_list(&cli->arena, options);
     if (variants.count == 1)
         variants.items[0].schedule = cli_schedule(cli, request.program, device_info(request.device));
-    const Variant *best = NULL;
+    const BenchVariant *best = NULL;
     VEC_EACH (variant, variants) {
         console_phase(&cli->console, arena_format(&cli->arena, "timing schedule %d of %d",
                                                   (int)(variant - variants.items) + 1, variants.count));

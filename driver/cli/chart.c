@@ -40,9 +40,9 @@ static double y_of(double value, double top) {
 // Gives the value at the top.
 static double print_axes(Text *svg, const Chart *chart) {
     double highest = fmax(chart->level, 1e-9);
-    VEC_EACH (line, chart->lines)
+    VEC_EACH (curve, chart->curves)
         for (int place = 0; place < chart->places.count; place++)
-            highest = fmax(highest, line->values[place]);
+            highest = fmax(highest, curve->values[place]);
     double interval = tick_interval(highest);
     int ticks = (int)(highest / interval) + 1;
     for (int tick = 0; tick <= ticks; tick++) {
@@ -60,24 +60,24 @@ static double print_axes(Text *svg, const Chart *chart) {
     return ticks * interval;
 }
 
-static void print_line(Text *svg, const Chart *chart, const ChartLine *line, double top) {
-    const char *colour = colours[line->colour % COUNT_OF(colours)];
-    int legend_y = TOP + LEGEND_ROW * (int)(line - chart->lines.items);
+static void print_curve(Text *svg, const Chart *chart, const ChartCurve *curve, double top) {
+    const char *colour = colours[curve->colour % COUNT_OF(colours)];
+    int legend_y = TOP + LEGEND_ROW * (int)(curve - chart->curves.items);
     Text path = {.arena = svg->arena};
     for (int place = 0; place < chart->places.count; place++) {
-        if (isnan(line->values[place])) continue;
-        double x = x_of(chart, place), y = y_of(line->values[place], top);
-        text_format(&path, "%c%.1f %.1f", place == 0 || isnan(line->values[place - 1]) ? 'M' : 'L', x, y);
+        if (isnan(curve->values[place])) continue;
+        double x = x_of(chart, place), y = y_of(curve->values[place], top);
+        text_format(&path, "%c%.1f %.1f", place == 0 || isnan(curve->values[place - 1]) ? 'M' : 'L', x, y);
         text_format(svg, "<circle cx='%.1f' cy='%.1f' r='3' fill='%s'/>\n", x, y, colour);
     }
     text_format(svg,
                 "<path d='%sM%d %dh36' fill='none' stroke='%s' stroke-width='2' stroke-dasharray='%s'/>\n",
-                text_string(&path), RIGHT + 20, legend_y, colour, dashes[line->dashes % COUNT_OF(dashes)]);
-    print_text(svg, RIGHT + 64, legend_y + 4, "", line->label);
+                text_string(&path), RIGHT + 20, legend_y, colour, dashes[curve->dashes % COUNT_OF(dashes)]);
+    print_text(svg, RIGHT + 64, legend_y + 4, "", curve->label);
 }
 
 void chart_print(Text *svg, const Chart *chart) {
-    int height = (int)fmax(HEIGHT, TOP + LEGEND_ROW * chart->lines.count);
+    int height = (int)fmax(HEIGHT, TOP + LEGEND_ROW * chart->curves.count);
     text_format(svg,
                 "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' font-family='sans-serif' "
                 "font-size='13'>\n<rect width='100%%' height='100%%' fill='white'/>\n",
@@ -85,6 +85,6 @@ void chart_print(Text *svg, const Chart *chart) {
     double top = print_axes(svg, chart);
     print_level(svg, y_of(chart->level, top), "black");
     print_text(svg, LEFT + 4, y_of(chart->level, top) - 5, "", chart->level_label);
-    VEC_EACH (line, chart->lines) print_line(svg, chart, line, top);
+    VEC_EACH (curve, chart->curves) print_curve(svg, chart, curve, top);
     text_add(svg, "</svg>\n");
 }

@@ -21,7 +21,7 @@ static const char *example_path(const EmbeddedFile *file) {
 }
 
 static const EmbeddedFile *find_example(Cli *cli, const char *wanted) {
-    Spelling spelling = {.word = wanted};
+    Suggestion spelling = {.word = wanted};
     Text list = {.arena = &cli->arena};
     for (const EmbeddedFile *file = embedded_files; file->path; file++) {
         if (!example_path(file) || strchr(example_path(file), '/')) continue;

@@ -1,5 +1,5 @@
 // The options: how each is spelled, which commands take it, and how its value is read.
-#include "driver/cli/option_table.h"
+#include "driver/cli/option_values.h"
 
 #include "driver/compile.h"
 
@@ -18,7 +18,28 @@ enum {
     MAX_PASSES = 32
 };
 
-// ---- Each option
+// ---- Readers that several options have in common
+
+static bool read_switch(OptionReader *reader, const char *value) {
+    (void)value;
+    return *(bool *)reader->member = true;
+}
+
+static bool read_word(OptionReader *reader, const char *value) {
+    *(const char **)reader->member = value;
+    return true;
+}
+
+static bool read_path(OptionReader *reader, const char *value) {
+    const char *wanted = strcmp(reader->info->value, "DIR") == 0 ? "a folder" : "a file";
+    return *value ? read_word(reader, value) : option_refuse(reader, value, wanted);
+}
+
+static bool read_duration(OptionReader *reader, const char *value) {
+    return option_duration(reader, value, reader->member);
+}
+
+// ---- Readers of one option each
 
 static bool read_grid(OptionReader *reader, const char *value) {
     Overrides *overrides = &reader->options->overrides;
@@ -46,11 +67,6 @@ static bool read_precision(OptionReader *reader, const char *value) {
     return choice >= 0;
 }
 
-static bool read_no_simplify(OptionReader *reader, const char *value) {
-    (void)value;
-    return reader->options->no_simplify = true;
-}
-
 static bool read_in(OptionReader *reader, const char *value) {
     Override pair;
     if (!option_pair(reader, value, "FIELD=FILE", &pair)) return false;
@@ -63,25 +79,6 @@ static bool read_out(OptionReader *reader, const char *value) {
     if (!option_pair(reader, value, "FIELD=FILE", &pair)) return false;
     VEC_PUSH(reader->arena, reader->options->overrides.outputs, pair);
     return true;
-}
-
-static bool read_folder(OptionReader *reader, const char *value) {
-    reader->options->folder = value;
-    return *value || option_refuse(reader, value, "a folder");
-}
-
-static bool read_checkpoint(OptionReader *reader, const char *value) {
-    reader->options->checkpoint = value;
-    return *value || option_refuse(reader, value, "a folder");
-}
-
-static bool read_checkpoint_every(OptionReader *reader, const char *value) {
-    return option_duration(reader, value, &reader->options->checkpoint_seconds);
-}
-
-static bool read_resume(OptionReader *reader, const char *value) {
-    reader->options->resume = value;
-    return *value || option_refuse(reader, value, "a folder");
 }
 
 static bool read_backend(OptionReader *reader, const char *value) {
@@ -151,21 +148,6 @@ static bool read_patch(OptionReader *reader, const char *value) {
     return true;
 }
 
-static bool read_untuned(OptionReader *reader, const char *value) {
-    (void)value;
-    return reader->options->untuned = true;
-}
-
-static bool read_forget(OptionReader *reader, const char *value) {
-    (void)value;
-    return reader->options->forget = true;
-}
-
-static bool read_sweep(OptionReader *reader, const char *value) {
-    (void)value;
-    return reader->options->sweep = true;
-}
-
 static bool read_size(OptionReader *reader, const char *value) {
     GridSize size = {0};
     size.axes = option_sizes(value, size.cells, MAX_AXES, MAX_CELLS_PER_AXIS);
@@ -175,11 +157,6 @@ static bool read_size(OptionReader *reader, const char *value) {
 
 static bool read_vary(OptionReader *reader, const char *value) {
     return option_pair(reader, value, "NAME=VALUE,...", &reader->options->vary);
-}
-
-static bool read_flush(OptionReader *reader, const char *value) {
-    (void)value;
-    return reader->options->device.flush_subnormals = true;
 }
 
 static bool read_against(OptionReader *reader, const char *value) {
@@ -192,19 +169,6 @@ static bool read_launches(OptionReader *reader, const char *value) {
     return (reader->options->launches = option_whole(reader, value, 1, INT64_MAX)) >= 0;
 }
 
-static bool read_budget(OptionReader *reader, const char *value) {
-    return option_duration(reader, value, &reader->options->budget_seconds);
-}
-
-static bool read_seconds(OptionReader *reader, const char *value) {
-    return option_duration(reader, value, &reader->options->bench_seconds);
-}
-
-static bool read_step(OptionReader *reader, const char *value) {
-    reader->options->step = value;
-    return true;
-}
-
 static bool read_dump(OptionReader *reader, const char *value) {
     const char *names[MAX_PASSES + 1];
     int count = 0;
@@ -213,61 +177,6 @@ static bool read_dump(OptionReader *reader, const char *value) {
     int choice = option_choice(reader, value, names, count);
     reader->options->dump = choice >= 0 ? names[choice] : NULL;
     return choice >= 0;
-}
-
-static bool read_watch(OptionReader *reader, const char *value) {
-    (void)value;
-    return reader->options->watch = true;
-}
-
-static bool read_allow_non_finite(OptionReader *reader, const char *value) {
-    (void)value;
-    return reader->options->allow_non_finite = true;
-}
-
-static bool read_standalone(OptionReader *reader, const char *value) {
-    (void)value;
-    return reader->options->standalone = true;
-}
-
-static bool read_mpi(OptionReader *reader, const char *value) {
-    (void)value;
-    return reader->options->for_ranks = true;
-}
-
-static bool read_main(OptionReader *reader, const char *value) {
-    (void)value;
-    return reader->options->with_main = true;
-}
-
-static bool read_fortran(OptionReader *reader, const char *value) {
-    (void)value;
-    return reader->options->with_fortran = true;
-}
-
-static bool read_depfile(OptionReader *reader, const char *value) {
-    reader->options->depfile = value;
-    return *value || option_refuse(reader, value, "a file");
-}
-
-static bool read_example(OptionReader *reader, const char *value) {
-    reader->options->example = value;
-    return true;
-}
-
-static bool read_json(OptionReader *reader, const char *value) {
-    (void)value;
-    return reader->options->json = true;
-}
-
-static bool read_quiet(OptionReader *reader, const char *value) {
-    (void)value;
-    return reader->options->quiet = true;
-}
-
-static bool read_help(OptionReader *reader, const char *value) {
-    (void)value;
-    return reader->options->help = true;
 }
 
 enum {
@@ -280,81 +189,96 @@ enum {
     EVERY = COMPILING | COMMAND_DEVICES | COMMAND_NEW,
 };
 
-const OptionInfo option_table[] = {
-    {"--grid", "512x256", COMPILING, false, read_grid, "replace the spec's cell counts"},
-    {"--set", "NAME=VALUE", COMPILING, false, read_set, "replace the initialiser of a const or param"},
-    {"--precision", "f32|f64", COMPILING, false, read_precision, "replace the spec's precision"},
-    {"--no-simplify", NULL, COMPILING, false, read_no_simplify,
-     "keep the arithmetic as it is written, which is slower"},
-    {"--in", "FIELD=FILE", COMPILING, false, read_in, "start a field from a .npy, .csv, .png or .stl file"},
-    {"--out", "FIELD=FILE", COMMAND_RUN, false, read_out, "save a field at the end, as `write` would"},
-    {"-o", "DIR", COMMAND_RUN, false, read_folder, "where relative output paths go (default .)"},
-    {"--watch", NULL, COMMAND_RUN, false, read_watch, "show the latest picture in the terminal"},
-    {"--allow-non-finite", NULL, COMMAND_RUN, false, read_allow_non_finite,
-     "go on when a field holds a NaN or an infinity"},
-    {"--checkpoint", "DIR", COMMAND_RUN, false, read_checkpoint,
-     "save the run there now and then, on SIGINT or SIGTERM, and at its end"},
-    {"--checkpoint-every", "TIME", COMMAND_RUN, false, read_checkpoint_every,
-     "the time between checkpoints (default 10m)"},
-    {"--resume", "DIR", COMMAND_RUN, false, read_resume, "go on from the checkpoint there"},
-    {"-o", "DIR", COMMAND_GEN, false, read_folder, "where the files go (default .)"},
-    {"--standalone", NULL, COMMAND_GEN, false, read_standalone,
-     "plain functions over your own arrays, with no runtime"},
-    {"--main", NULL, COMMAND_GEN, false, read_main, "also write main.c and Makefile, unless they exist"},
-    {"--fortran", NULL, COMMAND_GEN, false, read_fortran, "also write NAME.f90, a Fortran module"},
-    {"--mpi", NULL, COMMAND_GEN, false, read_mpi, "kernels that can also share the grid among ranks"},
-    {"--depfile", "FILE", COMMAND_GEN, false, read_depfile,
-     "list the files that were read, as a rule for make"},
-    {"--from", "EXAMPLE", COMMAND_NEW, false, read_example, "the example to copy (default heat2d)"},
+// A row gives the function that reads the value, and the member of Options that a common one fills.
+#define OWN(read) read, 0
+#define SWITCH(member) read_switch, offsetof(Options, member)
+#define WORD(member) read_word, offsetof(Options, member)
+#define PATH(member) read_path, offsetof(Options, member)
+#define DURATION(member) read_duration, offsetof(Options, member)
 
-    {"--backend", "NAME", ONE_DEVICE, false, read_backend,
+const OptionInfo option_table[] = {
+    {"--grid", "512x256", COMPILING, false, OWN(read_grid), "replace the spec's cell counts"},
+    {"--set", "NAME=VALUE", COMPILING, false, OWN(read_set), "replace the initialiser of a const or param"},
+    {"--precision", "f32|f64", COMPILING, false, OWN(read_precision), "replace the spec's precision"},
+    {"--no-simplify", NULL, COMPILING, false, SWITCH(no_simplify),
+     "keep the arithmetic as it is written, which is slower"},
+    {"--in", "FIELD=FILE", COMPILING, false, OWN(read_in),
+     "start a field from a .npy, .csv, .png or .stl file"},
+    {"--out", "FIELD=FILE", COMMAND_RUN, false, OWN(read_out), "save a field at the end, as `write` would"},
+    {"-o", "DIR", COMMAND_RUN, false, PATH(folder), "where relative output paths go (default .)"},
+    {"--watch", NULL, COMMAND_RUN, false, SWITCH(watch), "show the latest picture in the terminal"},
+    {"--allow-non-finite", NULL, COMMAND_RUN, false, SWITCH(allow_non_finite),
+     "go on when a field holds a NaN or an infinity"},
+    {"--checkpoint", "DIR", COMMAND_RUN, false, PATH(checkpoint),
+     "save the run there now and then, on SIGINT or SIGTERM, and at its end"},
+    {"--checkpoint-every", "TIME", COMMAND_RUN, false, DURATION(checkpoint_seconds),
+     "the time between checkpoints (default 10m)"},
+    {"--resume", "DIR", COMMAND_RUN, false, PATH(resume), "go on from the checkpoint there"},
+    {"-o", "DIR", COMMAND_GEN, false, PATH(folder), "where the files go (default .)"},
+    {"--standalone", NULL, COMMAND_GEN, false, SWITCH(standalone),
+     "plain functions over your own arrays, with no runtime"},
+    {"--main", NULL, COMMAND_GEN, false, SWITCH(with_main),
+     "also write main.c and Makefile, unless they exist"},
+    {"--fortran", NULL, COMMAND_GEN, false, SWITCH(with_fortran), "also write NAME.f90, a Fortran module"},
+    {"--mpi", NULL, COMMAND_GEN, false, SWITCH(for_ranks),
+     "kernels that can also share the grid among ranks"},
+    {"--depfile", "FILE", COMMAND_GEN, false, PATH(depfile),
+     "list the files that were read, as a rule for make"},
+    {"--from", "EXAMPLE", COMMAND_NEW, false, WORD(example), "the example to copy (default heat2d)"},
+
+    {"--backend", "NAME", ONE_DEVICE, false, OWN(read_backend),
      "ref, omp, cuda, opencl, or auto: CUDA, else an OpenCL GPU, else omp"},
-    {"--backend", "NAME,...", COMMAND_VERIFY, true, read_backend,
+    {"--backend", "NAME,...", COMMAND_VERIFY, true, OWN(read_backend),
      "some of omp, cuda and opencl (default: all that are available)"},
-    {"--backend", "NAME,...", COMMAND_GEN, true, read_backend, "some of omp, cuda and opencl (default: all)"},
-    {"--device", "N", ANY_DEVICE, false, read_device, "a device's number, as `stencilc devices` lists it"},
-    {"--threads", "N", ANY_DEVICE, false, read_threads, "CPU threads (default: OpenMP's)"},
-    {"--memory", "SIZE", ONE_DEVICE, false, read_memory,
+    {"--backend", "NAME,...", COMMAND_GEN, true, OWN(read_backend),
+     "some of omp, cuda and opencl (default: all)"},
+    {"--device", "N", ANY_DEVICE, false, OWN(read_device),
+     "a device's number, as `stencilc devices` lists it"},
+    {"--threads", "N", ANY_DEVICE, false, OWN(read_threads), "CPU threads (default: OpenMP's)"},
+    {"--memory", "SIZE", ONE_DEVICE, false, OWN(read_memory),
      "use at most this much of the device's memory, such as 8GiB"},
-    {"--copies", "auto|1|2", ANY_DEVICE | COMMAND_GEN, false, read_copies,
+    {"--copies", "auto|1|2", ANY_DEVICE | COMMAND_GEN, false, OWN(read_copies),
      "of the fields that a step shifts (default: two if they fit)"},
-    {"--flush-subnormals", NULL, LAUNCHING, false, read_flush,
+    {"--flush-subnormals", NULL, LAUNCHING, false, SWITCH(device.flush_subnormals),
      "faster on some CPUs; results may then differ between back ends"},
 
-    {"--schedule", "SHAPE", COMMAND_RUN | COMMAND_TUNE | COMMAND_EXPLAIN | COMMAND_GEN, false, read_schedule,
-     "the GPU kernel shape: auto, global, column or shared"},
-    {"--schedule", "SHAPE,...", COMMAND_VERIFY, true, read_schedule,
+    {"--schedule", "SHAPE", COMMAND_RUN | COMMAND_TUNE | COMMAND_EXPLAIN | COMMAND_GEN, false,
+     OWN(read_schedule), "the GPU kernel shape: auto, global, column or shared"},
+    {"--schedule", "SHAPE,...", COMMAND_VERIFY, true, OWN(read_schedule),
      "some of auto, global, column and shared (default: the last three)"},
-    {"--schedule", "SHAPE,...", COMMAND_BENCH, true, read_schedule,
+    {"--schedule", "SHAPE,...", COMMAND_BENCH, true, OWN(read_schedule),
      "GPU kernel shapes to time: auto, global, column, shared"},
-    {"--tile", "WxH[xD]", SCHEDULING & ~COMMAND_BENCH, false, read_tile, "the tile, in cells"},
-    {"--tile", "WxH[xD],...", COMMAND_BENCH, true, read_tile,
+    {"--tile", "WxH[xD]", SCHEDULING & ~COMMAND_BENCH, false, OWN(read_tile), "the tile, in cells"},
+    {"--tile", "WxH[xD],...", COMMAND_BENCH, true, OWN(read_tile),
      "tiles to time with each shape, in cells, or auto"},
-    {"--fuse", "N", SCHEDULING & ~COMMAND_BENCH, false, read_fuse, "time steps per pass over memory"},
-    {"--fuse", "N,...", COMMAND_BENCH, true, read_fuse, "numbers of steps per pass to time, or auto"},
-    {"--patch", "WxH", SCHEDULING, false, read_patch, "the cells of one GPU thread; on omp, 1x2 pairs rows"},
-    {"--untuned", NULL, SCHEDULING & ~(COMMAND_TUNE | COMMAND_VERIFY), false, read_untuned,
+    {"--fuse", "N", SCHEDULING & ~COMMAND_BENCH, false, OWN(read_fuse), "time steps per pass over memory"},
+    {"--fuse", "N,...", COMMAND_BENCH, true, OWN(read_fuse), "numbers of steps per pass to time, or auto"},
+    {"--patch", "WxH", SCHEDULING, false, OWN(read_patch),
+     "the cells of one GPU thread; on omp, 1x2 pairs rows"},
+    {"--untuned", NULL, SCHEDULING & ~(COMMAND_TUNE | COMMAND_VERIFY), false, SWITCH(untuned),
      "ignore what `tune` has found"},
 
-    {"--against", "ref|omp", COMMAND_VERIFY, false, read_against,
+    {"--against", "ref|omp", COMMAND_VERIFY, false, OWN(read_against),
      "the reference (default ref; omp is much faster)"},
-    {"--launches", "N", COMMAND_VERIFY, false, read_launches, "stop N launches after the initialisers"},
-    {"--budget", "TIME", COMMAND_VERIFY, false, read_budget, "stop after this long (default 30s)"},
-    {"--budget", "TIME", COMMAND_TUNE, false, read_budget, "the time limit (default 1m)"},
-    {"--forget", NULL, COMMAND_TUNE, false, read_forget,
+    {"--launches", "N", COMMAND_VERIFY, false, OWN(read_launches), "stop N launches after the initialisers"},
+    {"--budget", "TIME", COMMAND_VERIFY, false, DURATION(budget_seconds),
+     "stop after this long (default 30s)"},
+    {"--budget", "TIME", COMMAND_TUNE, false, DURATION(budget_seconds), "the time limit (default 1m)"},
+    {"--forget", NULL, COMMAND_TUNE, false, SWITCH(forget),
      "forget what was found for this spec, grid and device"},
-    {"--step", "NAME", TIMING, false, read_step, "the kernel or proc to time (default step)"},
-    {"--seconds", "TIME", COMMAND_BENCH, false, read_seconds, "how long to time each schedule (default 2s)"},
-    {"--sweep", NULL, COMMAND_BENCH, false, read_sweep,
+    {"--step", "NAME", TIMING, false, WORD(step), "the kernel or proc to time (default step)"},
+    {"--seconds", "TIME", COMMAND_BENCH, false, DURATION(bench_seconds),
+     "how long to time each schedule (default 2s)"},
+    {"--sweep", NULL, COMMAND_BENCH, false, SWITCH(sweep),
      "time grid sizes and shapes; write a CSV and a chart"},
-    {"--sizes", "N,...", COMMAND_BENCH, true, read_size, "the sweep's sides, or grids such as 512x128"},
-    {"--vary", "NAME=V,...", COMMAND_BENCH, false, read_vary, "sweep a const or param too: order=2,4,8"},
-    {"-o", "DIR", COMMAND_BENCH, false, read_folder, "where the sweep's files go (default .)"},
-    {"--dump", "PASS", COMMAND_EXPLAIN, false, read_dump,
+    {"--sizes", "N,...", COMMAND_BENCH, true, OWN(read_size), "the sweep's sides, or grids such as 512x128"},
+    {"--vary", "NAME=V,...", COMMAND_BENCH, false, OWN(read_vary), "sweep a const or param too: order=2,4,8"},
+    {"-o", "DIR", COMMAND_BENCH, false, PATH(folder), "where the sweep's files go (default .)"},
+    {"--dump", "PASS", COMMAND_EXPLAIN, false, OWN(read_dump),
      "list the kernels after this pass, or with `routes` how fused values travel"},
 
-    {"--json", NULL, EVERY, false, read_json, "print one JSON object on standard output"},
-    {"--quiet", NULL, EVERY, false, read_quiet, "no progress or notes on standard error"},
-    {"--help", NULL, EVERY, false, read_help, "show this help"},
+    {"--json", NULL, EVERY, false, SWITCH(json), "print one JSON object on standard output"},
+    {"--quiet", NULL, EVERY, false, SWITCH(quiet), "no progress or notes on standard error"},
+    {"--help", NULL, EVERY, false, SWITCH(help), "show this help"},
     {0},
 };

@@ -11,12 +11,13 @@
 #include <strings.h>
 
 bool option_refuse(OptionReader *reader, const char *value, const char *wanted) {
-    return error_set(reader->error, STATUS_BAD_INPUT, "%s takes %s, not `%s`", reader->option, wanted, value);
+    return error_set(reader->error, STATUS_BAD_INPUT, "%s takes %s, not `%s`", reader->info->name, wanted,
+                     value);
 }
 
 int option_choice(OptionReader *reader, const char *value, const char *const *choices, int count) {
     Text listed = {.arena = reader->arena};
-    Spelling spelling = {.word = value};
+    Suggestion spelling = {.word = value};
     for (int i = 0; i < count; i++) {
         if (strcasecmp(value, choices[i]) == 0) return i;
         text_format(&listed, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : " or ", choices[i]);

@@ -1,14 +1,30 @@
-// Reading the kinds of value that options take.
+// The table of options, and the kinds of value that they take.
 #pragma once
 
 #include "driver/cli/options.h"
 
+typedef struct OptionReader OptionReader;
+
+// An option whose meaning depends on the command has a row for each meaning.
 typedef struct {
+    const char *name;
+    const char *value; // as the help shows it; NULL for a switch
+    unsigned commands;
+    bool is_list; // `read` is called for each item between commas
+    bool (*read)(OptionReader *reader, const char *value);
+    size_t member; // the offset in Options of what `read` fills, if it serves several options
+    const char *help;
+} OptionInfo;
+
+extern const OptionInfo option_table[]; // ends with a null name
+
+struct OptionReader {
     Arena *arena;
     Options *options;
-    const char *option; // the name of the one being read
+    const OptionInfo *info; // of the option that is being read
+    void *member;           // of `options`, where that row points
     Error *error;
-} OptionReader;
+};
 
 // Says what the option takes instead. Always returns false.
 bool option_refuse(OptionReader *reader, const char *value, const char *wanted);

@@ -2,7 +2,7 @@
 #include "driver/cli/options.h"
 
 #include "core/base/spelling.h"
-#include "driver/cli/option_table.h"
+#include "driver/cli/option_values.h"
 
 #include <string.h>
 
@@ -11,7 +11,7 @@ static bool is_word(const char *argument, const char *word) {
 }
 
 static bool find_command(const char *word, Options *options, Error *error) {
-    Spelling spelling = {.word = word};
+    Suggestion spelling = {.word = word};
     for (const Command *const *command = commands; *command; command++) {
         if (is_word(word, (*command)->name)) {
             options->command = *command;
@@ -34,7 +34,7 @@ static bool find_command(const char *word, Options *options, Error *error) {
 // NULL, with the error set, unless the command takes it.
 static const OptionInfo *find_option(OptionReader *reader, const char *name) {
     const Command *command = reader->options->command;
-    Spelling spelling = {.word = name};
+    Suggestion spelling = {.word = name};
     unsigned takers = 0;
     for (const OptionInfo *info = option_table; info->name; info++) {
         bool is_taken = info->commands & command->bit;
@@ -63,7 +63,6 @@ static const OptionInfo *find_option(OptionReader *reader, const char *name) {
 }
 
 static bool read_value(OptionReader *reader, const OptionInfo *info, const char *value) {
-    reader->option = info->name;
     for (const char *comma; info->is_list && (comma = strchr(value, ',')); value = comma + 1)
         if (!info->read(reader, arena_format(reader->arena, "%.*s", (int)(comma - value), value)))
             return false;
@@ -77,6 +76,8 @@ static bool read_option(OptionReader *reader, char ***at) {
     const char *name = arena_format(reader->arena, "%.*s", (int)strcspn(argument, "="), argument);
     const OptionInfo *info = find_option(reader, name);
     if (!info) return false;
+    reader->info = info;
+    reader->member = (char *)reader->options + info->member;
     if (!info->value && equals) return error_set(reader->error, STATUS_BAD_INPUT, "%s takes no value", name);
     if (!info->value) return info->read(reader, NULL);
     if (equals) return read_value(reader, info, equals + 1);

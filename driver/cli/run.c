@@ -22,28 +22,28 @@ typedef struct {
     bool is_started, noted_subnormals;
     Watch watch;
     Checkpoints checkpoints;
-} Run;
+} SpecRun;
 
 static void print_line(void *context, const char *line) {
-    Run *run = context;
+    SpecRun *run = context;
     cli_print_line(run->cli, line);
     watch_refresh(&run->watch);
 }
 
 static void show_picture(void *context, struct Picture *picture) {
-    watch_take(&((Run *)context)->watch, picture);
+    watch_take(&((SpecRun *)context)->watch, picture);
 }
 
 static bool pauses(void *context, int jump) {
-    return checkpoints_pause(&((Run *)context)->checkpoints, jump);
+    return checkpoints_pause(&((SpecRun *)context)->checkpoints, jump);
 }
 
 static void show_warning(void *context, const char *line) {
-    cli_warn(((Run *)context)->cli, line);
+    cli_warn(((SpecRun *)context)->cli, line);
 }
 
 // Intel's CPUs are many times slower on subnormals, which fill the space ahead of a wave.
-static void note_subnormals(Run *run, double seconds) {
+static void note_subnormals(SpecRun *run, double seconds) {
     bool underflowed = fetestexcept(FE_UNDERFLOW);
     feclearexcept(FE_UNDERFLOW);
     const DeviceInfo *device = run->device;
@@ -58,7 +58,7 @@ static void note_subnormals(Run *run, double seconds) {
 }
 
 static void show_progress(void *context, const Statistics *now) {
-    Run *run = context;
+    SpecRun *run = context;
     Console *console = &run->cli->console;
     if (!run->is_started) return;
     watch_refresh(&run->watch);
@@ -76,13 +76,13 @@ static void show_progress(void *context, const Statistics *now) {
     console_progress(console, "step %" PRId64 "%s%s", now->steps, rate, left);
 }
 
-static bool run_routine(Run *run, int routine, Error *error) {
+static bool run_routine(SpecRun *run, int routine, Error *error) {
     return routine < 0 || cli_caught_signal() ||
            (simulation_begin(run->simulation, routine, 1, error) &&
             simulation_continue(run->simulation, error));
 }
 
-static bool run_plan(Run *run) {
+static bool run_plan(SpecRun *run) {
     int routines[3] = {0}, count = 1;
     if (run->main >= 0) routines[count++] = run->main;
     if (run->finish >= 0) routines[count++] = run->finish;
@@ -109,10 +109,10 @@ static bool run_plan(Run *run) {
 typedef struct {
     Statistics totals;
     double seconds, updates_per_s, bytes_per_s; // since the initialisers, without compiling and files
-} Summary;
+} RunSummary;
 
-static Summary summarise(Run *run) {
-    Summary summary = {.totals = simulation_statistics(run->simulation)};
+static RunSummary summarise(SpecRun *run) {
+    RunSummary summary = {.totals = simulation_statistics(run->simulation)};
     summary.seconds = summary.totals.seconds - run->started.seconds;
     if (summary.seconds <= 0) return summary;
     Traffic traffic = traffic_between(&run->cli->arena, run->program, &run->started, &summary.totals);
@@ -121,7 +121,7 @@ static Summary summarise(Run *run) {
     return summary;
 }
 
-static void add_summary(Run *run, const Summary *summary) {
+static void add_summary(SpecRun *run, const RunSummary *summary) {
     Json *json = &run->cli->json;
     const Statistics *totals = &summary->totals;
     cli_json_setup(run->cli, run->program, simulation_grid(run->simulation), run->device);
@@ -141,7 +141,7 @@ static void add_summary(Run *run, const Summary *summary) {
     json_close(json);
 }
 
-static void show_summary(Run *run, const Summary *summary, bool succeeded) {
+static void show_summary(SpecRun *run, const RunSummary *summary, bool succeeded) {
     Console *console = &run->cli->console;
     const Statistics *totals = &summary->totals;
     for (int i = 0; i < totals->path_count; i++) {
@@ -167,18 +167,18 @@ static void show_summary(Run *run, const Summary *summary, bool succeeded) {
 }
 
 static bool run_and_report(void *context) {
-    Run *run = context;
+    SpecRun *run = context;
     bool succeeded = run_plan(run);
     watch_close(&run->watch);
     succeeded &= simulation_conclude(run->simulation, succeeded && !cli_caught_signal(), &run->cli->error);
     if (!run->is_started) return false;
-    Summary summary = summarise(run);
+    RunSummary summary = summarise(run);
     if (run->cli->options.json) add_summary(run, &summary);
     show_summary(run, &summary, succeeded);
     return succeeded;
 }
 
-static bool run_on_device(Run *run) {
+static bool run_on_device(SpecRun *run) {
     Cli *cli = run->cli;
     const Options *options = &cli->options;
     const Program *program = run->program;
@@ -213,7 +213,7 @@ static bool run_on_device(Run *run) {
     return succeeded;
 }
 
-static bool compile_and_run(Run *run) {
+static bool compile_and_run(SpecRun *run) {
     Cli *cli = run->cli;
     const Options *options = &cli->options;
     const Program *program = run->program = checkpoints_compile(&run->checkpoints);
@@ -229,7 +229,7 @@ static bool compile_and_run(Run *run) {
 }
 
 static bool run_spec(Cli *cli) {
-    Run run = {.cli = cli, .watch.console = &cli->console, .checkpoints.cli = cli};
+    SpecRun run = {.cli = cli, .watch.console = &cli->console, .checkpoints.cli = cli};
     bool succeeded = compile_and_run(&run);
     checkpoints_close(&run.checkpoints);
     return succeeded;

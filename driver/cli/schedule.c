@@ -74,7 +74,7 @@ void cli_note_depth(Cli *cli, const Program *program, const ProgramCode *code, i
 
 int cli_find_step(Cli *cli, const Program *program) {
     const char *name = cli->options.step ? cli->options.step : "step";
-    Spelling spelling = {.word = name};
+    Suggestion spelling = {.word = name};
     Text names = {.arena = &cli->arena};
     VEC_EACH (routine, program->routines) {
         if (routine->kind != ROUTINE_KERNEL && routine->kind != ROUTINE_PROC) continue;

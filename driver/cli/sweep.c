@@ -18,8 +18,8 @@ static const int default_sides[][2] = {[1] = {1 << 16, 4}, [2] = {256, 2}, [3] =
 // One grid with one value of the setting that varies.
 typedef struct {
     const char *value, *grid;
-    Variants variants;
-} Point;
+    BenchVariants variants;
+} SweepPoint;
 
 typedef struct {
     Cli *cli;
@@ -27,8 +27,8 @@ typedef struct {
     const Program *program;
     Device *device;
     VEC(const char *) values;
-    VEC(Point) points; // for each value, each size
-    Arena arena;       // of the point being timed
+    VEC(SweepPoint) points; // for each value, each size
+    Arena arena;            // of the point being timed
 } Sweep;
 
 // ---- Timing
@@ -83,7 +83,7 @@ static bool time_point(void *context) {
     Cli *cli = sweep->cli;
     const Options *options = &sweep->options;
     int number = sweep->points.count;
-    Point point = {.value = sweep->values.items[number / options->sizes.count]};
+    SweepPoint point = {.value = sweep->values.items[number / options->sizes.count]};
     EvaluateRequest spec = {
         .path = options->spec,
         .overrides = overrides_for(sweep, point.value, options->sizes.items[number % options->sizes.count])};
@@ -111,12 +111,12 @@ static bool time_point(void *context) {
 
 // ---- Reports
 
-static double gigabytes_per_second(const Variant *variant) {
+static double gigabytes_per_second(const BenchVariant *variant) {
     return variant->refusal ? NAN : variant->result.updates_per_s * variant->result.bytes_per_update / 1e9;
 }
 
-// It names only what tells the lines apart.
-static const char *line_label(const Sweep *sweep, const Point *point, const Variant *variant) {
+// It names only what tells the curves apart.
+static const char *curve_label(const Sweep *sweep, const SweepPoint *point, const BenchVariant *variant) {
     const Options *options = &sweep->options;
     Text label = {.arena = &sweep->cli->arena};
     text_add(&label, shape_labels[variant->schedule.shape]);
@@ -139,17 +139,17 @@ static Chart chart_of(const Sweep *sweep) {
     for (int size = 0; size < sizes; size++)
         VEC_PUSH(&cli->arena, chart.places, sweep->points.items[size].grid);
     for (int value = 0; value < sweep->values.count; value++) {
-        const Point *points = &sweep->points.items[value * sizes];
+        const SweepPoint *points = &sweep->points.items[value * sizes];
         for (int v = 0; v < points->variants.count; v++) {
             double *rates = ARENA_NEW(&cli->arena, double, sizes);
             for (int size = 0; size < sizes; size++) {
-                const Variant *variant = &points[size].variants.items[v];
+                const BenchVariant *variant = &points[size].variants.items[v];
                 rates[size] = gigabytes_per_second(variant);
                 chart.level += variant->refusal ? 0 : variant->result.copy_bytes_per_s / 1e9;
                 timed += !variant->refusal;
             }
-            VEC_PUSH(&cli->arena, chart.lines,
-                     (ChartLine){line_label(sweep, points, &points->variants.items[v]), v, value, rates});
+            VEC_PUSH(&cli->arena, chart.curves,
+                     (ChartCurve){curve_label(sweep, points, &points->variants.items[v]), v, value, rates});
         }
     }
     chart.level = timed ? chart.level / timed : NAN;
@@ -210,20 +210,20 @@ static void add_points(const Sweep *sweep) {
 
 static void print_table(const Sweep *sweep, const Chart *chart) {
     int width = 4;
-    VEC_EACH (line, chart->lines) raise_to(&width, (int)strlen(line->label));
+    VEC_EACH (curve, chart->curves) raise_to(&width, (int)strlen(curve->label));
     console_clear(&sweep->cli->console);
     printf("%s; a copy moves %.1f GB/s\n%-*s", chart->title, chart->level, width, "GB/s");
     VEC_EACH (place, chart->places) printf(" %11s", *place);
-    VEC_EACH (line, chart->lines) {
-        printf("\n%-*s", width, line->label);
-        for (int place = 0; place < chart->places.count; place++) printf(" %11.1f", line->values[place]);
+    VEC_EACH (curve, chart->curves) {
+        printf("\n%-*s", width, curve->label);
+        for (int place = 0; place < chart->places.count; place++) printf(" %11.1f", curve->values[place]);
     }
     printf("\n");
     fflush(stdout);
     VEC_EACH (point, sweep->points)
         VEC_EACH (variant, point->variants)
             if (variant->refusal)
-                console_note(&sweep->cli->console, "%s on %s: %s", line_label(sweep, point, variant),
+                console_note(&sweep->cli->console, "%s on %s: %s", curve_label(sweep, point, variant),
                              point->grid, variant->refusal);
 }
 

@@ -5,16 +5,16 @@
 #include <string.h>
 #include <sys/param.h>
 
-Variants variants_list(Arena *arena, const Options *options) {
+BenchVariants variants_list(Arena *arena, const Options *options) {
     int tiles = MAX(options->tiles.count, 1), depths = MAX(options->depths.count, 1);
-    Variants variants = {0};
+    BenchVariants variants = {0};
     for (int n = 0; n < MAX(options->shapes.count, 1) * tiles * depths; n++) {
         ScheduleRequest schedule = options_schedule(options);
         if (options->shapes.count) schedule.shape = options->shapes.items[n / depths / tiles];
         if (options->tiles.count)
             memcpy(schedule.tile, options->tiles.items[n / depths % tiles].cells, sizeof schedule.tile);
         if (options->depths.count) schedule.fuse = options->depths.items[n % depths];
-        VEC_PUSH(arena, variants, (Variant){.schedule = schedule});
+        VEC_PUSH(arena, variants, (BenchVariant){.schedule = schedule});
     }
     return variants;
 }
@@ -28,7 +28,7 @@ Phrase phrase_depth(const ScheduleRequest *schedule) {
     return schedule->fuse ? phrase_grid((int64_t[MAX_AXES]){schedule->fuse}, 1) : (Phrase){"auto"};
 }
 
-bool variant_time(Cli *cli, Arena *arena, BenchRequest request, Variant *variant) {
+bool variant_time(Cli *cli, Arena *arena, BenchRequest request, BenchVariant *variant) {
     if (!compile_code(arena, request.program, device_info(request.device), variant->schedule, &request.code,
                       &cli->error) ||
         !bench_measure(arena, &request, &variant->result, &cli->error)) {
@@ -49,7 +49,7 @@ bool variant_time(Cli *cli, Arena *arena, BenchRequest request, Variant *variant
     return true;
 }
 
-void variant_add_figures(Json *json, const Variant *variant) {
+void variant_add_figures(Json *json, const BenchVariant *variant) {
     const BenchResult *result = &variant->result;
     json_string(json, "schedule", variant->shape);
     json_string(json, "summary", variant->summary);
@@ -65,7 +65,7 @@ void variant_add_figures(Json *json, const Variant *variant) {
     json_integer(json, "steps_per_batch", result->steps_per_batch);
 }
 
-void variant_add_json(Json *json, const Variant *variant) {
+void variant_add_json(Json *json, const BenchVariant *variant) {
     json_string(json, "asked_schedule", shape_labels[variant->schedule.shape]);
     json_string(json, "asked_tile", phrase_tile(&variant->schedule).text);
     json_string(json, "asked_fuse", phrase_depth(&variant->schedule).text);

@@ -9,17 +9,17 @@ typedef struct {
     const char *refusal; // NULL, or why it could not be timed
     const char *shape, *summary;
     BenchResult result;
-} Variant;
+} BenchVariant;
 
-typedef VEC(Variant) Variants;
+typedef VEC(BenchVariant) BenchVariants;
 
 // Every combination of the lists in the options.
-Variants variants_list(Arena *arena, const Options *options);
+BenchVariants variants_list(Arena *arena, const Options *options);
 // Fills in the figures, or else the refusal and the Cli's error. The code goes in `arena`.
-bool variant_time(Cli *cli, Arena *arena, BenchRequest request, Variant *variant);
+bool variant_time(Cli *cli, Arena *arena, BenchRequest request, BenchVariant *variant);
 // Adds what was asked for, and the error or the figures.
-void variant_add_json(Json *json, const Variant *variant);
-void variant_add_figures(Json *json, const Variant *variant);
+void variant_add_json(Json *json, const BenchVariant *variant);
+void variant_add_figures(Json *json, const BenchVariant *variant);
 
 Phrase phrase_tile(const ScheduleRequest *schedule);  // "64x8" or "auto"
 Phrase phrase_depth(const ScheduleRequest *schedule); // "4" or "auto"

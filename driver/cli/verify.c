@@ -62,8 +62,8 @@ static Device *open_device(Cli *cli, Backend backend, bool has_number, int numbe
 static bool excuse(Verification *verification, const char *label, bool was_named) {
     Cli *cli = verification->cli;
     if (was_named) return false;
-    VEC_PUSH(&cli->arena, verification->absentees,
-             (Absentee){label, arena_format(&cli->arena, "%s", cli->error.message)});
+    VEC_PUSH(&cli->arena, verification->unavailable,
+             (Unavailable){label, arena_format(&cli->arena, "%s", cli->error.message)});
     return true;
 }
 
@@ -111,9 +111,9 @@ static bool choose_contenders(Verification *verification) {
     if (verification->contenders.count > 1) return true;
 
     Text reasons = {.arena = &cli->arena};
-    VEC_EACH (absentee, verification->absentees)
-        text_format(&reasons, "\n  %s: %s", absentee->label, absentee->reason);
-    return error_set(&cli->error, verification->absentees.count ? STATUS_SYSTEM : STATUS_BAD_INPUT,
+    VEC_EACH (absent, verification->unavailable)
+        text_format(&reasons, "\n  %s: %s", absent->label, absent->reason);
+    return error_set(&cli->error, verification->unavailable.count ? STATUS_SYSTEM : STATUS_BAD_INPUT,
                      "only %s would run, so there is nothing to compare it with%s", backend_name(against),
                      text_string(&reasons));
 }
@@ -130,28 +130,28 @@ static Device *fastest_device(const Verification *verification) {
     return device;
 }
 
-static bool add_yardstick(Verification *verification, Yardstick yardstick, Device *device) {
+static bool add_baseline(Verification *verification, Baseline baseline, Device *device) {
     Cli *cli = verification->cli;
     EvaluateRequest request = {.path = cli->options.spec, .overrides = cli->options.overrides};
-    PassOptions passes = {.skip_simplifier = yardstick == YARDSTICK_WRITTEN,
-                          .all_in_f64 = yardstick == YARDSTICK_F64};
+    PassOptions passes = {.skip_simplifier = baseline == BASELINE_WRITTEN,
+                          .all_in_f64 = baseline == BASELINE_F64};
     if (passes.all_in_f64) {
         request.overrides.has_precision = true;
         request.overrides.precision = PRECISION_F64;
     }
     Evaluation evaluation = {0};
     if (!compile_spec(&cli->arena, request, &passes, &evaluation, &cli->error)) return false;
-    Contender *contender = &verification->request.yardsticks[yardstick];
+    Contender *contender = &verification->request.baselines[baseline];
     *contender = (Contender){.program = evaluation.program, .device = device};
     return compile_code(&cli->arena, evaluation.program, device_info(device), (ScheduleRequest){0},
                         &contender->code, &cli->error);
 }
 
-static bool choose_yardsticks(Verification *verification) {
+static bool choose_baselines(Verification *verification) {
     return (verification->cli->options.no_simplify ||
-            add_yardstick(verification, YARDSTICK_WRITTEN, verification->contenders.items[0].device)) &&
+            add_baseline(verification, BASELINE_WRITTEN, verification->contenders.items[0].device)) &&
            (!has_f32_kernel(verification->program) ||
-            add_yardstick(verification, YARDSTICK_F64, fastest_device(verification)));
+            add_baseline(verification, BASELINE_F64, fastest_device(verification)));
 }
 
 static void show_progress(void *context, const Statistics *now) {
@@ -174,7 +174,7 @@ static bool verify_spec(Cli *cli) {
         .progress = show_progress,
     };
     console_phase(&cli->console, "compiling kernels");
-    return choose_yardsticks(&verification) &&
+    return choose_baselines(&verification) &&
            verify_program(&cli->arena, &verification.request, &verification.report, &cli->error) &&
            verification_report(&verification);
 }

@@ -6,13 +6,13 @@
 
 typedef struct {
     const char *label, *reason;
-} Absentee;
+} Unavailable;
 
 typedef struct {
     Cli *cli;
     const Program *program;
-    VEC(Contender) contenders; // the reference first
-    VEC(Absentee) absentees;   // back ends and devices that cannot take part
+    VEC(Contender) contenders;    // the reference first
+    VEC(Unavailable) unavailable; // back ends and devices that cannot take part
     VerifyRequest request;
     VerifyReport report;
 } Verification;

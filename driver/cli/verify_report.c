@@ -23,9 +23,9 @@ static const char *const ending_words[] = {
 
 static const struct {
     const char *row, *run, *key, *failure_key;
-} yardstick_words[] = {
-    [YARDSTICK_WRITTEN] = {"against as written", "the run as written", "against_written", "written_failure"},
-    [YARDSTICK_F64] = {"f32 against f64", "the f64 run", "against_f64", "f64_failure"},
+} baseline_words[] = {
+    [BASELINE_WRITTEN] = {"against as written", "the run as written", "against_written", "written_failure"},
+    [BASELINE_F64] = {"f32 against f64", "the f64 run", "against_f64", "f64_failure"},
 };
 
 // Rounding seldom adds up to this much, unless the solution is chaotic.
@@ -45,9 +45,9 @@ static bool all_have_same_bits(const Verification *verification) {
     return true;
 }
 
-static bool has_result(const Verification *verification, int yardstick) {
-    return verification->request.yardsticks[yardstick].program &&
-           !verification->report.yardstick_failures[yardstick];
+static bool has_result(const Verification *verification, int baseline) {
+    return verification->request.baselines[baseline].program &&
+           !verification->report.baseline_failures[baseline];
 }
 
 static bool is_mask(const Verification *verification, const FieldReport *field) {
@@ -63,11 +63,11 @@ static const char *field_name(const Verification *verification, const FieldRepor
 // the run as written is not asked.
 static const char *find_doubt(const Verification *verification) {
     Arena *arena = &verification->cli->arena;
-    int judge = has_result(verification, YARDSTICK_F64) ? YARDSTICK_F64 : YARDSTICK_WRITTEN;
+    int judge = has_result(verification, BASELINE_F64) ? BASELINE_F64 : BASELINE_WRITTEN;
     const FieldReport *worst = NULL;
     double distance = DOUBTFUL_L2;
     VEC_EACH (field, verification->report.fields) {
-        double own = field->from_yardsticks[judge].l2_of_flow;
+        double own = field->from_baselines[judge].l2_of_flow;
         if (!has_result(verification, judge) || is_mask(verification, field) || own <= distance ||
             isnan(distance))
             continue;
@@ -76,10 +76,10 @@ static const char *find_doubt(const Verification *verification) {
     }
     if (worst)
         return arena_format(arena, "`%s` is far from %s: the relative L2 error is %.2g",
-                            field_name(verification, worst), yardstick_words[judge].run, distance);
-    for (int y = YARDSTICK_COUNT - 1; y >= judge; y--)
-        if (verification->report.yardstick_failures[y])
-            return arena_format(arena, "%s gave no result", yardstick_words[y].run);
+                            field_name(verification, worst), baseline_words[judge].run, distance);
+    for (int y = BASELINE_COUNT - 1; y >= judge; y--)
+        if (verification->report.baseline_failures[y])
+            return arena_format(arena, "%s gave no result", baseline_words[y].run);
     return NULL;
 }
 
@@ -108,7 +108,7 @@ static void add_contenders(Json *json, const Verification *verification) {
     }
     json_close(json);
     json_open_object(json, "unavailable");
-    VEC_EACH (absentee, verification->absentees) json_string(json, absentee->label, absentee->reason);
+    VEC_EACH (absent, verification->unavailable) json_string(json, absent->label, absent->reason);
     json_close(json);
 }
 
@@ -124,17 +124,17 @@ static void add_fields(Json *json, const Verification *verification) {
             json_close(json);
         }
         json_close(json);
-        for (int y = 0; y < YARDSTICK_COUNT; y++) {
+        for (int y = 0; y < BASELINE_COUNT; y++) {
             if (!has_result(verification, y)) continue;
-            json_open_object(json, yardstick_words[y].key);
-            add_deviation(json, &field->from_yardsticks[y]);
+            json_open_object(json, baseline_words[y].key);
+            add_deviation(json, &field->from_baselines[y]);
             json_close(json);
         }
         json_close(json);
     }
     json_close(json);
-    for (int y = 0; y < YARDSTICK_COUNT; y++)
-        json_string(json, yardstick_words[y].failure_key, verification->report.yardstick_failures[y]);
+    for (int y = 0; y < BASELINE_COUNT; y++)
+        json_string(json, baseline_words[y].failure_key, verification->report.baseline_failures[y]);
     json_string(json, "doubt", find_doubt(verification));
 }
 
@@ -191,8 +191,8 @@ static void print_contenders(const Verification *verification) {
             printf("    held to a tolerance of %g, since %s\n", contender->tolerance,
                    device->inexact ? device->inexact : "subnormals are flushed");
     }
-    VEC_EACH (absentee, verification->absentees)
-        printf("  %s is unavailable: %s\n", absentee->label, absentee->reason);
+    VEC_EACH (absent, verification->unavailable)
+        printf("  %s is unavailable: %s\n", absent->label, absent->reason);
 }
 
 static void print_field(const Verification *verification, const FieldReport *field) {
@@ -203,10 +203,10 @@ static void print_field(const Verification *verification, const FieldReport *fie
         printf("  %-18s %14.3g %14.3g  %s\n", verification->contenders.items[c].label, deviation->linf,
                deviation->l2, deviation->same_bits ? "same bits" : "NOT the same bits");
     }
-    for (int y = 0; y < YARDSTICK_COUNT; y++)
+    for (int y = 0; y < BASELINE_COUNT; y++)
         if (has_result(verification, y) && !is_mask(verification, field))
-            printf("  %-18s %14.3g %14.3g\n", yardstick_words[y].row, field->from_yardsticks[y].linf,
-                   field->from_yardsticks[y].l2);
+            printf("  %-18s %14.3g %14.3g\n", baseline_words[y].row, field->from_baselines[y].linf,
+                   field->from_baselines[y].l2);
 }
 
 static void print_report(const Verification *verification) {
@@ -214,9 +214,9 @@ static void print_report(const Verification *verification) {
     console_clear(&verification->cli->console);
     print_contenders(verification);
     VEC_EACH (field, report->fields) print_field(verification, field);
-    for (int y = 0; y < YARDSTICK_COUNT; y++)
-        if (report->yardstick_failures[y])
-            printf("\n%s gave no result: %s\n", yardstick_words[y].run, report->yardstick_failures[y]);
+    for (int y = 0; y < BASELINE_COUNT; y++)
+        if (report->baseline_failures[y])
+            printf("\n%s gave no result: %s\n", baseline_words[y].run, report->baseline_failures[y]);
     printf("\n%s %s", ending_words[report->ending],
            phrase_count(report->launches, "launch", "launches").text);
     if (report->steps) printf(", %s", phrase_count(report->steps, "step", "steps").text);
@@ -285,11 +285,8 @@ static void warn_if_all_zero(const Verification *verification) {
     if (report->ending == VERIFY_DIFFERED || report->fields.count == 0) return;
     VEC_EACH (field, report->fields)
         if (field->l2_norm != 0) return;
-    static const char *const warning = "stencilc: warning: every field ends as zero, so agreement shows "
-                                       "little; --in FIELD=FILE gives values";
-    console_clear(&verification->cli->console);
-    fprintf(stderr, "%s\n", warning);
-    VEC_PUSH(&verification->cli->arena, verification->cli->warnings, warning);
+    cli_warn(verification->cli, "stencilc: warning: every field ends as zero, so agreement shows little; "
+                                "--in FIELD=FILE gives values");
 }
 
 bool verification_report(const Verification *verification) {

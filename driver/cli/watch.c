@@ -36,34 +36,34 @@ static int brightness(Color color) {
 typedef struct {
     int64_t sum[3], count;
     Color darkest;
-} Patch;
+} PixelBlock;
 
-static void add_pixel(Patch *patch, Color color) {
-    patch->sum[0] += color.red;
-    patch->sum[1] += color.green;
-    patch->sum[2] += color.blue;
-    if (patch->count++ == 0 || brightness(color) < brightness(patch->darkest)) patch->darkest = color;
+static void add_pixel(PixelBlock *block, Color color) {
+    block->sum[0] += color.red;
+    block->sum[1] += color.green;
+    block->sum[2] += color.blue;
+    if (block->count++ == 0 || brightness(color) < brightness(block->darkest)) block->darkest = color;
 }
 
-// Line `y` of `down` lines, each of `across` patches.
-static void fill_patches(Picture *picture, Patch *patches, int64_t y, int across, int down) {
+// Fills row `y` of `down` rows, each of which has `across` blocks.
+static void fill_blocks(Picture *picture, PixelBlock *blocks, int64_t y, int across, int down) {
     Rectangle area = picture->subject;
     int64_t top = y * area.height / down, bottom = most(top + 1, (y + 1) * area.height / down);
-    memset(patches, 0, across * sizeof *patches);
+    memset(blocks, 0, across * sizeof *blocks);
     for (int64_t j = top; j < bottom; j++) {
         const Color *row = picture_row(picture, area.y + j) + area.x;
         for (int64_t x = 0; x < across; x++) {
             int64_t left = x * area.width / across, right = most(left + 1, (x + 1) * area.width / across);
-            for (int64_t i = left; i < right; i++) add_pixel(&patches[x], row[i]);
+            for (int64_t i = left; i < right; i++) add_pixel(&blocks[x], row[i]);
         }
     }
 }
 
-// The mean; of a plot the darkest, to keep its curves.
-static Color patch_color(const Picture *picture, const Patch *patch) {
-    int64_t count = most(patch->count, 1);
-    return picture->is_plot ? patch->darkest
-                            : (Color){patch->sum[0] / count, patch->sum[1] / count, patch->sum[2] / count};
+// A block shows its mean colour, or in a plot its darkest, so that thin curves stay visible.
+static Color block_color(const Picture *picture, const PixelBlock *block) {
+    int64_t count = most(block->count, 1);
+    return picture->is_plot ? block->darkest
+                            : (Color){block->sum[0] / count, block->sum[1] / count, block->sum[2] / count};
 }
 
 // The nearest of the levels 0, 95, 135, 175, 215 and 255 in the 256-colour cube.
@@ -99,15 +99,15 @@ static int put_picture(FILE *stream, Picture *picture) {
     Rectangle area = picture->subject;
     double scale = fmin((room.columns - 1.0) / area.width, 2.0 * (room.rows - SPARE_ROWS) / area.height);
     int columns = (int)fmax(1, rint(area.width * scale)), rows = (int)fmax(1, rint(area.height * scale / 2));
-    Patch *upper = malloc(2 * sizeof *upper * columns);
+    PixelBlock *upper = malloc(2 * sizeof *upper * columns);
     if (!upper) return 0;
-    Patch *lower = upper + columns;
+    PixelBlock *lower = upper + columns;
     for (int row = 0; row < rows; row++) {
-        fill_patches(picture, upper, 2 * row, columns, 2 * rows);
-        fill_patches(picture, lower, 2 * row + 1, columns, 2 * rows);
+        fill_blocks(picture, upper, 2 * row, columns, 2 * rows);
+        fill_blocks(picture, lower, 2 * row + 1, columns, 2 * rows);
         for (int column = 0; column < columns; column++) {
-            put_color(stream, 38, patch_color(picture, &upper[column]), has_all_colors);
-            put_color(stream, 48, patch_color(picture, &lower[column]), has_all_colors);
+            put_color(stream, 38, block_color(picture, &upper[column]), has_all_colors);
+            put_color(stream, 48, block_color(picture, &lower[column]), has_all_colors);
             fputs("▀", stream);
         }
         fputs("\033[0m\033[K\n", stream);

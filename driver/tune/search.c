@@ -17,22 +17,22 @@ typedef struct {
     Candidate candidates[1 + LARGEST_BATCH];
     ScheduleRequest requests[1 + LARGEST_BATCH];
     int count;
-} Batch;
+} CandidateBatch;
 
 typedef struct {
-    Search *search;
+    TuneSearch *search;
     const Subject *subject;
     ScheduleRequest *best;
     double deadline;
     int depth;           // of the best
     size_t source_bytes; // of the best
     VEC(Digest) seen;
-    Batch batch;
+    CandidateBatch batch;
     bool has_gained;
 } Climb;
 
 static bool must_stop(Climb *climb) {
-    Search *search = climb->search;
+    TuneSearch *search = climb->search;
     bool is_late = (search->watcher.stop && *search->watcher.stop) || clock_seconds() > climb->deadline;
     search->was_cut_short |= is_late;
     return is_late;
@@ -71,7 +71,7 @@ static bool is_worth_trying(Climb *climb, const Candidate *candidate) {
 }
 
 static void add_to_batch(Climb *climb, ScheduleRequest request) {
-    Batch *batch = &climb->batch;
+    CandidateBatch *batch = &climb->batch;
     Candidate *candidate = &batch->candidates[batch->count];
     ScheduleRequest best = *climb->best;
     *climb->best = batch->requests[batch->count] = request;
@@ -88,7 +88,7 @@ static void add_to_batch(Climb *climb, ScheduleRequest request) {
 // ---- Timing it
 
 static void compile_batch(Climb *climb) {
-    const Batch *batch = &climb->batch;
+    const CandidateBatch *batch = &climb->batch;
     const ProgramCode *codes[1 + LARGEST_BATCH];
     size_t largest = 0;
     for (int i = 0; i < batch->count; i++) {
@@ -104,7 +104,7 @@ static void compile_batch(Climb *climb) {
 
 // Infinite if it fails to compile or to launch, as a schedule with too many registers may.
 static double time_candidate(Climb *climb, const Candidate *candidate, double to_beat) {
-    Search *search = climb->search;
+    TuneSearch *search = climb->search;
     double seconds;
     if (trials_time(search->trials, candidate->code, to_beat, &seconds)) return seconds;
     if (search->failed++ == 0)
@@ -113,8 +113,8 @@ static double time_candidate(Climb *climb, const Candidate *candidate, double to
 }
 
 static void time_batch(Climb *climb) {
-    Search *search = climb->search;
-    const Batch *batch = &climb->batch;
+    TuneSearch *search = climb->search;
+    const CandidateBatch *batch = &climb->batch;
     compile_batch(climb);
     bool has_code = subject_code(climb->subject, batch->candidates[0].code);
     double best = has_code ? time_candidate(climb, &batch->candidates[0], INFINITY) : INFINITY;
@@ -134,7 +134,7 @@ static void time_batch(Climb *climb) {
     trials_offer(search->trials, NULL, 0);
 }
 
-static void empty_batch(Batch *batch) {
+static void empty_batch(CandidateBatch *batch) {
     while (batch->count > 0) arena_free(&batch->candidates[--batch->count].arena);
 }
 
@@ -168,7 +168,7 @@ static bool climb_to_top(void *context) {
     return true;
 }
 
-void search_subject(Search *search, const Subject *subject, ScheduleRequest *best, double deadline) {
+void search_subject(TuneSearch *search, const Subject *subject, ScheduleRequest *best, double deadline) {
     Climb climb = {.search = search, .subject = subject, .best = best, .deadline = deadline};
     search->was_cut_short |= !arena_protect(search->arena, climb_to_top, &climb, search->trials->error);
     trials_offer(search->trials, NULL, 0);

@@ -20,8 +20,8 @@ typedef struct {
     const char *first_failure;
     bool was_cut_short;
     double seconds_per_byte; // of compiling a batch, by its largest source; the most that was seen
-} Search;
+} TuneSearch;
 
 // Climbs from the request at `best`, which must be one of the tuning's, and leaves the best there. A loop's
 // is fused if any fused one works. It stops when no move gains, or at the deadline.
-void search_subject(Search *search, const Subject *subject, ScheduleRequest *best, double deadline);
+void search_subject(TuneSearch *search, const Subject *subject, ScheduleRequest *best, double deadline);

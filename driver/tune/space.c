@@ -86,7 +86,7 @@ static Knob if_free(const Space *space, ScheduleRequest from, Knob knob) {
 }
 
 // A pass far deeper than the best so far takes long to compile and to time, so depth moves by degrees.
-static bool turn(const Space *space, ScheduleRequest *request, Knob knob, int value, int depth) {
+static bool set_knob(const Space *space, ScheduleRequest *request, Knob knob, int value, int depth) {
     int *setting = setting_of(space, request, knob);
     if (setting) *setting = value;
     return knob != KNOB_DEPTH || (value <= 2 * most(depth, 2) && 2 * value >= depth);
@@ -103,7 +103,7 @@ Requests space_move(Arena *arena, const Space *space, int move, ScheduleRequest 
     for (const int *a = knob_values[first]; *a; a++) {
         for (const int *b = knob_values[second]; *b; b++) {
             ScheduleRequest request = from;
-            if (turn(space, &request, first, *a, depth) && turn(space, &request, second, *b, depth))
+            if (set_knob(space, &request, first, *a, depth) && set_knob(space, &request, second, *b, depth))
                 VEC_PUSH(arena, requests, request);
         }
     }

@@ -20,7 +20,7 @@ typedef struct {
     TuneResult *result;
     Error *error;
     Trials trials;
-    Search search;
+    TuneSearch search;
     double *weights; // for each subject: its claim on the time
     double deadline;
 } Tuner;
@@ -198,7 +198,7 @@ bool tune_routine(Arena *arena, const TuneRequest *request, TuneResult *result, 
         .fixed = request->fixed,
         .step_seconds = INFINITY,
         .error = error};
-    tuner.search = (Search){.arena = arena, .trials = &tuner.trials, .watcher = request->watcher};
+    tuner.search = (TuneSearch){.arena = arena, .trials = &tuner.trials, .watcher = request->watcher};
     *result = (TuneResult){0};
     bool found = generate(&tuner, NULL, &tuner.trials.bench.code) &&
                  arena_protect(arena, search_and_compare, &tuner, error);

@@ -73,19 +73,19 @@ static bool read_values(Comparer *comparer, Simulation *reference, int expected,
 typedef struct {
     int contender;
     int64_t cell; // -1 if all is well
-} Finding;
+} Mismatch;
 
 static bool compare_bits(Comparer *comparer, const Contender *contenders, Simulation *const *simulations,
-                         int count, int array, Finding *finding) {
+                         int count, int array, Mismatch *mismatch) {
     int64_t cells = simulation_array_cells(simulations[0], array);
     Storage storage = contenders[0].program->arrays.items[array].storage;
     if (!simulation_read_bits(simulations[0], array, comparer->expected, comparer->error)) return false;
-    *finding = (Finding){0, first_nan(comparer->expected, storage, cells)};
-    for (int c = 1; c < count && finding->cell < 0; c++) {
+    *mismatch = (Mismatch){0, first_nan(comparer->expected, storage, cells)};
+    for (int c = 1; c < count && mismatch->cell < 0; c++) {
         if (contenders[c].tolerance > 0) continue;
         if (!simulation_read_bits(simulations[c], array, comparer->actual, comparer->error)) return false;
         size_t size = (size_t)storage_bytes(storage);
-        *finding = (Finding){c, first_other_bits(comparer->expected, comparer->actual, size, cells)};
+        *mismatch = (Mismatch){c, first_other_bits(comparer->expected, comparer->actual, size, cells)};
     }
     return true;
 }
@@ -104,50 +104,50 @@ static bool compare_loosely(Comparer *comparer, Simulation *reference, Simulatio
 }
 
 // The rank whose finding a single process would have made, or -1 if none has one.
-static bool find_finder(Comparer *comparer, Simulation *simulation, Finding finding, int *finder) {
+static bool find_finder(Comparer *comparer, Simulation *simulation, Mismatch mismatch, int *finder) {
     Ranks *ranks = simulation_ranks(simulation);
     Standing standing = ranks_standing(ranks);
     double earliness =
-        finding.cell < 0 ? -INFINITY : -(double)(finding.contender * standing.size + standing.rank);
+        mismatch.cell < 0 ? -INFINITY : -(double)(mismatch.contender * standing.size + standing.rank);
     if (!ranks_greatest(ranks, &earliness, 1, comparer->error)) return false;
     *finder = isinf(earliness) ? -1 : (int)-earliness % standing.size;
     return true;
 }
 
-static bool describe(Comparer *comparer, Simulation *const *simulations, int array, Finding finding,
+static bool describe(Comparer *comparer, Simulation *const *simulations, int array, Mismatch mismatch,
                      Difference *difference) {
-    if (!read_values(comparer, simulations[0], array, simulations[finding.contender], array)) return false;
+    if (!read_values(comparer, simulations[0], array, simulations[mismatch.contender], array)) return false;
     Part part = simulation_array_part(simulations[0], array);
     *difference = (Difference){.kind = DIFFERENCE_CELL,
-                               .contender = finding.contender,
+                               .contender = mismatch.contender,
                                .target = array,
-                               .expected = ((const double *)comparer->expected)[finding.cell],
-                               .actual = ((const double *)comparer->actual)[finding.cell]};
-    for (int axis = 0; axis < MAX_AXES; finding.cell /= part.cells[axis++])
-        difference->cell[axis] = part.first[axis] + finding.cell % part.cells[axis];
+                               .expected = ((const double *)comparer->expected)[mismatch.cell],
+                               .actual = ((const double *)comparer->actual)[mismatch.cell]};
+    for (int axis = 0; axis < MAX_AXES; mismatch.cell /= part.cells[axis++])
+        difference->cell[axis] = part.first[axis] + mismatch.cell % part.cells[axis];
     return true;
 }
 
 bool compare_array(Comparer *comparer, const Contender *contenders, Simulation *const *simulations, int count,
                    int array, bool *found, Difference *difference) {
-    Finding finding;
+    Mismatch mismatch;
     int finder;
     if (!make_room(comparer, simulation_array_cells(simulations[0], array)) ||
-        !compare_bits(comparer, contenders, simulations, count, array, &finding) ||
-        !find_finder(comparer, simulations[0], finding, &finder))
+        !compare_bits(comparer, contenders, simulations, count, array, &mismatch) ||
+        !find_finder(comparer, simulations[0], mismatch, &finder))
         return false;
     for (int c = 1; c < count && finder < 0; c++) {
-        finding.contender = c;
+        mismatch.contender = c;
         if (contenders[c].tolerance > 0 && !(compare_loosely(comparer, simulations[0], simulations[c], array,
-                                                             contenders[c].tolerance, &finding.cell) &&
-                                             find_finder(comparer, simulations[0], finding, &finder)))
+                                                             contenders[c].tolerance, &mismatch.cell) &&
+                                             find_finder(comparer, simulations[0], mismatch, &finder)))
             return false;
     }
     if (finder < 0) return true;
     Ranks *ranks = simulation_ranks(simulations[0]);
     *found = true;
     return (finder != ranks_standing(ranks).rank ||
-            describe(comparer, simulations, array, finding, difference)) &&
+            describe(comparer, simulations, array, mismatch, difference)) &&
            ranks_broadcast(ranks, finder, difference, sizeof *difference, comparer->error);
 }
 

@@ -18,15 +18,15 @@ typedef struct {
 
 // Back ends that agree may all be wrong, so the reference is also measured against the same spec compiled in
 // other ways.
-typedef enum { YARDSTICK_WRITTEN, YARDSTICK_F64, YARDSTICK_COUNT } Yardstick;
+typedef enum { BASELINE_WRITTEN, BASELINE_F64, BASELINE_COUNT } Baseline;
 
 typedef struct {
     const Contender *contenders; // the first is the reference; all have the same program
     int contender_count;
-    Contender yardsticks[YARDSTICK_COUNT]; // one without a program is left out
-    int64_t max_launches;                  // after the initialisers; 0 for no limit
-    double budget_seconds;                 // without compiling and first launches; 0 for no limit
-    const volatile sig_atomic_t *stop;     // may be NULL, like the callbacks
+    Contender baselines[BASELINE_COUNT]; // one without a program is left out
+    int64_t max_launches;                // after the initialisers; 0 for no limit
+    double budget_seconds;               // without compiling and first launches; 0 for no limit
+    const volatile sig_atomic_t *stop;   // may be NULL, like the callbacks
 
     void *context;
     void (*print)(void *context, const char *line); // the reference's
@@ -74,8 +74,8 @@ typedef struct {
 typedef struct {
     int field;
     double l2_norm;
-    Deviation *deviations;                      // one for each contender
-    Deviation from_yardsticks[YARDSTICK_COUNT]; // here the yardstick is the reference
+    Deviation *deviations;                    // one for each contender
+    Deviation from_baselines[BASELINE_COUNT]; // here the baseline is the reference
 } FieldReport;
 
 typedef struct {
@@ -88,7 +88,7 @@ typedef struct {
     Difference difference;
     const Error *failure;
     VEC(FieldReport) fields;
-    const char *yardstick_failures[YARDSTICK_COUNT]; // NULL, or why it gave no result
+    const char *baseline_failures[BASELINE_COUNT]; // NULL, or why it gave no result
 } VerifyReport;
 
 // Whether the back ends agree is in the report: this fails only if they could not be run.

@@ -48,7 +48,7 @@ static void compile_routines(Evaluator *ev) {
 }
 
 static void report_unknown_setting(Evaluator *ev, const Library *spec, const Override *setting) {
-    Spelling suggestion = {.word = setting->name};
+    Suggestion suggestion = {.word = setting->name};
     Text names = {.arena = ev->arena};
     VEC_EACH (statement, spec->statements) {
         if ((*statement)->kind != STATEMENT_CONST && (*statement)->kind != STATEMENT_PARAM) continue;
@@ -68,7 +68,7 @@ static void report_unknown_setting(Evaluator *ev, const Library *spec, const Ove
 static int field_named(Evaluator *ev, const char *option, const char *name) {
     int field = program_find_field(ev->program, name);
     if (field >= 0 || ev->diagnostics.errors.count) return field;
-    Spelling suggestion = {.word = name};
+    Suggestion suggestion = {.word = name};
     Text names = {.arena = ev->arena};
     VEC_EACH (each, ev->program->fields) {
         if (each->role != FIELD_DECLARED) continue;

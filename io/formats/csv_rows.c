@@ -21,7 +21,7 @@ typedef struct {
     Witness first_row;
     Witness leading_zero; // the first line whose second entry starts with a needless zero
     bool all_whole;       // and so each row could be one number with a decimal comma
-} Reader;
+} CsvReader;
 
 // For "%.*s": the start of an entry, cut between characters.
 #define SHOWN(entry) shown_length(&(entry)), (entry).text
@@ -73,7 +73,7 @@ static CsvSurvey survey(const CsvRows *rows) {
     return line;
 }
 
-static void note_style(Reader *reader, const CsvEntry *entry, int64_t column) {
+static void note_style(CsvReader *reader, const CsvEntry *entry, int64_t column) {
     Witness *mark = entry->decimal_mark == ',' ? &reader->comma : &reader->point;
     if (entry->decimal_mark && !mark->line) *mark = witness_of(reader->rows, entry);
     if (entry->decimal_mark && !entry->may_be_grouped) reader->mark_is_certain = true;
@@ -86,7 +86,7 @@ static void note_style(Reader *reader, const CsvEntry *entry, int64_t column) {
         reader->leading_zero = whole_line(reader->rows);
 }
 
-static bool not_a_number(const Reader *reader, const CsvEntry *entry, int64_t line, int64_t column) {
+static bool not_a_number(const CsvReader *reader, const CsvEntry *entry, int64_t line, int64_t column) {
     const char *hint = reader->rows->rows == 0 ? " (if this line is a title, start it with #)" : "";
     if (entry->kind == ENTRY_EMPTY)
         return bad_file(reader->error, reader->path, "line %" PRId64 ", column %" PRId64 " is empty%s", line,
@@ -97,7 +97,7 @@ static bool not_a_number(const Reader *reader, const CsvEntry *entry, int64_t li
 }
 
 // A line with no entries adds no row.
-static bool read_row(Reader *reader) {
+static bool read_row(CsvReader *reader) {
     CsvRows *rows = reader->rows;
     CsvLine entries = {rows->lines.text, rows->separator};
     CsvEntry entry, last = {0};
@@ -157,7 +157,7 @@ static bool read_titles(CsvRows *rows, Error *error) {
         bool may_be_row = line.entries == rows->columns || line.data > line.words;
         // In a single column, "about 1.5" splits into two entries.
         if (rows->columns == 1 && line.data >= line.words) may_be_row = true;
-        if (line.data && may_be_row) return read_row(&(Reader){rows->path, error, .rows = rows});
+        if (line.data && may_be_row) return read_row(&(CsvReader){rows->path, error, .rows = rows});
         if (!line.entries) continue;
         rows->last_title = line;
         free(rows->title);
@@ -191,7 +191,7 @@ void csv_rows_close(CsvRows *rows) {
 
 // ---- Reading
 
-static bool check_header(const Reader *reader) {
+static bool check_header(const CsvReader *reader) {
     const CsvRows *rows = reader->rows;
     const CsvSurvey *header = &rows->last_title;
     bool fits = header->entries == rows->columns;
@@ -209,7 +209,7 @@ static bool check_header(const Reader *reader) {
                     header->number, header->entries, rows->first_row.number, rows->columns);
 }
 
-static bool check_decimal_marks(const Reader *reader) {
+static bool check_decimal_marks(const CsvReader *reader) {
     const Witness *point = &reader->point, *comma = &reader->comma;
     if (point->line && comma->line)
         return bad_file(reader->error, reader->path,
@@ -225,7 +225,7 @@ static bool check_decimal_marks(const Reader *reader) {
 }
 
 // A single column with decimal commas looks like two columns of whole numbers.
-static bool check_split_column(const Reader *reader) {
+static bool check_split_column(const CsvReader *reader) {
     const CsvRows *rows = reader->rows;
     if (rows->separator != ',' || rows->columns != 2 || !reader->all_whole) return true;
     int64_t names = rows->last_title.entries;
@@ -238,7 +238,7 @@ static bool check_split_column(const Reader *reader) {
 }
 
 bool csv_rows_read(CsvRows *rows, CsvRowTaker *take, void *context, Error *error) {
-    Reader reader = {rows->path, error, rows, .all_whole = true};
+    CsvReader reader = {rows->path, error, rows, .all_whole = true};
     rows->rows = 0;
     rows->is_truth = true;
     for (text_lines_start(&rows->lines, 0); next_line(rows);) {

@@ -14,17 +14,17 @@ typedef struct {
     const char *at, *end;
     const char *path;
     Error *error;
-} Header;
+} NpyHeader;
 
-static bool damaged(const Header *header) {
+static bool damaged(const NpyHeader *header) {
     return bad_file(header->error, header->path, "its .npy header is damaged");
 }
 
-static void skip_spaces(Header *header) {
+static void skip_spaces(NpyHeader *header) {
     while (header->at < header->end && *header->at && strchr(" \t\r\n", *header->at)) header->at++;
 }
 
-static bool accept(Header *header, const char *token) {
+static bool accept(NpyHeader *header, const char *token) {
     skip_spaces(header);
     size_t length = strlen(token);
     if ((size_t)(header->end - header->at) < length || memcmp(header->at, token, length) != 0) return false;
@@ -32,7 +32,7 @@ static bool accept(Header *header, const char *token) {
     return true;
 }
 
-static bool parse_string(Header *header, char *text, size_t size) {
+static bool parse_string(NpyHeader *header, char *text, size_t size) {
     if (!accept(header, "'") && !accept(header, "\"")) return false;
     char quote = header->at[-1];
     for (size_t length = 0; length < size && header->at < header->end; length++) {
@@ -44,7 +44,7 @@ static bool parse_string(Header *header, char *text, size_t size) {
     return false;
 }
 
-static bool parse_count(Header *header, int64_t *count) {
+static bool parse_count(NpyHeader *header, int64_t *count) {
     skip_spaces(header);
     const char *start = header->at;
     for (*count = 0; header->at < header->end && *header->at >= '0' && *header->at <= '9'; header->at++) {
@@ -56,7 +56,7 @@ static bool parse_count(Header *header, int64_t *count) {
     return true;
 }
 
-static bool parse_shape(Header *header, FileShape *shape) {
+static bool parse_shape(NpyHeader *header, FileShape *shape) {
     if (!accept(header, "(")) return damaged(header);
     for (shape->rank = 0; !accept(header, ")"); accept(header, ",")) {
         if (shape->rank == MAX_FILE_RANK)
@@ -84,7 +84,7 @@ static const char *refused_type_name(char kind) {
     }
 }
 
-static bool parse_type(Header *header, FileArray *array) {
+static bool parse_type(NpyHeader *header, FileArray *array) {
     if (accept(header, "["))
         return bad_file(header->error, header->path, "it holds a structured array; save one of its fields");
     char text[32] = "";
@@ -101,7 +101,7 @@ static bool parse_type(Header *header, FileArray *array) {
     return true;
 }
 
-static bool parse_header(Header *header, FileArray *array, bool *fortran_order) {
+static bool parse_header(NpyHeader *header, FileArray *array, bool *fortran_order) {
     bool has_type = false, has_shape = false, has_order = false;
     if (!accept(header, "{")) return damaged(header);
     for (; !accept(header, "}"); accept(header, ",")) {
@@ -153,7 +153,7 @@ bool npy_parse(const unsigned char *bytes, size_t length, const char *path, File
     for (size_t i = start; i-- > LENGTH_AT;) header_bytes = header_bytes << 8 | bytes[i];
     if (header_bytes > length - start) return bad_file(error, path, "it is cut short in its header");
     array->data = bytes + start + header_bytes;
-    Header header = {(const char *)bytes + start, (const char *)array->data, path, error};
+    NpyHeader header = {(const char *)bytes + start, (const char *)array->data, path, error};
     bool fortran_order = false;
     if (!parse_header(&header, array, &fortran_order)) return false;
     if (!check_size(array, length - start - header_bytes, path, error)) return false;

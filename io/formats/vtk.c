@@ -118,7 +118,7 @@ void vti_write(FILE *stream, const WriteRequest *request) {
     fputs("\n  </AppendedData>\n</VTKFile>\n", stream);
 }
 
-void pvd_write(FILE *stream, const Frame *frames, int count) {
+void pvd_write(FILE *stream, const PvdFrame *frames, int count) {
     open_file(stream, "Collection");
     fputs("  <Collection>\n", stream);
     for (int i = 0; i < count; i++) {

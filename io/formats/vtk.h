@@ -10,6 +10,6 @@ void vti_write(FILE *stream, const WriteRequest *request);
 typedef struct {
     char *file; // in the folder of the .pvd
     double time;
-} Frame;
+} PvdFrame;
 
-void pvd_write(FILE *stream, const Frame *frames, int count);
+void pvd_write(FILE *stream, const PvdFrame *frames, int count);

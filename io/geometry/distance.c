@@ -10,33 +10,33 @@ enum { TASK_CELLS = 1 << 15 }; // a box of more cells than this is work for any 
 
 typedef struct {
     const Mesh *mesh;
-    Point spacing;
+    Point3 spacing;
     double band;
     DistanceVisitor *visit;
     void *context;
     bool failed;
-} Search;
+} DistanceSearch;
 
 typedef struct {
     int triangle;
     float middle[MAX_AXES], radius; // a ball round it
     float least;                    // it is no nearer to the middle of the box at hand
-} Candidate;
+} NearTriangle;
 
-static double squared_distance_to_edge(Point from, Point to) {
-    Point edge = point_minus(to, from);
+static double squared_distance_to_edge(Point3 from, Point3 to) {
+    Point3 edge = point_minus(to, from);
     double along = -point_dot(from, edge), length = point_dot(edge, edge);
-    Point nearest = along <= 0 ? from : along >= length ? to : point_moved(from, along / length, edge);
+    Point3 nearest = along <= 0 ? from : along >= length ? to : point_moved(from, along / length, edge);
     return point_dot(nearest, nearest);
 }
 
 // From the origin.
 static double squared_distance(const Triangle *triangle) {
-    const Point *corner = triangle->corner;
-    Point normal = triangle_normal(triangle);
+    const Point3 *corner = triangle->corner;
+    Point3 normal = triangle_normal(triangle);
     double area = point_dot(normal, normal), nearest = INFINITY;
     for (int i = 0; i < 3; i++) {
-        Point from = corner[i], to = corner[i == 2 ? 0 : i + 1];
+        Point3 from = corner[i], to = corner[i == 2 ? 0 : i + 1];
         if (point_dot(point_cross(from, to), normal) > 0) continue; // the origin is on this edge's inner side
         double to_edge = squared_distance_to_edge(from, to);
         if (to_edge < nearest) nearest = to_edge;
@@ -46,7 +46,7 @@ static double squared_distance(const Triangle *triangle) {
     return height * height / area;
 }
 
-static double distance_to(const Search *search, int triangle, Point point) {
+static double distance_to(const DistanceSearch *search, int triangle, Point3 point) {
     Triangle seen;
     for (int i = 0; i < 3; i++)
         for (int axis = 0; axis < MAX_AXES; axis++)
@@ -57,15 +57,15 @@ static double distance_to(const Search *search, int triangle, Point point) {
 
 // A box's cells as a ball: its middle in cells, and its radius as a length.
 typedef struct {
-    Point middle;
+    Point3 middle;
     double radius;
     int64_t cells;
     int longest_axis;
 } Ball;
 
-static Ball ball_of(const Search *search, const CellBox *box) {
+static Ball ball_of(const DistanceSearch *search, const CellBox *box) {
     Ball ball = {.cells = 1};
-    Point reach;
+    Point3 reach;
     for (int axis = 0; axis < MAX_AXES; axis++) {
         int64_t cells = box->high[axis] - box->low[axis];
         ball.cells *= cells;
@@ -78,23 +78,24 @@ static Ball ball_of(const Search *search, const CellBox *box) {
 }
 
 // As a length.
-static double squared_gap(const Search *search, Point from, Point to) {
-    Point gap = point_minus(to, from);
+static double squared_gap(const DistanceSearch *search, Point3 from, Point3 to) {
+    Point3 gap = point_minus(to, from);
     for (int axis = 0; axis < MAX_AXES; axis++) gap.at[axis] *= search->spacing.at[axis];
     return point_dot(gap, gap);
 }
 
-static double distance_to_middle(const Search *search, const Candidate *candidate, Point point) {
+static double distance_to_middle(const DistanceSearch *search, const NearTriangle *candidate, Point3 point) {
     const float *middle = candidate->middle;
-    return sqrt(squared_gap(search, (Point){{middle[0], middle[1], middle[2]}}, point));
+    return sqrt(squared_gap(search, (Point3){{middle[0], middle[1], middle[2]}}, point));
 }
 
 // Puts the triangles that matter in this ball into `kept`, and counts them. For a triangle that is small
 // beside the ball, its own ball is exact enough.
-static int sift(const Search *search, const Ball *ball, const Candidate *given, int count, Candidate *kept) {
+static int sift(const DistanceSearch *search, const Ball *ball, const NearTriangle *given, int count,
+                NearTriangle *kept) {
     double limit = search->band + ball->radius;
     int near = 0, left = 0;
-    for (const Candidate *each = given; each < given + count; each++) {
+    for (const NearTriangle *each = given; each < given + count; each++) {
         double doubt = each->radius, distance = distance_to_middle(search, each, ball->middle);
         if (distance - doubt > limit) continue;
         if (doubt > ball->radius) {
@@ -112,17 +113,17 @@ static int sift(const Search *search, const Ball *ball, const Candidate *given, 
 }
 
 // The triangle with the nearest middle comes first, since it rules most others out.
-static void visit_cell(const Search *search, const CellBox *box, Point centre, const Candidate *given,
-                       int count) {
-    const Candidate *likeliest = given;
+static void visit_cell(const DistanceSearch *search, const CellBox *box, Point3 centre,
+                       const NearTriangle *given, int count) {
+    const NearTriangle *likeliest = given;
     double nearest = INFINITY;
-    for (const Candidate *each = given; each < given + count; each++) {
+    for (const NearTriangle *each = given; each < given + count; each++) {
         double distance = distance_to_middle(search, each, centre);
         if (distance < nearest) likeliest = each;
         if (distance < nearest) nearest = distance;
     }
     nearest = fmin(search->band, distance_to(search, likeliest->triangle, centre));
-    for (const Candidate *each = given; each < given + count; each++) {
+    for (const NearTriangle *each = given; each < given + count; each++) {
         if (each == likeliest || distance_to_middle(search, each, centre) - each->radius >= nearest) continue;
         double distance = distance_to(search, each->triangle, centre);
         if (distance < nearest) nearest = distance;
@@ -130,9 +131,9 @@ static void visit_cell(const Search *search, const CellBox *box, Point centre, c
     if (nearest < search->band) search->visit(search->context, box->low, nearest);
 }
 
-static Candidate candidate_of(const Search *search, int triangle) {
-    const Point *corner = search->mesh->items[triangle].corner;
-    Candidate candidate = {.triangle = triangle};
+static NearTriangle candidate_of(const DistanceSearch *search, int triangle) {
+    const Point3 *corner = search->mesh->items[triangle].corner;
+    NearTriangle candidate = {.triangle = triangle};
     for (int axis = 0; axis < MAX_AXES; axis++)
         candidate.middle[axis] = (float)((corner[0].at[axis] + corner[1].at[axis] + corner[2].at[axis]) / 3);
     for (int i = 0; i < 3; i++)
@@ -141,9 +142,10 @@ static Candidate candidate_of(const Search *search, int triangle) {
     return candidate;
 }
 
-static void search_box(Search *search, CellBox box, const Candidate *given, int count);
+static void search_box(DistanceSearch *search, CellBox box, const NearTriangle *given, int count);
 
-static void search_halves(Search *search, CellBox box, const Ball *ball, const Candidate *given, int count) {
+static void search_halves(DistanceSearch *search, CellBox box, const Ball *ball, const NearTriangle *given,
+                          int count) {
     int axis = ball->longest_axis;
     CellBox upper = box;
     box.high[axis] = upper.low[axis] = (box.low[axis] + box.high[axis]) / 2;
@@ -160,13 +162,13 @@ static void search_halves(Search *search, CellBox box, const Ball *ball, const C
     }
 }
 
-static void search_box(Search *search, CellBox box, const Candidate *given, int count) {
+static void search_box(DistanceSearch *search, CellBox box, const NearTriangle *given, int count) {
     Ball ball = ball_of(search, &box);
     if (ball.cells <= 1) {
         if (ball.cells == 1) visit_cell(search, &box, ball.middle, given, count);
         return;
     }
-    Candidate *kept = malloc(count * sizeof *kept);
+    NearTriangle *kept = malloc(count * sizeof *kept);
     if (!kept) {
 #pragma omp atomic write
         search->failed = true;
@@ -177,11 +179,11 @@ static void search_box(Search *search, CellBox box, const Candidate *given, int 
     free(kept);
 }
 
-bool mesh_distances(const Mesh *mesh, const CellBox *box, Point spacing, double band, int threads,
+bool mesh_distances(const Mesh *mesh, const CellBox *box, Point3 spacing, double band, int threads,
                     DistanceVisitor *visit, void *context) {
     if (mesh->count < 1) return true;
-    Search search = {mesh, spacing, band, visit, context, false};
-    Candidate *all = malloc(mesh->count * sizeof *all);
+    DistanceSearch search = {mesh, spacing, band, visit, context, false};
+    NearTriangle *all = malloc(mesh->count * sizeof *all);
     if (!all) return false;
     for (int i = 0; i < mesh->count; i++) all[i] = candidate_of(&search, i);
 #pragma omp parallel num_threads(threads)

@@ -23,7 +23,7 @@ static uint64_t mixed(uint64_t bits) {
     return bits ^ bits >> 31;
 }
 
-static uint64_t corner_key(Point corner) {
+static uint64_t corner_key(Point3 corner) {
     uint64_t key = 1;
     for (int axis = 0; axis < MAX_AXES; axis++)
         key = mixed(key + (uint64_t)llrint(corner.at[axis] * weld_parts));
@@ -64,28 +64,28 @@ static void note_side(Edge *table, uint64_t slots, Edge side, SideLink *links) {
 
 // ---- Joining triangles
 
-int patches_find(Patch *patches, int triangle, bool *is_turned) {
-    *is_turned = false;
-    for (Patch *patch = &patches[triangle]; patch->parent != triangle; patch = &patches[triangle]) {
-        const Patch *parent = &patches[patch->parent];
-        patch->is_turned ^= parent->is_turned; // it skips its parent, which halves the path
+int patches_find(PatchLink *patches, int triangle, bool *is_flipped) {
+    *is_flipped = false;
+    for (PatchLink *patch = &patches[triangle]; patch->parent != triangle; patch = &patches[triangle]) {
+        const PatchLink *parent = &patches[patch->parent];
+        patch->is_flipped ^= parent->is_flipped; // it skips its parent, which halves the path
         patch->parent = parent->parent;
-        *is_turned ^= patch->is_turned;
+        *is_flipped ^= patch->is_flipped;
         triangle = patch->parent;
     }
     return triangle;
 }
 
 // Triangles that agree run along their edge in opposite directions. False if these two can't be made to.
-static bool join_sides(Patch *patches, const SideLink *links, int a, int b) {
-    bool a_is_turned, b_is_turned;
-    int first = patches_find(patches, a / 3, &a_is_turned),
-        second = patches_find(patches, b / 3, &b_is_turned);
-    bool disagree = (links[a].direction == links[b].direction) != (a_is_turned != b_is_turned);
+static bool join_sides(PatchLink *patches, const SideLink *links, int a, int b) {
+    bool a_is_flipped, b_is_flipped;
+    int first = patches_find(patches, a / 3, &a_is_flipped),
+        second = patches_find(patches, b / 3, &b_is_flipped);
+    bool disagree = (links[a].direction == links[b].direction) != (a_is_flipped != b_is_flipped);
     if (first == second) return !disagree;
-    Patch *joining = &patches[most(first, second)];
+    PatchLink *joining = &patches[most(first, second)];
     joining->parent = (int)least(first, second);
-    joining->is_turned = disagree;
+    joining->is_flipped = disagree;
     return true;
 }
 
@@ -96,8 +96,8 @@ static int next_that_runs(const SideLink *links, int side, int direction) {
 
 // Where solids touch, more than two sides meet. A file lists each solid's triangles together, so those that
 // are next to each other in it pair up. If the edge is balanced, pairs run opposite ways, and nothing is
-// turned.
-static bool join_edge(Patch *patches, const SideLink *links, const Edge *edge) {
+// flipped.
+static bool join_edge(PatchLink *patches, const SideLink *links, const Edge *edge) {
     bool agree = true;
     if (edge->balance) {
         for (int a = edge->side; a >= 0; a = links[links[a].earlier].earlier)
@@ -113,13 +113,13 @@ static bool join_edge(Patch *patches, const SideLink *links, const Edge *edge) {
 static void note_open_edge(const Mesh *mesh, const SideLink *links, const Edge *edge, Topology *topology) {
     int first = edge->side;
     for (int side = first; side >= 0; side = links[side].earlier) {
-        bool is_turned;
-        topology->patches[patches_find(topology->patches, side / 3, &is_turned)].is_open = true;
+        bool is_flipped;
+        topology->patches[patches_find(topology->patches, side / 3, &is_flipped)].is_open = true;
         first = side;
     }
-    const Point *corner = mesh->items[first / 3].corner;
-    Point from = corner[first % 3], to = corner[(first + 1) % 3];
-    places_add(&topology->open_edges, point_moved(from, 0.5, point_minus(to, from)));
+    const Point3 *corner = mesh->items[first / 3].corner;
+    Point3 from = corner[first % 3], to = corner[(first + 1) % 3];
+    point_set_add(&topology->open_edges, point_moved(from, 0.5, point_minus(to, from)));
 }
 
 Topology mesh_topology(Arena *arena, const Mesh *mesh) {
@@ -132,7 +132,7 @@ Topology mesh_topology(Arena *arena, const Mesh *mesh) {
         for (int i = 0; i < 3 * count; i++) __builtin_prefetch(&table[first_slot(sides[i], slots)]);
         for (int i = 0; i < 3 * count; i++) note_side(table, slots, sides[i], links);
     }
-    Topology topology = {.is_orientable = true, .patches = ARENA_NEW(arena, Patch, mesh->count + 1)};
+    Topology topology = {.is_orientable = true, .patches = ARENA_NEW(arena, PatchLink, mesh->count + 1)};
     for (int t = 0; t < mesh->count; t++) topology.patches[t].parent = t;
     for (const Edge *edge = table; edge < table + slots; edge++)
         if (edge->key && edge->balance % 2 == 0)

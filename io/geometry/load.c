@@ -24,12 +24,12 @@ typedef struct {
     Mesh mesh;
     Solid solid;
     double widest_cell;
-} Loading;
+} MeshLoading;
 
 // ---- Warnings
 
 // In the grid's coordinates.
-static const char *point_text(const Loading *loading, Point point) {
+static const char *point_text(const MeshLoading *loading, Point3 point) {
     const Geometry *geometry = loading->geometry;
     Text text = {.arena = loading->arena};
     for (int axis = 0; axis < MAX_AXES; axis++)
@@ -39,16 +39,16 @@ static const char *point_text(const Loading *loading, Point point) {
     return arena_format(loading->arena, "(%s)", text_string(&text));
 }
 
-static const char *span_text(const Loading *loading, Point low, Point high) {
+static const char *span_text(const MeshLoading *loading, Point3 low, Point3 high) {
     return arena_format(loading->arena, "from %s to %s", point_text(loading, low), point_text(loading, high));
 }
 
-static void warn(const Loading *loading, const char *text) {
+static void warn(const MeshLoading *loading, const char *text) {
     const MeshRequest *request = loading->request;
     request->warn(request->context, arena_format(loading->arena, "%s %s", request->path, text));
 }
 
-static void warn_of_places(const Loading *loading, const Places *places, const char *fault,
+static void warn_of_places(const MeshLoading *loading, const PointSet *places, const char *fault,
                            const char *effect) {
     if (places->count == 0) return;
     Text text = {.arena = loading->arena};
@@ -61,7 +61,7 @@ static void warn_of_places(const Loading *loading, const Places *places, const c
 }
 
 // Longer than the grid along every axis and far longer along one, as when millimetres are taken for metres.
-static bool dwarfs_grid(const Loading *loading, const Places *corners) {
+static bool dwarfs_grid(const MeshLoading *loading, const PointSet *corners) {
     double least_ratio = INFINITY, greatest_ratio = 0;
     for (int axis = 0; axis < MAX_AXES; axis++) {
         if (!(loading->geometry->axes >> axis & 1)) continue;
@@ -73,9 +73,9 @@ static bool dwarfs_grid(const Loading *loading, const Places *corners) {
     return least_ratio > 1 && greatest_ratio > 10;
 }
 
-static void warn_if_misplaced(const Loading *loading) {
-    Places corners = mesh_corners(&loading->mesh);
-    Point low, high;
+static void warn_if_misplaced(const MeshLoading *loading) {
+    PointSet corners = mesh_corners(&loading->mesh);
+    Point3 low, high;
     bool is_outside = false;
     for (int axis = 0; axis < MAX_AXES; axis++) {
         low.at[axis] = -0.5;
@@ -94,17 +94,17 @@ static void warn_if_misplaced(const Loading *loading) {
 }
 
 // Each process has looked only at its own planes.
-static bool collect_thin_places(Loading *loading) {
+static bool collect_thin_places(MeshLoading *loading) {
     const MeshRequest *request = loading->request;
-    Places *thin = &loading->solid.thin, *all = request->collect(request->context, thin, sizeof *thin);
+    PointSet *thin = &loading->solid.thin, *all = request->collect(request->context, thin, sizeof *thin);
     if (!all) return false;
-    *thin = (Places){0};
-    for (const Places *places = all; places < all + request->processes; places++) {
+    *thin = (PointSet){0};
+    for (const PointSet *places = all; places < all + request->processes; places++) {
         if (places->count == 0) continue;
         int64_t count = thin->count + places->count;
-        places_add(thin, places->first);
-        places_add(thin, places->low);
-        places_add(thin, places->high);
+        point_set_add(thin, places->first);
+        point_set_add(thin, places->low);
+        point_set_add(thin, places->high);
         thin->count = count;
     }
     free(all);
@@ -113,13 +113,13 @@ static bool collect_thin_places(Loading *loading) {
 
 // ---- Filling the array
 
-static void set_cell(const Loading *loading, const int64_t cell[MAX_AXES], double value) {
+static void set_cell(const MeshLoading *loading, const int64_t cell[MAX_AXES], double value) {
     const int64_t *low = loading->wanted.low;
     component_set(loading->into, (int64_t[]){cell[0] - low[0], cell[1] - low[1], cell[2] - low[2]}, value);
 }
 
 // It goes by runs of equal cells, whose bytes double with each copy.
-static void fill_row(const Loading *loading, int64_t y, int64_t z, double inside, double outside) {
+static void fill_row(const MeshLoading *loading, int64_t y, int64_t z, double inside, double outside) {
     const int64_t *low = loading->wanted.low, *stride = loading->into->stride;
     int64_t size = storage_bytes(loading->into->storage);
     char *row = (char *)loading->into->data + ((y - low[1]) * stride[1] + (z - low[2]) * stride[2]) * size;
@@ -133,21 +133,21 @@ static void fill_row(const Loading *loading, int64_t y, int64_t z, double inside
     }
 }
 
-static void fill(const Loading *loading, double inside, double outside) {
+static void fill(const MeshLoading *loading, double inside, double outside) {
     const int64_t *low = loading->wanted.low, *high = loading->wanted.high;
     for (int64_t z = low[2]; z < high[2]; z++)
         for (int64_t y = low[1]; y < high[1]; y++) fill_row(loading, y, z, inside, outside);
 }
 
 static void set_distance(void *context, const int64_t cell[MAX_AXES], double distance) {
-    const Loading *loading = context;
+    const MeshLoading *loading = context;
     bool is_inside = solid_holds(&loading->solid, cell);
     set_cell(loading, cell, is_inside ? -fmax(distance, least_depth * loading->widest_cell) : distance);
 }
 
-static bool fill_distances(Loading *loading) {
+static bool fill_distances(MeshLoading *loading) {
     const Geometry *geometry = loading->geometry;
-    Point spacing;
+    Point3 spacing;
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (geometry->axes >> axis & 1)
             loading->widest_cell = fmax(loading->widest_cell, geometry->spacing[axis]);
@@ -165,12 +165,12 @@ static bool fill_distances(Loading *loading) {
 // ---- The steps
 
 static bool parse(void *context) {
-    Loading *loading = context;
+    MeshLoading *loading = context;
     return stl_parse(loading->arena, loading->file.bytes, loading->file.length, loading->request->path,
                      &loading->mesh, loading->error);
 }
 
-static bool read_mesh(Loading *loading) {
+static bool read_mesh(MeshLoading *loading) {
     bool ok = disk_map_file(&loading->file, loading->request->path, loading->error) &&
               arena_protect(loading->arena, parse, loading, loading->error);
     disk_unmap_file(&loading->file);
@@ -179,7 +179,7 @@ static bool read_mesh(Loading *loading) {
 
 bool mesh_load(Arena *arena, const MeshRequest *request, const Geometry *geometry, Planes planes,
                const ComponentView *into, Error *error) {
-    Loading loading = {arena, request, geometry, into, .error = error};
+    MeshLoading loading = {arena, request, geometry, into, .error = error};
     planes_as_box(geometry, planes, loading.wanted.low, loading.wanted.high);
     if (!read_mesh(&loading) ||
         !mesh_place(&loading.mesh, &request->placement, geometry, request->path, error))

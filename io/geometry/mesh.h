@@ -7,46 +7,46 @@
 
 typedef struct {
     double at[MAX_AXES];
-} Point;
+} Point3;
 
 typedef struct {
-    Point corner[3]; // anticlockwise, seen from outside
+    Point3 corner[3]; // anticlockwise, seen from outside
 } Triangle;
 
 typedef VEC(Triangle) Mesh;
 
-static inline Point point_minus(Point a, Point b) {
-    return (Point){{a.at[0] - b.at[0], a.at[1] - b.at[1], a.at[2] - b.at[2]}};
+static inline Point3 point_minus(Point3 a, Point3 b) {
+    return (Point3){{a.at[0] - b.at[0], a.at[1] - b.at[1], a.at[2] - b.at[2]}};
 }
 
 // a + share * step
-static inline Point point_moved(Point a, double share, Point step) {
-    return (Point){
+static inline Point3 point_moved(Point3 a, double share, Point3 step) {
+    return (Point3){
         {a.at[0] + share * step.at[0], a.at[1] + share * step.at[1], a.at[2] + share * step.at[2]}};
 }
 
-static inline double point_dot(Point a, Point b) {
+static inline double point_dot(Point3 a, Point3 b) {
     return a.at[0] * b.at[0] + a.at[1] * b.at[1] + a.at[2] * b.at[2];
 }
 
-static inline Point point_cross(Point a, Point b) {
-    return (Point){{a.at[1] * b.at[2] - a.at[2] * b.at[1], a.at[2] * b.at[0] - a.at[0] * b.at[2],
-                    a.at[0] * b.at[1] - a.at[1] * b.at[0]}};
+static inline Point3 point_cross(Point3 a, Point3 b) {
+    return (Point3){{a.at[1] * b.at[2] - a.at[2] * b.at[1], a.at[2] * b.at[0] - a.at[0] * b.at[2],
+                     a.at[0] * b.at[1] - a.at[1] * b.at[0]}};
 }
 
 // Twice as long as the triangle is large.
-static inline Point triangle_normal(const Triangle *triangle) {
-    const Point *corner = triangle->corner;
+static inline Point3 triangle_normal(const Triangle *triangle) {
+    const Point3 *corner = triangle->corner;
     return point_cross(point_minus(corner[1], corner[0]), point_minus(corner[2], corner[0]));
 }
 
 // Some points: how many, the box round them, and the first. Starts as {0}.
 typedef struct {
     int64_t count;
-    Point low, high, first;
-} Places;
+    Point3 low, high, first;
+} PointSet;
 
-static inline void places_add(Places *places, Point point) {
+static inline void point_set_add(PointSet *places, Point3 point) {
     if (places->count++ == 0) places->low = places->high = places->first = point;
     for (int axis = 0; axis < MAX_AXES; axis++) {
         if (point.at[axis] < places->low.at[axis]) places->low.at[axis] = point.at[axis];
@@ -76,7 +76,7 @@ bool stl_parse(Arena *arena, const unsigned char *bytes, size_t length, const ch
 // 1 / CELL_PARTS, so that rays can be tested against it exactly.
 enum { CELL_PARTS = 1 << 16 };
 
-Places mesh_corners(const Mesh *mesh);
+PointSet mesh_corners(const Mesh *mesh);
 // Along an axis that the geometry lacks, its cells lie at 0.
 bool mesh_place(Mesh *mesh, const Placement *placement, const Geometry *geometry, const char *path,
                 Error *error);
@@ -87,27 +87,27 @@ Mesh mesh_section(Arena *arena, const Mesh *mesh, int axis);
 
 // Triangles that hang together by their edges form a tree, whose root is the first of them.
 typedef struct {
-    int parent;     // a root's is itself
-    bool is_turned; // it faces the other way from its parent
-    bool is_open;   // of a root: the tree has an open edge
-} Patch;
+    int parent;      // a root's is itself
+    bool is_flipped; // it faces the other way from its parent
+    bool is_open;    // of a root: the tree has an open edge
+} PatchLink;
 
 typedef struct {
-    Places open_edges;   // the middles of those that an odd number of triangles share
+    PointSet open_edges; // the middles of those that an odd number of triangles share
     bool is_orientable;  // neighbours can be made to agree on which side is outside
     bool faces_outwards; // it is closed, and only its cavities face inwards
-    Patch *patches;      // by triangle
+    PatchLink *patches;  // by triangle
 } Topology;
 
 Topology mesh_topology(Arena *arena, const Mesh *mesh);
 // The triangle's root, and whether it faces the other way from that.
-int patches_find(Patch *patches, int triangle, bool *is_turned);
+int patches_find(PatchLink *patches, int triangle, bool *is_flipped);
 
 // ---- shells.c
 
 // For an orientable mesh. True if solids now face outwards and cavities inwards; otherwise it has no cavity,
 // and all shells face the same way.
-bool mesh_orient(Arena *arena, Mesh *mesh, Patch *patches);
+bool mesh_orient(Arena *arena, Mesh *mesh, PatchLink *patches);
 
 // ---- rays.c
 
@@ -115,7 +115,7 @@ typedef struct {
     double at; // along the ray
     int triangle;
     int winding; // 1 if the ray meets the outer side, else -1
-} Crossing;
+} RayCrossing;
 
 // The lines along one axis through the centres of a box's cells, each with all its crossings in order.
 typedef struct {
@@ -123,7 +123,7 @@ typedef struct {
     CellBox box;
     int64_t count;
     int64_t *first; // ray r has the crossings from first[r] up to first[r + 1]
-    Crossing *crossings;
+    RayCrossing *crossings;
 } Rays;
 
 Rays rays_cast(Arena *arena, const Mesh *mesh, const CellBox *box, int axis);
@@ -137,7 +137,7 @@ typedef struct {
     CellBox box; // of `votes`
     int64_t stride[MAX_AXES];
     int8_t *votes; // positive inside
-    Places thin;   // where the mesh is thinner than a cell
+    PointSet thin; // where the mesh is thinner than a cell
 } Solid;
 
 // It is right in the `wanted` cells. `axes` are those that the mesh is no prism along.
@@ -163,5 +163,5 @@ int64_t solid_run(const Solid *solid, const int64_t cell[MAX_AXES], int64_t end)
 // Calls `visit`, from several threads, for each cell of the box that is nearer to the mesh than `band`.
 // `spacing` is a cell's size. False if memory ran out.
 typedef void DistanceVisitor(void *context, const int64_t cell[MAX_AXES], double distance);
-bool mesh_distances(const Mesh *mesh, const CellBox *box, Point spacing, double band, int threads,
+bool mesh_distances(const Mesh *mesh, const CellBox *box, Point3 spacing, double band, int threads,
                     DistanceVisitor *visit, void *context);

@@ -1,4 +1,4 @@
-// Scaling, turning and moving a mesh onto the grid, and cutting it where the grid lacks an axis.
+// Scaling, rotating and moving a mesh onto the grid, and cutting it where the grid lacks an axis.
 #include "core/ir/op.h"
 #include "io/geometry/mesh.h"
 
@@ -7,10 +7,10 @@
 // In cells. With CELL_PARTS it leaves every coordinate exact in a double.
 static const double farthest_corner = 0x1p35;
 
-Places mesh_corners(const Mesh *mesh) {
-    Places corners = {0};
+PointSet mesh_corners(const Mesh *mesh) {
+    PointSet corners = {0};
     VEC_EACH (triangle, *mesh)
-        for (int i = 0; i < 3; i++) places_add(&corners, triangle->corner[i]);
+        for (int i = 0; i < 3; i++) point_set_add(&corners, triangle->corner[i]);
     return corners;
 }
 
@@ -39,34 +39,34 @@ static double sine_of(double degrees) {
 }
 
 // Row i of the matrix gives coordinate i.
-static void turn_rows(Point rows[MAX_AXES], int axis, double degrees) {
+static void rotate_rows(Point3 rows[MAX_AXES], int axis, double degrees) {
     double sine = sine_of(degrees), cosine = sine_of(degrees + 90);
-    Point *u = &rows[(axis + 1) % MAX_AXES], *v = &rows[(axis + 2) % MAX_AXES];
-    Point old_u = *u, old_v = *v, zero = {{0}};
+    Point3 *u = &rows[(axis + 1) % MAX_AXES], *v = &rows[(axis + 2) % MAX_AXES];
+    Point3 old_u = *u, old_v = *v, zero = {{0}};
     *u = point_moved(point_moved(zero, cosine, old_u), -sine, old_v);
     *v = point_moved(point_moved(zero, sine, old_u), cosine, old_v);
 }
 
 // A corner goes to rows * (corner - middle) + target.
 typedef struct {
-    Point rows[MAX_AXES], middle, target;
+    Point3 rows[MAX_AXES], middle, target;
 } Motion;
 
 static Motion motion_of(const Mesh *mesh, const Placement *placement, const Geometry *geometry) {
-    Places corners = mesh_corners(mesh);
-    Point sides = point_minus(corners.high, corners.low);
+    PointSet corners = mesh_corners(mesh);
+    Point3 sides = point_minus(corners.high, corners.low);
     Motion motion = {.middle = point_moved(corners.low, 0.5, sides)};
     double longest = fmax(sides.at[0], fmax(sides.at[1], sides.at[2]));
     double units = placement->has_scale ? placement->scale : 1;
     double scale = placement->has_size && longest > 0 ? placement->size / longest : units;
     for (int axis = 0; axis < MAX_AXES; axis++) motion.rows[axis].at[axis] = scale;
-    for (int axis = 0; axis < MAX_AXES; axis++) turn_rows(motion.rows, axis, placement->rotate[axis]);
+    for (int axis = 0; axis < MAX_AXES; axis++) rotate_rows(motion.rows, axis, placement->rotate[axis]);
     for (int axis = 0; axis < MAX_AXES; axis++) {
         bool has_axis = geometry->axes >> axis & 1;
         double own = has_axis ? units * motion.middle.at[axis] : 0;
         double center = placement->has_center[axis] ? placement->center[axis] : own;
         double cell = geometry->spacing[has_axis ? axis : __builtin_ctz(geometry->axes)];
-        motion.rows[axis] = point_moved((Point){{0}}, 1 / cell, motion.rows[axis]);
+        motion.rows[axis] = point_moved((Point3){{0}}, 1 / cell, motion.rows[axis]);
         motion.target.at[axis] = has_axis ? (center - geometry->origin[axis]) / cell - 0.5 : center / cell;
     }
     return motion;
@@ -78,8 +78,8 @@ bool mesh_place(Mesh *mesh, const Placement *placement, const Geometry *geometry
     Motion motion = motion_of(mesh, placement, geometry);
     bool is_near = true;
     VEC_EACH (triangle, *mesh)
-        for (Point *corner = triangle->corner; corner < triangle->corner + 3; corner++) {
-            Point arm = point_minus(*corner, motion.middle);
+        for (Point3 *corner = triangle->corner; corner < triangle->corner + 3; corner++) {
+            Point3 arm = point_minus(*corner, motion.middle);
             for (int axis = 0; axis < MAX_AXES; axis++) {
                 corner->at[axis] = snapped(point_dot(motion.rows[axis], arm) + motion.target.at[axis]);
                 is_near &= fabs(corner->at[axis]) < farthest_corner;
@@ -93,8 +93,8 @@ bool mesh_place(Mesh *mesh, const Placement *placement, const Geometry *geometry
 }
 
 // Both triangles at an edge name its ends in the same order, so they get the same point.
-static Point cut_edge(Point below, Point above, int axis, double height) {
-    Point cut =
+static Point3 cut_edge(Point3 below, Point3 above, int axis, double height) {
+    Point3 cut =
         point_moved(below, below.at[axis] / (below.at[axis] - above.at[axis]), point_minus(above, below));
     for (int i = 0; i < MAX_AXES; i++) cut.at[i] = i == axis ? height : snapped(cut.at[i]);
     return cut;
@@ -103,14 +103,14 @@ static Point cut_edge(Point below, Point above, int axis, double height) {
 Mesh mesh_section(Arena *arena, const Mesh *mesh, int axis) {
     Mesh prism = {0};
     VEC_EACH (triangle, *mesh) {
-        Point wall[4];
+        Point3 wall[4];
         bool is_cut = false;
         for (int i = 0; i < 3; i++) {
-            Point from = triangle->corner[i], to = triangle->corner[(i + 1) % 3];
+            Point3 from = triangle->corner[i], to = triangle->corner[(i + 1) % 3];
             bool rises = to.at[axis] > 0;
             if ((from.at[axis] > 0) == rises) continue;
             is_cut = true;
-            Point *side = wall + (rises ? 0 : 2), below = rises ? from : to, above = rises ? to : from;
+            Point3 *side = wall + (rises ? 0 : 2), below = rises ? from : to, above = rises ? to : from;
             side[0] = cut_edge(below, above, axis, rises ? -1 : 1);
             side[1] = cut_edge(below, above, axis, rises ? 1 : -1);
         }

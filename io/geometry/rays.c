@@ -12,43 +12,45 @@ __extension__ typedef __int128 Area;
 typedef struct {
     int64_t u[3], v[3];
     double depth[3];
-} Shadow;
+} Projection;
 
 // Twice the area between the edge opposite corner i and the point. `*side` is its sign after the point has
 // moved a little along u, and far less along v.
-static Area edge_area(const Shadow *shadow, int i, int64_t u, int64_t v, int *side) {
+static Area edge_area(const Projection *projection, int i, int64_t u, int64_t v, int *side) {
     int from = (i + 1) % 3, to = (i + 2) % 3;
-    int64_t du = shadow->u[to] - shadow->u[from], dv = shadow->v[to] - shadow->v[from];
-    Area area = (Area)du * (v - shadow->v[from]) - (Area)dv * (u - shadow->u[from]);
+    int64_t du = projection->u[to] - projection->u[from], dv = projection->v[to] - projection->v[from];
+    Area area = (Area)du * (v - projection->v[from]) - (Area)dv * (u - projection->u[from]);
     Area decisive = area ? area : dv ? -dv : du;
     *side = (decisive > 0) - (decisive < 0);
     return area;
 }
 
 // The winding is 0 if the ray misses.
-static Crossing cross(const Shadow *shadow, int64_t u, int64_t v) {
+static RayCrossing cross(const Projection *projection, int64_t u, int64_t v) {
     Area area[3];
     int side[3];
     for (int i = 0; i < 3; i++) {
-        area[i] = edge_area(shadow, i, u * CELL_PARTS, v * CELL_PARTS, &side[i]);
-        if (side[i] == 0 || side[i] != side[0]) return (Crossing){0};
+        area[i] = edge_area(projection, i, u * CELL_PARTS, v * CELL_PARTS, &side[i]);
+        if (side[i] == 0 || side[i] != side[0]) return (RayCrossing){0};
     }
-    const double *depth = shadow->depth;
+    const double *depth = projection->depth;
     double rise = (double)area[1] * (depth[1] - depth[0]) + (double)area[2] * (depth[2] - depth[0]);
     double at = depth[0] + rise / (double)(area[0] + area[1] + area[2]);
-    return (Crossing){.at = rint(at * CELL_PARTS) / CELL_PARTS, .winding = side[0]};
+    return (RayCrossing){.at = rint(at * CELL_PARTS) / CELL_PARTS, .winding = side[0]};
 }
 
-// The cells from span[0] to span[1] hold all that the shadow covers in row v. A long sliver has few of them.
-static void row_span(const Shadow *shadow, int64_t v, int64_t span[2]) {
+// The cells from span[0] to span[1] hold all that the projection covers in row v. A long sliver has few of
+// them.
+static void row_span(const Projection *projection, int64_t v, int64_t span[2]) {
     span[0] = INT64_MAX;
     span[1] = INT64_MIN;
     for (int from = 0; from < 3; from++) {
         int to = (from + 1) % 3;
-        int64_t before = shadow->v[from] - v * CELL_PARTS, after = shadow->v[to] - v * CELL_PARTS;
+        int64_t before = projection->v[from] - v * CELL_PARTS, after = projection->v[to] - v * CELL_PARTS;
         if ((before > 0) == (after > 0)) continue;
         double share = (double)before / (double)(before - after);
-        int64_t u = shadow->u[from] + (int64_t)(share * (double)(shadow->u[to] - shadow->u[from]));
+        int64_t u =
+            projection->u[from] + (int64_t)(share * (double)(projection->u[to] - projection->u[from]));
         enum { ROUNDING = 4 };
         span[0] = least(span[0], ceil_div(u - ROUNDING, CELL_PARTS));
         span[1] = most(span[1], floor_div(u + ROUNDING, CELL_PARTS));
@@ -70,21 +72,21 @@ static int64_t rays_in_row(const Rays *rays) {
 
 // Without room for the crossings it only counts them. With room it takes the counts down again.
 static void cast_at(Rays *rays, const Mesh *mesh, int number) {
-    Shadow shadow;
+    Projection projection;
     int u_axis = rays->across[0], v_axis = rays->across[1];
     for (int i = 0; i < 3; i++) {
         const double *at = mesh->items[number].corner[i].at;
-        shadow.u[i] = (int64_t)(at[u_axis] * CELL_PARTS);
-        shadow.v[i] = (int64_t)(at[v_axis] * CELL_PARTS);
-        shadow.depth[i] = at[rays->axis];
+        projection.u[i] = (int64_t)(at[u_axis] * CELL_PARTS);
+        projection.v[i] = (int64_t)(at[v_axis] * CELL_PARTS);
+        projection.depth[i] = at[rays->axis];
     }
     const int64_t *low = rays->box.low, *high = rays->box.high;
-    if (first_whole(shadow.u) > last_whole(shadow.u)) return;
-    int64_t first_row = first_whole(shadow.v), last_row = last_whole(shadow.v);
+    if (first_whole(projection.u) > last_whole(projection.u)) return;
+    int64_t first_row = first_whole(projection.v), last_row = last_whole(projection.v);
     for (int64_t v = most(first_row, low[v_axis]), span[2]; v <= last_row && v < high[v_axis]; v++) {
-        row_span(&shadow, v, span);
+        row_span(&projection, v, span);
         for (int64_t u = most(span[0], low[u_axis]); u <= span[1] && u < high[u_axis]; u++) {
-            Crossing crossing = cross(&shadow, u, v);
+            RayCrossing crossing = cross(&projection, u, v);
             if (!crossing.winding) continue;
             crossing.triangle = number;
             crossing.winding *= rays->axis == 1 ? 1 : -1; // along y, the axes across are left-handed
@@ -98,7 +100,7 @@ static void cast_at(Rays *rays, const Mesh *mesh, int number) {
 }
 
 static int nearer_first(const void *a, const void *b) {
-    const Crossing *first = a, *second = b;
+    const RayCrossing *first = a, *second = b;
     if (first->at != second->at) return first->at < second->at ? -1 : 1;
     return first->winding != second->winding ? first->winding - second->winding
                                              : first->triangle - second->triangle;
@@ -110,10 +112,10 @@ Rays rays_cast(Arena *arena, const Mesh *mesh, const CellBox *box, int axis) {
     rays.first = ARENA_NEW(arena, int64_t, rays.count + 1);
     for (int t = 0; t < mesh->count; t++) cast_at(&rays, mesh, t);
     for (int64_t ray = 0; ray < rays.count; ray++) rays.first[ray + 1] += rays.first[ray];
-    rays.crossings = ARENA_NEW(arena, Crossing, rays.first[rays.count] + 1);
+    rays.crossings = ARENA_NEW(arena, RayCrossing, rays.first[rays.count] + 1);
     for (int t = 0; t < mesh->count; t++) cast_at(&rays, mesh, t);
     for (int64_t ray = 0; ray < rays.count; ray++)
-        qsort(rays.crossings + rays.first[ray], rays.first[ray + 1] - rays.first[ray], sizeof(Crossing),
+        qsort(rays.crossings + rays.first[ray], rays.first[ray + 1] - rays.first[ray], sizeof(RayCrossing),
               nearer_first);
     return rays;
 }

@@ -18,7 +18,7 @@ static const double touching = 1.0 / 64;
 
 typedef struct {
     double volume; // positive if it faces outwards
-    Places corners;
+    PointSet corners;
     bool is_seen;        // by any ray
     VEC(int) enclosures; // the larger shells that hold all that was seen of it
     int winding;         // of the ray that is being followed
@@ -32,30 +32,30 @@ typedef struct {
     VEC(Shell) shells;
 } Assembly;
 
-static void turn_over(Triangle *triangle) {
-    Point second = triangle->corner[1];
+static void flip(Triangle *triangle) {
+    Point3 second = triangle->corner[1];
     triangle->corner[1] = triangle->corner[2];
     triangle->corner[2] = second;
 }
 
 // ---- Finding the shells
 
-// Gives each triangle the first of its shell, and turns those that disagree with most of it.
-static void make_shells_agree(Assembly *assembly, Patch *patches) {
+// Gives each triangle the first of its shell, and flips those that disagree with most of it.
+static void make_shells_agree(Assembly *assembly, PatchLink *patches) {
     Mesh *mesh = assembly->mesh;
     double *lean = ARENA_NEW(assembly->arena, double, mesh->count);
-    bool *is_turned = ARENA_NEW(assembly->arena, bool, mesh->count);
+    bool *is_flipped = ARENA_NEW(assembly->arena, bool, mesh->count);
     for (int t = 0; t < mesh->count; t++) {
-        Point normal = triangle_normal(&mesh->items[t]);
-        assembly->shell_of[t] = patches_find(patches, t, &is_turned[t]);
-        lean[assembly->shell_of[t]] += (is_turned[t] ? -1 : 1) * sqrt(point_dot(normal, normal));
+        Point3 normal = triangle_normal(&mesh->items[t]);
+        assembly->shell_of[t] = patches_find(patches, t, &is_flipped[t]);
+        lean[assembly->shell_of[t]] += (is_flipped[t] ? -1 : 1) * sqrt(point_dot(normal, normal));
     }
     for (int t = 0; t < mesh->count; t++)
-        if (is_turned[t] != (lean[assembly->shell_of[t]] < 0)) turn_over(&mesh->items[t]);
+        if (is_flipped[t] != (lean[assembly->shell_of[t]] < 0)) flip(&mesh->items[t]);
 }
 
 // Shell 0 takes in all that are open.
-static void number_shells(Assembly *assembly, const Patch *patches) {
+static void number_shells(Assembly *assembly, const PatchLink *patches) {
     int *number = ARENA_NEW(assembly->arena, int, assembly->mesh->count);
     VEC_PUSH(assembly->arena, assembly->shells, (Shell){0});
     for (int t = 0; t < assembly->mesh->count; t++) {
@@ -66,7 +66,7 @@ static void number_shells(Assembly *assembly, const Patch *patches) {
         }
         assembly->shell_of[t] = number[first];
         for (int i = 0; i < 3; i++)
-            places_add(&assembly->shells.items[number[first]].corners, assembly->mesh->items[t].corner[i]);
+            point_set_add(&assembly->shells.items[number[first]].corners, assembly->mesh->items[t].corner[i]);
     }
 }
 
@@ -75,7 +75,7 @@ static void measure_shells(Assembly *assembly) {
     for (int t = 0; t < assembly->mesh->count; t++) {
         const Triangle *triangle = &assembly->mesh->items[t];
         Shell *shell = &assembly->shells.items[assembly->shell_of[t]];
-        Point middle =
+        Point3 middle =
             point_moved(shell->corners.low, 0.5, point_minus(shell->corners.high, shell->corners.low));
         shell->volume += point_dot(point_minus(triangle->corner[0], middle), triangle_normal(triangle)) / 6;
     }
@@ -93,8 +93,8 @@ static bool could_enclose(const Shell *outer, const Shell *inner) {
     return fabs(outer->volume) > (1 + 1e-9) * fabs(inner->volume);
 }
 
-// For a stretch of a ray that lies in just these shells.
-static void note_stretch(Assembly *assembly, ShellNumbers around) {
+// Notes a segment of a ray that lies in just these shells.
+static void note_segment(Assembly *assembly, ShellNumbers around) {
     Shell *shells = assembly->shells.items;
     VEC_EACH (number, around) {
         Shell *shell = &shells[*number];
@@ -109,11 +109,12 @@ static void note_stretch(Assembly *assembly, ShellNumbers around) {
 }
 
 // A ray that passes through a hole is left out. `around` is empty before and after.
-static void follow_ray(Assembly *assembly, const Crossing *first, const Crossing *end, ShellNumbers *around) {
+static void follow_ray(Assembly *assembly, const RayCrossing *first, const RayCrossing *end,
+                       ShellNumbers *around) {
     int winding = 0;
-    for (const Crossing *crossing = first; crossing < end; crossing++) winding += crossing->winding;
-    for (const Crossing *crossing = first; winding == 0 && crossing < end; crossing++) {
-        if (around->count && crossing->at - crossing[-1].at > touching) note_stretch(assembly, *around);
+    for (const RayCrossing *crossing = first; crossing < end; crossing++) winding += crossing->winding;
+    for (const RayCrossing *crossing = first; winding == 0 && crossing < end; crossing++) {
+        if (around->count && crossing->at - crossing[-1].at > touching) note_segment(assembly, *around);
         int number = assembly->shell_of[crossing->triangle];
         Shell *shell = &assembly->shells.items[number];
         if (!shell->winding) VEC_PUSH(assembly->arena, *around, number);
@@ -128,7 +129,7 @@ static void follow_ray(Assembly *assembly, const Crossing *first, const Crossing
 // The rays cover the whole mesh, so that the answer does not depend on which part of it a grid or a rank
 // holds.
 static Mesh mesh_for_rays(const Assembly *assembly, CellBox *box) {
-    Places corners = mesh_corners(assembly->mesh);
+    PointSet corners = mesh_corners(assembly->mesh);
     Mesh scaled = {0};
     VEC_EACH (triangle, *assembly->mesh) VEC_PUSH(assembly->arena, scaled, *triangle);
     for (int axis = 0; axis < MAX_AXES; axis++) {
@@ -177,7 +178,7 @@ static void find_cavities(Assembly *assembly) {
     }
 }
 
-bool mesh_orient(Arena *arena, Mesh *mesh, Patch *patches) {
+bool mesh_orient(Arena *arena, Mesh *mesh, PatchLink *patches) {
     Assembly assembly = {arena, mesh, .shell_of = ARENA_NEW(arena, int, mesh->count + 1)};
     make_shells_agree(&assembly, patches);
     number_shells(&assembly, patches);
@@ -192,7 +193,7 @@ bool mesh_orient(Arena *arena, Mesh *mesh, Patch *patches) {
     find_cavities(&assembly);
     for (int t = 0; t < mesh->count; t++) {
         const Shell *shell = &assembly.shells.items[assembly.shell_of[t]];
-        if (shell->is_cavity != (shell->volume < 0)) turn_over(&mesh->items[t]);
+        if (shell->is_cavity != (shell->volume < 0)) flip(&mesh->items[t]);
     }
     return true;
 }

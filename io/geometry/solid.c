@@ -19,47 +19,47 @@ typedef struct {
     const Topology *topology;
     const CellBox *wanted;
     Solid solid;
-} Survey;
+} Voxeliser;
 
 // Winding keeps overlapping solids whole, but it needs triangles that agree on the outside. Where it
 // is known which side that is, overlapping cavities are joined too.
-static bool is_inside(const Survey *survey, int winding) {
-    if (survey->topology->faces_outwards) return winding > 0;
-    return survey->topology->is_orientable ? winding != 0 : winding % 2 != 0;
+static bool is_inside(const Voxeliser *voxeliser, int winding) {
+    if (voxeliser->topology->faces_outwards) return winding > 0;
+    return voxeliser->topology->is_orientable ? winding != 0 : winding % 2 != 0;
 }
 
-static bool ray_leaves(const Survey *survey, const Rays *rays, int64_t ray) {
+static bool ray_leaves(const Voxeliser *voxeliser, const Rays *rays, int64_t ray) {
     int winding = 0;
     for (int64_t i = rays->first[ray]; i < rays->first[ray + 1]; i++) winding += rays->crossings[i].winding;
-    return !is_inside(survey, winding);
+    return !is_inside(voxeliser, winding);
 }
 
 // ---- Thin places
 
-static void nearest_cell(Point point, int64_t cell[MAX_AXES]) {
+static void nearest_cell(Point3 point, int64_t cell[MAX_AXES]) {
     for (int axis = 0; axis < MAX_AXES; axis++) cell[axis] = llrint(point.at[axis]);
 }
 
-static Point unit_normal(const Survey *survey, const Crossing *crossing) {
-    Point normal = triangle_normal(&survey->mesh->items[crossing->triangle]);
-    return point_moved((Point){{0}}, crossing->winding / sqrt(point_dot(normal, normal)), normal);
+static Point3 unit_normal(const Voxeliser *voxeliser, const RayCrossing *crossing) {
+    Point3 normal = triangle_normal(&voxeliser->mesh->items[crossing->triangle]);
+    return point_moved((Point3){{0}}, crossing->winding / sqrt(point_dot(normal, normal)), normal);
 }
 
 // A short passage is a thin wall only if its two faces are near parallel; any ray may clip a corner.
-static void check_passage(Survey *survey, const Rays *rays, int64_t ray, const Crossing *in,
-                          const Crossing *out) {
+static void check_passage(Voxeliser *voxeliser, const Rays *rays, int64_t ray, const RayCrossing *in,
+                          const RayCrossing *out) {
     static const double nearly_a_cell = 0.999, least_facing = 0.5, least_parallel = 0.9;
     double length = out->at - in->at;
     if (length * least_facing >= nearly_a_cell) return;
-    Point normal = unit_normal(survey, in);
-    double facing = fabs(normal.at[rays->axis]), parallel = point_dot(normal, unit_normal(survey, out));
+    Point3 normal = unit_normal(voxeliser, in);
+    double facing = fabs(normal.at[rays->axis]), parallel = point_dot(normal, unit_normal(voxeliser, out));
     if (facing < least_facing || parallel < least_parallel || length * facing >= nearly_a_cell) return;
     int64_t cell[MAX_AXES];
     ray_start(rays, ray, cell);
-    Point middle = {{(double)cell[0], (double)cell[1], (double)cell[2]}};
+    Point3 middle = {{(double)cell[0], (double)cell[1], (double)cell[2]}};
     middle.at[rays->axis] = in->at + length / 2;
     nearest_cell(middle, cell);
-    if (box_holds(survey->wanted, cell)) places_add(&survey->solid.thin, middle);
+    if (box_holds(voxeliser->wanted, cell)) point_set_add(&voxeliser->solid.thin, middle);
 }
 
 static bool has_solid_near(const Solid *solid, const int64_t centre[MAX_AXES]) {
@@ -74,16 +74,16 @@ static bool has_solid_near(const Solid *solid, const int64_t centre[MAX_AXES]) {
 }
 
 // Wires and specks can lie between all the rays.
-static void find_lost_parts(Survey *survey, unsigned axes) {
-    VEC_EACH (triangle, *survey->mesh) {
-        Point middle = {{0}};
+static void find_lost_parts(Voxeliser *voxeliser, unsigned axes) {
+    VEC_EACH (triangle, *voxeliser->mesh) {
+        Point3 middle = {{0}};
         for (int axis = 0; axis < MAX_AXES; axis++)
             for (int i = 0; axes >> axis & 1 && i < 3; i++)
                 middle.at[axis] += triangle->corner[i].at[axis] / 3;
         int64_t cell[MAX_AXES];
         nearest_cell(middle, cell);
-        if (box_holds(survey->wanted, cell) && !has_solid_near(&survey->solid, cell))
-            places_add(&survey->solid.thin, middle);
+        if (box_holds(voxeliser->wanted, cell) && !has_solid_near(&voxeliser->solid, cell))
+            point_set_add(&voxeliser->solid.thin, middle);
     }
 }
 
@@ -100,28 +100,28 @@ static void vote(const Solid *solid, const Rays *rays, int64_t ray, double from,
     for (int64_t i = 0; i < count; i++) first[i * stride] += votes;
 }
 
-static void follow_ray(Survey *survey, const Rays *rays, int64_t ray, int weight) {
-    if (weight) vote(&survey->solid, rays, ray, -INFINITY, INFINITY, weight * VOTE_OUTSIDE);
+static void follow_ray(Voxeliser *voxeliser, const Rays *rays, int64_t ray, int weight) {
+    if (weight) vote(&voxeliser->solid, rays, ray, -INFINITY, INFINITY, weight * VOTE_OUTSIDE);
     int winding = 0;
-    const Crossing *in = NULL, *end = rays->crossings + rays->first[ray + 1];
-    for (const Crossing *crossing = rays->crossings + rays->first[ray]; crossing < end; crossing++) {
+    const RayCrossing *in = NULL, *end = rays->crossings + rays->first[ray + 1];
+    for (const RayCrossing *crossing = rays->crossings + rays->first[ray]; crossing < end; crossing++) {
         if (!in) in = crossing;
         winding += crossing->winding;
         bool touches_next = crossing + 1 < end && crossing[1].at == crossing->at;
-        if (is_inside(survey, winding) || touches_next) continue;
+        if (is_inside(voxeliser, winding) || touches_next) continue;
         if (weight)
-            vote(&survey->solid, rays, ray, in->at, crossing->at, weight * (VOTE_INSIDE - VOTE_OUTSIDE));
-        if (crossing->at > in->at) check_passage(survey, rays, ray, in, crossing);
+            vote(&voxeliser->solid, rays, ray, in->at, crossing->at, weight * (VOTE_INSIDE - VOTE_OUTSIDE));
+        if (crossing->at > in->at) check_passage(voxeliser, rays, ray, in, crossing);
         in = NULL;
     }
 }
 
 // True if every ray had its say.
-static bool follow_rays(Survey *survey, const Rays *rays, int weight) {
+static bool follow_rays(Voxeliser *voxeliser, const Rays *rays, int weight) {
     bool all_leave = true;
     for (int64_t ray = 0; ray < rays->count; ray++) {
-        bool leaves = ray_leaves(survey, rays, ray);
-        if (leaves) follow_ray(survey, rays, ray, weight);
+        bool leaves = ray_leaves(voxeliser, rays, ray);
+        if (leaves) follow_ray(voxeliser, rays, ray, weight);
         all_leave &= leaves;
     }
     return all_leave;
@@ -129,7 +129,7 @@ static bool follow_rays(Survey *survey, const Rays *rays, int weight) {
 
 // The wanted cells and their neighbourhoods, as far as the mesh reaches.
 static Solid empty_solid(Arena *arena, const Mesh *mesh, const CellBox *wanted, unsigned axes) {
-    Places corners = mesh_corners(mesh);
+    PointSet corners = mesh_corners(mesh);
     Solid solid = {0};
     int64_t cells = 1;
     for (int axis = 0; axis < MAX_AXES; axis++) {
@@ -147,16 +147,16 @@ static Solid empty_solid(Arena *arena, const Mesh *mesh, const CellBox *wanted, 
 
 Solid solid_of(Arena *arena, const Mesh *mesh, const Topology *topology, const CellBox *wanted,
                unsigned axes) {
-    Survey survey = {mesh, topology, wanted, empty_solid(arena, mesh, wanted, axes)};
+    Voxeliser voxeliser = {mesh, topology, wanted, empty_solid(arena, mesh, wanted, axes)};
     int weight = topology->open_edges.count ? 1 : DECISIVE;
     for (int axis = 0; axis < MAX_AXES; axis++) {
         if (!(axes >> axis & 1)) continue;
-        Rays rays = rays_cast(arena, mesh, &survey.solid.box, axis);
-        bool all_voted = follow_rays(&survey, &rays, weight);
+        Rays rays = rays_cast(arena, mesh, &voxeliser.solid.box, axis);
+        bool all_voted = follow_rays(&voxeliser, &rays, weight);
         if (weight == DECISIVE) weight = all_voted ? 0 : 1;
     }
-    find_lost_parts(&survey, axes);
-    return survey.solid;
+    find_lost_parts(&voxeliser, axes);
+    return voxeliser.solid;
 }
 
 int64_t solid_run(const Solid *solid, const int64_t cell[MAX_AXES], int64_t end) {

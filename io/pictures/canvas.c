@@ -55,7 +55,7 @@ void canvas_free(Canvas *canvas) {
     *canvas = (Canvas){0};
 }
 
-void canvas_turn_to(Canvas *canvas, int y) {
+void canvas_move_to(Canvas *canvas, int y) {
     canvas->top = y - y % canvas->band_rows;
     canvas->bottom = (int)least(canvas->top + canvas->band_rows, canvas->height);
     memset(canvas->pixels, 0xff, (size_t)canvas->band_rows * canvas->width * sizeof(Color));
@@ -76,7 +76,7 @@ void canvas_fill(Canvas *canvas, Rectangle rectangle, Color color) {
             *canvas_pixel(canvas, x, y) = color;
 }
 
-static double distance_to_segment(Point point, Point from, Point to) {
+static double distance_to_segment(PixelPoint point, PixelPoint from, PixelPoint to) {
     double dx = to.x - from.x, dy = to.y - from.y, px = point.x - from.x, py = point.y - from.y;
     double squared = dx * dx + dy * dy;
     double along = squared > 0 ? fmin(fmax((px * dx + py * dy) / squared, 0), 1) : 0;
@@ -85,7 +85,7 @@ static double distance_to_segment(Point point, Point from, Point to) {
     return sqrt(px * px + py * py);
 }
 
-void canvas_trace(Canvas *canvas, Point from, Point to, double thickness) {
+void canvas_trace(Canvas *canvas, PixelPoint from, PixelPoint to, double thickness) {
     double reach = thickness / 2 + 0.5;
     int low[2] = {(int)fmax(fmin(from.x, to.x) - reach, 0),
                   (int)fmax(fmin(from.y, to.y) - reach, canvas->top)};
@@ -93,7 +93,7 @@ void canvas_trace(Canvas *canvas, Point from, Point to, double thickness) {
                    (int)fmin(fmax(from.y, to.y) + reach, canvas->bottom - 1)};
     for (int y = low[1]; y <= high[1]; y++)
         for (int x = low[0]; x <= high[0]; x++) {
-            double cover = 255 * fmin(reach - distance_to_segment((Point){x, y}, from, to), 1);
+            double cover = 255 * fmin(reach - distance_to_segment((PixelPoint){x, y}, from, to), 1);
             uint8_t *traced = &canvas->traced[place_of(canvas, x, y)];
             if (cover > *traced) *traced = (uint8_t)cover;
         }

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     double x, y;
-} Point;
+} PixelPoint;
 
 typedef struct {
     int width, height;
@@ -36,11 +36,11 @@ Color color_mix(Color from, Color to, double share);
 bool canvas_create(Canvas *canvas, int64_t width, int64_t height, int bands, Error *error);
 void canvas_free(Canvas *canvas);
 // Moves on to the band that has this row, all white.
-void canvas_turn_to(Canvas *canvas, int y);
+void canvas_move_to(Canvas *canvas, int y);
 Color *canvas_pixel(const Canvas *canvas, int x, int y);
 
 // These cut off what lies outside the band.
 void canvas_fill(Canvas *canvas, Rectangle rectangle, Color color);
-void canvas_trace(Canvas *canvas, Point from, Point to, double thickness);
+void canvas_trace(Canvas *canvas, PixelPoint from, PixelPoint to, double thickness);
 // Paints all that was traced since the last call.
 void canvas_paint(Canvas *canvas, Color color);

@@ -173,32 +173,33 @@ int font_width(const char *text, TextStyle style) {
     return width ? width - (int)lround(LETTER_GAP * style.size) : 0;
 }
 
-static Point next_point(const char **glyph, Point origin, double size) {
+static PixelPoint next_point(const char **glyph, PixelPoint origin, double size) {
     const char *digits = *glyph;
     *glyph += 2;
-    return (Point){origin.x + hex_digit(digits[0]) * size,
-                   origin.y - (hex_digit(digits[1]) - BASELINE) * size};
+    return (PixelPoint){origin.x + hex_digit(digits[0]) * size,
+                        origin.y - (hex_digit(digits[1]) - BASELINE) * size};
 }
 
-static void trace_curve(Canvas *canvas, Point from, Point control, Point to, double thickness) {
-    Point last = from;
+static void trace_curve(Canvas *canvas, PixelPoint from, PixelPoint control, PixelPoint to,
+                        double thickness) {
+    PixelPoint last = from;
     for (int i = 1; i <= CURVE_PIECES; i++) {
         double t = (double)i / CURVE_PIECES, a = (1 - t) * (1 - t), b = 2 * t * (1 - t), c = t * t;
-        Point next = {a * from.x + b * control.x + c * to.x, a * from.y + b * control.y + c * to.y};
+        PixelPoint next = {a * from.x + b * control.x + c * to.x, a * from.y + b * control.y + c * to.y};
         canvas_trace(canvas, last, next, thickness);
         last = next;
     }
 }
 
-static void trace_glyph(Canvas *canvas, const char *glyph, Point origin, double size) {
+static void trace_glyph(Canvas *canvas, const char *glyph, PixelPoint origin, double size) {
     double thickness = 1.25 * size;
     while (*glyph) {
-        Point pen = next_point(&glyph, origin, size);
+        PixelPoint pen = next_point(&glyph, origin, size);
         while (*glyph && *glyph != ' ') {
             bool is_curve = *glyph == '~';
             glyph += is_curve;
-            Point control = is_curve ? next_point(&glyph, origin, size) : pen;
-            Point to = next_point(&glyph, origin, size);
+            PixelPoint control = is_curve ? next_point(&glyph, origin, size) : pen;
+            PixelPoint to = next_point(&glyph, origin, size);
             bool is_dot = to.x == pen.x && to.y == pen.y;
             trace_curve(canvas, pen, control, to, is_dot ? 1.5 * thickness : thickness);
             pen = to;
@@ -211,7 +212,7 @@ void font_draw(Canvas *canvas, int x, int y, Alignment alignment, const char *te
     if (alignment != ALIGN_LEFT) x -= font_width(text, style) / (alignment == ALIGN_CENTRE ? 2 : 1);
     while (*text && x < canvas->width) {
         const char *glyph = next_glyph(&text);
-        trace_glyph(canvas, glyph, (Point){x, y}, style.size);
+        trace_glyph(canvas, glyph, (PixelPoint){x, y}, style.size);
         x += advance(glyph, style.size);
     }
     canvas_paint(canvas, color_from_hex(style.color));

@@ -24,7 +24,7 @@ static uint8_t channel(double share) {
     return (uint8_t)lrint(255 * fmin(fmax(share, 0), 1));
 }
 
-static Color cell_color(const Scene *scene, Range range, int column, int row) {
+static Color cell_color(const Scene *scene, ValueRange range, int column, int row) {
     if (scene_hides(scene, column, row)) return color_from_hex(scene->colormap->hidden);
     int count = item_component_count(scene->item);
     double share[3] = {0};
@@ -36,7 +36,7 @@ static Color cell_color(const Scene *scene, Range range, int column, int row) {
     return (Color){channel(share[0]), channel(share[1]), channel(share[2])};
 }
 
-static bool draw_cells(Scene *scene, Canvas *canvas, Rectangle area, Range range, Error *error) {
+static bool draw_cells(Scene *scene, Canvas *canvas, Rectangle area, ValueRange range, Error *error) {
     int scale = area.width / scene->columns, foot = area.y + area.height;
     int low = (int)most(foot - canvas->bottom, 0) / scale;
     int high = (int)ceil_div(most(least(foot - canvas->top, area.height), 0), scale);
@@ -58,7 +58,7 @@ static void draw_tick_mark(Canvas *canvas, Rectangle bar, int x, int size) {
 }
 
 // The ends carry the range itself, and round numbers go between them where there is room.
-static void draw_color_bar(const Scene *scene, Canvas *canvas, Rectangle bar, Range range, int size) {
+static void draw_color_bar(const Scene *scene, Canvas *canvas, Rectangle bar, ValueRange range, int size) {
     for (int x = 0; x < bar.width; x++)
         canvas_fill(canvas, (Rectangle){bar.x + x, bar.y, 1, bar.height},
                     colormap_color(scene->colormap, (double)x / (bar.width - 1)));
@@ -87,11 +87,11 @@ static void draw_color_bar(const Scene *scene, Canvas *canvas, Rectangle bar, Ra
 }
 
 // A diverging map has zero in its middle, if the values have both signs.
-static Range color_range(const Scene *scene, Range range) {
+static ValueRange color_range(const Scene *scene, ValueRange range) {
     if (scene->request->has_range || !scene->colormap->is_diverging || range.low >= 0 || range.high <= 0)
         return range;
     double reach = fmax(-range.low, range.high);
-    return (Range){-reach, reach};
+    return (ValueRange){-reach, reach};
 }
 
 // Film encoders want even sizes.
@@ -129,7 +129,7 @@ bool map_lay_out(Picture *picture, Error *error) {
     int64_t width = scene->columns * scale, height = scene->rows * scale;
     if (has_bar(scene)) return lay_out_with_bar(picture, width, height, error);
     picture->subject = (Rectangle){0, 0, (int)width, (int)height};
-    picture->range = (Range){0, 1};
+    picture->range = (ValueRange){0, 1};
     return canvas_create(&picture->canvas, width, height, scene_parts(scene), error) &&
            (!scene->request->has_range || scene_range(scene, &picture->range, error));
 }

@@ -17,10 +17,10 @@ typedef struct {
     double mean[CHANNELS];
     int widest;   // channel
     double error; // along it
-} Group;
+} ShadeGroup;
 
-static Group group_of(Bin *bins, int count) {
-    Group group = {bins, count, .error = 0};
+static ShadeGroup group_of(Bin *bins, int count) {
+    ShadeGroup group = {bins, count, .error = 0};
     for (int c = 0; c < CHANNELS; c++) {
         double pixels = 0, sum = 0, error = 0;
         for (const Bin *bin = bins; bin < bins + count; bin++) {
@@ -39,7 +39,7 @@ static Group group_of(Bin *bins, int count) {
 }
 
 // Bins of different shades differ by a whole step in some channel, so neither part is empty.
-static Group split(Group *group) {
+static ShadeGroup split(ShadeGroup *group) {
     Bin *bins = group->bins;
     int below = 0, count = group->count, c = group->widest;
     for (int i = 0; i < count; i++) {
@@ -76,11 +76,11 @@ static int fill_bins(Picture *picture, Bin *bins) {
 }
 
 static void choose_colors(Palette *palette, Bin *bins, int bin_count) {
-    Group groups[PALETTE_COLORS] = {group_of(bins, bin_count)};
+    ShadeGroup groups[PALETTE_COLORS] = {group_of(bins, bin_count)};
     int count = 1;
     while (count < PALETTE_COLORS && count < bin_count) {
-        Group *worst = groups;
-        for (Group *group = groups; group < groups + count; group++)
+        ShadeGroup *worst = groups;
+        for (ShadeGroup *group = groups; group < groups + count; group++)
             if (group->error > worst->error) worst = group;
         groups[count++] = split(worst);
     }

@@ -72,7 +72,7 @@ bool picture_open(const WriteRequest *request, Picture *picture, Error *error) {
 const Color *picture_row(Picture *picture, int y) {
     Canvas *canvas = &picture->canvas;
     if (y < canvas->top || y >= canvas->bottom) {
-        canvas_turn_to(canvas, y);
+        canvas_move_to(canvas, y);
         picture->failed = picture->failed || !map_draw(picture, picture->error);
     }
     return canvas_pixel(canvas, 0, y);

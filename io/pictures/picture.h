@@ -7,7 +7,7 @@ struct Picture {
     Scene scene;
     Canvas canvas;
     Rectangle subject; // the cells or curves, without labels
-    Range range;       // of the colours, or of the upright axis
+    ValueRange range;  // of the colours, or of the upright axis
     bool is_plot;
     bool failed; // some rows could not be drawn, and `error` says why
     Error *error;

@@ -31,7 +31,7 @@ typedef struct {
     Scene *scene;
     Canvas *canvas;
     Rectangle area;
-    Range values;
+    ValueRange values;
     Error *error;
 } Plot;
 
@@ -64,7 +64,7 @@ static void draw_axes(const Plot *plot, const Tick *value_ticks, int value_tick_
     }
     const Geometry *geometry = &plot->scene->request->geometry;
     int axis = plot->scene->across, baseline = area.y + area.height + GAP + FONT_HEIGHT;
-    Range positions = range_empty();
+    ValueRange positions = range_empty();
     range_include(&positions, geometry->origin[axis]);
     range_include(&positions, geometry->origin[axis] + plot->scene->columns * geometry->spacing[axis]);
     Tick ticks[MOST_TICKS];
@@ -104,9 +104,9 @@ static bool draw_gaps(const Plot *plot) {
 }
 
 // Traces what lies inside the plot. Here y is a share of the range of values.
-static void trace_inside(const Plot *plot, Point from, Point to, double thickness) {
+static void trace_inside(const Plot *plot, PixelPoint from, PixelPoint to, double thickness) {
     if (fmax(from.y, to.y) < 0 || fmin(from.y, to.y) > 1) return;
-    Point ends[2] = {from, to};
+    PixelPoint ends[2] = {from, to};
     for (int i = 0; i < 2; i++) {
         double y = fmin(fmax(ends[i].y, 0), 1);
         if (y != ends[i].y) ends[i].x = from.x + (to.x - from.x) * ((y - from.y) / (to.y - from.y));
@@ -120,10 +120,10 @@ static bool draw_curve(const Plot *plot, int component) {
     Scene *scene = plot->scene;
     const double far = 1e9;
     bool has_dots = plot->area.width / scene->columns >= DOT_ROOM;
-    Point last = {0, NAN};
+    PixelPoint last = {0, NAN};
     for (int column = 0; column < scene->columns;) {
         double x = x_of(plot, (column + 0.5) / scene->columns), first = NAN, share = NAN;
-        Range shares = range_empty();
+        ValueRange shares = range_empty();
         for (int start = column;
              column < scene->columns && x_of(plot, (column + 0.5) / scene->columns) < x + 0.5; column++) {
             if (!scene_hold(scene, column, column + 1, plot->error)) return false;
@@ -133,11 +133,12 @@ static bool draw_curve(const Plot *plot, int component) {
             if (column == start) first = share;
             range_include(&shares, share);
         }
-        if (!isnan(last.y) && !isnan(first)) trace_inside(plot, last, (Point){x, first}, CURVE_THICKNESS);
+        if (!isnan(last.y) && !isnan(first))
+            trace_inside(plot, last, (PixelPoint){x, first}, CURVE_THICKNESS);
         if (shares.low <= shares.high)
-            trace_inside(plot, (Point){x, shares.low}, (Point){x, shares.high},
+            trace_inside(plot, (PixelPoint){x, shares.low}, (PixelPoint){x, shares.high},
                          has_dots ? DOT_THICKNESS : CURVE_THICKNESS);
-        last = (Point){x, share};
+        last = (PixelPoint){x, share};
     }
     canvas_paint(plot->canvas, curve_color(component));
     return true;
@@ -160,15 +161,15 @@ static void draw_legend(const Plot *plot, int count) {
 }
 
 // Unless the range is given, the curves keep clear of the frame.
-static Range value_range(const Scene *scene, Range range) {
+static ValueRange value_range(const Scene *scene, ValueRange range) {
     double margin = scene->request->has_range ? 0 : range.high / 20 - range.low / 20;
-    return (Range){fmax(range.low - margin, -DBL_MAX), fmin(range.high + margin, DBL_MAX)};
+    return (ValueRange){fmax(range.low - margin, -DBL_MAX), fmin(range.high + margin, DBL_MAX)};
 }
 
 bool plot_draw(Picture *picture, Error *error) {
     Scene *scene = &picture->scene;
     Canvas *canvas = &picture->canvas;
-    Range shown;
+    ValueRange shown;
     if (!scene_range(scene, &shown, error)) return false;
     Plot plot = {.scene = scene, .canvas = canvas, .values = value_range(scene, shown), .error = error};
     Tick ticks[MOST_TICKS];
@@ -182,7 +183,7 @@ bool plot_draw(Picture *picture, Error *error) {
     if (!canvas_create(canvas, LEAST_LEFT_MARGIN + width + right, TOP_MARGIN + HEIGHT + BOTTOM_MARGIN, 1,
                        error))
         return false;
-    canvas_turn_to(canvas, 0);
+    canvas_move_to(canvas, 0);
     // Long labels take their room from the plot, so that all frames of a film have one size.
     int left = LEAST_LEFT_MARGIN;
     for (int i = 0; i < tick_count; i++) left = (int)fmax(left, font_width(ticks[i].label, LABEL) + 2 * GAP);

@@ -6,33 +6,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-Range range_empty(void) {
-    return (Range){INFINITY, -INFINITY};
+ValueRange range_empty(void) {
+    return (ValueRange){INFINITY, -INFINITY};
 }
 
-void range_include(Range *range, double value) {
+void range_include(ValueRange *range, double value) {
     if (!isfinite(value)) return;
     if (value < range->low) range->low = value;
     if (value > range->high) range->high = value;
 }
 
 // Halved, because the whole width may overflow.
-static double half_width(Range range) {
+static double half_width(ValueRange range) {
     return range.high / 2 - range.low / 2;
 }
 
-Range range_widened(Range range) {
-    if (range.low > range.high) return (Range){0, 1};
+ValueRange range_widened(ValueRange range) {
+    if (range.low > range.high) return (ValueRange){0, 1};
     if (half_width(range) > 0) return range;
     double margin = fabs(range.low) >= DBL_MIN ? fabs(range.low) / 10 : 1;
-    return (Range){fmax(range.low - margin, -DBL_MAX), fmin(range.high + margin, DBL_MAX)};
+    return (ValueRange){fmax(range.low - margin, -DBL_MAX), fmin(range.high + margin, DBL_MAX)};
 }
 
-double range_position(Range range, double value) {
+double range_position(ValueRange range, double value) {
     return (value / 2 - range.low / 2) / half_width(range);
 }
 
-static double magnitude(Range range) {
+static double magnitude(ValueRange range) {
     return fmax(fabs(range.low), fabs(range.high));
 }
 
@@ -48,15 +48,15 @@ static void format_label(double value, int digits, char label[LABEL_BYTES]) {
 }
 
 // The digits that show a difference of `step` anywhere in the range.
-static int digits_for(Range range, double step) {
+static int digits_for(ValueRange range, double step) {
     return (int)fmin(floor(log10(magnitude(range))) - floor(log10(step) + 1e-9) + 1, DBL_DECIMAL_DIG);
 }
 
-void ruler_label(Range range, double value, char label[LABEL_BYTES]) {
+void ruler_label(ValueRange range, double value, char label[LABEL_BYTES]) {
     format_label(value, (int)fmax(digits_for(range, half_width(range) / 5), 3), label);
 }
 
-int ruler_ticks(Range range, int most, Tick ticks[MOST_TICKS]) {
+int ruler_ticks(ValueRange range, int most, Tick ticks[MOST_TICKS]) {
     double least_step = half_width(range) / (most - 1) * 2;
     double power = pow(10, floor(log10(least_step))), ratio = least_step / power;
     double step = power * (ratio <= 1 ? 1 : ratio <= 2 ? 2 : ratio <= 5 ? 5 : 10);

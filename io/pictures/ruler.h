@@ -3,7 +3,7 @@
 
 typedef struct {
     double low, high;
-} Range;
+} ValueRange;
 
 enum { MOST_TICKS = 24, LABEL_BYTES = 32 };
 
@@ -12,14 +12,14 @@ typedef struct {
     char label[LABEL_BYTES];
 } Tick;
 
-Range range_empty(void);
+ValueRange range_empty(void);
 // Values that are not finite are left out.
-void range_include(Range *range, double value);
+void range_include(ValueRange *range, double value);
 // Gives an empty range, or one of a single value, some width.
-Range range_widened(Range range);
-double range_position(Range range, double value);
+ValueRange range_widened(ValueRange range);
+double range_position(ValueRange range, double value);
 
 // At most `most` ticks, which is from 2 to MOST_TICKS, at multiples of 1, 2 or 5 times a power of ten.
-int ruler_ticks(Range range, int most, Tick ticks[MOST_TICKS]);
+int ruler_ticks(ValueRange range, int most, Tick ticks[MOST_TICKS]);
 // With enough digits to tell the ends of the range apart.
-void ruler_label(Range range, double value, char label[LABEL_BYTES]);
+void ruler_label(ValueRange range, double value, char label[LABEL_BYTES]);

@@ -35,13 +35,13 @@ bool scene_hides(const Scene *scene, int column, int row) {
     return hide && scene_value(scene, hide->components, column, row) != 0;
 }
 
-static void include_cell(const Scene *scene, int column, int row, Range *range) {
+static void include_cell(const Scene *scene, int column, int row, ValueRange *range) {
     if (scene_hides(scene, column, row)) return;
     for (int k = 0; k < item_component_count(scene->item); k++)
         range_include(range, scene_value(scene, &scene->item->components[k], column, row));
 }
 
-static bool include_cells(Scene *scene, Range *range, Error *error) {
+static bool include_cells(Scene *scene, ValueRange *range, Error *error) {
     bool is_line = scene->slowest == scene->across;
     for (int at = 0; at < (is_line ? scene->columns : scene->rows); at++) {
         if (!scene_hold(scene, at, at + 1, error)) return false;
@@ -52,9 +52,9 @@ static bool include_cells(Scene *scene, Range *range, Error *error) {
     return true;
 }
 
-bool scene_range(Scene *scene, Range *range, Error *error) {
+bool scene_range(Scene *scene, ValueRange *range, Error *error) {
     const WriteRequest *request = scene->request;
-    *range = request->has_range ? (Range){request->range[0], request->range[1]} : range_empty();
+    *range = request->has_range ? (ValueRange){request->range[0], request->range[1]} : range_empty();
     if (!request->has_range && !include_cells(scene, range, error)) return false;
     *range = range_widened(*range);
     return true;

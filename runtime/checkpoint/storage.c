@@ -112,10 +112,10 @@ typedef struct {
     MappedFile file;
     Manifest *manifest;
     Error *error;
-} Reading;
+} ManifestReading;
 
 static bool parse(void *context) {
-    Reading *reading = context;
+    ManifestReading *reading = context;
     if (reading->file.length > MOST_MANIFEST_BYTES)
         return manifest_refuse(reading->manifest, reading->error,
                                MANIFEST_NAME " is damaged: it is too large");
@@ -129,7 +129,7 @@ bool storage_read_manifest(Arena *arena, const char *folder, Manifest *manifest,
         return manifest_refuse(manifest, error,
                                access(folder, F_OK) == 0 ? "there is no " MANIFEST_NAME " in it"
                                                          : "there is no such folder");
-    Reading reading = {arena, .manifest = manifest, .error = error};
+    ManifestReading reading = {arena, .manifest = manifest, .error = error};
     if (!map(manifest, arena_format(arena, "%s/" MANIFEST_NAME, folder), &reading.file, error)) return false;
     bool parsed = arena_protect(arena, parse, &reading, error);
     disk_unmap_file(&reading.file);

@@ -64,11 +64,11 @@ typedef struct {
     char architecture[48];
     const char *words[MOST_OPTIONS];
     int count;
-} Options;
+} NvrtcOptions;
 
-static void list_options(const CudaTarget *target, Options *options) {
-    *options =
-        (Options){.words = {options->architecture, "--fmad=false", "--prec-div=true", "--prec-sqrt=true"}};
+static void list_options(const CudaTarget *target, NvrtcOptions *options) {
+    *options = (NvrtcOptions){
+        .words = {options->architecture, "--fmad=false", "--prec-div=true", "--prec-sqrt=true"}};
     snprintf(options->architecture, sizeof options->architecture, "--gpu-architecture=%s_%d",
              target->ptx ? "compute" : "sm", target->architecture);
     while (options->words[options->count]) options->count++;
@@ -77,7 +77,7 @@ static void list_options(const CudaTarget *target, Options *options) {
 }
 
 Sha256 nvrtc_hash_target(const Nvrtc *nvrtc, const CudaTarget *target) {
-    Options options;
+    NvrtcOptions options;
     list_options(target, &options);
     Sha256 hash = nvrtc->identity;
     for (int i = 0; i < options.count; i++) sha256_add_string(&hash, options.words[i]);
@@ -98,7 +98,7 @@ bool nvrtc_compile(const Nvrtc *nvrtc, const char *source, const CudaTarget *tar
     NvrtcProgram program = NULL;
     *image = NULL;
     if (nvrtc->create(&program, source, "kernel.cu", 0, NULL, NULL)) return error_out_of_memory(error);
-    Options options;
+    NvrtcOptions options;
     list_options(target, &options);
     if (nvrtc->compile(program, options.count, options.words)) {
         char *log = fetch(program, nvrtc->log_size, nvrtc->log, bytes);

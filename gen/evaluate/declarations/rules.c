@@ -128,7 +128,7 @@ static void add_walls(Evaluator *ev, Boundary *boundary, int first_array, const 
         return;
     }
     if (name && !scope_find(boundary->view, name)) {
-        Spelling suggestion = {.word = name->text};
+        Suggestion suggestion = {.word = name->text};
         for (int i = 0; face_names[i]; i++) spelling_consider(&suggestion, face_names[i]);
         scope_suggest(boundary->view, &suggestion);
         fail_at(ev, written->range,

@@ -38,7 +38,7 @@ static int find_parameter(Evaluator *ev, Signature signature, const Item *argume
     spend(ev, signature.count / 4);
     for (int i = 0; i < signature.count; i++)
         if (name_is(argument->name, parameter_name(signature, i))) return i;
-    Spelling suggestion = {.word = argument->name->text};
+    Suggestion suggestion = {.word = argument->name->text};
     for (int i = 0; i < signature.count; i++) spelling_consider(&suggestion, parameter_name(signature, i));
     fail_at(ev, argument->range, "%s has no parameter %s; it takes (%s)%s", signature.name,
             argument->name->quoted, list_parameters(ev, signature), suggestion_text(ev->arena, &suggestion));

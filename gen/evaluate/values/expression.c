@@ -46,7 +46,7 @@ static noreturn void fail_unknown_name(Evaluator *ev, const Name *name, View vie
     if (library) fail(ev, "%s is in the library %s: add `use %s`", name->quoted, library, library);
     for (int i = 0; i < COUNT_OF(habits); i++)
         if (name_is(name, habits[i].name)) fail(ev, "%s is not declared; %s", name->quoted, habits[i].advice);
-    Spelling suggestion = {.word = name->text};
+    Suggestion suggestion = {.word = name->text};
     scope_suggest(view, &suggestion);
     fail(ev, "%s is not declared%s", name->quoted, suggestion_text(ev->arena, &suggestion));
 }

@@ -88,7 +88,7 @@ const Binding *scope_find(View view, const Name *name) {
     return NULL;
 }
 
-void scope_suggest(View view, Spelling *suggestion) {
+void scope_suggest(View view, Suggestion *suggestion) {
     for (; view.scope; view = view.scope->outer)
         for (int i = 0; i < view.visible; i++)
             spelling_consider(suggestion, view.scope->bindings.items[i].name->text);

@@ -43,4 +43,4 @@ void scope_declare_broken(Evaluator *ev, Scope *scope, const Statement *statemen
 
 // NULL if there is none.
 const Binding *scope_find(View view, const Name *name);
-void scope_suggest(View view, Spelling *suggestion);
+void scope_suggest(View view, Suggestion *suggestion);
