@@ -1,4 +1,10 @@
-// A compiled spec in the terms that a checkpoint uses, which every later release must give the same meaning.
+// A compiled spec in the *terms* that a checkpoint uses. Every later release must give them the same meaning,
+// so they come from the spec's text and never from the numbers of slots, fields or instructions.
+//
+// A *holding* is something that outlives a round of a loop: a field, scalars or the loop's count. A local one
+// is named by the calls that lead to it, each with its offset in the stripped text, which comments and layout
+// do not move. "run/advance@210/n@8" is the var n, 8 bytes into the proc that `run` calls at byte 210. A call
+// of a library's proc adds a checksum of its text, so no name leads into another version of it.
 #pragma once
 
 #include "driver/checkpoint/inputs.h"

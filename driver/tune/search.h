@@ -1,4 +1,9 @@
-// Finds the fastest schedule for one subject, while the others keep theirs.
+// Finds the fastest schedule for one *subject*, a kernel or a loop, by coordinate descent. The other subjects
+// keep theirs meanwhile.
+//
+// A *move* tries all values of one or two knobs around the best schedule so far, such as the depths from 2 to
+// 8 around 4. Its candidates are compiled in batches, and the best is timed again with each batch, so only a
+// gain over a fresh figure replaces it. The moves repeat until each has failed to gain, or time is up.
 #pragma once
 
 #include "driver/tune/subjects.h"

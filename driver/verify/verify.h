@@ -1,8 +1,12 @@
-// Runs one program on several back ends in lock step, and compares each with the first.
+// Runs one program on several back ends in lock step, and finds where one first differs from the reference.
 //
-// It runs the initialisers and `run`. Without a `run`, it tries each kernel and proc on random fields,
-// once and then in fused passes.
-// It writes no files.
+// Each *contender* is a back end with one schedule, and the first is the *reference*. All make the same
+// launches. Reductions are compared after each, and arrays ever more seldom, at launches where all have
+// stored their results. If launch 1008 shows a difference and 992 showed none, a *replay* compares every
+// launch between them: first in single steps, and then fused.
+//
+// It runs the initialisers and `run`, and writes no files. Without a `run`, it tries each kernel and proc on
+// random fields, once alone and once fused.
 #pragma once
 
 #include "runtime/simulation.h"

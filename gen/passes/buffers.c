@@ -1,5 +1,12 @@
-// Decides where each store goes, so that every read sees the values from before the kernel: in place, into
-// the buffer that a rename sets free, or into a spare one.
+// Decides where each store goes, so that every read sees the values from before the kernel.
+//
+// A target that is read only in its own cell is stored in place. Any other needs a second buffer, which is
+// swapped in after the launch. A *rename* is a store of another target's old value, and it costs only a swap;
+// the array that takes the value over is that target's *heir*. The last heir's buffer is free, unless it is
+// read off centre too. Then a *spare* serves, which all kernels share.
+//
+// In `u, old = 2 * u - old + laplace(u), u` the heir of u is `old`. So the new u goes into the buffer of
+// `old`, and the two are swapped.
 #include "gen/passes/pass.h"
 
 #include "core/ir/layout.h"

@@ -1,7 +1,7 @@
-// A lattice is stored as its deviation from rest. This pass carries that split through the arithmetic:
-// whatever comes from a lattice becomes deviation + rest, where the rest is a scalar. The rests then cancel
-// exactly against the weight that a store takes off, so a fluid at rest stays so and small changes keep
-// their digits.
+// A lattice is stored as its *deviation* from rest. This pass carries that split through the arithmetic:
+// whatever comes from a lattice becomes deviation + rest, where the *rest* is a scalar. The density, a sum of
+// d + w, thus becomes (a sum of d) + 1. The rests then cancel exactly against the weight that a store takes
+// off, so a fluid at rest stays so and small changes keep their digits.
 #include "gen/passes/scalars.h"
 
 typedef struct {

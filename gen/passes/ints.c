@@ -1,5 +1,9 @@
 // Arithmetic on indices becomes arithmetic on ints wherever 32 bits cannot overflow, so that it is exact in
-// an f32 kernel on any grid. Each such value is replaced by OP_TO_REAL of an int, which its users may unwrap.
+// an f32 kernel on any grid.
+//
+// Each value gets *bounds* that are linear in the cell counts, and so hold on every grid. One that is whole
+// and fits is replaced by OP_TO_REAL of an int, which its users may unwrap. (ix + iy) % 2 is thus all ints,
+// since ix + iy is below nx + ny. The product ix * iy has no such bound, and is left to wholes.c.
 #include "gen/passes/pass.h"
 
 #include <math.h>
@@ -13,16 +17,16 @@ typedef struct {
 typedef struct {
     bool known, whole;
     Limit above, below;
-} Range;
+} Bounds;
 
 typedef struct {
     Passes *passes;
     Kernel *kernel;
-    VEC(Range) ranges; // the first is unknown
-    NodeMap range_of;  // by the node as it was
+    VEC(Bounds) all_bounds; // the first is unknown
+    NodeMap bounds_of;      // by the node as it was
 } Typing;
 
-// ---- Ranges
+// ---- Bounds
 
 static Limit limit_sum(Limit a, Limit b) {
     for (int i = 0; i <= MAX_AXES; i++) a.part[i] += b.part[i];
@@ -42,27 +46,27 @@ static bool limit_fits(Limit limit) {
 }
 
 // The extremes of 32 bits stay free to stand for limits that no int reaches.
-static bool is_int(Range range) {
-    return range.known && range.whole && limit_fits(range.above) && limit_fits(range.below);
+static bool is_int(Bounds bounds) {
+    return bounds.known && bounds.whole && limit_fits(bounds.above) && limit_fits(bounds.below);
 }
 
-static Range range_between(double low, double high, bool whole) {
-    return (Range){
+static Bounds bounds_between(double low, double high, bool whole) {
+    return (Bounds){
         isfinite(low) && isfinite(high), whole, {.part[MAX_AXES] = high}, {.part[MAX_AXES] = -low}};
 }
 
-static Range range_sum(Range a, Range b) {
-    return (Range){a.known && b.known, a.whole && b.whole, limit_sum(a.above, b.above),
-                   limit_sum(a.below, b.below)};
+static Bounds bounds_sum(Bounds a, Bounds b) {
+    return (Bounds){a.known && b.known, a.whole && b.whole, limit_sum(a.above, b.above),
+                    limit_sum(a.below, b.below)};
 }
 
-static Range range_union(Range a, Range b) {
-    return (Range){a.known && b.known, a.whole && b.whole, limit_max(a.above, b.above),
-                   limit_max(a.below, b.below)};
+static Bounds bounds_union(Bounds a, Bounds b) {
+    return (Bounds){a.known && b.known, a.whole && b.whole, limit_max(a.above, b.above),
+                    limit_max(a.below, b.below)};
 }
 
-static Range range_times(Range a, double factor) {
-    if (factor < 0) a = (Range){a.known, a.whole, a.below, a.above};
+static Bounds bounds_times(Bounds a, double factor) {
+    if (factor < 0) a = (Bounds){a.known, a.whole, a.below, a.above};
     for (int i = 0; i <= MAX_AXES; i++) {
         a.above.part[i] *= fabs(factor);
         a.below.part[i] *= fabs(factor);
@@ -72,50 +76,51 @@ static Range range_times(Range a, double factor) {
     return a;
 }
 
-static Range range_of_leaf(const Node *node) {
+static Bounds bounds_of_leaf(const Node *node) {
     double value = node->number.value;
-    if (node->op == OP_CONST) return range_between(value, value, value == floor(value));
-    if (node->op != OP_INDEX && node->op != OP_CELLS) return (Range){0};
+    if (node->op == OP_CONST) return bounds_between(value, value, value == floor(value));
+    if (node->op != OP_INDEX && node->op != OP_CELLS) return (Bounds){0};
     AxisMap map = node->at[node->axis];
     double last = map.scale == 1 && map.divisor == 1 ? -1 : fabs((double)map.scale);
-    Range range = node->op == OP_CELLS ? range_between(0, 0, true)
-                                       : range_between(fmin(map.offset, 0), fmax(map.offset, 0) + last, true);
-    range.above.part[node->axis] = 1;
-    return range;
+    Bounds bounds = node->op == OP_CELLS
+                        ? bounds_between(0, 0, true)
+                        : bounds_between(fmin(map.offset, 0), fmax(map.offset, 0) + last, true);
+    bounds.above.part[node->axis] = 1;
+    return bounds;
 }
 
-static Range range_of(const Typing *typing, NodeId id) {
-    return typing->ranges.items[node_map_get(&typing->range_of, id)];
+static Bounds bounds_of(const Typing *typing, NodeId id) {
+    return typing->all_bounds.items[node_map_get(&typing->bounds_of, id)];
 }
 
 // Rounding and division have no int form, so they are followed only among scalars.
-static Range find_range(const Typing *typing, const Node *node) {
+static Bounds find_bounds(const Typing *typing, const Node *node) {
     const Node *first = graph_node(typing->passes->graph, node->operands[0]);
     const Node *second = graph_node(typing->passes->graph, node->operands[1]);
-    Range a = range_of(typing, node->operands[0]), b = range_of(typing, node->operands[1]);
+    Bounds a = bounds_of(typing, node->operands[0]), b = bounds_of(typing, node->operands[1]);
     double constant = second->op == OP_CONST ? second->number.value : NAN;
     switch (node->op) {
-    case OP_ADD: return range_sum(a, b);
-    case OP_SUB: return range_sum(a, range_times(b, -1));
-    case OP_NEG: return range_times(a, -1);
-    case OP_ABS: return range_union(a, range_times(a, -1));
+    case OP_ADD: return bounds_sum(a, b);
+    case OP_SUB: return bounds_sum(a, bounds_times(b, -1));
+    case OP_NEG: return bounds_times(a, -1);
+    case OP_ABS: return bounds_union(a, bounds_times(a, -1));
     case OP_MIN:
-    case OP_MAX: return range_union(a, b);
+    case OP_MAX: return bounds_union(a, b);
     case OP_MUL:
-        return first->op == OP_CONST ? range_times(b, first->number.value) : range_times(a, constant);
+        return first->op == OP_CONST ? bounds_times(b, first->number.value) : bounds_times(a, constant);
     case OP_MOD:
-        return is_int(a) && is_int(b) && constant > 0 ? range_between(0, constant - 1, true) : (Range){0};
+        return is_int(a) && is_int(b) && constant > 0 ? bounds_between(0, constant - 1, true) : (Bounds){0};
     case OP_DIV:
-        return node->cell_wise ? (Range){0}
-                               : range_times(range_union(a, range_between(0, 0, false)), 1 / constant);
+        return node->cell_wise ? (Bounds){0}
+                               : bounds_times(bounds_union(a, bounds_between(0, 0, false)), 1 / constant);
     case OP_FLOOR:
     case OP_CEIL:
     case OP_ROUND:
     case OP_WHOLE:
-        if (!a.whole) a = range_sum(a, range_between(-1, 1, true));
+        if (!a.whole) a = bounds_sum(a, bounds_between(-1, 1, true));
         a.whole = true;
         return a;
-    default: return range_of_leaf(node);
+    default: return bounds_of_leaf(node);
     }
 }
 
@@ -169,7 +174,7 @@ static NodeId type_random(Typing *typing, NodeId id, const NodeId operands[MAX_O
 
 static bool operands_are_ints(const Typing *typing, const Node *node) {
     for (int i = 0; i < op_table[node->op].operands; i++)
-        if (!is_int(range_of(typing, node->operands[i]))) return false;
+        if (!is_int(bounds_of(typing, node->operands[i]))) return false;
     return true;
 }
 
@@ -177,11 +182,11 @@ static NodeId type_node(void *context, NodeId id, const NodeId operands[MAX_OPER
     Typing *typing = context;
     Graph *graph = typing->passes->graph;
     Node node = *graph_node(graph, id);
-    Range range = node.type == TYPE_REAL ? find_range(typing, &node) : (Range){0};
-    if (node.cell_wise && !(is_int(range) && operands_are_ints(typing, &node))) range.known = false;
-    if (range.known) {
-        node_map_set(&typing->range_of, id, typing->ranges.count);
-        VEC_PUSH(typing->passes->scratch, typing->ranges, range);
+    Bounds bounds = node.type == TYPE_REAL ? find_bounds(typing, &node) : (Bounds){0};
+    if (node.cell_wise && !(is_int(bounds) && operands_are_ints(typing, &node))) bounds.known = false;
+    if (bounds.known) {
+        node_map_set(&typing->bounds_of, id, typing->all_bounds.count);
+        VEC_PUSH(typing->passes->scratch, typing->all_bounds, bounds);
     }
     if (!node.cell_wise) return id;
     if (node.op == OP_RANDOM) return type_random(typing, id, operands);
@@ -191,7 +196,7 @@ static NodeId type_node(void *context, NodeId id, const NodeId operands[MAX_OPER
     }
     if (op_table[node.op].op_class == CLASS_COMPARE)
         return compare(typing, graph_rebuild(graph, id, operands));
-    if (!range.known) return graph_rebuild(graph, id, operands);
+    if (!bounds.known) return graph_rebuild(graph, id, operands);
     if (node.op == OP_FLOOR || node.op == OP_CEIL || node.op == OP_ROUND) return operands[0];
     NodeId a = as_int(typing, operands[0]),
            b = operands[1] == NO_NODE ? NO_NODE : as_int(typing, operands[1]);
@@ -199,7 +204,7 @@ static NodeId type_node(void *context, NodeId id, const NodeId operands[MAX_OPER
 }
 
 void type_indices(Passes *passes, Kernel *kernel) {
-    Typing typing = {passes, kernel, .range_of.arena = passes->scratch};
-    VEC_PUSH(passes->scratch, typing.ranges, (Range){0});
+    Typing typing = {passes, kernel, .bounds_of.arena = passes->scratch};
+    VEC_PUSH(passes->scratch, typing.all_bounds, (Bounds){0});
     rewrite_kernel(passes, kernel, type_node, &typing);
 }

@@ -1,4 +1,9 @@
-// Shaping a .csv file's rows into an array: a row per y, or a row per cell with its coordinates.
+// Shapes a .csv file's rows into an array.
+//
+// If the header names *coordinate* columns x, y or z, each row is a cell and its other columns are the
+// components. The distinct coordinates give the axes, and the rows must name each cell once, in any order:
+// "x,y,T" with six rows, of three values of x and two of y, has the shape (2, 3). Any other file is a matrix
+// with a row for each y. It is read more than once, so that only the wanted planes are in memory.
 #include "core/base/integer.h"
 #include "io/formats/csv.h"
 #include "io/formats/csv_rows.h"

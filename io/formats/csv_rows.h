@@ -1,4 +1,8 @@
 // A .csv file's rows of numbers, without its titles and comments. Whatever could be misread is refused.
+//
+// The last line of data gives the separator, and the first line of numbers alone gives the count of columns.
+// The lines above that are *titles*, and the last title is the *header* if it has a name for each column. So
+// "1,5;2,5" is two numbers with decimal commas, while "1,05" under one name could be one or two.
 #pragma once
 
 #include "io/formats/csv_text.h"

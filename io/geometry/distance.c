@@ -1,5 +1,8 @@
-// Exact distances from cells' centres to a mesh, within a band round it. A box of cells is halved again and
-// again, and each half keeps only the triangles that could be the nearest to one of its cells.
+// Exact distances from cells' centres to a mesh, within a *band* round it, by branch and bound.
+//
+// A box of cells is halved again and again, and always keeps each triangle that could be the nearest to one
+// of its cells. If its cells lie within r of its middle and some triangle is d from that, none beyond d + 2r
+// can be, nor any beyond band + r. For r = 2 and d = 1, all beyond 5 are dropped.
 #include "io/geometry/mesh.h"
 
 #include <float.h>

@@ -1,5 +1,9 @@
-// Where lines through the cells' centres cross a placed mesh. The test is exact, and a line through an edge
-// or a corner counts as passing just beyond it, so no crossing is missed or counted twice.
+// Finds where *rays*, the lines along one axis through the cells' centres, cross a placed mesh.
+//
+// Each triangle is projected along that axis, and a ray crosses it if it lies on one side of all three edges.
+// The test is exact, in integers. A ray through an edge or a corner counts as passing just beyond it, so no
+// crossing is missed or counted twice: one through the diagonal of a cube's face crosses just one of that
+// face's two triangles. The windings of a ray through a closed, oriented mesh thus add up to zero.
 #include "core/base/integer.h"
 #include "io/geometry/mesh.h"
 

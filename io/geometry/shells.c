@@ -1,9 +1,10 @@
-// Turns a placed mesh's triangles so that solids face outwards and cavities inwards, whatever the file does.
+// Flips a placed mesh's triangles so that solids face outwards and cavities inwards, whatever the file does.
 //
 // A *shell* is a set of triangles that hang together by their edges. Its triangles are first made to agree
 // with the greater part of its area. A closed shell is then a *cavity* if it lies wholly within a solid shell
-// that the file winds the other way. Any other is a solid, as a mirrored part that sticks out of another is.
-// Open shells may be patches of one surface, so they keep their directions and count as one shell.
+// that the file winds the other way. Any other is a solid. So of two spheres that are wound opposite ways,
+// the smaller is a hollow if it lies inside the larger, and a mirrored part if it sticks out. Open shells may
+// be patches of one surface, so they keep their directions and count as one shell.
 #include "core/base/integer.h"
 #include "io/geometry/mesh.h"
 

@@ -1,9 +1,14 @@
-// Streaming: a population comes along its link, or from the rule of the face or mask that cuts the link.
+// Streaming: a population comes along its *link* from the cell behind it, or from the rule of the face or
+// mask that *cuts* the link. With bounce-back at the left face and at a mask, the one that moves right is
+//     guard(mask[-1], f(left), guard(at the left face, f(left), load f(right)[-1]))
 //
 // A face's rule is of one of two sorts. A wall or an inlet answers from the receiving cell. A mirror or an
 // open end reads the lattice along the face, and so stands for cells beyond it. Masks and the other faces go
 // on among those cells, and where they cut the link their own rule holds. No rule is thus given a solid
 // cell's populations, and half of a mirrored flow equals the whole.
+//
+// A rule may state the mass that its link brings. If its population brings another, the one at rest gets the
+// difference as a *refund*, so the cell gains just what the rules state.
 #include "gen/evaluate/lattices/links.h"
 
 #include "gen/evaluate/reads/reads.h"

@@ -1,4 +1,8 @@
 // The cell averages of a field on coarser levels: a pyramid of arrays that the compiler keeps up to date.
+//
+// Averages turn *stale* when their source is written. A launch that refreshes them goes before each reader
+// that may find them so, and before a loop that leaves the source alone. A multigrid cycle that reads a
+// conductivity on its coarse levels thus averages it once for a solve, and not once for each sweep.
 #pragma once
 
 #include "gen/evaluate/declarations/fields.h"

@@ -1,4 +1,10 @@
-// Where a formula is worked out: which cell, as seen from the kernel's, and what is known there.
+// A *place* says where a formula is worked out: in which cell, as seen from the kernel's, and what is known
+// of the kernel's cell there. It lets a read do without the guards that could never hold.
+//
+// Along each axis a *map* gives the cell as floor((scale i + offset) / divisor) of the kernel's index i.
+// Shifts and changes of level alter the map. A *span* bounds the distance of i from each face, and conditions
+// narrow it. The bounds hold for every cell that gets there, on any grid. In `ix > 0 ? u[-1] : 0` the read
+// has the map i - 1 and lies at least 1 from the left face, so it stays inside.
 #pragma once
 
 #include "gen/evaluate/values/formula.h"

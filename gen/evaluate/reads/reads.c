@@ -1,4 +1,11 @@
-// The boundary rewrite: a read that may cross a face or a mask becomes guards around a plain load.
+// The boundary rewrite: a read that may cross a face becomes guards around a plain load, so that no array
+// needs ghost cells.
+//
+// A *crossing* is the set of cases in which a read lies beyond one face. Each case is a distance of the
+// kernel's cell from that face. Its *guard* gives the ghost value, which is the face's rule resolved in a
+// place that is *pinned* to that distance; the rule's own reads are rewritten likewise. A plain load is thus
+// reached only where its cell exists. With `boundary u { left: 0 }`, the read `u[-2]` becomes
+//     guard(at the left face, 0, guard(1 cell from the left face, 0, load u[-2]))
 //
 // Guards hold stored values, so a lattice's weight is added outside them, where the simplifier sees it.
 #include "gen/evaluate/reads/reads.h"

@@ -1,9 +1,11 @@
-// Values that pass between levels: averages of finer cells, and interpolation of coarser ones.
+// Values that pass between levels: averages of finer cells (restriction), and linear interpolation of coarser
+// ones (prolongation). In both, the weights add up to 1, so a constant stays a constant.
 //
-// A fine level of n = 2m + b cells and a coarse one of m span the same extent, where b, the cells left over,
-// is 0 or 1. Measured in fine cells, coarse cell j then starts at 2j + bj/m and is 2 + b/m long. So the two
-// levels drift apart by at most one fine cell from face to face: a transfer reads fixed offsets from 2j or
-// i/2, and only its weights vary. After an even halving (levels.h) they are constants.
+// A fine level of n = 2m + b cells and a coarse one of m span the same extent, where b, the cells *left
+// over*, is 0 or 1. Measured in fine cells, coarse cell j then starts at 2j + bj/m and is 2 + b/m long. So
+// the levels *drift* apart by at most one fine cell from face to face: a transfer reads fixed offsets from 2j
+// or i/2, and only its weights vary. After an even halving (levels.h) they are constants. For n = 5, the
+// first coarse cell is (u0 + u1 + u2 / 2) / 2.5.
 #include "gen/evaluate/reads/transfer.h"
 
 #include "core/base/integer.h"

@@ -1,5 +1,12 @@
-// The simplifier's normal form: sums of terms, each a coefficient times an interned item.
-// Items are numbered as they are first met, in an order that shifting an expression does not change.
+// The simplifier's normal form, in which like terms and common factors can be found.
+//
+// A *sum* is a list of terms. A *term* is a coefficient times an item, and its *coefficient* is an exact
+// number times a scalar. An *item* is a leaf, a closed sum, a product or any other operation. Items are
+// interned, so equal ones have one number. A *family* is the loads of one array at all offsets. So 2 a u[1] +
+// u v is the terms (2, a, leaf u[1]) and (1, none, product of u and v).
+//
+// Items are numbered as they are first met, in an order that shifting an expression does not change. A flux
+// therefore has the same bits whichever of its two cells works it out.
 #pragma once
 
 #include "gen/passes/scalars.h"
@@ -25,7 +32,7 @@ typedef VEC(Term) Sum;
 // A value in three states of a lattice; see departures.c.
 typedef struct {
     double values[3];
-} Probe;
+} StateValues;
 
 typedef enum { ITEM_LEAF, ITEM_SUM, ITEM_PRODUCT, ITEM_OPERATION } ItemKind;
 
@@ -40,14 +47,14 @@ typedef struct {
     bool from_lattice; // it is plain arithmetic on populations, whose sizes are all near 1
     int differences;   // the family, if it only adds up differences of its cells; else 0 or SEVERAL_FAMILIES
 
-    Probe probe;
+    StateValues probe;
     int reciprocal; // the item that is 1 over this one, if it may cancel; else 0
 
-    // For a leaf, and for a sum of leaves of one shape with constant weights:
-    int family; // that shape, else 0
+    // For a leaf, and for a sum of leaves of one pattern with constant weights:
+    int family; // that pattern, else 0
     int leaves;
     double weight;
-} Item;
+} AlgebraItem;
 
 // Rewrites that pay only in some expressions, and are therefore tried. All but the first are for lattices.
 typedef enum {
@@ -69,7 +76,7 @@ typedef struct {
     bool takes_reciprocals;
 
     Interner numbers;
-    VEC(Item) items;
+    VEC(AlgebraItem) items;
     unsigned offered;                   // those that had something to work on
     bool has_reciprocal, has_cancelled; // see quotients.c
 } Algebra;
@@ -86,12 +93,12 @@ static inline bool rounds_no_constant(const Algebra *algebra) {
     return algebra->is_f32 && algebra->stores_lattice;
 }
 
-static inline const Item *item_of(const Algebra *algebra, Term term) {
+static inline const AlgebraItem *item_of(const Algebra *algebra, Term term) {
     return &algebra->items.items[term.item];
 }
 
 // `like` gives the leaf's node, family, and what else is known of it.
-Term term_of_leaf(Algebra *algebra, Item like);
+Term term_of_leaf(Algebra *algebra, AlgebraItem like);
 Term term_of_operation(Algebra *algebra, Op op, NodeId like, const Term *operands);
 Term term_of_product(Algebra *algebra, int a, int b);
 // The terms must be two or more. The result may have the coefficient -1.
@@ -137,12 +144,12 @@ Term sum_share(Algebra *algebra, Sum sum);
 
 // The array, if the node is a population's load or a guard around one; else NULL.
 const Array *population_of(const Program *program, NodeId id);
-Probe probe_of_leaf(const Program *program, NodeId id);
-Probe probe_of_parts(const Algebra *algebra, const Item *item);
-bool is_departure(const Item *item);
+StateValues probe_of_leaf(const Program *program, NodeId id);
+StateValues probe_of_parts(const Algebra *algebra, const AlgebraItem *item);
+bool is_departure(const AlgebraItem *item);
 // Whether rounding the term's coefficient could disturb what a collision conserves.
 bool needs_exact_constant(const Algebra *algebra, Term term);
-bool hangs_on_reciprocals(const Item *item);
+bool hangs_on_reciprocals(const AlgebraItem *item);
 
 // ---- Dividing by a lattice's density (quotients.c)
 

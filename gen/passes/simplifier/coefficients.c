@@ -130,7 +130,7 @@ static Term term_scaled(Algebra *algebra, Term term, Term factor) {
     if (!may_merge(algebra, term, factor)) term = sealed(algebra, term, frees_numbers(algebra, term, factor));
     term = term_merged(algebra, term, factor);
     // The mean of some cells conserves their sum, whether it is written with / 3 or with 1/3 *.
-    const Item *item = item_of(algebra, term);
+    const AlgebraItem *item = item_of(algebra, term);
     bool is_mean = item->family && term.scalar == NO_NODE && term.number.value * item->weight == 1;
     return is_mean && is_rounded(term) && !may_round(algebra, term) ? term_sealed(algebra, term, true) : term;
 }

@@ -1,4 +1,4 @@
-// Tells which items are departures from equilibrium, such as f - feq or a stress. Their coefficients may be
+// Tells which items are *departures* from equilibrium, such as f - feq or a stress. Their coefficients may be
 // rounded: a departure is far smaller than the momentum, and changes sign, so its error does not add up.
 //
 // Each item is worked out in two faint states of the lattice. In the first the populations differ from rest
@@ -16,13 +16,13 @@ static double arbitrary(NodeId id) {
     return 0.5 + op_random(0, (uint64_t)id);
 }
 
-Probe probe_of_leaf(const Program *program, NodeId id) {
+StateValues probe_of_leaf(const Program *program, NodeId id) {
     const Array *population = population_of(program, id);
-    if (!population) return (Probe){{arbitrary(id), arbitrary(id), arbitrary(id)}};
+    if (!population) return (StateValues){{arbitrary(id), arbitrary(id), arbitrary(id)}};
     double response = 1;
     for (int axis = 0; axis < MAX_AXES; axis++) response += arbitrary(axis) * population->velocity[axis];
     response *= FAINT * population->bias;
-    return (Probe){{response, FAINT * arbitrary(id), response}};
+    return (StateValues){{response, FAINT * arbitrary(id), response}};
 }
 
 static double value_in(const Algebra *algebra, Term term, int state) {
@@ -30,8 +30,8 @@ static double value_in(const Algebra *algebra, Term term, int state) {
            item_of(algebra, term)->probe.values[state];
 }
 
-Probe probe_of_parts(const Algebra *algebra, const Item *item) {
-    Probe probe;
+StateValues probe_of_parts(const Algebra *algebra, const AlgebraItem *item) {
+    StateValues probe;
     for (int state = AT_EQUILIBRIUM; state < STATES; state++) {
         double operands[MAX_OPERANDS] = {0}, total = 0;
         for (int i = 0; i < item->parts.count; i++) {
@@ -47,19 +47,19 @@ Probe probe_of_parts(const Algebra *algebra, const Item *item) {
     return probe;
 }
 
-bool hangs_on_reciprocals(const Item *item) {
+bool hangs_on_reciprocals(const AlgebraItem *item) {
     const double *values = item->probe.values;
     return !(fabs(values[WITH_WRONG_RECIPROCALS] - values[AT_EQUILIBRIUM]) <= VANISHING * FAINT);
 }
 
-bool is_departure(const Item *item) {
+bool is_departure(const AlgebraItem *item) {
     return item->from_lattice && fabs(item->probe.values[AT_RANDOM]) > VANISHING * FAINT &&
            fabs(item->probe.values[AT_EQUILIBRIUM]) < VANISHING * fabs(item->probe.values[AT_RANDOM]);
 }
 
 // Other fields are forces and rates if the kernel works out its own velocity, but else may be its moments.
 bool needs_exact_constant(const Algebra *algebra, Term term) {
-    const Item *item = item_of(algebra, term);
+    const AlgebraItem *item = item_of(algebra, term);
     return rounds_no_constant(algebra) && term.item != ONE && !is_departure(item) &&
            (item->from_lattice || !algebra->has_reciprocal);
 }

@@ -1,4 +1,10 @@
-// A stencil whose weights add up to zero becomes a sum of differences, and so is exactly zero on a constant.
+// A stencil whose weights add up to zero becomes a sum of differences, and so is exactly zero on a constant
+// however its coefficients round.
+//
+// A *stencil* is those terms of a sum that have one family and one scalar, and it is *balanced* if their
+// weights add up to zero. Opposite weights pair up, or else each cell is taken against the heaviest. So u[-1]
+// - 2 u + u[1] becomes (u[-1] - u) + (u[1] - u). Joining then gives fma(-2, u, u[-1] + u[1]), which is
+// cheaper and still exact on a constant.
 #include "gen/passes/simplifier/algebra.h"
 
 #include <float.h>
@@ -13,7 +19,7 @@ bool is_balanced(const Algebra *algebra, Sum sum) {
     double total = 0, size = 0;
     int leaves = 0;
     VEC_EACH (term, sum) {
-        const Item *item = item_of(algebra, *term);
+        const AlgebraItem *item = item_of(algebra, *term);
         if (!item->family || !same_stencil(algebra, *term, sum.items[0])) return false;
         total += term->number.value * item->weight;
         size += fabs(term->number.value * item->weight);
@@ -24,7 +30,7 @@ bool is_balanced(const Algebra *algebra, Sum sum) {
 
 // Gives each leaf under the term one entry in `weights`.
 static void add_weights(Algebra *algebra, Sum *weights, Term term) {
-    const Item *item = item_of(algebra, term);
+    const AlgebraItem *item = item_of(algebra, term);
     VEC_EACH (part, item->parts)
         add_weights(algebra, weights,
                     (Term){number_mul(term.number, part->number), term.scalar, .item = part->item});
@@ -193,7 +199,7 @@ Sum balance_centres(Algebra *algebra, Sum sum) {
 // it is too small for f32 then so is the increment beside u, and no scheme has one that is too large.
 
 static bool is_increment(const Algebra *algebra, Sum sum, Term term) {
-    const Item *item = item_of(algebra, term);
+    const AlgebraItem *item = item_of(algebra, term);
     if (item->kind != ITEM_SUM || item->differences <= 0 || !term.is_private || has_unit_coefficient(term) ||
         sum.count + item->parts.count > MAX_TERMS)
         return false;
@@ -223,7 +229,7 @@ Sum open_increments(Algebra *algebra, Sum sum) {
 
 // True if both are differences with one coefficient and with the same leaf at `end`.
 static bool can_join(const Algebra *algebra, Term a, Term b, int end) {
-    const Item *first = item_of(algebra, a), *second = item_of(algebra, b);
+    const AlgebraItem *first = item_of(algebra, a), *second = item_of(algebra, b);
     return first->op == OP_SUB && second->op == OP_SUB && a.is_private && b.is_private &&
            a.scalar == b.scalar && a.number.value == b.number.value &&
            first->parts.items[end].item == second->parts.items[end].item;

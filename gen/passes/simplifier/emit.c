@@ -20,23 +20,23 @@ enum {
 // Values are numbered from 1, and a negative number is the negative of that value.
 typedef struct {
     ItemKind kind;
-    const Item *item; // if it is one
+    const AlgebraItem *item; // if it is one
     Members members;
     int uses, uses_in_sums;
     NodeId node;
     NodeId factors[2]; // of a product
-} Value;
+} EmittedValue;
 
 typedef struct {
     Algebra *algebra;
     Graph *graph;
-    VEC(Value) values;
+    VEC(EmittedValue) values;
     int *value_of; // by item
     Interner term_numbers;
     Members term_values; // by those numbers
     bool corrects_quotients;
     NodeMap multiple, votes; // by scalar: the constant with which it is rounded, and that one's lead
-} Emitter;
+} TermEmitter;
 
 // ---- Items to values
 
@@ -57,17 +57,17 @@ int count_leaves(const Algebra *algebra, const Term *terms, int count) {
     return leaves;
 }
 
-static int add_value(Emitter *emitter, Value value) {
+static int add_value(TermEmitter *emitter, EmittedValue value) {
     VEC_PUSH(emitter->algebra->arena, emitter->values, value);
     return emitter->values.count - 1;
 }
 
 // The one value of this kind with these two members. A leaf's first is its node.
-static int pair_value(Emitter *emitter, ItemKind kind, int a, int b) {
+static int pair_value(TermEmitter *emitter, ItemKind kind, int a, int b) {
     Arena *arena = emitter->algebra->arena;
     int number = interner_number(&emitter->term_numbers, (int64_t[]){kind, a, b}, 3);
     if (number <= emitter->term_values.count) return emitter->term_values.items[number - 1];
-    Value value = {.kind = kind, .node = kind == ITEM_LEAF ? a : NO_NODE};
+    EmittedValue value = {.kind = kind, .node = kind == ITEM_LEAF ? a : NO_NODE};
     if (kind != ITEM_LEAF) {
         VEC_PUSH(arena, value.members, a);
         VEC_PUSH(arena, value.members, b);
@@ -76,14 +76,14 @@ static int pair_value(Emitter *emitter, ItemKind kind, int a, int b) {
     return emitter->term_values.items[number - 1];
 }
 
-static int times(Emitter *emitter, NodeId coefficient, int value) {
+static int times(TermEmitter *emitter, NodeId coefficient, int value) {
     if (coefficient == graph_real(emitter->graph, 1)) return value;
     return pair_value(emitter, ITEM_PRODUCT, value, pair_value(emitter, ITEM_LEAF, coefficient, 0));
 }
 
 // fma(high, x, low x), which is as unbiased as a division. The high part falls a little short, so that the
 // low one has its sign and an infinite x stays infinite.
-static int times_exactly(Emitter *emitter, NodeId coefficient, int value) {
+static int times_exactly(TermEmitter *emitter, NodeId coefficient, int value) {
     Graph *graph = emitter->graph;
     if (is_constant(graph, coefficient) && fits_f32(graph_node(graph, coefficient)->number))
         return times(emitter, coefficient, value);
@@ -102,7 +102,7 @@ static Number mantissa_of(Number number) {
 }
 
 // Boyer and Moore's majority vote finds the multiple of a scalar that most terms have.
-static void vote_on_multiple(Emitter *emitter, Term term) {
+static void vote_on_multiple(TermEmitter *emitter, Term term) {
     if (term.scalar == NO_NODE || !needs_exact_constant(emitter->algebra, term)) return;
     NodeId mantissa = graph_const(emitter->graph, TYPE_REAL, mantissa_of(term.number));
     int lead = node_map_get(&emitter->votes, term.scalar);
@@ -112,7 +112,7 @@ static void vote_on_multiple(Emitter *emitter, Term term) {
 }
 
 // What is left of the term's number is a power of two times the scalar's multiple, or fits f32.
-static int apply_inexact_part(Emitter *emitter, Term *term, int value) {
+static int apply_inexact_part(TermEmitter *emitter, Term *term, int value) {
     Number part = term->number;
     if (term->scalar != NO_NODE)
         part = number_div(part,
@@ -124,7 +124,7 @@ static int apply_inexact_part(Emitter *emitter, Term *term, int value) {
     return times_exactly(emitter, graph_const(emitter->graph, TYPE_REAL, part), value);
 }
 
-static int term_value(Emitter *emitter, Term term, bool is_exact) {
+static int term_value(TermEmitter *emitter, Term term, bool is_exact) {
     const Algebra *algebra = emitter->algebra;
     if (term.number.value < 0) return -term_value(emitter, term_negated(term), is_exact);
     if (term.item == ONE) return pair_value(emitter, ITEM_LEAF, coefficient_node(algebra, term), 0);
@@ -135,7 +135,7 @@ static int term_value(Emitter *emitter, Term term, bool is_exact) {
 
 // a r, where r is 1 / d but for its rounding, which is alike wherever the density d is even. Adding a times
 // that error, (1 - d r) r, makes the product as unbiased as a division.
-static int corrected_quotient(Emitter *emitter, int a, int reciprocal, int divisor) {
+static int corrected_quotient(TermEmitter *emitter, int a, int reciprocal, int divisor) {
     int one = pair_value(emitter, ITEM_LEAF, graph_real(emitter->graph, 1), 0);
     int shortfall =
         pair_value(emitter, ITEM_SUM, one, -pair_value(emitter, ITEM_PRODUCT, divisor, reciprocal));
@@ -145,15 +145,15 @@ static int corrected_quotient(Emitter *emitter, int a, int reciprocal, int divis
 
 // The item's divisor, if it is the reciprocal of a lattice's density; else ONE.
 static int divisor_of(const Algebra *algebra, Term term) {
-    const Item *item = item_of(algebra, term);
+    const AlgebraItem *item = item_of(algebra, term);
     bool is_reciprocal =
         item->op == OP_DIV && item_of(algebra, item->parts.items[1])->reciprocal == term.item;
     return is_reciprocal ? item->parts.items[1].item : ONE;
 }
 
-static int item_value(Emitter *emitter, const Item *item) {
+static int item_value(TermEmitter *emitter, const AlgebraItem *item) {
     const Algebra *algebra = emitter->algebra;
-    Value value = {item->kind, item, .node = item->kind == ITEM_LEAF ? item->node : NO_NODE};
+    EmittedValue value = {item->kind, item, .node = item->kind == ITEM_LEAF ? item->node : NO_NODE};
     VEC_EACH (part, item->parts)
         VEC_PUSH(algebra->arena, value.members, term_value(emitter, *part, item->is_exact));
     for (int i = 0; i < 2 && item->kind == ITEM_PRODUCT && emitter->corrects_quotients; i++) {
@@ -165,7 +165,7 @@ static int item_value(Emitter *emitter, const Item *item) {
     return add_value(emitter, value);
 }
 
-static Members make_values(Emitter *emitter, const Term *terms, int count) {
+static Members make_values(TermEmitter *emitter, const Term *terms, int count) {
     const Algebra *algebra = emitter->algebra;
     const bool *live = find_live_items(algebra, terms, count);
     for (int i = 0; i < count; i++) vote_on_multiple(emitter, terms[i]);
@@ -184,26 +184,26 @@ static Members make_values(Emitter *emitter, const Term *terms, int count) {
 
 // ---- Sharing
 
-static Value *value_at(const Emitter *emitter, int member) {
+static EmittedValue *value_at(const TermEmitter *emitter, int member) {
     return &emitter->values.items[abs(member)];
 }
 
 // A sealed term is a sum with one member, and sharing may leave others. The member takes its place.
-static int resolved(const Emitter *emitter, int member) {
-    const Value *value = value_at(emitter, member);
+static int resolved(const TermEmitter *emitter, int member) {
+    const EmittedValue *value = value_at(emitter, member);
     if (value->kind == ITEM_OPERATION || value->members.count != 1) return member;
     return resolved(emitter, member < 0 ? -value->members.items[0] : value->members.items[0]);
 }
 
 static int make_pair(void *context, int a, int b) {
-    Emitter *emitter = context;
-    Value pair = {.kind = ITEM_SUM};
+    TermEmitter *emitter = context;
+    EmittedValue pair = {.kind = ITEM_SUM};
     VEC_PUSH(emitter->algebra->arena, pair.members, a);
     VEC_PUSH(emitter->algebra->arena, pair.members, b);
     return add_value(emitter, pair);
 }
 
-static void share_sums(Emitter *emitter) {
+static void share_sums(TermEmitter *emitter) {
     int count = emitter->values.count;
     Members *lists = ARENA_NEW(emitter->algebra->arena, Members, count);
     for (int i = 1; i < count; i++)
@@ -215,10 +215,10 @@ static void share_sums(Emitter *emitter) {
         VEC_EACH (member, value->members) *member = resolved(emitter, *member);
 }
 
-static void count_uses(Emitter *emitter, Members roots) {
+static void count_uses(TermEmitter *emitter, Members roots) {
     VEC_EACH (root, roots) value_at(emitter, *root)->uses++;
     for (int i = 1; i < emitter->values.count; i++) {
-        const Value *user = value_at(emitter, i);
+        const EmittedValue *user = value_at(emitter, i);
         if (resolved(emitter, i) != i) continue;
         VEC_EACH (member, user->members) {
             value_at(emitter, *member)->uses++;
@@ -229,15 +229,15 @@ static void count_uses(Emitter *emitter, Members roots) {
 
 // ---- Values to nodes
 
-static void emit_value(Emitter *emitter, Value *value);
+static void emit_value(TermEmitter *emitter, EmittedValue *value);
 
 static NodeId negated_if(Graph *graph, bool negative, NodeId node) {
     return negative ? unary(graph, OP_NEG, node) : node;
 }
 
 // A constant takes the sign for nothing, while another scalar would become a second argument.
-static void signed_factors(Emitter *emitter, int member, NodeId factors[2]) {
-    const Value *product = value_at(emitter, member);
+static void signed_factors(TermEmitter *emitter, int member, NodeId factors[2]) {
+    const EmittedValue *product = value_at(emitter, member);
     int takes_sign =
         is_constant(emitter->graph, product->factors[0]) || is_scalar(emitter->graph, product->factors[1])
             ? 0
@@ -247,8 +247,8 @@ static void signed_factors(Emitter *emitter, int member, NodeId factors[2]) {
         factors[i] = negated_if(emitter->graph, member < 0 && i == takes_sign, product->factors[i]);
 }
 
-static NodeId node_of(Emitter *emitter, int member) {
-    Value *value = value_at(emitter, member);
+static NodeId node_of(TermEmitter *emitter, int member) {
+    EmittedValue *value = value_at(emitter, member);
     emit_value(emitter, value);
     if (member > 0 || value->kind != ITEM_PRODUCT || value->uses > 1)
         return negated_if(emitter->graph, member < 0, value->node);
@@ -257,14 +257,14 @@ static NodeId node_of(Emitter *emitter, int member) {
     return binary(emitter->graph, OP_MUL, factors[0], factors[1]);
 }
 
-static bool fuses(const Emitter *emitter, int member) {
-    const Value *value = value_at(emitter, member);
+static bool fuses(const TermEmitter *emitter, int member) {
+    const EmittedValue *value = value_at(emitter, member);
     return value->kind == ITEM_PRODUCT && value->uses == value->uses_in_sums && value->uses <= MAX_FUSED_USES;
 }
 
 // A chain of fmas needs a term to start from. But each fma rounds at the size of that term, which may be the
 // u of u + increment, so a long chain pays one more instruction to have it last.
-static void lead_with_plain_term(const Emitter *emitter, Members terms) {
+static void lead_with_plain_term(const TermEmitter *emitter, Members terms) {
     int first_plain = 0;
     while (first_plain < terms.count && fuses(emitter, terms.items[first_plain])) first_plain++;
     if (first_plain == terms.count || first_plain > MAX_PRODUCTS_ON_TERM) return;
@@ -274,7 +274,7 @@ static void lead_with_plain_term(const Emitter *emitter, Members terms) {
 }
 
 // A long chain is cut in halves, which can be worked out side by side and round less.
-static NodeId add_plain_terms(Emitter *emitter, const int *terms, int count) {
+static NodeId add_plain_terms(TermEmitter *emitter, const int *terms, int count) {
     if (count > MAX_CHAIN) {
         NodeId first_half = add_plain_terms(emitter, terms, count / 2);
         return binary(emitter->graph, OP_ADD, first_half,
@@ -287,7 +287,7 @@ static NodeId add_plain_terms(Emitter *emitter, const int *terms, int count) {
     return total;
 }
 
-static NodeId emit_sum(Emitter *emitter, Members terms) {
+static NodeId emit_sum(TermEmitter *emitter, Members terms) {
     Graph *graph = emitter->graph;
     lead_with_plain_term(emitter, terms);
     int plain = 0;
@@ -312,19 +312,19 @@ static NodeId emit_sum(Emitter *emitter, Members terms) {
     return total;
 }
 
-static NodeId emit_product(Emitter *emitter, Value *value) {
+static NodeId emit_product(TermEmitter *emitter, EmittedValue *value) {
     for (int i = 0; i < 2; i++) value->factors[i] = node_of(emitter, value->members.items[i]);
     return binary(emitter->graph, OP_MUL, value->factors[0], value->factors[1]);
 }
 
-static NodeId emit_operation(Emitter *emitter, const Value *value) {
+static NodeId emit_operation(TermEmitter *emitter, const EmittedValue *value) {
     NodeId operands[MAX_OPERANDS] = {0};
     for (int i = 0; i < value->members.count; i++) operands[i] = node_of(emitter, value->members.items[i]);
     if (value->item->op == OP_RANDOM) return graph_rebuild(emitter->graph, value->item->node, operands);
     return graph_op(emitter->graph, value->item->op, operands[0], operands[1], operands[2]);
 }
 
-static void emit_value(Emitter *emitter, Value *value) {
+static void emit_value(TermEmitter *emitter, EmittedValue *value) {
     if (value->node != NO_NODE) return;
     if (value->kind == ITEM_OPERATION)
         value->node = emit_operation(emitter, value);
@@ -337,10 +337,10 @@ static void emit_value(Emitter *emitter, Value *value) {
 }
 
 void emit_terms(Algebra *algebra, const Term *terms, int count, NodeId *nodes) {
-    Emitter emitter = {algebra, algebra->graph, .term_numbers.arena = algebra->arena};
+    TermEmitter emitter = {algebra, algebra->graph, .term_numbers.arena = algebra->arena};
     emitter.multiple.arena = emitter.votes.arena = algebra->arena;
     emitter.value_of = ARENA_NEW(algebra->arena, int, algebra->items.count);
-    add_value(&emitter, (Value){0});
+    add_value(&emitter, (EmittedValue){0});
     Members roots = make_values(&emitter, terms, count);
     int unshared = emitter.values.count;
     share_sums(&emitter);

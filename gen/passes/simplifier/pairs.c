@@ -11,23 +11,23 @@ enum { MAX_CANDIDATES = 32 };
 // 0 < a <= |b|.
 typedef struct {
     int a, b, list;
-} Occurrence;
+} ListedPair;
 
 typedef struct {
     Arena *arena;
     Members *lists;
     int list_count;
     NodeMap uses; // how often a member occurs
-    VEC(Occurrence) occurrences;
+    VEC(ListedPair) occurrences;
     PairMaker *make_pair;
     void *context;
-} Sharing;
+} PairSharing;
 
-static void count_use(Sharing *sharing, int member, int change) {
+static void count_use(PairSharing *sharing, int member, int change) {
     node_map_set(&sharing->uses, abs(member), node_map_get(&sharing->uses, abs(member)) + change);
 }
 
-static void list_pairs(Sharing *sharing, int list) {
+static void list_pairs(PairSharing *sharing, int list) {
     int candidates[MAX_CANDIDATES], count = 0;
     VEC_EACH (member, sharing->lists[list])
         if (count < MAX_CANDIDATES && node_map_get(&sharing->uses, abs(*member)) > 1)
@@ -36,19 +36,19 @@ static void list_pairs(Sharing *sharing, int list) {
         for (int j = 0; j < i; j++) {
             bool rising = abs(candidates[j]) <= abs(candidates[i]);
             int a = candidates[rising ? j : i], b = candidates[rising ? i : j];
-            VEC_PUSH(sharing->arena, sharing->occurrences, (Occurrence){abs(a), a < 0 ? -b : b, list});
+            VEC_PUSH(sharing->arena, sharing->occurrences, (ListedPair){abs(a), a < 0 ? -b : b, list});
         }
     }
 }
 
 static int compare_occurrences(const void *first, const void *second) {
-    const Occurrence *p = first, *q = second;
+    const ListedPair *p = first, *q = second;
     return p->a != q->a ? p->a - q->a : p->b != q->b ? p->b - q->b : p->list - q->list;
 }
 
 // Drops the repeats that a product such as x x y gives.
-static void sort_occurrences(Sharing *sharing) {
-    Occurrence *items = sharing->occurrences.items;
+static void sort_occurrences(PairSharing *sharing) {
+    ListedPair *items = sharing->occurrences.items;
     qsort(items, (size_t)sharing->occurrences.count, sizeof *items, compare_occurrences);
     int count = 1;
     for (int i = 1; i < sharing->occurrences.count; i++)
@@ -57,8 +57,8 @@ static void sort_occurrences(Sharing *sharing) {
 }
 
 // How many occurrences from `first` on are of the same pair.
-static int run_length(const Sharing *sharing, int first) {
-    const Occurrence *items = sharing->occurrences.items;
+static int run_length(const PairSharing *sharing, int first) {
+    const ListedPair *items = sharing->occurrences.items;
     int end = first + 1;
     while (end < sharing->occurrences.count && items[end].a == items[first].a &&
            items[end].b == items[first].b)
@@ -67,7 +67,7 @@ static int run_length(const Sharing *sharing, int first) {
 }
 
 // Where the list holds the pair, the earlier place first, and its sign there; 0 if it no longer does.
-static int find_pair(const Members *list, Occurrence pair, int places[2]) {
+static int find_pair(const Members *list, ListedPair pair, int places[2]) {
     for (int i = 0; i < list->count; i++) {
         if (abs(list->items[i]) != pair.a) continue;
         int sign = list->items[i] < 0 ? -1 : 1;
@@ -82,7 +82,7 @@ static int find_pair(const Members *list, Occurrence pair, int places[2]) {
 }
 
 // Leaves the pair for a later round if another has taken some of its occurrences.
-static void share_pair(Sharing *sharing, const Occurrence *run, int length) {
+static void share_pair(PairSharing *sharing, const ListedPair *run, int length) {
     int places[2] = {0}, first_sign = 0;
     for (int i = length - 1; i >= 0; i--) {
         first_sign = find_pair(&sharing->lists[run[i].list], run[i], places);
@@ -101,7 +101,7 @@ static void share_pair(Sharing *sharing, const Occurrence *run, int length) {
     count_use(sharing, shared, length);
 }
 
-static bool share_commonest(Sharing *sharing) {
+static bool share_commonest(PairSharing *sharing) {
     sharing->occurrences.count = 0;
     for (int list = 0; list < sharing->list_count; list++) list_pairs(sharing, list);
     if (sharing->occurrences.count < 2) return false;
@@ -119,7 +119,7 @@ static bool share_commonest(Sharing *sharing) {
 }
 
 void share_pairs(Arena *arena, Members *lists, int list_count, PairMaker *make_pair, void *context) {
-    Sharing sharing = {
+    PairSharing sharing = {
         arena, lists, list_count, {.arena = arena}, .make_pair = make_pair, .context = context};
     for (int list = 0; list < list_count; list++)
         VEC_EACH (member, lists[list]) count_use(&sharing, *member, 1);

@@ -1,4 +1,6 @@
-// Greedy sharing: the pair of members that most lists have in common becomes one new member, and so on.
+// Greedy sharing of common subexpressions among sums: the pair of members that most lists have in common
+// becomes one new member, until no pair occurs twice. Each list keeps its sum. So (a, b, c) and (d, -a, -b)
+// become (e, c) and (d, -e), with e = a + b.
 #pragma once
 
 #include "core/base/arena.h"

@@ -1,6 +1,7 @@
 // A collision divides the momentum j by the density d, and multiplies it back. Where the density is even,
-// that round trip errs alike in all cells and steps, and pushes the fluid. So j / d is written j r with r = 1
-// / d, and d cancels r wherever they meet: d (3 j r + (j r)^2 + e) becomes 3 j + j (j r) + d e.
+// that round trip errs alike in all cells and steps, and pushes the fluid. So the quotient is written j r,
+// with the reciprocal r of d, and d cancels r wherever they meet:
+//     d (3 j r + (j r)^2 + e)  becomes  3 j + j (j r) + d e
 #include "gen/passes/simplifier/algebra.h"
 
 // How far into an item the reciprocal is sought, which bounds the work on each product.
@@ -17,7 +18,7 @@ Term term_of_lattice_reciprocal(Algebra *algebra, int divisor) {
 
 // Whether multiplying the term by the divisor would cancel a reciprocal somewhere.
 static bool has_factor(const Algebra *algebra, Term term, int reciprocal, int depth) {
-    const Item *item = item_of(algebra, term);
+    const AlgebraItem *item = item_of(algebra, term);
     if (term.item == reciprocal) return true;
     bool is_linear = item->kind == ITEM_SUM || item->kind == ITEM_PRODUCT || item->op == OP_SELECT;
     if (depth == MAX_DEPTH || item->parts.count > MAX_PARTS || !is_linear) return false;
@@ -33,7 +34,7 @@ static Term times_divisor(Algebra *algebra, Term term, int divisor, int depth) {
     if (term.item == ONE && is_zero(algebra->graph, term.scalar)) return term;
     if (!has_factor(algebra, term, reciprocal, depth))
         return term_product(algebra, term, (Term){number_whole(1), .item = divisor});
-    Item item = *item_of(algebra, term);
+    AlgebraItem item = *item_of(algebra, term);
     const Term *parts = item.parts.items;
     if (item.kind == ITEM_PRODUCT) {
         int holder = !has_factor(algebra, parts[0], reciprocal, depth + 1);

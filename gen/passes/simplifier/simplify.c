@@ -1,6 +1,10 @@
-// The simplifier. It cuts a kernel into pieces: each guard's rule, each copy of an expression that also
+// The simplifier. It cuts a kernel into *pieces*: each guard's rule, each copy of an expression that also
 // occurs shifted, and the rest. A piece goes to the normal form of algebra.h and back, with the other pieces
-// as its leaves.
+// as its leaves. That is one *attempt*. Each tactic that has something to work on gets a further attempt, and
+// the cheapest one that still reads every leaf is kept.
+//
+// In u + F[1] - F, for a flux F, both copies of F are pieces. They get the same operations, so what one cell
+// loses is exactly what the next one gains.
 #include "gen/passes/simplifier/algebra.h"
 #include "gen/passes/simplifier/survey.h"
 
@@ -18,12 +22,12 @@ typedef struct {
     NodeId scalar, node;
     bool from_lattice; // this and the next two are as in an Item
     int differences;
-    Probe probe;
+    StateValues probe;
 } Scaled;
 
 typedef struct {
     Simplifier *simplifier;
-    Survey survey;
+    ShiftSurvey survey;
     Scaled *finished; // by place in the survey: leaves, and pieces that stand alone
 } Expressions;
 
@@ -36,7 +40,7 @@ typedef struct {
     NodeMap number_of;
     NodeMap uses;
     NodeMap complement_of; // by scalar factor: an earlier one that is 1 minus it
-} Piece;
+} KernelPiece;
 
 typedef struct {
     Scaled *results;
@@ -49,13 +53,13 @@ static Scaled *finished(const Expressions *expressions, NodeId id) {
     return &expressions->finished[node_map_get(&expressions->survey.number_of, id)];
 }
 
-static bool is_leaf(const Piece *piece, NodeId id) {
+static bool is_leaf(const KernelPiece *piece, NodeId id) {
     return finished(piece->expressions, id)->node != NO_NODE;
 }
 
-static NodeId operand_in_order(const Piece *piece, NodeId id, int i) {
-    const Survey *survey = &piece->expressions->survey;
-    return graph_node(survey->graph, id)->operands[i ^ survey_place(survey, id)->swapped];
+static NodeId operand_in_order(const KernelPiece *piece, NodeId id, int i) {
+    const ShiftSurvey *survey = &piece->expressions->survey;
+    return graph_node(survey->graph, id)->operands[i ^ survey_occurrence(survey, id)->swapped];
 }
 
 // ---- Listing a piece's nodes
@@ -63,25 +67,25 @@ static NodeId operand_in_order(const Piece *piece, NodeId id, int i) {
 typedef struct {
     NodeId id;
     int next_operand;
-} Visit;
+} OperandWalk;
 
 // True at the first use.
-static bool count_use(Piece *piece, NodeId id) {
+static bool count_use(KernelPiece *piece, NodeId id) {
     if (is_scalar(piece->expressions->survey.graph, id)) return false;
     int uses = node_map_get(&piece->uses, id);
     node_map_set(&piece->uses, id, uses + 1);
     return uses == 0;
 }
 
-static void list_nodes(Piece *piece) {
+static void list_nodes(KernelPiece *piece) {
     const Graph *graph = piece->expressions->survey.graph;
     Arena *arena = piece->expressions->simplifier->arena;
     piece->number_of.arena = piece->uses.arena = arena;
-    VEC(Visit) path = {0};
+    VEC(OperandWalk) path = {0};
     for (int root = 0; root < piece->root_count; root++) {
-        if (count_use(piece, piece->roots[root])) VEC_PUSH(arena, path, (Visit){piece->roots[root], 0});
+        if (count_use(piece, piece->roots[root])) VEC_PUSH(arena, path, (OperandWalk){piece->roots[root], 0});
         while (path.count) {
-            Visit *visit = &path.items[path.count - 1];
+            OperandWalk *visit = &path.items[path.count - 1];
             if (is_leaf(piece, visit->id) ||
                 visit->next_operand == open_operands(graph_node(graph, visit->id))) {
                 node_map_set(&piece->number_of, visit->id, piece->nodes.count);
@@ -90,12 +94,12 @@ static void list_nodes(Piece *piece) {
                 continue;
             }
             NodeId operand = operand_in_order(piece, visit->id, visit->next_operand++);
-            if (count_use(piece, operand)) VEC_PUSH(arena, path, (Visit){operand, 0});
+            if (count_use(piece, operand)) VEC_PUSH(arena, path, (OperandWalk){operand, 0});
         }
     }
 }
 
-static void find_complements(Piece *piece) {
+static void find_complements(KernelPiece *piece) {
     enum { MAX_SCALARS = 64 }; // which bounds the search for pairs
     const Algebra *algebra = &piece->expressions->simplifier->blank;
     piece->complement_of.arena = algebra->arena;
@@ -129,34 +133,34 @@ static void find_complements(Piece *piece) {
 // ---- To the normal form
 
 typedef struct {
-    const Piece *piece;
+    const KernelPiece *piece;
     Algebra algebra;
     Sum *sums; // by node of the piece
-} Reader;
+} PieceReader;
 
 // A sum with one user is that user's to change.
-static Sum take(Reader *reader, NodeId id) {
+static Sum take(PieceReader *reader, NodeId id) {
     Algebra *algebra = &reader->algebra;
     if (is_scalar(algebra->graph, id)) return sum_of(algebra, term_of_scalar(algebra->graph, id));
     Sum sum = reader->sums[node_map_get(&reader->piece->number_of, id)];
     return node_map_get(&reader->piece->uses, id) > 1 ? sum_of(algebra, sum.items[0]) : sum;
 }
 
-static Sum read_leaf(Reader *reader, NodeId id) {
+static Sum read_leaf(PieceReader *reader, NodeId id) {
     const Expressions *expressions = reader->piece->expressions;
     const Scaled *leaf = finished(expressions, id);
-    Term term =
-        term_of_leaf(&reader->algebra, (Item){.node = leaf->node,
-                                              .from_lattice = leaf->from_lattice,
-                                              .differences = leaf->differences,
-                                              .probe = leaf->probe,
-                                              .family = survey_place(&expressions->survey, id)->shape});
+    Term term = term_of_leaf(&reader->algebra,
+                             (AlgebraItem){.node = leaf->node,
+                                           .from_lattice = leaf->from_lattice,
+                                           .differences = leaf->differences,
+                                           .probe = leaf->probe,
+                                           .family = survey_occurrence(&expressions->survey, id)->pattern});
     term.number = leaf->number;
     term.scalar = leaf->scalar;
     return sum_of(&reader->algebra, term);
 }
 
-static Sum read_opaque(Reader *reader, NodeId id, const Sum operands[]) {
+static Sum read_opaque(PieceReader *reader, NodeId id, const Sum operands[]) {
     Algebra *algebra = &reader->algebra;
     Op op = graph_node(algebra->graph, id)->op;
     Term terms[MAX_OPERANDS];
@@ -166,11 +170,11 @@ static Sum read_opaque(Reader *reader, NodeId id, const Sum operands[]) {
 
 // Only what comes from a lattice has a reciprocal. That of any other value may overflow where no quotient
 // does.
-static Sum read_division(Reader *reader, NodeId id, const Sum operands[]) {
+static Sum read_division(PieceReader *reader, NodeId id, const Sum operands[]) {
     Algebra *algebra = &reader->algebra;
-    const Survey *survey = &reader->piece->expressions->survey;
+    const ShiftSurvey *survey = &reader->piece->expressions->survey;
     NodeId denominator = graph_node(algebra->graph, id)->operands[1];
-    if (survey_shape(survey, id)->decides) return read_opaque(reader, id, operands);
+    if (survey_pattern(survey, id)->decides) return read_opaque(reader, id, operands);
     if (is_scalar(algebra->graph, denominator)) return sum_over_scalar(algebra, operands[0], denominator);
     Term divisor = sum_close(algebra, operands[1]);
     if (!algebra->takes_reciprocals || !item_of(algebra, divisor)->from_lattice ||
@@ -182,7 +186,7 @@ static Sum read_division(Reader *reader, NodeId id, const Sum operands[]) {
 }
 
 // (1 - omega) f becomes f - omega f where omega is a factor too, since the two would be rounded apart.
-static Sum read_product(Reader *reader, const Sum operands[]) {
+static Sum read_product(PieceReader *reader, const Sum operands[]) {
     Algebra *algebra = &reader->algebra;
     for (int i = 0; i < 2; i++) {
         Term factor = operands[i].items[0];
@@ -200,7 +204,7 @@ static Sum read_product(Reader *reader, const Sum operands[]) {
     return sum_multiply(algebra, operands[0], operands[1]);
 }
 
-static Sum read_node(Reader *reader, NodeId id) {
+static Sum read_node(PieceReader *reader, NodeId id) {
     if (is_leaf(reader->piece, id)) return read_leaf(reader, id);
     Algebra *algebra = &reader->algebra;
     const Node *node = graph_node(algebra->graph, id);
@@ -217,14 +221,14 @@ static Sum read_node(Reader *reader, NodeId id) {
     }
 }
 
-static void read_piece(Reader *reader) {
-    const Piece *piece = reader->piece;
+static void read_piece(PieceReader *reader) {
+    const KernelPiece *piece = reader->piece;
     Algebra *algebra = &reader->algebra;
     for (int i = 0; i < piece->nodes.count; i++) {
         NodeId id = piece->nodes.items[i];
         Sum sum = read_node(reader, id);
         if (node_map_get(&piece->uses, id) > 1) sum = sum_of(algebra, sum_share(algebra, sum));
-        Item *item = &algebra->items.items[sum.items[0].item];
+        AlgebraItem *item = &algebra->items.items[sum.items[0].item];
         if (sum.count == 1 && has_unit_coefficient(sum.items[0]) && sum.items[0].number.value > 0 &&
             !item->name)
             item->name = graph_node(algebra->graph, id)->name;
@@ -235,7 +239,7 @@ static void read_piece(Reader *reader) {
 // ---- Choosing among attempts
 
 // An fma costs a device little more than an addition does.
-static int cost_of(const Piece *piece, const NodeId *results) {
+static int cost_of(const KernelPiece *piece, const NodeId *results) {
     const Simplifier *simplifier = piece->expressions->simplifier;
     NodeMap seen = {.arena = simplifier->arena};
     VEC_EACH (id, piece->nodes) node_map_set(&seen, finished(piece->expressions, *id)->node, 1);
@@ -253,10 +257,10 @@ static int cost_of(const Piece *piece, const NodeId *results) {
     return cost;
 }
 
-static Attempt attempt(const Piece *piece, Algebra blank) {
+static Attempt attempt(const KernelPiece *piece, Algebra blank) {
     const Simplifier *simplifier = piece->expressions->simplifier;
     Arena *arena = simplifier->arena;
-    Reader reader = {piece, algebra_new(blank), ARENA_NEW(arena, Sum, piece->nodes.count)};
+    PieceReader reader = {piece, algebra_new(blank), ARENA_NEW(arena, Sum, piece->nodes.count)};
     Algebra *algebra = &reader.algebra;
     read_piece(&reader);
 
@@ -268,7 +272,7 @@ static Attempt attempt(const Piece *piece, Algebra blank) {
         terms[i] = sum_close(algebra, take(&reader, piece->roots[i]));
         results[i] = (Scaled){.number = number_whole(1)};
         if (!piece->hands_on_coefficient) continue;
-        const Item *item = item_of(algebra, terms[i]);
+        const AlgebraItem *item = item_of(algebra, terms[i]);
         results[i] = (Scaled){terms[i].number, terms[i].scalar, .from_lattice = item->from_lattice,
                               .differences = item->differences, .probe = item->probe};
         terms[i] = (Term){number_whole(1), .item = terms[i].item};
@@ -282,7 +286,7 @@ static Attempt attempt(const Piece *piece, Algebra blank) {
 
 // Terms cancel only if every leaf is still read afterwards, so that a NaN in a field does not vanish. A
 // reciprocal that nothing cancels gives way to true divisions, which have no bias.
-static Scaled *simplify_piece(Piece piece) {
+static Scaled *simplify_piece(KernelPiece piece) {
     list_nodes(&piece);
     find_complements(&piece);
     Algebra blank = piece.expressions->simplifier->blank;
@@ -335,11 +339,11 @@ static void simplify_together(Simplifier *simplifier, NodeId *roots, int count) 
                 (Scaled){number_whole(1), .node = node->op == OP_GUARD ? simplify_rule(simplifier, *id) : *id,
                          .from_lattice = population_of(simplifier->program, *id) != NULL,
                          .probe = probe_of_leaf(simplifier->program, *id)};
-        else if (survey_shape(&expressions.survey, *id)->stands_alone)
+        else if (survey_pattern(&expressions.survey, *id)->stands_alone)
             *finished(&expressions, *id) =
-                *simplify_piece((Piece){&expressions, id, 1, .hands_on_coefficient = true});
+                *simplify_piece((KernelPiece){&expressions, id, 1, .hands_on_coefficient = true});
     }
-    const Scaled *results = simplify_piece((Piece){&expressions, roots, .root_count = count});
+    const Scaled *results = simplify_piece((KernelPiece){&expressions, roots, .root_count = count});
     for (int i = 0; i < count; i++) {
         graph_set_name(graph, results[i].node, graph_node(graph, roots[i])->name);
         roots[i] = results[i].node;

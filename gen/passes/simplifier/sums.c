@@ -1,4 +1,8 @@
 // Adding and multiplying sums, and collecting their terms.
+//
+// A sum stays *open* while it has one user, who may add to it. To *close* it is to make it one term: stencils
+// become differences, like terms combine, and common coefficients come out, so that a u + a v + w becomes a
+// (u + v) + w. Brackets stay wherever the order of the additions decides how accurate the sum is.
 #include "gen/passes/simplifier/algebra.h"
 
 #include <math.h>
@@ -87,7 +91,7 @@ static Sum open_inner_sums(Algebra *algebra, Sum sum) {
                     is_modest(sum.items[0].number);
     Sum opened = {0};
     VEC_EACH (term, sum) {
-        const Item *item = item_of(algebra, *term);
+        const AlgebraItem *item = item_of(algebra, *term);
         if (item->kind != ITEM_SUM || item->is_exact || !(are_even || has_unit_coefficient(*term))) {
             VEC_PUSH(algebra->arena, opened, *term);
             continue;
@@ -207,7 +211,7 @@ static Sum gather_increments(Algebra *algebra, Sum sum) {
     Sum population = {0}, increments = {0};
     int departures = 0;
     VEC_EACH (term, sum) {
-        const Item *item = item_of(algebra, *term);
+        const AlgebraItem *item = item_of(algebra, *term);
         if (item->kind == ITEM_LEAF && item->from_lattice && has_unit_coefficient(*term))
             VEC_PUSH(algebra->arena, population, *term);
         else
@@ -263,7 +267,7 @@ static bool is_unscaled(const Algebra *algebra, Term term) {
 
 // The cells of one field are taken to be of one size, and so are scalars, which are added in f64.
 static bool are_alike(const Algebra *algebra, Term a, Term b) {
-    const Item *first = item_of(algebra, a), *second = item_of(algebra, b);
+    const AlgebraItem *first = item_of(algebra, a), *second = item_of(algebra, b);
     int family = first->family ? first->family : first->differences;
     return a.item == b.item ||
            (family > 0 && family == (second->family ? second->family : second->differences));
@@ -272,7 +276,7 @@ static bool are_alike(const Algebra *algebra, Term a, Term b) {
 static int count_unscaled_terms(const Algebra *algebra, Sum sum) {
     int count = 0;
     VEC_EACH (term, sum) {
-        const Item *item = item_of(algebra, *term);
+        const AlgebraItem *item = item_of(algebra, *term);
         count += has_unit_coefficient(*term) && item->kind != ITEM_PRODUCT && item->op != OP_SUB;
     }
     return count;

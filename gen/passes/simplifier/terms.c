@@ -10,7 +10,7 @@ Algebra algebra_new(Algebra blank) {
     Algebra algebra = blank;
     algebra.numbers.arena = algebra.arena;
     VEC_PUSH(algebra.arena, algebra.items,
-             (Item){.kind = ITEM_LEAF, .node = graph_real(algebra.graph, 1), .probe = {{1, 1, 1}}});
+             (AlgebraItem){.kind = ITEM_LEAF, .node = graph_real(algebra.graph, 1), .probe = {{1, 1, 1}}});
     return algebra;
 }
 
@@ -30,7 +30,7 @@ static Sum copy_of(Algebra *algebra, const Term *terms, int count) {
 }
 
 // The item is known by `key`, which has as many terms as it has parts. The parts are copied.
-static int intern_item(Algebra *algebra, Item item, const Term *key) {
+static int intern_item(Algebra *algebra, AlgebraItem item, const Term *key) {
     int64_t words[2 + WORDS_PER_TERM * 2 * MAX_TERMS];
     int length = 0;
     words[length++] = (item.kind * OP_COUNT + item.op) * 2 + item.is_exact;
@@ -51,7 +51,7 @@ static int intern_item(Algebra *algebra, Item item, const Term *key) {
     return number;
 }
 
-Term term_of_leaf(Algebra *algebra, Item like) {
+Term term_of_leaf(Algebra *algebra, AlgebraItem like) {
     like.kind = ITEM_LEAF;
     like.leaves = 1;
     like.weight = 1;
@@ -62,7 +62,7 @@ Term term_of_operation(Algebra *algebra, Op op, NodeId like, const Term *operand
     Term parts[MAX_OPERANDS];
     int count = op_table[op].operands;
     for (int i = 0; i < count; i++) parts[i] = operands[i];
-    Item item = {ITEM_OPERATION, op, op == OP_RANDOM ? like : NO_NODE, .parts = {parts, count, count}};
+    AlgebraItem item = {ITEM_OPERATION, op, op == OP_RANDOM ? like : NO_NODE, .parts = {parts, count, count}};
     return unit_term(intern_item(algebra, item, parts));
 }
 
@@ -73,12 +73,12 @@ static int compare_terms(const void *first, const void *second) {
     return (a->number.value > b->number.value) - (a->number.value < b->number.value);
 }
 
-static void find_family(const Algebra *algebra, Item *sum) {
+static void find_family(const Algebra *algebra, AlgebraItem *sum) {
     sum->family = item_of(algebra, sum->parts.items[0])->family;
     sum->differences = item_of(algebra, sum->parts.items[0])->differences;
     sum->leaves = sum->parts.count == 1; // which bounds how deep sealed terms nest in a stencil
     VEC_EACH (term, sum->parts) {
-        const Item *part = item_of(algebra, *term);
+        const AlgebraItem *part = item_of(algebra, *term);
         if (sum->differences && part->differences != sum->differences)
             sum->differences = part->differences ? SEVERAL_FAMILIES : 0;
         sum->leaves += part->family ? part->leaves : 0;
@@ -92,7 +92,8 @@ static void find_family(const Algebra *algebra, Item *sum) {
 static Term intern_sum(Algebra *algebra, Sum sum, bool is_exact) {
     Sum key = copy_of(algebra, sum.items, sum.count);
     qsort(key.items, (size_t)key.count, sizeof(Term), compare_terms);
-    Item item = {ITEM_SUM, .parts = sum, .is_flipped = key.items[0].number.value < 0, .is_exact = is_exact};
+    AlgebraItem item = {ITEM_SUM, .parts = sum, .is_flipped = key.items[0].number.value < 0,
+                        .is_exact = is_exact};
     if (item.is_flipped) sum_negate(key);
     find_family(algebra, &item);
     Term term = unit_term(intern_item(algebra, item, key.items));
@@ -109,5 +110,5 @@ Term term_sealed(Algebra *algebra, Term term, bool is_exact) {
 
 Term term_of_product(Algebra *algebra, int a, int b) {
     Term factors[] = {unit_term(a < b ? a : b), unit_term(a < b ? b : a)};
-    return unit_term(intern_item(algebra, (Item){ITEM_PRODUCT, .parts = {factors, 2, 2}}, factors));
+    return unit_term(intern_item(algebra, (AlgebraItem){ITEM_PRODUCT, .parts = {factors, 2, 2}}, factors));
 }
