@@ -82,6 +82,56 @@ def test_a_front_advances_however_its_coefficient_is_written(box, step):
     box.run(spec, *REF)
 
 
+@pytest.mark.parametrize(
+    "update",
+    [
+        "k = solid * (1 + T) / 2",
+        "k = wall ? 0 : T",
+        "k = ix == 8 ? 0 : 1 / (1 + T)",
+        "k = (1 + T) / 2 where not wall",
+    ],
+)
+@pytest.mark.parametrize("step", ["{}; T += 0.2 * diffuse(k, T)", "T += 0.2 * diffuse(k, T); {}"])
+def test_no_heat_enters_an_insulator_in_a_stored_coefficient(box, update, step):
+    spec = f"""
+        use fd
+        grid 16, 5 periodic Y
+        mask wall = ix == 8
+        field solid = not wall, T = ix < 8 ? random(1) : 0, k = solid
+        boundary T {{ faces: mirror(T) }}
+        boundary k {{ faces: mirror(k) }}
+        run {{
+          repeat 300 {{ {step.format(update)} }}
+          expect maximum(T, where = ix >= 8) == 0 and maximum(T) - minimum(T, where = ix < 8) < 0.02
+        }}
+    """
+    box.run(spec, *REF)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("law", ["rock * T^2", "T^2 / (1 / rock)", "y < 3 ? a * T^2 : T^2 / 20"])
+def test_a_stored_coefficient_acts_as_its_formula_does(box, backend, law):
+    """A front crosses joints, one of them on the periodic seam."""
+    spec = f"""
+        use fd
+        param a = 0.9
+        grid 7, 6 periodic Y
+        field rock = 0.01 + random(1)^3, T = ix < 2 and iy < 2 ? 1 : 0, k, gap
+        boundary T {{ faces: mirror(T) }}
+        boundary k {{ faces: mirror(k) }}
+        boundary rock {{ faces: mirror(rock) }}
+        run {{
+          repeat 50 {{
+            k = {law}
+            gap = max(gap, abs(diffuse(k, T) - diffuse({law}, T)))
+            T += 0.2 * diffuse(k, T)
+          }}
+          expect maximum(gap) < 1e-15 and total(T > 1e-3) > 8, "{{maximum(gap)}} {{total(T > 1e-3)}}"
+        }}
+    """
+    box.run(spec, *backend.options)
+
+
 def test_a_joint_of_materials_that_follow_the_solution_passes_the_exact_flux(box):
     """With k = c T, the square of T is linear in each slab."""
     spec = """

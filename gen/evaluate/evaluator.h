@@ -22,6 +22,7 @@ typedef struct Library Library;
 typedef struct Pooled Pooled;
 typedef struct Loop Loop;
 typedef struct Question Question;
+typedef struct MaterialQuestion MaterialQuestion;
 typedef struct RepeatEnd RepeatEnd;
 
 // The names in sight at some point of a spec: a scope's first so many, and those of the scopes around it.
@@ -99,7 +100,8 @@ typedef struct {
     VEC(FieldInfo *) fields;
     VEC(ArrayInfo) arrays;
     VEC(Question) questions; // whether one field follows another
-    VEC(int) loaded;         // temporary fields that the current initialiser has read from files
+    VEC(MaterialQuestion) material_questions;
+    VEC(int) loaded; // temporary fields that the current initialiser has read from files
     const Value *last_loaded;
 
     VEC(Pooled *) pool, in_use;

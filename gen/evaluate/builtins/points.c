@@ -46,9 +46,8 @@ static bool is_mask(const Evaluator *ev, int array) {
     return ev->program->arrays.items[array].storage == STORAGE_TRUTH;
 }
 
-static NodeId mask_condition(Evaluator *ev, int array, const void *data) {
-    (void)data;
-    return graph_truth(&ev->formulas, is_mask(ev, array));
+static NodeId shift_if_mask(Evaluator *ev, NodeId load, const void *shift) {
+    return is_mask(ev, formula_node(ev, load)->ref) ? formula_wrap(ev, *(const Deferred *)shift, load) : load;
 }
 
 // A field without a rule has no ghost, and a lattice's rules are for links. With either, only a part of the
@@ -69,11 +68,10 @@ static bool has_ghost(Evaluator *ev, NodeId formula, int axis, Side side) {
 
 // As in a rule, a mask takes the nearest cell.
 static NodeId ghost_of(Evaluator *ev, NodeId formula, int axis, Side side) {
-    Deferred outward = {.kind = DEFERRED_SHIFT};
-    int inward[MAX_AXES] = {0};
-    inward[axis] = side == SIDE_LOW ? 1 : -1;
-    outward.offset[axis] = -inward[axis];
-    return formula_wrap(ev, outward, formula_shift_loads(ev, formula, inward, mask_condition, NULL));
+    Deferred outward = {.kind = DEFERRED_SHIFT}, inward = outward;
+    inward.offset[axis] = side == SIDE_LOW ? 1 : -1;
+    outward.offset[axis] = -inward.offset[axis];
+    return formula_wrap(ev, outward, formula_replace_loads(ev, formula, shift_if_mask, &inward));
 }
 
 // What a point needs along one axis.

@@ -1,7 +1,5 @@
 #include "gen/evaluate/reads/field_reads.h"
 
-#include <string.h>
-
 static bool is_kind(const Evaluator *ev, NodeId formula, DeferredKind kind) {
     return formula_deferred(ev, formula) && formula_deferred(ev, formula)->kind == kind;
 }
@@ -27,10 +25,7 @@ NodeList formula_local_parts(Evaluator *ev, NodeId formula) {
     return parts;
 }
 
-NodeId formula_shift_loads(Evaluator *ev, NodeId formula, const int offset[MAX_AXES],
-                           LoadCondition *condition, const void *data) {
-    Deferred shift = {.kind = DEFERRED_SHIFT};
-    memcpy(shift.offset, offset, sizeof shift.offset);
+NodeId formula_replace_loads(Evaluator *ev, NodeId formula, LoadReplacer *replace, const void *data) {
     NodeList parts = formula_local_parts(ev, formula);
     NodeMap images = {.arena = ev->arena};
     VEC_EACH (part, parts) {
@@ -38,10 +33,7 @@ NodeId formula_shift_loads(Evaluator *ev, NodeId formula, const int offset[MAX_A
         for (int k = 0; k < local_operands(ev, *part); k++)
             if (node.operands[k]) node.operands[k] = node_map_get(&images, node.operands[k]);
         NodeId image = graph_rebuild(&ev->formulas, *part, node.operands);
-        if (node.op == OP_LOAD) {
-            NodeId moves = condition(ev, node.ref, data);
-            image = graph_op(&ev->formulas, OP_SELECT, moves, formula_wrap(ev, shift, image), image);
-        }
+        if (node.op == OP_LOAD) image = replace(ev, image, data);
         node_map_set(&images, *part, image);
     }
     return node_map_get(&images, formula);

@@ -6,7 +6,6 @@
 // Those of the formula's parts that are worked out around the cell, in rising order.
 NodeList formula_local_parts(Evaluator *ev, NodeId formula);
 
-// The formula with each of those loads taken `offset` cells away where `condition` gives a truth that holds.
-typedef NodeId LoadCondition(Evaluator *ev, int array, const void *data);
-NodeId formula_shift_loads(Evaluator *ev, NodeId formula, const int offset[MAX_AXES],
-                           LoadCondition *condition, const void *data);
+// The formula with what `replace` gives in place of each of those loads.
+typedef NodeId LoadReplacer(Evaluator *ev, NodeId load, const void *data);
+NodeId formula_replace_loads(Evaluator *ev, NodeId formula, LoadReplacer *replace, const void *data);
