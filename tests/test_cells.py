@@ -70,7 +70,7 @@ def test_f16_rounds_to_nearest_even(box, backend):
         field h : f16
         run {{ h = u; u = 2 * h }}
     """
-    h, u = box.fields(spec, "h u", *backend.options)
+    h, u = box.fields(spec, "h u", "--allow-non-finite", *backend.options)
     with np.errstate(over="ignore"):
         expected = values.astype(np.float16).astype(np.float32)
     assert_same_bits(h, expected)
@@ -129,8 +129,8 @@ def test_functions(box, backend, precision):
         field r({len(functions)})
         run {{ r = [{", ".join(functions)}] }}
     """
-    (results,) = box.fields(spec, "r", *backend.options)
-    assert_same_bits(results, *box.fields(spec, "r", "--backend", "ref"))
+    (results,) = box.fields(spec, "r", "--allow-non-finite", *backend.options)
+    assert_same_bits(results, *box.fields(spec, "r", "--allow-non-finite", "--backend", "ref"))
 
     for result, (formula, function) in zip(results.T, functions.items(), strict=True):
         operands = (a, b) if formula.endswith(("b", "b)")) else (a,)

@@ -315,6 +315,7 @@ def test_reductions_and_samples(box):
             seam = sample(u, [0.25, 0]), beside = sample(holed, [2.5, 1])
         }
         """,
+        "--allow-non-finite",
         *REF,
     )
     v = 2 * u

@@ -358,6 +358,8 @@ def assert_saved_with_every_row(box):
 )
 def test_a_lost_terminal_or_reader_saves_the_run(box, number):
     command = [
+        "env",
+        "--default-signal=HUP",  # the tests may be under nohup
         "sh",
         "-c",
         'ulimit -c 0; exec "$@"',

@@ -24,7 +24,7 @@ COLORMAPS = {
 LOW, MIDDLE, HIGH = COLORMAPS["viridis"]
 
 
-def draw(box, grid, what, status=0):
+def draw(box, grid, what, *flags, status=0):
     """The pixels that show a field, given as "NAME = VALUE with OPTIONS", or the message if it is to fail."""
     item, joint, options = what.partition(" with ")
     name, value = item.split(" = ", 1)
@@ -35,7 +35,7 @@ def draw(box, grid, what, status=0):
         field {name}{shape} = {value}
         run {{ write "p.png" {name}{joint}{options} }}
         """
-    result = box.run(spec, *REF, status=status)
+    result = box.run(spec, *REF, *flags, status=status)
     return result.stderr if status else np.asarray(Image.open(box / "p.png")).astype(int)
 
 
@@ -149,7 +149,7 @@ def test_labels_follow_the_name_and_range(box):
 
 
 def test_hidden_and_nan_cells_stay_out_of_the_range(box):
-    pixels = draw(box, "5, 1", "u = ix == 3 ? sqrt(zero - 1) : ix with hide = ix == 4")
+    pixels = draw(box, "5, 1", "u = ix == 3 ? sqrt(zero - 1) : ix with hide = ix == 4", "--allow-non-finite")
     assert_colors(cells(pixels, 5, 1, 160)[0], [LOW, MIDDLE, HIGH, MAGENTA, HIDDEN])
 
 

@@ -143,7 +143,7 @@ ONE_NAN = """
 
 @pytest.mark.gpu
 def test_one_nan_reaches_every_reduction(box, backend):
-    printed = box.run(ONE_NAN, *backend.options).stdout
+    printed = box.run(ONE_NAN, "--allow-non-finite", *backend.options).stdout
     assert np.isnan([float(word) for word in printed.split()]).tolist() == [True] * 4
 
 

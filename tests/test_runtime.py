@@ -272,7 +272,7 @@ def test_results_beyond_a_reductions_box_are_those_of_no_cells(box, backend):
         }
     """
     for options in (REF, backend.options):
-        columns, rows = box.fields(spec, "columns rows", *options)
+        columns, rows = box.fields(spec, "columns rows", "--allow-non-finite", *options)
         assert columns.tolist() == [3 * ix + 3 if ix > 36 else 0 for ix in range(70)]
         assert rows.tolist() == [69, 70, -np.inf]
 
