@@ -22,7 +22,8 @@ static bool may_replace(FileWriter writer, const KeptInput *input) {
 static bool find_input(Destinations *all, const char *path, FileWriter writer, Destination *found,
                        Error *error) {
     bool is_read = false, is_fixed = false;
-    for (KeptInput *input = all->inputs; input < all->inputs + all->input_count; input++) {
+    for (int k = 0; k < all->input_count; k++) {
+        KeptInput *input = &all->inputs[k];
         if (strcmp(input->path, found->real) != 0) continue;
         is_read = true;
         is_fixed |= !input->stand_in;
@@ -63,7 +64,8 @@ bool destination_note_written(const Destination *destination, const char *path, 
 }
 
 bool destinations_visit_stand_ins(const Destinations *all, GrowingVisitor visitor, Error *error) {
-    for (const KeptInput *input = all->inputs; input < all->inputs + all->input_count; input++) {
+    for (int k = 0; k < all->input_count; k++) {
+        const KeptInput *input = &all->inputs[k];
         GrowingFile file = {"replacement", input->written_as, .stand_in = input->stand_in};
         if (input->written_as && !visitor.visit(visitor.context, &file, error)) return false;
     }
@@ -76,7 +78,8 @@ static void forget(KeptInput *input) {
 }
 
 bool destinations_replace_inputs(Destinations *all, Error *error) {
-    for (KeptInput *input = all->inputs; input < all->inputs + all->input_count; input++) {
+    for (int k = 0; k < all->input_count; k++) {
+        KeptInput *input = &all->inputs[k];
         if (!input->written_as) continue;
         // It is the only copy from here on, so it must be on the disk first.
         if (!disk_sync(input->stand_in, error)) return false;
