@@ -124,7 +124,7 @@ void helpers_add_used(Text *text, const char *templates, const char *code) {
         end = end_of_piece(at);
         const char *piece = arena_format(text->arena, "%.*s", (int)(end - at), at);
         // The runtime includes some templates as headers.
-        if (!strstr(piece, "#pragma once")) add_copies(&index, piece);
+        if (!strstr(piece, "#pragma once") && !strstr(piece, "#include \"")) add_copies(&index, piece);
     }
     HelperPiece user = piece_of(&index, code);
     use_names(&user);

@@ -2,30 +2,19 @@
 #pragma once
 
 #include "core/ir/abi.h"
+#include "templates/reduce_rules.h"
 
-// The pieces that a range touches.
-typedef struct {
-    int64_t size[MAX_AXES];  // in cells
-    int64_t first[MAX_AXES]; // counted in the whole grid
-    int64_t count[MAX_AXES];
-} Pieces;
+_Static_assert((int)SC_SUM == REDUCE_SUM && (int)SC_MIN == REDUCE_MIN && (int)SC_MAX == REDUCE_MAX,
+               "the rules take a ReduceKind");
 
-// The range must not be empty.
-Pieces pieces_of_size(const int64_t size[MAX_AXES], const int32_t low[MAX_AXES],
-                      const int32_t high[MAX_AXES]);
-// Those of a reduction that keeps no axes.
+typedef sc_pieces Pieces;
+#define pieces_of_size sc_pieces_of
+#define pieces_total sc_pieces_total
+#define reduce_identity sc_reduce_identity
+#define reduce_pair sc_reduce_pair
+#define reduce_partials sc_reduce_partials
+
+// Those of a reduction that keeps no axes. The range must not be empty.
 Pieces reduction_pieces(int dims, const int32_t low[MAX_AXES], const int32_t high[MAX_AXES]);
-int64_t pieces_total(const Pieces *pieces);
-
-double reduce_identity(ReduceKind kind);
-
-static inline double reduce_pair(ReduceKind kind, double a, double b) {
-    if (kind == REDUCE_SUM) return a + b;
-    return a != a || (kind == REDUCE_MIN ? a < b : a > b) ? a : b;
-}
-
-// Combines partials[piece * stride], and overwrites them: along x, then y, then z, each time in the binary
-// tree that pairs the pieces 2i and 2i + 1 of the whole grid.
-double reduce_partials(ReduceKind kind, double *partials, int64_t stride, const Pieces *pieces);
-// The same for each of a kernel's reductions, whose results go to their slots.
+// Combines the partials of each of a kernel's reductions, and puts the results in their slots.
 void reduce_into_slots(const Kernel *kernel, double *partials, const Pieces *pieces, double *slots);

@@ -1,8 +1,6 @@
-// Rules of thumb for a CPU's caches and threads, which the runtime and standalone files both follow.
-#ifndef SC_CPU_RULES_H
-#define SC_CPU_RULES_H
-
-#define SC_RULE static inline __attribute__((unused))
+// Rules of thumb for a CPU's caches and threads.
+#pragma once
+#include "templates/rule.h"
 
 enum { SC_SMALL_CACHE_BYTES = 1 << 20 }; // of one core
 // In elements. Rows that lay a multiple of SC_CLASHING_ROW apart would compete for a few of each cache's
@@ -34,9 +32,14 @@ SC_RULE long long sc_block_bytes(long long own, long long share) {
     return share / 4 < 2 * own ? share / 4 : 2 * own;
 }
 
+// The rows of such a block, for a stencil whose planes need `row_bytes` for each row.
+SC_RULE int sc_block_rows(long long own, long long share, long long row_bytes, int radius) {
+    const long long rows = sc_block_bytes(own, share) / row_bytes - 2LL * radius,
+                    least = radius ? 4 * radius : 1;
+    return (int)(rows < least ? least : rows < 1 << 30 ? rows : 1 << 30);
+}
+
 // All or one: counts in between would make OpenMP end and start threads at each change.
 SC_RULE int sc_threads_worth_waking(double bytes, int threads) {
     return bytes >= (192 << 10) && bytes >= (double)threads * (16 << 10) ? threads : 1;
 }
-
-#endif

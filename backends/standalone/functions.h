@@ -2,7 +2,5 @@
 #pragma once
 
 #include "backends/standalone/kernels.h"
-#include "backends/standalone/scalars.h"
 
-void print_host_functions(Text *text, const Interface *interface, const StandaloneKernels *kernels,
-                          ScalarNeeds *needs);
+const char *standalone_functions(const Interface *interface, const StandaloneKernels *kernels);

@@ -42,7 +42,6 @@ static bool add_variant(const Generator *generator, const Chain *chain, const Sc
     if (!unit_add(&result->unit, chain, schedule, &variant->code, generator->error)) return false;
     if (variant->needs_nvidia) text_add(&result->unit.functions, "#endif\n");
     VEC_PUSH(arena, result->entries, *variant);
-    raise_to(&result->most_parameters, variant->code.parameters.count);
     return true;
 }
 
@@ -109,7 +108,6 @@ static bool add_kernel(const Generator *generator, const Kernel *kernel, Standal
     Schedule schedule;
     Target tuned = tuning_for_kernel(arena, program, kernel, &generator->target);
     if (!schedule_choose(arena, &chain, &tuned, &schedule, generator->error)) return false;
-    generator->result->reduces |= kernel->reductions.count && !kernel->kept_axes;
     bool on_host = generator->target.dialect == DIALECT_OMP;
     if (!on_host && kernel->stores.count)
         return (generator->target.dialect == DIALECT_CUDA ||
@@ -134,8 +132,7 @@ bool standalone_kernels_generate(const Interface *interface, Dialect dialect, co
     Arena *arena = interface->arena;
     const Program *program = interface->program;
     *result = (StandaloneKernels){.unit = {.dialect = dialect, .functions.arena = arena},
-                                  .kernels = ARENA_NEW(arena, StandaloneKernel, program->kernels.count),
-                                  .most_parameters = 1};
+                                  .kernels = ARENA_NEW(arena, StandaloneKernel, program->kernels.count)};
     if (dialect == DIALECT_CUDA) result->unit.spelling = exact_cuda_spelling(arena);
     if (dialect == DIALECT_OMP) result->unit.templates = embedded_text("templates/standalone/caller_owned.c");
     Generator generator = {

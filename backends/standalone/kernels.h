@@ -26,8 +26,6 @@ typedef struct {
     Unit unit;
     StandaloneKernel *kernels; // for each of the program's
     VEC(Variant) entries;
-    int most_parameters;
-    bool reduces;
 } StandaloneKernels;
 
 // Prints the kernels that the interface launches.

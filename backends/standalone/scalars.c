@@ -1,84 +1,136 @@
 #include "backends/standalone/scalars.h"
 
+#include "core/base/embedded.h"
+#include "core/ir/math.h"
+
 #include <string.h>
 
-enum { ENTRIES_PER_LINE = 4 };
+enum { ENTRIES_PER_LINE = 4, LONGEST_EXPRESSION = 72 };
+// An operand of an operator is put in brackets unless it binds more tightly.
+enum { BINDS_AS_CHOICE, BINDS_AS_LOGIC, BINDS_AS_COMPARISON, BINDS_AS_SUM, BINDS_AS_PRODUCT, BINDS_AS_NAME };
 
 const char *cells_text(const Interface *interface, int level, int axis) {
     if (axis >= interface->program->grid.dims) return "1";
     int halvings = interface->program->levels.items[level].halvings[axis];
-    return halvings ? arena_format(interface->arena, "(call.cells[%d] >> %d)", axis, halvings)
-                    : arena_format(interface->arena, "call.cells[%d]", axis);
+    return arena_format(interface->arena, halvings ? "(call.cells[%d] >> %d)" : "call.cells[%d]", axis,
+                        halvings);
 }
 
-static const char *operation_text(ScalarBlock *block, const Node *node, const ScalarText *operands) {
-    static const char *const infix[OP_COUNT] = {
-        [OP_ADD] = "+",          [OP_SUB] = "-", [OP_MUL] = "*",
-        [OP_DIV] = "/",          [OP_LT] = "<",  [OP_LE] = "<=",
-        [OP_EQ] = "==",          [OP_NE] = "!=", [OP_AND] = "!= 0 && 0 !=",
-        [OP_OR] = "!= 0 || 0 !="};
-    Arena *arena = block->interface->arena;
-    const char *a = operands[0].value, *b = operands[1].value, *c = operands[2].value;
-    if (infix[node->op]) return arena_format(arena, "%s %s %s", a, infix[node->op], b);
-    switch (node->op) {
-    case OP_NEG: return arena_format(arena, "-%s", a);
-    case OP_NOT: return arena_format(arena, "%s == 0", a);
-    case OP_TO_REAL: return arena_format(arena, "%s + 0.0", a);
-    case OP_ON_GRID: return a;
-    case OP_WHOLE: return arena_format(arena, "rint(%s) + 0.0", a);
-    case OP_SELECT:
-    case OP_GUARD: return arena_format(arena, "%s != 0 ? %s : %s", a, b, c);
-    case OP_TABLE:
-        block->needs->tables[node->ref] = true;
-        return arena_format(arena, "sc_table%d[(int)sc_clamped(rint(%s), 0, %d)]", node->ref, a,
-                            block->interface->program->tables.items[node->ref].count - 1);
-    default:
-        block->needs->math.used[PRECISION_F64][node->op] = true;
-        return arena_format(arena, "sc_host_%s_f64(%s%s%s%s%s)", op_table[node->op].name, a, b ? ", " : "",
-                            b ? b : "", c ? ", " : "", c ? c : "");
+const char *scalar_declare(ScalarBlock *block, const char *type, const char *name, const char *value) {
+    name = names_take(&block->names, name);
+    text_format(&block->text, "const %s %s = %s;\n", type, name, value);
+    return name;
+}
+
+static const char *operand_text(Arena *arena, ScalarText operand, int precedence) {
+    return operand.precedence > precedence ? operand.value : arena_format(arena, "(%s)", operand.value);
+}
+
+static const char *truth_text(Arena *arena, ScalarText operand) {
+    if (operand.is_int) return operand_text(arena, operand, BINDS_AS_LOGIC);
+    return arena_format(arena, "%s != 0", operand_text(arena, operand, BINDS_AS_COMPARISON));
+}
+
+static ScalarText operation_text(const Interface *interface, const Node *node, const ScalarText *operands) {
+    static const struct {
+        const char *symbol;
+        int precedence;
+    } operators[OP_COUNT] = {[OP_ADD] = {"+", BINDS_AS_SUM},        [OP_SUB] = {"-", BINDS_AS_SUM},
+                             [OP_MUL] = {"*", BINDS_AS_PRODUCT},    [OP_DIV] = {"/", BINDS_AS_PRODUCT},
+                             [OP_LT] = {"<", BINDS_AS_COMPARISON},  [OP_LE] = {"<=", BINDS_AS_COMPARISON},
+                             [OP_EQ] = {"==", BINDS_AS_COMPARISON}, [OP_NE] = {"!=", BINDS_AS_COMPARISON},
+                             [OP_AND] = {"&&", BINDS_AS_LOGIC},     [OP_OR] = {"||", BINDS_AS_LOGIC}};
+    Arena *arena = interface->arena;
+    const ScalarText a = operands[0], b = operands[1], c = operands[2];
+    ScalarText result = {.precedence = BINDS_AS_NAME};
+    const char *symbol = operators[node->op].symbol;
+    if (symbol) {
+        int precedence = result.precedence = operators[node->op].precedence;
+        result.is_int = precedence < BINDS_AS_SUM;
+        // Arithmetic groups from the left, so its first operand may bind equally.
+        result.value =
+            precedence == BINDS_AS_LOGIC
+                ? arena_format(arena, "%s %s %s", truth_text(arena, a), symbol, truth_text(arena, b))
+                : arena_format(arena, "%s %s %s", operand_text(arena, a, precedence - !result.is_int), symbol,
+                               operand_text(arena, b, precedence));
+        return result;
     }
+    switch (node->op) {
+    case OP_ON_GRID: return a;
+    case OP_NEG: result.value = arena_format(arena, "(-%s)", operand_text(arena, a, BINDS_AS_PRODUCT)); break;
+    case OP_NOT:
+        return (ScalarText){arena_format(arena, "!(%s)", truth_text(arena, a)), BINDS_AS_COMPARISON, true,
+                            NULL};
+    // Adding zero takes the sign off -0, which an int does not have.
+    case OP_TO_REAL:
+        result.value = arena_format(arena, "(%s + 0.0)", operand_text(arena, a, BINDS_AS_COMPARISON));
+        break;
+    case OP_WHOLE: result.value = arena_format(arena, "(rint(%s) + 0.0)", a.value); break;
+    case OP_SELECT:
+    case OP_GUARD:
+        result = (ScalarText){.precedence = BINDS_AS_CHOICE, .is_int = b.is_int && c.is_int};
+        result.value =
+            arena_format(arena, "%s ? %s : %s", truth_text(arena, a), operand_text(arena, b, BINDS_AS_CHOICE),
+                         operand_text(arena, c, BINDS_AS_CHOICE));
+        break;
+    case OP_TABLE:
+        result.value = arena_format(arena, "sc_table%d[(int)sc_clamped(rint(%s), 0, %d)]", node->ref, a.value,
+                                    interface->program->tables.items[node->ref].count - 1);
+        break;
+    default:
+        result.is_int = node->op == OP_IS_FINITE;
+        result.value = arena_format(arena, "sc_host_%s_f64(%s%s%s%s%s)", op_table[node->op].name, a.value,
+                                    b.value ? ", " : "", b.value ? b.value : "", c.value ? ", " : "",
+                                    c.value ? c.value : "");
+    }
+    return result;
 }
 
 // Every operand is worked out, but a fault counts only in one that is needed.
-static const char *fault_text(const ScalarBlock *block, const Node *node, const ScalarText *operands) {
-    Text fault = {.arena = block->interface->arena};
+static const char *fault_text(const Interface *interface, const Node *node, const ScalarText *operands) {
+    Arena *arena = interface->arena;
+    Text fault = {.arena = arena};
     bool is_choice = node->op == OP_SELECT || node->op == OP_GUARD;
     for (int i = 0; i < op_table[node->op].operands; i++) {
         if (!operands[i].fault) continue;
         text_add(&fault, fault.length ? " || " : "");
         if (i > 0 && (is_choice || node->op == OP_AND || node->op == OP_OR))
-            text_format(&fault, "(%s %s 0 && %s)", operands[0].value,
-                        i == 2 || node->op == OP_OR ? "==" : "!=", operands[i].fault);
+            text_format(&fault, "(%s(%s) && %s)", i == 2 || node->op == OP_OR ? "!" : "",
+                        truth_text(arena, operands[0]), operands[i].fault);
         else
             text_add(&fault, operands[i].fault);
     }
     const char *before = fault.length ? " || " : "";
     if (node->op == OP_WHOLE) text_format(&fault, "%s!sc_is_whole(%s)", before, operands[0].value);
-    if (node->op == OP_ON_GRID) text_format(&fault, "%s%s == 0", before, operands[1].value);
+    if (node->op == OP_ON_GRID) text_format(&fault, "%s!(%s)", before, truth_text(arena, operands[1]));
     if (node->op == OP_TABLE)
         text_format(&fault, "%s!sc_is_index(%s, %d)", before, operands[0].value,
-                    block->interface->program->tables.items[node->ref].count);
+                    interface->program->tables.items[node->ref].count);
     return fault.length ? text_string(&fault) : NULL;
 }
 
 static ScalarText print_node(ScalarBlock *block, const Node *node) {
-    Arena *arena = block->interface->arena;
-    if (node->op == OP_CONST) return (ScalarText){.value = c_double(arena, node->number.value)};
-    if (node->op == OP_SLOT) return (ScalarText){.value = block->slots[node->ref]};
+    const Interface *interface = block->interface;
+    Arena *arena = interface->arena;
+    ScalarText result = {.precedence = BINDS_AS_NAME};
+    if (node->op == OP_CONST) result.value = c_double(arena, node->number.value);
+    if (node->op == OP_SLOT) result.value = block->slots[node->ref];
     if (node->op == OP_CELLS)
-        return (ScalarText){.value = arena_format(arena, "(double)%s",
-                                                  cells_text(block->interface, node->level, node->axis))};
+        result.value = arena_format(arena, "(double)%s", cells_text(interface, node->level, node->axis));
+    if (result.value) return result;
     ScalarText operands[MAX_OPERANDS] = {0};
     for (int i = 0; i < op_table[node->op].operands; i++)
         operands[i] = block->values.items[node_map_get(&block->known, node->operands[i]) - 1];
-    ScalarText named = {.value = names_take(&block->names, node->name ? node->name : "scalar")};
-    text_format(block->text, "        const double %s = %s;\n", named.value,
-                operation_text(block, node, operands));
-    const char *fault = fault_text(block, node, operands);
-    if (!fault) return named;
-    named.fault = names_take(&block->names, "fault");
-    text_format(block->text, "        const int %s = %s;\n", named.fault, fault);
-    return named;
+    result = operation_text(interface, node, operands);
+    if (node->name || strlen(result.value) > LONGEST_EXPRESSION) {
+        result.value = scalar_declare(block, result.is_int ? "int" : "double",
+                                      node->name ? node->name : "term", result.value);
+        result.precedence = BINDS_AS_NAME;
+    }
+    result.fault = fault_text(interface, node, operands);
+    if (result.fault && strpbrk(result.fault, "(|"))
+        result.fault = scalar_declare(block, "int", "fault", result.fault);
+    return result;
 }
 
 ScalarText scalar_print(ScalarBlock *block, NodeId id) {
@@ -100,22 +152,30 @@ static void add_with_host_names(Text *text, const char *source) {
         if (is_lower || strncmp(at, "SC_", 3) == 0) {
             text_add(text, is_lower ? "sc_host_" : "SC_HOST_");
             at += 2;
+        } else if (*at == 'N' && at - source >= 2 && at[-2] == '_' && strchr("fum", at[-1])) {
+            text_add(text, "64");
         } else {
             text_add_bytes(text, at, 1);
         }
     }
 }
 
-void scalar_print_needs(Text *text, const Program *program, const ScalarNeeds *needs) {
+void scalar_add_helpers(Text *text, const Program *program) {
     Text math = {.arena = text->arena};
-    math_append(&math, &needs->math);
+    text_add(&math,
+             "\n// The host works out scalars with the kernels' own math functions, in f64.\n"
+             "typedef double sc_f64;\ntypedef uint64_t sc_u64;\ntypedef int sc_m64;\n"
+             "#define SC_FUNCTION static inline __attribute__((unused))\n#define SC_LIBM(name) name\n");
+    text_format(&math, "%s%s", embedded_text("core/math/plain.h"), embedded_text("templates/common.h"));
+    MathSet all = {0};
+    memset(all.used[PRECISION_F64], true, sizeof all.used[PRECISION_F64]);
+    math_append(&math, &all);
     add_with_host_names(text, text_string(&math));
-    for (int t = 0; t < program->tables.count; t++) {
-        if (!needs->tables[t]) continue;
-        text_format(text, "\nstatic const double sc_table%d[] = {", t);
-        for (int i = 0; i < program->tables.items[t].count; i++)
+    VEC_EACH (table, program->tables) {
+        text_format(text, "\nstatic const double sc_table%d[] = {", (int)(table - program->tables.items));
+        for (int i = 0; i < table->count; i++)
             text_format(text, "%s%s,", i % ENTRIES_PER_LINE ? " " : "\n    ",
-                        c_double(text->arena, program->tables.items[t].entries[i]));
+                        c_double(text->arena, table->entries[i]));
         text_add(text, "\n};\n");
     }
 }

@@ -1,11 +1,15 @@
 #include "backends/standalone/standalone.h"
 
+#include "backends/helpers.h"
 #include "backends/library/template.h"
 #include "backends/standalone/declarations.h"
 #include "backends/standalone/functions.h"
-#include "core/base/identifier.h"
+#include "backends/standalone/scalars.h"
+#include "core/base/embedded.h"
 #include "core/base/integer.h"
 #include "core/ir/layout.h"
+
+#include <string.h>
 
 // What the runtime asks of a grid, as the counts for x, y and z.
 static void grid_rules(const Interface *interface, const char **least_text, const char **multiple_text) {
@@ -26,7 +30,13 @@ static void grid_rules(const Interface *interface, const char **least_text, cons
         arena_format(interface->arena, "%d, %d, %d", (int)multiple[0], (int)multiple[1], (int)multiple[2]);
 }
 
-static const Blank *blanks_of(const Interface *interface) {
+// Appends all that the functions might call, apart from the kernels.
+static void add_host_helpers(Text *text, const Interface *interface, Dialect dialect) {
+    static const char *const rules[] = {"rule.h", "launch_rules.h", "reduce_rules.h", "cpu_rules.h",
+                                        "cpu_state.h"};
+    static const char *const launchers[] = {[DIALECT_OMP] = "standalone/omp.c.in",
+                                            [DIALECT_CUDA] = "standalone/cuda.cu.in",
+                                            [DIALECT_OPENCL] = "standalone/opencl.c.in"};
     Arena *arena = interface->arena;
     int dims = interface->program->grid.dims;
     Text messages = {.arena = arena};
@@ -43,65 +53,53 @@ static const Blank *blanks_of(const Interface *interface) {
         {"multiple", multiple},
         {"piece", arena_format(arena, "%d, %d, 1", PIECE_CELLS, dims == 3 ? PIECE_ROWS : 1)},
         {"clashing_row", arena_format(arena, "%d", clashing_row(interface->program))},
+        {"members", dialect == DIALECT_OMP ? "" : "\n    void *kernels, *queue;"},
         {"messages", text_string(&messages)},
         {0}};
-    Blank *kept = ARENA_NEW(arena, Blank, COUNT_OF(blanks));
-    for (int i = 0; i < COUNT_OF(blanks); i++) kept[i] = blanks[i];
-    return kept;
+    for (int i = 0; i < COUNT_OF(rules); i++)
+        text_add(text, embedded_text(arena_format(arena, "templates/%s", rules[i])));
+    scalar_add_helpers(text, interface->program);
+    template_fill(text, "standalone/call.h.in", blanks);
+    if (dialect != DIALECT_OMP) template_fill(text, "standalone/gpu.h.in", blanks);
+    template_fill(text, launchers[dialect], blanks);
+    template_fill(text, "standalone/reduce.h.in", blanks);
 }
 
 static void add_kernels(Text *text, const Interface *interface, const StandaloneKernels *kernels) {
     const char *source = unit_source(&kernels->unit);
-    if (kernels->unit.dialect == DIALECT_OMP) {
-        text_format(text, "\n%s", source);
-    } else if (kernels->unit.dialect == DIALECT_CUDA) {
+    source = strchr(source, '\n') + 1; // its title is for a file of its own
+    if (kernels->unit.dialect == DIALECT_CUDA) {
         text_format(text, "\n#define SC_FLAG_CHECK %s_flag_check\n", interface->prefix);
         template_fill(text, "standalone/exact.cu", NULL);
-        text_format(
-            text,
-            "\n%s\n#define SC_ON_GPU\ntypedef const void *sc_entry;\nenum { SC_MOST_ARGUMENTS = %d };\n",
-            source, kernels->most_parameters);
-    } else {
-        text_add(text, "\nstatic const char sc_source[] =");
-        text_add_c_lines(text, source);
-        text_add(
-            text,
-            ";\n\nstatic const struct {\n    const char *name;\n    int needs_nvidia;\n} sc_entries[] = {\n");
-        VEC_EACH (entry, kernels->entries)
-            text_format(text, "    {\"%s\", %d},\n", entry->code.entry, entry->needs_nvidia);
-        text_add(text, "    {0, 0},\n};\n\n#define SC_ON_GPU\ntypedef int sc_entry;\n\n"
-                       "#ifndef CL_TARGET_OPENCL_VERSION\n#define CL_TARGET_OPENCL_VERSION 120\n#endif\n"
-                       "#include <CL/cl.h>\n");
     }
+    text_add(text, "\n// ---- The kernels\n");
+    if (kernels->unit.dialect != DIALECT_OPENCL) {
+        text_add(text, source);
+        return;
+    }
+    text_add(text, "\nstatic const char sc_source[] =");
+    text_add_c_lines(text, source);
+    text_add(
+        text,
+        ";\n\nstatic const struct {\n    const char *name;\n    int needs_nvidia;\n} sc_entries[] = {\n");
+    VEC_EACH (entry, kernels->entries)
+        text_format(text, "    {\"%s\", %d},\n", entry->code.entry, entry->needs_nvidia);
+    text_add(text, "    {0, 0},\n};\n");
 }
 
 static const char *source_text(const Interface *interface, const char *header,
                                const StandaloneKernels *kernels) {
-    static const char *const launchers[DIALECT_COUNT][2] = {
-        [DIALECT_OMP] = {"standalone/omp.c"},
-        [DIALECT_CUDA] = {"standalone/tiles.h", "standalone/cuda.cu.in"},
-        [DIALECT_OPENCL] = {"standalone/tiles.h", "standalone/opencl.c.in"}};
     Arena *arena = interface->arena;
-    Text text = {.arena = arena}, functions = {.arena = arena};
-    ScalarNeeds needs = {.tables = ARENA_NEW(arena, bool, interface->program->tables.count)};
-    print_host_functions(&functions, interface, kernels, &needs);
-
+    Text text = {.arena = arena}, helpers = {.arena = arena};
+    const char *functions = standalone_functions(interface, kernels);
     text_format(&text, "%s\n", header);
     template_fill(&text, "library/exact.h", NULL);
     add_kernels(&text, interface, kernels);
-    text_add(&text, "\n");
-    template_fill(&text, "standalone/scalars.h", NULL);
-    scalar_print_needs(&text, interface->program, &needs);
-    const Blank *blanks = blanks_of(interface);
-    const char *const *launcher = launchers[kernels->unit.dialect];
-    const char *parts[] = {"cpu_rules.h", "standalone/call.h.in", launcher[0], launcher[1],
-                           kernels->reduces ? "standalone/reduce.h.in" : NULL};
-    for (int i = 0; i < COUNT_OF(parts); i++) {
-        if (!parts[i]) continue;
-        text_add(&text, "\n");
-        template_fill(&text, parts[i], blanks);
-    }
-    text_format(&text, "\n%s", text_string(&functions));
+    text_add(&text, "\n// ---- Checking a call, and launching\n");
+    add_host_helpers(&helpers, interface, kernels->unit.dialect);
+    // The public names count as used, in case the spec's own starts with sc_.
+    helpers_add_used(&text, text_string(&helpers), arena_format(arena, "%s%s", header, functions));
+    text_format(&text, "\n// ---- The functions\n%s", functions);
     return text_string(&text);
 }
 

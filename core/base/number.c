@@ -1,4 +1,5 @@
 #include "core/base/number.h"
+#include "templates/launch_rules.h"
 
 #include <math.h>
 #include <string.h>
@@ -133,8 +134,7 @@ Number number_power(Number base, int64_t exponent) {
 }
 
 bool nearly_whole(double value, int64_t *whole) {
-    double nearest = nearbyint(value);
-    if (!(fabs(value) < 0x1p63) || fabs(value - nearest) > 1e-9 * fmax(1, fabs(value))) return false;
-    *whole = (int64_t)nearest;
+    if (!sc_is_whole(value)) return false;
+    *whole = (int64_t)rint(value);
     return true;
 }

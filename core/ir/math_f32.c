@@ -1,7 +1,7 @@
 // The math functions in f32, on the host.
 #define REAL float
 #define BITS uint32_t
-#define LIBM(name) name##f
+#define SC_LIBM(name) name##f
 #define CONSTANTS "core/math/constants_f32.h"
 #define APPLY math_apply_f32
 

@@ -7,22 +7,10 @@
 #include <string.h>
 
 #define SC_FUNCTION static inline __attribute__((always_inline))
-#define SC_LONG_FUNCTION SC_FUNCTION
 
 typedef REAL sc_fN;
 typedef BITS sc_uN;
 typedef bool sc_mN;
-#define sc_splat_fN(a) ((sc_fN)(a))
-#define sc_splat_uN(a) ((sc_uN)(a))
-#define sc_not_mN(m) (!(m))
-#define sc_any_mN(m) (m)
-#define sc_fma_fN LIBM(fma)
-#define sc_fms_fN(a, b, c) sc_fma_fN(a, b, -(c))
-#define sc_fnma_fN(a, b, c) sc_fma_fN(-(a), b, c)
-#define sc_sqrt_fN LIBM(sqrt)
-#define sc_abs_fN LIBM(fabs)
-#define sc_round_fN LIBM(rint)
-#define sc_floor_fN LIBM(floor)
 
 // Truths combine by & and |, as vectors need.
 #ifdef __has_warning
@@ -31,21 +19,7 @@ typedef bool sc_mN;
 #endif
 #endif
 
-SC_FUNCTION sc_fN sc_select_fN(sc_mN m, sc_fN a, sc_fN b) {
-    return m ? a : b;
-}
-
-SC_FUNCTION sc_uN sc_bits_fN(sc_fN a) {
-    sc_uN bits;
-    memcpy(&bits, &a, sizeof bits);
-    return bits;
-}
-
-SC_FUNCTION sc_fN sc_from_bits_fN(sc_uN bits) {
-    sc_fN a;
-    memcpy(&a, &bits, sizeof a);
-    return a;
-}
+#include "core/math/plain.h"
 
 #include CONSTANTS
 

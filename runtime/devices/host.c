@@ -4,6 +4,7 @@
 #include "runtime/devices/cgroups.h"
 #include "runtime/devices/cores.h"
 #include "templates/cpu_rules.h"
+#include "templates/cpu_state.h"
 
 #include <math.h>
 #include <omp.h>
@@ -12,20 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    MOST_THREADS = 1024,
-    MOST_CACHES = 8,
-    USUAL_OWN_CACHE = 512 << 10, // these two are for systems that do not say
-    USUAL_LAST_CACHE = 32 << 20,
-};
-
-static bool read_line(const char *path, char *line, int size) {
-    FILE *file = fopen(path, "re");
-    if (!file) return false;
-    bool found = fgets(line, size, file);
-    fclose(file);
-    return found;
-}
+enum { MOST_THREADS = 1024 };
 
 static bool starts_with(const char *line, const char *start) {
     return strncmp(line, start, strlen(start)) == 0;
@@ -61,35 +49,6 @@ void host_hash_cpu(Sha256 *hash) {
     each_cpu_line(hash_feature, hash);
 }
 
-static bool read_cache_fact(int index, const char *fact, char *line, int size) {
-    char path[128];
-    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu0/cache/index%d/%s", index, fact);
-    return read_line(path, line, size);
-}
-
-// In a list such as "0-7,64-71".
-static int64_t count_cpus(char *list) {
-    int64_t count = 0;
-    do {
-        long first = strtol(list, &list, 10);
-        count += *list == '-' ? strtol(list + 1, &list, 10) - first + 1 : 1;
-    } while (*list++ == ',');
-    return MAX(count, 1);
-}
-
-static void measure_caches(const Device *device, int64_t *own, int64_t *last) {
-    int64_t threads = device->info.threads;
-    int64_t ranks = ranks_standing(device->request.ranks).local_size; // they share the last cache too
-    char size[32], level[32], sharers[1024];
-    for (int i = 0; i < MOST_CACHES && read_cache_fact(i, "size", size, sizeof size); i++) {
-        if (!read_cache_fact(i, "level", level, sizeof level)) break;
-        if (!read_cache_fact(i, "shared_cpu_list", sharers, sizeof sharers)) break;
-        int64_t bytes = strtoll(size, NULL, 10) * 1024;
-        if (level[0] == '2') *own = bytes;
-        *last = bytes * ceil_div(threads * ranks, count_cpus(sharers)) / ranks;
-    }
-}
-
 static bool read_kibibytes(char **text, char follower, int64_t *bytes) {
     long long count = strtoll(*text, text, 10);
     bool is_valid = count > 0 && count <= INT32_MAX && *(*text)++ == follower;
@@ -99,11 +58,12 @@ static bool read_kibibytes(char **text, char follower, int64_t *bytes) {
 
 // A virtual machine may report caches that it has only a small share of, so the user can say better.
 static bool find_caches(Device *device, Error *error) {
-    int64_t threads = device->info.threads, own = USUAL_OWN_CACHE, last = USUAL_LAST_CACHE;
+    const sc_caches caches = sc_read_caches();
+    int64_t ranks = ranks_standing(device->request.ranks).local_size; // they share the last cache too
+    int64_t threads = device->info.threads, own = caches.own_bytes,
+            last = sc_last_caches(caches, threads * ranks) / ranks;
     char *given = getenv("STENCILC_CPU_CACHES"), *rest = given;
-    if (!given || !*given)
-        measure_caches(device, &own, &last);
-    else if (!read_kibibytes(&rest, ',', &own) || !read_kibibytes(&rest, '\0', &last))
+    if (given && *given && !(read_kibibytes(&rest, ',', &own) && read_kibibytes(&rest, '\0', &last)))
         return error_set(
             error, STATUS_BAD_INPUT,
             "STENCILC_CPU_CACHES is '%s'; give a core's own cache and the last one in KiB, as in "

@@ -3,32 +3,11 @@
 #include "runtime/devices/host.h"
 #include "runtime/devices/host_compiler.h"
 #include "runtime/devices/wavefront.h"
+#include "templates/cpu_state.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-// The bits that flush subnormals, in the thread's floating-point control register.
-#if defined __x86_64__
-#include <xmmintrin.h>
-enum { FLUSH_BITS = 0x8040 };
-#define GET_CONTROL() _mm_getcsr()
-#define SET_CONTROL(bits) _mm_setcsr(bits)
-#elif defined __aarch64__ && __has_include(<fpu_control.h>)
-#include <fpu_control.h>
-enum { FLUSH_BITS = 1 << 24 };
-#define GET_CONTROL()                                                                                        \
-    __extension__({                                                                                          \
-        fpu_control_t bits;                                                                                  \
-        _FPU_GETCW(bits);                                                                                    \
-        bits;                                                                                                \
-    })
-#define SET_CONTROL(bits) _FPU_SETCW((fpu_control_t)(bits))
-#else
-enum { FLUSH_BITS = 0 };
-#define GET_CONTROL() 0U
-#define SET_CONTROL(bits) (void)(bits)
-#endif
 
 static bool omp_open(Device *device, const DeviceRequest *request, Error *error) {
     if (!host_open(device, BACKEND_OMP, request, error)) return false;
@@ -62,10 +41,11 @@ static bool omp_find_compiler(Device *device, Error *error) {
 
 // Some compiler flags link in code that makes the loading thread flush subnormals.
 static void *load_library(const char *path, Error *error) {
-    unsigned control = GET_CONTROL();
+    sc_control control = 0;
+    SC_GET_CONTROL(control);
     // It is never unmapped: it may have brought in another OpenMP library, whose threads live on.
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    SET_CONTROL(control);
+    SC_SET_CONTROL(control);
     if (!library) error_set(error, STATUS_SYSTEM, "cannot load a compiled kernel: %s", dlerror());
     return library;
 }
@@ -112,26 +92,19 @@ static void omp_unbind(Device *device, Launch *launch) {
     device_release(device, &launch->rings);
 }
 
-// LLVM's OpenMP puts the calling thread's register back when a region ends, so that one is set afterwards
-// too.
-static void set_flushing(unsigned bits, int threads) {
-#pragma omp parallel num_threads(threads) if (threads > 1)
-    SET_CONTROL((GET_CONTROL() & ~(unsigned)FLUSH_BITS) | bits);
-    SET_CONTROL((GET_CONTROL() & ~(unsigned)FLUSH_BITS) | bits);
-}
-
 // Subnormals are flushed only during a launch: scalars and the caller's own code keep theirs.
 static void run(Device *device, const Launch *launch, const Wavefront *wavefront, int64_t bytes) {
     int threads = host_threads_for(device, bytes);
-    unsigned before = GET_CONTROL() & FLUSH_BITS, during = device->request.flush_subnormals ? FLUSH_BITS : 0;
-    if (during != before) set_flushing(during, threads);
+    const sc_control during = device->request.flush_subnormals ? SC_FLUSH_BITS : 0,
+                     before = sc_set_flushing(during);
+    if (during != before) sc_set_team_flushing(during, during, threads);
     if (wavefront)
         wavefront_run(wavefront, threads);
     else if (launch->pass)
         blocks_run(launch, threads);
     else
         ((HostKernel *)launch->function)(launch->parameters, launch->low, launch->high, threads);
-    if (during != before) set_flushing(before, threads);
+    if (during != before) sc_set_team_flushing(before, before, threads);
     host_rest_threads(device, threads);
 }
 
