@@ -4,6 +4,7 @@
 #include "core/base/identifier.h"
 #include "core/base/integer.h"
 #include "core/ir/memory.h"
+#include "gen/lower/formula.h"
 #include "gen/schedule/fusion.h"
 #include "gen/schedule/tuning.h"
 
@@ -38,14 +39,10 @@ typedef struct {
 } Generator;
 
 static const char *title_of(const Generator *generator, const Chain *chain) {
-    const Kernel *kernel = chain->stages.items[0].kernel;
-    const Site *site = &generator->program->sites.items[kernel->site];
-    const char *slash = strrchr(site->file, '/');
-    const char *title = arena_format(generator->arena, "%s, from %s:%d", kernel->name,
-                                     slash ? slash + 1 : site->file, site->line);
+    const char *title = kernel_title(generator->arena, generator->program, chain->stages.items[0].kernel);
     if (chain->stages.count > 1)
         title = arena_format(generator->arena, "%d steps in one pass, starting with %s", chain->steps, title);
-    return name_as_comment(generator->arena, title);
+    return title;
 }
 
 // A source of its own does not say where its kernel is from, so that equal kernels share one.
@@ -59,7 +56,7 @@ static bool generate_chain(Generator *generator, const Chain *stages, const Sche
     const char *name = name_as_identifier(arena, chain->stages.items[0].kernel->name);
     if (chain->stages.count > 1) name = arena_format(arena, "%s_fused%d", name, chain->steps);
     code->entry = arena_format(arena, "kernel_%s", name);
-    Unit own = {.dialect = generator->request->dialect, .functions.arena = arena};
+    Unit own = {.dialect = generator->request->dialect, .functions.arena = arena, .is_stripped = true};
     if (!unit_add(&own, chain, schedule, code, generator->error)) return false;
     if (!prefix) {
         code->source = unit_source(&own);

@@ -1,8 +1,11 @@
 // Statements and functions. Expressions are in print_expr.c.
 #include "backends/print.h"
 
+enum { FULL_LINE = 72 }; // characters, after which no parameter is added
+
 static void start_line(Printer *printer) {
-    text_format(printer->text, "%*s", 4 * printer->indent, "");
+    if (!printer->line_goes_on) text_format(printer->text, "%*s", 4 * printer->indent, "");
+    printer->line_goes_on = false;
 }
 
 static void print_line(Printer *printer, const char *before, const Expr *expr, const char *after) {
@@ -51,6 +54,19 @@ static void print_for(Printer *printer, const Statement *loop) {
     text_add(printer->text, ") {\n");
 }
 
+static void print_assignment(Printer *printer, const Expr *variable, const Expr *value) {
+    bool adds = value->kind == EXPR_OP && value->op == OP_ADD && value->arguments[0] == variable;
+    print_line(printer, arena_format(printer->text->arena, adds ? "%s += " : "%s = ", variable->name),
+               adds ? value->arguments[1] : value, ";");
+}
+
+static bool fits_one_line(const Statement *branch) {
+    if (branch->body.count != 1 || branch->otherwise.count > 0) return false;
+    StatementKind kind = branch->body.items[0]->kind;
+    return kind == STATEMENT_ASSIGN || kind == STATEMENT_DO || kind == STATEMENT_BREAK ||
+           kind == STATEMENT_RETURN;
+}
+
 static void print_statement(Printer *printer, const Statement *statement) {
     Arena *arena = printer->text->arena;
     const Expr *variable = statement->variable;
@@ -61,16 +77,20 @@ static void print_statement(Printer *printer, const Statement *statement) {
                                 print_type_name(printer, variable->type), variable->name),
                    statement->value, ";");
         return;
-    case STATEMENT_ASSIGN:
-        print_line(printer, arena_format(arena, "%s = ", variable->name), statement->value, ";");
-        return;
+    case STATEMENT_ASSIGN: print_assignment(printer, variable, statement->value); return;
     case STATEMENT_ARRAY: print_array(printer, statement); return;
     case STATEMENT_DO: print_line(printer, "", statement->value, ";"); return;
     case STATEMENT_BREAK: print_line(printer, "break", NULL, ";"); return;
     case STATEMENT_RETURN: print_line(printer, "return", NULL, ";"); return;
     case STATEMENT_BARRIER: print_line(printer, printer->spelling->barrier, NULL, ";"); return;
     case STATEMENT_COMMENT: print_line(printer, "// ", NULL, statement->text); return;
-    case STATEMENT_IF: print_line(printer, "if (", statement->value, ") {"); break;
+    case STATEMENT_IF:
+        print_line(printer, "if (", statement->value, fits_one_line(statement) ? ")" : ") {");
+        if (!fits_one_line(statement)) break;
+        printer->text->bytes[printer->text->length - 1] = ' ';
+        printer->line_goes_on = true;
+        print_statement(printer, statement->body.items[0]);
+        return;
     case STATEMENT_WHILE: print_line(printer, "while (", statement->value, ") {"); break;
     case STATEMENT_FOR: print_for(printer, statement); break;
     }
@@ -96,20 +116,29 @@ static const char *word_member(const Printer *printer, Form form) {
     return form == FORM_POINTER ? "pointer" : form == FORM_WIDE ? "i64" : "i32";
 }
 
-static void print_parameters(Printer *printer, const Function *function, const char *first_separator) {
+// Several share a line, but one with a formula has a line to itself.
+static void print_parameters(Printer *printer, const Function *function) {
+    Text *text = printer->text;
+    size_t line = 0; // where the one being filled starts, or 0
     VEC_EACH (parameter, function->parameters) {
-        text_add(printer->text, parameter == function->parameters.items ? first_separator : ",\n    ");
+        if (!line || parameter->formula || text->length - line > FULL_LINE) {
+            text_add(text, "\n   ");
+            line = text->length;
+        }
+        text_add(text, " ");
         print_parameter(printer, parameter->variable);
+        text_add(text, parameter + 1 < function->parameters.items + function->parameters.count ? "," : ") {");
+        if (parameter->formula) text_format(text, " // %s", parameter->formula), line = 0;
     }
-    text_add(printer->text, ") {\n");
+    text_add(text, function->parameters.count ? "\n" : ") {\n");
 }
 
 // gcc heeds `restrict` only on parameters.
 static void print_host_body(Printer *printer, const Function *function, const char *name) {
     Text *text = printer->text;
-    text_format(text, "static __attribute__((noinline)) void %s_body(\n    const int *low, const int *high",
-                name);
-    print_parameters(printer, function, ",\n    ");
+    text_format(text, "static __attribute__((noinline)) void %s_body(const int *low, const int *high%s", name,
+                function->parameters.count ? "," : "");
+    print_parameters(printer, function);
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (function->low[axis]->needed)
             text_format(text, "    const int %s = low[%d], %s = high[%d];\n", function->low[axis]->name, axis,
@@ -146,7 +175,7 @@ static void print_device_function(Printer *printer, const Function *function, co
     else
         text_format(text, "extern \"C\" __global__ void __launch_bounds__(%d)\n", function->threads);
     text_format(text, "%s(", name);
-    print_parameters(printer, function, "\n    ");
+    print_parameters(printer, function);
     print_block(printer, &function->body);
     text_add(text, "}\n");
 }

@@ -16,6 +16,7 @@ typedef struct {
     Precision precision;
     Needs *needs;
     int indent;
+    bool line_goes_on; // the next statement follows an `if` on its line
 } Printer;
 
 void print_function(Printer *printer, const Function *function, const char *name);

@@ -39,7 +39,7 @@ const char *print_type_name(Printer *printer, ValueType type) {
 }
 
 // The fewest digits that read back as the same bits.
-static void print_real(Printer *printer, double value, bool is_f64) {
+static void print_real(Printer *printer, double value, bool is_f64, bool unbracketed) {
     if (!isfinite(value)) {
         const char *name = isnan(value) ? "SC_NAN" : value > 0 ? "SC_INFINITY" : "-SC_INFINITY";
         text_format(printer->text, is_f64 ? "(double)%s" : value < 0 ? "(%s)" : "%s", name);
@@ -50,18 +50,20 @@ static void print_real(Printer *printer, double value, bool is_f64) {
         snprintf(digits, sizeof digits, "%.*g", count, value);
         if (is_f64 ? strtod(digits, NULL) == value : strtof(digits, NULL) == (float)value) break;
     }
-    text_format(printer->text, signbit(value) ? "(%s%s%s)" : "%s%s%s", digits,
+    text_format(printer->text, signbit(value) && !unbracketed ? "(%s%s%s)" : "%s%s%s", digits,
                 strpbrk(digits, ".e") ? "" : ".0", is_f64 ? "" : "f");
 }
 
-static void print_constant(Printer *printer, const Expr *expr) {
+static void print_constant(Printer *printer, const Expr *expr, bool unbracketed) {
     Form form = expr->type.form;
     bool splat = printer->spelling->vectors && is_lanes(form);
     if (splat) text_format(printer->text, "sc_splat_%c%d(", lane_letter(form), bits_of(printer));
     if (form == FORM_REAL || form == FORM_SCALAR || form == FORM_SUM)
-        print_real(printer, expr->number, form == FORM_SUM || printer->precision == PRECISION_F64);
+        print_real(printer, expr->number, form == FORM_SUM || printer->precision == PRECISION_F64,
+                   unbracketed || splat);
     else
-        text_format(printer->text, expr->number < 0 ? "(%lld)" : "%lld", (long long)expr->number);
+        text_format(printer->text, expr->number < 0 && !unbracketed && !splat ? "(%lld)" : "%lld",
+                    (long long)expr->number);
     if (splat) text_add(printer->text, ")");
 }
 
@@ -117,6 +119,26 @@ static bool is_bracketed(const char *pattern) {
     return false;
 }
 
+// How tightly C's operator binds, if that is plain to a reader and draws no warning; else 0.
+static int binding_of(const Printer *printer, const Expr *expr) {
+    static const int bindings[OP_COUNT] = {
+        [OP_SELECT] = 1, [OP_OR] = 2,  [OP_AND] = 2, [OP_LT] = 3,  [OP_LE] = 3, [OP_EQ] = 3,
+        [OP_NE] = 3,     [OP_ADD] = 4, [OP_SUB] = 4, [OP_MUL] = 5, [OP_DIV] = 5};
+    bool is_cast = expr->kind == EXPR_CALL &&
+                   (expr->call == CALL_CAST || expr->call == CALL_THREAD || expr->call == CALL_GROUP);
+    if (expr->kind != EXPR_OP) return is_cast ? 6 : 0;
+    if (printer->spelling->vectors && expr->type.form == FORM_TRUTH && bindings[expr->op] < 3) return 0;
+    return expr->type.form == FORM_REAL && printer->spelling->real_ops[expr->op] ? 0 : bindings[expr->op];
+}
+
+// Brackets go only where C then builds the same tree: a + (b + c) keeps them.
+static bool binds_first(const Printer *printer, const Expr *expr, int operand) {
+    const Expr *inner = expr->arguments[operand];
+    int outer = expr->kind == EXPR_OP ? binding_of(printer, expr) : 0, own = binding_of(printer, inner);
+    return outer > 0 && (own > outer ||
+                         (own == outer && operand == 0 && (own > 3 || (own == 2 && inner->op == expr->op))));
+}
+
 static void print_pattern(Printer *printer, const Expr *expr, const char *pattern, bool unbracketed) {
     int stripped = unbracketed && is_bracketed(pattern);
     const char *end = pattern + strlen(pattern) - stripped;
@@ -126,7 +148,8 @@ static void print_pattern(Printer *printer, const Expr *expr, const char *patter
         } else if (*++at >= '0' && *at <= '9') {
             bool is_all = at - 1 == pattern && at + 1 == end;
             print_nested(printer, expr->arguments[*at - '0'],
-                         is_all ? unbracketed : is_delimited(pattern, at - 1));
+                         is_all ? unbracketed
+                                : is_delimited(pattern, at - 1) || binds_first(printer, expr, *at - '0'));
         } else {
             print_field(printer, expr, *at);
         }
@@ -163,7 +186,7 @@ static void print_nested(Printer *printer, const Expr *expr, bool unbracketed) {
     if (expr->kind == EXPR_VARIABLE) {
         text_add(printer->text, expr->name);
     } else if (expr->kind == EXPR_CONSTANT) {
-        print_constant(printer, expr);
+        print_constant(printer, expr, unbracketed);
     } else if (expr->kind == EXPR_CALL) {
         print_pattern(printer, expr, call_pattern(printer, expr), unbracketed);
     } else if (expr->op == OP_FMA) {

@@ -90,6 +90,7 @@ static Function lower(Arena *arena, const Chain *chain, const Schedule *schedule
 bool unit_add(Unit *unit, const Chain *chain, const Schedule *schedule, KernelCode *code, Error *error) {
     Arena *arena = unit->functions.arena;
     Function function = lower(arena, chain, schedule, unit->dialect, code);
+    tree_name(arena, &function, unit->is_stripped);
     const char *fault = tree_check(arena, &function);
     if (fault)
         return error_set(error, STATUS_SYSTEM, "internal error in the code for %s: %s", code->entry, fault);

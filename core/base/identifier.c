@@ -43,6 +43,7 @@ const char *name_as_identifier(Arena *arena, const char *name) {
 const char *name_as_comment(Arena *arena, const char *text) {
     char *safe = arena_format(arena, "%s", text);
     for (char *at = safe; *at; at++)
-        if (*at < ' ' || *at > '~' || *at == '\\' || *at == '?') *at = '_'; // ??/ is a backslash too
+        if (*at < ' ' || *at > '~' || *at == '\\' || (*at == '?' && at[1] == '?'))
+            *at = '_'; // ??/ is a backslash too
     return safe;
 }

@@ -117,6 +117,11 @@ NodeId graph_op(Graph *graph, Op op, NodeId a, NodeId b, NodeId c) {
     return build(graph, node);
 }
 
+NodeId graph_guard(Graph *graph, NodeId condition, NodeId value, NodeId otherwise, const char *rule) {
+    return build(
+        graph, (Node){OP_GUARD, graph_node(graph, value)->type, {condition, value, otherwise}, .rule = rule});
+}
+
 NodeId graph_rebuild(Graph *graph, NodeId id, const NodeId operands[MAX_OPERANDS]) {
     Node node = *graph_node(graph, id);
     bool changed = false;

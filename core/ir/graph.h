@@ -33,6 +33,7 @@ typedef struct {
     // No part of a node's identity:
     bool cell_wise;   // worked out by graph_intern: it depends on the cell, or on an OP_ARGUMENT
     const char *name; // the spec's name for it, if any, for generated code and messages
+    const char *rule; // GUARD: the boundary rule and its place in the spec, for generated code
     int32_t site;     // TABLE and WHOLE: where to report a bad value
 } Node;
 
@@ -59,6 +60,8 @@ NodeId graph_truth(Graph *graph, bool truth);
 // Works out the type, folds constants (exactly where it can) and drops identities: x + 0, x * 1, x * 0,
 // a constant condition. Unused operands are NO_NODE.
 NodeId graph_op(Graph *graph, Op op, NodeId a, NodeId b, NodeId c);
+// The same for OP_GUARD. `rule` says what it stands for.
+NodeId graph_guard(Graph *graph, NodeId condition, NodeId value, NodeId otherwise, const char *rule);
 // `node` with other operands, folded as by graph_op.
 NodeId graph_rebuild(Graph *graph, NodeId node, const NodeId operands[MAX_OPERANDS]);
 // Keeps the first name that a node is given.

@@ -1,7 +1,9 @@
 #include "gen/lower/frame.h"
 
+#include "core/base/identifier.h"
 #include "core/base/text.h"
 #include "core/ir/layout.h"
+#include "gen/lower/formula.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,15 +34,19 @@ Function frame_finish(Frame *frame) {
     return frame->function;
 }
 
-static bool same_source(KernelParameter a, KernelParameter b) {
-    return a.kind == b.kind && a.ref == b.ref && a.axis == b.axis && a.stage == b.stage;
+// NULL if it has not been asked for.
+static Expr *known_parameter(const Frame *frame, KernelParameter source) {
+    VEC_EACH (known, frame->function.parameters)
+        if (known->source.kind == source.kind && known->source.ref == source.ref &&
+            known->source.axis == source.axis && known->source.stage == source.stage)
+            return known->variable;
+    return NULL;
 }
 
 static Expr *parameter(Frame *frame, KernelParameter source, ValueType type, const char *name) {
-    VEC_EACH (known, frame->function.parameters)
-        if (same_source(known->source, source)) return known->variable;
+    if (known_parameter(frame, source)) return known_parameter(frame, source);
     Expr *variable = tree_variable(&frame->builder, type, name);
-    VEC_PUSH(frame->builder.arena, frame->function.parameters, (FunctionParameter){source, variable});
+    VEC_PUSH(frame->builder.arena, frame->function.parameters, (FunctionParameter){source, variable, NULL});
     return variable;
 }
 
@@ -50,14 +56,28 @@ const char *frame_axis_name(Frame *frame, const char *pattern, int axis) {
     return name;
 }
 
-const char *frame_read_name(Frame *frame, int array, const int offset[MAX_AXES]) {
+const char *frame_offset_name(Frame *frame, const char *stem, const int offset[MAX_AXES]) {
     Text name = {.arena = frame->builder.arena};
-    text_add(&name, frame->program->arrays.items[array].name);
+    text_add(&name, name_as_identifier(name.arena, stem));
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (offset[axis])
             text_format(&name, "_%c%c%d", "xyz"[axis], offset[axis] < 0 ? 'm' : 'p', abs(offset[axis]));
     if (!offset[0] && !offset[1] && !offset[2]) text_add(&name, "_here");
-    return name_from_spec(name.arena, text_string(&name));
+    return text_string(&name);
+}
+
+const char *frame_read_name(Frame *frame, int array, const int offset[MAX_AXES]) {
+    return frame_offset_name(frame, frame->program->arrays.items[array].name, offset);
+}
+
+void frame_comment_stage(Frame *frame, int stage) {
+    const Chain *chain = frame->chain;
+    Arena *arena = frame->builder.arena;
+    if (chain->stages.count > 1)
+        tree_comment(&frame->builder,
+                     arena_format(arena, "step %d of %d: %s", stage * chain->steps / chain->stages.count + 1,
+                                  chain->steps,
+                                  kernel_title(arena, frame->program, chain->stages.items[stage].kernel)));
 }
 
 Expr *frame_count(Frame *frame, ParameterKind kind, int axis) {
@@ -105,8 +125,7 @@ static void move_to_start(Frame *frame, int array, Expr *pointer) {
 
 Expr *frame_array(Frame *frame, int array) {
     KernelParameter source = {.kind = PARAMETER_ARRAY, .ref = array};
-    VEC_EACH (known, frame->function.parameters)
-        if (same_source(known->source, source)) return known->variable;
+    if (known_parameter(frame, source)) return known_parameter(frame, source);
     const Array *of = &frame->program->arrays.items[array];
     ValueType type = {
         .form = FORM_POINTER, .storage = of->storage, .writable = is_written(frame->chain, array)};
@@ -137,11 +156,16 @@ Expr *frame_argument(Frame *frame, int stage, const Node *argument) {
                                  [ARGUMENT_TRUTH] = FORM_FLAG,
                                  [ARGUMENT_SEED] = FORM_WIDE};
     const Argument *given = &frame->chain->stages.items[stage].kernel->arguments.items[argument->ref];
-    const char *name = graph_node(&frame->program->graph, given->scalar)->name;
+
     KernelParameter source = {
         .kind = PARAMETER_ARGUMENT, .ref = argument->ref, .stage = first_alike(frame, stage)};
-    return parameter(frame, source, type_of_form(forms[given->kind]),
-                     name ? name_from_spec(frame->builder.arena, name) : "scalar");
+    if (known_parameter(frame, source)) return known_parameter(frame, source);
+    ScalarLabel label = scalar_label(frame->builder.arena, frame->program, given->scalar);
+    Expr *variable =
+        parameter(frame, source, type_of_form(forms[given->kind]),
+                  given->kind == ARGUMENT_SEED ? "seed" : name_from_spec(frame->builder.arena, label.name));
+    frame->function.parameters.items[frame->function.parameters.count - 1].formula = label.formula;
+    return variable;
 }
 
 Expr *frame_box(Frame *frame, int stage, int axis, bool high) {
@@ -218,7 +242,7 @@ Expr *frame_stride(Frame *frame, int array, int axis) {
     b->block = &frame->prologue;
     Expr *stride = tree_let(b, frame_axis_name(frame, "stride_#", axis), tree_cast(b, FORM_OFFSET, wide));
     b->block = block;
-    VEC_PUSH(b->arena, frame->offsets, (FunctionParameter){source, stride});
+    VEC_PUSH(b->arena, frame->offsets, (FunctionParameter){source, stride, NULL});
     return stride;
 }
 

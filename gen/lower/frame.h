@@ -17,6 +17,8 @@ typedef struct {
 
 Frame *frame_new(Arena *arena, const Chain *chain, const Schedule *schedule, bool on_host);
 Function frame_finish(Frame *frame);
+// Says which kernel and step a stage is, if there are several.
+void frame_comment_stage(Frame *frame, int stage);
 
 // A parameter of the launch that is a count and has no `ref`.
 Expr *frame_count(Frame *frame, ParameterKind kind, int axis);
@@ -32,7 +34,8 @@ Expr *frame_box(Frame *frame, int stage, int axis, bool high);
 
 // "x", "y" or "z" in place of the `#` in a name.
 const char *frame_axis_name(Frame *frame, const char *pattern, int axis);
-// The array's name with the offsets: T_xm1 is T[-1, 0].
+// A stem, or an array's name, with the offsets: T_xm1 is T[-1, 0].
+const char *frame_offset_name(Frame *frame, const char *stem, const int offset[MAX_AXES]);
 const char *frame_read_name(Frame *frame, int array, const int offset[MAX_AXES]);
 
 // Where a map takes an index, be that one count or lanes.

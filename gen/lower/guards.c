@@ -67,6 +67,7 @@ typedef struct {
     Expr *variable;
     NodeId rule;
     NodeId otherwise; // what the variable holds before this case
+    const char *title;
 } Case;
 
 typedef struct {
@@ -113,8 +114,9 @@ static Groups group_cases(const Emitter *emitter, Patch *patches, int count) {
         group.kind = kind_of(graph, group.condition);
         for (Patch *patch = patches; patch < patches + count; patch++) {
             if (next_condition(graph, patch) != group.condition) continue;
-            const NodeId *operands = graph_node(graph, patch->cases.items[--patch->cases.count])->operands;
-            VEC_PUSH(arena, group.cases, (Case){patch->variable, operands[1], operands[2]});
+            const Node *guard = graph_node(graph, patch->cases.items[--patch->cases.count]);
+            VEC_PUSH(arena, group.cases,
+                     (Case){patch->variable, guard->operands[1], guard->operands[2], guard->rule});
             NodeId next = next_condition(graph, patch);
             node_map_set(&waiting, next, node_map_get(&waiting, next) - 1);
         }
@@ -144,6 +146,8 @@ static void emit_group(Emitter *emitter, const Group *group) {
     bool lanes_differ = emitter->cell->frame->on_host && tree_any(b, condition)->kind == EXPR_CALL;
     Branch branch = emitter_branch(emitter, condition);
     VEC_EACH (one, group->cases) {
+        if (one->title && (one == group->cases.items || one[-1].title != one->title))
+            tree_comment(b, one->title);
         // A rule that adds to the value so far takes it from the variable, and not from all earlier cases
         // again.
         NodeId so_far = guard_resolved(emitter, one->otherwise);
@@ -198,12 +202,11 @@ static Patch start_patch(Emitter *emitter, NodeId guard) {
     Builder *b = emitter->builder;
     Expr *plain = emit(emitter, guard_plain(emitter, guard));
     const Node *load = graph_node(emitter->graph, guard_plain(emitter, guard));
+    int offset[MAX_AXES] = {load->at[0].offset, load->at[1].offset, load->at[2].offset};
     const char *name =
         load->op != OP_LOAD
             ? "patched"
-            : name_from_spec(b->arena,
-                             arena_format(b->arena, "%s_patched",
-                                          emitter->cell->frame->program->arrays.items[load->ref].name));
+            : arena_format(b->arena, "%s_patched", frame_read_name(emitter->cell->frame, load->ref, offset));
     Patch patch = {.variable = tree_var(b, name, tree_lanes(b, plain))};
     for (NodeId id = guard; graph_node(emitter->graph, id)->op == OP_GUARD;) {
         VEC_PUSH(b->arena, patch.cases, id);

@@ -2,8 +2,6 @@
 
 #include "core/base/identifier.h"
 
-#include <string.h>
-
 ValueType type_of_form(Form form) {
     return (ValueType){.form = form};
 }
@@ -25,18 +23,7 @@ const char *name_from_spec(Arena *arena, const char *name) {
     return arena_format(arena, "%s_", name_as_identifier(arena, name));
 }
 
-static int count_use(Builder *builder, const char *stem) {
-    VEC_EACH (known, builder->names)
-        if (strcmp(known->stem, stem) == 0) return ++known->uses;
-    VEC_PUSH(builder->arena, builder->names, (NameCount){stem, 1});
-    return 1;
-}
-
-// Stems end in a letter or an underscore, so a number after one makes no other stem.
 Expr *tree_variable(Builder *builder, ValueType type, const char *name) {
-    int use = count_use(builder, name);
-    if (use > 1)
-        name = arena_format(builder->arena, "%s%s%d", name, strchr(name, '\0')[-1] == '_' ? "v" : "_", use);
     return new_expr(builder, (Expr){.kind = EXPR_VARIABLE, .type = type, .name = name});
 }
 

@@ -90,7 +90,7 @@ typedef struct Expr Expr;
 struct Expr {
     ExprKind kind;
     ValueType type;
-    const char *name; // VARIABLE
+    const char *name; // VARIABLE: a stem, until tree_name makes it distinct
     double number;    // CONSTANT
     Op op;
     Call call;
@@ -131,6 +131,7 @@ struct Statement {
 typedef struct {
     KernelParameter source;
     Expr *variable;
+    const char *formula; // of a scalar that has no name in the spec
 } FunctionParameter;
 
 // On the CPU it works through the cells from `low` to `high`, which are given.
@@ -148,20 +149,15 @@ typedef struct {
 // ---- Building
 
 typedef struct {
-    const char *stem;
-    int uses;
-} NameCount;
-
-typedef struct {
     Arena *arena;
     Block *block; // where statements go
-    VEC(NameCount) names;
+
 } Builder;
 
 ValueType type_of_form(Form form);
 bool is_lanes(Form form);
 
-// Names are made distinct. One from a spec must come through name_from_spec.
+// A name from a spec must come through name_from_spec, or get an ending such as _here.
 Expr *tree_variable(Builder *builder, ValueType type, const char *name);
 const char *name_from_spec(Arena *arena, const char *name);
 
@@ -219,6 +215,10 @@ void tree_close(Builder *builder, Scope scope);
 
 // Drops variables and parameters that nothing needs, and branches on constants. It changes no arithmetic.
 void tree_prune(Arena *arena, Function *function);
+
+// Numbers the variables that share a stem with another in scope. Code that is stripped loses its comments and
+// the names that were made from formulas, so that it depends on little but what it computes.
+void tree_name(Arena *arena, Function *function, bool is_stripped);
 
 // On the CPU: moves each store up to where its value is ready, but past no load and no branch.
 void tree_store_early(Block *block);

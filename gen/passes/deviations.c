@@ -68,11 +68,14 @@ static Split split_quotient(Separating *separating, Split a, Split b) {
     return joined(graph, binary(graph, OP_DIV, excess, b.whole), rest);
 }
 
-static Split split_choice(Separating *separating, Op op, NodeId condition, Split chosen, Split other) {
+static Split split_choice(Separating *separating, const Node *node, NodeId condition, Split chosen,
+                          Split other) {
     Graph *graph = separating->graph;
     NodeId moved =
         binary(graph, OP_ADD, chosen.deviation, rest_op(separating, OP_SUB, chosen.rest, other.rest));
-    return joined(graph, graph_op(graph, op, condition, moved, other.deviation), other.rest);
+    NodeId choice = node->op == OP_GUARD ? graph_guard(graph, condition, moved, other.deviation, node->rule)
+                                         : graph_op(graph, OP_SELECT, condition, moved, other.deviation);
+    return joined(graph, choice, other.rest);
 }
 
 // `whole` is the node with its operands replaced, for when there is no rest to carry.
@@ -99,7 +102,7 @@ static Split split_node(Separating *separating, const Node *node, const Split op
     case OP_SELECT:
     case OP_GUARD:
         if (has_rest(graph, c) && (has_rest(graph, b) || node->op == OP_GUARD))
-            return split_choice(separating, node->op, a.whole, b, c);
+            return split_choice(separating, node, a.whole, b, c);
         return unsplit(graph, whole, c.from_lattice || (node->op == OP_SELECT && b.from_lattice));
     default: return unsplit(graph, whole, false);
     }

@@ -74,8 +74,8 @@ static NodeId false_beyond_faces(Passes *passes, NodeId load) {
         for (int distance = 0; distance < abs(offset) && !passes->program->grid.periodic[axis]; distance++) {
             Node face = {
                 .op = OP_AT_FACE, .type = TYPE_TRUTH, .axis = axis, .ref = distance, .high = offset > 0};
-            guarded =
-                graph_op(graph, OP_GUARD, graph_intern(graph, face), graph_truth(graph, false), guarded);
+            guarded = graph_guard(graph, graph_intern(graph, face), graph_truth(graph, false), guarded,
+                                  "a mask is false beyond a face");
         }
     }
     return guarded;

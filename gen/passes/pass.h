@@ -20,6 +20,7 @@ void expand_powers(Passes *passes, Kernel *kernel);
 void separate_deviations(Passes *passes, Kernel *kernel);
 void simplify_kernel(Passes *passes, Kernel *kernel);
 void hoist_scalars(Passes *passes, Kernel *kernel);
+void cancel_zeros(Passes *passes, Kernel *kernel);
 void order_stores(Passes *passes, Kernel *kernel);
 
 // ---- Passes on the program

@@ -21,6 +21,7 @@ static const Pass pass_list[] = {
     {"deviations", .on_kernel = separate_deviations, .simplifies = true},
     {"simplify", .on_kernel = simplify_kernel, .simplifies = true},
     {"hoist", .on_kernel = hoist_scalars},
+    {"zeros", .on_kernel = cancel_zeros, .simplifies = true},
     {"rough", .on_program = derive_near_mask},
     {"buffers", .on_program = assign_buffers},
     {"order", .on_kernel = order_stores},

@@ -78,7 +78,7 @@ NodeId scalar_in_f32(Graph *graph, NodeId scalar) {
     const Node *node = graph_node(graph, scalar);
     if (node->op == OP_CONST)
         return graph_const(graph, TYPE_REAL, number_from_double((float)node->number.value));
-    NodeId large = binary(graph, OP_MUL, scalar, graph_real(graph, (1 << 29) + 1));
+    NodeId large = binary(graph, OP_MUL, scalar, graph_real(graph, F32_SPLITTER));
     NodeId rounded = binary(graph, OP_SUB, large, binary(graph, OP_SUB, large, scalar));
     return scalar_if_finite(graph, large, rounded, scalar);
 }

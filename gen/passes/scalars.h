@@ -19,6 +19,7 @@ Fingerprint fingerprint_of(Fingerprints *fingerprints, NodeId scalar);
 Fingerprint fingerprint_sum(Fingerprint a, Fingerprint b);
 
 // The nearest f32, as a scalar. What is not finite stays as it is.
+enum { F32_SPLITTER = (1 << 29) + 1 };
 NodeId scalar_in_f32(Graph *graph, NodeId scalar);
 // `value` where the scalar is finite, else `otherwise`.
 NodeId scalar_if_finite(Graph *graph, NodeId scalar, NodeId value, NodeId otherwise);

@@ -9,6 +9,7 @@ typedef struct {
     int axis;
     Side side;
     const Expr *rule;
+    const char *title; // "heat.stencil:11, top: dirichlet(T, 0)"
 } Wall;
 
 typedef struct {

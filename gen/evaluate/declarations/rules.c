@@ -2,6 +2,8 @@
 #include "gen/evaluate/declarations/fields.h"
 #include "gen/evaluate/values/expression.h"
 
+#include <string.h>
+
 static const char *const face_names[] = {"left", "right", "bottom", "top", "back", "front", "faces", NULL};
 enum { ALL_FACES = 2 * MAX_AXES };
 
@@ -95,6 +97,12 @@ NodeId rule_formula(Evaluator *ev, int array, const Wall *wall, int depth) {
 
 static void add_wall(Evaluator *ev, Boundary *boundary, Wall wall, const Expr *written) {
     spend(ev, boundary->walls.count);
+    Range range = wall.rule->range;
+    const char *text = range_text(ev->arena, range);
+    wall.title = arena_format(
+        ev->arena, "%s:%d, %s: %.*s", basename(range.source->path), range_line_column(range).line,
+        wall.mask < 0 ? face_name(wall.axis, wall.side) : ev->program->arrays.items[wall.mask].name,
+        (int)strcspn(text, "#\n"), text);
     if (!find_wall(boundary, &wall))
         VEC_PUSH(ev->arena, boundary->walls, wall);
     else if (written)
@@ -115,7 +123,8 @@ static void add_faces(Evaluator *ev, Boundary *boundary, const Array *array, int
                                          : "the grid has no",
                     "xyz"[axis], grid -> periodic[axis] ? " is periodic" : "");
         if (exists && (each == face || face == ALL_FACES))
-            add_wall(ev, boundary, (Wall){-1, axis, (Side)(each % 2), rule}, each == face ? written : NULL);
+            add_wall(ev, boundary, (Wall){-1, axis, (Side)(each % 2), .rule = rule},
+                     each == face ? written : NULL);
     }
 }
 

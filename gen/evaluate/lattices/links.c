@@ -235,7 +235,8 @@ static NodeId across_faces(Resolver *r, const Link *link, const Place *place, in
         for (int distance = crossing.last; distance >= crossing.first; distance--) {
             Place pinned = pinned_at(place, crossing, distance);
             value = guard_face(r, crossing, distance,
-                               across_faces(r, link, &pinned, further, crossed | 1U << next), value);
+                               across_faces(r, link, &pinned, further, crossed | 1U << next), value,
+                               face->wall->title);
         }
         return value;
     }
@@ -260,8 +261,9 @@ static NodeId read_link(Resolver *r, int array, Want want, const Place *place) {
         const Wall *wall = &boundary->walls.items[i];
         NodeId cut = wall->mask >= 0 ? cut_by(r, link, wall, place) : graph_truth(r->graph, false);
         if (cut != graph_truth(r->graph, false))
-            value = graph_op(r->graph, OP_GUARD, cut,
-                             from_rule(r, &link, wall_rule(r->ev, &link, wall), NO_NODE, place), value);
+            value =
+                graph_guard(r->graph, cut, from_rule(r, &link, wall_rule(r->ev, &link, wall), NO_NODE, place),
+                            value, wall->title);
     }
     return value;
 }
@@ -270,6 +272,7 @@ static NodeId read_link(Resolver *r, int array, Want want, const Place *place) {
 
 typedef struct {
     NodeId condition, amount;
+    const char *rule;
 } Refund;
 
 typedef VEC(Refund) Refunds;
@@ -290,10 +293,11 @@ static void collect_refunds(Resolver *r, Refunds *refunds, NodeId guards) {
     NodeList earlier = {0};
     while (guards != zero) {
         Node node = *graph_node(r->graph, guards);
-        Refund refund = node.op == OP_GUARD ? (Refund){node.operands[0], node.operands[1]}
-                                            : (Refund){graph_truth(r->graph, true), guards};
+        Refund refund = node.op == OP_GUARD ? (Refund){node.operands[0], node.operands[1], node.rule}
+                                            : (Refund){graph_truth(r->graph, true), guards, NULL};
         VEC_EACH (condition, earlier)
-            refund.amount = graph_op(r->graph, OP_GUARD, *condition, zero, refund.amount);
+            refund.amount =
+                graph_guard(r->graph, *condition, zero, refund.amount, "an earlier rule has this link");
         if (refund.amount != zero) add_refund(r, refunds, refund);
         VEC_PUSH(r->ev->arena, earlier, refund.condition);
         guards = node.op == OP_GUARD ? node.operands[2] : zero;
@@ -311,8 +315,8 @@ static NodeId read_rest(Resolver *r, int rest, const Place *place) {
     for (int faces = 1; faces >= 0; faces--)
         VEC_EACH (refund, refunds)
             if ((graph_node(r->graph, refund->condition)->op == OP_AT_FACE) == faces)
-                value = graph_op(r->graph, OP_GUARD, refund->condition,
-                                 resolved_op(r, OP_ADD, value, refund->amount), value);
+                value = graph_guard(r->graph, refund->condition,
+                                    resolved_op(r, OP_ADD, value, refund->amount), value, refund->rule);
     return value;
 }
 
@@ -357,7 +361,7 @@ static NodeId on_cut_link(Resolver *r, int array, NodeId formula, const Place *p
         const Wall *wall = &boundary->walls.items[i];
         has_masks |= wall->mask >= 0;
         if (wall->mask >= 0)
-            value = graph_op(r->graph, OP_GUARD, cut_by(r, link, wall, place), where_cut, value);
+            value = graph_guard(r->graph, cut_by(r, link, wall, place), where_cut, value, wall->title);
     }
     const char *name = field_of_array(r->ev, array)->name;
     if (!has_masks)

@@ -58,8 +58,8 @@ static NodeId node_derivative(Resolver *r, NodeId id, const NodeId d[MAX_OPERAND
     case OP_NEG: return UNARY(NEG, d[0]);
     case OP_MIN: return graph_op(r->graph, OP_SELECT, BINARY(LT, a, b), d[0], d[1]);
     case OP_MAX: return graph_op(r->graph, OP_SELECT, BINARY(LT, b, a), d[0], d[1]);
-    case OP_SELECT:
-    case OP_GUARD: return graph_op(r->graph, node.op, a, d[1], d[2]);
+    case OP_SELECT: return graph_op(r->graph, OP_SELECT, a, d[1], d[2]);
+    case OP_GUARD: return graph_guard(r->graph, a, d[1], d[2], node.rule);
     default:
         for (int i = 0; i < 2; i++)
             if (d[i] != zero) sum = BINARY(ADD, sum, BINARY(MUL, slope(r, id, i), d[i]));

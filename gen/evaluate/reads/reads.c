@@ -159,14 +159,15 @@ Place clear_of(Resolver *r, const Place *place, Crossing crossing) {
     return clear;
 }
 
-NodeId guard_face(Resolver *r, Crossing crossing, int distance, NodeId rule, NodeId otherwise) {
+NodeId guard_face(Resolver *r, Crossing crossing, int distance, NodeId rule, NodeId otherwise,
+                  const char *title) {
     if (!otherwise) return rule;
     Node at_face = {.op = OP_AT_FACE,
                     .type = TYPE_TRUTH,
                     .axis = crossing.axis,
                     .high = crossing.side == SIDE_HIGH,
                     .ref = distance};
-    return graph_op(r->graph, OP_GUARD, graph_intern(r->graph, at_face), rule, otherwise);
+    return graph_guard(r->graph, graph_intern(r->graph, at_face), rule, otherwise, title);
 }
 
 typedef enum { BEYOND_RULE, BEYOND_NEAREST, BEYOND_FALSE, BEYOND_NOTHING } Beyond;
@@ -242,10 +243,14 @@ static NodeId read_stored(Resolver *r, int array, const Place *place, int last_a
             continue;
         }
         Place clear = clear_of(r, place, crossing);
+        const char *title = beyond == BEYOND_RULE
+                                ? boundary_face(boundary_of(r->ev, array), axis, crossing.side)->title
+                            : beyond == BEYOND_FALSE ? "a mask is false beyond a face"
+                                                     : "the nearest cell stands for one beyond a face";
         NodeId value = crossing.always ? NO_NODE : read_stored(r, array, &clear, axis);
         for (int distance = crossing.last; distance >= crossing.first; distance--) {
             NodeId ghost = read_ghost(r, array, pinned_at(place, crossing, distance), crossing, beyond);
-            value = guard_face(r, crossing, distance, ghost, value);
+            value = guard_face(r, crossing, distance, ghost, value, title);
         }
         return value;
     }

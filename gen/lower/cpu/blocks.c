@@ -135,8 +135,7 @@ static Expr *index_at(Frame *frame, const Blocks *blocks, int axis, Expr *steps)
 static void emit_stage(Frame *frame, const Blocks *blocks, int stage, Expr *front) {
     Builder *b = &frame->builder;
     const StageTiming *timing = &blocks->stages[stage];
-    tree_comment(
-        b, arena_format(b->arena, "stage %d: %s", stage + 1, frame->chain->stages.items[stage].kernel->name));
+    frame_comment_stage(frame, stage);
     BlockRow at = {blocks, stage, .number = tree_let(b, "number", tree_plus(b, front, -timing->lag))};
     Expr *plane = tree_let(b, "plane", tree_op(b, OP_DIV, at.number, tree_count(b, blocks->rows), NULL));
     at.z = index_at(frame, blocks, Z, plane);

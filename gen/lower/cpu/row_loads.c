@@ -27,8 +27,8 @@ static Expr *start_at(Row *row, int array, const AxisMap from_cell[MAX_AXES]) {
             arrays[start->array].axes == arrays[array].axes && memcmp(&start->y, &at[1], sizeof *at) == 0 &&
             memcmp(&start->z, &at[2], sizeof *at) == 0)
             return start->offset;
-    Expr *offset =
-        tree_let(b, "row", tree_add(b, span_to(row, array, 2, at[2]), span_to(row, array, 1, at[1])));
+    Expr *offset = tree_let(b, frame_offset_name(row->frame, "row", (int[]){0, at[1].offset, at[2].offset}),
+                            tree_add(b, span_to(row, array, 2, at[2]), span_to(row, array, 1, at[1])));
     VEC_PUSH(b->arena, row->starts, (RowStart){array, at[1], at[2], offset});
     return offset;
 }
@@ -42,10 +42,11 @@ Expr *row_start(Row *row, int array) {
 // From an array's first cell to just past its last.
 static Expr *elements_of(Frame *frame, int array) {
     Builder *b = &frame->builder;
-    Expr *elements = tree_count(b, 1);
+    Expr *elements = NULL;
     for (int axis = 0; axis < MAX_AXES; axis++) {
         Expr *cells = frame_cells(frame, frame->program->arrays.items[array].level, axis);
-        elements = tree_add(b, elements, frame_span(frame, array, axis, tree_plus(b, cells, -1)));
+        Expr *last = frame_span(frame, array, axis, tree_plus(b, cells, -1));
+        elements = axis == 0 ? tree_plus(b, last, 1) : tree_add(b, elements, last);
     }
     return elements;
 }

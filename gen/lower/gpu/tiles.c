@@ -89,8 +89,7 @@ static void emit_stage(Thread *thread, int stage) {
     const Chain *chain = thread->frame->chain;
     const Kernel *kernel = chain->stages.items[stage].kernel;
     int cells = routes_patch_cells(thread->routes);
-    if (chain->stages.count > 1)
-        tree_comment(b, arena_format(b->arena, "stage %d: %s", stage + 1, kernel->name));
+    frame_comment_stage(thread->frame, stage);
     lines_advance(thread, stage);
     Scope needed = tree_if(b, thread_needs_stage(thread, stage));
     exchange_gather(thread, stage);

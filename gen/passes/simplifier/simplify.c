@@ -317,8 +317,8 @@ static NodeId simplify_rule(Simplifier *simplifier, NodeId rule) {
     if (result != NO_NODE) return result;
     if (node->op == OP_GUARD) {
         NodeId if_holds = simplify_rule(simplifier, node->operands[1]);
-        result = graph_op(simplifier->graph, OP_GUARD, node->operands[0], if_holds,
-                          simplify_rule(simplifier, node->operands[2]));
+        result = graph_guard(simplifier->graph, node->operands[0], if_holds,
+                             simplify_rule(simplifier, node->operands[2]), node->rule);
         graph_set_name(simplifier->graph, result, node->name);
     } else {
         result = rule;
