@@ -163,6 +163,27 @@ def test_a_body_across_the_seam_has_the_same_torque(box):
     assert abs(torque) > 0.01
 
 
+@pytest.mark.parametrize(
+    ("lattice", "grid", "rho"), [("D2Q9", "40, 12", 1), ("D3Q19", "40, 12, 1 periodic Z", 3)]
+)
+def test_outflow_holds_the_density_behind_an_inlet(box, lattice, grid, rho):
+    """Poiseuille's flow, whose density falls by 36 nu u / 12^2 in a cell."""
+    spec = f"""
+        use lbm
+        const L = {lattice}, u = 0.01, nu = 0.05
+        grid {grid}
+        lattice f(L) = {rho} * L.w
+        boundary f {{ right: bounce_back(L, f, -u * unit(X)); left: outflow(L, f); faces: bounce_back(L, f) }}
+        kernel step {{ f = trt(L, stream(f), relaxation(L, nu)) }}
+        let fall = mean(sum(f), where = ix == 20) - mean(sum(f), where = ix == 19)
+        run {{
+          repeat 10000 {{ step() }}
+          print "{{[-mean(velocity(L, f)(X)) / u, mean(sum(f)) / {rho}, fall / {rho} * 4 / (nu * u)]}}"
+        }}
+    """
+    assert printed(box, spec, *OMP) == pytest.approx([1, 1, 1], rel=0.02)
+
+
 PISTONS = """
     use lbm
     const L = D2Q9

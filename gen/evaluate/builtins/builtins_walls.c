@@ -37,6 +37,13 @@ static const Value *lattice_density(Evaluator *ev, const Builtin *self, Argument
     return has_rules ? query_leaf(ev, (const Value *[]){first, rho}, self) : rho;
 }
 
+static const Value *lacking(Evaluator *ev, const Builtin *self, Arguments arguments) {
+    const Value *first = first_population(ev, self, arguments.values[0]);
+    bool has_rules = is_population(ev, first) && boundary_of(ev, first->ref);
+    return has_rules ? query_leaf(ev, (const Value *[]){first, NULL}, self)
+                     : value_leaf(ev, graph_real(&ev->formulas, 0));
+}
+
 static const Value *with_mass_leaf(Evaluator *ev, const Value *const leaves[], const void *data) {
     (void)data;
     NodeId value = value_as_number(ev, leaves[0], "a population");
@@ -61,6 +68,7 @@ const Builtin wall_builtins[] = {
     BUILTIN("wall_number", wall_number, QUERY_WALL_NUMBER, 1, {"f"}),
     BUILTIN("wall_density", lattice_density, QUERY_WALL_DENSITY, 2, {"f", "rho"}),
     BUILTIN("open_at", lattice_density, QUERY_OPEN_AT, 2, {"f", "rho"}),
+    BUILTIN("missing_density", lacking, QUERY_MISSING_DENSITY, 1, {"f"}),
     BUILTIN("with_mass", with_mass, 0, 2, {"g", "gain"}),
     BUILTIN("is_face", is_face, 0),
     {0},

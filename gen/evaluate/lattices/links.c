@@ -390,6 +390,7 @@ NodeId resolve_link_query(Resolver *r, const Deferred *query, NodeId operand, co
     int array = query->array;
     if (query->query == QUERY_WALL_NUMBER) return wall_number(r, array, place);
     if (query->query == QUERY_WALL_DENSITY) return resolve(r, wall_density(r->ev, array), place);
+    if (query->query == QUERY_MISSING_DENSITY) return resolve(r, missing_density(r->ev, array), place);
     if (query->query == QUERY_OPEN_AT) return resolve(r, operand, place);
     if (finer_axes(r, array, place))
         fail(r->ev, "the links of `%s` can be looked at only on its own level",

@@ -37,6 +37,9 @@ NodeId mass_at_edge(Evaluator *ev, int array, const Wall *const faces[], int cou
 NodeId density_of(Evaluator *ev, Populations all);
 // A scalar formula: the density at which the lattice's moving walls displace mass.
 NodeId wall_density(Evaluator *ev, int array);
+// A formula: what the cell lacks of that, if an inlet feeds the lattice and no rule holds its pressure; else
+// 0.
+NodeId missing_density(Evaluator *ev, int array);
 // Adds the work for those that are means to the plan.
 void measure_wall_densities(Evaluator *ev, int field);
 // Call after an assignment. If it gave all of a lattice's fluid new values, that is measured again.

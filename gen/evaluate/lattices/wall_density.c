@@ -67,22 +67,48 @@ void measure_wall_densities(Evaluator *ev, int field) {
                         resolve_scalar(ev, mean_density(ev, populations_of(ev, density->first_array))));
 }
 
-// ---- Starting afresh
+// ---- Inlets
 
-// Whether a mask's or a face's rule asks for the wall density, as that of a moving wall does.
-static bool has_moving_wall(Evaluator *ev, Populations all) {
-    const Boundary *boundary = boundary_of(ev, all.first);
-    NodeList rules = {0};
-    for (int i = 0; boundary && !boundary->is_broken && i < boundary->walls.count; i++)
-        for (int array = all.first; array < all.first + all.count; array++)
-            VEC_PUSH(ev->arena, rules, rule_formula(ev, array, &boundary->walls.items[i], 0));
-    NodeList parts = formula_parts(ev, rules.items, rules.count);
+static bool rule_asks(Evaluator *ev, int array, const Wall *wall, LinkQuery query) {
+    NodeId rule = rule_formula(ev, array, wall, 0);
+    NodeList parts = formula_parts(ev, &rule, 1);
     VEC_EACH (part, parts) {
         const Deferred *deferred = formula_deferred(ev, *part);
-        if (deferred && deferred->kind == DEFERRED_LINK && deferred->query == QUERY_WALL_DENSITY) return true;
+        if (deferred && deferred->kind == DEFERRED_LINK && deferred->query == query) return true;
     }
     return false;
 }
+
+// Whether the population comes straight in through the wall, which is a face.
+static bool comes_straight_in(const Evaluator *ev, int array, const Wall *wall) {
+    bool does = wall->mask < 0;
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        does &= ev->arrays.items[array].velocity[axis] == (axis != wall->axis       ? 0
+                                                           : wall->side == SIDE_LOW ? 1
+                                                                                    : -1);
+    return does;
+}
+
+// Whether a rule makes the query for any population, or for one that comes straight in.
+static bool any_rule_asks(Evaluator *ev, Populations all, LinkQuery query, bool only_straight) {
+    const Boundary *boundary = boundary_of(ev, all.first);
+    for (int i = 0; boundary && !boundary->is_broken && i < boundary->walls.count; i++) {
+        const Wall *wall = &boundary->walls.items[i];
+        for (int array = all.first; array < all.first + all.count; array++)
+            if ((!only_straight || comes_straight_in(ev, array, wall)) && rule_asks(ev, array, wall, query))
+                return true;
+    }
+    return false;
+}
+
+NodeId missing_density(Evaluator *ev, int array) {
+    Populations all = populations_of(ev, array);
+    if (!any_rule_asks(ev, all, QUERY_WALL_DENSITY, true) || any_rule_asks(ev, all, QUERY_OPEN_AT, true))
+        return graph_real(&ev->formulas, 0);
+    return formula_op(ev, OP_SUB, wall_density(ev, array), density_of(ev, all));
+}
+
+// ---- Starting afresh
 
 // Whether it reads a lattice, or a field that an earlier kernel worked out from one.
 static bool reads_flow(Evaluator *ev, const Update *update) {
@@ -126,6 +152,7 @@ void follow_fresh_start(Evaluator *ev, const Update *update) {
         Populations all = populations_of(ev, array);
         bool fills = !update->where || update->where == graph_truth(&ev->formulas, true) ||
                      update->where == formula_op(ev, OP_NOT, in_any_wall(ev, array), NO_NODE);
-        if (array == all.first && fills && has_moving_wall(ev, all)) measure_again(ev, all);
+        if (array == all.first && fills && any_rule_asks(ev, all, QUERY_WALL_DENSITY, false))
+            measure_again(ev, all);
     }
 }

@@ -24,11 +24,12 @@ typedef enum {
 } DeferredKind;
 
 typedef enum {
-    QUERY_ARRIVING,     // the population that arrives, with walls taken as plain bounce-back
-    QUERY_CUT,          // the operand if a mask cuts the link, else zero
-    QUERY_WALL_NUMBER,  // zero outside the masks that have rules, else a number for each rule
-    QUERY_WALL_DENSITY, // the density at which moving walls displace mass
-    QUERY_OPEN_AT,      // the operand, which is the density that a rule holds
+    QUERY_ARRIVING,        // the population that arrives, with walls taken as plain bounce-back
+    QUERY_CUT,             // the operand if a mask cuts the link, else zero
+    QUERY_WALL_NUMBER,     // zero outside the masks that have rules, else a number for each rule
+    QUERY_WALL_DENSITY,    // the density at which moving walls displace mass
+    QUERY_OPEN_AT,         // the operand, which is the density that a rule holds
+    QUERY_MISSING_DENSITY, // what the cell lacks of the wall density, if that is for an outlet to hold
 } LinkQuery;
 
 struct Deferred {
