@@ -42,7 +42,7 @@ def test_scalars_and_rules_have_the_specs_names(box, language):
     assert re.search(r"== 0\) \{\n *// plate.stencil:8, bottom: neumann\(T, 0\)\n", text)
 
 
-@pytest.mark.parametrize("language", KERNEL_FILES)
+@pytest.mark.parametrize("language", ["cuda", "opencl"])  # generated C joins no kernels
 def test_each_stage_of_a_group_names_its_step_and_kernel(box, language):
     spec = """
     precision f32
