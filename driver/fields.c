@@ -1,8 +1,6 @@
 // Reaching a simulation's fields from outside its plan.
 #include "driver/fields.h"
 
-#include "core/base/text.h"
-
 #include <stdlib.h>
 
 enum { PARALLEL_CELLS = 1 << 22 }; // below this, waking threads costs more than it saves
@@ -59,19 +57,4 @@ bool field_is_zero(const Program *program, Simulation *simulation, const Field *
     read = read && ranks_greatest(simulation_ranks(simulation), &has_values, 1, error);
     *zero = has_values == 0;
     return read;
-}
-
-const char *array_label(Arena *arena, const Program *program, int array) {
-    const Array *described = &program->arrays.items[array];
-    if (described->field < 0) return described->name;
-    const Field *field = &program->fields.items[described->field];
-    Text label = {.arena = arena};
-    text_add(&label, field->name);
-    int component = array - field->first_array, span = field->components;
-    for (int i = 0; i < field->rank; i++) {
-        span /= field->shape[i];
-        text_format(&label, "%s%d", i ? ", " : "(", component / span % field->shape[i]);
-    }
-    text_add(&label, field->rank ? ")" : "");
-    return text_string(&label);
 }

@@ -14,6 +14,3 @@ bool field_randomise(const Program *program, Simulation *simulation, const Field
 // Whether every stored bit is zero.
 bool field_is_zero(const Program *program, Simulation *simulation, const Field *field, bool *zero,
                    Error *error);
-
-// "T", "f(3)" or "f(2, 3)"; the array's own name if it belongs to no field.
-const char *array_label(Arena *arena, const Program *program, int array);

@@ -4,7 +4,6 @@
 #include "core/base/encoding.h"
 #include <ctype.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,11 +17,7 @@ void parser_error(Parser *parser, Range range, const char *format, ...) {
     int last = range.start > parser->current.range.start ? range.start : parser->current.range.start;
     parser->quiet_until = last + (int)strcspn(parser->source->text + last, "\n") + 1;
 
-    char message[512];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_TEXT(message, 512, format);
     diagnose_error(parser->diagnostics, (Trace){.range = range}, message);
 }
 

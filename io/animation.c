@@ -47,12 +47,9 @@ static bool encode(FILE *stream, const Animation *animation, Picture *picture, d
 static bool write_first(Animation *animation, Picture *picture, double fps, Error *error) {
     AtomicFile file;
     if (!atomic_file_open(&file, animation->path, error)) return false;
-    if (!encode(file.stream, animation, picture, fps, error)) {
-        atomic_file_abandon(&file);
-        return false;
-    }
+    bool is_whole = encode(file.stream, animation, picture, fps, error);
     animation->bytes = ftello(file.stream);
-    return atomic_file_commit(&file, error);
+    return atomic_file_finish(&file, is_whole, error);
 }
 
 // ---- Later frames go behind the old end mark first, where readers don't look. Only then is the mark

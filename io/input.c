@@ -162,15 +162,15 @@ static bool copy_cells(const FileArray *array, const char *path, const Geometry 
     return true;
 }
 
-// In Fortran order the planes are a short run out of each line along the first dimension.
-static void pick_runs(Input *input, Planes planes, int64_t lines) {
+// In Fortran order the planes are a short run out of each row along the first dimension.
+static void pick_runs(Input *input, Planes planes, int64_t runs) {
     FileArray *array = &input->array;
     int64_t size = array->element_bytes, extent = array->shape.extent[0];
     size_t mark = 0;
-    for (int64_t line = 0; line < lines; line++) {
-        const unsigned char *run = array->data + (line * extent + planes.first) * size;
+    for (int64_t number = 0; number < runs; number++) {
+        const unsigned char *run = array->data + (number * extent + planes.first) * size;
         disk_move_on(&input->file, run - input->file.bytes, &mark);
-        memcpy((char *)array->owned + line * planes.count * size, run, planes.count * size);
+        memcpy((char *)array->owned + number * planes.count * size, run, planes.count * size);
     }
     array->shape.extent[0] = planes.count;
     file_array_set_strides(array, true);

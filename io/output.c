@@ -148,10 +148,8 @@ static bool open_whole(AtomicFile *file, const Destination *destination, Error *
 
 static bool write_png(const Destination *destination, Picture *picture, Error *error) {
     AtomicFile file;
-    if (!open_whole(&file, destination, error)) return false;
-    if (png_file_write(file.stream, picture, error)) return atomic_file_commit(&file, error);
-    atomic_file_abandon(&file);
-    return false;
+    return open_whole(&file, destination, error) &&
+           atomic_file_finish(&file, png_file_write(file.stream, picture, error), error);
 }
 
 static bool write_picture(Outputs *outputs, const Destination *destination, Format format,
@@ -173,13 +171,9 @@ static bool write_data(const Destination *destination, Format format, const Writ
     const char *path = destination->path;
     AtomicFile file;
     if (!open_whole(&file, destination, error)) return false;
-    if (request->joint) {
-        if (request->joint->write(request->joint->context, file.temporary ? file.temporary : path, path,
-                                  error))
-            return atomic_file_commit(&file, error);
-        atomic_file_abandon(&file);
-        return false;
-    }
+    const JointWriting *joint = request->joint;
+    const char *written = file.temporary ? file.temporary : path;
+    if (joint) return atomic_file_finish(&file, joint->write(joint->context, written, path, error), error);
     if (format == FORMAT_NPY) npy_write(file.stream, request);
     if (format == FORMAT_CSV) csv_write(file.stream, request);
     if (format == FORMAT_VTI) vti_write(file.stream, request);

@@ -1,15 +1,10 @@
 #include "core/base/error.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 bool error_set(Error *error, Status status, const char *format, ...) {
-    char message[sizeof error->message]; // an argument may be the message being replaced
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_TEXT(message, sizeof error->message, format); // an argument may be the message being replaced
     memcpy(error->message, message, strlen(message) + 1);
     error->status = status;
     error->located = false;

@@ -1,9 +1,19 @@
 // Errors are values: a function that can fail returns false or NULL and fills in an Error.
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+// In such a function, this declares `text` and prints the arguments into it, cut to so many bytes.
+#define FORMAT_TEXT(text, bytes, format)                                                                     \
+    char text[bytes];                                                                                        \
+    va_list arguments;                                                                                       \
+    va_start(arguments, format);                                                                             \
+    vsnprintf(text, sizeof(text), format, arguments);                                                        \
+    va_end(arguments)
 
 // The command's exit statuses.
 typedef enum {

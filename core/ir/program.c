@@ -1,5 +1,6 @@
 #include "core/ir/program.h"
 
+#include "core/base/text.h"
 #include "core/ir/node_map.h"
 
 #include <string.h>
@@ -17,6 +18,65 @@ const char *storage_name(Storage storage) {
 
 Storage field_storage(const Program *program, const Field *field) {
     return program->arrays.items[field->first_array].storage;
+}
+
+const char *array_label(Arena *arena, const Program *program, int array) {
+    const Array *described = &program->arrays.items[array];
+    if (described->field < 0) return described->name;
+    const Field *field = &program->fields.items[described->field];
+    Text label = {.arena = arena};
+    text_add(&label, field->name);
+    int component = array - field->first_array, span = field->components;
+    for (int i = 0; i < field->rank; i++) {
+        span /= field->shape[i];
+        text_format(&label, "%s%d", i ? ", " : "(", component / span % field->shape[i]);
+    }
+    text_add(&label, field->rank ? ")" : "");
+    return text_string(&label);
+}
+
+bool instruction_jumps(InstructionKind kind) {
+    return kind == INSTRUCTION_JUMP || kind == INSTRUCTION_BRANCH || kind == INSTRUCTION_REPEAT ||
+           kind == INSTRUCTION_END_REPEAT;
+}
+
+bool instruction_stores(const Program *program, const Instruction *instruction, int array) {
+    if (instruction->kind != INSTRUCTION_LAUNCH) return false;
+    VEC_EACH (store, program->kernels.items[instruction->ref].stores)
+        if (store->array == array) return true;
+    return false;
+}
+
+Insertion launch_after(const Program *program, int after, int kernel) {
+    Instruction launch = {INSTRUCTION_LAUNCH, program->instructions.items[after].site, .ref = kernel};
+    return (Insertion){launch, after + 1, 0, program->instructions.count};
+}
+
+void program_insert(Program *program, Insertions insertions) {
+    Arena *arena = program->graph.arena;
+    int count = program->instructions.count;
+    int *added = ARENA_NEW(arena, int, count + 2); // added[i + 1] counts those that go before instruction i
+    VEC_EACH (insertion, insertions) {
+        added[insertion->before + 1]++;
+        VEC_PUSH(arena, program->instructions, insertion->instruction);
+    }
+    for (int i = 0; i <= count; i++) added[i + 1] += added[i];
+    for (int i = count - 1; i >= 0; i--) {
+        Instruction instruction = program->instructions.items[i];
+        int to = instruction.target;
+        if (instruction_jumps(instruction.kind)) {
+            const Insertion *first = added[to] < added[to + 1] ? &insertions.items[added[to]] : NULL;
+            instruction.target += added[to + (first && first->passed_from <= i && i < first->passed_until)];
+        }
+        program->instructions.items[i + added[i + 1]] = instruction;
+    }
+    for (int k = 0; k < insertions.count; k++)
+        program->instructions.items[insertions.items[k].before + k] = insertions.items[k].instruction;
+    VEC_EACH (routine, program->routines) {
+        routine->first += added[routine->first];
+        routine->last += added[routine->last + 1];
+    }
+    VEC_EACH (parameter, program->parameters) parameter->initialiser += added[parameter->initialiser + 1];
 }
 
 int program_find_routine(const Program *program, RoutineKind kind, const char *name) {

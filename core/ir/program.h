@@ -92,6 +92,25 @@ typedef struct {
 int storage_bytes(Storage storage);
 const char *storage_name(Storage storage);
 Storage field_storage(const Program *program, const Field *field);
+// "T", "f(3)" or "f(2, 3)"; the array's own name if it belongs to no field.
+const char *array_label(Arena *arena, const Program *program, int array);
+
+bool instruction_jumps(InstructionKind kind);
+// Whether the instruction launches a kernel that stores this array.
+bool instruction_stores(const Program *program, const Instruction *instruction, int array);
+
+// Jumps to `before` lead to the new instruction, except those from `passed_from` up to `passed_until`.
+typedef struct {
+    Instruction instruction;
+    int before, passed_from, passed_until;
+} Insertion;
+
+typedef VEC(Insertion) Insertions;
+
+// A launch that runs after the instruction `after`, and that no jump leads to.
+Insertion launch_after(const Program *program, int after, int kernel);
+// The insertions are in the order of the instructions.
+void program_insert(Program *program, Insertions insertions);
 
 // These give -1 if there is none.
 int program_find_routine(const Program *program, RoutineKind kind, const char *name); // any name if NULL

@@ -1,6 +1,7 @@
 #include "driver/api/recipe.h"
 
 #include "backends/library/c_text.h"
+#include "core/base/path.h"
 #include "driver/compile.h"
 #include "dsl/limits.h"
 #include "gen/schedule/tuning.h"
@@ -10,11 +11,6 @@
 #include <string.h>
 
 enum { ENTRIES_PER_LINE = 4 };
-
-static const char *base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 static size_t entry_count(const DataShape *shape) {
     size_t count = 1;
@@ -84,13 +80,13 @@ static const char *record_key(void *context, const char *path, Arena *arena, Err
     int number = 0;
     while (number < recipe->keys.count && strcmp(recipe->keys.items[number], key) != 0) number++;
     if (number == recipe->keys.count) VEC_PUSH(arena, recipe->keys, key);
-    add(recipe, "key", base_name(path), arena_format(arena, "%d", number));
+    add(recipe, "key", path_file_name(path), arena_format(arena, "%d", number));
     return key;
 }
 
 static const Source *record_source(void *context, const char *path, Arena *arena, Error *error) {
     const Source *source = disk_reader.source(NULL, path, arena, error);
-    if (source) add(context, "text", base_name(path), source->text);
+    if (source) add(context, "text", path_file_name(path), source->text);
     return source;
 }
 
@@ -99,7 +95,7 @@ static bool record_shape(void *context, const char *path, int axes, DataShape *s
     if (!disk_reader.shape(NULL, path, axes, shape, error)) return false;
     NumberCodec codec = {.text.arena = recipe->arena};
     code_shape(&codec, shape);
-    add(recipe, "shape", base_name(path), text_string(&codec.text));
+    add(recipe, "shape", path_file_name(path), text_string(&codec.text));
     recipe->loads_cells = true;
     return true;
 }
@@ -113,7 +109,7 @@ static bool record_table(void *context, const char *path, Arena *arena, DataShap
     for (size_t i = 0; i < entry_count(shape) && i < LIMIT_COMPONENTS; i++)
         text_format(&codec.text, "%c%s", i % ENTRIES_PER_LINE ? ' ' : '\n',
                     shortest_digits(arena, (*entries)[i]));
-    add(context, "table", base_name(path), text_string(&codec.text));
+    add(context, "table", path_file_name(path), text_string(&codec.text));
     return true;
 }
 
@@ -125,7 +121,7 @@ void recipe_add_options(Recipe *recipe, const char *spec, const Overrides *overr
                         const LibraryRequest *request) {
     static const char *const options[] = {"grid", "precision", "no-simplify", "mpi", "one-copy", "schedule"};
     // Only the paths that are opened at run time need the folder, on which the files otherwise don't depend.
-    add(recipe, "spec", recipe->loads_cells ? spec : base_name(spec), "");
+    add(recipe, "spec", recipe->loads_cells ? spec : path_file_name(spec), "");
     VEC_EACH (setting, overrides->settings) add(recipe, "set", setting->name, setting->value);
     VEC_EACH (input, overrides->inputs) add(recipe, "in", input->name, input->value);
     Overrides given = *overrides;
@@ -150,7 +146,7 @@ void recipe_add_options(Recipe *recipe, const char *spec, const Overrides *overr
 // The context is a pointer to the next answer.
 static const char *next_answer(void *context, const char *kind, const char *path, Error *error) {
     const stencil_generated_input **next = context;
-    if (strcmp((*next)->kind, kind) == 0 && strcmp((*next)->name, base_name(path)) == 0)
+    if (strcmp((*next)->kind, kind) == 0 && strcmp((*next)->name, path_file_name(path)) == 0)
         return (*next)++->value;
     error_set(error, STATUS_BAD_INPUT, "`gen` did not read %s at this point", path);
     return NULL;

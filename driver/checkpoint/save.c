@@ -144,12 +144,6 @@ static bool save_growing(void *context, const GrowingFile *growing, Error *error
     return true;
 }
 
-// With its final slash.
-static const char *folder_of(Arena *arena, const char *path) {
-    int length = (int)(path_file_name(path) - path);
-    return length ? arena_format(arena, "%.*s", length, path) : "./";
-}
-
 // A resumed run does not write these again, so they must outlast a power cut as the checkpoint does.
 static bool sync_outputs(Saving *saving) {
     Statistics statistics = simulation_statistics(saving->simulation);
@@ -159,7 +153,7 @@ static bool sync_outputs(Saving *saving) {
         struct timespec *synced = &saving->store->synced.items[i];
         if (stat(statistics.paths[i], &status) != 0 || memcmp(&status.st_ctim, synced, sizeof *synced) == 0)
             continue;
-        const char *folder = folder_of(&saving->arena, statistics.paths[i]);
+        const char *folder = path_beside(&saving->arena, statistics.paths[i], ".");
         if (!disk_sync(statistics.paths[i], saving->error) ||
             (pending && strcmp(pending, folder) != 0 && !disk_sync(pending, saving->error)))
             return false;

@@ -4,7 +4,6 @@
 #include "core/base/clock.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,11 +69,7 @@ void console_progress(Console *console, const char *format, ...) {
     if (console->quiet || now - console->last_shown < interval) return;
     console->last_shown = now;
 
-    char line[256];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
+    FORMAT_TEXT(line, 256, format);
     if (console->is_terminal) {
         redraw(console, line);
     } else {

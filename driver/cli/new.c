@@ -1,5 +1,6 @@
 // stencilc new
 #include "core/base/embedded.h"
+#include "core/base/path.h"
 #include "core/base/spelling.h"
 #include "driver/cli/cli.h"
 #include "io/formats/disk.h"
@@ -46,13 +47,11 @@ static bool write_copy(Cli *cli, const EmbeddedFile *file, const char *path) {
 
 // The files that the example names go beside the new spec, unless they are there.
 static bool copy_its_data(Cli *cli, const EmbeddedFile *example, const char *spec) {
-    const char *slash = strrchr(spec, '/');
     for (const EmbeddedFile *file = embedded_files; file->path; file++) {
         if (!example_path(file) ||
             !strstr(example->text, arena_format(&cli->arena, "\"%s\"", example_path(file))))
             continue;
-        const char *path = arena_format(&cli->arena, "%.*s%s", slash ? (int)(slash + 1 - spec) : 0, spec,
-                                        example_path(file));
+        const char *path = path_beside(&cli->arena, spec, example_path(file));
         if (access(path, F_OK) == 0)
             console_note(&cli->console, "kept the existing %s", path);
         else if (!write_copy(cli, file, path))

@@ -1,6 +1,5 @@
 // stencilc verify: says what was found.
 #include "driver/cli/verify.h"
-#include "driver/fields.h"
 
 #include <inttypes.h>
 #include <math.h>

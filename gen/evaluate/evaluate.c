@@ -1,7 +1,8 @@
 // The front end from start to finish: parse, declare, then compile each routine.
 #include "gen/evaluate/evaluate.h"
 
-#include "gen/evaluate/builtins/followers.h"
+#include "core/base/path.h"
+#include "gen/evaluate/builtins/builtins.h"
 #include "gen/evaluate/declarations/classic.h"
 #include "gen/evaluate/declarations/declarations.h"
 #include "gen/evaluate/declarations/fields.h"
@@ -13,8 +14,8 @@
 #include <string.h>
 
 static const char *spec_name(Arena *arena, const char *path) {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
-    return arena_format(arena, "%.*s", (int)(dot && dot != name ? (size_t)(dot - name) : strlen(name)), name);
+    const char *name = path_file_name(path), *dot = path_extension(path);
+    return arena_format(arena, "%.*s", (int)(dot != name ? (size_t)(dot - name) : strlen(name)), name);
 }
 
 static void compile_routine(Evaluator *ev, void *data) {
@@ -47,39 +48,39 @@ static void compile_routines(Evaluator *ev) {
     end_routine(ev, ROUTINE_RUN, "run", first);
 }
 
-static void report_unknown_setting(Evaluator *ev, const Library *spec, const Override *setting) {
-    Suggestion suggestion = {.word = setting->name};
-    Text names = {.arena = ev->arena};
-    VEC_EACH (statement, spec->statements) {
-        if ((*statement)->kind != STATEMENT_CONST && (*statement)->kind != STATEMENT_PARAM) continue;
-        VEC_EACH (item, (*statement)->items) {
-            if (name_is(item->name, setting->name)) return; // an error came before its turn
-            spelling_consider(&suggestion, item->name->text);
-            text_format(&names, "%s%s", names.length ? ", " : "; it has ", item->name->text);
-        }
-    }
-    const char *advice = suggestion.best ? suggestion_text(ev->arena, &suggestion) : text_string(&names);
-    diagnose_error(&ev->diagnostics, (Trace){0},
-                   arena_format(ev->arena, "--set %s: %s has no const or param `%s`%s", setting->name,
-                                spec->source->path, setting->name, advice));
-}
+typedef VEC(const char *) KnownNames;
 
-// -1 after an error.
-static int field_named(Evaluator *ev, const char *option, const char *name) {
-    int field = program_find_field(ev->program, name);
-    if (field >= 0 || ev->diagnostics.errors.count) return field;
+static void report_unknown(Evaluator *ev, const char *option, const char *name, const char *kind,
+                           KnownNames known) {
     Suggestion suggestion = {.word = name};
     Text names = {.arena = ev->arena};
-    VEC_EACH (each, ev->program->fields) {
-        if (each->role != FIELD_DECLARED) continue;
-        spelling_consider(&suggestion, each->name);
-        text_format(&names, "%s%s", names.length ? ", " : "; it has ", each->name);
+    VEC_EACH (each, known) {
+        if (strcmp(*each, name) == 0) return; // an error came before it was declared
+        spelling_consider(&suggestion, *each);
+        text_format(&names, "%s%s", names.length ? ", " : "; it has ", *each);
     }
     const char *advice = suggestion.best ? suggestion_text(ev->arena, &suggestion) : text_string(&names);
     diagnose_error(&ev->diagnostics, (Trace){0},
-                   arena_format(ev->arena, "%s %s: %s has no field `%s`%s", option, name,
-                                ev->main_source->path, name, advice));
-    return -1;
+                   arena_format(ev->arena, "%s %s: %s has no %s `%s`%s", option, name, ev->main_source->path,
+                                kind, name, advice));
+}
+
+static void report_unknown_setting(Evaluator *ev, const Library *spec, const Override *setting) {
+    KnownNames known = {0};
+    VEC_EACH (statement, spec->statements)
+        if ((*statement)->kind == STATEMENT_CONST || (*statement)->kind == STATEMENT_PARAM)
+            VEC_EACH (item, (*statement)->items) VEC_PUSH(ev->arena, known, item->name->text);
+    report_unknown(ev, "--set", setting->name, "const or param", known);
+}
+
+// It returns -1 after an error.
+static int field_named(Evaluator *ev, const char *option, const char *name) {
+    int field = program_find_field(ev->program, name);
+    KnownNames known = {0};
+    VEC_EACH (each, ev->program->fields)
+        if (each->role == FIELD_DECLARED) VEC_PUSH(ev->arena, known, each->name);
+    if (!ev->diagnostics.errors.count) report_unknown(ev, option, name, "field", known);
+    return field;
 }
 
 static void apply_overrides(Evaluator *ev, const Library *spec) {

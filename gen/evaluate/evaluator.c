@@ -1,17 +1,9 @@
 // Failure, recovery and the limits on work. All memory is the arena's, so unwinding loses nothing.
 #include "gen/evaluate/evaluator.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 enum { MESSAGE_BYTES = 2048 };
-
-#define FORMAT_MESSAGE(message, format)                                                                      \
-    char message[MESSAGE_BYTES];                                                                             \
-    va_list arguments;                                                                                       \
-    va_start(arguments, format);                                                                             \
-    vsnprintf(message, sizeof(message), format, arguments);                                                  \
-    va_end(arguments)
 
 noreturn void fail_quietly(Evaluator *ev) {
     ev->gave_up |= ev->diagnostics.errors.count >= LIMIT_ERRORS;
@@ -19,31 +11,31 @@ noreturn void fail_quietly(Evaluator *ev) {
 }
 
 noreturn void fail(Evaluator *ev, const char *format, ...) {
-    FORMAT_MESSAGE(message, format);
+    FORMAT_TEXT(message, MESSAGE_BYTES, format);
     diagnose_error(&ev->diagnostics, trace_here(ev), message);
     fail_quietly(ev);
 }
 
 noreturn void fail_at(Evaluator *ev, Range range, const char *format, ...) {
-    FORMAT_MESSAGE(message, format);
+    FORMAT_TEXT(message, MESSAGE_BYTES, format);
     ev->at.here = range;
     fail(ev, "%s", message);
 }
 
 noreturn void fail_out_of_context(Evaluator *ev, const char *format, ...) {
     if (ev->at.tentative) fail_quietly(ev);
-    FORMAT_MESSAGE(message, format);
+    FORMAT_TEXT(message, MESSAGE_BYTES, format);
     fail(ev, "%s", message);
 }
 
 noreturn void give_up(Evaluator *ev, const char *format, ...) {
-    FORMAT_MESSAGE(message, format);
+    FORMAT_TEXT(message, MESSAGE_BYTES, format);
     ev->gave_up = true;
     fail(ev, "%s", message);
 }
 
 void warn(Evaluator *ev, Range range, const char *format, ...) {
-    FORMAT_MESSAGE(message, format);
+    FORMAT_TEXT(message, MESSAGE_BYTES, format);
     diagnose_warning(&ev->diagnostics, (Trace){range, ev->at.call}, message);
 }
 

@@ -60,35 +60,3 @@ int add_kernel(Passes *passes, Kernel kernel, int array, NodeId value) {
     VEC_PUSH(passes->arena, passes->program->kernels, kernel);
     return passes->program->kernels.count - 1;
 }
-
-static bool has_target(InstructionKind kind) {
-    return kind == INSTRUCTION_JUMP || kind == INSTRUCTION_BRANCH || kind == INSTRUCTION_REPEAT ||
-           kind == INSTRUCTION_END_REPEAT;
-}
-
-void insert_launches(Passes *passes, AddedLaunchList launches) {
-    if (launches.count == 0) return;
-    Program *program = passes->program;
-    const Instruction *old = program->instructions.items;
-    int old_count = program->instructions.count;
-    int *moved = ARENA_NEW(passes->scratch, int, old_count + 1);
-    program->instructions.items = NULL;
-    program->instructions.count = 0;
-    for (int i = 0, next = 0; i < old_count; i++) {
-        VEC_PUSH(passes->arena, program->instructions, old[i]);
-        for (; next < launches.count && launches.items[next].after == i; next++) {
-            Instruction launch = {
-                .kind = INSTRUCTION_LAUNCH, .site = old[i].site, .ref = launches.items[next].kernel};
-            VEC_PUSH(passes->arena, program->instructions, launch);
-        }
-        moved[i + 1] = program->instructions.count;
-    }
-    VEC_EACH (instruction, program->instructions)
-        if (has_target(instruction->kind)) instruction->target = moved[instruction->target];
-    VEC_EACH (routine, program->routines) {
-        routine->first = moved[routine->first];
-        routine->last = moved[routine->last];
-    }
-    VEC_EACH (parameter, program->parameters)
-        if (parameter->initialiser >= 0) parameter->initialiser = moved[parameter->initialiser];
-}

@@ -131,10 +131,7 @@ static void set_near_mask(Deriving *deriving, int number) {
 
 static bool writes(const Program *program, const Instruction *instruction, int array) {
     if (instruction->kind == INSTRUCTION_LOAD) return program->arrays.items[array].field == instruction->ref;
-    if (instruction->kind != INSTRUCTION_LAUNCH) return false;
-    VEC_EACH (store, program->kernels.items[instruction->ref].stores)
-        if (store->array == array) return true;
-    return false;
+    return instruction_stores(program, instruction, array);
 }
 
 static bool makes_stale(const Program *program, const Instruction *instruction, const Derived *derived) {
@@ -146,12 +143,12 @@ static bool makes_stale(const Program *program, const Instruction *instruction, 
 static void launch_after_writes(const Deriving *deriving) {
     Passes *passes = deriving->passes;
     const Program *program = passes->program;
-    AddedLaunchList launches = {0};
+    Insertions launches = {0};
     for (int i = 0; i < program->instructions.count; i++)
         VEC_EACH (derived, deriving->derived)
             if (makes_stale(program, &program->instructions.items[i], derived))
-                VEC_PUSH(passes->scratch, launches, (AddedLaunch){i, derived->kernel});
-    insert_launches(passes, launches);
+                VEC_PUSH(passes->scratch, launches, launch_after(program, i, derived->kernel));
+    program_insert(passes->program, launches);
 }
 
 static void add_routine(const Deriving *deriving) {

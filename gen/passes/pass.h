@@ -49,15 +49,6 @@ NodeId load_centre(Program *program, int array);
 // Adds a kernel that stores one value, and gives its number. Pointers to kernels go stale.
 int add_kernel(Passes *passes, Kernel kernel, int array, NodeId value);
 
-typedef struct {
-    int after; // an instruction's number
-    int kernel;
-} AddedLaunch;
-typedef VEC(AddedLaunch) AddedLaunchList;
-
-// The list is in the order of the instructions. Jumps to the next instruction pass over an added launch.
-void insert_launches(Passes *passes, AddedLaunchList launches);
-
 // ---- Comparisons with scalars (comparison.c)
 
 // For a whole `subject`, the comparison holds if low <= subject < high; OP_NE holds if that does not.

@@ -86,21 +86,17 @@ bool atomic_file_open(AtomicFile *file, const char *path, Error *error) {
     return atomic_file_open_like(file, path, NULL, error);
 }
 
-bool atomic_file_commit(AtomicFile *file, Error *error) {
+bool atomic_file_finish(AtomicFile *file, bool is_whole, Error *error) {
     int reason = disk_close(file->stream);
-    if (!reason && file->temporary && rename(file->temporary, file->path) != 0) reason = errno;
-    if (reason) {
-        disk_write_failed(file->path, reason, error);
-        if (file->temporary) unlink(file->temporary);
-    }
+    if (is_whole && !reason && file->temporary && rename(file->temporary, file->path) != 0) reason = errno;
+    if (is_whole && reason) disk_write_failed(file->path, reason, error);
+    if ((!is_whole || reason) && file->temporary) unlink(file->temporary);
     release(file);
-    return !reason;
+    return is_whole && !reason;
 }
 
-void atomic_file_abandon(AtomicFile *file) {
-    fclose(file->stream);
-    if (file->temporary) unlink(file->temporary);
-    release(file);
+bool atomic_file_commit(AtomicFile *file, Error *error) {
+    return atomic_file_finish(file, true, error);
 }
 
 bool disk_write_file(const char *path, const void *bytes, size_t length, Error *error) {
@@ -117,7 +113,7 @@ bool disk_check_writable(const char *path, Error *error) {
         return access(path, W_OK) == 0 || disk_write_failed(path, errno, error);
     AtomicFile file;
     if (!atomic_file_open(&file, path, error)) return false;
-    atomic_file_abandon(&file);
+    atomic_file_finish(&file, false, error);
     return true;
 }
 

@@ -153,8 +153,8 @@ void disk_unmap_file(MappedFile *file) {
 }
 
 void disk_move_on(const MappedFile *file, size_t offset, size_t *mark) {
-    enum { STRETCH_BYTES = 1 << 20 };
-    if (!file->is_mapped || offset / STRETCH_BYTES == *mark) return;
-    *mark = offset / STRETCH_BYTES;
+    enum { PIECE_BYTES = 1 << 20 };
+    if (!file->is_mapped || offset / PIECE_BYTES == *mark) return;
+    *mark = offset / PIECE_BYTES;
     madvise((void *)file->bytes, file->length, MADV_DONTNEED);
 }

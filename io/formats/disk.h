@@ -28,12 +28,13 @@ typedef struct {
 } AtomicFile;
 
 // Makes the file's folder if need be. A file that it replaces must not be read-only, and hands on who may
-// read and write it. If this succeeds, committing or abandoning must follow.
+// read and write it. If this succeeds, committing or finishing must follow.
 bool atomic_file_open(AtomicFile *file, const char *path, Error *error);
 // The same with the permissions of another file, unless `model` is NULL.
 bool atomic_file_open_like(AtomicFile *file, const char *path, const char *model, Error *error);
 bool atomic_file_commit(AtomicFile *file, Error *error);
-void atomic_file_abandon(AtomicFile *file);
+// Commits the file if it `is_whole`, and otherwise abandons it and returns false.
+bool atomic_file_finish(AtomicFile *file, bool is_whole, Error *error);
 
 // Open, write and commit.
 bool disk_write_file(const char *path, const void *bytes, size_t length, Error *error);

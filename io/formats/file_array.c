@@ -4,7 +4,6 @@
 #include "core/base/integer.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -83,10 +82,6 @@ const char *file_shape_text(const FileShape *shape, char text[SHAPE_TEXT_BYTES])
 }
 
 bool bad_file(Error *error, const char *path, const char *format, ...) {
-    char reason[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(reason, sizeof reason, format, arguments);
-    va_end(arguments);
+    FORMAT_TEXT(reason, 1024, format);
     return error_set(error, STATUS_BAD_INPUT, "cannot read %s: %s", path, reason);
 }

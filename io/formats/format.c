@@ -1,23 +1,9 @@
 #include "io/formats/format.h"
 
-#include "core/base/arena.h"
-
 #include <stdio.h>
-#include <string.h>
-#include <strings.h>
 
 static const char *const EXTENSIONS[] = {".npy", ".csv",  ".png", ".vti",
                                          ".gif", ".apng", ".stl"}; // in the order of the bits
-
-const char *path_file_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-const char *path_extension(const char *path) {
-    const char *dot = strrchr(path_file_name(path), '.');
-    return dot ? dot : path + strlen(path);
-}
 
 Format format_of_path(const char *path, unsigned choices, const char *action, Error *error) {
     const char *extension = path_extension(path);

@@ -1,7 +1,7 @@
 // Which format a path names.
 #pragma once
 
-#include "core/base/error.h"
+#include "core/base/path.h"
 
 // Each is a bit, so that they form sets.
 typedef enum {
@@ -19,7 +19,3 @@ enum { PICTURE_FORMATS = FORMAT_PNG | FORMAT_GIF | FORMAT_APNG };
 
 // By the extension, in any case. If it is not among `choices`, the error reads "cannot ACTION PATH: ...".
 Format format_of_path(const char *path, unsigned choices, const char *action, Error *error);
-
-const char *path_file_name(const char *path);
-// From the file name's last dot on; empty if it has none.
-const char *path_extension(const char *path);

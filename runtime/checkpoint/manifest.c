@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,11 +47,7 @@ void manifest_finish(Text *text) {
 // ---- Reading
 
 bool manifest_refuse(const Manifest *manifest, Error *error, const char *format, ...) {
-    char reason[sizeof error->message / 2];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(reason, sizeof reason, format, arguments);
-    va_end(arguments);
+    FORMAT_TEXT(reason, sizeof error->message / 2, format);
     return error_set(error, STATUS_BAD_INPUT, "cannot resume from %s: %s", manifest->folder, reason);
 }
 

@@ -34,3 +34,14 @@ void refuse_grid_name(Evaluator *ev, const Name *name, Range range);
 BuiltinFunction builtin_weights, builtin_inverse;
 // In data.c:
 BuiltinFunction builtin_load;
+// In operators.c:
+BuiltinFunction builtin_apparent_widths, builtin_least_cells;
+// In followers.c:
+BuiltinFunction builtin_follows, builtin_shift_followers;
+// Answers, in every kernel of the finished plan, the questions that those two have left open.
+void followers_settle(Evaluator *ev);
+// In points.c:
+BuiltinFunction builtin_on_grid;
+// The value with the ghost cells blended in that `sample` needs at this point, which is a list of scalars.
+// Interpolating that between the centres, and holding it from the last one to the face, is then exact.
+const Value *value_towards_faces(Evaluator *ev, const Value *value, ValueList point);

@@ -1,8 +1,5 @@
 // Predefined functions of whole fields: reductions, streaming, derivatives and levels.
 #include "gen/evaluate/builtins/builtins.h"
-#include "gen/evaluate/builtins/followers.h"
-#include "gen/evaluate/builtins/operators.h"
-#include "gen/evaluate/builtins/points.h"
 #include "gen/evaluate/declarations/fields.h"
 #include "gen/evaluate/values/expression.h"
 

@@ -1,23 +1,10 @@
 // `load`: a table when compiling, or the cells of a temporary field when running.
+#include "core/base/path.h"
 #include "gen/evaluate/builtins/builtins.h"
 #include "gen/evaluate/builtins/mesh.h"
 #include "gen/evaluate/declarations/fields.h"
 #include "gen/evaluate/statements/emit.h"
 #include "gen/evaluate/values/expression.h"
-
-#include <string.h>
-#include <strings.h>
-
-const char *path_beside(Evaluator *ev, const Source *source, const char *path) {
-    const char *slash = strrchr(source->path, '/');
-    if (path[0] == '/' || !slash) return path;
-    return arena_format(ev->arena, "%.*s%s", (int)(slash + 1 - source->path), source->path, path);
-}
-
-bool path_has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && !strcasecmp(dot, extension);
-}
 
 static const char *shape_text(Evaluator *ev, const int64_t *extents, int rank) {
     Text text = {.arena = ev->arena};
@@ -123,7 +110,7 @@ const Value *builtin_load(Evaluator *ev, const Builtin *self, Arguments argument
     if (context->loading == LOADING_NOTHING)
         fail_out_of_context(ev, "`load` may stand only in the initialiser of a field, mask, const or param");
     const char *path = value_as_text(ev, arguments.values[0], "the path of `load`");
-    path = path_beside(ev, trace_anchor(trace_here(ev)).source, path);
+    path = path_beside(ev->arena, trace_anchor(trace_here(ev)).source->path, path);
     if (context->loading == LOADING_CELLS && path_has_extension(path, ".stl"))
         return load_mesh(ev, path, arguments.values + 1, context->load_level, context->load_axes);
     for (int i = 1; i <= MESH_OPTIONS; i++)

@@ -1,8 +1,7 @@
 // A field *follows* another if it is that one, or if any kernel but an initialiser works it out from a field
 // that follows that one. The kernel that does so may come later in the spec than the formula that asks. So
 // each question is at first a slot of its own, which is never assigned, and at the end becomes a constant.
-#include "gen/evaluate/builtins/followers.h"
-
+#include "gen/evaluate/builtins/builtins.h"
 #include "gen/evaluate/builtins/materials.h"
 #include "gen/evaluate/declarations/fields.h"
 #include "gen/evaluate/reads/field_reads.h"
@@ -25,8 +24,7 @@ struct MaterialQuestion {
 
 // Averages stand for their source.
 static int field_read(const Evaluator *ev, int array) {
-    const ArrayInfo *info = &ev->arrays.items[array];
-    return ev->program->arrays.items[info->holds_averages ? info->model : array].field;
+    return ev->program->arrays.items[source_array(ev, array)].field;
 }
 
 // ---- Asking

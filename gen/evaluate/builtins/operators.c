@@ -1,6 +1,5 @@
 // Probes an operator, such as laplace(u), by resolving it on u's level and looking at what it reads.
-#include "gen/evaluate/builtins/operators.h"
-
+#include "gen/evaluate/builtins/builtins.h"
 #include "gen/evaluate/declarations/fields.h"
 #include "gen/evaluate/reads/levels.h"
 #include "gen/evaluate/reads/resolve.h"

@@ -1,5 +1,5 @@
-#include "gen/evaluate/builtins/points.h"
-
+// Values at a point, which must lie on the grid.
+#include "gen/evaluate/builtins/builtins.h"
 #include "gen/evaluate/declarations/fields.h"
 #include "gen/evaluate/reads/field_reads.h"
 #include "gen/evaluate/reads/levels.h"

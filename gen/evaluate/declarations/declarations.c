@@ -133,14 +133,9 @@ static void declare_run(Evaluator *ev, Scope *scope, const Statement *statement)
     ev->run_view = scope_view(scope);
 }
 
-typedef struct {
-    const Statement *statement;
-    Scope *scope;
-} Declaration;
-
 static void declare(Evaluator *ev, void *data) {
-    const Statement *statement = ((Declaration *)data)->statement;
-    Scope *scope = ((Declaration *)data)->scope;
+    const Statement *statement = ((ScopedStatement *)data)->statement;
+    Scope *scope = ((ScopedStatement *)data)->scope;
     begin_statement(ev, statement->range);
     switch (statement->kind) {
     case STATEMENT_USE: use_library(ev, scope, statement->value); return;
@@ -171,7 +166,7 @@ static void declare(Evaluator *ev, void *data) {
 
 void declare_all(Evaluator *ev, Scope *scope, Block statements) {
     VEC_EACH (statement, statements) {
-        if (attempt(ev, declare, &(Declaration){*statement, scope})) continue;
+        if (attempt(ev, declare, &(ScopedStatement){*statement, scope})) continue;
         scope_declare_broken(ev, scope, *statement);
         ev->grid_is_broken |= (*statement)->kind == STATEMENT_GRID;
     }

@@ -1,6 +1,7 @@
 // Declares fields, lattices and masks, and launches their initialisers.
 #include "gen/evaluate/declarations/fields.h"
 
+#include "core/base/path.h"
 #include "gen/evaluate/statements/emit.h"
 #include "gen/evaluate/statements/statements.h"
 #include "gen/evaluate/values/expression.h"
@@ -42,6 +43,10 @@ int field_add(Evaluator *ev, FieldLayout layout) {
 
 const Field *field_of_array(const Evaluator *ev, int array) {
     return &ev->program->fields.items[ev->program->arrays.items[array].field];
+}
+
+int source_array(const Evaluator *ev, int array) {
+    return ev->arrays.items[array].holds_averages ? ev->arrays.items[array].model : array;
 }
 
 int field_of_value(const Evaluator *ev, const Value *value) {

@@ -85,6 +85,8 @@ int field_add(Evaluator *ev, FieldLayout layout);
 // Gives the array the model's rules, and its velocity and weight.
 void array_take_after(Evaluator *ev, int array, int model);
 const Field *field_of_array(const Evaluator *ev, int array);
+// The array that this one holds the averages of, or else itself.
+int source_array(const Evaluator *ev, int array);
 // The field that this value is the whole of, or -1.
 int field_of_value(const Evaluator *ev, const Value *value);
 // Declares and initialises the fields of a `field`, `lattice` or `mask` statement.
@@ -115,5 +117,3 @@ NodeId rule_formula(Evaluator *ev, int array, const Wall *wall, int depth);
 // In data.c: a file's cells as the value of a temporary field. The path is as the process would open it.
 const Value *load_cells(Evaluator *ev, const char *path, int level, unsigned axes);
 DataShape data_shape_of(Evaluator *ev, const char *path, int axes);
-const char *path_beside(Evaluator *ev, const Source *source, const char *path);
-bool path_has_extension(const char *path, const char *extension);

@@ -1,5 +1,6 @@
 // Finds, parses and evaluates the files that a spec uses.
 #include "core/base/embedded.h"
+#include "core/base/path.h"
 #include "gen/evaluate/builtins/builtins.h"
 #include "gen/evaluate/declarations/declarations.h"
 #include "gen/evaluate/declarations/fields.h"
@@ -146,7 +147,7 @@ void use_library(Evaluator *ev, Scope *scope, const Expr *name) {
         give_up(ev, "a library may use only other libraries");
     if (name->kind == EXPR_STRING)
         library = users_library(
-            ev, path_beside(ev, name->range.source,
+            ev, path_beside(ev->arena, name->range.source->path,
                             value_as_text(ev, evaluate(ev, name, scope_view(scope)), "a path")));
     else if (name->kind == EXPR_NAME)
         library = shipped_library(ev, name->name->text);

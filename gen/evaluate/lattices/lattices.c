@@ -12,14 +12,10 @@ static void move_to_start(Evaluator *ev, int first) {
     Program *program = ev->program;
     Insertions moved = {0};
     for (int i = first; i < program->instructions.count; i++)
-        VEC_PUSH(ev->arena, moved, (Insertion){.instruction = program->instructions.items[i]});
+        VEC_PUSH(ev->arena, moved,
+                 (Insertion){program->instructions.items[i], .before = program->routines.items[0].last});
     program->instructions.count = first;
-    VEC_EACH (each, moved) {
-        each->before = program->routines.items[0].last;
-        spend(ev, first / 16);
-        plan_insert(ev, (Insertions){each, 1, 1});
-        program->routines.items[0].last++;
-    }
+    program_insert(program, moved);
 }
 
 void finish_lattices(Evaluator *ev) {

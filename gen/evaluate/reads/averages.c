@@ -152,8 +152,8 @@ static int add_averaging_kernel(Evaluator *ev, int averages) {
 // How the plan uses one array of averages and its source. The lists are by instruction.
 typedef struct {
     int *writes_before;
-    int *needed_until; // 1 + the last of the instructions from this one on that count as one reader, or 0
-    bool *turns_stale; // a jump may arrive here with the averages stale
+    int *needed_until;  // 1 + the last of the instructions from this one on that count as one reader, or 0
+    bool *may_be_stale; // a jump may arrive here with the averages stale
 } Usage;
 
 typedef VEC(NodeMap) KernelReads; // by kernel: 1 + each array that it reads
@@ -171,13 +171,6 @@ static void note_reads(Evaluator *ev, KernelReads *reads) {
     }
 }
 
-static bool writes_array(const Program *program, const Instruction *instruction, int array) {
-    if (instruction->kind != INSTRUCTION_LAUNCH) return false;
-    VEC_EACH (store, program->kernels.items[instruction->ref].stores)
-        if (store->array == array) return true;
-    return false;
-}
-
 // A loop that leaves the source alone counts as one reader, so that the launch goes before it.
 static Usage find_usage(Evaluator *ev, const KernelReads *reads, int averages) {
     const Instruction *plan = ev->program->instructions.items;
@@ -190,12 +183,13 @@ static Usage find_usage(Evaluator *ev, const KernelReads *reads, int averages) {
             plan[i].kind == INSTRUCTION_LAUNCH && node_map_get(&reads->items[plan[i].ref], averages + 1);
         readers_before[i + 1] = readers_before[i] + is_reader;
         usage.writes_before[i + 1] =
-            usage.writes_before[i] + writes_array(ev->program, &plan[i], ev->arrays.items[averages].model);
+            usage.writes_before[i] +
+            instruction_stores(ev->program, &plan[i], ev->arrays.items[averages].model);
         if (is_reader) usage.needed_until[i] = i + 1;
         if (!instruction_jumps(plan[i].kind) || plan[i].target > i) continue;
         int start = plan[i].target - (plan[i].kind == INSTRUCTION_END_REPEAT);
         if (usage.writes_before[i] > usage.writes_before[start])
-            usage.turns_stale[plan[i].target] = true;
+            usage.may_be_stale[plan[i].target] = true;
         else if (readers_before[i] > readers_before[start])
             usage.needed_until[start] = i + 1;
     }
@@ -208,15 +202,15 @@ static Insertions find_refreshes(Evaluator *ev, Usage usage) {
     Insertions refreshes = {0};
     bool is_fresh = false;
     for (int i = 0; i < ev->program->instructions.count; i++) {
-        is_fresh &= !usage.turns_stale[i];
+        is_fresh &= !usage.may_be_stale[i];
         if (usage.needed_until[i] && !is_fresh) {
             Instruction launch = {.kind = INSTRUCTION_LAUNCH, .site = plan[i].site};
-            VEC_PUSH(ev->arena, refreshes, (Insertion){i, usage.needed_until[i], launch});
+            VEC_PUSH(ev->arena, refreshes, (Insertion){launch, i, i, usage.needed_until[i]});
             is_fresh = true;
         }
         is_fresh &=
             usage.writes_before[i + 1] == usage.writes_before[i] && plan[i].kind != INSTRUCTION_RETURN;
-        if (instruction_jumps(plan[i].kind) && !is_fresh) usage.turns_stale[plan[i].target] = true;
+        if (instruction_jumps(plan[i].kind) && !is_fresh) usage.may_be_stale[plan[i].target] = true;
     }
     return refreshes;
 }
@@ -244,7 +238,7 @@ void averages_refresh(Evaluator *ev) {
             int kernel = add_averaging_kernel(ev, array);
             VEC_EACH (refresh, refreshes) refresh->instruction.ref = kernel;
             VEC_PUSH(ev->arena, one_of_each, refreshes.items[0]);
-            plan_insert(ev, refreshes);
+            program_insert(ev->program, refreshes);
         }
     }
     if (one_of_each.count) add_derive_routine(ev, one_of_each);

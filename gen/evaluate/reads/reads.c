@@ -12,16 +12,9 @@
 
 #include "gen/evaluate/reads/averages.h"
 #include "gen/evaluate/reads/levels.h"
-#include "gen/evaluate/reads/transfer.h"
 
 static const Array *array_of(const Resolver *r, int array) {
     return &r->ev->program->arrays.items[array];
-}
-
-// The array that this one holds the averages of, or else itself.
-static int source_array(const Resolver *r, int array) {
-    const ArrayInfo *info = &r->ev->arrays.items[array];
-    return info->holds_averages ? info->model : array;
 }
 
 static NodeId weight_of(Resolver *r, int array) {
@@ -127,7 +120,7 @@ static void need_to_stay_inside(Resolver *r, int array, const Place *place, Cros
         return;
     }
     if (boundary_of(ev, array) && boundary_of(ev, array)->is_broken) fail_quietly(ev);
-    const char *name = field_of_array(ev, source_array(r, array))->name,
+    const char *name = field_of_array(ev, source_array(r->ev, array))->name,
                *face = face_name(axis, crossing.side);
     while (ev->arrays.items[array].model >= 0) array = ev->arrays.items[array].model;
     point_at_shift(r, axis);
@@ -176,24 +169,25 @@ static Beyond what_lies_beyond(Resolver *r, int array, const Place *place, Cross
     const Evaluator *ev = r->ev;
     const PlaceAxis *along = &place->axes[crossing.axis];
     if (along->ruled == 1 + (int)crossing.side) return BEYOND_NEAREST;
-    if (array_of(r, source_array(r, array))->storage == STORAGE_TRUTH) return BEYOND_FALSE;
+    if (array_of(r, source_array(r->ev, array))->storage == STORAGE_TRUTH) return BEYOND_FALSE;
     if (ev->arrays.items[array].in_lattice || field_of_array(ev, array)->role == FIELD_TEMPORARY)
         return BEYOND_NEAREST;
     if (boundary_face(boundary_of(ev, array), crossing.axis, crossing.side)) return BEYOND_RULE;
     bool in_anothers_rule =
-        place->ruled_field && place->ruled_field != 1 + array_of(r, source_array(r, array))->field;
+        place->ruled_field && place->ruled_field != 1 + array_of(r, source_array(r->ev, array))->field;
     bool at_a_corner = in_anothers_rule && depth_beyond(along->ghost, crossing.side, crossing.first) > 0;
     return at_a_corner ? BEYOND_NEAREST : BEYOND_NOTHING;
 }
 
-NodeId apply_rule(Resolver *r, int array, const Wall *wall, int depth, Place place) {
+// A rule's value must not depend on who reads it, so an `on_face` around the read ends here.
+static NodeId apply_rule(Resolver *r, int array, const Wall *wall, int depth, Place place) {
     for (int axis = 0; axis < MAX_AXES; axis++) {
         place.axes[axis].on_face = place.axes[axis].face_shift = 0;
         if (depth) place.axes[axis].ghost = place.axes[axis].map;
     }
     if (depth) {
         place.axes[wall->axis].ruled = 1 + (int)wall->side;
-        place.ruled_field = 1 + array_of(r, source_array(r, array))->field;
+        place.ruled_field = 1 + array_of(r, source_array(r->ev, array))->field;
     }
     if (boundary_of(r->ev, array)->is_broken) fail_quietly(r->ev);
     return to_stored(r, array, resolve(r, rule_formula(r->ev, array, wall, depth), &place));
@@ -216,7 +210,7 @@ static NodeId read_ghost(Resolver *r, int array, Place ghost, Crossing crossing,
         NodeId if_odd = read_ghost(r, array, odd, crossing, beyond);
         return graph_op(r->graph, OP_SELECT, is_odd, if_odd, read_ghost(r, array, even, crossing, beyond));
     }
-    int source = source_array(r, array);
+    int source = source_array(r->ev, array);
     if (beyond == BEYOND_FALSE)
         return source == array ? graph_truth(r->graph, false) : graph_real(r->graph, 0);
     const Wall *wall =
@@ -289,7 +283,7 @@ static NodeId read_average(Resolver *r, int array, const Place *place) {
 NodeId read_array(Resolver *r, int array, const Place *place) {
     if (!finer_axes(r, array, place))
         return from_stored(r, array, read_stored(r, array, place, MAX_AXES - 1));
-    NodeId average = from_stored(r, array, read_average(r, source_array(r, array), place));
+    NodeId average = from_stored(r, array, read_average(r, source_array(r->ev, array), place));
     if (array_of(r, array)->storage != STORAGE_TRUTH) return average;
     return resolved_op(r, OP_LE, graph_const(r->graph, TYPE_REAL, number_ratio(1, 2)), average);
 }

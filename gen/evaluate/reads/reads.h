@@ -23,7 +23,5 @@ Place pinned_at(const Place *place, Crossing crossing, int distance);
 Place clear_of(Resolver *r, const Place *place, Crossing crossing);
 NodeId guard_face(Resolver *r, Crossing crossing, int distance, NodeId rule, NodeId otherwise,
                   const char *title);
-// A rule's value must not depend on who reads it, so an `on_face` around the read ends here.
-NodeId apply_rule(Resolver *r, int array, const Wall *wall, int depth, Place place);
 // The axes along which the array is finer than the place.
 unsigned finer_axes(Resolver *r, int array, const Place *place);

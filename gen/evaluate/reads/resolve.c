@@ -6,18 +6,12 @@
 
 #include <string.h>
 
-struct Memo {
-    Place place;
-    NodeMap nodes; // from formulas
-    int next;      // 1 + the number of the next with the same hash, or 0
-};
-
 Resolver *resolver_new(Evaluator *ev) {
     Resolver *r = ARENA_NEW(ev->arena, Resolver, 1);
     NodeMap empty = {.arena = ev->arena};
     *r = (Resolver){.ev = ev,
                     .graph = &ev->program->graph,
-                    .memo_index = empty,
+                    .places.arena = ev->arena,
                     .reduction_of_formula = empty,
                     .reduction_of_value = empty,
                     .choices = empty,
@@ -26,20 +20,16 @@ Resolver *resolver_new(Evaluator *ev) {
     return r;
 }
 
-static Memo *memo_for(Resolver *r, const Place *place) {
-    uint32_t words[sizeof *place / sizeof(uint32_t)], hash = 0;
-    memcpy(words, place, sizeof words);
-    for (int i = 0; i < COUNT_OF(words); i++) hash = (hash ^ hash >> 15) * 0x9E3779B1U + words[i];
-    NodeId key = 1 + (NodeId)(hash % INT32_MAX);
-    int first = node_map_get(&r->memo_index, key);
-    for (int at = first; at; at = r->memos.items[at - 1]->next)
-        if (!memcmp(&r->memos.items[at - 1]->place, place, sizeof *place)) return r->memos.items[at - 1];
-    spend(r->ev, 8);
-    Memo *memo = ARENA_NEW(r->ev->arena, Memo, 1);
-    *memo = (Memo){*place, {.arena = r->ev->arena}, first};
-    VEC_PUSH(r->ev->arena, r->memos, memo);
-    node_map_set(&r->memo_index, key, r->memos.count);
-    return memo;
+// The nodes that formulas have become in this place so far.
+static NodeMap *memo_for(Resolver *r, const Place *place) {
+    int64_t words[sizeof *place / sizeof(int64_t) + 1] = {0};
+    int number = interner_number(&r->places, memcpy(words, place, sizeof *place), COUNT_OF(words));
+    if (number > r->memos.count) {
+        spend(r->ev, 8);
+        VEC_PUSH(r->ev->arena, r->memos, ARENA_NEW(r->ev->arena, NodeMap, 1));
+        r->memos.items[number - 1]->arena = r->ev->arena;
+    }
+    return r->memos.items[number - 1];
 }
 
 NodeId resolved_op(Resolver *r, Op op, NodeId a, NodeId b) {
@@ -186,7 +176,7 @@ static NodeId resolve_node(Resolver *r, NodeId formula, const NodeId operands[MA
 // Arithmetic is walked with a stack of its own, as a sum may be very long. Only a change of place recurses.
 NodeId resolve(Resolver *r, NodeId formula, const Place *place) {
     Evaluator *ev = r->ev;
-    NodeMap *done = &memo_for(r, place)->nodes;
+    NodeMap *done = memo_for(r, place);
     int base = r->stack.count;
     descend(ev);
     VEC_PUSH(ev->arena, r->stack, formula);

@@ -1,9 +1,8 @@
 // Resolving: from a formula and a place to a node of the Program's graph.
 #pragma once
 
+#include "core/base/interner.h"
 #include "gen/evaluate/reads/place.h"
-
-typedef struct Memo Memo;
 
 // A reduction that the statement needs before it can run.
 typedef struct {
@@ -21,8 +20,8 @@ typedef struct {
 typedef struct {
     Evaluator *ev;
     Graph *graph;
-    VEC(Memo *) memos;
-    NodeMap memo_index;
+    Interner places;
+    VEC(NodeMap *) memos; // by the number of the place, less 1
     NodeList stack;
     int blame[MAX_AXES]; // 1 + the trace of the innermost shift along each axis
 
@@ -46,6 +45,8 @@ NodeId resolved_cells(Resolver *r, int level, int axis);
 typedef NodeId Reader(Resolver *r, int ref, const Place *place);
 
 // In transfer.c:
+// A scalar that is 1 if this halving along the axis meets an odd count, and otherwise 0.
+NodeId cells_left_over(Resolver *r, int axis, int halving);
 // The average over the children of the place's cell along these axes.
 NodeId average_children(Resolver *r, Reader *read, int ref, const Place *place, unsigned axes);
 NodeId resolve_restrict(Resolver *r, NodeId formula, int level, const Place *place);

@@ -6,11 +6,10 @@
 // the levels *drift* apart by at most one fine cell from face to face: a transfer reads fixed offsets from 2j
 // or i/2, and only its weights vary. After an even halving (levels.h) they are constants. For n = 5, the
 // first coarse cell is (u0 + u1 + u2 / 2) / 2.5.
-#include "gen/evaluate/reads/transfer.h"
-
 #include "core/base/integer.h"
 #include "gen/evaluate/declarations/fields.h"
 #include "gen/evaluate/reads/levels.h"
+#include "gen/evaluate/reads/resolve.h"
 
 #define BINARY(op, a, b) resolved_op(r, OP_##op, a, b)
 

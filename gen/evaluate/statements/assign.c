@@ -15,15 +15,6 @@ typedef struct {
     NodeMap assigned; // 1 + each array or slot
 } Batch;
 
-static const char *array_name(Evaluator *ev, int array) {
-    const Field *field = field_of_array(ev, array);
-    if (!field->rank) return field->name;
-    const char *indices = ")";
-    for (int i = field->rank - 1, rest = array - field->first_array; i >= 0; rest /= field->shape[i--])
-        indices = arena_format(ev->arena, "%s%d%s", i ? ", " : "", rest % field->shape[i], indices);
-    return arena_format(ev->arena, "%s(%s", field->name, indices);
-}
-
 static void need_axes_of(Evaluator *ev, int array, NodeId formula, const char *what) {
     unsigned extra = formula_summary(ev, formula).axes & ~ev->program->arrays.items[array].axes;
     if (extra)
@@ -50,7 +41,8 @@ static void add_leaf(Evaluator *ev, Batch *batch, const Value *target, const Val
     if (is_field ? batch->scalars.assignments.count : batch->update.stores.count)
         fail(ev, "one statement can't assign both fields and scalars; give each its own");
     if (node_map_get(&batch->assigned, target->ref + 1))
-        fail(ev, "`%s` is assigned twice", is_field ? array_name(ev, target->ref) : name);
+        fail(ev, "`%s` is assigned twice",
+             is_field ? array_label(ev->arena, ev->program, target->ref) : name);
     node_map_set(&batch->assigned, target->ref + 1, 1);
     const char *what = arena_format(ev->arena, "the value for `%s`", name);
     NodeId formula =
@@ -115,7 +107,7 @@ static void refuse_stale(Evaluator *ev, const NodeMap *assigned, const Value *va
             fail(ev,
                  "`%s` is assigned above, but this would read its old value, as every read in a kernel does; "
                  "name the old or the new value with a `let` before the assignment",
-                 array_name(ev, array));
+                 array_label(ev->arena, ev->program, array));
         for (int i = 0; i < MAX_OPERANDS; i++)
             if (node->operands[i]) VEC_PUSH(ev->arena, stack, node->operands[i]);
     }

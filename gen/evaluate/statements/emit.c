@@ -40,37 +40,6 @@ void land_here(Evaluator *ev, int instruction) {
     ev->program->instructions.items[instruction].target = ev->program->instructions.count;
 }
 
-bool instruction_jumps(InstructionKind kind) {
-    return kind == INSTRUCTION_JUMP || kind == INSTRUCTION_BRANCH || kind == INSTRUCTION_REPEAT ||
-           kind == INSTRUCTION_END_REPEAT;
-}
-
-void plan_insert(Evaluator *ev, Insertions insertions) {
-    Program *program = ev->program;
-    int count = program->instructions.count, added = 0;
-    int *moved = ARENA_NEW(ev->arena, int, count + 1), *loop_end = ARENA_NEW(ev->arena, int, count + 1);
-    for (int i = 0; i <= count; i++) {
-        moved[i] = i + added;
-        if (added < insertions.count && insertions.items[added].before == i)
-            loop_end[i] = insertions.items[added++].loop_end;
-    }
-    VEC_EACH (insertion, insertions) VEC_PUSH(ev->arena, program->instructions, insertion->instruction);
-    for (int i = count - 1; i >= 0; i--) {
-        Instruction instruction = program->instructions.items[i];
-        int target = instruction.target;
-        if (instruction_jumps(instruction.kind))
-            instruction.target = moved[target] + (target <= i && i < loop_end[target]);
-        program->instructions.items[moved[i + 1] - 1] = instruction;
-    }
-    VEC_EACH (insertion, insertions)
-        program->instructions.items[moved[insertion->before]] = insertion->instruction;
-    VEC_EACH (routine, program->routines) {
-        routine->first = moved[routine->first];
-        routine->last = moved[routine->last];
-    }
-    VEC_EACH (parameter, program->parameters) parameter->initialiser = moved[parameter->initialiser];
-}
-
 int begin_routine(Evaluator *ev) {
     return ev->program->instructions.count;
 }

@@ -8,18 +8,6 @@ int plan_add(Evaluator *ev, Instruction instruction);
 void plan_assign(Evaluator *ev, int slot, NodeId scalar);
 // Points the instruction's `target` at the next one to be emitted.
 void land_here(Evaluator *ev, int instruction);
-bool instruction_jumps(InstructionKind kind);
-
-// Jumps to `before` lead to the new instruction, except those from there up to `loop_end`.
-typedef struct {
-    int before, loop_end;
-    Instruction instruction;
-} Insertion;
-
-typedef VEC(Insertion) Insertions;
-
-// They are in the order of the plan, at most one before each instruction.
-void plan_insert(Evaluator *ev, Insertions insertions);
 
 int begin_routine(Evaluator *ev);
 void end_routine(Evaluator *ev, RoutineKind kind, const char *name, int first);

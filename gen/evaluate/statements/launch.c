@@ -7,7 +7,7 @@
 #include <string.h>
 
 static unsigned storage_bit(const Evaluator *ev, int array) {
-    if (ev->arrays.items[array].holds_averages) array = ev->arrays.items[array].model;
+    array = source_array(ev, array);
     return field_of_array(ev, array)->role == FIELD_TEMPORARY
                ? 0
                : 1U << ev->program->arrays.items[array].storage;

@@ -1,6 +1,7 @@
 // `print`, `expect` and `record`.
 #include "gen/evaluate/statements/output.h"
 
+#include "core/base/path.h"
 #include "gen/evaluate/declarations/fields.h"
 #include "gen/evaluate/statements/emit.h"
 #include "gen/evaluate/statements/statements.h"

@@ -282,14 +282,9 @@ static void compile_break(Evaluator *ev) {
     VEC_PUSH(ev->arena, ev->at.loop->breaks, plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP}));
 }
 
-typedef struct {
-    const Statement *statement;
-    Scope *scope;
-} Pending;
-
 static void compile_statement(Evaluator *ev, void *data) {
-    const Statement *statement = ((Pending *)data)->statement;
-    Scope *scope = ((Pending *)data)->scope;
+    const Statement *statement = ((ScopedStatement *)data)->statement;
+    Scope *scope = ((ScopedStatement *)data)->scope;
     View view = scope_view(scope);
     begin_statement(ev, statement->range);
     // A library's text may come with a checkpoint, and that from anyone.
@@ -333,7 +328,7 @@ void compile_block(Evaluator *ev, Block block, View outer) {
     const Landmark *before = ev->landmark;
     descend(ev);
     VEC_EACH (statement, block) {
-        Pending pending = {*statement, scope};
+        ScopedStatement pending = {*statement, scope};
         // In an inlined proc the first error ends the call, as the rest would be reported at the same place.
         if (ev->at.call)
             compile_statement(ev, &pending);

@@ -45,5 +45,5 @@ void count_steps_somewhere(Evaluator *ev, int first) {
         Instruction step = {.kind = INSTRUCTION_STEP, .site = program->instructions.items[i].site};
         if (chosen[i]) VEC_PUSH(ev->arena, steps, (Insertion){.before = i, .instruction = step});
     }
-    plan_insert(ev, steps);
+    program_insert(ev->program, steps);
 }

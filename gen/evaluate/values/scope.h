@@ -30,6 +30,12 @@ struct Scope {
     NodeMap *index; // from a name's id to 1 + its last binding's number, once there are many
 };
 
+// This hands a statement to the work of `attempt`.
+typedef struct {
+    const Statement *statement;
+    Scope *scope;
+} ScopedStatement;
+
 Scope *scope_new(Evaluator *ev, View outer);
 View scope_view(Scope *scope);
 

@@ -9,8 +9,8 @@
 // therefore has the same bits whichever of its two cells works it out.
 #pragma once
 
+#include "core/base/interner.h"
 #include "gen/passes/scalars.h"
-#include "gen/passes/simplifier/interner.h"
 
 // Longer sums are cut up, which bounds the work on each.
 enum { MAX_TERMS = 160 };

@@ -130,20 +130,30 @@ static Term pull_out(Algebra *algebra, Sum sum, Term like) {
     return term_product(algebra, like, term_of_sum(algebra, sum));
 }
 
+// Takes the terms after `first` that are `alike` it out of the sum, and returns them behind a copy of it.
+static Sum take_alike(Algebra *algebra, Sum *sum, int first, bool (*alike)(Term a, Term b)) {
+    Sum taken = sum_of(algebra, sum->items[first]);
+    int count = first + 1;
+    for (int j = first + 1; j < sum->count; j++) {
+        if (sum->items[j].item != ONE && alike(taken.items[0], sum->items[j]))
+            VEC_PUSH(algebra->arena, taken, sum->items[j]);
+        else
+            sum->items[count++] = sum->items[j];
+    }
+    sum->count = count;
+    return taken;
+}
+
+static bool same_scalar(Term a, Term b) {
+    return a.scalar == b.scalar;
+}
+
 // Terms with equal coefficients are added before they are multiplied.
 static Sum group_equal_coefficients(Algebra *algebra, Sum sum) {
     for (int i = 0; i < sum.count; i++) {
         Term first = sum.items[i];
         if (has_unit_coefficient(first) || first.item == ONE) continue;
-        Sum group = sum_of(algebra, first);
-        int count = i + 1;
-        for (int j = i + 1; j < sum.count; j++) {
-            if (sum.items[j].item != ONE && same_magnitude(first, sum.items[j]))
-                VEC_PUSH(algebra->arena, group, sum.items[j]);
-            else
-                sum.items[count++] = sum.items[j];
-        }
-        sum.count = count;
+        Sum group = take_alike(algebra, &sum, i, same_magnitude);
         if (group.count > 1) sum.items[i] = pull_out(algebra, group, first);
     }
     return sum;
@@ -156,15 +166,7 @@ static Sum group_equal_scalars(Algebra *algebra, Sum sum) {
     for (int i = 0; i < sum.count; i++) {
         Term scalar = {number_whole(1), .scalar = sum.items[i].scalar};
         if (scalar.scalar == NO_NODE || sum.items[i].item == ONE) continue;
-        Sum group = sum_of(algebra, sum.items[i]);
-        int count = i + 1;
-        for (int j = i + 1; j < sum.count; j++) {
-            if (sum.items[j].item != ONE && sum.items[j].scalar == scalar.scalar)
-                VEC_PUSH(algebra->arena, group, sum.items[j]);
-            else
-                sum.items[count++] = sum.items[j];
-        }
-        sum.count = count;
+        Sum group = take_alike(algebra, &sum, i, same_scalar);
         if (group.count == 1) continue;
         VEC_EACH (term, group) term->scalar = NO_NODE;
         sum.items[i] = term_product(algebra, scalar, close_tidy(algebra, group));

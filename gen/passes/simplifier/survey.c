@@ -1,7 +1,7 @@
 // Sorts nodes into patterns: two nodes have the same pattern if one is the other shifted.
 #include "gen/passes/simplifier/survey.h"
 
-#include "gen/passes/simplifier/interner.h"
+#include "core/base/interner.h"
 
 #include <limits.h>
 #include <stdlib.h>

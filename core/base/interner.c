@@ -1,5 +1,5 @@
 // An open-addressed table of keys.
-#include "gen/passes/simplifier/interner.h"
+#include "core/base/interner.h"
 
 #include <string.h>
 
