@@ -39,18 +39,18 @@ static const Spelling c_spelling = {
             [CALL_EVEN_LANES] = "sc_even_lanes_f$N($*)",
             [CALL_DOUBLED_LANES] = "sc_doubled_lanes_f$N($*)",
             [CALL_STORE] = "sc_store_$S_f$N(&$0[$1], $2)",
-            [CALL_STREAM] = "sc_stream(&$0[$1], (sc_vector)$2)",
-            [CALL_STREAM_HELD] = "sc_stream_held(&$0[$1], $2)",
+            [CALL_NONTEMPORAL] = "sc_nontemporal(&$0[$1], (sc_vector)$2)",
+            [CALL_FLUSH_LINE] = "sc_flush_line(&$0[$1], $2)",
             [CALL_PLACE_IN_LINE] = "sc_place_in_line($0, SC_LANES_$N)",
             [CALL_PREFETCH] = "sc_prefetch(&$0[$1], $2)",
-            [CALL_STREAM_HELD_UNALIGNED] = "sc_stream_held_unaligned(&$0[$1], $2)",
+            [CALL_FLUSH_LINE_UNALIGNED] = "sc_flush_line_unaligned(&$0[$1], $2)",
             [CALL_FILL_HALOS] = "sc_fill_halos_$S_f$N(&$0[$1], $2, $3, $4)",
             [CALL_STORE_PART] = "sc_store_part_$S_f$N(&$0[$1], $2, $3, $4)",
             [CALL_PREFETCH_TO_WRITE] = "sc_prefetch_to_write(&$0[$1])",
             [CALL_LOAD_BOUNDED] = "sc_load_bounded_$S_f$N($*)",
             [CALL_LOAD_WRAPPED_BOUNDED] = "sc_load_wrapped_bounded_$S_f$N($*)",
-            [CALL_STREAM_UNALIGNED] = "sc_stream_unaligned(&$0[$1], (sc_vector)$2)",
-            [CALL_STREAM_LATE] = "sc_stream_late(&$0[$1], (sc_vector)$2, $3)",
+            [CALL_NONTEMPORAL_UNALIGNED] = "sc_nontemporal_unaligned(&$0[$1], (sc_vector)$2)",
+            [CALL_STORE_LATE] = "sc_store_late(&$0[$1], (sc_vector)$2, $3)",
             [CALL_FIRST_ALIGNED] = "sc_first_aligned(&$0[$1], sizeof *$0, $2)",
             [CALL_ACCUMULATE] = "sc_accumulate_$K_f$N(&$1[$2], $3)",
         },
@@ -70,7 +70,7 @@ static const Spelling cuda_spelling = {
     .extension = "cu",
     .calls = {[CALL_PACK] = "make_$T($*)",
               [CALL_THREAD] = "((int)threadIdx.$x)",
-              [CALL_GROUP] = "((int)blockIdx.$x)"},
+              [CALL_WORK_GROUP] = "((int)blockIdx.$x)"},
     .global_space = "",
     .shared_space = "",
     .restricted = "__restrict__",
@@ -81,7 +81,7 @@ static const Spelling opencl_spelling = {
     .extension = "cl",
     .calls = {[CALL_PACK] = "($T)($*)",
               [CALL_THREAD] = "((int)get_local_id($0))",
-              [CALL_GROUP] = "((int)get_group_id($0))"},
+              [CALL_WORK_GROUP] = "((int)get_group_id($0))"},
     .global_space = "__global ",
     .shared_space = "__local ",
     .restricted = "restrict",
@@ -92,7 +92,7 @@ const Spelling *dialect_spelling(Dialect dialect) {
     return dialect == DIALECT_OMP ? &c_spelling : dialect == DIALECT_CUDA ? &cuda_spelling : &opencl_spelling;
 }
 
-const char *dialect_call(const Spelling *spelling, Call call) {
+const char *dialect_call(const Spelling *spelling, Intrinsic call) {
     return spelling->calls[call] ? spelling->calls[call] : shared_calls[call];
 }
 

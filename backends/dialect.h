@@ -21,5 +21,5 @@ typedef struct {
 } Spelling;
 
 const Spelling *dialect_spelling(Dialect dialect);
-const char *dialect_call(const Spelling *spelling, Call call);
+const char *dialect_call(const Spelling *spelling, Intrinsic call);
 const char *dialect_op(const Spelling *spelling, const Expr *expr);

@@ -17,7 +17,7 @@ static void print_line(Printer *printer, const char *before, const Expr *expr, c
 
 static void print_statement(Printer *printer, const Statement *statement);
 
-static void print_block(Printer *printer, const Block *block) {
+static void print_block(Printer *printer, const StatementList *block) {
     printer->indent++;
     VEC_EACH (statement, *block) print_statement(printer, *statement);
     printer->indent--;

@@ -2,19 +2,14 @@
 #pragma once
 
 #include "backends/dialect.h"
-#include "core/ir/math.h"
-
-// What printed functions need from the templates. Starts as {0}.
-typedef struct {
-    MathSet math;
-} Needs;
+#include "core/base/text.h"
 
 typedef struct {
     Text *text;
     Dialect dialect;
     const Spelling *spelling;
     Precision precision;
-    Needs *needs;
+
     int indent;
     bool line_goes_on; // the next statement follows an `if` on its line
 } Printer;

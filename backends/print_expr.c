@@ -125,7 +125,7 @@ static int binding_of(const Printer *printer, const Expr *expr) {
         [OP_SELECT] = 1, [OP_OR] = 2,  [OP_AND] = 2, [OP_LT] = 3,  [OP_LE] = 3, [OP_EQ] = 3,
         [OP_NE] = 3,     [OP_ADD] = 4, [OP_SUB] = 4, [OP_MUL] = 5, [OP_DIV] = 5};
     bool is_cast = expr->kind == EXPR_CALL &&
-                   (expr->call == CALL_CAST || expr->call == CALL_THREAD || expr->call == CALL_GROUP);
+                   (expr->call == CALL_CAST || expr->call == CALL_THREAD || expr->call == CALL_WORK_GROUP);
     if (expr->kind != EXPR_OP) return is_cast ? 6 : 0;
     if (printer->spelling->vectors && expr->type.form == FORM_TRUTH && bindings[expr->op] < 3) return 0;
     return expr->type.form == FORM_REAL && printer->spelling->real_ops[expr->op] ? 0 : bindings[expr->op];
@@ -192,7 +192,7 @@ static void print_nested(Printer *printer, const Expr *expr, bool unbracketed) {
     } else if (expr->op == OP_FMA) {
         print_fma(printer, expr);
     } else {
-        if (expr->type.form == FORM_REAL) printer->needs->math.used[printer->precision][expr->op] = true;
+
         print_pattern(printer, expr, dialect_op(printer->spelling, expr), unbracketed);
     }
 }

@@ -2,7 +2,9 @@
 
 #include "backends/helpers.h"
 #include "core/base/embedded.h"
-#include "gen/lower/lower.h"
+#include "core/ir/math.h"
+#include "gen/lower/cpu/cpu.h"
+#include "gen/lower/gpu/gpu.h"
 
 #include <string.h>
 
@@ -16,8 +18,9 @@ const char *unit_templates(const Unit *unit) {
     add_template(&text, "arithmetic", extension);
     if (unit->dialect != DIALECT_OMP) add_template(&text, "gpu", "h");
     add_template(&text, "common", "h");
-    math_append(&text, &unit->needs.math);
-    if (unit->dialect == DIALECT_OMP) add_template(&text, "turns", "h");
+    math_append(&text, PRECISION_F32);
+    math_append(&text, PRECISION_F64);
+    if (unit->dialect == DIALECT_OMP) add_template(&text, "work_stealing", "h");
     add_template(&text, "target", extension);
     add_template(&text, "indices", "h");
     add_template(&text, "sums", "h");
@@ -74,7 +77,7 @@ static Function lower(Arena *arena, const Chain *chain, const Schedule *schedule
         code->shape = "reduce";
         code->summary = "reduce: pieces in a fixed order";
         code->shared_bytes = reductions * REDUCE_LANES * (int)sizeof(double);
-        return lower_reduction(arena, chain, schedule, dialect == DIALECT_OMP);
+        return (dialect == DIALECT_OMP ? lower_cpu_reduction : lower_gpu_reduction)(arena, chain, schedule);
     }
     if (dialect != DIALECT_OMP) return lower_on_gpu(arena, chain, schedule, code);
     if (chain->stages.count > 1) return lower_chain_on_host(arena, chain, schedule, code);
@@ -99,7 +102,7 @@ bool unit_add(Unit *unit, const Chain *chain, const Schedule *schedule, KernelCo
     code->group[0] = function.threads;
     code->group[1] = code->group[2] = 1;
     const Spelling *spelling = unit->spelling ? unit->spelling : dialect_spelling(unit->dialect);
-    Printer printer = {&unit->functions, unit->dialect, spelling, .needs = &unit->needs};
+    Printer printer = {&unit->functions, unit->dialect, .spelling = spelling};
     print_function(&printer, &function, code->entry);
     return true;
 }

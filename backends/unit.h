@@ -8,7 +8,7 @@
 typedef struct {
     Dialect dialect;
     Text functions;
-    Needs needs;
+
     bool is_stripped;         // see tree_name
     const Spelling *spelling; // NULL for the dialect's own
     const char *templates;    // NULL, or more helpers for the kernels to use

@@ -16,7 +16,7 @@ typedef union {
 
 typedef void sc_cells(const sc_word *words, const int *low, const int *high);
 
-// Streaming stores must be in order before another thread reads them.
+// Non-temporal stores must be in order before another thread reads them.
 SC_FUNCTION void sc_fence(void) {
 #ifdef __SSE2__
     __builtin_ia32_sfence();
@@ -52,14 +52,14 @@ SC_FUNCTION void sc_share(sc_cells *cells, const sc_word *words, const int *low,
     }
     const int parts = bytes > (double)threads * (2 << 20) ? 4 : 1,
               across = high[1] - low[1] >= 128 ? 1 : axis;
-    sc_turn turns[threads];
-    sc_start_turns(turns, threads);
+    sc_claims claims[threads];
+    sc_reset_claims(claims, threads);
 #ifdef _OPENMP
 #pragma omp parallel for num_threads(threads) schedule(static, 1)
 #endif
     for (int thread = 0; thread < threads; thread++) {
         for (int piece, helped = 0;
-             (piece = sc_next_piece(turns, threads, threads * parts, thread, &helped)) >= 0;) {
+             (piece = sc_next_piece(claims, threads, threads * parts, thread, &helped)) >= 0;) {
             int from[3] = {low[0], low[1], low[2]}, to[3] = {high[0], high[1], high[2]};
             sc_narrow(&from[axis], &to[axis], grain[axis], piece / parts, threads);
             if (from[axis] < to[axis])

@@ -1,7 +1,7 @@
 // The processor's own prefetcher stops at each page's end.
 #define sc_prefetch(at, bytes_ahead)                                                                         \
     __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + (bytes_ahead)))
-// Stores take their turn, so each one that missed the cache would hold up all the others.
+// Stores complete in order, so each one that missed the cache would hold up all the others.
 #define sc_prefetch_to_write(at) __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + 256), 1)
 
 SC_FUNCTION float sc_half_to_float(unsigned short half) {
@@ -47,10 +47,10 @@ SC_FUNCTION sc_halves sc_narrow_to_halves(sc_f32 values) {
 #endif
 }
 
-// A vector's bytes go past the cache.
+// A non-temporal store bypasses the cache.
 typedef long long sc_vector __attribute__((vector_size(SC_VECTOR_BYTES), may_alias));
 
-SC_FUNCTION void sc_stream(void *to, sc_vector bytes) {
+SC_FUNCTION void sc_nontemporal(void *to, sc_vector bytes) {
 #if SC_HAS(__builtin_nontemporal_store)
     __builtin_nontemporal_store(bytes, (sc_vector *)to);
 #elif SC_AVX512
@@ -66,9 +66,10 @@ SC_FUNCTION void sc_stream(void *to, sc_vector bytes) {
 
 enum { SC_VECTORS_IN_LINE = 64 / SC_VECTOR_BYTES };
 
-SC_FUNCTION void sc_stream_held(void *to, const void *held) {
+SC_FUNCTION void sc_flush_line(void *to, const void *held) {
 #pragma GCC unroll 4
-    for (int i = 0; i < SC_VECTORS_IN_LINE; i++) sc_stream((sc_vector *)to + i, ((const sc_vector *)held)[i]);
+    for (int i = 0; i < SC_VECTORS_IN_LINE; i++)
+        sc_nontemporal((sc_vector *)to + i, ((const sc_vector *)held)[i]);
 }
 
 // Written so that the compiler sees the zero where a vector is a whole cache line.

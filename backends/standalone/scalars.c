@@ -167,9 +167,7 @@ void scalar_add_helpers(Text *text, const Program *program) {
              "typedef double sc_f64;\ntypedef uint64_t sc_u64;\ntypedef int sc_m64;\n"
              "#define SC_FUNCTION static inline __attribute__((unused))\n#define SC_LIBM(name) name\n");
     text_format(&math, "%s%s", embedded_text("core/math/plain.h"), embedded_text("templates/common.h"));
-    MathSet all = {0};
-    memset(all.used[PRECISION_F64], true, sizeof all.used[PRECISION_F64]);
-    math_append(&math, &all);
+    math_append(&math, PRECISION_F64);
     add_with_host_names(text, text_string(&math));
     VEC_EACH (table, program->tables) {
         text_format(text, "\nstatic const double sc_table%d[] = {", (int)(table - program->tables.items));

@@ -7,14 +7,8 @@
 #include "core/base/text.h"
 #include "core/ir/op.h"
 
-// The operations that a source uses. Starts as {0}; marking one that needs no text is harmless.
-typedef struct {
-    bool used[PRECISION_F64 + 1][OP_COUNT];
-} MathSet;
-
-// Appends the definitions of sc_NAME_f32 and sc_NAME_f64 for the set's CLASS_MATH operations and OP_MOD, and
-// of what they call, each once. An arithmetic template must come before them.
-void math_append(Text *text, const MathSet *set);
+// Appends a template that defines sc_NAME_f32 or sc_NAME_f64 for each CLASS_MATH operation and OP_MOD.
+void math_append(Text *text, Precision precision);
 
 // The same functions on the host, with the same bits. `b` is ignored by those of one operand.
 double math_apply(Op op, Precision precision, double a, double b);

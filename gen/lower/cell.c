@@ -31,14 +31,14 @@ Expr *cell_load_direct(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
                      TREE_CALL(b, CALL_READ, element, frame_array(frame, array), offset));
 }
 
-static Expr *emit_near_mask(Emitter *emitter) {
+static Expr *emit_near_mask(CellEmitter *emitter) {
     NodeId near_mask = emitter->stage->kernel->near_mask;
     return near_mask == NO_NODE || emitter->cell->is_clear ? tree_flag(emitter->builder, false)
                                                            : emit(emitter, near_mask);
 }
 
 Expr *cell_near_mask(Cell *cell) {
-    Emitter emitter = emitter_new(cell);
+    CellEmitter emitter = emitter_new(cell);
     return emit_near_mask(&emitter);
 }
 
@@ -53,7 +53,7 @@ static Expr *outside_box(Cell *cell, const Stage *stage) {
     Expr *inside = tree_flag(b, true);
     for (int axis = 0; stage->box != BOX_RANGE && axis < MAX_AXES; axis++) {
         bool settled =
-            (stage->box == BOX_DENSE && cell->calm[axis]) || !(cell->frame->chain->axes >> axis & 1);
+            (stage->box == BOX_DENSE && cell->interior[axis]) || !(cell->frame->chain->axes >> axis & 1);
         if (settled || !kernel_has_box(stage->kernel, axis)) continue;
         inside =
             tree_and(b, inside,
@@ -63,7 +63,7 @@ static Expr *outside_box(Cell *cell, const Stage *stage) {
     return tree_not(b, inside);
 }
 
-static void keep_where(Emitter *emitter, Expr *left_out, Expr **values) {
+static void keep_where(CellEmitter *emitter, Expr *left_out, Expr **values) {
     Builder *b = emitter->builder;
     const Kernel *kernel = emitter->stage->kernel;
     if (is_constant(left_out, 0)) return;
@@ -78,7 +78,7 @@ static void keep_where(Emitter *emitter, Expr *left_out, Expr **values) {
     tree_close(b, scope);
 }
 
-static void emit_stores(Emitter *emitter, Expr **values) {
+static void emit_stores(CellEmitter *emitter, Expr **values) {
     Builder *b = emitter->builder;
     const Kernel *kernel = emitter->stage->kernel;
     NodeId *roots = ARENA_NEW(b->arena, NodeId, kernel->stores.count);
@@ -102,7 +102,7 @@ static void emit_stores(Emitter *emitter, Expr **values) {
     emitter_close(emitter, branch);
 }
 
-static void emit_reductions(Emitter *emitter, Expr **values) {
+static void emit_reductions(CellEmitter *emitter, Expr **values) {
     Builder *b = emitter->builder;
     const Kernel *kernel = emitter->stage->kernel;
     NodeId *roots = ARENA_NEW(b->arena, NodeId, kernel->reductions.count);
@@ -116,7 +116,7 @@ static void emit_reductions(Emitter *emitter, Expr **values) {
 }
 
 // On the CPU, a vector inside a solid skips the rules and the arithmetic.
-static void emit_stores_unless_left_out(Emitter *emitter, Expr **values) {
+static void emit_stores_unless_left_out(CellEmitter *emitter, Expr **values) {
     Builder *b = emitter->builder;
     const Kernel *kernel = emitter->stage->kernel;
     Expr *is_wanted = tree_var(b, "is_wanted", tree_flag(b, true));
@@ -135,7 +135,7 @@ static void emit_stores_unless_left_out(Emitter *emitter, Expr **values) {
     emitter_close(emitter, wanted);
 }
 
-static bool may_skip_vector(const Emitter *emitter) {
+static bool may_skip_vector(const CellEmitter *emitter) {
     const Kernel *kernel = emitter->stage->kernel;
     bool stores_reals = true;
     VEC_EACH (store, kernel->stores)
@@ -145,7 +145,7 @@ static bool may_skip_vector(const Emitter *emitter) {
 }
 
 Expr **cell_values(Cell *cell) {
-    Emitter emitter = emitter_new(cell);
+    CellEmitter emitter = emitter_new(cell);
     const Kernel *kernel = emitter.stage->kernel;
     Expr **values =
         ARENA_NEW(emitter.builder->arena, Expr *, kernel->stores.count + kernel->reductions.count);

@@ -11,7 +11,7 @@ struct Cell {
 
     // What the visitor knows:
     bool within_grid;
-    bool calm[MAX_AXES];     // no face is near along this axis, and a dense box holds the cell
+    bool interior[MAX_AXES]; // no face is near along this axis, and a dense box holds the cell
     bool is_clear;           // the kernel's `near_mask` is false
     bool beside_sparse_box;  // a sparse box leaves the cell out
     int x_phase, x_period;   // the index along x is x_phase modulo x_period; a period of 0 says nothing

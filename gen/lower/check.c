@@ -5,14 +5,14 @@ typedef struct {
     Arena *arena;
     const char *fault;
     bool some_threads_left;
-} Checker;
+} TreeChecker;
 
-static void fail(Checker *checker, const char *fault, const char *name) {
+static void fail(TreeChecker *checker, const char *fault, const char *name) {
     if (!checker->fault) checker->fault = arena_format(checker->arena, "%s%s", fault, name ? name : "");
 }
 
-// Returns whether the value may differ between the threads of a group.
-static bool check_expr(Checker *checker, const Expr *expr, bool divergent) {
+// Returns whether the value may differ between the threads of a work-group.
+static bool check_expr(TreeChecker *checker, const Expr *expr, bool divergent) {
     if (!expr) return false;
     if (expr->kind == EXPR_VARIABLE && !expr->in_scope)
         fail(checker, "a variable is out of scope: ", expr->name);
@@ -24,9 +24,9 @@ static bool check_expr(Checker *checker, const Expr *expr, bool divergent) {
     return varies;
 }
 
-static void check_block(Checker *checker, const Block *block, bool divergent);
+static void check_block(TreeChecker *checker, const StatementList *block, bool divergent);
 
-static void check_statement(Checker *checker, const Statement *statement, bool divergent) {
+static void check_statement(TreeChecker *checker, const Statement *statement, bool divergent) {
     bool varies = check_expr(checker, statement->value, divergent);
     varies |= check_expr(checker, statement->limit, divergent);
     Expr *variable = statement->variable;
@@ -46,7 +46,7 @@ static void check_statement(Checker *checker, const Statement *statement, bool d
     if (statement->kind == STATEMENT_FOR && variable) variable->in_scope = false;
 }
 
-static void check_block(Checker *checker, const Block *block, bool divergent) {
+static void check_block(TreeChecker *checker, const StatementList *block, bool divergent) {
     VEC_EACH (statement, *block) check_statement(checker, *statement, divergent);
     VEC_EACH (statement, *block)
         if ((*statement)->variable && (*statement)->kind != STATEMENT_ASSIGN)
@@ -54,7 +54,7 @@ static void check_block(Checker *checker, const Block *block, bool divergent) {
 }
 
 const char *tree_check(Arena *arena, const Function *function) {
-    Checker checker = {.arena = arena};
+    TreeChecker checker = {.arena = arena};
     VEC_EACH (parameter, function->parameters) parameter->variable->in_scope = true;
     for (int axis = 0; axis < MAX_AXES && function->low[axis]; axis++)
         function->low[axis]->in_scope = function->high[axis]->in_scope = true;

@@ -4,8 +4,8 @@
 
 static bool is_store(const Statement *statement) {
     if (statement->kind != STATEMENT_DO) return false;
-    Call call = statement->value->call;
-    return call == CALL_STORE || call == CALL_STREAM || call == CALL_STREAM_UNALIGNED ||
+    Intrinsic call = statement->value->call;
+    return call == CALL_STORE || call == CALL_NONTEMPORAL || call == CALL_NONTEMPORAL_UNALIGNED ||
            call == CALL_PREFETCH_TO_WRITE;
 }
 
@@ -27,7 +27,7 @@ static bool may_pass(const Statement *store, const Statement *earlier) {
                                  !mentions(store->value, earlier->variable));
 }
 
-void tree_store_early(Block *block) {
+void tree_store_early(StatementList *block) {
     for (int i = 0; i < block->count; i++) {
         Statement *statement = block->items[i];
         tree_store_early(&statement->body);

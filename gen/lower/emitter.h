@@ -15,13 +15,13 @@ typedef struct {
     NodeList learned; // in the order of `values`
     int depth;        // of guards' rules being emitted
     Expr *near_mask;
-} Emitter;
+} CellEmitter;
 
-Emitter emitter_new(Cell *cell);
+CellEmitter emitter_new(Cell *cell);
 // Emits what the roots need. Guards on plain loads come first, so that they share branches.
-void emit_all(Emitter *emitter, const NodeId *roots, int count);
-Expr *emit(Emitter *emitter, NodeId id);
-void emitter_learn(Emitter *emitter, NodeId id, Expr *value);
+void emit_all(CellEmitter *emitter, const NodeId *roots, int count);
+Expr *emit(CellEmitter *emitter, NodeId id);
+void emitter_learn(CellEmitter *emitter, NodeId id, Expr *value);
 
 // A branch: what is emitted in it is forgotten when it is closed.
 typedef struct {
@@ -29,17 +29,17 @@ typedef struct {
     int learned;
 } Branch;
 
-Branch emitter_branch(Emitter *emitter, Expr *condition);
-void emitter_close(Emitter *emitter, Branch branch);
+Branch emitter_branch(CellEmitter *emitter, Expr *condition);
+void emitter_close(CellEmitter *emitter, Branch branch);
 
 // Inside a branch, waits for what was loaded into a variable, if the cell wants that.
-void emitter_settle(Emitter *emitter, Expr *variable);
+void emitter_settle(CellEmitter *emitter, Expr *variable);
 
 // Whether this OP_AT_FACE may hold in the cell.
-bool may_be_at_face(const Emitter *emitter, const Node *node);
+bool may_be_at_face(const CellEmitter *emitter, const Node *node);
 // The node, or what it comes to where its guards cannot hold.
-NodeId guard_resolved(const Emitter *emitter, NodeId id);
+NodeId guard_resolved(const CellEmitter *emitter, NodeId id);
 // The value where none of a chain of guards holds.
-NodeId guard_plain(const Emitter *emitter, NodeId id);
+NodeId guard_plain(const CellEmitter *emitter, NodeId id);
 // Load, then patch under branches. The guards' plain values must have been emitted.
-void emit_guards(Emitter *emitter, const NodeId *guards, int count);
+void emit_guards(CellEmitter *emitter, const NodeId *guards, int count);

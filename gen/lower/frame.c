@@ -82,9 +82,9 @@ void frame_comment_stage(Frame *frame, int stage) {
 
 Expr *frame_count(Frame *frame, ParameterKind kind, int axis) {
     static const char *const names[] = {
-        [PARAMETER_RANGE_LOW] = "low_#",     [PARAMETER_RANGE_HIGH] = "high_#",
-        [PARAMETER_TILE] = "tile_#",         [PARAMETER_FIRST_TILE] = "first_tile_#",
-        [PARAMETER_STREAMING] = "streaming",
+        [PARAMETER_RANGE_LOW] = "low_#",       [PARAMETER_RANGE_HIGH] = "high_#",
+        [PARAMETER_TILE] = "tile_#",           [PARAMETER_FIRST_TILE] = "first_tile_#",
+        [PARAMETER_STREAMING] = "nontemporal",
     };
     ValueType type = type_of_form(kind == PARAMETER_STREAMING ? FORM_FLAG : FORM_COUNT);
     return parameter(frame, (KernelParameter){.kind = kind, .axis = axis}, type,
@@ -116,7 +116,7 @@ static void move_to_start(Frame *frame, int array, Expr *pointer) {
     Builder *b = &frame->builder;
     Expr *start = parameter(frame, (KernelParameter){.kind = PARAMETER_ARRAY_START, .ref = array},
                             type_of_form(FORM_WIDE), "array_start");
-    Block *block = b->block;
+    StatementList *block = b->block;
     b->block = &frame->prologue;
     tree_statement(
         b, (Statement){.kind = STATEMENT_ASSIGN, .variable = pointer, .value = tree_add(b, pointer, start)});
@@ -238,7 +238,7 @@ Expr *frame_stride(Frame *frame, int array, int axis) {
     Builder *b = &frame->builder;
     Expr *wide =
         parameter(frame, source, type_of_form(FORM_WIDE), frame_axis_name(frame, "elements_per_#", axis));
-    Block *block = b->block;
+    StatementList *block = b->block;
     b->block = &frame->prologue;
     Expr *stride = tree_let(b, frame_axis_name(frame, "stride_#", axis), tree_cast(b, FORM_OFFSET, wide));
     b->block = block;

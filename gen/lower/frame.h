@@ -7,7 +7,7 @@
 typedef struct {
     Builder builder;
     Function function;
-    Block prologue; // before the function's body; in scope everywhere
+    StatementList prologue; // before the function's body; in scope everywhere
     const Program *program;
     const Chain *chain;
     const Schedule *schedule;

@@ -1,5 +1,11 @@
-// Guards as load, then patch. Cases with one condition share a branch, and branches of one kind share
-// another.
+// Turns guards into branches. A *guard* is a read with a rule: guard(condition, the rule's value, otherwise),
+// where `otherwise` is another guard or, at last, the *plain* value. Each is one *case* of a guarded value.
+//
+// The plain value is loaded in any case, and rare branches then patch it. The first case that holds must win,
+// so a value's cases are done from its last to its first. Within that order, cases of different values with
+// one condition share a branch, and a run of branches of one kind shares a test that skips them all:
+//   a = u[-1, 0]; b = v[-1, 0];
+//   if (x == 0) { a = -u[0, 0]; b = 0; }
 #include "core/base/integer.h"
 #include "gen/lower/emitter.h"
 
@@ -12,9 +18,9 @@ enum { FEW_BRANCHES = 2, FEW_BRANCHES_OF_ALL_KINDS = 12 };
 // Finding a branch to share looks at this many guards, which keeps the time linear.
 enum { LARGEST_BATCH = 256 };
 
-bool may_be_at_face(const Emitter *emitter, const Node *node) {
+bool may_be_at_face(const CellEmitter *emitter, const Node *node) {
     const Cell *cell = emitter->cell;
-    if (cell->calm[node->axis]) return false;
+    if (cell->interior[node->axis]) return false;
     if (node->axis != 0 || cell->x_period == 0 || (node->high && !cell->period_divides_row)) return true;
     return floor_mod(node->high ? -1 - node->ref : node->ref, cell->x_period) == cell->x_phase;
 }
@@ -33,15 +39,15 @@ static int kind_of(const Graph *graph, NodeId condition) {
 }
 
 // `near_mask` speaks only of the guards on the plain path, not of those inside rules.
-static bool may_hold(const Emitter *emitter, NodeId condition) {
+static bool may_hold(const CellEmitter *emitter, NodeId condition) {
     const Cell *cell = emitter->cell;
     int kind = kind_of(emitter->graph, condition);
     if (kind < MAX_AXES) return may_be_at_face(emitter, graph_node(emitter->graph, condition));
     if (emitter->depth > 0 || !cell->is_clear) return true;
-    return kind == KIND_OTHER && !(cell->calm[0] && cell->calm[1] && cell->calm[2]);
+    return kind == KIND_OTHER && !(cell->interior[0] && cell->interior[1] && cell->interior[2]);
 }
 
-NodeId guard_resolved(const Emitter *emitter, NodeId id) {
+NodeId guard_resolved(const CellEmitter *emitter, NodeId id) {
     const Node *node = graph_node(emitter->graph, id);
     while (node->op == OP_GUARD && !may_hold(emitter, node->operands[0])) {
         id = node->operands[2];
@@ -50,7 +56,7 @@ NodeId guard_resolved(const Emitter *emitter, NodeId id) {
     return id;
 }
 
-NodeId guard_plain(const Emitter *emitter, NodeId id) {
+NodeId guard_plain(const CellEmitter *emitter, NodeId id) {
     while (graph_node(emitter->graph, id)->op == OP_GUARD) id = graph_node(emitter->graph, id)->operands[2];
     return id;
 }
@@ -61,36 +67,37 @@ NodeId guard_plain(const Emitter *emitter, NodeId id) {
 typedef struct {
     Expr *variable;
     NodeList cases;
-} Patch;
+} GuardedValue;
 
 typedef struct {
     Expr *variable;
     NodeId rule;
     NodeId otherwise; // what the variable holds before this case
     const char *title;
-} Case;
+} GuardCase;
 
 typedef struct {
     NodeId condition;
     int kind;
-    VEC(Case) cases;
-} Group;
+    VEC(GuardCase) cases;
+} GuardBranch;
 
-typedef VEC(Group) Groups;
+typedef VEC(GuardBranch) GuardBranches;
 
 // NO_NODE once the patch is done.
-static NodeId next_condition(const Graph *graph, const Patch *patch) {
-    return patch->cases.count ? graph_node(graph, patch->cases.items[patch->cases.count - 1])->operands[0]
-                              : NO_NODE;
+static NodeId next_condition(const Graph *graph, const GuardedValue *guarded) {
+    return guarded->cases.count
+               ? graph_node(graph, guarded->cases.items[guarded->cases.count - 1])->operands[0]
+               : NO_NODE;
 }
 
 // Best is a condition that no patch needs again later, then one of the kind that came last.
-static NodeId best_condition(const Graph *graph, const Patch *patches, int count, const NodeMap *waiting,
-                             int kind) {
+static NodeId best_condition(const Graph *graph, const GuardedValue *values, int count,
+                             const NodeMap *waiting, int kind) {
     NodeId best = NO_NODE;
     int best_score = -1;
     for (int i = 0; i < count; i++) {
-        NodeId condition = next_condition(graph, &patches[i]);
+        NodeId condition = next_condition(graph, &values[i]);
         if (condition == NO_NODE) continue;
         int score = 2 * (node_map_get(waiting, condition) == 0) + (kind_of(graph, condition) == kind);
         if (score > best_score) best = condition, best_score = score;
@@ -98,39 +105,39 @@ static NodeId best_condition(const Graph *graph, const Patch *patches, int count
     return best;
 }
 
-static Groups group_cases(const Emitter *emitter, Patch *patches, int count) {
+static GuardBranches share_branches(const CellEmitter *emitter, GuardedValue *values, int count) {
     const Graph *graph = emitter->graph;
     Arena *arena = emitter->builder->arena;
     NodeMap waiting = {.arena = arena}; // how many cases with a condition are behind another
     for (int i = 0; i < count; i++)
-        for (int k = 0; k + 1 < patches[i].cases.count; k++) {
-            NodeId condition = graph_node(graph, patches[i].cases.items[k])->operands[0];
+        for (int k = 0; k + 1 < values[i].cases.count; k++) {
+            NodeId condition = graph_node(graph, values[i].cases.items[k])->operands[0];
             node_map_set(&waiting, condition, node_map_get(&waiting, condition) + 1);
         }
-    Groups groups = {0};
-    for (Group group = {.kind = -1};;) {
-        group = (Group){.condition = best_condition(graph, patches, count, &waiting, group.kind)};
-        if (group.condition == NO_NODE) return groups;
-        group.kind = kind_of(graph, group.condition);
-        for (Patch *patch = patches; patch < patches + count; patch++) {
-            if (next_condition(graph, patch) != group.condition) continue;
-            const Node *guard = graph_node(graph, patch->cases.items[--patch->cases.count]);
-            VEC_PUSH(arena, group.cases,
-                     (Case){patch->variable, guard->operands[1], guard->operands[2], guard->rule});
-            NodeId next = next_condition(graph, patch);
+    GuardBranches branches = {0};
+    for (GuardBranch shared = {.kind = -1};;) {
+        shared = (GuardBranch){.condition = best_condition(graph, values, count, &waiting, shared.kind)};
+        if (shared.condition == NO_NODE) return branches;
+        shared.kind = kind_of(graph, shared.condition);
+        for (GuardedValue *guarded = values; guarded < values + count; guarded++) {
+            if (next_condition(graph, guarded) != shared.condition) continue;
+            const Node *guard = graph_node(graph, guarded->cases.items[--guarded->cases.count]);
+            VEC_PUSH(arena, shared.cases,
+                     (GuardCase){guarded->variable, guard->operands[1], guard->operands[2], guard->rule});
+            NodeId next = next_condition(graph, guarded);
             node_map_set(&waiting, next, node_map_get(&waiting, next) - 1);
         }
-        VEC_PUSH(arena, groups, group);
+        VEC_PUSH(arena, branches, shared);
     }
 }
 
 // ---- Emitting them
 
-static Expr *near_faces(Emitter *emitter, int axis) {
+static Expr *near_faces(CellEmitter *emitter, int axis) {
     Builder *b = emitter->builder;
     Cell *cell = emitter->cell;
     const Halo *faces = &emitter->stage->faces;
-    if (cell->calm[axis] || faces->low[axis] + faces->high[axis] == 0) return tree_flag(b, false);
+    if (cell->interior[axis] || faces->low[axis] + faces->high[axis] == 0) return tree_flag(b, false);
     Expr *index = cell->index[axis];
     Expr *end = axis == 0 && cell->frame->on_host
                     ? tree_add(b, index, tree_call(b, CALL_LANES, type_of_form(FORM_COUNT), 0, NULL))
@@ -140,13 +147,13 @@ static Expr *near_faces(Emitter *emitter, int axis) {
                    tree_less(b, cells, tree_plus(b, end, faces->high[axis])));
 }
 
-static void emit_group(Emitter *emitter, const Group *group) {
+static void emit_branch(CellEmitter *emitter, const GuardBranch *shared) {
     Builder *b = emitter->builder;
-    Expr *condition = emit(emitter, group->condition);
+    Expr *condition = emit(emitter, shared->condition);
     bool lanes_differ = emitter->cell->frame->on_host && tree_any(b, condition)->kind == EXPR_CALL;
     Branch branch = emitter_branch(emitter, condition);
-    VEC_EACH (one, group->cases) {
-        if (one->title && (one == group->cases.items || one[-1].title != one->title))
+    VEC_EACH (one, shared->cases) {
+        if (one->title && (one == shared->cases.items || one[-1].title != one->title))
             tree_comment(b, one->title);
         // A rule that adds to the value so far takes it from the variable, and not from all earlier cases
         // again.
@@ -160,45 +167,45 @@ static void emit_group(Emitter *emitter, const Group *group) {
     emitter_close(emitter, branch);
 }
 
-static void emit_run(Emitter *emitter, const Group *groups, int count) {
-    int kind = groups[0].kind;
+static void emit_run(CellEmitter *emitter, const GuardBranch *branches, int count) {
+    int kind = branches[0].kind;
     Expr *likely = tree_flag(emitter->builder, true);
     if (kind < MAX_AXES && count > FEW_BRANCHES) likely = near_faces(emitter, kind);
     if (kind == KIND_MASK && emitter->depth == 0 && emitter->near_mask) likely = emitter->near_mask;
     Branch branch = emitter_branch(emitter, likely);
     emitter->depth++;
     // All the masks first, so that a GPU waits for them once.
-    for (int i = 0; i < count && !emitter->cell->frame->on_host; i++) emit(emitter, groups[i].condition);
-    for (int i = 0; i < count; i++) emit_group(emitter, &groups[i]);
+    for (int i = 0; i < count && !emitter->cell->frame->on_host; i++) emit(emitter, branches[i].condition);
+    for (int i = 0; i < count; i++) emit_branch(emitter, &branches[i]);
     emitter->depth--;
     emitter_close(emitter, branch);
 }
 
-void emitter_settle(Emitter *emitter, Expr *variable) {
+void emitter_settle(CellEmitter *emitter, Expr *variable) {
     Builder *b = emitter->builder;
     if (emitter->cell->settles_loads && variable->type.form == FORM_REAL)
         tree_assign(b, variable, TREE_CALL(b, CALL_SETTLED, variable->type, variable));
 }
 
-static void emit_patches(Emitter *emitter, Patch *patches, int count) {
+static void emit_patches(CellEmitter *emitter, GuardedValue *values, int count) {
     Builder *b = emitter->builder;
-    Groups groups = group_cases(emitter, patches, count);
+    GuardBranches branches = share_branches(emitter, values, count);
     Expr *likely = tree_flag(b, true);
     if (emitter->depth == 0 && emitter->near_mask && !emitter->cell->frame->on_host &&
-        (groups.count > FEW_BRANCHES_OF_ALL_KINDS || emitter->cell->settles_loads)) {
+        (branches.count > FEW_BRANCHES_OF_ALL_KINDS || emitter->cell->settles_loads)) {
         likely = tree_any(b, emitter->near_mask);
         for (int axis = 0; axis < MAX_AXES; axis++) likely = tree_or(b, likely, near_faces(emitter, axis));
     }
     Branch branch = emitter_branch(emitter, likely);
-    for (int first = 0, end = 0; first < groups.count; first = end) {
-        while (end < groups.count && groups.items[end].kind == groups.items[first].kind) end++;
-        emit_run(emitter, groups.items + first, end - first);
+    for (int first = 0, end = 0; first < branches.count; first = end) {
+        while (end < branches.count && branches.items[end].kind == branches.items[first].kind) end++;
+        emit_run(emitter, branches.items + first, end - first);
     }
-    for (int i = 0; i < count && !is_constant(likely, 1); i++) emitter_settle(emitter, patches[i].variable);
+    for (int i = 0; i < count && !is_constant(likely, 1); i++) emitter_settle(emitter, values[i].variable);
     emitter_close(emitter, branch);
 }
 
-static Patch start_patch(Emitter *emitter, NodeId guard) {
+static GuardedValue start_patch(CellEmitter *emitter, NodeId guard) {
     Builder *b = emitter->builder;
     Expr *plain = emit(emitter, guard_plain(emitter, guard));
     const Node *load = graph_node(emitter->graph, guard_plain(emitter, guard));
@@ -207,20 +214,20 @@ static Patch start_patch(Emitter *emitter, NodeId guard) {
         load->op != OP_LOAD
             ? "patched"
             : arena_format(b->arena, "%s_patched", frame_read_name(emitter->cell->frame, load->ref, offset));
-    Patch patch = {.variable = tree_var(b, name, tree_lanes(b, plain))};
+    GuardedValue guarded = {.variable = tree_var(b, name, tree_lanes(b, plain))};
     for (NodeId id = guard; graph_node(emitter->graph, id)->op == OP_GUARD;) {
-        VEC_PUSH(b->arena, patch.cases, id);
+        VEC_PUSH(b->arena, guarded.cases, id);
         id = guard_resolved(emitter, graph_node(emitter->graph, id)->operands[2]);
     }
-    return patch;
+    return guarded;
 }
 
-void emit_guards(Emitter *emitter, const NodeId *guards, int count) {
+void emit_guards(CellEmitter *emitter, const NodeId *guards, int count) {
     for (int first = 0; first < count; first += LARGEST_BATCH) {
         int batch = (int)least(count - first, LARGEST_BATCH);
-        Patch *patches = ARENA_NEW(emitter->builder->arena, Patch, batch);
-        for (int i = 0; i < batch; i++) patches[i] = start_patch(emitter, guards[first + i]);
-        emit_patches(emitter, patches, batch);
-        for (int i = 0; i < batch; i++) emitter_learn(emitter, guards[first + i], patches[i].variable);
+        GuardedValue *values = ARENA_NEW(emitter->builder->arena, GuardedValue, batch);
+        for (int i = 0; i < batch; i++) values[i] = start_patch(emitter, guards[first + i]);
+        emit_patches(emitter, values, batch);
+        for (int i = 0; i < batch; i++) emitter_learn(emitter, guards[first + i], values[i].variable);
     }
 }

@@ -28,7 +28,7 @@ static void declare(Namer *namer, Expr *variable) {
             arena_format(namer->arena, "%s%s%d", text, text[strlen(text) - 1] == '_' ? "v" : "_", number);
 }
 
-static void name_block(Namer *namer, Block *block, Expr *counter) {
+static void name_block(Namer *namer, StatementList *block, Expr *counter) {
     int outer = namer->declared.count, kept = 0;
     if (counter) declare(namer, counter);
     VEC_EACH (item, *block) {

@@ -3,39 +3,40 @@
 // A value that is used once is written where it is used, while the expression stays this small.
 enum { LARGEST_INLINED = 9 };
 
-Emitter emitter_new(Cell *cell) {
+CellEmitter emitter_new(Cell *cell) {
     Arena *arena = cell->frame->builder.arena;
-    Emitter emitter = {.cell = cell, .builder = &cell->frame->builder, .graph = &cell->frame->program->graph};
+    CellEmitter emitter = {
+        .cell = cell, .builder = &cell->frame->builder, .graph = &cell->frame->program->graph};
     emitter.stage = &cell->frame->chain->stages.items[cell->stage];
     emitter.uses = emitter.stage->uses;
     emitter.known = (NodeMap){.arena = arena};
     return emitter;
 }
 
-void emitter_learn(Emitter *emitter, NodeId id, Expr *value) {
+void emitter_learn(CellEmitter *emitter, NodeId id, Expr *value) {
     VEC_PUSH(emitter->builder->arena, emitter->values, value);
     VEC_PUSH(emitter->builder->arena, emitter->learned, id);
     node_map_set(&emitter->known, id, emitter->values.count);
 }
 
 // NULL if it has not been emitted in this scope.
-static Expr *known_value(const Emitter *emitter, NodeId id) {
+static Expr *known_value(const CellEmitter *emitter, NodeId id) {
     int place = node_map_get(&emitter->known, guard_resolved(emitter, id));
     return place ? emitter->values.items[place - 1] : NULL;
 }
 
-Branch emitter_branch(Emitter *emitter, Expr *condition) {
+Branch emitter_branch(CellEmitter *emitter, Expr *condition) {
     return (Branch){tree_if(emitter->builder, condition), emitter->learned.count};
 }
 
-void emitter_close(Emitter *emitter, Branch branch) {
+void emitter_close(CellEmitter *emitter, Branch branch) {
     while (emitter->learned.count > branch.learned)
         node_map_set(&emitter->known, emitter->learned.items[--emitter->learned.count], 0);
     emitter->values.count = branch.learned;
     tree_close(emitter->builder, branch.scope);
 }
 
-static Expr *index_value(Emitter *emitter, const Node *node) {
+static Expr *index_value(CellEmitter *emitter, const Node *node) {
     Cell *cell = emitter->cell;
     AxisMap map = node->at[node->axis];
     Expr *index = frame_map(cell->frame, cell_lanes(cell, node->axis), map);
@@ -43,7 +44,7 @@ static Expr *index_value(Emitter *emitter, const Node *node) {
     return moved ? frame_inside(cell->frame, index, node->level, node->axis) : index;
 }
 
-static Expr *at_face_value(Emitter *emitter, const Node *node) {
+static Expr *at_face_value(CellEmitter *emitter, const Node *node) {
     Builder *b = emitter->builder;
     Frame *frame = emitter->cell->frame;
     if (!may_be_at_face(emitter, node)) return tree_flag(b, false);
@@ -53,7 +54,7 @@ static Expr *at_face_value(Emitter *emitter, const Node *node) {
     return tree_op(b, OP_EQ, cell_lanes(emitter->cell, node->axis), layer, NULL);
 }
 
-static Expr *random_value(Emitter *emitter, const Node *node, Expr *const operands[]) {
+static Expr *random_value(CellEmitter *emitter, const Node *node, Expr *const operands[]) {
     Builder *b = emitter->builder;
     Frame *frame = emitter->cell->frame;
     return TREE_CALL(b, CALL_RANDOM, type_of_form(FORM_REAL), operands[0], tree_lanes(b, operands[1]),
@@ -61,7 +62,7 @@ static Expr *random_value(Emitter *emitter, const Node *node, Expr *const operan
                      frame_cells(frame, node->level, 0), frame_cells(frame, node->level, 1));
 }
 
-static Expr *value_of(Emitter *emitter, const Node *node) {
+static Expr *value_of(CellEmitter *emitter, const Node *node) {
     static const Form forms[] = {[TYPE_TRUTH] = FORM_FLAG, [TYPE_INT] = FORM_COUNT, [TYPE_REAL] = FORM_REAL};
     Builder *b = emitter->builder;
     Expr *operands[MAX_OPERANDS] = {0};
@@ -81,7 +82,7 @@ static Expr *value_of(Emitter *emitter, const Node *node) {
     }
 }
 
-static void emit_node(Emitter *emitter, NodeId id) {
+static void emit_node(CellEmitter *emitter, NodeId id) {
     const Node *node = graph_node(emitter->graph, id);
     Frame *frame = emitter->cell->frame;
     Expr *value = value_of(emitter, node);
@@ -99,7 +100,7 @@ static void emit_node(Emitter *emitter, NodeId id) {
 }
 
 // The nodes still to emit, operands first; of a guard, only the plain value. Not recursive: sums may be long.
-static NodeList order_of(Emitter *emitter, const NodeId *roots, int count) {
+static NodeList order_of(CellEmitter *emitter, const NodeId *roots, int count) {
     enum { UNSEEN, OPEN, DONE };
     Arena *arena = emitter->builder->arena;
     NodeList order = {0}, stack = {0};
@@ -122,7 +123,7 @@ static NodeList order_of(Emitter *emitter, const NodeId *roots, int count) {
     return order;
 }
 
-void emit_all(Emitter *emitter, const NodeId *roots, int count) {
+void emit_all(CellEmitter *emitter, const NodeId *roots, int count) {
     NodeList order = order_of(emitter, roots, count), guards = {0};
     VEC_EACH (id, order) {
         if (graph_node(emitter->graph, *id)->op != OP_GUARD) continue;
@@ -141,7 +142,7 @@ void emit_all(Emitter *emitter, const NodeId *roots, int count) {
     }
 }
 
-Expr *emit(Emitter *emitter, NodeId id) {
+Expr *emit(CellEmitter *emitter, NodeId id) {
     if (!known_value(emitter, id)) emit_all(emitter, &id, 1);
     return known_value(emitter, id);
 }

@@ -13,7 +13,7 @@ static bool mark_expr(Expr *expr) {
 
 static bool is_kept(const Statement *statement);
 
-static bool has_work(const Block *block) {
+static bool has_work(const StatementList *block) {
     VEC_EACH (statement, *block)
         if ((*statement)->kind != STATEMENT_COMMENT && is_kept(*statement)) return true;
     return false;
@@ -30,7 +30,7 @@ static bool is_kept(const Statement *statement) {
     }
 }
 
-static bool mark_block(const Block *block) {
+static bool mark_block(const StatementList *block) {
     bool grew = false;
     for (int i = block->count - 1; i >= 0; i--) {
         const Statement *statement = block->items[i];
@@ -45,7 +45,7 @@ static bool mark_block(const Block *block) {
 }
 
 // Variables have distinct names, so a branch on a constant can join the block around it.
-static void append_settled(Arena *arena, Block *settled, const Block *block) {
+static void append_settled(Arena *arena, StatementList *settled, const StatementList *block) {
     VEC_EACH (item, *block) {
         Statement *statement = *item;
         if (statement->kind == STATEMENT_IF && statement->value->kind == EXPR_CONSTANT) {
@@ -53,7 +53,7 @@ static void append_settled(Arena *arena, Block *settled, const Block *block) {
                            statement->value->number != 0 ? &statement->body : &statement->otherwise);
             continue;
         }
-        Block body = {0}, otherwise = {0};
+        StatementList body = {0}, otherwise = {0};
         append_settled(arena, &body, &statement->body);
         append_settled(arena, &otherwise, &statement->otherwise);
         statement->body = body;
@@ -62,7 +62,7 @@ static void append_settled(Arena *arena, Block *settled, const Block *block) {
     }
 }
 
-static void sweep(Block *block) {
+static void sweep(StatementList *block) {
     int kept = 0;
     VEC_EACH (statement, *block) {
         if (!is_kept(*statement)) continue;
@@ -74,7 +74,7 @@ static void sweep(Block *block) {
 }
 
 void tree_prune(Arena *arena, Function *function) {
-    Block settled = {0};
+    StatementList settled = {0};
     append_settled(arena, &settled, &function->body);
     function->body = settled;
     while (mark_block(&function->body)) continue;

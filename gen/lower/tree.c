@@ -43,7 +43,7 @@ bool is_constant(const Expr *expr, double number) {
     return expr->kind == EXPR_CONSTANT && expr->number == number;
 }
 
-Expr *tree_call(Builder *builder, Call call, ValueType type, int count, Expr *const arguments[]) {
+Expr *tree_call(Builder *builder, Intrinsic call, ValueType type, int count, Expr *const arguments[]) {
     Expr expr = {.kind = EXPR_CALL, .type = type, .call = call, .count = count};
     for (int i = 0; i < count; i++) expr.arguments[i] = arguments[i];
     return new_expr(builder, expr);
@@ -176,6 +176,11 @@ Expr *tree_var(Builder *builder, const char *name, Expr *value) {
     Expr *variable = declare(builder, name, value);
     variable->assigned = true;
     return variable;
+}
+
+Expr *tree_array(Builder *builder, ValueType type, const char *name, int count) {
+    Expr *variable = tree_variable(builder, type, name);
+    return tree_statement(builder, (Statement){STATEMENT_ARRAY, variable, .count = count})->variable;
 }
 
 void tree_assign(Builder *builder, Expr *variable, Expr *value) {

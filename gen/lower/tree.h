@@ -26,7 +26,7 @@ typedef struct {
     Storage storage; // PACK, POINTER
     int width;       // PACK
     bool writable;   // POINTER
-    bool shared;     // POINTER: into a group's shared memory
+    bool shared;     // POINTER: into a work-group's shared memory
 } ValueType;
 
 // What the templates, or the languages themselves, provide; backends/dialect.c spells each.
@@ -50,8 +50,8 @@ typedef enum {
     CALL_EVEN_LANES,        // (first, second): every other lane of the two
     CALL_DOUBLED_LANES,     // (value, index): each lane twice; the first only once if the index is odd
     CALL_STORE,             // (pointer, offset, lanes)
-    CALL_STREAM,            // likewise, past the cache
-    CALL_STREAM_HELD,       // (pointer, offset, pointer to a cache line's worth)
+    CALL_NONTEMPORAL,       // likewise, bypassing the cache
+    CALL_FLUSH_LINE,        // (pointer, offset, pointer to a cache line's worth)
     CALL_PLACE_IN_LINE,     // (a vector's x, counted from a line's start): its x within its own line
     CALL_FILL_HALOS,        // (pointer, row, count, cells before, cells after): as on a periodic axis
     CALL_STORE_PART,        // (pointer, offset, lanes, first lane, end lane)
@@ -61,9 +61,9 @@ typedef enum {
     // For caller-owned arrays, of which no more than `elements` may be touched:
     CALL_LOAD_BOUNDED,          // (pointer, offset, elements)
     CALL_LOAD_WRAPPED_BOUNDED,  // (pointer, row, x, count, elements)
-    CALL_STREAM_UNALIGNED,      // (pointer, offset, lanes), aligned or not
-    CALL_STREAM_HELD_UNALIGNED, // (pointer, offset, pointer to a cache line's worth), likewise
-    CALL_STREAM_LATE,           // (pointer, offset, lanes, flag): if so, into the vector before that offset
+    CALL_NONTEMPORAL_UNALIGNED, // (pointer, offset, lanes), aligned or not
+    CALL_FLUSH_LINE_UNALIGNED,  // (pointer, offset, pointer to a cache line's worth), likewise
+    CALL_STORE_LATE,            // (pointer, offset, lanes, flag): if so, into the vector before that offset
     CALL_FIRST_ALIGNED,         // (pointer, row, x): the x at which that cell's cache line starts
 
     CALL_READ,  // (pointer, offset): a pack
@@ -74,7 +74,7 @@ typedef enum {
     CALL_DECODE,     // (element) to a lane
     CALL_ENCODE,     // (lane) to an element
     CALL_THREAD,     // (axis)
-    CALL_GROUP,      // (axis)
+    CALL_WORK_GROUP, // (axis)
     CALL_SETTLED,    // (real): the same, once it has arrived from memory
     CALL_LANE_SHIFT, // (real, lanes up): that thread's value
 
@@ -82,7 +82,7 @@ typedef enum {
     CALL_COMBINE,    // (kind, sum, sum)
     CALL_FOLD,       // (kind, pointer, offset): REDUCE_LANES accumulators to one
     CALL_COUNT,
-} Call;
+} Intrinsic;
 
 typedef enum { EXPR_VARIABLE, EXPR_CONSTANT, EXPR_OP, EXPR_CALL } ExprKind;
 
@@ -93,7 +93,7 @@ struct Expr {
     const char *name; // VARIABLE: a stem, until tree_name makes it distinct
     double number;    // CONSTANT
     Op op;
-    Call call;
+    Intrinsic call;
     int count;
     Expr *arguments[MAX_ARGUMENTS];
     int size;       // nodes below and including it
@@ -118,14 +118,14 @@ typedef enum {
 } StatementKind;
 
 typedef struct Statement Statement;
-typedef VEC(Statement *) Block;
+typedef VEC(Statement *) StatementList;
 
 struct Statement {
     StatementKind kind;
     Expr *variable, *value, *limit, *step;
     int count;
     const char *text;
-    Block body, otherwise;
+    StatementList body, otherwise;
 };
 
 typedef struct {
@@ -139,10 +139,10 @@ typedef struct {
     Precision precision;
     VEC(FunctionParameter) parameters;
     Expr *low[MAX_AXES], *high[MAX_AXES];
-    Block body;
+    StatementList body;
     int grain[MAX_AXES]; // CPU: threads split the range at multiples
     double cell_bytes;   // CPU: that a cell moves
-    int threads;         // GPU: in a group
+    int threads;         // GPU: in a work-group
     int resident;        // see Schedule
 } Function;
 
@@ -150,7 +150,7 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    Block *block; // where statements go
+    StatementList *block; // where statements go
 
 } Builder;
 
@@ -168,7 +168,7 @@ bool is_constant(const Expr *expr, double number);
 
 // Folds constant counts and flags, and puts plain operands into lanes where others are.
 Expr *tree_op(Builder *builder, Op op, Expr *a, Expr *b, Expr *c);
-Expr *tree_call(Builder *builder, Call call, ValueType type, int count, Expr *const arguments[]);
+Expr *tree_call(Builder *builder, Intrinsic call, ValueType type, int count, Expr *const arguments[]);
 #define TREE_CALL(builder, call, type, ...)                                                                  \
     tree_call(builder, call, type, COUNT_OF(((Expr *[]){__VA_ARGS__})), (Expr *[]){__VA_ARGS__})
 
@@ -194,13 +194,15 @@ Statement *tree_statement(Builder *builder, Statement statement);
 Expr *tree_let(Builder *builder, const char *name, Expr *value);
 // A variable that may be assigned.
 Expr *tree_var(Builder *builder, const char *name, Expr *value);
+// A pointer to so many new elements.
+Expr *tree_array(Builder *builder, ValueType type, const char *name, int count);
 void tree_assign(Builder *builder, Expr *variable, Expr *value);
 void tree_do(Builder *builder, Expr *call);
 void tree_comment(Builder *builder, const char *text);
 
 // Statements go into the block that was opened last, until it is closed.
 typedef struct {
-    Block *outer;
+    StatementList *outer;
     Statement *statement;
 } Scope;
 
@@ -221,7 +223,7 @@ void tree_prune(Arena *arena, Function *function);
 void tree_name(Arena *arena, Function *function, bool is_stripped);
 
 // On the CPU: moves each store up to where its value is ready, but past no load and no branch.
-void tree_store_early(Block *block);
+void tree_store_early(StatementList *block);
 
 // NULL, or what is wrong: a variable out of scope, types that differ, or a barrier or lane shift that
 // not all threads reach.

@@ -1,8 +1,10 @@
-// A fused pass on the CPU for kernels with many arrays, whose wavefront would not stay in cache.
+// A fused group on the CPU, for kernels with many arrays, whose wavefront would not stay in cache.
 //
-// A thread marches a block of whole rows along z, as a GPU's group does. The stages take a row each in turn,
-// and results pass between them in rings of rows of the thread's own. So memory is read once and written
-// once. Rows are numbered plane by plane, halos included.
+// A thread marches a *block* of whole rows along z, and so reads and writes memory once. Rows are numbered
+// plane by plane, halos included. While the *front* is at row n, each stage works out row n - lag, and hands
+// it on in a *ring* of the thread's own. A lag is the least at which the stage's reads have been worked out,
+// and a ring reaches back to the oldest row that is read. With 10 rows to a plane and reads one plane up and
+// down, a second stage has lag 10, and the first one's ring holds 21 rows.
 #pragma once
 
 #include "gen/schedule/routes.h"

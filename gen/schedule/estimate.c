@@ -17,9 +17,10 @@ static const double halo_traffic = 1.15, one_step_traffic = 1.1;
 
 int estimate_registers(const Routes *routes) {
     int reals = 0;
-    VEC_EACH (line, routes->lines) {
-        bool overlaps = line->is_early && routes->schedule.fetch == FETCH_A_TURN_EARLY;
-        reals += __builtin_popcount(line->used) * (line->newest - line->oldest + overlaps + routes->one_cell);
+    VEC_EACH (queue, routes->queues) {
+        bool overlaps = queue->is_early && routes->schedule.fetch == FETCH_A_TURN_EARLY;
+        reals +=
+            __builtin_popcount(queue->used) * (queue->newest - queue->oldest + overlaps + routes->one_cell);
     }
     int held = routes->chain->precision == PRECISION_F64 ? 2 * reals : reals;
     return (int)most(held * 11 / 10 + WORKING_REGISTERS, routes->one_cell ? held * 37 / 20 : 0);

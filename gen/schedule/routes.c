@@ -56,11 +56,11 @@ PatchPlace routes_owned(const Routes *routes, PatchPlace place) {
     return place;
 }
 
-Line *routes_line(const Routes *routes, PatchPlace place) {
-    VEC_EACH (line, routes->lines)
-        if (line->version == place.version && line->at[1] == place.at[1] && line->at[2] == place.at[2] &&
-            place.at[0] >= line->at[0] && place.at[0] < line->at[0] + line->width)
-            return line;
+RegisterQueue *routes_queue(const Routes *routes, PatchPlace place) {
+    VEC_EACH (queue, routes->queues)
+        if (queue->version == place.version && queue->at[1] == place.at[1] && queue->at[2] == place.at[2] &&
+            place.at[0] >= queue->at[0] && place.at[0] < queue->at[0] + queue->width)
+            return queue;
     return NULL;
 }
 
@@ -70,24 +70,24 @@ Ring *routes_ring(const Routes *routes, int version) {
     return NULL;
 }
 
-static bool line_holds(const Routes *routes, PatchPlace place) {
-    const Line *line = routes_line(routes, place);
-    return line && (line->used >> (place.at[0] - line->at[0]) & 1) && place.plane >= line->oldest &&
-           place.plane <= line->newest;
+static bool queue_holds(const Routes *routes, PatchPlace place) {
+    const RegisterQueue *queue = routes_queue(routes, place);
+    return queue && (queue->used >> (place.at[0] - queue->at[0]) & 1) && place.plane >= queue->oldest &&
+           place.plane <= queue->newest;
 }
 
 Route routes_route(const Routes *routes, PatchPlace place, bool plain) {
     const Version *version = &routes->chain->versions.items[place.version];
     if (version->producer == FROM_MEMORY) {
-        if (!plain && !version->in_place) return line_holds(routes, place) ? ROUTE_LINE : ROUTE_DIRECT;
+        if (!plain && !version->in_place) return queue_holds(routes, place) ? ROUTE_QUEUE : ROUTE_DIRECT;
         if (routes->chain->stages.count == 1 && abs(place.plane) > LONGEST_DELAY) return ROUTE_DIRECT;
-        if (!routes->exchanged[place.version]) return ROUTE_LINE;
+        if (!routes->exchanged[place.version]) return ROUTE_QUEUE;
     }
     PatchPlace owned = routes_owned(routes, place);
     bool own_row = owned.at[1] == place.at[1];
     // A kernel with one cell a thread is short of registers, so it reads its own past from a ring too.
     if (own_row && owned.at[0] == place.at[0])
-        return routes->one_cell && routes_ring(routes, place.version) ? ROUTE_RING : ROUTE_LINE;
+        return routes->one_cell && routes_ring(routes, place.version) ? ROUTE_RING : ROUTE_QUEUE;
     bool can_shift = routes->schedule.lane_shifts && !routes->one_cell && routes->threads[0] == WARP_LANES;
     return own_row && can_shift ? ROUTE_SHIFT : ROUTE_RING;
 }
@@ -105,28 +105,28 @@ int ring_offset(const Routes *routes, const Ring *ring, PatchPlace place) {
 
 // ---- Planning
 
-static void hold_in_line(Routes *routes, PatchPlace place, int need_low, int need_high) {
+static void hold_in_queue(Routes *routes, PatchPlace place, int need_low, int need_high) {
     int producer = producer_of(routes, place.version);
-    if (!routes_line(routes, place)) {
+    if (!routes_queue(routes, place)) {
         int width = routes->schedule.patch[0];
         if (producer == FROM_MEMORY)
             width = pack_width(width, storage_bytes(version_storage(routes->chain, place.version)));
-        Line added = {.version = place.version,
-                      .at = {(int)floor_div(place.at[0], width) * width, place.at[1], place.at[2]},
-                      .width = width,
-                      .oldest = place.plane,
-                      .newest = place.plane,
-                      .need_low = need_low,
-                      .need_high = need_high};
+        RegisterQueue added = {.version = place.version,
+                               .at = {(int)floor_div(place.at[0], width) * width, place.at[1], place.at[2]},
+                               .width = width,
+                               .oldest = place.plane,
+                               .newest = place.plane,
+                               .need_low = need_low,
+                               .need_high = need_high};
         if (producer != FROM_MEMORY) added.newest = -routes->stages[producer].lag;
-        VEC_PUSH(routes->arena, routes->lines, added);
+        VEC_PUSH(routes->arena, routes->queues, added);
     }
-    Line *line = routes_line(routes, place);
-    line->used |= 1U << (place.at[0] - line->at[0]);
-    lower_to(&line->oldest, place.plane);
-    raise_to(&line->newest, place.plane);
-    lower_to(&line->need_low, need_low);
-    raise_to(&line->need_high, need_high);
+    RegisterQueue *queue = routes_queue(routes, place);
+    queue->used |= 1U << (place.at[0] - queue->at[0]);
+    lower_to(&queue->oldest, place.plane);
+    raise_to(&queue->newest, place.plane);
+    lower_to(&queue->need_low, need_low);
+    raise_to(&queue->need_high, need_high);
 }
 
 static void hold_in_ring(Routes *routes, PatchPlace place, int need_low, int need_high) {
@@ -145,9 +145,9 @@ static void hold_in_ring(Routes *routes, PatchPlace place, int need_low, int nee
     raise_to(&ring->need_high, need_high);
 }
 
-typedef void Visit(Routes *routes, int stage, const StageRead *read, PatchPlace place, Route route);
+typedef void PlaceVisit(Routes *routes, int stage, const StageRead *read, PatchPlace place, Route route);
 
-static void each_place(Routes *routes, Visit *visit) {
+static void each_place(Routes *routes, PlaceVisit *visit) {
     for (int stage = 0; stage < routes->chain->stages.count; stage++)
         VEC_EACH (read, routes->chain->stages.items[stage].reads)
             for (int n = 0; read->stencil && n < routes_patch_cells(routes); n++) {
@@ -182,7 +182,7 @@ static void hold(Routes *routes, int stage, const StageRead *read, PatchPlace pl
     if (route == ROUTE_RING)
         hold_in_ring(routes, place, low, high);
     else
-        hold_in_line(routes, route == ROUTE_SHIFT ? routes_owned(routes, place) : place, low, high);
+        hold_in_queue(routes, route == ROUTE_SHIFT ? routes_owned(routes, place) : place, low, high);
 }
 
 // Rings come first, since a route may depend on whether its version has one.
@@ -190,10 +190,10 @@ static void hold_if_ring(Routes *routes, int stage, const StageRead *read, Patch
     if (route == ROUTE_RING) hold(routes, stage, read, place, route);
 }
 
-// Each thread publishes its own rows from a line: a plane early if it has them by then.
+// Each thread publishes its own rows from a queue: a plane early if it has them by then.
 static void feed_ring(Routes *routes, Ring *ring) {
     int producer = producer_of(routes, ring->version);
-    const Line *own = routes_line(routes, (PatchPlace){.version = ring->version});
+    const RegisterQueue *own = routes_queue(routes, (PatchPlace){.version = ring->version});
     int newest = producer != FROM_MEMORY ? -routes->stages[producer].lag
                  : own                   ? own->newest
                                          : ring->newest_read;
@@ -201,7 +201,7 @@ static void feed_ring(Routes *routes, Ring *ring) {
     for (int n = 0; n < routes_patch_cells(routes); n++) {
         PatchPlace place = {.version = ring->version, .plane = ring->published};
         routes_patch_cell(routes, n, place.at);
-        if (ring->rows >> place.at[1] & 1) hold_in_line(routes, place, ring->need_low, ring->need_high);
+        if (ring->rows >> place.at[1] & 1) hold_in_queue(routes, place, ring->need_low, ring->need_high);
     }
 }
 
@@ -225,15 +225,15 @@ static void lay_out_rings(Routes *routes) {
     }
 }
 
-static void find_leading_lines(Routes *routes) {
+static void find_leading_queues(Routes *routes) {
     int *lead = ARENA_NEW(routes->arena, int, routes->chain->versions.count);
-    VEC_EACH (line, routes->lines) lead[line->version] = line->newest;
-    VEC_EACH (line, routes->lines) raise_to(&lead[line->version], line->newest);
-    VEC_EACH (line, routes->lines) {
-        line->leads =
-            producer_of(routes, line->version) == FROM_MEMORY && line->newest == lead[line->version];
-        line->is_early =
-            line->leads && routes->march != NO_MARCH && routes->schedule.fetch != FETCH_WHEN_NEEDED;
+    VEC_EACH (queue, routes->queues) lead[queue->version] = queue->newest;
+    VEC_EACH (queue, routes->queues) raise_to(&lead[queue->version], queue->newest);
+    VEC_EACH (queue, routes->queues) {
+        queue->leads =
+            producer_of(routes, queue->version) == FROM_MEMORY && queue->newest == lead[queue->version];
+        queue->is_early =
+            queue->leads && routes->march != NO_MARCH && routes->schedule.fetch != FETCH_WHEN_NEEDED;
     }
 }
 
@@ -244,9 +244,9 @@ static void find_turns(Routes *routes) {
         lower_to(&routes->first_turn, timing->lag - timing->halo.low[routes->march]);
         raise_to(&routes->last_turn, timing->lag + timing->halo.high[routes->march]);
     }
-    VEC_EACH (line, routes->lines)
-        if (producer_of(routes, line->version) == FROM_MEMORY)
-            lower_to(&routes->first_turn, line->need_low - line->newest);
+    VEC_EACH (queue, routes->queues)
+        if (producer_of(routes, queue->version) == FROM_MEMORY)
+            lower_to(&routes->first_turn, queue->need_low - queue->newest);
 }
 
 Routes routes_plan(Arena *arena, const Chain *chain, const Schedule *schedule) {
@@ -256,7 +256,7 @@ Routes routes_plan(Arena *arena, const Chain *chain, const Schedule *schedule) {
     each_place(&routes, hold);
     VEC_EACH (ring, routes.rings) feed_ring(&routes, ring);
     lay_out_rings(&routes);
-    find_leading_lines(&routes);
+    find_leading_queues(&routes);
     find_turns(&routes);
     return routes;
 }
@@ -279,10 +279,10 @@ const char *routes_dump(const Routes *routes) {
             text_format(&text, " %d+%d", stage->halo.low[axis], stage->halo.high[axis]);
         text_add(&text, "\n");
     }
-    VEC_EACH (line, routes->lines) {
-        dump_version(&text, routes, line->version);
-        text_format(&text, " at %d,%d,%d: registers, planes %d to %d\n", line->at[0], line->at[1],
-                    line->at[2], line->oldest, line->newest);
+    VEC_EACH (queue, routes->queues) {
+        dump_version(&text, routes, queue->version);
+        text_format(&text, " at %d,%d,%d: registers, planes %d to %d\n", queue->at[0], queue->at[1],
+                    queue->at[2], queue->oldest, queue->newest);
     }
     VEC_EACH (ring, routes->rings) {
         dump_version(&text, routes, ring->version);

@@ -1,13 +1,24 @@
-// The routes by which values reach a GPU thread, worked out from the offsets read and nothing else.
+// Plans how each value that a stage reads reaches a GPU thread, from the offsets of the reads alone.
 //
-// A thread owns a patch of cells in each plane of a march. At turn m, a stage works out plane m - lag. An
-// offset along the march is a delay, held in a line of registers; an offset across it is an exchange with
-// another thread, by a lane shift or through a ring of planes in shared memory. Planes are counted from m.
+// A work-group *marches* through its tile along the slowest axis, one plane in each *turn*, and each thread
+// owns a *patch* of cells in every plane. At turn m a stage works out plane m - lag; planes are counted from
+// m. A value takes one of four *routes*:
+//   queue   the thread's own registers, which hold its cells in the last few planes;
+//   shift   another thread's queue, by a shuffle within the warp;
+//   ring    the last few planes of the whole work-group, in shared memory;
+//   direct  a load from memory, for rare and far reads.
+// A stage's lag is the least at which all that it reads of earlier stages has been worked out. A queue or
+// ring reaches from its newest plane back to the oldest that is read, so nothing is overwritten while it is
+// needed.
+//
+// Take two steps of u = u[-1, 0] + u[0, -1] + u[0, 1], marched along y. The first has lag 0, and its queue
+// holds planes -1 to 1 of u. The second needs the first's result a plane ahead, so it has lag 1, and the
+// queue of that result holds planes -2 to 0. A patch's first cell gets each u[-1, 0] by a shift.
 #pragma once
 
 #include "gen/schedule/schedule.h"
 
-typedef enum { ROUTE_DIRECT, ROUTE_LINE, ROUTE_SHIFT, ROUTE_RING } Route;
+typedef enum { ROUTE_DIRECT, ROUTE_QUEUE, ROUTE_SHIFT, ROUTE_RING } Route;
 
 // A version's value in one cell, counted from the patch's first cell; 0 along the march.
 typedef struct {
@@ -16,7 +27,7 @@ typedef struct {
     int plane;
 } PatchPlace;
 
-// Registers that hold a run of cells along x, in the planes from `oldest` to `newest`.
+// Registers that hold a row of cells along x, in the planes from `oldest` to `newest`.
 typedef struct {
     int version;
     int at[MAX_AXES];
@@ -24,11 +35,11 @@ typedef struct {
     unsigned used; // a bit for each cell
     int oldest, newest;
     int need_low, need_high; // the planes that matter, counted from the tile's first and last
-    bool leads;    // from memory: no other line reads its planes sooner, so they are not yet in cache
+    bool leads;    // from memory: no other queue reads its planes sooner, so they are not yet in cache
     bool is_early; // fetched a turn before it is needed
-} Line;
+} RegisterQueue;
 
-// Planes of the whole group in shared memory, from `oldest` to `published`.
+// Planes of the whole work-group in shared memory, from `oldest` to `published`.
 typedef struct {
     int version;
     unsigned rows; // a bit for each row of a patch that other threads read
@@ -52,7 +63,7 @@ typedef struct {
     StageTiming *stages;
     Halo halo;             // threads around the tile, in cells
     int threads[MAX_AXES]; // with those
-    VEC(Line) lines;
+    VEC(RegisterQueue) queues;
     VEC(Ring) rings;
     int first_turn, last_turn; // counted from the tile's first and last plane
     int shared_reals;
@@ -70,13 +81,13 @@ void routes_patch_cell(const Routes *routes, int n, int cell[MAX_AXES]);
 
 PatchPlace routes_place(const Routes *routes, int stage, const int cell[MAX_AXES], int version,
                         const AxisMap *at);
-// For a stencil read. A rule's read from memory is direct unless a line happens to hold it.
+// For a stencil read. A rule's read from memory is direct unless a queue happens to hold it.
 Route routes_route(const Routes *routes, PatchPlace place, bool plain);
 // The same cell in the patch of the thread that owns it.
 PatchPlace routes_owned(const Routes *routes, PatchPlace place);
 
 // NULL if there is none.
-Line *routes_line(const Routes *routes, PatchPlace place);
+RegisterQueue *routes_queue(const Routes *routes, PatchPlace place);
 Ring *routes_ring(const Routes *routes, int version);
 
 int ring_depth(const Ring *ring);
@@ -85,5 +96,5 @@ int ring_offset(const Routes *routes, const Ring *ring, PatchPlace place);
 // Elements that one access moves.
 int pack_width(int cells, int element_bytes);
 
-// The table, a line for each stage, line and ring.
+// The table, a line for each stage, queue and ring.
 const char *routes_dump(const Routes *routes);

@@ -1,7 +1,7 @@
 #include "runtime/devices/blocks.h"
 
 #include "core/ir/layout.h"
-#include "templates/turns.h"
+#include "templates/work_stealing.h"
 
 #include <omp.h>
 
@@ -96,8 +96,8 @@ static bool take_half(Rest *rest, int thinnest, Block *half) {
 void blocks_run(const Launch *launch, int threads) {
     int blocks =
         (int)(blocks_across(launch) * ceil_div(launch->high[2] - launch->low[2], launch->code->tile[2]));
-    sc_turn turns[threads];
-    sc_start_turns(turns, threads);
+    sc_claims claims[threads];
+    sc_reset_claims(claims, threads);
     Rest rests[threads];
     for (int thread = 0; thread < threads; thread++) {
         rests[thread].block = (Block){0};
@@ -106,7 +106,7 @@ void blocks_run(const Launch *launch, int threads) {
 #pragma omp parallel for num_threads(threads) schedule(static, 1)
     for (int thread = 0; thread < threads; thread++) {
         const Word *words = own_parameters(launch, thread);
-        for (int block, helped = 0; (block = sc_next_piece(turns, threads, blocks, thread, &helped)) >= 0;)
+        for (int block, helped = 0; (block = sc_next_piece(claims, threads, blocks, thread, &helped)) >= 0;)
             run_block(launch, words, &rests[thread], block_at(launch, block));
         for (Block half; take_half(longest_rest(rests, threads), launch->pass->steps, &half);)
             run_block(launch, words, &rests[thread], half);

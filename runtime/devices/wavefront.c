@@ -4,7 +4,7 @@
 
 #include "core/ir/layout.h"
 #include "runtime/devices/slab.h"
-#include "templates/turns.h"
+#include "templates/work_stealing.h"
 
 #include <omp.h>
 #include <sched.h>
@@ -146,13 +146,13 @@ static void run_slabs(const Wavefront *wavefront, int threads, int slabs) {
     Sharing sharing = {wavefront, progress, slabs, wavefront->grid->periodic[wavefront->grid->dims - 1]};
     for (int slab = 0; slab < slabs; slab++) progress[slab] = (Progress){0};
     if (!sharing.periodic) progress[0].wedge = slab_width(wavefront);
-    sc_turn turns[threads];
-    sc_start_turns(turns, threads);
+    sc_claims claims[threads];
+    sc_reset_claims(claims, threads);
 #pragma omp parallel num_threads(threads)
     {
 #pragma omp for schedule(static, 1) nowait
         for (int thread = 0; thread < threads; thread++)
-            for (int slab, helped = 0; (slab = sc_next_piece(turns, threads, slabs, thread, &helped)) >= 0;)
+            for (int slab, helped = 0; (slab = sc_next_piece(claims, threads, slabs, thread, &helped)) >= 0;)
                 run_numbered_slab(&sharing, slab);
         run_wedges(&sharing, omp_get_thread_num() * slabs / threads);
     }

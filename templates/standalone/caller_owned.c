@@ -3,22 +3,22 @@ SC_FUNCTION int sc_first_aligned(const void *row, unsigned element_bytes, int x)
     return x - (int)(((__UINTPTR_TYPE__)row / element_bytes + (unsigned)x) % (64 / element_bytes));
 }
 
-SC_FUNCTION void sc_stream_unaligned(void *to, sc_vector bytes) {
+SC_FUNCTION void sc_nontemporal_unaligned(void *to, sc_vector bytes) {
     if (__builtin_expect((__UINTPTR_TYPE__)to % SC_VECTOR_BYTES == 0, 1))
-        sc_stream(to, bytes);
+        sc_nontemporal(to, bytes);
     else
         __builtin_memcpy(to, &bytes, sizeof bytes);
 }
 
-// Streams the vector before `next`. The empty asm keeps the compiler from moving earlier loads behind it.
-SC_FUNCTION void sc_stream_late(void *next, sc_vector bytes, int is_due) {
+// Stores the vector before `next`. The empty asm keeps the compiler from moving earlier loads behind it.
+SC_FUNCTION void sc_store_late(void *next, sc_vector bytes, int is_due) {
     __asm__ volatile("" : : : "memory");
-    if (__builtin_expect(is_due, 1)) sc_stream_unaligned((char *)next - sizeof bytes, bytes);
+    if (__builtin_expect(is_due, 1)) sc_nontemporal_unaligned((char *)next - sizeof bytes, bytes);
 }
 
-SC_FUNCTION void sc_stream_held_unaligned(void *to, const void *held) {
+SC_FUNCTION void sc_flush_line_unaligned(void *to, const void *held) {
     if ((__UINTPTR_TYPE__)to % 64 == 0) {
-        sc_stream_held(to, held);
+        sc_flush_line(to, held);
     } else {
         sc_prefetch_to_write(to);
         __builtin_memcpy(to, held, 64);

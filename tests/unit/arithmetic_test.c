@@ -1,6 +1,6 @@
 // Generated C's vocabulary and math functions have the bits of op_apply, with each compiler and vector width.
 #include "backends/unit.h"
-#include "core/ir/math.h"
+
 #include "tests/unit/check.h"
 #include "tests/unit/math_inputs.h"
 
@@ -58,7 +58,7 @@ static void add_with_width(Text *text, const char *pattern, const char *width) {
 
 static void write_source(Arena *arena) {
     Unit unit = {.dialect = DIALECT_OMP, .functions.arena = arena};
-    memset(&unit.needs.math, true, sizeof unit.needs.math);
+
     for (Precision precision = PRECISION_F32; precision <= PRECISION_F64; precision++) {
         const char *width = precision == PRECISION_F32 ? "32" : "64";
         add_with_width(&unit.functions, function_start, width);
@@ -105,21 +105,9 @@ static void test_target(Arena *arena, const char *compiler) {
     dlclose(library);
 }
 
-static void test_text_is_only_what_is_used(Arena *arena) {
-    Text text = {.arena = arena};
-    MathSet set = {0};
-    set.used[PRECISION_F64][OP_ADD] = true;
-    math_append(&text, &set);
-    CHECK(text.length == 0);
-    set.used[PRECISION_F32][OP_TANH] = true;
-    math_append(&text, &set);
-    const char *source = text_string(&text);
-    CHECK(strstr(source, "sc_exp_f32(") && !strstr(source, "sc_log_f32(") && !strstr(source, "f64"));
-}
-
 int main(void) {
     Arena arena = {0};
-    test_text_is_only_what_is_used(&arena);
+
     write_source(&arena);
     const char *compilers[] = {"gcc", "clang"};
     for (int i = 0; i < COUNT_OF(compilers); i++) {

@@ -1,8 +1,8 @@
 // A chain on the CPU: one block of rows, marched along z, with its stages joined by rings of rows.
 #include "core/base/integer.h"
 #include "core/ir/layout.h"
+#include "gen/lower/cpu/cpu.h"
 #include "gen/lower/cpu/row.h"
-#include "gen/lower/lower.h"
 #include "gen/schedule/traits.h"
 
 enum { Y = 1, Z = 2 };
@@ -116,7 +116,7 @@ static void emit_row(Frame *frame, BlockRow *at) {
                tree_count(b, 0),
                cells,
                .stage = at->stage,
-               .streaming = tree_flag(b, true),
+               .nontemporal = tree_flag(b, true),
                .consume = store_vector,
                .consumer = at,
                .find_result = place_in_ring,

@@ -18,25 +18,26 @@ static Expr *index_along(Row *row, int axis) {
 }
 
 // Whether the row is clear of the faces and inside the box.
-static Expr *is_calm(Row *row) {
+static Expr *is_interior(Row *row) {
     Frame *frame = row->frame;
     Builder *b = &frame->builder;
     const Stage *stage = row_stage(row);
-    Expr *calm = tree_flag(b, true);
+    Expr *interior = tree_flag(b, true);
     for (int axis = 1; axis < MAX_AXES; axis++) {
         Expr *index = index_along(row, axis), *cells = frame_cells(frame, frame->chain->level, axis);
         if (stage->faces.low[axis] + stage->faces.high[axis] > 0)
-            calm = tree_and(b, calm,
-                            tree_within(b, index, tree_count(b, stage->faces.low[axis]),
-                                        tree_plus(b, cells, -stage->faces.high[axis])));
+            interior = tree_and(b, interior,
+                                tree_within(b, index, tree_count(b, stage->faces.low[axis]),
+                                            tree_plus(b, cells, -stage->faces.high[axis])));
         if (stage->box != BOX_RANGE)
-            calm = tree_and(b, calm, frame_box_holds(frame, row->stage, axis, index, tree_plus(b, index, 1)));
+            interior = tree_and(b, interior,
+                                frame_box_holds(frame, row->stage, axis, index, tree_plus(b, index, 1)));
     }
-    return calm;
+    return interior;
 }
 
-// The cells along x that need no guard, no wrapping and no box; none unless the row is `calm`.
-static Stretch calm_stretch(Row *row, Expr *calm) {
+// The cells along x that need no guard, no wrapping and no box; none unless the row is `interior`.
+static RowRange interior_range(Row *row, Expr *interior) {
     Frame *frame = row->frame;
     Builder *b = &frame->builder;
     const Stage *stage = row_stage(row);
@@ -51,8 +52,9 @@ static Stretch calm_stretch(Row *row, Expr *calm) {
         from = tree_max(b, from, row->lines.from);
         to = tree_min(b, to, row->lines.to);
     }
-    from = tree_let(b, "calm_from", from);
-    return (Stretch){from, tree_let(b, "calm_to", tree_op(b, OP_SELECT, calm, to, tree_count(b, 0)))};
+    from = tree_let(b, "interior_from", from);
+    return (RowRange){from,
+                      tree_let(b, "interior_to", tree_op(b, OP_SELECT, interior, to, tree_count(b, 0)))};
 }
 
 static void break_if(Builder *b, Expr *condition) {
@@ -61,17 +63,17 @@ static void break_if(Builder *b, Expr *condition) {
     tree_close(b, scope);
 }
 
-static Cell cell_at(Row *row, Expr *x, bool calm) {
+static Cell cell_at(Row *row, Expr *x, bool interior) {
     return (Cell){.frame = row->frame,
                   .stage = row->stage,
                   .index = {x, index_along(row, 1), index_along(row, 2)},
-                  .calm = {calm, calm, calm},
+                  .interior = {interior, interior, interior},
                   .load = row_load,
                   .visitor = row};
 }
 
 // All of the rows' loads come before any of their stores, so that the compiler may share them.
-static void emit_calm_loop(Row *rows, int count, Expr *x, Expr *to) {
+static void emit_interior_loop(Row *rows, int count, Expr *x, Expr *to) {
     Builder *b = &rows->frame->builder;
     Expr *next = tree_add(b, x, row_lanes(rows->frame)), *clear_to = NULL, **values[2];
     Cell cells[2];
@@ -89,34 +91,34 @@ static void emit_calm_loop(Row *rows, int count, Expr *x, Expr *to) {
     tree_close(b, loop);
 }
 
-// A branch on streaming would be much of a short loop. A long one would hold all its results until then, and
-// run out of registers.
+// A branch on the kind of store would be much of a short loop. A long one would hold all its results until
+// then, and run out of registers.
 static bool needs_loop_for_each_store(const Row *row) {
-    if (!row->streaming || row->streaming->kind == EXPR_CONSTANT) return false;
-    return row_holds_lines(row) || row_streams_late(row) || row_stage(row)->cost.instructions <= SHORT_LOOP;
+    if (!row->nontemporal || row->nontemporal->kind == EXPR_CONSTANT) return false;
+    return row_holds_lines(row) || row_stores_late(row) || row_stage(row)->cost.instructions <= SHORT_LOOP;
 }
 
-static void emit_calm_loops(Row *row, Expr *x, Expr *to) {
+static void emit_interior_loops(Row *row, Expr *x, Expr *to) {
     Builder *b = &row->frame->builder;
-    Expr *streaming = row->streaming;
+    Expr *nontemporal = row->nontemporal;
     if (!needs_loop_for_each_store(row)) {
-        emit_calm_loop(row, 1, x, to);
+        emit_interior_loop(row, 1, x, to);
         return;
     }
-    Scope streams = tree_if(b, streaming);
-    row->streaming = tree_flag(b, true);
-    if (row_streams_late(row)) row_start_streaming_late(row, x);
-    emit_calm_loop(row, 1, x, to);
-    if (row->late) row_end_streaming_late(row, x);
-    tree_else(b, streams);
-    row->streaming = tree_flag(b, false);
-    emit_calm_loop(row, 1, x, to);
-    tree_close(b, streams);
-    row->streaming = streaming;
+    Scope bypasses = tree_if(b, nontemporal);
+    row->nontemporal = tree_flag(b, true);
+    if (row_stores_late(row)) row_start_late_stores(row, x);
+    emit_interior_loop(row, 1, x, to);
+    if (row->late) row_end_late_stores(row, x);
+    tree_else(b, bypasses);
+    row->nontemporal = tree_flag(b, false);
+    emit_interior_loop(row, 1, x, to);
+    tree_close(b, bypasses);
+    row->nontemporal = nontemporal;
 }
 
 // A second, plain copy of the body pays only if the first has work that it can leave out.
-static bool has_calm_version(const Frame *frame, const Stage *stage) {
+static bool has_interior_version(const Frame *frame, const Stage *stage) {
     const Program *program = frame->program;
     const Kernel *kernel = stage->kernel;
     if (kernel->near_mask != NO_NODE && graph_node(&program->graph, kernel->near_mask)->op == OP_CONST)
@@ -141,14 +143,15 @@ static void emit_guarded_vector(Row *row, Expr *x) {
     tree_assign(b, x, tree_add(b, x, row_lanes(row->frame)));
 }
 
-static void emit_calm_part(Row *row, Expr *x, Stretch calm) {
+static void emit_interior_part(Row *row, Expr *x, RowRange interior) {
     Builder *b = &row->frame->builder;
-    Scope started = tree_if(b, tree_at_most(b, calm.from, x));
+    Scope started = tree_if(b, tree_at_most(b, interior.from, x));
     if (row->done.from) {
-        Expr *stop = tree_min(b, calm.to, row->done.from);
-        calm.to = tree_let(b, "stop", tree_op(b, OP_SELECT, tree_less(b, x, row->done.to), stop, calm.to));
+        Expr *stop = tree_min(b, interior.to, row->done.from);
+        interior.to =
+            tree_let(b, "stop", tree_op(b, OP_SELECT, tree_less(b, x, row->done.to), stop, interior.to));
     }
-    emit_calm_loops(row, x, calm.to);
+    emit_interior_loops(row, x, interior.to);
     break_if(b, tree_at_most(b, row->high, x));
     tree_close(b, started);
 }
@@ -158,10 +161,10 @@ void row_emit(Row *row) {
     row_declare_starts(row);
     row_declare_lines(row);
     row_prefetch_far_end(row);
-    Stretch calm = calm_stretch(row, is_calm(row));
+    RowRange interior = interior_range(row, is_interior(row));
     Expr *x = tree_var(b, "x", vector_of(row, row->low));
     Scope loop = tree_while(b, tree_less(b, x, row->high));
-    if (has_calm_version(row->frame, row_stage(row))) emit_calm_part(row, x, calm);
+    if (has_interior_version(row->frame, row_stage(row))) emit_interior_part(row, x, interior);
     Scope is_done =
         tree_if(b, row->done.from ? tree_within(b, x, row->done.from, row->done.to) : tree_flag(b, false));
     if (row->done.from) tree_assign(b, x, row->done.to);
@@ -177,9 +180,9 @@ void row_emit_pair(Row *row) {
     Row pair[2] = {*row, *row};
     pair[1].ahead = 1;
     row_declare_starts(&pair[1]); // it reuses those that it shares with the first
-    Stretch calm = calm_stretch(row, tree_and(b, is_calm(&pair[0]), is_calm(&pair[1])));
+    RowRange interior = interior_range(row, tree_and(b, is_interior(&pair[0]), is_interior(&pair[1])));
     tree_assign(b, row->done.from,
-                vector_of(row, tree_plus(b, tree_add(b, calm.from, row_lanes(row->frame)), -1)));
+                vector_of(row, tree_plus(b, tree_add(b, interior.from, row_lanes(row->frame)), -1)));
     tree_assign(b, row->done.to, row->done.from);
-    emit_calm_loop(pair, 2, row->done.to, calm.to);
+    emit_interior_loop(pair, 2, row->done.to, interior.to);
 }

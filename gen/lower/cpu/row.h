@@ -1,5 +1,11 @@
-// One row of cells on the CPU, a vector at a time: plain code where it can be, guarded code elsewhere.
-// row.c has the loops, row_loads.c and row_prefetch.c the reads, and row_stores.c the writes.
+// One row of cells on the CPU, a vector at a time. row.c has the loops, row_loads.c and row_prefetch.c the
+// reads, and row_stores.c the writes.
+//
+// The row's *interior* is the range of x in which no rule applies and no read wraps. A tight loop without
+// guards takes its whole vectors; any other vector takes the general body. A *line* is a cache line. A
+// *non-temporal* store bypasses the cache, which pays only if it fills its line, so vectors start where lines
+// do and no line gets both kinds of store. With 8 lanes, 30 cells and a reach of 1, the tight loop takes x =
+// 8 and 16, and the general body x = 0 and 24.
 #pragma once
 
 #include "gen/lower/cell.h"
@@ -18,7 +24,7 @@ typedef struct {
 // From `from` to below `to`, along x.
 typedef struct {
     Expr *from, *to;
-} Stretch;
+} RowRange;
 
 // Where a guarded vector's read at this offset starts, on a periodic row.
 typedef struct {
@@ -32,7 +38,7 @@ struct Row {
     Expr *y, *z;
     Expr *low, *high; // along x
     int stage;
-    Expr *streaming; // whether stores go past the cache; NULL if there are none
+    Expr *nontemporal; // whether stores are non-temporal; NULL if there are none
     // Takes a vector's values. If it is `whole`, all its lanes are from `low` to below `high`.
     void (*consume)(Row *row, Cell *cell, Expr **values, bool whole);
     void *consumer;
@@ -41,22 +47,22 @@ struct Row {
     RowPlace (*find_result)(Row *row, int version, const AxisMap at[MAX_AXES]);
     Expr *writable_high; // for stores: `high`, or the end of the row's padding
     Expr *fills_lines;   // NULL, or what row_declare_fit returned
-    Stretch done;        // NULL, or what row_emit_pair has done already
+    RowRange done;       // NULL, or what row_emit_pair has done already
 
     // Its own:
     int ahead; // 1 for the second of a pair
     VEC(RowStart) starts;
     VEC(WrappedStart) wrapped_starts;
     Expr *first_line; // the x at which the cache line of the first store starts
-    Stretch lines;    // NULL, or the whole cache lines, beyond which nothing may be streamed
-    Expr **held;      // NULL, or for each store the part of a cache line that waits to be streamed
-    Expr **late;      // NULL, or for each store the vector before this one, which is yet to be streamed
+    RowRange lines;   // NULL, or the whole cache lines, beyond which no store is non-temporal
+    Expr **held;      // NULL, or for each store the part of a cache line that waits to be flushed
+    Expr **late;      // NULL, or for each store the vector before this one, which is yet to be stored
     Expr *late_from;  // the x of the first of those
 };
 
 void row_emit(Row *row);
-// The calm stretch of this row and of the next along the slowest axis, which share most loads. It assigns to
-// the variables in `done`.
+// The interior range of this row and of the next along the slowest axis, which share most loads. It assigns
+// to the variables in `done`.
 void row_emit_pair(Row *row);
 
 const Stage *row_stage(const Row *row);
@@ -71,7 +77,7 @@ RowPlace row_place(Row *row, int version, const AxisMap at[MAX_AXES]);
 // Starts are declared on first use, so these must ask for each before any branch does.
 void row_declare_starts(Row *row);
 void row_declare_wrapped_starts(Row *row, Expr *x);
-// How far from the row's ends the calm stretch stays.
+// How far from the row's ends the interior range stays.
 int row_margin(const Row *row, bool high);
 Expr *row_load(Cell *cell, int array, const AxisMap at[MAX_AXES]);
 // Where the vectors from `x` on that are near no mask stop, at most at `to`. NULL unless `near_mask` is
@@ -83,18 +89,18 @@ void row_prefetch_far_end(Row *row);
 
 // ---- Writes
 
-// Whether each store waits for its whole cache line before it is streamed.
+// Whether results are held until they fill a line. A processor can combine only a few lines' stores at once.
 bool row_holds_lines(const Row *row);
 // Before the loops: whether every row starts a cache line and may fill its last. NULL unless the arrays are
-// caller-owned and may be streamed.
+// caller-owned and stores may be non-temporal.
 Expr *row_declare_fit(Row *row);
 void row_declare_lines(Row *row);
 // The place of a vector in its cache line, in cells.
 Expr *row_place_in_line(Row *row, Expr *x);
-// Whether a tight loop should stream each vector only after the next one's loads.
-bool row_streams_late(const Row *row);
+// Whether a tight loop should store each vector only after the next one's loads.
+bool row_stores_late(const Row *row);
 // These go before and after such a loop over `x`.
-void row_start_streaming_late(Row *row, Expr *x);
-void row_end_streaming_late(Row *row, Expr *x);
+void row_start_late_stores(Row *row, Expr *x);
+void row_end_late_stores(Row *row, Expr *x);
 // A consumer: stores those of the stage's results that go to memory.
 void row_store(Row *row, Cell *cell, Expr **values, bool whole);

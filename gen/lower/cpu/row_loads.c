@@ -159,7 +159,7 @@ Expr *row_load(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
     Expr *x = tree_plus(b, cell->index[0], offset);
     bool is_stencil = is_stencil_read(frame->chain, array, at);
     bool within =
-        cell->calm[0] && (offset == 0 || (is_stencil && abs(offset) <= row_margin(row, offset > 0)));
+        cell->interior[0] && (offset == 0 || (is_stencil && abs(offset) <= row_margin(row, offset > 0)));
     if (within || !row_reads_memory(row, version)) return load_run(frame, array, place, x, true);
     if (is_stencil && offset != 0 && known_wrapped_start(row, offset))
         return load_around(frame, array, place, known_wrapped_start(row, offset));

@@ -4,7 +4,7 @@
 
 // One array must be asked for far ahead to keep enough lines on their way. Several would crowd the first
 // cache.
-enum { FAR_BYTES = 4096, NEAR_BYTES = 320, FEW_STREAMS = 4 };
+enum { FAR_BYTES = 4096, NEAR_BYTES = 320, FEW_ARRAYS = 4 };
 // From the caches it gains little, so there it must cost next to nothing, unless there are more arrays than
 // the processor follows by itself.
 enum { INSTRUCTIONS_PER_PREFETCH = 12, FOLLOWED_ARRAYS = 24 };
@@ -39,21 +39,21 @@ static void prefetch(Row *row, int array, const AxisMap at[MAX_AXES], Expr *x, i
 void row_prefetch(Row *row, Expr *x) {
     Builder *b = &row->frame->builder;
     const KernelCost *cost = &row_stage(row)->cost;
-    int streams = 0;
-    VEC_EACH (footprint, cost->footprints) streams += leading_read(row, footprint) != NULL;
-    if (streams == 0) return;
+    int arrays = 0;
+    VEC_EACH (footprint, cost->footprints) arrays += leading_read(row, footprint) != NULL;
+    if (arrays == 0) return;
     Expr *wanted = tree_flag(b, true);
-    if (row->streaming && cost->instructions < INSTRUCTIONS_PER_PREFETCH * streams &&
+    if (row->nontemporal && cost->instructions < INSTRUCTIONS_PER_PREFETCH * arrays &&
         !row_has_many_arrays(row))
-        wanted = row->streaming;
-    if (streams > FEW_STREAMS)
+        wanted = row->nontemporal;
+    if (arrays > FEW_ARRAYS)
         wanted = tree_and(b, wanted, tree_op(b, OP_EQ, row_place_in_line(row, x), tree_count(b, 0), NULL));
     Scope scope = tree_if(b, wanted);
     VEC_EACH (footprint, cost->footprints) {
         const Read *read = leading_read(row, footprint);
         if (read)
             prefetch(row, footprint->array, read->at, frame_from_window(row->frame, footprint->array, 0, x),
-                     (int)most(FAR_BYTES / streams / streams, NEAR_BYTES));
+                     (int)most(FAR_BYTES / arrays / arrays, NEAR_BYTES));
     }
     tree_close(b, scope);
 }

@@ -1,4 +1,4 @@
-// What a row writes to memory: past the cache where that is asked for, and never beyond its range.
+// What a row writes to memory: by non-temporal stores where that is asked for, and never beyond its range.
 #include "core/ir/layout.h"
 #include "gen/lower/cpu/row.h"
 
@@ -22,17 +22,17 @@ static Storage own_storage(const Frame *frame) {
     return frame->chain->precision == PRECISION_F64 ? STORAGE_F64 : STORAGE_F32;
 }
 
-// A line that was just read is in cache already, so streaming it out would gain nothing.
-static bool may_stream(const Row *row, int array) {
+// A line that was just read is in cache already, so a non-temporal store would gain nothing.
+static bool may_bypass(const Row *row, int array) {
     return array != NOT_STORED && !is_read(row->frame, array) &&
            row->frame->program->arrays.items[array].storage == own_storage(row->frame);
 }
 
-static int streamed_stores(const Row *row) {
-    int streamed = 0;
+static int bypassing_stores(const Row *row) {
+    int count = 0;
     for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
-        streamed += may_stream(row, target_of(row, i));
-    return row->frame->chain->axes & 1 ? streamed : 0;
+        count += may_bypass(row, target_of(row, i));
+    return row->frame->chain->axes & 1 ? count : 0;
 }
 
 static Expr *offset_at(Row *row, int array, Expr *x) {
@@ -49,14 +49,14 @@ static int line_cells(const Frame *frame) {
 }
 
 bool row_holds_lines(const Row *row) {
-    return streamed_stores(row) > FEW_STORES;
+    return bypassing_stores(row) > FEW_STORES;
 }
 
-// Whether a row that is streamed may start or end within a line. Otherwise it has the padding to fill.
+// Whether a row of non-temporal stores may start or end within a line. Otherwise it has the padding to fill.
 static bool is_ragged(const Row *row) {
     const Stage *stage = row_stage(row);
     bool is_cut = stage->box == BOX_RANGE && kernel_has_box(stage->kernel, 0);
-    return row->streaming && streamed_stores(row) > 0 && (row->frame->schedule->caller_owned || is_cut);
+    return row->nontemporal && bypassing_stores(row) > 0 && (row->frame->schedule->caller_owned || is_cut);
 }
 
 static Expr *in_whole_lines(Frame *frame, Expr *cells) {
@@ -96,7 +96,7 @@ static Expr *find_first_line(Row *row) {
     Expr *pays = tree_at_most(b, tree_times(b, cells, SHORT_ROW), tree_sub(b, row->high, row->low));
     // A vector that starts before a row shorter than itself would wrap around it more than once.
     Expr *is_allowed = tree_at_most(b, cells, frame_cells(frame, frame->chain->level, 0));
-    if (is_ragged(row)) pays = tree_or(b, tree_and(b, row->streaming, is_allowed), pays);
+    if (is_ragged(row)) pays = tree_or(b, tree_and(b, row->nontemporal, is_allowed), pays);
     return tree_op(b, OP_SELECT, pays, by_address, by_index);
 }
 
@@ -105,16 +105,16 @@ static Expr *line_of(Row *row, Expr *x) {
     return tree_add(b, row->first_line, in_whole_lines(row->frame, tree_sub(b, x, row->first_line)));
 }
 
-// A line that is partly streamed and partly stored goes to memory and back, for each part.
+// A line that gets both kinds of store goes to memory and back, for each part.
 static void declare_whole_lines(Row *row) {
     Builder *b = &row->frame->builder;
     Expr *from = line_of(row, tree_plus(b, row->low, line_cells(row->frame) - 1));
     Expr *to = line_of(row, row->writable_high);
     if (is_ragged(row)) {
-        from = tree_let(b, "lines_from", tree_op(b, OP_SELECT, row->streaming, from, row->low));
-        to = tree_let(b, "lines_to", tree_op(b, OP_SELECT, row->streaming, to, row->writable_high));
+        from = tree_let(b, "lines_from", tree_op(b, OP_SELECT, row->nontemporal, from, row->low));
+        to = tree_let(b, "lines_to", tree_op(b, OP_SELECT, row->nontemporal, to, row->writable_high));
     }
-    row->lines = (Stretch){from, to};
+    row->lines = (RowRange){from, to};
 }
 
 static void prefetch_in_next_row(Row *row, Expr *is_needed, Expr *x) {
@@ -123,7 +123,7 @@ static void prefetch_in_next_row(Row *row, Expr *is_needed, Expr *x) {
     Scope scope = tree_if(b, is_needed);
     for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
         int into = target_of(row, i);
-        if (!may_stream(row, into)) continue;
+        if (!may_bypass(row, into)) continue;
         Expr *at = tree_add(b, offset_at(row, into, x), frame_stride(frame, into, 1));
         tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), frame_array(frame, into), at,
                              tree_count(b, 0)));
@@ -131,7 +131,7 @@ static void prefetch_in_next_row(Row *row, Expr *is_needed, Expr *x) {
     tree_close(b, scope);
 }
 
-// The lines at a ragged row's ends cannot be streamed, so they have to be fetched.
+// The lines at a ragged row's ends get ordinary stores, so they have to be fetched.
 static void prefetch_ragged_ends(Row *row) {
     Builder *b = &row->frame->builder;
     prefetch_in_next_row(row, tree_less(b, row->low, row->lines.from), row->low);
@@ -143,12 +143,7 @@ static void declare_held(Row *row) {
     int stores = row_stage(row)->kernel->stores.count;
     ValueType type = {.form = FORM_POINTER, .storage = own_storage(row->frame), .writable = true};
     row->held = ARENA_NEW(b->arena, Expr *, stores);
-    for (int i = 0; i < stores; i++) {
-        row->held[i] = tree_variable(b, type, "held");
-        tree_statement(
-            b,
-            (Statement){.kind = STATEMENT_ARRAY, .variable = row->held[i], .count = line_cells(row->frame)});
-    }
+    for (int i = 0; i < stores; i++) row->held[i] = tree_array(b, type, "held", line_cells(row->frame));
 }
 
 static void find_lines(Row *row) {
@@ -161,9 +156,9 @@ static void find_lines(Row *row) {
 static void find_lines_unless_filled(Row *row) {
     Builder *b = &row->frame->builder;
     Expr *first = tree_var(b, "start", row->low);
-    Stretch lines;
-    lines.from = tree_var(b, "streamed_from", row->low);
-    lines.to = tree_var(b, "streamed_to", row->high);
+    RowRange lines;
+    lines.from = tree_var(b, "bypass_from", row->low);
+    lines.to = tree_var(b, "bypass_to", row->high);
     Scope ragged = tree_if(b, tree_not(b, row->fills_lines));
     find_lines(row);
     tree_assign(b, first, row->first_line);
@@ -190,67 +185,67 @@ Expr *row_place_in_line(Row *row, Expr *x) {
 
 // ---- Storing
 
-// Whether a plain store should ask for the lines ahead. Beyond a ragged end they may be the next row's, which
-// will be streamed.
+// Whether a plain store should ask for the lines ahead. Beyond a ragged end they may be the next row's, whose
+// stores will be non-temporal.
 static bool stores_may_miss(const Row *row, const Cell *cell, int array) {
-    bool may_be_at_end = is_ragged(row) && !cell->calm[0] && may_stream(row, array);
+    bool may_be_at_end = is_ragged(row) && !cell->interior[0] && may_bypass(row, array);
     return row_has_many_arrays(row) && !may_be_at_end;
 }
 
-static void store_one(Row *row, int into, const Cell *cell, Expr *value, Call call) {
+static void store_one(Row *row, int into, const Cell *cell, Expr *value, Intrinsic call) {
     Frame *frame = row->frame;
     Builder *b = &frame->builder;
     Expr *x = cell->index[0];
     Expr *arguments[] = {frame_array(frame, into), offset_at(row, into, x), value, tree_sub(b, row->low, x),
                          tree_sub(b, row->high, x)};
-    bool may_miss = call == CALL_STREAM || stores_may_miss(row, cell, into);
-    if (call == CALL_STREAM && !may_stream(row, into)) call = CALL_STORE;
+    bool may_miss = call == CALL_NONTEMPORAL || stores_may_miss(row, cell, into);
+    if (call == CALL_NONTEMPORAL && !may_bypass(row, into)) call = CALL_STORE;
     if (call == CALL_STORE && may_miss && !is_read(frame, into))
         tree_do(b, tree_call(b, CALL_PREFETCH_TO_WRITE, type_of_form(FORM_VOID), 2, arguments));
-    if (call == CALL_STREAM && frame->schedule->caller_owned) call = CALL_STREAM_UNALIGNED;
+    if (call == CALL_NONTEMPORAL && frame->schedule->caller_owned) call = CALL_NONTEMPORAL_UNALIGNED;
     tree_do(b, tree_call(b, call, type_of_form(FORM_VOID), call == CALL_STORE_PART ? 5 : 3, arguments));
 }
 
-// Large blocks from malloc all start at the same place in a page. A load just behind a streamed store then
-// seems to overlap it, and waits for it.
-bool row_streams_late(const Row *row) {
+// Large blocks from malloc all start at the same place in a page. A load just behind a non-temporal store
+// then seems to overlap it, and waits for it.
+bool row_stores_late(const Row *row) {
     return row->frame->schedule->caller_owned && row_stage(row)->reach.low[0] > 0 &&
-           streamed_stores(row) > 0 && !row_holds_lines(row);
+           bypassing_stores(row) > 0 && !row_holds_lines(row);
 }
 
-void row_start_streaming_late(Row *row, Expr *x) {
+void row_start_late_stores(Row *row, Expr *x) {
     Builder *b = &row->frame->builder;
     int stores = row_stage(row)->kernel->stores.count;
     row->late_from = tree_let(b, "late_from", x);
     row->late = ARENA_NEW(b->arena, Expr *, stores);
     for (int i = 0; i < stores; i++)
-        if (may_stream(row, target_of(row, i)))
+        if (may_bypass(row, target_of(row, i)))
             row->late[i] = tree_var(b, "late", tree_lanes(b, tree_constant(b, FORM_SCALAR, 0)));
 }
 
-static void stream_late(Row *row, int store, Expr *x) {
+static void store_late(Row *row, int store, Expr *x) {
     Builder *b = &row->frame->builder;
     int into = target_of(row, store);
-    tree_do(b, TREE_CALL(b, CALL_STREAM_LATE, type_of_form(FORM_VOID), frame_array(row->frame, into),
+    tree_do(b, TREE_CALL(b, CALL_STORE_LATE, type_of_form(FORM_VOID), frame_array(row->frame, into),
                          offset_at(row, into, x), row->late[store], tree_less(b, row->late_from, x)));
 }
 
-void row_end_streaming_late(Row *row, Expr *x) {
+void row_end_late_stores(Row *row, Expr *x) {
     for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
-        if (row->late[i]) stream_late(row, i, x);
+        if (row->late[i]) store_late(row, i, x);
     row->late = NULL;
 }
 
-static void store_all(Row *row, const Cell *cell, Expr **values, Call call) {
+static void store_all(Row *row, const Cell *cell, Expr **values, Intrinsic call) {
     Builder *b = &row->frame->builder;
     Expr *x = cell->index[0];
     for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
         int into = target_of(row, i);
-        if (call == CALL_STREAM && row->held && may_stream(row, into)) {
+        if (call == CALL_NONTEMPORAL && row->held && may_bypass(row, into)) {
             tree_do(b, TREE_CALL(b, CALL_STORE, type_of_form(FORM_VOID), row->held[i],
                                  row_place_in_line(row, x), values[i]));
-        } else if (call == CALL_STREAM && row->late && row->late[i]) {
-            stream_late(row, i, x);
+        } else if (call == CALL_NONTEMPORAL && row->late && row->late[i]) {
+            store_late(row, i, x);
             tree_assign(b, row->late[i], values[i]);
         } else if (into != NOT_STORED) {
             store_one(row, into, cell, values[i], call);
@@ -259,7 +254,7 @@ static void store_all(Row *row, const Cell *cell, Expr **values, Call call) {
 }
 
 // After a line's last vector, or the row's: the rest of that line is padding.
-static void stream_held_lines(Row *row, Expr *x) {
+static void flush_held_lines(Row *row, Expr *x) {
     Frame *frame = row->frame;
     Builder *b = &frame->builder;
     Expr *next = tree_add(b, x, row_lanes(frame));
@@ -267,9 +262,9 @@ static void stream_held_lines(Row *row, Expr *x) {
         tree_if(b, tree_or(b, tree_op(b, OP_EQ, row_place_in_line(row, next), tree_count(b, 0), NULL),
                            tree_at_most(b, row->high, next)));
     Expr *line = tree_let(b, "line", tree_sub(b, x, row_place_in_line(row, x)));
-    Call call = frame->schedule->caller_owned ? CALL_STREAM_HELD_UNALIGNED : CALL_STREAM_HELD;
+    Intrinsic call = frame->schedule->caller_owned ? CALL_FLUSH_LINE_UNALIGNED : CALL_FLUSH_LINE;
     for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
-        if (may_stream(row, target_of(row, i)))
+        if (may_bypass(row, target_of(row, i)))
             tree_do(b, TREE_CALL(b, call, type_of_form(FORM_VOID), frame_array(frame, target_of(row, i)),
                                  offset_at(row, target_of(row, i), line), row->held[i]));
     tree_close(b, ends);
@@ -278,20 +273,20 @@ static void stream_held_lines(Row *row, Expr *x) {
 void row_store(Row *row, Cell *cell, Expr **values, bool whole) {
     Frame *frame = row->frame;
     Builder *b = &frame->builder;
-    Expr *x = cell->index[0], *streams = row->streaming;
+    Expr *x = cell->index[0], *bypasses = row->nontemporal;
     Expr *fits = tree_and(b, tree_at_most(b, row->low, x),
                           tree_at_most(b, tree_add(b, x, row_lanes(frame)), row->writable_high));
     if (row->lines.from && !whole)
-        streams = tree_and(b, streams, tree_within(b, x, row->lines.from, row->lines.to));
+        bypasses = tree_and(b, bypasses, tree_within(b, x, row->lines.from, row->lines.to));
     Scope full = tree_if(b, !(frame->chain->axes & 1) ? tree_flag(b, false)
                             : whole                   ? tree_flag(b, true)
                                                       : fits);
-    Scope streaming = tree_if(b, streams);
-    store_all(row, cell, values, CALL_STREAM);
-    if (row->held) stream_held_lines(row, x);
-    tree_else(b, streaming);
+    Scope nontemporal = tree_if(b, bypasses);
+    store_all(row, cell, values, CALL_NONTEMPORAL);
+    if (row->held) flush_held_lines(row, x);
+    tree_else(b, nontemporal);
     store_all(row, cell, values, CALL_STORE);
-    tree_close(b, streaming);
+    tree_close(b, nontemporal);
     tree_else(b, full);
     store_all(row, cell, values, CALL_STORE_PART);
     tree_close(b, full);

@@ -1,14 +1,14 @@
 // A kernel on the CPU: blocks of rows, each marched along z so that its planes stay in cache.
 #include "core/ir/layout.h"
+#include "gen/lower/cpu/cpu.h"
 #include "gen/lower/cpu/row.h"
-#include "gen/lower/lower.h"
 
 static Expr **slowest_index(Row *row) {
     return row->frame->program->grid.dims == 3 ? &row->z : &row->y;
 }
 
-// What the rows could not do together, each does by itself.
-static void emit_rows_abreast(Row row, Expr *step) {
+// Two rows go through one loop, and so share loads. What they could not do together, each does by itself.
+static void unroll_and_jam(Row row, Expr *step) {
     Builder *b = &row.frame->builder;
     int axis = cut_axis(row.frame->program);
     Expr *first = *slowest_index(&row);
@@ -18,7 +18,7 @@ static void emit_rows_abreast(Row row, Expr *step) {
     row.done.to = tree_var(b, "paired_to", tree_count(b, 0));
     Scope are_two = tree_if(b, tree_less(b, tree_plus(b, first, 1), end));
     Row pair = row;
-    pair.streaming = tree_flag(b, false);
+    pair.nontemporal = tree_flag(b, false);
     row_emit_pair(&pair);
     tree_close(b, are_two);
     *slowest_index(&row) =
@@ -57,13 +57,15 @@ Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule) 
     Expr *ends_row = tree_op(b, OP_EQ, high[0], frame_cells(frame, chain->level, 0), NULL);
     Expr *padded = tree_add(b, high[0], writable_padding(frame));
     row.writable_high = tree_let(b, "writable_high", tree_op(b, OP_SELECT, ends_row, padded, high[0]));
-    row.streaming = frame_count(frame, PARAMETER_STREAMING, 0);
+    row.nontemporal = frame_count(frame, PARAMETER_STREAMING, 0);
     row.fills_lines = row_declare_fit(&row);
 
-    // Pairs gain nothing from memory, and two streams at the same place in their pages can stall every load.
+    // Pairs gain nothing from memory, and two runs of stores at the same place in their pages can stall every
+    // load.
     bool has_pairs = schedule->patch[1] == 2 && !schedule->caller_owned;
     Expr *step =
-        has_pairs ? tree_let(b, "abreast", tree_op(b, OP_SELECT, row.streaming, one, tree_count(b, 2))) : one;
+        has_pairs ? tree_let(b, "jammed_rows", tree_op(b, OP_SELECT, row.nontemporal, one, tree_count(b, 2)))
+                  : one;
     if (chain->program->grid.dims == 3) {
         Expr *rows = rows_in_block(frame);
         Expr *first_y = tree_for(b, "block_y", low[1], high[1], rows).statement->variable;
@@ -74,7 +76,7 @@ Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule) 
     }
     if (chain->program->grid.dims == 2) row.y = tree_for(b, "y", low[1], high[1], step).statement->variable;
     if (has_pairs)
-        emit_rows_abreast(row, step);
+        unroll_and_jam(row, step);
     else
         row_emit(&row);
     return frame_finish(frame);

@@ -1,4 +1,4 @@
-// Values that pass between a group's threads: by lane shifts, and through rings in shared memory.
+// Values that pass between a work-group's threads: by lane shifts, and through rings in shared memory.
 #include "core/base/integer.h"
 #include "gen/lower/gpu/thread.h"
 
@@ -15,17 +15,14 @@ static int shared_width(const Thread *thread) {
 void exchange_declare(Thread *thread) {
     ValueType type = {
         .form = FORM_POINTER, .storage = shared_storage(thread), .writable = true, .shared = true};
-    thread->shared = tree_variable(thread->builder, type, "shared");
-    tree_statement(thread->builder, (Statement){.kind = STATEMENT_ARRAY,
-                                                .variable = thread->shared,
-                                                .count = thread->routes->shared_reals});
+    thread->shared = tree_array(thread->builder, type, "shared", thread->routes->shared_reals);
 }
 
 // Where the thread's first cell lies in one of a ring's planes.
 static Expr *ring_start(Thread *thread, const Ring *ring, int plane) {
     Builder *b = thread->builder;
     const Routes *routes = thread->routes;
-    const Position *at = &thread->position;
+    const ThreadPosition *at = &thread->position;
     int row = routes->threads[0] * __builtin_popcount(ring->rows);
     Expr *own = tree_times(b, tree_add(b, tree_times(b, at->across[1], row), at->across[0]),
                            routes->schedule.patch[0]);
@@ -57,7 +54,7 @@ void exchange_publish(Thread *thread, int producer) {
             if (!(ring->rows >> row & 1)) continue;
             Expr **values = ARENA_NEW(thread->builder->arena, Expr *, cells);
             for (int x = 0; x < cells; x++)
-                values[x] = line_register(thread, (PatchPlace){ring->version, {x, row}, ring->published});
+                values[x] = queue_register(thread, (PatchPlace){ring->version, {x, row}, ring->published});
             Expr *address = ring_address(thread, (PatchPlace){ring->version, {0, row}, ring->published});
             write_packs(thread, thread->shared, address, values, cells, shared_width(thread));
         }
@@ -116,7 +113,7 @@ static void gather(Thread *thread, const Stage *stage, PatchPlace place, Route r
     Builder *b = thread->builder;
     int cells = thread->routes->schedule.patch[0];
     if (route == ROUTE_SHIFT) {
-        Expr *own = line_register(thread, routes_owned(thread->routes, place));
+        Expr *own = queue_register(thread, routes_owned(thread->routes, place));
         keep(thread, place,
              TREE_CALL(b, CALL_LANE_SHIFT, own->type, own, tree_count(b, floor_div(place.at[0], cells))));
     } else if (route == ROUTE_RING && plain) {

@@ -2,7 +2,7 @@
 #include "core/base/integer.h"
 #include "gen/lower/gpu/thread.h"
 
-static Expr *builtin(Builder *b, Call call, int axis) {
+static Expr *builtin(Builder *b, Intrinsic call, int axis) {
     return TREE_CALL(b, call, type_of_form(FORM_COUNT), tree_count(b, axis));
 }
 
@@ -44,7 +44,7 @@ static void place_inner_first(Thread *thread, Expr *id) {
     thread->position.across[1] = tree_let(b, "thread_y", routes->threads[1] > 1 ? y : tree_count(b, 0));
 }
 
-static void place_in_group(Thread *thread) {
+static void place_in_work_group(Thread *thread) {
     Builder *b = thread->builder;
     const Routes *routes = thread->routes;
     Expr *id = tree_let(b, "thread", builtin(b, CALL_THREAD, 0));
@@ -65,7 +65,7 @@ static void place_along(Thread *thread, int axis) {
     Builder *b = thread->builder;
     Frame *frame = thread->frame;
     const Routes *routes = thread->routes;
-    Position *at = &thread->position;
+    ThreadPosition *at = &thread->position;
     if (axis >= frame->program->grid.dims) {
         at->first[axis] = at->start[axis] = at->low[axis] = tree_count(b, 0);
         at->high[axis] = tree_count(b, 1);
@@ -73,7 +73,8 @@ static void place_along(Thread *thread, int axis) {
     }
     Expr *cells = axis == routes->march ? frame_count(frame, PARAMETER_TILE, axis)
                                         : tree_count(b, routes->schedule.tile[axis]);
-    Expr *tile = tree_add(b, builtin(b, CALL_GROUP, axis), frame_count(frame, PARAMETER_FIRST_TILE, axis));
+    Expr *tile =
+        tree_add(b, builtin(b, CALL_WORK_GROUP, axis), frame_count(frame, PARAMETER_FIRST_TILE, axis));
     Expr *start = tree_let(b, frame_axis_name(frame, "start_#", axis), tree_mul(b, tile, cells));
     bool boxed = frame->chain->stages.items[0].box == BOX_RANGE &&
                  kernel_has_box(frame->chain->stages.items[0].kernel, axis);
@@ -96,7 +97,7 @@ static void place_along(Thread *thread, int axis) {
 // Whether any of `count` cells from the thread's `from`th is stored.
 static Expr *meets_tile(Thread *thread, int axis, int from, int count) {
     Builder *b = thread->builder;
-    const Position *at = &thread->position;
+    const ThreadPosition *at = &thread->position;
     if (axis == thread->routes->march || axis >= thread->frame->program->grid.dims) return tree_flag(b, true);
     Expr *before_end = tree_less(b, tree_plus(b, at->first[axis], from), at->high[axis]);
     if (at->low[axis] == at->start[axis] && thread->routes->halo.low[axis] == 0) return before_end;
@@ -105,15 +106,15 @@ static Expr *meets_tile(Thread *thread, int axis, int from, int count) {
 
 static bool exchanges_anything(const Routes *routes) {
     for (int version = 0; version < routes->chain->versions.count; version++)
-        if (routes->exchanged[version] && routes_line(routes, (PatchPlace){.version = version})) return true;
+        if (routes->exchanged[version] && routes_queue(routes, (PatchPlace){.version = version})) return true;
     return routes->rings.count > 0;
 }
 
 void thread_place(Thread *thread) {
     Builder *b = thread->builder;
-    Position *at = &thread->position;
+    ThreadPosition *at = &thread->position;
     const int *patch = thread->routes->schedule.patch;
-    place_in_group(thread);
+    place_in_work_group(thread);
     for (int axis = 0; axis < MAX_AXES; axis++) place_along(thread, axis);
     Expr *stores_x = tree_let(b, "stores_x", meets_tile(thread, 0, 0, patch[0]));
     Expr *stores_z = at->across[2] ? meets_tile(thread, 2, 0, 1) : tree_flag(b, true);
@@ -133,11 +134,11 @@ void thread_place(Thread *thread) {
                           : tree_let(b, "stores_row", tree_and(b, stores_x, meets_tile(thread, 1, row, 1)));
 }
 
-// The cells that the group works out for a stage.
+// The cells that the work-group works out for a stage.
 static void covered(Thread *thread, int stage, int axis, Expr **low, Expr **high) {
     Builder *b = thread->builder;
     const Routes *routes = thread->routes;
-    const Position *at = &thread->position;
+    const ThreadPosition *at = &thread->position;
     if (axis == routes->march) {
         *low = tree_plus(b, at->low[axis], -routes->stages[stage].halo.low[axis]);
         *high = tree_plus(b, at->high[axis], routes->stages[stage].halo.high[axis]);
@@ -147,8 +148,8 @@ static void covered(Thread *thread, int stage, int axis, Expr **low, Expr **high
     }
 }
 
-// What a group covers is calm if it lies from `*from` to below `*to`.
-static void calm_stretch(Thread *thread, int axis, Expr **from, Expr **to) {
+// What a work-group covers is interior if it lies from `*from` to below `*to`.
+static void interior_range(Thread *thread, int axis, Expr **from, Expr **to) {
     Builder *b = thread->builder;
     Frame *frame = thread->frame;
     const Routes *routes = thread->routes;
@@ -170,35 +171,36 @@ static void calm_stretch(Thread *thread, int axis, Expr **from, Expr **to) {
     }
 }
 
-Expr *thread_is_calm(Thread *thread, int axis) {
+Expr *thread_is_interior(Thread *thread, int axis) {
     Builder *b = thread->builder;
     if (axis >= thread->frame->program->grid.dims || axis == thread->routes->march) return tree_flag(b, true);
     Expr *low, *high, *from, *to;
     covered(thread, 0, axis, &low, &high);
-    calm_stretch(thread, axis, &from, &to);
-    return tree_let(b, frame_axis_name(thread->frame, "calm_#", axis),
+    interior_range(thread, axis, &from, &to);
+    return tree_let(b, frame_axis_name(thread->frame, "interior_#", axis),
                     tree_and(b, tree_at_most(b, from, low), tree_at_most(b, high, to)));
 }
 
-Scope thread_split_march(Thread *thread, Expr **calm) {
+Scope thread_split_march(Thread *thread, Expr **interior) {
     Builder *b = thread->builder;
     int march = thread->routes->march;
     Expr **low = &thread->position.low[march], **high = &thread->position.high[march], *from, *to;
-    calm_stretch(thread, march, &from, &to);
-    from = tree_op(b, OP_SELECT, *calm, tree_min(b, tree_max(b, from, *low), *high), *high);
-    from = tree_let(b, "calm_from", from);
-    to = tree_let(b, "calm_to", tree_min(b, tree_max(b, to, from), *high));
+    interior_range(thread, march, &from, &to);
+    from = tree_op(b, OP_SELECT, *interior, tree_min(b, tree_max(b, from, *low), *high), *high);
+    from = tree_let(b, "interior_from", from);
+    to = tree_let(b, "interior_to", tree_min(b, tree_max(b, to, from), *high));
     Scope parts = tree_for(b, "part", tree_count(b, 0), tree_count(b, 3), tree_count(b, 1));
     parts.statement->count = 1;
     Expr *part = parts.statement->variable;
     *low = tree_let(b, "part_from", if_below(b, part, 1, *low, if_below(b, part, 2, from, to)));
     *high = tree_let(b, "part_to", if_below(b, part, 1, from, if_below(b, part, 2, to, *high)));
-    *calm = tree_op(b, OP_EQ, part, tree_count(b, 1), NULL);
+    *interior = tree_op(b, OP_EQ, part, tree_count(b, 1), NULL);
     tree_if(b, tree_less(b, *low, *high));
     return parts;
 }
 
-// On a periodic axis a tile's halo may wrap into a box from anywhere, so only a calm tile is sure to miss it.
+// On a periodic axis a tile's halo may wrap into a box from anywhere, so only an interior tile is sure to
+// miss it.
 Expr *thread_is_beside_sparse_boxes(Thread *thread) {
     Builder *b = thread->builder;
     Frame *frame = thread->frame;
@@ -219,7 +221,7 @@ Expr *thread_is_beside_sparse_boxes(Thread *thread) {
 Expr *thread_needs_stage(Thread *thread, int stage) {
     Builder *b = thread->builder;
     const Routes *routes = thread->routes;
-    const Position *at = &thread->position;
+    const ThreadPosition *at = &thread->position;
     const StageTiming *timing = &routes->stages[stage];
     if (routes->march == NO_MARCH || (!routes->one_cell && routes->chain->stages.count > 1))
         return tree_flag(b, true);

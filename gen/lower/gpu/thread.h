@@ -1,4 +1,5 @@
-// One GPU thread of a tile, as its code is being written. Shared by place.c, lines.c, exchange.c and tiles.c.
+// One GPU thread of a tile, as its code is being written. Shared by place.c, queues.c, exchange.c and
+// tiles.c.
 #pragma once
 
 #include "gen/lower/cell.h"
@@ -6,16 +7,16 @@
 
 // Where the thread is. The same in every version of the kernel's body.
 typedef struct {
-    Expr *across[MAX_AXES];               // its patch's place in the group; NULL along z if all share a plane
-    Expr *first[MAX_AXES];                // its first cell, which may lie beyond the grid
-    Expr *start[MAX_AXES];                // the tile's
+    Expr *across[MAX_AXES]; // its patch's place in the work-group; NULL along z if all share a plane
+    Expr *first[MAX_AXES];  // its first cell, which may lie beyond the grid
+    Expr *start[MAX_AXES];  // the tile's
     Expr *low[MAX_AXES], *high[MAX_AXES]; // the tile, cut to the launch's range
     Expr **stores_row;                    // for each row of the patch
     Expr *stores_any;
     bool within_grid; // threads that store nothing have returned
-} Position;
+} ThreadPosition;
 
-// A line's registers.
+// A queue's registers.
 typedef struct {
     Expr **cells;   // plane by plane from the oldest, `width` each
     Expr **ahead;   // from memory: the next plane as it is stored, fetched a turn early
@@ -37,11 +38,11 @@ typedef struct {
     Frame *frame;
     Builder *builder;
     const Routes *routes;
-    Position position;
+    ThreadPosition position;
     Expr *shared;
 
     // Of this version of the body:
-    bool calm[MAX_AXES];
+    bool interior[MAX_AXES];
     bool beside_sparse_boxes;
     Expr *plane; // the march's m
     Expr *turn;  // from 0 or 1
@@ -52,24 +53,25 @@ typedef struct {
 
 // ---- place.c
 void thread_place(Thread *thread);
-// Whether the whole group is clear of the faces and dense boxes' edges along an axis; true for the march's.
-Expr *thread_is_calm(Thread *thread, int axis);
-// Opens a loop over the parts of the march before, in and after its calm stretch, if the tile is `*calm`
-// otherwise. That then says whether the part is.
-Scope thread_split_march(Thread *thread, Expr **calm);
+// Whether the whole work-group is clear of the faces and dense boxes' edges along an axis; true for the
+// march's.
+Expr *thread_is_interior(Thread *thread, int axis);
+// Opens a loop over the parts of the march before, in and after its interior range, if the tile is
+// `*interior` otherwise. That then says whether the part is.
+Scope thread_split_march(Thread *thread, Expr **interior);
 Expr *thread_is_beside_sparse_boxes(Thread *thread);
 // Whether a later stage or a store needs this stage in the current plane and, with one cell, in that cell.
 Expr *thread_needs_stage(Thread *thread, int stage);
 
-// ---- lines.c
-void lines_declare(Thread *thread);
-// Starts loading what some of the lines from memory will hold at a turn.
-typedef enum { EARLY_LINES, OTHER_LINES, INTO_CACHE } Fetching;
-void lines_fetch(Thread *thread, Expr *plane, Fetching fetching);
-// Moves the lines of a producer on by a plane.
-void lines_advance(Thread *thread, int producer);
+// ---- queues.c
+void queues_declare(Thread *thread);
+// Starts loading what some of the queues from memory will hold at a turn.
+typedef enum { EARLY_QUEUES, OTHER_QUEUES, INTO_CACHE } Fetching;
+void queues_fetch(Thread *thread, Expr *plane, Fetching fetching);
+// Moves the queues of a producer on by a plane.
+void queues_advance(Thread *thread, int producer);
 // The register for a place, or NULL.
-Expr *line_register(const Thread *thread, PatchPlace place);
+Expr *queue_register(const Thread *thread, PatchPlace place);
 // Writes those of a stage's results that go to memory. `values` has a patch for each of its stores.
 void stage_store(Thread *thread, int stage, Expr **const *values);
 void write_packs(Thread *thread, Expr *pointer, Expr *offset, Expr *const *values, int cells, int width);

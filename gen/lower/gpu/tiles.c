@@ -1,8 +1,10 @@
-// Stores on a GPU. All three shapes are one march of a chain's stages: `column` exchanges nothing, and
-// `global` has a single turn.
+// Stores on a GPU, by the routes of gen/schedule/routes.h, which defines the terms. Each turn of the march
+// fetches a plane, moves the queues on, and then runs each stage and publishes its result to the rings. A
+// barrier stands between every write of a ring and its reads, and between those and the next write. All three
+// shapes are this one march: `column` exchanges nothing, and `global` has a single turn.
 #include "core/base/integer.h"
+#include "gen/lower/gpu/gpu.h"
 #include "gen/lower/gpu/thread.h"
-#include "gen/lower/lower.h"
 
 #include <string.h>
 
@@ -23,7 +25,7 @@ static Expr *load_in_patch(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
             continue;
         PatchPlace place = routes_place(thread->routes, cell->stage, visitor->cell, read->version, at);
         Route route = routes_route(thread->routes, place, read->plain);
-        if (route == ROUTE_LINE) return line_register(thread, place);
+        if (route == ROUTE_QUEUE) return queue_register(thread, place);
         if (route != ROUTE_DIRECT) return exchange_value(thread, place);
     }
     // After a rename such as `old = u`, the values still lie in the other array.
@@ -37,7 +39,7 @@ static Expr *cell_index(Thread *thread, int stage, int axis, int in_patch) {
     Expr *index = marched ? tree_plus(b, thread->plane, -thread->routes->stages[stage].lag)
                           : tree_plus(b, thread->position.first[axis], in_patch);
     // With one stage, a cell beyond the grid is never stored, so it need not know where it would wrap to.
-    if (frame->program->grid.periodic[axis] && !thread->calm[axis] && frame->chain->stages.count > 1)
+    if (frame->program->grid.periodic[axis] && !thread->interior[axis] && frame->chain->stages.count > 1)
         index = tree_let(b, frame_axis_name(frame, "i#", axis), frame_beside(frame, index, axis, 1));
     return index;
 }
@@ -60,7 +62,7 @@ static Expr **emit_cell(Thread *thread, int stage, int n) {
     Cell cell = {.frame = thread->frame, .stage = stage, .load = load_in_patch, .visitor = &visitor};
     for (int axis = 0; axis < MAX_AXES; axis++) {
         cell.index[axis] = cell_index(thread, stage, axis, visitor.cell[axis]);
-        cell.calm[axis] = thread->calm[axis];
+        cell.interior[axis] = thread->interior[axis];
     }
     cell.within_grid = thread->routes->one_cell && thread->frame->chain->stages.count == 1;
     cell.beside_sparse_box = thread->beside_sparse_boxes;
@@ -77,7 +79,7 @@ static void hand_on(Thread *thread, int stage, int n, Expr *const *values) {
     routes_patch_cell(thread->routes, n, place.at);
     for (int i = 0; i < of->kernel->stores.count; i++) {
         place.version = of->first_result + i;
-        Expr *held = line_register(thread, place);
+        Expr *held = queue_register(thread, place);
         Storage storage = version_storage(thread->frame->chain, place.version);
         if (held)
             tree_assign(thread->builder, held, as_loaded(thread, as_stored(thread, storage, values[i])));
@@ -90,7 +92,7 @@ static void emit_stage(Thread *thread, int stage) {
     const Kernel *kernel = chain->stages.items[stage].kernel;
     int cells = routes_patch_cells(thread->routes);
     frame_comment_stage(thread->frame, stage);
-    lines_advance(thread, stage);
+    queues_advance(thread, stage);
     Scope needed = tree_if(b, thread_needs_stage(thread, stage));
     exchange_gather(thread, stage);
     Expr ***patches = ARENA_NEW(b->arena, Expr **, kernel->stores.count);
@@ -121,14 +123,14 @@ static void fetch_ahead(Thread *thread) {
     const Schedule *schedule = thread->frame->schedule;
     Builder *b = thread->builder;
     int ahead = (schedule->fetch != FETCH_WHEN_NEEDED) + schedule->planes_ahead;
-    lines_fetch(thread, tree_plus(b, thread->plane, 1), EARLY_LINES);
-    if (schedule->planes_ahead) lines_fetch(thread, tree_plus(b, thread->plane, ahead), INTO_CACHE);
+    queues_fetch(thread, tree_plus(b, thread->plane, 1), EARLY_QUEUES);
+    if (schedule->planes_ahead) queues_fetch(thread, tree_plus(b, thread->plane, ahead), INTO_CACHE);
 }
 
 static void emit_turn(Thread *thread) {
     Fetch fetch = thread->frame->schedule->fetch;
-    lines_fetch(thread, thread->plane, OTHER_LINES);
-    lines_advance(thread, FROM_MEMORY);
+    queues_fetch(thread, thread->plane, OTHER_QUEUES);
+    queues_advance(thread, FROM_MEMORY);
     if (fetch != FETCH_AFTER_FIRST_STAGE) fetch_ahead(thread);
     bool has_waited = false;
     publish(thread, FROM_MEMORY, &has_waited);
@@ -148,33 +150,33 @@ static void emit_turn(Thread *thread) {
 
 static int turns_unrolled(const Routes *routes) {
     int longest = 1, instructions = 0;
-    VEC_EACH (line, routes->lines) raise_to(&longest, line->newest - line->oldest + 1);
+    VEC_EACH (queue, routes->queues) raise_to(&longest, queue->newest - queue->oldest + 1);
     VEC_EACH (stage, routes->chain->stages)
         instructions += stage->cost.instructions * routes_patch_cells(routes);
     return routes->schedule.unrolls && longest * instructions <= MOST_UNROLLED_INSTRUCTIONS ? longest : 1;
 }
 
-static void emit_version(Thread *thread, bool calm_x, bool calm_otherwise) {
+static void emit_version(Thread *thread, bool interior_x, bool interior_yz) {
     Builder *b = thread->builder;
     const Routes *routes = thread->routes;
-    thread->calm[0] = calm_x;
-    thread->calm[1] = thread->calm[2] = thread->beside_sparse_boxes = calm_otherwise;
-    lines_declare(thread);
+    thread->interior[0] = interior_x;
+    thread->interior[1] = thread->interior[2] = thread->beside_sparse_boxes = interior_yz;
+    queues_declare(thread);
     if (routes->march == NO_MARCH) {
-        lines_fetch(thread, NULL, OTHER_LINES);
-        lines_advance(thread, FROM_MEMORY);
+        queues_fetch(thread, NULL, OTHER_QUEUES);
+        queues_advance(thread, FROM_MEMORY);
         emit_stage(thread, 0);
         return;
     }
     Expr *first =
         tree_let(b, "first_plane", tree_plus(b, thread->position.low[routes->march], routes->first_turn));
     Expr *turns = tree_sub(b, tree_plus(b, thread->position.high[routes->march], routes->last_turn), first);
-    lines_fetch(thread, first, EARLY_LINES);
+    queues_fetch(thread, first, EARLY_QUEUES);
     // PoCL 5 may confuse a counter from 0 with a thread's own value, and lose that value at a barrier.
     int from = routes->schedule.shape == SHAPE_SHARED && !routes->schedule.lane_shifts;
     Scope march = tree_for(b, "turn", tree_count(b, from), tree_plus(b, tree_let(b, "turns", turns), from),
                            tree_count(b, 1));
-    bool is_common = calm_otherwise || !routes->schedule.interior_tiles;
+    bool is_common = interior_yz || !routes->schedule.interior_tiles;
     march.statement->count = is_common ? turns_unrolled(routes) : 1;
     thread->turn = march.statement->variable;
     thread->plane = tree_let(b, frame_axis_name(thread->frame, "#", routes->march),
@@ -186,19 +188,18 @@ static void emit_version(Thread *thread, bool calm_x, bool calm_otherwise) {
 // A march stays beside a face along x all the way, so that gets a version of its own.
 static void emit_versions(Thread *thread) {
     Builder *b = thread->builder;
-    Expr *calm_x = thread_is_calm(thread, 0);
-    Expr *calm_otherwise = tree_and(b, thread_is_calm(thread, 1), thread_is_calm(thread, 2));
-    calm_otherwise =
-        tree_let(b, "calm_otherwise", tree_and(b, calm_otherwise, thread_is_beside_sparse_boxes(thread)));
+    Expr *interior_x = thread_is_interior(thread, 0);
+    Expr *interior_yz = tree_and(b, thread_is_interior(thread, 1), thread_is_interior(thread, 2));
+    interior_yz = tree_let(b, "interior_yz", tree_and(b, interior_yz, thread_is_beside_sparse_boxes(thread)));
     int march = thread->routes->march;
     bool splits = march != NO_MARCH && march < thread->frame->program->grid.dims;
-    Scope parts = splits ? thread_split_march(thread, &calm_otherwise) : tree_if(b, tree_flag(b, true));
-    Scope calm = tree_if(b, tree_and(b, calm_x, calm_otherwise));
+    Scope parts = splits ? thread_split_march(thread, &interior_yz) : tree_if(b, tree_flag(b, true));
+    Scope interior = tree_if(b, tree_and(b, interior_x, interior_yz));
     tree_comment(b, "no face is near");
     emit_version(thread, true, true);
-    tree_else(b, calm);
+    tree_else(b, interior);
     if (splits) {
-        Scope sides = tree_if(b, calm_otherwise);
+        Scope sides = tree_if(b, interior_yz);
         tree_comment(b, "only the faces along x are near");
         emit_version(thread, false, true);
         tree_else(b, sides);

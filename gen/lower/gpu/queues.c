@@ -1,4 +1,4 @@
-// A GPU thread's lines of registers, and its loads and stores.
+// A GPU thread's queues of registers, and its loads and stores.
 #include "core/base/integer.h"
 #include "gen/lower/gpu/thread.h"
 
@@ -15,12 +15,12 @@ Expr *as_loaded(Thread *thread, Expr *element) {
     return TREE_CALL(thread->builder, CALL_DECODE, type_of_form(form), element);
 }
 
-static const Version *version_of(const Thread *thread, const Line *line) {
-    return &thread->routes->chain->versions.items[line->version];
+static const Version *version_of(const Thread *thread, const RegisterQueue *queue) {
+    return &thread->routes->chain->versions.items[queue->version];
 }
 
-static bool is_used(const Line *line, int cell) {
-    return line->used >> cell & 1;
+static bool is_used(const RegisterQueue *queue, int cell) {
+    return queue->used >> cell & 1;
 }
 
 // The start of a pack that is `offset` from the thread's first cell, brought into the grid if need be.
@@ -32,7 +32,7 @@ static Expr *safe_index(Thread *thread, int axis, int offset, int width) {
     bool periodic = frame->program->grid.periodic[axis], inside = thread->position.within_grid;
     bool own_pack =
         axis == 0 && offset >= 0 && offset < schedule->patch[0] && (!periodic || schedule->whole_packs);
-    if (thread->calm[axis] || axis >= frame->program->grid.dims || (inside && (offset == 0 || own_pack)))
+    if (thread->interior[axis] || axis >= frame->program->grid.dims || (inside && (offset == 0 || own_pack)))
         return index;
     if (periodic || !inside) return frame_beside(frame, index, axis, width);
     return offset < 0 ? tree_max(b, index, tree_count(b, 0))
@@ -49,12 +49,12 @@ static Expr *known_span(Thread *thread, int array, int axis, int offset, int wid
 }
 
 // What the pass writes in place, only its owner may read; its reads are never moved, but may be left out.
-static Expr *offset_in_plane(Thread *thread, const Line *line, int cell, int width) {
+static Expr *offset_in_plane(Thread *thread, const RegisterQueue *queue, int cell, int width) {
     Builder *b = thread->builder;
-    const Version *version = version_of(thread, line);
+    const Version *version = version_of(thread, queue);
     Expr *offset = tree_count(b, 0);
     for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
-        int at = line->at[axis] + (axis == 0 ? cell : 0);
+        int at = queue->at[axis] + (axis == 0 ? cell : 0);
         if (axis == thread->routes->march) continue;
         Expr *span = version->in_place ? frame_span(thread->frame, version->array, axis,
                                                     tree_plus(b, thread->position.first[axis], at))
@@ -64,10 +64,10 @@ static Expr *offset_in_plane(Thread *thread, const Line *line, int cell, int wid
     return thread->routes->march == NO_MARCH ? offset : tree_let(b, "in_plane", offset);
 }
 
-static const char *register_name(Thread *thread, const Line *line, int cell, int plane) {
-    int offset[MAX_AXES] = {line->at[0] + cell, line->at[1], line->at[2]};
+static const char *register_name(Thread *thread, const RegisterQueue *queue, int cell, int plane) {
+    int offset[MAX_AXES] = {queue->at[0] + cell, queue->at[1], queue->at[2]};
     if (thread->routes->march != NO_MARCH) offset[thread->routes->march] = plane;
-    return frame_read_name(thread->frame, version_of(thread, line)->array, offset);
+    return frame_read_name(thread->frame, version_of(thread, queue)->array, offset);
 }
 
 static Expr *zero_element(Builder *b, Storage storage) {
@@ -76,76 +76,76 @@ static Expr *zero_element(Builder *b, Storage storage) {
     return zero;
 }
 
-static Expr *is_fetched(const Thread *thread, const Line *line) {
-    if (version_of(thread, line)->in_place) return thread->position.stores_row[line->at[1]];
+static Expr *is_fetched(const Thread *thread, const RegisterQueue *queue) {
+    if (version_of(thread, queue)->in_place) return thread->position.stores_row[queue->at[1]];
     bool only_stores_need_it =
-        thread->routes->chain->stages.count == 1 && !thread->routes->exchanged[line->version];
+        thread->routes->chain->stages.count == 1 && !thread->routes->exchanged[queue->version];
     return only_stores_need_it ? thread->position.stores_any : tree_flag(thread->builder, true);
 }
 
-static void declare_fetches(Thread *thread, const Line *line, Registers *registers) {
+static void declare_fetches(Thread *thread, const RegisterQueue *queue, Registers *registers) {
     Builder *b = thread->builder;
-    bool splits = thread->frame->program->grid.periodic[0] && !thread->calm[0] &&
-                  !thread->frame->schedule->whole_packs && !version_of(thread, line)->in_place;
-    bool is_assigned = thread->routes->march != NO_MARCH || !is_constant(is_fetched(thread, line), 1);
-    registers->wide = __builtin_popcount(line->used) > 1 && !splits;
-    registers->ahead = ARENA_NEW(b->arena, Expr *, line->width);
-    registers->offsets = ARENA_NEW(b->arena, Expr *, line->width);
-    if (registers->wide) registers->offsets[0] = offset_in_plane(thread, line, 0, line->width);
-    for (int cell = 0; cell < line->width; cell++) {
-        if (!is_used(line, cell)) continue;
-        if (!registers->wide) registers->offsets[cell] = offset_in_plane(thread, line, cell, 1);
+    bool splits = thread->frame->program->grid.periodic[0] && !thread->interior[0] &&
+                  !thread->frame->schedule->whole_packs && !version_of(thread, queue)->in_place;
+    bool is_assigned = thread->routes->march != NO_MARCH || !is_constant(is_fetched(thread, queue), 1);
+    registers->wide = __builtin_popcount(queue->used) > 1 && !splits;
+    registers->ahead = ARENA_NEW(b->arena, Expr *, queue->width);
+    registers->offsets = ARENA_NEW(b->arena, Expr *, queue->width);
+    if (registers->wide) registers->offsets[0] = offset_in_plane(thread, queue, 0, queue->width);
+    for (int cell = 0; cell < queue->width; cell++) {
+        if (!is_used(queue, cell)) continue;
+        if (!registers->wide) registers->offsets[cell] = offset_in_plane(thread, queue, cell, 1);
         if (is_assigned)
             registers->ahead[cell] =
-                tree_var(b, "ahead", zero_element(b, version_storage(thread->routes->chain, line->version)));
+                tree_var(b, "ahead", zero_element(b, version_storage(thread->routes->chain, queue->version)));
     }
 }
 
-void lines_declare(Thread *thread) {
+void queues_declare(Thread *thread) {
     Builder *b = thread->builder;
     const Routes *routes = thread->routes;
-    thread->registers = ARENA_NEW(b->arena, Registers, routes->lines.count);
+    thread->registers = ARENA_NEW(b->arena, Registers, routes->queues.count);
     thread->indices.count = 0;
-    VEC_EACH (line, routes->lines) {
-        Registers *registers = &thread->registers[line - routes->lines.items];
-        int planes = line->newest - line->oldest + 1;
-        Form form = version_storage(routes->chain, line->version) == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL;
-        registers->cells = ARENA_NEW(b->arena, Expr *, planes * line->width);
-        if (version_of(thread, line)->producer == FROM_MEMORY) declare_fetches(thread, line, registers);
-        for (int i = 0; routes->march != NO_MARCH && i < planes * line->width; i++)
-            if (is_used(line, i % line->width))
-                registers->cells[i] =
-                    tree_var(b, register_name(thread, line, i % line->width, line->oldest + i / line->width),
-                             tree_constant(b, form, 0));
+    VEC_EACH (queue, routes->queues) {
+        Registers *registers = &thread->registers[queue - routes->queues.items];
+        int planes = queue->newest - queue->oldest + 1;
+        Form form = version_storage(routes->chain, queue->version) == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL;
+        registers->cells = ARENA_NEW(b->arena, Expr *, planes * queue->width);
+        if (version_of(thread, queue)->producer == FROM_MEMORY) declare_fetches(thread, queue, registers);
+        for (int i = 0; routes->march != NO_MARCH && i < planes * queue->width; i++)
+            if (is_used(queue, i % queue->width))
+                registers->cells[i] = tree_var(
+                    b, register_name(thread, queue, i % queue->width, queue->oldest + i / queue->width),
+                    tree_constant(b, form, 0));
     }
 }
 
 // Outside the planes that matter it fetches the nearest that does, which is in cache.
-static Expr *plane_span(Thread *thread, const Line *line, Expr *plane) {
+static Expr *plane_span(Thread *thread, const RegisterQueue *queue, Expr *plane) {
     Builder *b = thread->builder;
     int march = thread->routes->march;
     if (march == NO_MARCH) return tree_count(b, 0);
-    Expr *index = tree_plus(b, plane, line->newest);
-    if (thread->routes->first_turn + line->newest < line->need_low)
-        index = tree_max(b, index, tree_plus(b, thread->position.low[march], line->need_low));
-    index = tree_min(b, index, tree_plus(b, thread->position.high[march], line->need_high - 1));
-    if (!thread->calm[march] && (line->need_low != 0 || line->need_high != 0))
+    Expr *index = tree_plus(b, plane, queue->newest);
+    if (thread->routes->first_turn + queue->newest < queue->need_low)
+        index = tree_max(b, index, tree_plus(b, thread->position.low[march], queue->need_low));
+    index = tree_min(b, index, tree_plus(b, thread->position.high[march], queue->need_high - 1));
+    if (!thread->interior[march] && (queue->need_low != 0 || queue->need_high != 0))
         index = frame_beside(thread->frame, index, march, 1);
-    return tree_let(b, "plane", frame_span(thread->frame, version_of(thread, line)->array, march, index));
+    return tree_let(b, "plane", frame_span(thread->frame, version_of(thread, queue)->array, march, index));
 }
 
-static void fetch_line(Thread *thread, const Line *line, Registers *registers, Expr *plane) {
+static void fetch_queue(Thread *thread, const RegisterQueue *queue, Registers *registers, Expr *plane) {
     Builder *b = thread->builder;
-    Expr *pointer = frame_array(thread->frame, version_of(thread, line)->array), *pack = NULL;
+    Expr *pointer = frame_array(thread->frame, version_of(thread, queue)->array), *pack = NULL;
     Storage storage = pointer->type.storage;
-    Scope wanted = tree_if(b, is_fetched(thread, line));
+    Scope wanted = tree_if(b, is_fetched(thread, queue));
     if (is_constant(wanted.statement->value, 1)) tree_close(b, wanted);
     if (registers->wide)
         pack = tree_let(b, "pack",
-                        TREE_CALL(b, CALL_READ, pack_type(storage, line->width), pointer,
+                        TREE_CALL(b, CALL_READ, pack_type(storage, queue->width), pointer,
                                   tree_add(b, plane, registers->offsets[0])));
-    for (int cell = 0; cell < line->width; cell++) {
-        if (!is_used(line, cell)) continue;
+    for (int cell = 0; cell < queue->width; cell++) {
+        if (!is_used(queue, cell)) continue;
         Expr *element = pack ? TREE_CALL(b, CALL_ELEMENT, pack_type(storage, 1), pack, tree_count(b, cell))
                              : TREE_CALL(b, CALL_READ, pack_type(storage, 1), pointer,
                                          tree_add(b, plane, registers->offsets[cell]));
@@ -157,60 +157,60 @@ static void fetch_line(Thread *thread, const Line *line, Registers *registers, E
     tree_close(b, wanted);
 }
 
-static void prefetch_line(Thread *thread, const Line *line, Registers *registers, Expr *plane) {
+static void prefetch_queue(Thread *thread, const RegisterQueue *queue, Registers *registers, Expr *plane) {
     Builder *b = thread->builder;
-    Expr *pointer = frame_array(thread->frame, version_of(thread, line)->array);
-    Expr *offset = registers->offsets[registers->wide ? 0 : __builtin_ctz(line->used)];
-    Scope wanted = tree_if(b, is_fetched(thread, line));
+    Expr *pointer = frame_array(thread->frame, version_of(thread, queue)->array);
+    Expr *offset = registers->offsets[registers->wide ? 0 : __builtin_ctz(queue->used)];
+    Scope wanted = tree_if(b, is_fetched(thread, queue));
     tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), pointer, tree_add(b, plane, offset)));
     tree_close(b, wanted);
 }
 
-static bool takes_part(const Thread *thread, const Line *line, Fetching fetching) {
-    if (version_of(thread, line)->producer != FROM_MEMORY) return false;
-    return fetching == INTO_CACHE ? line->leads : line->is_early == (fetching == EARLY_LINES);
+static bool takes_part(const Thread *thread, const RegisterQueue *queue, Fetching fetching) {
+    if (version_of(thread, queue)->producer != FROM_MEMORY) return false;
+    return fetching == INTO_CACHE ? queue->leads : queue->is_early == (fetching == EARLY_QUEUES);
 }
 
-void lines_fetch(Thread *thread, Expr *plane, Fetching fetching) {
-    const Line *lines = thread->routes->lines.items;
-    Expr **spans = ARENA_NEW(thread->builder->arena, Expr *, thread->routes->lines.count);
-    for (int i = 0; i < thread->routes->lines.count; i++) {
-        if (!takes_part(thread, &lines[i], fetching)) continue;
+void queues_fetch(Thread *thread, Expr *plane, Fetching fetching) {
+    const RegisterQueue *queues = thread->routes->queues.items;
+    Expr **spans = ARENA_NEW(thread->builder->arena, Expr *, thread->routes->queues.count);
+    for (int i = 0; i < thread->routes->queues.count; i++) {
+        if (!takes_part(thread, &queues[i], fetching)) continue;
         for (int k = 0; k < i && !spans[i]; k++)
-            if (lines[k].newest == lines[i].newest && lines[k].need_low == lines[i].need_low &&
-                lines[k].need_high == lines[i].need_high)
+            if (queues[k].newest == queues[i].newest && queues[k].need_low == queues[i].need_low &&
+                queues[k].need_high == queues[i].need_high)
                 spans[i] = spans[k];
-        if (!spans[i]) spans[i] = plane_span(thread, &lines[i], plane);
-        (fetching == INTO_CACHE ? prefetch_line : fetch_line)(thread, &lines[i], &thread->registers[i],
-                                                              spans[i]);
+        if (!spans[i]) spans[i] = plane_span(thread, &queues[i], plane);
+        (fetching == INTO_CACHE ? prefetch_queue : fetch_queue)(thread, &queues[i], &thread->registers[i],
+                                                                spans[i]);
     }
 }
 
-void lines_advance(Thread *thread, int producer) {
+void queues_advance(Thread *thread, int producer) {
     Builder *b = thread->builder;
-    VEC_EACH (line, thread->routes->lines) {
-        if (version_of(thread, line)->producer != producer) continue;
-        Registers *registers = &thread->registers[line - thread->routes->lines.items];
-        int newest = (line->newest - line->oldest) * line->width;
+    VEC_EACH (queue, thread->routes->queues) {
+        if (version_of(thread, queue)->producer != producer) continue;
+        Registers *registers = &thread->registers[queue - thread->routes->queues.items];
+        int newest = (queue->newest - queue->oldest) * queue->width;
         for (int i = 0; i < newest; i++)
-            if (registers->cells[i]) tree_assign(b, registers->cells[i], registers->cells[i + line->width]);
-        for (int cell = 0; producer == FROM_MEMORY && cell < line->width; cell++) {
-            if (!is_used(line, cell)) continue;
+            if (registers->cells[i]) tree_assign(b, registers->cells[i], registers->cells[i + queue->width]);
+        for (int cell = 0; producer == FROM_MEMORY && cell < queue->width; cell++) {
+            if (!is_used(queue, cell)) continue;
             Expr *value = as_loaded(thread, registers->ahead[cell]),
                  **held = &registers->cells[newest + cell];
             if (*held)
                 tree_assign(b, *held, value);
             else
-                *held = tree_let(b, register_name(thread, line, cell, 0), value);
+                *held = tree_let(b, register_name(thread, queue, cell, 0), value);
         }
     }
 }
 
-Expr *line_register(const Thread *thread, PatchPlace place) {
-    const Line *line = routes_line(thread->routes, place);
-    if (!line || place.plane < line->oldest || place.plane > line->newest) return NULL;
-    const Registers *registers = &thread->registers[line - thread->routes->lines.items];
-    return registers->cells[(place.plane - line->oldest) * line->width + place.at[0] - line->at[0]];
+Expr *queue_register(const Thread *thread, PatchPlace place) {
+    const RegisterQueue *queue = routes_queue(thread->routes, place);
+    if (!queue || place.plane < queue->oldest || place.plane > queue->newest) return NULL;
+    const Registers *registers = &thread->registers[queue - thread->routes->queues.items];
+    return registers->cells[(place.plane - queue->oldest) * queue->width + place.at[0] - queue->at[0]];
 }
 
 void write_packs(Thread *thread, Expr *pointer, Expr *offset, Expr *const *values, int cells, int width) {
@@ -229,11 +229,11 @@ void write_packs(Thread *thread, Expr *pointer, Expr *offset, Expr *const *value
 
 static Expr *stores_whole_row(Thread *thread) {
     Builder *b = thread->builder;
-    const Position *at = &thread->position;
+    const ThreadPosition *at = &thread->position;
     const Stage *stage = &thread->frame->chain->stages.items[0];
     int cells = thread->frame->schedule->patch[0];
     // Without a box, the last pack only runs into the row's padding.
-    if (cells == 1 || thread->calm[0] || stage->box != BOX_RANGE || !kernel_has_box(stage->kernel, 0))
+    if (cells == 1 || thread->interior[0] || stage->box != BOX_RANGE || !kernel_has_box(stage->kernel, 0))
         return tree_flag(b, true);
     return tree_and(b, tree_at_most(b, at->low[0], at->first[0]),
                     tree_at_most(b, tree_plus(b, at->first[0], cells), at->high[0]));
@@ -241,7 +241,7 @@ static Expr *stores_whole_row(Thread *thread) {
 
 static void store_row(Thread *thread, Expr *pointer, Expr *offset, Expr *const *values) {
     Builder *b = thread->builder;
-    const Position *at = &thread->position;
+    const ThreadPosition *at = &thread->position;
     int cells = thread->frame->schedule->patch[0];
     Scope whole = tree_if(b, stores_whole_row(thread));
     write_packs(thread, pointer, offset, values, cells,
@@ -259,7 +259,7 @@ void stage_store(Thread *thread, int stage, Expr **const *values) {
     Builder *b = thread->builder;
     Frame *frame = thread->frame;
     const Stage *of = &frame->chain->stages.items[stage];
-    const Position *at = &thread->position;
+    const ThreadPosition *at = &thread->position;
     int march = thread->routes->march, layout = of->kernel->stores.items[0].into;
     Expr *index[MAX_AXES] = {at->first[0], at->first[1], at->first[2]}, *own_plane = tree_flag(b, true);
     if (march != NO_MARCH) {

@@ -1,0 +1,9 @@
+// From a schedule to a statement tree for the CPU: one kernel's stores, a fused group, or a reduction.
+#pragma once
+
+#include "gen/lower/tree.h"
+#include "gen/schedule/blocks.h"
+
+Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule);
+Function lower_blocks(Arena *arena, const Blocks *blocks);
+Function lower_cpu_reduction(Arena *arena, const Chain *chain, const Schedule *schedule);

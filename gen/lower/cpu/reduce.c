@@ -1,0 +1,68 @@
+// Reductions on the CPU: a thread takes whole pieces.
+#include "gen/lower/reduce.h"
+
+#include "gen/lower/cpu/cpu.h"
+#include "gen/lower/cpu/row.h"
+
+static void accumulate_vector(Row *row, Cell *cell, Expr **values, bool whole) {
+    const ReducePiece *piece = row->consumer;
+    Builder *b = &row->frame->builder;
+    Expr *counts = whole ? tree_flag(b, true)
+                         : tree_let(b, "in_piece", tree_within(b, cell_lanes(cell, 0), row->low, row->high));
+    for (int i = 0; i < piece->kernel->reductions.count; i++) {
+        Expr *neutral = reduction_identity(b, piece->kernel->reductions.items[i].kind, FORM_REAL);
+        tree_do(b, TREE_CALL(b, CALL_ACCUMULATE, type_of_form(FORM_VOID), piece_kind(piece, i), piece->sums,
+                             sum_place(b, i, cell->index[0]),
+                             tree_op(b, OP_SELECT, counts, values[i], neutral)));
+    }
+}
+
+static void write_columns(const ReducePiece *piece) {
+    Builder *b = &piece->frame->builder;
+    Scope loop = tree_for(b, "column", piece->low[0], piece->high[0], tree_count(b, 1));
+    Expr *x = loop.statement->variable;
+    for (int i = 0; i < piece->kernel->reductions.count; i++)
+        piece_write(piece, i, NULL, x, sum_read(b, piece->sums, sum_place(b, i, x)));
+    tree_close(b, loop);
+}
+
+static void carry_lanes_on(const ReducePiece *piece) {
+    Builder *b = &piece->frame->builder;
+    Scope loop = tree_for(b, "lane", tree_count(b, 0), tree_count(b, REDUCE_LANES), tree_count(b, 1));
+    Expr *lane = loop.statement->variable;
+    for (int i = 0; i < piece->kernel->reductions.count; i++)
+        piece_carry_on(piece, i, lane, sum_read(b, piece->sums, tree_plus(b, lane, REDUCE_LANES * i)));
+    tree_close(b, loop);
+}
+
+Function lower_cpu_reduction(Arena *arena, const Chain *chain, const Schedule *schedule) {
+    ReducePiece made = piece_new(arena, chain, schedule, true), *piece = &made;
+    Frame *frame = piece->frame;
+    Builder *b = &frame->builder;
+    Expr *one = tree_count(b, 1);
+    for (int axis = frame->program->grid.dims - 1; axis >= 0; axis--) {
+        Expr *low = frame->function.low[axis], *high = frame->function.high[axis];
+        Expr *end = tree_plus(b, piece_number(piece, axis, tree_plus(b, high, -1)), 1);
+        Scope loop =
+            tree_for(b, frame_axis_name(frame, "piece_#", axis), piece_number(piece, axis, low), end, one);
+        piece_place(piece, axis, loop.statement->variable, low, high);
+        frame->function.grain[axis] = frame->schedule->tile[axis];
+    }
+    Scope clear = tree_for(b, "lane", tree_count(b, 0), tree_count(b, REDUCE_LANES), one);
+    for (int i = 0; i < piece->kernel->reductions.count; i++)
+        sum_write(b, piece->sums, tree_plus(b, clear.statement->variable, REDUCE_LANES * i),
+                  piece_starting_sum(piece, i, clear.statement->variable));
+    tree_close(b, clear);
+
+    Expr *index[MAX_AXES];
+    Scope rows = piece_each_row(piece, index);
+    row_emit(&(Row){frame, index[1], index[2], piece->low[0], piece->high[0], .consume = accumulate_vector,
+                    .consumer = piece});
+    tree_close(b, rows);
+    if (piece_carries(piece)) carry_lanes_on(piece);
+    if (piece->kernel->kept_axes & 1)
+        write_columns(piece);
+    else
+        piece_write_folded(piece);
+    return frame_finish(frame);
+}

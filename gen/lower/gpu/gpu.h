@@ -1,0 +1,8 @@
+// From a schedule to a statement tree for a GPU: stores in any shape, or a reduction.
+#pragma once
+
+#include "gen/lower/tree.h"
+#include "gen/schedule/routes.h"
+
+Function lower_tiles(Arena *arena, const Routes *routes);
+Function lower_gpu_reduction(Arena *arena, const Chain *chain, const Schedule *schedule);
