@@ -9,7 +9,8 @@ module stencil
     implicit none
     private
     public :: stencil_create, stencil_create_generated, stencil_destroy, stencil_grid, stencil_field_slab
-    public :: stencil_run, stencil_call, stencil_advance
+    public :: stencil_run, stencil_call, stencil_advance, stencil_close_files, stencil_device_number
+    public :: stencil_parameter_is_initial
     public :: stencil_get_parameter, stencil_set_parameter, stencil_read_field, stencil_write_field
 
     integer, parameter, public :: STENCIL_OK = 0, STENCIL_WRONG_RESULT = 1, STENCIL_BAD_INPUT = 2, STENCIL_SYSTEM = 3
@@ -83,6 +84,12 @@ module stencil
             type(c_error), intent(out) :: error
         end function
 
+        integer(c_int) function acting(simulation, error) bind(c)
+            import
+            type(c_ptr), value :: simulation
+            type(c_error), intent(out) :: error
+        end function
+
         subroutine freeing(pointer) bind(c)
             import
             type(c_ptr), value :: pointer
@@ -95,6 +102,8 @@ module stencil
     procedure(moving_parameter), bind(c, name="stencil_set_parameter") :: c_set_parameter
     procedure(moving_field), bind(c, name="stencil_read_field") :: c_read_field
     procedure(moving_field), bind(c, name="stencil_write_field") :: c_write_field
+    procedure(acting), bind(c, name="stencil_run") :: c_run
+    procedure(acting), bind(c, name="stencil_close_files") :: c_close_files
     procedure(freeing), bind(c, name="stencil_destroy") :: c_destroy
     procedure(freeing), bind(c, name="stencil_program_free") :: c_program_free
 
@@ -135,9 +144,17 @@ module stencil
             type(c_error), intent(out) :: error
         end function
 
-        integer(c_int) function c_run(simulation, error) bind(c, name="stencil_run")
+        integer(c_int) function c_device_number(simulation) bind(c, name="stencil_device_number")
             import
             type(c_ptr), value :: simulation
+        end function
+
+        integer(c_int) function c_is_initial(simulation, name, is_initial, error) &
+                bind(c, name="stencil_parameter_is_initial")
+            import
+            type(c_ptr), value :: simulation
+            character(kind=c_char), intent(in) :: name(*)
+            logical(c_bool), intent(inout) :: is_initial
             type(c_error), intent(out) :: error
         end function
 
@@ -277,6 +294,12 @@ contains
         if (c_grid(simulation%handle, cells) > 0) counts = int(cells)
     end function
 
+    ! The device's number, as `device` gives it to stencil_create.
+    integer function stencil_device_number(simulation)
+        type(stencil_simulation), intent(in) :: simulation
+        stencil_device_number = c_device_number(simulation%handle)
+    end function
+
     ! This rank holds the indices from `first` to `last` of a field's last axis, counted from 1.
     integer function stencil_field_slab(simulation, name, first, last) result(status)
         type(stencil_simulation), intent(inout) :: simulation
@@ -317,6 +340,27 @@ contains
         type(stencil_simulation), intent(inout) :: simulation
         integer, intent(in) :: steps
         status = stencil_call(simulation, "step", steps)
+    end function
+
+    ! Finishes its `record` files, series and animations, so that another simulation may write them.
+    integer function stencil_close_files(simulation) result(status)
+        type(stencil_simulation), intent(inout) :: simulation
+        type(c_error) :: error
+        status = c_close_files(simulation%handle, error)
+        status = reported(simulation, status, error)
+    end function
+
+    ! Whether only the initialisers work anything out from the parameter, so that setting it is of no use.
+    integer function stencil_parameter_is_initial(simulation, name, is_initial) result(status)
+        type(stencil_simulation), intent(inout) :: simulation
+        character(*), intent(in) :: name
+        logical, intent(out) :: is_initial
+        logical(c_bool) :: answer
+        type(c_error) :: error
+        answer = .false.
+        status = c_is_initial(simulation%handle, trim(name)//c_null_char, answer, error)
+        status = reported(simulation, status, error)
+        is_initial = answer
     end function
 
     integer function stencil_get_parameter(simulation, name, values) result(status)

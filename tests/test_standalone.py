@@ -167,6 +167,44 @@ def test_math_functions(box, backend):
     program.check((301,), [(0, 1)])
 
 
+def test_scalars_keep_their_grouping_and_the_specs_names(box):
+    spec = """
+        param a = 0.7, b = 1e17, c = -3
+        param p = a - (b - b * a) / (c / a) - -(a + c), q = (a < c) == (b < c) ? (not a < c ? 2 : 3) : 5
+        param r = ((a < b ? c : a) < 0 or (b > 1 and c > 1)) * 3 / (a > 0) + (a + (b + -b))
+        grid 5
+        field u(3) = [p, q, r]
+        proc step() { a, c, p = c * a, a - c, a / c; u += [a, c, p] / dx }
+    """
+    program = Standalone(box, spec, ("step", "step"), "omp")
+    program.build()
+    program.check((5,), [(0, 0)])
+    text = (box / "bare_omp.c").read_text()
+    assert "(parameters->c / parameters->a)" in text
+    assert "sc_reduce" not in text and "sc_host_" not in text
+
+
+def test_cuda_launches_cover_their_range_in_parts(box):
+    """The linker sends the launches to a function that prints them, so this needs no GPU."""
+    spec = box.spec("grid 4, 4; field u; kernel step where iy >= 64 { u += 1 }")
+    box.stencilc("gen", spec, "--standalone", "--backend", "cuda", "--schedule", "global", "--tile", "32x8")
+    main = r"""
+        #include "test.h"
+        #include <stdio.h>
+        extern "C" int __wrap_cudaLaunchKernel(const void *, dim3 groups, dim3, void **, size_t, void *to) {
+            return printf("%u %u %u %zu\n", groups.x, groups.y, groups.z, (size_t)to) < 0;
+        }
+        int main() {
+            test_grid grid = {4, 600000};
+            test_parameters parameters;
+            return test_cuda_step(&grid, &parameters, (double *)4096, (cudaStream_t)7);
+        }
+    """
+    wrap = ("-Xlinker", "--wrap=cudaLaunchKernel")
+    execute("nvcc", box.write("main.cu", main), "test_cuda.cu", *wrap, cwd=box.path)
+    assert execute(box / "a.out").stdout == f"1 65535 1 7\n1 {(600000 - 64) // 8 - 65535} 1 7\n"
+
+
 @pytest.mark.parametrize("number", range(8))
 def test_random_specs(box, number):
     """On the widest vectors and on the narrowest in turn."""

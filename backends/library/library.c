@@ -19,24 +19,26 @@ typedef struct {
     const char *prefix;
     Text definitions, members; // of NAME.c
     const char *digest;        // of the latest kernels
-} Writer;
+} LibraryPrinter;
 
-void library_add(Arena *arena, Library *library, const char *name, const char *ending, const char *text) {
+void library_add(Arena *arena, GeneratedFiles *library, const char *name, const char *ending,
+                 const char *text) {
     VEC_PUSH(arena, library->files,
-             (LibraryFile){.name = arena_format(arena, "%s%s", name, ending), .text = text});
+             (GeneratedFile){.name = arena_format(arena, "%s%s", name, ending), .text = text});
 }
 
 // `first` and `second` fill the blanks of those names.
-static const char *filled(const Writer *writer, const char *template, const char *first, const char *second) {
-    Arena *arena = writer->arena;
+static const char *filled(const LibraryPrinter *printer, const char *template, const char *first,
+                          const char *second) {
+    Arena *arena = printer->arena;
     Text text = {.arena = arena};
     template_fill(&text, arena_format(arena, "library/%s", template),
-                  (Blank[]){{"spec", name_as_comment(arena, writer->program->name)},
-                            {"literal", c_string(arena, writer->program->name)},
-                            {"prefix", writer->prefix},
+                  (Blank[]){{"spec", name_as_comment(arena, printer->program->name)},
+                            {"literal", c_string(arena, printer->program->name)},
+                            {"prefix", printer->prefix},
                             {"abi", arena_format(arena, "%d", LIBRARY_FORMAT)},
                             {"version", STENCIL_VERSION},
-                            {"digest", writer->digest},
+                            {"digest", printer->digest},
                             {"first", first},
                             {"second", second},
                             {0}});
@@ -46,10 +48,7 @@ static const char *filled(const Writer *writer, const char *template, const char
 const char *library_digest(Arena *arena, const char *text) {
     Sha256 hash = sha256_start();
     sha256_add_string(&hash, text);
-    Digest digest = sha256_digest(hash);
-    Text digits = {.arena = arena};
-    for (int i = 0; i < SHA256_BYTES; i++) text_format(&digits, "%02x", digest.bytes[i]);
-    return text_string(&digits);
+    return digest_text(arena, sha256_digest(hash));
 }
 
 const char *library_code(Arena *arena, const Program *program, const LibraryRequest *request, Dialect dialect,
@@ -70,23 +69,23 @@ static void add_entry(Text *table, const char *entry) {
     if (entry) text_format(table, "    {\"%s\", (void (*)(void))%s},\n", entry, entry);
 }
 
-static const char *host_file(Writer *writer, const ProgramCode *code, const char *source) {
-    Text table = {.arena = writer->arena};
-    for (int k = 0; k < writer->program->kernels.count; k++) add_entry(&table, code->kernels[k].entry);
+static const char *host_file(LibraryPrinter *printer, const ProgramCode *code, const char *source) {
+    Text table = {.arena = printer->arena};
+    for (int k = 0; k < printer->program->kernels.count; k++) add_entry(&table, code->kernels[k].entry);
     VEC_EACH (pass, code->passes) add_entry(&table, pass->code.entry);
-    const char *prefix = writer->prefix;
-    text_format(&writer->definitions,
+    const char *prefix = printer->prefix;
+    text_format(&printer->definitions,
                 "\n// The OpenMP kernels have a file of their own.\n"
                 "extern const stencil_generated_kernel %s_omp_kernels[];\n"
                 "extern const char %s_omp_digest[];\n"
                 "int %s_omp_is_exact(void);\n",
                 prefix, prefix, prefix);
-    text_format(&writer->members,
+    text_format(&printer->members,
                 "    .omp = %s_omp_kernels,\n    .omp_is_exact = %s_omp_is_exact,\n    .omp_digest = "
                 "%s_omp_digest,\n",
                 prefix, prefix, prefix);
-    source = arena_format(writer->arena, "%s\n%s", filled(writer, "exact.h", NULL, NULL), source);
-    return filled(writer, "omp.c.in", source, text_string(&table));
+    source = arena_format(printer->arena, "%s\n%s", filled(printer, "exact.h", NULL, NULL), source);
+    return filled(printer, "omp.c.in", source, text_string(&table));
 }
 
 static void add_inputs(Text *text, const GeneratedInputs *inputs) {
@@ -101,9 +100,10 @@ static void add_inputs(Text *text, const GeneratedInputs *inputs) {
     text_add(text, "    {NULL, NULL, NULL},\n};\n");
 }
 
-static bool add_main(const Writer *writer, const LibraryRequest *request, Library *library, Error *error) {
-    Arena *arena = writer->arena;
-    const Program *program = writer->program;
+static bool add_main(const LibraryPrinter *printer, const LibraryRequest *request, GeneratedFiles *library,
+                     Error *error) {
+    Arena *arena = printer->arena;
+    const Program *program = printer->program;
     const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-.";
     if (program->name[strspn(program->name, plain)] || strcmp(program->name, "main") == 0)
         return error_set(
@@ -116,43 +116,44 @@ static bool add_main(const Writer *writer, const LibraryRequest *request, Librar
     const char *work = program_find_routine(program, ROUTINE_RUN, NULL) >= 0 ? "run(simulation, &error)"
                        : has_step ? "advance(simulation, 100, &error)"
                                   : NULL;
-    work = work ? arena_format(arena, "%s_%s;", writer->prefix, work) : "// Call the kernels here.";
+    work = work ? arena_format(arena, "%s_%s;", printer->prefix, work) : "// Call the kernels here.";
     const char *kernels =
         request->dialects[DIALECT_OMP] ? arena_format(arena, " %s_omp.o", program->name) : "";
-    VEC_PUSH(arena, library->files, (LibraryFile){"main.c", filled(writer, "main.c.in", work, NULL), true});
     VEC_PUSH(arena, library->files,
-             (LibraryFile){"Makefile", filled(writer, "Makefile.in", kernels, NULL), true});
+             (GeneratedFile){"main.c", filled(printer, "main.c.in", work, NULL), true});
+    VEC_PUSH(arena, library->files,
+             (GeneratedFile){"Makefile", filled(printer, "Makefile.in", kernels, NULL), true});
     return true;
 }
 
 bool library_generate(Arena *arena, const Program *program, const LibraryRequest *request,
-                      const GeneratedInputs *inputs, Library *library, Error *error) {
+                      const GeneratedInputs *inputs, GeneratedFiles *library, Error *error) {
     static const char *const endings[] = {
         [DIALECT_OMP] = "_omp.c", [DIALECT_CUDA] = ".cu", [DIALECT_OPENCL] = ".cl"};
-    Writer writer = {arena, program, c_prefix(arena, program->name), {.arena = arena}, {.arena = arena},
-                     NULL};
+    LibraryPrinter printer = {
+        arena, program, c_prefix(arena, program->name), {.arena = arena}, {.arena = arena}, NULL};
     const char *header = library_header(arena, program);
-    *library = (Library){0};
+    *library = (GeneratedFiles){0};
     library_add(arena, library, program->name, ".h", header);
     library_add(arena, library, program->name, ".c", NULL);
-    add_inputs(&writer.definitions, inputs);
-    text_format(&writer.members, "    .plan = \"%s\",\n", library_digest(arena, header));
+    add_inputs(&printer.definitions, inputs);
+    text_format(&printer.members, "    .plan = \"%s\",\n", library_digest(arena, header));
     for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
         if (!request->dialects[dialect]) continue;
         ProgramCode code;
         const char *source = library_code(arena, program, request, dialect, &code, error);
         if (!source) return false;
-        writer.digest = library_digest(arena, source);
+        printer.digest = library_digest(arena, source);
         if (dialect == DIALECT_OMP)
-            source = host_file(&writer, &code, source);
+            source = host_file(&printer, &code, source);
         else
-            text_format(&writer.members, "    .%s = \"%s\",\n", dialect_names[dialect], writer.digest);
+            text_format(&printer.members, "    .%s = \"%s\",\n", dialect_names[dialect], printer.digest);
         library_add(arena, library, program->name, endings[dialect], source);
     }
     library->files.items[1].text =
-        filled(&writer, "program.c.in", text_string(&writer.definitions), text_string(&writer.members));
+        filled(&printer, "program.c.in", text_string(&printer.definitions), text_string(&printer.members));
     if (request->with_fortran)
         library_add(arena, library, program->name, "_library.f90",
-                    filled(&writer, "module.f90.in", NULL, NULL));
-    return !request->with_main || add_main(&writer, request, library, error);
+                    filled(&printer, "module.f90.in", NULL, NULL));
+    return !request->with_main || add_main(&printer, request, library, error);
 }

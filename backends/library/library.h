@@ -19,20 +19,21 @@ typedef struct {
 typedef struct {
     const char *name, *text;
     bool is_the_users; // to edit, so an existing one is kept
-} LibraryFile;
+} GeneratedFile;
 
 typedef struct {
-    VEC(LibraryFile) files;
+    VEC(GeneratedFile) files;
     VEC(const char *) warnings;
-} Library;
+} GeneratedFiles;
 
 extern const char *const dialect_names[DIALECT_COUNT];
 
-void library_add(Arena *arena, Library *library, const char *name, const char *ending, const char *text);
+void library_add(Arena *arena, GeneratedFiles *library, const char *name, const char *ending,
+                 const char *text);
 
 // Call these under arena_protect.
 bool library_generate(Arena *arena, const Program *program, const LibraryRequest *request,
-                      const GeneratedInputs *inputs, Library *library, Error *error);
+                      const GeneratedInputs *inputs, GeneratedFiles *library, Error *error);
 // Gives the source that all the kernels share, or NULL with the error set.
 const char *library_code(Arena *arena, const Program *program, const LibraryRequest *request, Dialect dialect,
                          ProgramCode *code, Error *error);

@@ -11,9 +11,9 @@ typedef struct {
     Arena *arena;
     const char *prefix;
     NameSet names;
-} Module;
+} FortranModule;
 
-static const char *members_text(const Module *module) {
+static const char *members_text(const FortranModule *module) {
     Text text = {.arena = module->arena};
     NameSet names = {.arena = module->arena, .as_in_fortran = true};
     VEC_EACH (member, module->interface->members) {
@@ -32,7 +32,7 @@ static const char *real_text(Arena *arena, double value) {
     return arena_format(arena, "%s%s_c_double", digits, strpbrk(digits, ".e") ? "" : ".0");
 }
 
-static void add_weights(Module *module, Text *text) {
+static void add_weights(FortranModule *module, Text *text) {
     const Array *arrays = module->interface->program->arrays.items;
     VEC_EACH (field, module->interface->program->fields) {
         if (field->role != FIELD_DECLARED || arrays[field->first_array].bias == 0) continue;
@@ -47,7 +47,7 @@ static void add_weights(Module *module, Text *text) {
     }
 }
 
-static const char *operand_declaration(const Module *module, const Operand *operand, const char *name,
+static const char *operand_declaration(const FortranModule *module, const Operand *operand, const char *name,
                                        Dialect dialect) {
     static const char *const elements[] = {[STORAGE_TRUTH] = "logical(c_bool)",
                                            [STORAGE_F16] = "integer(c_int16_t)",
@@ -62,7 +62,7 @@ static const char *operand_declaration(const Module *module, const Operand *oper
     return arena_format(module->arena, "type(c_ptr), intent(in) :: %s(%d)", name, operand->components);
 }
 
-static void add_interface(Module *module, Text *text, const Procedure *procedure, Dialect dialect) {
+static void add_interface(FortranModule *module, Text *text, const Procedure *procedure, Dialect dialect) {
     Arena *arena = module->arena;
     const char *ending = arena_format(arena, "%s_%s", dialect_names[dialect], procedure->name);
     const char *function = names_take(&module->names, arena_format(arena, "%s_%s", module->prefix, ending));
@@ -94,7 +94,7 @@ static void add_interface(Module *module, Text *text, const Procedure *procedure
 
 const char *standalone_module(const Interface *interface, const LibraryRequest *request) {
     Arena *arena = interface->arena;
-    Module module = {interface, arena, interface->prefix, {.arena = arena, .as_in_fortran = true}};
+    FortranModule module = {interface, arena, interface->prefix, {.arena = arena, .as_in_fortran = true}};
     Text constants = {.arena = arena}, messages = {.arena = arena}, interfaces = {.arena = arena};
     for (int i = 0; standalone_statuses[i].name; i++) {
         text_format(&constants, "    integer(c_int), parameter :: %s_%s = %d\n", interface->upper_prefix,

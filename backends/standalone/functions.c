@@ -17,8 +17,8 @@ typedef struct {
     Dialect dialect;
     const Procedure *procedure; // NULL for `defaults`
     NameSet names;
-    const char **slots; // where each is held
-    Binding *bindings;  // as the swaps so far have left them
+    const char **slots;   // where each is held
+    BufferHome *bindings; // as the swaps so far have left them
     Text locals;
     ScalarBlock block; // the latest
     VEC(const char *) blocks;
@@ -114,7 +114,7 @@ static const char *padding_text(const FunctionPrinter *printer, int array) {
 }
 
 static const char *buffer_text(const FunctionPrinter *printer, int array) {
-    Binding binding = printer->bindings[array];
+    BufferHome binding = printer->bindings[array];
     const Operand *operand = &printer->procedure->operands.items[binding.operand];
     if (operand->components == 1) return operand->name;
     if (printer->dialect == DIALECT_OPENCL)
@@ -174,7 +174,7 @@ static const char *argument_text(const FunctionPrinter *printer, const LaunchTex
 }
 
 static void print_variant(const FunctionPrinter *printer, Text *text, const LaunchText *launch,
-                          const Variant *variant) {
+                          const KernelVariant *variant) {
     const KernelCode *code = &variant->code;
     Text call = {.arena = printer->arena};
     text_add(&call, "sc_argument arguments[] = {");
@@ -210,7 +210,7 @@ static void print_variant(const FunctionPrinter *printer, Text *text, const Laun
 
 // An OpenCL buffer is always aligned.
 static void print_condition(const FunctionPrinter *printer, Text *text, const Kernel *kernel,
-                            const Variant *variant) {
+                            const KernelVariant *variant) {
     int target = kernel->stores.items[0].into;
     const char *length = cells_text(printer->interface, kernel->level, 0);
     if (variant->fills_padding)
@@ -268,7 +268,7 @@ static void print_variants(const FunctionPrinter *printer, Text *text, const Lau
     int count = standalone->quicker.count;
     if (count == 0) print_variant(printer, text, launch, &standalone->general);
     for (int i = 0; count && i <= count; i++) {
-        const Variant *variant = i < count ? &standalone->quicker.items[i] : &standalone->general;
+        const KernelVariant *variant = i < count ? &standalone->quicker.items[i] : &standalone->general;
         Text branch = {.arena = printer->arena};
         print_variant(printer, &branch, launch, variant);
         if (i < count) print_condition(printer, text, launch->kernel, variant);
@@ -333,7 +333,7 @@ static void print_instructions(FunctionPrinter *printer, const Routine *routine)
         const StandaloneKernel *standalone = &printer->kernels->kernels[instruction->ref];
         if (standalone->general.code.entry) print_launch(printer, kernel, standalone);
         VEC_EACH (swap, kernel->swaps) {
-            Binding first = printer->bindings[swap->a];
+            BufferHome first = printer->bindings[swap->a];
             printer->bindings[swap->a] = printer->bindings[swap->b];
             printer->bindings[swap->b] = first;
         }
@@ -356,8 +356,8 @@ static void print_body(Text *text, const Interface *interface, const StandaloneK
     names_reserve(&printer.names, "grid parameters call");
     find_members(&printer);
     if (procedure) {
-        printer.bindings = ARENA_NEW(arena, Binding, program->arrays.count);
-        memcpy(printer.bindings, procedure->bindings, sizeof(Binding) * (size_t)program->arrays.count);
+        printer.bindings = ARENA_NEW(arena, BufferHome, program->arrays.count);
+        memcpy(printer.bindings, procedure->bindings, sizeof(BufferHome) * (size_t)program->arrays.count);
         print_grid_checks(&printer);
     }
     print_instructions(&printer, procedure ? procedure->routine : &program->routines.items[0]);

@@ -22,7 +22,7 @@ typedef struct {
 // Where the caller keeps an array's buffer.
 typedef struct {
     int operand, component;
-} Binding;
+} BufferHome;
 
 // A routine that has no loops or branches, as one function.
 typedef struct {
@@ -31,8 +31,8 @@ typedef struct {
     bool sets_parameters;
     VEC(const char *) remarks; // lines for the reader of its declaration
     VEC(Operand) operands;
-    Binding *bindings; // for each array that it uses, at its start
-    NameSet names;     // of its arguments
+    BufferHome *bindings; // for each array that it uses, at its start
+    NameSet names;        // of its arguments
 } Procedure;
 
 // A member of the struct of parameters.

@@ -14,7 +14,7 @@ typedef struct {
     Target target;
     StandaloneKernels *result;
     Error *error;
-} Generator;
+} VariantMaker;
 
 // templates/standalone/exact.cu says why. Its type and a plain real cannot share a ?: without casts.
 static const Spelling *exact_cuda_spelling(Arena *arena) {
@@ -26,30 +26,30 @@ static const Spelling *exact_cuda_spelling(Arena *arena) {
     return spelling;
 }
 
-static bool add_variant(const Generator *generator, const Chain *chain, const Schedule *schedule,
-                        const char *about, Variant *variant) {
-    Arena *arena = generator->interface->arena;
-    StandaloneKernels *result = generator->result;
+static bool add_variant(const VariantMaker *maker, const Chain *chain, const Schedule *schedule,
+                        const char *about, KernelVariant *variant) {
+    Arena *arena = maker->interface->arena;
+    StandaloneKernels *result = maker->result;
     const char *name = chain->stages.items[0].kernel->name;
     variant->number = result->entries.count;
-    variant->code.entry = arena_format(arena, "%s_kernel%d_%s", generator->interface->prefix, variant->number,
+    variant->code.entry = arena_format(arena, "%s_kernel%d_%s", maker->interface->prefix, variant->number,
                                        name_as_identifier(arena, name));
     text_format(&result->unit.functions, "\n// %s%s\n", name_as_comment(arena, name), about);
-    if (generator->target.dialect == DIALECT_OMP)
+    if (maker->target.dialect == DIALECT_OMP)
         text_format(&result->unit.functions,
                     "static void %s(const sc_word *, const int *, const int *, int);\n", variant->code.entry);
     if (variant->needs_nvidia) text_add(&result->unit.functions, "#ifdef SC_NVIDIA\n");
-    if (!unit_add(&result->unit, chain, schedule, &variant->code, generator->error)) return false;
+    if (!unit_add(&result->unit, chain, schedule, &variant->code, maker->error)) return false;
     if (variant->needs_nvidia) text_add(&result->unit.functions, "#endif\n");
     VEC_PUSH(arena, result->entries, *variant);
     return true;
 }
 
-static bool add_quicker(const Generator *generator, const Chain *chain, Schedule schedule,
+static bool add_quicker(const VariantMaker *maker, const Chain *chain, Schedule schedule,
                         StandaloneKernel *standalone) {
     const Halo *reach = &chain->stages.items[0].reach;
-    Variant variant = {.pack = schedule.patch[0],
-                       .needs_nvidia = generator->target.dialect == DIALECT_OPENCL && schedule.lane_shifts};
+    KernelVariant variant = {.pack = schedule.patch[0],
+                             .needs_nvidia = maker->target.dialect == DIALECT_OPENCL && schedule.lane_shifts};
     for (int axis = 0; axis < MAX_AXES && !schedule.wraps_once; axis++)
         if (chain->program->grid.periodic[axis])
             variant.least_cells[axis] = (int)most(reach->low[axis], reach->high[axis]);
@@ -57,20 +57,19 @@ static bool add_quicker(const Generator *generator, const Chain *chain, Schedule
     // A kernel that can end a row within a pack is a little slower on other rows.
     schedule.whole_packs = traits_of(chain).cells[0] % variant.pack == 0;
     variant.fills_padding = !schedule.whole_packs;
-    if (!add_variant(generator, chain, &schedule, variant.needs_nvidia ? ", for NVIDIA's GPUs" : "",
-                     &variant))
+    if (!add_variant(maker, chain, &schedule, variant.needs_nvidia ? ", for NVIDIA's GPUs" : "", &variant))
         return false;
-    VEC_PUSH(generator->interface->arena, standalone->quicker, variant);
+    VEC_PUSH(maker->interface->arena, standalone->quicker, variant);
     return true;
 }
 
 // A march gains from NVIDIA's larger groups and from its own instructions.
-static bool add_nvidia_variant(const Generator *generator, const Chain *chain, Target target,
+static bool add_nvidia_variant(const VariantMaker *maker, const Chain *chain, Target target,
                                StandaloneKernel *standalone) {
     Schedule schedule;
     target.limits = code_default_limits(DIALECT_CUDA);
-    return schedule_choose(generator->interface->arena, chain, &target, &schedule, generator->error) &&
-           (schedule.shape == SHAPE_GLOBAL || add_quicker(generator, chain, schedule, standalone));
+    return schedule_choose(maker->interface->arena, chain, &target, &schedule, maker->error) &&
+           (schedule.shape == SHAPE_GLOBAL || add_quicker(maker, chain, schedule, standalone));
 }
 
 // Unaligned rows of a group share their first and last sector of memory with the next group, so long ones
@@ -85,37 +84,35 @@ static ScheduleRequest request_without_packs(const Chain *chain, GpuShape shape)
     return request;
 }
 
-static bool add_gpu_variants(const Generator *generator, const Chain *chain, Schedule schedule,
+static bool add_gpu_variants(const VariantMaker *maker, const Chain *chain, Schedule schedule,
                              StandaloneKernel *standalone) {
     bool has_packs = schedule.patch[0] > 1;
-    if ((has_packs || !schedule.wraps_once) && !add_quicker(generator, chain, schedule, standalone))
-        return false;
+    if ((has_packs || !schedule.wraps_once) && !add_quicker(maker, chain, schedule, standalone)) return false;
     if (has_packs) {
-        Target single = generator->target;
+        Target single = maker->target;
         single.request = request_without_packs(chain, schedule.shape);
-        if (!schedule_choose(generator->interface->arena, chain, &single, &schedule, generator->error))
-            return false;
+        if (!schedule_choose(maker->interface->arena, chain, &single, &schedule, maker->error)) return false;
     }
-    return add_variant(generator, chain, &schedule,
+    return add_variant(maker, chain, &schedule,
                        standalone->quicker.count ? ", for any grid and alignment" : "", &standalone->general);
 }
 
-static bool add_kernel(const Generator *generator, const Kernel *kernel, StandaloneKernel *standalone) {
-    Arena *arena = generator->interface->arena;
-    const Program *program = generator->interface->program;
+static bool add_kernel(const VariantMaker *maker, const Kernel *kernel, StandaloneKernel *standalone) {
+    Arena *arena = maker->interface->arena;
+    const Program *program = maker->interface->program;
     if (standalone->general.code.entry || kernel->stores.count + kernel->reductions.count == 0) return true;
     Chain chain = chain_of_kernel(arena, program, kernel);
     Schedule schedule;
-    Target tuned = tuning_for_kernel(arena, program, kernel, &generator->target);
-    if (!schedule_choose(arena, &chain, &tuned, &schedule, generator->error)) return false;
-    bool on_host = generator->target.dialect == DIALECT_OMP;
+    Target tuned = tuning_for_kernel(arena, program, kernel, &maker->target);
+    if (!schedule_choose(arena, &chain, &tuned, &schedule, maker->error)) return false;
+    bool on_host = maker->target.dialect == DIALECT_OMP;
     if (!on_host && kernel->stores.count)
-        return (generator->target.dialect == DIALECT_CUDA ||
-                add_nvidia_variant(generator, &chain, tuned, standalone)) &&
-               add_gpu_variants(generator, &chain, schedule, standalone);
+        return (maker->target.dialect == DIALECT_CUDA ||
+                add_nvidia_variant(maker, &chain, tuned, standalone)) &&
+               add_gpu_variants(maker, &chain, schedule, standalone);
 
     schedule.caller_owned = on_host;
-    if (!add_variant(generator, &chain, &schedule, "", &standalone->general)) return false;
+    if (!add_variant(maker, &chain, &schedule, "", &standalone->general)) return false;
     VEC_EACH (parameter, standalone->general.code.parameters)
         if (parameter->kind == PARAMETER_ARRAY)
             standalone->cell_bytes += storage_bytes(program->arrays.items[parameter->ref].storage);
@@ -135,7 +132,7 @@ bool standalone_kernels_generate(const Interface *interface, Dialect dialect, co
                                   .kernels = ARENA_NEW(arena, StandaloneKernel, program->kernels.count)};
     if (dialect == DIALECT_CUDA) result->unit.spelling = exact_cuda_spelling(arena);
     if (dialect == DIALECT_OMP) result->unit.templates = embedded_text("templates/standalone/caller_owned.c");
-    Generator generator = {
+    VariantMaker maker = {
         interface,
         {.dialect = dialect, .limits = code_default_limits(dialect), .request = request->schedule},
         result,
@@ -143,7 +140,7 @@ bool standalone_kernels_generate(const Interface *interface, Dialect dialect, co
     VEC_EACH (procedure, interface->procedures)
         ROUTINE_EACH (instruction, program, procedure->routine)
             if (instruction->kind == INSTRUCTION_LAUNCH &&
-                !add_kernel(&generator, &program->kernels.items[instruction->ref],
+                !add_kernel(&maker, &program->kernels.items[instruction->ref],
                             &result->kernels[instruction->ref]))
                 return false;
     return true;

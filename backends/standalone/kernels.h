@@ -13,11 +13,11 @@ typedef struct {
     int pack, least_cells[MAX_AXES];
     bool fills_padding; // the last pack may reach into it
     bool needs_nvidia;  // in OpenCL
-} Variant;
+} KernelVariant;
 
 typedef struct {
-    Variant general;      // for any grid, arrays and device
-    VEC(Variant) quicker; // GPU: the runtime's own schedules, of which the first that applies is taken
+    KernelVariant general;      // for any grid, arrays and device
+    VEC(KernelVariant) quicker; // GPU: the runtime's own schedules, of which the first that applies is taken
     int cell_bytes;
     int plane_bytes, radius; // CPU: blocks of rows are sized by these, unless the first is 0
 } StandaloneKernel;
@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     Unit unit;
     StandaloneKernel *kernels; // for each of the program's
-    VEC(Variant) entries;
+    VEC(KernelVariant) entries;
 } StandaloneKernels;
 
 // Prints the kernels that the interface launches.

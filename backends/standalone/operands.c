@@ -40,7 +40,7 @@ static Operand *add_operand(const Binder *binder, OperandRole role, const char *
 static void add_component(const Binder *binder, Operand *operand, int buffer) {
     operand->is_written |= binder->uses[buffer].is_written;
     binder->procedure->bindings[buffer] =
-        (Binding){(int)(operand - binder->procedure->operands.items), operand->components++};
+        (BufferHome){(int)(operand - binder->procedure->operands.items), operand->components++};
 }
 
 static void bind_field(const Binder *binder, int number) {
@@ -115,7 +115,7 @@ void procedure_bind(const Interface *interface, Procedure *procedure) {
     procedure->names = c_scope(arena);
     names_reserve(&procedure->names, "grid parameters stream kernels queue");
     names_reserve(&procedure->names, "call arrays layout range kernel arguments results");
-    procedure->bindings = ARENA_NEW(arena, Binding, program->arrays.count);
+    procedure->bindings = ARENA_NEW(arena, BufferHome, program->arrays.count);
     for (int i = 0; i < program->arrays.count; i++) procedure->bindings[i].operand = UNBOUND;
 
     for (int field = 0; field < interface->own_fields; field++) {

@@ -87,12 +87,20 @@ static void add_kernels(Text *text, const Interface *interface, const Standalone
     text_add(text, "    {0, 0},\n};\n");
 }
 
+// The file needs no other, so it repeats the header. The comments after the title are left to that.
+static void add_declarations(Text *text, const char *header) {
+    for (const char *end, *title_end = strstr(header, "\n#"); (end = strchr(header, '\n')); header = end + 1)
+        if (header < title_end || (end > header && strncmp(header, "//", 2) != 0))
+            text_add_bytes(text, header, (size_t)(end + 1 - header));
+    text_add(text, "\n");
+}
+
 static const char *source_text(const Interface *interface, const char *header,
                                const StandaloneKernels *kernels) {
     Arena *arena = interface->arena;
     Text text = {.arena = arena}, helpers = {.arena = arena};
     const char *functions = standalone_functions(interface, kernels);
-    text_format(&text, "%s\n", header);
+    add_declarations(&text, header);
     template_fill(&text, "library/exact.h", NULL);
     add_kernels(&text, interface, kernels);
     text_add(&text, "\n// ---- Checking a call, and launching\n");
@@ -116,14 +124,14 @@ static bool check_something_is_left(const Interface *interface, Error *error) {
         interface->program->name, text_string(&reasons));
 }
 
-bool standalone_generate(Arena *arena, Program *program, const LibraryRequest *request, Library *library,
-                         Error *error) {
+bool standalone_generate(Arena *arena, Program *program, const LibraryRequest *request,
+                         GeneratedFiles *library, Error *error) {
     static const char *const endings[] = {
         [DIALECT_OMP] = "_omp.c", [DIALECT_CUDA] = "_cuda.cu", [DIALECT_OPENCL] = "_opencl.c"};
     Interface interface = interface_of(arena, program);
     if (!check_something_is_left(&interface, error)) return false;
     const char *header = standalone_header(&interface, request);
-    *library = (Library){0};
+    *library = (GeneratedFiles){0};
     VEC_EACH (omission, interface.omissions) // most specs have procs with loops, which the header lists
         if (omission->kind != ROUTINE_PROC) VEC_PUSH(arena, library->warnings, omission->text);
     library_add(arena, library, program->name, ".h", header);

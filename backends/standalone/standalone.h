@@ -5,5 +5,5 @@
 #include "backends/library/library.h"
 
 // It changes the program, which can then no longer run. Call it under arena_protect.
-bool standalone_generate(Arena *arena, Program *program, const LibraryRequest *request, Library *library,
-                         Error *error);
+bool standalone_generate(Arena *arena, Program *program, const LibraryRequest *request,
+                         GeneratedFiles *library, Error *error);

@@ -1,6 +1,8 @@
 // SHA-256, through Nettle, for the cache's keys and for checksums.
 #pragma once
 
+#include "core/base/arena.h"
+
 #include <nettle/sha2.h>
 
 // Nettle makes this name a macro for its own function, which takes other arguments.
@@ -20,3 +22,4 @@ void sha256_add(Sha256 *hash, const void *bytes, size_t length);
 // With its final zero, so that a sequence of strings is unambiguous.
 void sha256_add_string(Sha256 *hash, const char *string);
 Digest sha256_digest(Sha256 hash);
+const char *digest_text(Arena *arena, Digest digest); // in hexadecimal digits

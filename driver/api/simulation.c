@@ -14,7 +14,7 @@ typedef struct {
     const stencil_generated *generated; // in place of the program, until it has been read
     const stencil_options *options;
     Error *error;
-} Creation;
+} HandleCreation;
 
 static Device *open_device(const stencil_program *program, const stencil_options *options, Ranks *ranks,
                            Error *error) {
@@ -79,7 +79,7 @@ static void share_among_ranks(stencil_simulation *handle, SimulationOptions *set
     settings->stop = &handle->stop;
 }
 
-static bool read_options(const Creation *creation, SimulationOptions *settings) {
+static bool read_options(const HandleCreation *creation, SimulationOptions *settings) {
     const stencil_options *options = creation->options;
     const Program *program = creation->program->program;
     Arena *arena = &creation->handle->arena;
@@ -122,7 +122,7 @@ static bool run_routine(stencil_simulation *handle, int routine, int64_t times, 
 }
 
 static bool create(void *context) {
-    Creation *creation = context;
+    HandleCreation *creation = context;
     stencil_simulation *handle = creation->handle;
     Error *error = creation->error;
     const int *communicator = creation->options->communicator;
@@ -169,7 +169,7 @@ static stencil_status create_from(stencil_simulation **simulation, const stencil
     Entry entry;
     stencil_simulation *handle = calloc(1, sizeof *handle);
     if (handle) handle->creator = getpid();
-    Creation creation = {handle, program, generated, options ? options : &defaults, &entry.error};
+    HandleCreation creation = {handle, program, generated, options ? options : &defaults, &entry.error};
     bool created =
         entry_begin(&entry) && (handle ? arena_protect(&handle->arena, create, &creation, &entry.error)
                                        : error_out_of_memory(&entry.error));

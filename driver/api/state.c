@@ -88,13 +88,13 @@ typedef struct {
     const void *source;
     void *target;
     size_t count;
-} Transfer;
+} CallersArray;
 
-static double get_element(const Transfer *transfer, size_t i) {
-    switch (transfer->type) {
-    case STENCIL_BOOL: return ((const unsigned char *)transfer->source)[i] != 0;
-    case STENCIL_F32: return ((const float *)transfer->source)[i];
-    default: return ((const double *)transfer->source)[i];
+static double get_element(const CallersArray *callers, size_t i) {
+    switch (callers->type) {
+    case STENCIL_BOOL: return ((const unsigned char *)callers->source)[i] != 0;
+    case STENCIL_F32: return ((const float *)callers->source)[i];
+    default: return ((const double *)callers->source)[i];
     }
 }
 
@@ -104,52 +104,52 @@ static float as_f32(const Array *array, double value) {
     return (float)(value - array->bias) + (float)array->bias;
 }
 
-static void set_element(const Transfer *transfer, size_t i, const Array *array, double value) {
-    switch (transfer->type) {
-    case STENCIL_BOOL: ((bool *)transfer->target)[i] = value != 0; break;
-    case STENCIL_F32: ((float *)transfer->target)[i] = as_f32(array, value); break;
-    default: ((double *)transfer->target)[i] = value;
+static void set_element(const CallersArray *callers, size_t i, const Array *array, double value) {
+    switch (callers->type) {
+    case STENCIL_BOOL: ((bool *)callers->target)[i] = value != 0; break;
+    case STENCIL_F32: ((float *)callers->target)[i] = as_f32(array, value); break;
+    default: ((double *)callers->target)[i] = value;
     }
 }
 
 static bool move_component(stencil_simulation *handle, const Field *field, int component,
-                           const Transfer *transfer, double *values, Error *error) {
-    size_t stride = (size_t)field->components, cells = transfer->count / stride;
+                           const CallersArray *callers, double *values, Error *error) {
+    size_t stride = (size_t)field->components, cells = callers->count / stride;
     int array = field->first_array + component;
-    if (transfer->source) {
-        for (size_t i = 0; i < cells; i++) values[i] = get_element(transfer, i * stride + (size_t)component);
+    if (callers->source) {
+        for (size_t i = 0; i < cells; i++) values[i] = get_element(callers, i * stride + (size_t)component);
         return simulation_write_values(handle->simulation, array, values, error);
     }
     if (!simulation_read_values(handle->simulation, array, values, error)) return false;
     for (size_t i = 0; i < cells; i++)
-        set_element(transfer, i * stride + (size_t)component, &handle->program->arrays.items[array],
+        set_element(callers, i * stride + (size_t)component, &handle->program->arrays.items[array],
                     values[i]);
     return true;
 }
 
-static bool move_field(stencil_simulation *handle, const char *name, Transfer transfer, Error *error) {
+static bool move_field(stencil_simulation *handle, const char *name, CallersArray callers, Error *error) {
     stencil_shape shape;
     const Field *field = find_field(handle, name, &shape, error);
     if (!field) return false;
-    if (transfer.count != shape.count)
+    if (callers.count != shape.count)
         return error_set(error, STATUS_BAD_INPUT, "field `%s` has %zu values, not %zu", name, shape.count,
-                         transfer.count);
-    if ((unsigned)transfer.type > STENCIL_F64)
+                         callers.count);
+    if ((unsigned)callers.type > STENCIL_F64)
         return error_set(error, STATUS_BAD_INPUT, "field `%s` can be copied only as bool, float or double",
                          name);
-    if (!transfer.source && !transfer.target)
+    if (!callers.source && !callers.target)
         return error_set(error, STATUS_BAD_INPUT, "the array for field `%s` is NULL", name);
     double *values = malloc(shape.count / (size_t)field->components * sizeof *values);
     if (!values) return error_out_of_memory(error);
     bool moved = true;
     for (int component = 0; moved && component < field->components; component++)
-        moved = move_component(handle, field, component, &transfer, values, error);
+        moved = move_component(handle, field, component, &callers, values, error);
     free(values);
     return moved;
 }
 
-static bool write_field(stencil_simulation *handle, const char *name, Transfer transfer, Error *error) {
-    if (!ranks_agree(handle->ranks, move_field(handle, name, transfer, error), error)) return false;
+static bool write_field(stencil_simulation *handle, const char *name, CallersArray callers, Error *error) {
+    if (!ranks_agree(handle->ranks, move_field(handle, name, callers, error), error)) return false;
     bool is_mask =
         field_storage(handle->program, entry_find_field(handle->program, name, error)) == STORAGE_TRUTH;
     return !is_mask || entry_derive(handle, error);
@@ -158,19 +158,19 @@ static bool write_field(stencil_simulation *handle, const char *name, Transfer t
 stencil_status stencil_read_field(stencil_simulation *simulation, const char *name, stencil_type type,
                                   void *values, size_t count, stencil_error *error) {
     Entry entry;
-    Transfer transfer = {.type = type, .target = values, .count = count};
+    CallersArray callers = {.type = type, .target = values, .count = count};
     return entry_end(&entry,
                      entry_begin_on(&entry, simulation, false) &&
-                         move_field(simulation, name, transfer, &entry.error),
+                         move_field(simulation, name, callers, &entry.error),
                      error);
 }
 
 stencil_status stencil_write_field(stencil_simulation *simulation, const char *name, stencil_type type,
                                    const void *values, size_t count, stencil_error *error) {
     Entry entry;
-    Transfer transfer = {.type = type, .source = values, .count = count};
+    CallersArray callers = {.type = type, .source = values, .count = count};
     return entry_end(&entry,
                      entry_begin_on(&entry, simulation, true) &&
-                         write_field(simulation, name, transfer, &entry.error),
+                         write_field(simulation, name, callers, &entry.error),
                      error);
 }

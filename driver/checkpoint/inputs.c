@@ -6,12 +6,6 @@
 
 enum { PIECE_BYTES = 1 << 20 };
 
-const char *digest_text(Arena *arena, Digest digest) {
-    Text text = {.arena = arena};
-    for (int i = 0; i < SHA256_BYTES; i++) text_format(&text, "%02x", digest.bytes[i]);
-    return text_string(&text);
-}
-
 static bool digest_file(const char *path, Digest *digest, Error *error) {
     MappedFile file;
     if (!disk_map_file(&file, path, error)) return false;

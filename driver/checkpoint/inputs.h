@@ -13,9 +13,6 @@ typedef struct {
 
 typedef VEC(InputFile) Inputs;
 
-// In hexadecimal digits.
-const char *digest_text(Arena *arena, Digest digest);
-
 // Every rank calls it, and the first reads the files.
 bool inputs_digest(Arena *arena, const Program *program, const Overrides *overrides, Ranks *ranks,
                    Inputs *inputs, Error *error);

@@ -69,7 +69,7 @@ static const char *depfile_text(Cli *cli, Text *targets) {
     return arena_format(&cli->arena, "%s\n%s", text_string(targets), text_string(&others));
 }
 
-static const char *path_of(Cli *cli, const LibraryFile *file) {
+static const char *path_of(Cli *cli, const GeneratedFile *file) {
     const char *folder = cli->options.folder ? cli->options.folder : "";
     const char *separator = *folder && folder[strlen(folder) - 1] != '/' ? "/" : "";
     return arena_format(&cli->arena, "%s%s%s", folder, separator, file->name);
@@ -106,7 +106,7 @@ static bool check_depfile(const char *path, Error *error) {
                      "%s exists, and is no depfile of `gen`; give --depfile another name", path);
 }
 
-static bool write_library(Cli *cli, const Library *library) {
+static bool write_library(Cli *cli, const GeneratedFiles *library) {
     VEC_EACH (file, library->files)
         if (!file->is_the_users && !check_replaceable(path_of(cli, file), &cli->error)) return false;
     const char *depfile = cli->options.depfile;
@@ -145,7 +145,7 @@ static bool generate(Cli *cli) {
     // The files are printed from the recipe, so that they are what NAME_create will make of it.
     program = recipe_compile(&cli->arena, recipe.inputs.items, &request, &cli->error);
     if (!program) return false;
-    Library library;
+    GeneratedFiles library;
     if (options->standalone
             ? !standalone_generate(&cli->arena, program, &request, &library, &cli->error)
             : !library_generate(&cli->arena, program, &request, &inputs, &library, &cli->error))
