@@ -199,7 +199,7 @@ static void launch_refill(Evaluator *ev, const Refill *refill) {
     NodeId box = box_around(ev, changed, ev->program->arrays.items[first].level);
     Update fill = {.name = arena_format(ev->arena, "refill_%s", refill->lattice.name),
                    .where = formula_op(ev, OP_AND, cells, box),
-                   .has_small_box = true};
+                   .is_refill = true};
     for (int array = first; array < end; array++) {
         Populations all = populations_of(ev, array);
         if (array == all.first) handed = mass_handed_over(ev, refill, all);

@@ -74,7 +74,7 @@ void launch_update(Evaluator *ev, const Update *update) {
     Kernel kernel = {.name = update->name,
                      .site = site_here(ev),
                      .level = target.level,
-                     .has_small_box = update->has_small_box};
+                     .has_small_box = update->is_refill};
     Place place = place_on_level(ev, target.level);
     kernel.where = resolve_where(r, update->where, &place);
     if (kernel.where == graph_truth(r->graph, false)) return;
@@ -82,7 +82,7 @@ void launch_update(Evaluator *ev, const Update *update) {
         NodeId value = to_stored(r, store->array, resolve(r, store->value, &place));
         VEC_PUSH(ev->arena, kernel.stores, (Store){.array = store->array, .value = value});
     }
-    note_left_out(r, update);
+    if (!update->is_refill) note_left_out(r, update);
     kernel_set_box(r, &kernel, update, target.axes);
 
     NodeList roots = kernel_roots(&kernel, ev->arena);

@@ -10,7 +10,7 @@ typedef struct {
     VEC(Store) stores;
     int slice_axis; // with `slice_index`: the targets lack this axis, and take the cells at that index
     NodeId slice_index;
-    bool has_small_box; // see Kernel
+    bool is_refill; // of the cells round a mask that moved
 } Update;
 
 // Launches the reductions that it needs, then the kernel. A temporary target takes the kernel's precision.
