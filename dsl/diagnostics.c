@@ -57,7 +57,7 @@ const char *trace_excerpt(Arena *arena, Trace trace) {
     return text_string(&text);
 }
 
-// NULL if its first line is that of an earlier message.
+// Returns NULL if its first line is that of an earlier message.
 static const char *format_new(Arena *arena, const char *const *earlier, int count, Trace trace,
                               const char *severity, const char *message) {
     Range anchor = trace_anchor(trace);

@@ -17,7 +17,7 @@ typedef struct {
     const Call *call;
 } Trace;
 
-// Starts as {.arena = arena}.
+// It starts as {.arena = arena}.
 typedef struct {
     Arena *arena;
     VEC(const char *) errors, warnings;
@@ -37,5 +37,5 @@ bool diagnostics_to_error(const Diagnostics *diagnostics, Error *error);
 
 // "; did you mean `word`?", or "".
 const char *suggestion_text(Arena *arena, const Suggestion *suggestion);
-// The same for a list of words that ends with NULL.
+// This gives the same text for the nearest of a list of words that ends with NULL.
 const char *suggest_among(Arena *arena, const char *wanted, const char *const words[]);

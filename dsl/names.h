@@ -10,7 +10,7 @@ typedef struct Name {
     struct Name *next;  // in its bucket
 } Name;
 
-// Starts as {.arena = arena}.
+// It starts as {.arena = arena}.
 typedef struct {
     Arena *arena;
     Name **buckets;

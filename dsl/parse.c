@@ -4,7 +4,6 @@
 #include "core/base/encoding.h"
 #include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -53,7 +53,7 @@ Token scanner_next(Parser *parser);
 // The scanner's tokens, less the line ends within statements.
 int spec_lex(SPEC_STYPE *value, Range *range, Parser *parser);
 
-// Only the first on each line is reported: the others mostly follow from it.
+// Only the first error on each line is reported, since the others mostly follow from it.
 void parser_error(Parser *parser, Range range, const char *format, ...) PRINTF_LIKE(3, 4);
 void parser_unexpected_token(Parser *parser, const char *const *expected, int count);
 void parser_unexpected_character(Parser *parser, Range range);

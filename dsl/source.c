@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { EXCERPT_BEFORE = 100, EXCERPT_AFTER = 100, QUOTE_BYTES = 48 };

@@ -1,7 +1,6 @@
 #include "io/destinations.h"
 
 #include "io/formats/disk.h"
-#include "io/formats/format.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -19,7 +19,7 @@ typedef struct {
     char *written_as;       // the path by which the run has written to the stand-in, or NULL
 } KeptInput;
 
-// Starts as {0}. The caller then gives it any inputs, which must outlive it.
+// It starts as {0}. The caller then gives it any inputs, which must outlive it.
 typedef struct {
     KeptInput *inputs;
     int input_count;
@@ -44,7 +44,7 @@ typedef struct {
 // Makes the path's folder, and claims the file.
 bool destination_find(Destinations *all, const char *path, FileWriter writer, Destination *found,
                       Error *error);
-// Once the file is written.
+// Call this once the file is written.
 bool destination_note_written(const Destination *destination, const char *path, Error *error);
 bool destinations_visit_stand_ins(const Destinations *all, GrowingVisitor visitor, Error *error);
 // Puts each stand-in that was written in its input's place.

@@ -21,7 +21,7 @@ typedef struct {
     void *context;
 } GrowingVisitor;
 
-// For a description that no run gives. Always returns false.
+// Refuses a description that no run gives. It always returns false.
 static inline bool growing_file_refuse(const GrowingFile *file, Error *error) {
     return error_set(error, STATUS_BAD_INPUT, "cannot go on with %s: it is not a valid %s", file->path,
                      file->kind);

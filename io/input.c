@@ -86,7 +86,7 @@ static bool same_shape(const FileShape *a, const FileShape *b) {
     return a->rank == b->rank;
 }
 
-// With the first `count` dimensions in the opposite order.
+// Puts the first `count` dimensions in the opposite order.
 static FileShape reversed(const FileShape *shape, int count) {
     FileShape result = *shape;
     for (int i = 0; i < count; i++) result.extent[i] = shape->extent[count - 1 - i];
@@ -118,7 +118,7 @@ static bool check_fit(const FileShape *found, const Geometry *geometry, const It
                      misfit_hint(found, &needed, scalar.rank));
 }
 
-// False if a finite value does not stay so.
+// Returns false if a finite value does not stay so.
 static bool store(const ComponentView *component, const int64_t cell[MAX_AXES], double value) {
     enum { FITS_EVERY_TYPE = 1 << 15 };
     component_set(component, cell, value);

@@ -20,7 +20,7 @@ Destinations *outputs_destinations(Outputs *outputs);
 // would keep it from being written. `real` gets its path without links, or nothing for a pipe or device.
 bool outputs_probe(Outputs *outputs, const char *path, const Write *statement, char real[PATH_MAX],
                    Error *error);
-// The same for paths of which only the start is known. They may lead into further folders.
+// This probes for paths of which only the start is known. They may lead into further folders.
 bool outputs_probe_folder(Outputs *outputs, const char *start, bool goes_deeper, Error *error);
 
 bool outputs_write(Outputs *outputs, const WriteRequest *request, Error *error);
@@ -39,7 +39,7 @@ bool outputs_visit_growing(const Outputs *outputs, GrowingVisitor visitor, Error
 const char *outputs_relative_path(const Outputs *outputs, const char *path);
 bool outputs_adopt(Outputs *outputs, GrowingFile file, const void *bytes, size_t length, Error *error);
 
-// Whether each `write` to this path adds to the file.
+// Tells whether each `write` to this path adds to the file.
 bool output_grows(const char *path);
 // So that a mistake shows before a long run: these check only the extension, or the name.
 bool output_check_write_path(const char *path, Error *error);

@@ -17,6 +17,6 @@ Record *record_find(Record *list, const char *path);
 bool record_flush_all(Record *list, Error *error);
 void record_free_all(Record *list);
 
-// Once they are flushed.
+// The records must have been flushed.
 bool record_visit_all(const Record *list, GrowingVisitor visitor, Error *error);
 bool record_adopt(Record **list, const GrowingFile *file, Error *error);

@@ -8,7 +8,7 @@
 
 typedef struct ArenaBlock ArenaBlock;
 
-// Starts as {0}.
+// It starts as {0}.
 typedef struct {
     ArenaBlock *blocks;
     size_t bytes;     // handed out so far

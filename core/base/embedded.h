@@ -9,5 +9,5 @@ typedef struct {
 
 extern const EmbeddedFile embedded_files[]; // ends with a null path
 
-// NULL if there is no such file.
+// Returns NULL if there is no such file.
 const char *embedded_text(const char *path);

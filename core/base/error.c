@@ -1,6 +1,5 @@
 #include "core/base/error.h"
 
-#include <stdio.h>
 #include <string.h>
 
 bool error_set(Error *error, Status status, const char *format, ...) {

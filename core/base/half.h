@@ -3,6 +3,6 @@
 
 #include <stdint.h>
 
-// To nearest, halves to even.
+// This rounds to the nearest half-precision number, and ties go to the even one.
 uint16_t half_from_float(float value);
 float half_to_float(uint16_t half);

@@ -11,7 +11,7 @@ typedef struct {
     uint32_t hash;
 } InternedKey;
 
-// Starts as {.arena = arena}.
+// It starts as {.arena = arena}.
 typedef struct {
     Arena *arena;
     InternedKey *keys;

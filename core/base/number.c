@@ -19,7 +19,7 @@ static Int128 common_divisor(Int128 a, Int128 b) {
     return a;
 }
 
-// Rounded once, also where the two do not fit in a double.
+// The ratio is rounded only once, even where its two parts do not fit in a double.
 static double nearest_double(int64_t numerator, int64_t denominator) {
     if (numerator == 0) return 0;
     uint64_t top = (uint64_t)magnitude(numerator);

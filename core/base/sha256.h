@@ -19,7 +19,7 @@ typedef struct {
 
 Sha256 sha256_start(void);
 void sha256_add(Sha256 *hash, const void *bytes, size_t length);
-// With its final zero, so that a sequence of strings is unambiguous.
+// The string's final zero is added too, so that a sequence of strings is unambiguous.
 void sha256_add_string(Sha256 *hash, const char *string);
 Digest sha256_digest(Sha256 hash);
 const char *digest_text(Arena *arena, Digest digest); // in hexadecimal digits

@@ -1,7 +1,7 @@
 // "Did you mean": the candidate that is closest to a mistyped word.
 #pragma once
 
-// Starts as {.word = word}.
+// It starts as {.word = word}.
 typedef struct {
     const char *word;
     const char *best; // NULL until a candidate is close enough; the first of equally close ones

@@ -3,7 +3,7 @@
 
 #include "core/base/arena.h"
 
-// Starts as {.arena = arena}.
+// It starts as {.arena = arena}.
 typedef struct {
     Arena *arena;
     char *bytes;

@@ -9,7 +9,7 @@
 
 // Adds each carried library that is not the built-in one.
 bool libraries_read(Arena *arena, Manifest *manifest, Resumption *resumption, Error *error);
-// True if the place is in one of the first release's procs. The spec must then be compiled again.
+// Returns true if the place is in one of the first release's procs. The spec must then be compiled again.
 bool libraries_add_former_procs(Arena *arena, const Terms *terms, Manifest *manifest, Resumption *resumption);
 // What to tell the user if any step of the run was or will be taken with another library, or NULL.
 const char *libraries_warning(Arena *arena, const Terms *terms, Manifest *manifest,

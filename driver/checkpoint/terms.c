@@ -73,7 +73,7 @@ static const char *param_name(Arena *arena, const Terms *terms, const Landmark *
 
 typedef VEC(const Landmark *) LandmarkChain;
 
-// Outermost first.
+// The chain starts with its outermost landmark.
 static LandmarkChain chain_between(Arena *arena, const Landmark *before_first, const Landmark *last) {
     LandmarkChain chain = {0};
     for (const Landmark *at = last; at != before_first; at = at->before) chain.count++;

@@ -4,7 +4,7 @@
 #include "driver/checkpoint/checkpoint.h"
 #include "driver/cli/cli.h"
 
-// Starts as {.cli = cli}. Without those options, the functions below add nothing to a run.
+// It starts as {.cli = cli}. Without those options, the functions below add nothing to a run.
 typedef struct {
     Cli *cli;
     Terms terms;
@@ -21,9 +21,9 @@ typedef struct {
 const Program *checkpoints_compile(Checkpoints *checkpoints);
 void checkpoints_close(Checkpoints *checkpoints);
 
-// For SimulationOptions.pauses.
+// This serves as SimulationOptions.pauses, and says whether a checkpoint is due after this jump.
 bool checkpoints_pause(Checkpoints *checkpoints, int jump);
-// After ROUTINE_START: begins the `run` block, at its start or where the checkpoint was.
+// Begins the `run` block after ROUTINE_START, at its start or where the checkpoint was.
 bool checkpoints_begin(Checkpoints *checkpoints, Simulation *simulation, int routine);
 // Runs to its end, or until a signal has been answered with a checkpoint.
 bool checkpoints_run(Checkpoints *checkpoints, Simulation *simulation);

@@ -44,7 +44,7 @@ const char *cli_spec_label(Cli *cli, const Program *program);
 
 // Prints the text, or makes it a member of the JSON. Always returns true.
 bool cli_answer(Cli *cli, const char *key, const char *text);
-// For SimulationOptions.print, with the Cli as its context.
+// This serves as SimulationOptions.print, with the Cli as its context.
 void cli_print_line(void *context, const char *line);
 
 // From now on, the signals that ask a process to end only set the flag that this returns. SIGINT or SIGTERM

@@ -7,7 +7,7 @@
 
 enum { JSON_MAX_DEPTH = 8 };
 
-// Starts as {.text.arena = arena}, inside the outermost object. Inside an array, keys are NULL.
+// It starts as {.text.arena = arena}, inside the outermost object. Inside an array, keys are NULL.
 typedef struct {
     Text text;
     char closers[JSON_MAX_DEPTH];

@@ -31,7 +31,7 @@ static bool find_command(const char *word, Options *options, Error *error) {
     return error_set(error, STATUS_BAD_INPUT, "there is no command `%s`; `stencilc --help` lists them", word);
 }
 
-// NULL, with the error set, unless the command takes it.
+// Returns NULL, with the error set, unless the command takes it.
 static const OptionInfo *find_option(OptionReader *reader, const char *name) {
     const Command *command = reader->options->command;
     Suggestion spelling = {.word = name};

@@ -72,7 +72,7 @@ typedef struct {
 // `json` is set even if this fails. Call it under arena_protect.
 bool options_parse(Arena *arena, int argc, char **argv, Options *options, Error *error);
 
-// For a command, or for the whole tool if that is NULL.
+// Adds the help for a command, or for the whole tool if that is NULL.
 void options_help(Text *text, const Command *command);
 
 // The device and the schedule that a command which takes one of each was asked for.

@@ -12,7 +12,7 @@
 
 enum { DEFAULT_SIZES = 5 };
 static const double DEFAULT_SECONDS = 0.3;
-// By the grid's dimension: the smallest side, and how much each next one grows.
+// Each dimension of grid has a smallest side, and a factor by which the next ones grow.
 static const int default_sides[][2] = {[1] = {1 << 16, 4}, [2] = {256, 2}, [3] = {32, 2}};
 
 // One grid with one value of the setting that varies.

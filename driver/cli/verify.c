@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 static const double DEFAULT_BUDGET_SECONDS = 30;
-// For a device whose arithmetic is not exact, relative to an array's largest value.
+// A device whose arithmetic is not exact may be off by this much of an array's largest value.
 static const double F32_TOLERANCE = 1e-3, F64_TOLERANCE = 1e-9;
 
 static bool has_f32_kernel(const Program *program) {

@@ -4,7 +4,7 @@
 #include "driver/cli/console.h"
 #include "runtime/simulation.h"
 
-// Starts as {console}.
+// It starts as {console}.
 typedef struct {
     Console *console;
     char *text; // the picture as the terminal takes it; NULL before the first

@@ -4,7 +4,7 @@
 
 enum { PARALLEL_WORDS = 1 << 20 };
 
-// In a word of numbers of each type, the low bits of each significand.
+// These pick the low bits of each significand out of a word that is full of numbers of one type.
 static const uint64_t noise_masks[] = {[STORAGE_TRUTH] = 0,
                                        [STORAGE_F16] = 0x000f000f000f000fU,
                                        [STORAGE_F32] = 0x00000fff00000fffU,

@@ -2,7 +2,6 @@
 
 #include "include/stencil.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -12,7 +12,7 @@ typedef struct {
     TunedSchedule schedule;
 } TunedRecord;
 
-// False if there is none. Without a device, the latest record of any is taken.
+// Returns false if there is none. Without a device, the latest record of any is taken.
 bool memory_recall(const Cache *cache, uint64_t subject, Dialect dialect, const DeviceInfo *device,
                    TunedRecord *record);
 // Replaces the device's record. With no request, it only removes it.

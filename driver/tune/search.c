@@ -102,7 +102,7 @@ static void compile_batch(Climb *climb) {
             fmax(climb->search->seconds_per_byte, (clock_seconds() - start) / (double)largest);
 }
 
-// Infinite if it fails to compile or to launch, as a schedule with too many registers may.
+// The time is infinite if it fails to compile or to launch, as a schedule with too many registers may.
 static double time_candidate(Climb *climb, const Candidate *candidate, double to_beat) {
     TuneSearch *search = climb->search;
     double seconds;

@@ -58,7 +58,7 @@ static const Move cpu_moves[] = {{KNOB_DEPTH},
                                  {KNOB_DEPTH, KNOB_COLUMNS},
                                  {KNOB_DEPTH, KNOB_ROWS}};
 
-// NULL if the subject lacks the knob.
+// Returns NULL if the subject lacks the knob.
 static int *setting_of(const Space *space, ScheduleRequest *request, Knob knob) {
     switch (knob) {
     case KNOB_DEPTH: return space->is_loop ? &request->fuse : NULL;

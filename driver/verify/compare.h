@@ -3,7 +3,7 @@
 
 #include "driver/verify/verify.h"
 
-// Starts as {.error = error}. The buffers grow to the largest array and are used again.
+// It starts as {.error = error}. The buffers grow to the largest array and are used again.
 typedef struct {
     void *expected, *actual;
     size_t bytes;

@@ -67,7 +67,7 @@ typedef struct {
     double expected, actual;
 } Difference;
 
-// Of one field against the reference's, over all its components and cells.
+// This is how far one field lies from the reference's, over all its components and cells.
 typedef struct {
     double linf, l2;   // relative to the reference's norms; absolute if those are 0
     double l2_of_flow; // the same as `l2`, but for a lattice relative to its distance from rest
@@ -95,5 +95,5 @@ typedef struct {
     const char *baseline_failures[BASELINE_COUNT]; // NULL, or why it gave no result
 } VerifyReport;
 
-// Whether the back ends agree is in the report: this fails only if they could not be run.
+// Tells whether the back ends agree is in the report: this fails only if they could not be run.
 bool verify_program(Arena *arena, const VerifyRequest *request, VerifyReport *report, Error *error);

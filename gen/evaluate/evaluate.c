@@ -65,7 +65,7 @@ static void report_unknown(Evaluator *ev, const char *option, const char *name, 
                                 kind, name, advice));
 }
 
-static void report_unknown_setting(Evaluator *ev, const Library *spec, const Override *setting) {
+static void report_unknown_setting(Evaluator *ev, const SpecFile *spec, const Override *setting) {
     KnownNames known = {0};
     VEC_EACH (statement, spec->statements)
         if ((*statement)->kind == STATEMENT_CONST || (*statement)->kind == STATEMENT_PARAM)
@@ -83,7 +83,7 @@ static int field_named(Evaluator *ev, const char *option, const char *name) {
     return field;
 }
 
-static void apply_overrides(Evaluator *ev, const Library *spec) {
+static void apply_overrides(Evaluator *ev, const SpecFile *spec) {
     const Overrides *overrides = &ev->request->overrides;
     for (int i = 0; i < overrides->settings.count; i++)
         if (!ev->settings_used[i]) report_unknown_setting(ev, spec, &overrides->settings.items[i]);
@@ -100,7 +100,7 @@ static void apply_overrides(Evaluator *ev, const Library *spec) {
 static void evaluate_all(Evaluator *ev, void *data) {
     (void)data;
     const EvaluateRequest *request = ev->request;
-    Library *spec = library_parse(ev, library_key(ev, request->path), ev->main_source);
+    SpecFile *spec = library_parse(ev, library_key(ev, request->path), ev->main_source);
     declare_predefined(ev);
     spec->statements = classic_declarations(ev, spec->statements);
     library_evaluate(ev, spec);

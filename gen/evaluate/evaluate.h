@@ -9,7 +9,7 @@ typedef struct {
     const char *name, *value;
 } Override;
 
-// Starts as {0}, which changes nothing.
+// It starts as {0}, which changes nothing.
 typedef struct {
     VEC(Override) settings; // --set: a const or param, and an expression of the language
     VEC(Override) inputs;   // --in: a field and a path, as the process would open it

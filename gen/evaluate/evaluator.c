@@ -1,8 +1,6 @@
 // Failure, recovery and the limits on work. All memory is the arena's, so unwinding loses nothing.
 #include "gen/evaluate/evaluator.h"
 
-#include <stdio.h>
-
 enum { MESSAGE_BYTES = 2048 };
 
 noreturn void fail_quietly(Evaluator *ev) {
@@ -42,7 +40,7 @@ void warn(Evaluator *ev, Range range, const char *format, ...) {
 bool attempt(Evaluator *ev, void (*work)(Evaluator *ev, void *data), void *data) {
     jmp_buf on_failure;
     jmp_buf *outer = ev->on_failure;
-    Position position = ev->at;
+    EvaluatorPosition position = ev->at;
     ev->on_failure = &on_failure;
     if (setjmp(on_failure)) {
         ev->on_failure = outer;

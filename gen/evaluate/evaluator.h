@@ -18,10 +18,10 @@ typedef struct Deferred Deferred;
 typedef struct Summary Summary;
 typedef struct FieldInfo FieldInfo;
 typedef struct ArrayInfo ArrayInfo;
-typedef struct Library Library;
+typedef struct SpecFile SpecFile;
 typedef struct Pooled Pooled;
-typedef struct Loop Loop;
-typedef struct Question Question;
+typedef struct JumpList JumpList;
+typedef struct FollowerQuestion FollowerQuestion;
 typedef struct MaterialQuestion MaterialQuestion;
 typedef struct RepeatEnd RepeatEnd;
 
@@ -33,7 +33,7 @@ typedef struct {
 
 typedef enum { SIDE_LOW, SIDE_HIGH } Side;
 
-typedef enum { LOADING_NOTHING, LOADING_TABLES, LOADING_CELLS } Loading;
+typedef enum { LOADING_NOTHING, LOADING_TABLES, LOADING_CELLS } LoadKind;
 
 // What `outward`, `depth`, `on_face` and `load` mean here. It holds inside called functions too.
 typedef struct {
@@ -42,7 +42,7 @@ typedef struct {
     int axis;
     Side side;
     int depth; // 0 in a lattice's rule
-    Loading loading;
+    LoadKind loading;
     int load_level;
     unsigned load_axes;
 } Context;
@@ -53,9 +53,9 @@ typedef struct {
     const Call *call;
     int nesting, call_depth;
     Context context;
-    Loop *loop;     // the one that `break` leaves
+    JumpList *loop; // the one that `break` leaves
     bool tentative; // what needs a grid or a context that is not there fails without a message
-} Position;
+} EvaluatorPosition;
 
 typedef struct {
     Arena *arena;
@@ -65,7 +65,7 @@ typedef struct {
     Names names;
     Diagnostics diagnostics;
 
-    Position at;
+    EvaluatorPosition at;
     jmp_buf *on_failure;
     bool gave_up;
     int64_t steps;
@@ -87,7 +87,7 @@ typedef struct {
     View outermost; // what a file sees around it: those, and over them any prelude that a checkpoint carries
     Scope *former_procs; // see Resumption
     bool takes_former_procs;
-    VEC(Library *) libraries;
+    VEC(SpecFile *) libraries;
     bool *settings_used;
     const Statement *run;
     View run_view;
@@ -99,7 +99,7 @@ typedef struct {
     VEC(int) finer_levels; // by level: the one that it was made from
     VEC(FieldInfo *) fields;
     VEC(ArrayInfo) arrays;
-    VEC(Question) questions; // whether one field follows another
+    VEC(FollowerQuestion) questions; // whether one field follows another
     VEC(MaterialQuestion) material_questions;
     VEC(int) loaded; // temporary fields that the current initialiser has read from files
     const Value *last_loaded;
@@ -119,15 +119,15 @@ static inline Trace trace_here(const Evaluator *ev) {
 // Each of these unwinds to the innermost `attempt`. The first reports at `ev->at.here`.
 noreturn void fail(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
 noreturn void fail_at(Evaluator *ev, Range range, const char *format, ...) PRINTF_LIKE(3, 4);
-// For what follows from an error that was reported already.
+// This one says nothing, since the failure follows from an error that was reported already.
 noreturn void fail_quietly(Evaluator *ev);
-// For want of a grid or a context, which another use of the same text may have.
+// This one fails for want of a grid or a context, which another use of the same text may have.
 noreturn void fail_out_of_context(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
 // Ends the whole evaluation.
 noreturn void give_up(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
 void warn(Evaluator *ev, Range range, const char *format, ...) PRINTF_LIKE(3, 4);
 
-// False if the work failed.
+// Returns false if the work failed.
 bool attempt(Evaluator *ev, void (*work)(Evaluator *ev, void *data), void *data);
 
 // These keep to dsl/limits.h. Every recursion goes through `descend` and `ascend`.

@@ -7,7 +7,7 @@ static void narrow(Graph *graph, NodeId *limit, Op tighter, NodeId bound, int of
     *limit = *limit == NO_NODE ? bound : binary(graph, tighter, *limit, bound);
 }
 
-// True if the box now says all that the condition does.
+// Returns true if the box now says all that the condition does.
 static bool move_into_box(Passes *passes, Kernel *kernel, NodeId condition) {
     Graph *graph = passes->graph;
     if (graph_node(graph, condition)->op == OP_NE) return false;

@@ -168,7 +168,7 @@ static void place_store(Buffers *buffers, Store *store, bool copy_back) {
     }
 }
 
-// True if some target is read beside the centre.
+// Returns true if some target is read beside the centre.
 static bool note_reads(Buffers *buffers) {
     const Passes *passes = buffers->passes;
     bool found = false;

@@ -4,7 +4,7 @@
 #include "core/base/text.h"
 #include "core/ir/program.h"
 
-// Starts as {0}.
+// It starts as {0}.
 typedef struct {
     bool skip_simplifier;   // keeps the arithmetic as it is written
     bool all_in_f64;        // every field and kernel, whatever type the spec gives it

@@ -8,7 +8,7 @@
 // its fingerprint, and two scalars with one fingerprint are equal whatever the parameters are.
 typedef uint64_t Fingerprint;
 
-// Starts as {graph, .known.arena = arena}.
+// It starts as {graph, .known.arena = arena}.
 typedef struct {
     const Graph *graph;
     NodeMap known; // a place in `prints`, from 1

@@ -81,7 +81,7 @@ static Wide normalised(Graph *graph, Wide a) {
     return is_scalar(graph, a.high) ? a : two_sum(graph, a.high, whole_low(graph, a));
 }
 
-// False where plain f32 arithmetic is exact on whole numbers, so that it serves all others too.
+// Returns false where plain f32 arithmetic is exact on whole numbers, so that it serves all others too.
 static NodeId outgrows_f32(Graph *graph, Wide a, Wide b) {
     NodeId size = binary(graph, OP_MAX, unary(graph, OP_ABS, a.high), unary(graph, OP_ABS, b.high));
     return binary(graph, OP_AND, binary(graph, OP_LE, graph_real(graph, EXACT_IN_F32), size),

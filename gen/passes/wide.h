@@ -20,5 +20,5 @@ Wide wide_select(Graph *graph, NodeId condition, Wide chosen, Wide other);
 Wide wide_quotient(Graph *graph, Wide a, Wide b);
 NodeId wide_compare(Graph *graph, Op op, Wide a, Wide b);
 NodeId wide_rounded(Graph *graph, Wide a);
-// Whether it is a positive constant whose remainders add up exactly in f32.
+// Tells whether it is a positive constant whose remainders add up exactly in f32.
 bool is_small_divisor(const Graph *graph, NodeId divisor);

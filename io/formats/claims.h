@@ -13,7 +13,7 @@
 // spec meets the earlier ones first.
 enum { MOST_CLAIMS = 4096, MOST_CLAIMED_FOLDERS = 32 };
 
-// Starts as {0}.
+// It starts as {0}.
 typedef struct {
     struct {
         int folder, lock; // descriptors
@@ -22,6 +22,6 @@ typedef struct {
     uint64_t held[MOST_CLAIMS]; // the hashes of names, plus their folders' numbers
 } Claims;
 
-// False if another run has claimed the file, whose folder must exist.
+// Returns false if another run has claimed the file, whose folder must exist.
 bool claims_take(Claims *claims, const char *path);
 void claims_release(Claims *claims);

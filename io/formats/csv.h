@@ -15,5 +15,5 @@ void csv_write(FILE *stream, const WriteRequest *request);
 void csv_write_planes(FILE *stream, const WriteRequest *request, Planes planes);
 // With `component` >= 0 the name is NAME_COMPONENT.
 void csv_write_name(FILE *stream, const char *name, int component);
-// With enough digits to give the same value of this type back.
+// The number gets enough digits to give the same value of this type back.
 void csv_write_number(FILE *stream, double value, Storage storage);

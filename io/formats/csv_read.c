@@ -143,7 +143,7 @@ static bool measure_axes(Cells *cells, Error *error) {
     return true;
 }
 
-// -1 if the file has changed since its axes were measured.
+// Returns -1 if the file has changed since its axes were measured.
 static int64_t cell_of_row(const Cells *cells, int64_t row, const double *values) {
     if (cells->rises) return row;
     int64_t cell = 0;

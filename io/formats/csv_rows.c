@@ -23,7 +23,7 @@ typedef struct {
     bool all_whole;       // and so each row could be one number with a decimal comma
 } CsvReader;
 
-// For "%.*s": the start of an entry, cut between characters.
+// This gives "%.*s" the start of an entry, cut between characters.
 #define SHOWN(entry) shown_length(&(entry)), (entry).text
 
 static int shown_length(const CsvEntry *entry) {

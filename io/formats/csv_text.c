@@ -57,7 +57,7 @@ static bool starts_comment(const char *at) {
     return true;
 }
 
-// 0 if the line has none.
+// Returns 0 if the line has none.
 static char separator_of_line(const char *line) {
     bool quoted = false, has_tab = false, has_comma = false, commas_may_be_decimal = true;
     for (const char *at = line; *at && *at != '\n' && (quoted || !starts_comment(at)); at++) {

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-// In place: typographic minus signs, quotes and spaces become plain ones.
+// Replaces typographic minus signs, quotes and spaces by plain ones, in place.
 void csv_normalise(char *text);
 // A comma, semicolon or tab. 0 if the line has none, or is not one of data.
 char csv_find_separator(const char *line);
@@ -25,11 +25,11 @@ typedef struct {
     bool may_be_grouped; // the mark could also separate thousands, as in 1,250
 } CsvEntry;
 
-// Starts as {start of the line, separator}.
+// It starts as {start of the line, separator}.
 typedef struct {
     const char *at; // NULL after the last entry
     char separator; // a space stands for any run of blanks
 } CsvLine;
 
-// False at the end of the line, or at a comment.
+// Returns false at the end of the line, or at a comment.
 bool csv_next_entry(CsvLine *line, CsvEntry *entry);

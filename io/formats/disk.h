@@ -9,7 +9,7 @@
 
 // Makes the folder and any missing parents, with these permissions.
 bool disk_make_folder(const char *path, mode_t mode, Error *error);
-// Likewise each folder in `path` that a slash follows.
+// Makes each folder in `path` that a slash follows.
 bool disk_make_parents(const char *path, mode_t mode, Error *error);
 // Makes the file's folder if need be, and gives its path without links, in PATH_MAX bytes.
 bool disk_real_path(const char *path, char *real, Error *error);
@@ -30,16 +30,16 @@ typedef struct {
 // Makes the file's folder if need be. A file that it replaces must not be read-only, and hands on who may
 // read and write it. If this succeeds, committing or finishing must follow.
 bool atomic_file_open(AtomicFile *file, const char *path, Error *error);
-// The same with the permissions of another file, unless `model` is NULL.
+// This one gives the new file the permissions of `model`, unless that is NULL.
 bool atomic_file_open_like(AtomicFile *file, const char *path, const char *model, Error *error);
 bool atomic_file_commit(AtomicFile *file, Error *error);
 // Commits the file if it `is_whole`, and otherwise abandons it and returns false.
 bool atomic_file_finish(AtomicFile *file, bool is_whole, Error *error);
 
-// Open, write and commit.
+// Opens an atomic file, writes the bytes and commits it.
 bool disk_write_file(const char *path, const void *bytes, size_t length, Error *error);
 
-// Finds what would keep that from starting, and leaves no file.
+// Fails if an atomic file could not be opened at this path. It leaves no file.
 bool disk_check_writable(const char *path, Error *error);
 // Removes the temporary files that killed processes left in an open folder. One of another machine's can't be
 // told from a living one's, so it stays for a day unless no other run is at work there.
@@ -49,14 +49,14 @@ void disk_take_permissions(int descriptor, const char *model);
 
 // ---- Writing in place, and reading
 
-// A file or folder. One that is gone or cannot be synced, such as a pipe, is no error.
+// Syncs a file or folder. One that is gone or cannot be synced, such as a pipe, is no error.
 bool disk_sync(const char *path, Error *error);
 
 // Opens a file that this process left with so many bytes, to add to it. -1 on an error.
 int disk_reopen(const char *path, int64_t bytes, const char *name, Error *error);
 // Closes a stream that was written to. Gives 0, or the errno of any fault in it.
 int disk_close(FILE *stream);
-// Into an open file. If it fails, errno says why.
+// Writes all the bytes into an open file. If it fails, errno says why.
 bool disk_write_at(int descriptor, const char *bytes, size_t length, int64_t offset);
 
 // A regular file's contents, read-only and not ended by a zero.

@@ -8,7 +8,7 @@
 
 enum { MAX_FILE_RANK = MAX_AXES + MAX_RANK };
 
-// As NumPy gives it: (nz, ny, nx) without the absent axes, then the components.
+// A shape is in NumPy's order: (nz, ny, nx) without the absent axes, then the components.
 typedef struct {
     int rank;
     int64_t extent[MAX_FILE_RANK];
@@ -48,7 +48,7 @@ double file_array_get(const FileArray *array, int64_t element);
 
 // (nz, ny, nx) without the absent axes, then the item's own shape.
 FileShape file_shape_of(const Geometry *geometry, const ItemView *item);
-// As Python prints a tuple. Returns `text`.
+// Prints the shape as Python prints a tuple, and returns `text`.
 const char *file_shape_text(const FileShape *shape, char text[SHAPE_TEXT_BYTES]);
 
 // "cannot read PATH: ...", with STATUS_BAD_INPUT. Always returns false.

@@ -40,7 +40,7 @@ static void write_rows_as_stored(FILE *stream, const Geometry *geometry, const C
         }
 }
 
-// Whether a single item needs only its components interleaved.
+// Tells whether a single item needs only its components interleaved.
 static bool is_as_stored(const ItemView *item, int zeros, Storage storage) {
     int count = item_component_count(item);
     for (const ComponentView *component = item->components; component < item->components + count; component++)

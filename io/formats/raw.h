@@ -8,6 +8,6 @@
 // Writes each cell, x fastest: all the items' components, then `zeros` more. `storage` is not f16.
 void raw_write_cells(FILE *stream, const Geometry *geometry, const ItemView *items, int item_count, int zeros,
                      Storage storage);
-// The same for some of a request's items, which several processes may have between them.
+// Writes the cells of some of a request's items, which several processes may have between them.
 void raw_write_items(FILE *stream, const WriteRequest *request, const ItemView *items, int item_count,
                      int zeros, Storage storage);

@@ -14,7 +14,7 @@ void text_lines_start(TextLines *lines, size_t offset) {
     text_lines_next(lines);
 }
 
-// False at the end of the file.
+// Returns false at the end of the file.
 static bool has_more(TextLines *lines) {
     Decoder *decoder = &lines->decoder;
     while (lines->taken == lines->filled && decoder->at < decoder->end && !lines->is_out_of_memory) {

@@ -4,7 +4,7 @@
 #include "core/base/encoding.h"
 #include "io/formats/disk.h"
 
-// Starts as {file}. Free its `text` in the end.
+// It starts as {file}. Free its `text` in the end.
 typedef struct {
     const MappedFile *file;
     char *text;            // of the present line, as encoding_decode gives it, without the line's end
@@ -18,5 +18,5 @@ typedef struct {
 
 // Goes to before the first line, or with an offset other than 0 to before one that starts after that.
 void text_lines_start(TextLines *lines, size_t offset);
-// False after the last line.
+// Returns false after the last line.
 bool text_lines_next(TextLines *lines);

@@ -17,7 +17,7 @@ typedef struct {
     void (*write_cells)(void *context, const ItemView *items, int item_count, int zeros, Storage storage);
 } JointWriting;
 
-// For a picture whose cells other processes share. It is drawn a part at a time.
+// This serves a picture whose cells other processes share, which is drawn a part at a time.
 typedef struct {
     void *context;
     int parts;

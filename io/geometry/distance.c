@@ -33,7 +33,7 @@ static double squared_distance_to_edge(Point3 from, Point3 to) {
     return point_dot(nearest, nearest);
 }
 
-// From the origin.
+// The distance is from the origin.
 static double squared_distance(const Triangle *triangle) {
     const Point3 *corner = triangle->corner;
     Point3 normal = triangle_normal(triangle);
@@ -80,7 +80,7 @@ static Ball ball_of(const DistanceSearch *search, const CellBox *box) {
     return ball;
 }
 
-// As a length.
+// The points are in cells, and the gap is a length.
 static double squared_gap(const DistanceSearch *search, Point3 from, Point3 to) {
     Point3 gap = point_minus(to, from);
     for (int axis = 0; axis < MAX_AXES; axis++) gap.at[axis] *= search->spacing.at[axis];

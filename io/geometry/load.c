@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-// In cells. A boundary rule reads the distance one diagonal away.
+// The band is so many cells wide, since a boundary rule reads the distance one diagonal away.
 static const double usual_band = 3;
-// In cells: a centre on the surface that counts as inside must get a negative distance.
+// A centre on the surface that counts as inside needs a negative distance, so it is this many cells deep.
 static const double least_depth = 1e-4;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
 
 // ---- Warnings
 
-// In the grid's coordinates.
+// The text is in the grid's coordinates.
 static const char *point_text(const MeshLoading *loading, Point3 point) {
     const Geometry *geometry = loading->geometry;
     Text text = {.arena = loading->arena};

@@ -4,7 +4,7 @@
 #include "core/base/arena.h"
 #include "io/formats/view.h"
 
-// As the options of `load`. All zeros leaves the mesh where it is.
+// These are the options of `load`. With all zero, the mesh stays where it is.
 typedef struct {
     bool has_center[MAX_AXES], has_size, has_scale;
     double center[MAX_AXES], size, scale;

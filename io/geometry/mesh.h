@@ -34,7 +34,7 @@ static inline Point3 point_cross(Point3 a, Point3 b) {
                      a.at[0] * b.at[1] - a.at[1] * b.at[0]}};
 }
 
-// Twice as long as the triangle is large.
+// The normal's length is twice the triangle's area.
 static inline Point3 triangle_normal(const Triangle *triangle) {
     const Point3 *corner = triangle->corner;
     return point_cross(point_minus(corner[1], corner[0]), point_minus(corner[2], corner[0]));

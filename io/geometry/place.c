@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-// In cells. With CELL_PARTS it leaves every coordinate exact in a double.
+// Within so many cells, every multiple of 1 / CELL_PARTS is exact in a double.
 static const double farthest_corner = 0x1p35;
 
 PointSet mesh_corners(const Mesh *mesh) {

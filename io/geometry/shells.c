@@ -5,7 +5,6 @@
 // that the file winds the other way. Any other is a solid. So of two spheres that are wound opposite ways,
 // the smaller is a hollow if it lies inside the larger, and a mirrored part if it sticks out. Open shells may
 // be patches of one surface, so they keep their directions and count as one shell.
-#include "core/base/integer.h"
 #include "io/geometry/mesh.h"
 
 #include <math.h>
@@ -71,7 +70,7 @@ static void number_shells(Assembly *assembly, const PatchLink *patches) {
     }
 }
 
-// From the middle of a shell, since an open one has no volume of its own.
+// A volume is measured from the middle of its shell, since an open one has none of its own.
 static void measure_shells(Assembly *assembly) {
     for (int t = 0; t < assembly->mesh->count; t++) {
         const Triangle *triangle = &assembly->mesh->items[t];

@@ -89,7 +89,7 @@ static void find_lost_parts(Voxeliser *voxeliser, unsigned axes) {
 
 // ---- Following the rays
 
-// For the cells with from <= index < to.
+// Adds the votes to the ray's cells with from <= index < to.
 static void vote(const Solid *solid, const Rays *rays, int64_t ray, double from, double to, int votes) {
     int axis = rays->axis;
     int64_t cell[MAX_AXES], stride = solid->stride[axis];
@@ -116,7 +116,7 @@ static void follow_ray(Voxeliser *voxeliser, const Rays *rays, int64_t ray, int 
     }
 }
 
-// True if every ray had its say.
+// Returns true if every ray had its say.
 static bool follow_rays(Voxeliser *voxeliser, const Rays *rays, int weight) {
     bool all_leave = true;
     for (int64_t ray = 0; ray < rays->count; ray++) {

@@ -82,7 +82,7 @@ static void next_word(Words *words) {
     words->at = at;
 }
 
-// In either case.
+// The word may be in capitals.
 static bool word_is(const Words *words, const char *keyword) {
     int i = 0;
     while (i < words->length && (words->word[i] | 0x20) == keyword[i]) i++;

@@ -28,7 +28,7 @@ typedef struct {
     int traced_low[2], traced_high[2];
 } Canvas;
 
-// From 0xRRGGBB.
+// The number is 0xRRGGBB.
 Color color_from_hex(uint32_t hex);
 Color color_mix(Color from, Color to, double share);
 

@@ -157,7 +157,7 @@ static int hex_digit(char digit) {
     return digit <= '9' ? digit - '0' : digit - 'a' + 10;
 }
 
-// In whole pixels, which keeps upright strokes sharp.
+// A glyph advances by whole pixels, which keeps upright strokes sharp.
 static int advance(const char *glyph, double size) {
     int width = *glyph ? 0 : 2;
     for (const char *at = glyph; *at; at += 2) {

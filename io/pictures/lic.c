@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     int width, height;
     float cells_per_pixel;
-    // Unit vectors, zero where there is no flow to show. A rim of copies spares the interpolation any tests.
+    // Unit vectors, zero where there is no flow to show. A halo of copies spares the interpolation any tests.
     Vector *directions;
     int first_row, row_length;                   // they are those of the rows that the scene holds
     float noise[NOISE_SIDE + 1][NOISE_SIDE + 1]; // of variance 1

@@ -11,7 +11,7 @@ typedef struct {
     uint8_t index_of_shade[SHADES];
 } Palette;
 
-// For the caller to free. NULL if out of memory.
+// The caller frees the palette. It is NULL if memory ran out.
 Palette *palette_for(Picture *picture);
 
 static inline int shade_of(Color color) {
@@ -20,7 +20,7 @@ static inline int shade_of(Color color) {
            color.blue >> DROPPED;
 }
 
-// For a colour of the picture.
+// The colour must be one that the picture has.
 static inline int palette_index(const Palette *palette, Color color) {
     return palette->index_of_shade[shade_of(color)];
 }

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
-// In pixels.
+// These sizes are in pixels.
 enum {
     USUAL_WIDTH = 720,
     LEAST_WIDTH = 320,
@@ -148,7 +148,7 @@ static void legend_label(const Scene *scene, int component, char label[LABEL_BYT
     snprintf(label, LABEL_BYTES, "%.16s(%d)", scene->item->name, component);
 }
 
-// In the right margin, for as many curves as fit.
+// The legend goes in the right margin, and names as many curves as fit.
 static void draw_legend(const Plot *plot, int count) {
     int x = plot->area.x + plot->area.width + 2 * GAP;
     for (int k = 0; k < count && k < HEIGHT / LEGEND_LINE; k++) {

@@ -8,7 +8,7 @@
 enum { SIGNATURE_BYTES = 8, MOST_PIXELS = 1 << 28, RGBA16_BYTES = 8 };
 enum { BEST_COMPRESSION = 1032 }; // the most that deflate can shrink anything
 
-// Decoded, and then turned into its level in place.
+// A pixel is decoded, and then replaced by its grey level in place.
 typedef union {
     unsigned char rgba[RGBA16_BYTES];
     double level;

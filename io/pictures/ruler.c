@@ -16,7 +16,7 @@ void range_include(ValueRange *range, double value) {
     if (value > range->high) range->high = value;
 }
 
-// Halved, because the whole width may overflow.
+// The whole width could overflow.
 static double half_width(ValueRange range) {
     return range.high / 2 - range.low / 2;
 }

@@ -21,5 +21,5 @@ double range_position(ValueRange range, double value);
 
 // At most `most` ticks, which is from 2 to MOST_TICKS, at multiples of 1, 2 or 5 times a power of ten.
 int ruler_ticks(ValueRange range, int most, Tick ticks[MOST_TICKS]);
-// With enough digits to tell the ends of the range apart.
+// The label gets enough digits to tell the ends of the range apart.
 void ruler_label(ValueRange range, double value, char label[LABEL_BYTES]);

@@ -32,7 +32,7 @@ bool manifest_parse(Arena *arena, const char *bytes, size_t length, Manifest *ma
 const ManifestLine *manifest_find(Manifest *manifest, const char *key, const char *name);
 // Past the end of a line, and in a line that is NULL, words are empty.
 const char *line_word(const ManifestLine *line, int index);
-// False unless the line has exactly `count` words from `first` on, and all are numbers.
+// Returns false unless the line has exactly `count` words from `first` on, and all are numbers.
 bool line_numbers(const ManifestLine *line, int first, int count, double *numbers);
 bool line_has_checksum(const ManifestLine *line, int index, uint32_t checksum);
 

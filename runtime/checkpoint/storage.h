@@ -26,7 +26,7 @@ bool storage_check(Manifest *manifest, const ManifestLine *line, int index, uint
 
 bool storage_has_manifest(Arena *arena, const char *folder);
 bool storage_read_manifest(Arena *arena, const char *folder, Manifest *manifest, Error *error);
-// Once the new data folder is complete: syncs it, and makes this the folder's manifest.
+// Syncs the new data folder, which must be complete, and makes this the folder's manifest.
 bool storage_commit(Arena *arena, const char *folder, const char *data, const Text *manifest, Error *error);
 // Removes what earlier or unfinished checkpoints left: all but the manifest and the data folder `kept`.
 void storage_tidy(const char *folder, const char *kept);

@@ -75,7 +75,7 @@ static void eliminate(Evaluator *ev, Number **rows, int side, int column, double
 const Value *builtin_inverse(Evaluator *ev, const Builtin *self, Arguments arguments) {
     (void)self;
     const Value *matrix = arguments.values[0];
-    Shape shape = value_shape(ev, matrix, "the argument of `inverse`");
+    TensorShape shape = value_shape(ev, matrix, "the argument of `inverse`");
     if (shape.rank != 2 || shape.extent[0] != shape.extent[1])
         fail(ev, "`inverse` takes a square matrix, but this is %s", value_describe(ev, matrix));
     if (matrix->known != KNOWN_WHEN_COMPILING) fail(ev, "`inverse` takes a constant matrix");

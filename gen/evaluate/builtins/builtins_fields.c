@@ -126,7 +126,7 @@ static const Value *coarse(Evaluator *ev, const Builtin *self, Arguments argumen
     return model_value(ev, model);
 }
 
-// Of a field along an axis; 1 if it lacks that.
+// Counts a field's cells along an axis. One that lacks the axis has 1.
 static int64_t known_count(Evaluator *ev, const Builtin *self, Arguments arguments) {
     Model model = value_as_model(ev, arguments.values[0], self->quoted);
     int axis = value_as_axis(ev, arguments.values[1]);

@@ -1,8 +1,6 @@
 // Predefined names that describe the grid, the cell, and the face that a rule is for.
 #include "gen/evaluate/builtins/builtins.h"
 
-#include <string.h>
-
 // The axis is the argument, as in `cells(Y)`, or part of the name, as in `ny`.
 static int axis_of(Evaluator *ev, const Builtin *self, Arguments arguments) {
     need_grid(ev, self->quoted);

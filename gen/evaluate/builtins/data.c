@@ -34,8 +34,8 @@ DataShape data_shape_of(Evaluator *ev, const char *path, int axes) {
 }
 
 // The shape of what follows the file's first `skipped` indices.
-static Shape components_of(Evaluator *ev, const char *path, DataShape data, int skipped, int limit) {
-    Shape shape = {0};
+static TensorShape components_of(Evaluator *ev, const char *path, DataShape data, int skipped, int limit) {
+    TensorShape shape = {0};
     for (int i = skipped; i < data.rank; i++) {
         if (shape.rank == MAX_RANK || data.shape[i] < 1 || data.shape[i] > limit / shape_components(shape))
             fail(ev, "%s has the shape %s, but there must be 1 to %d components", path,
@@ -48,7 +48,7 @@ static Shape components_of(Evaluator *ev, const char *path, DataShape data, int 
 static const Value *load_table(Evaluator *ev, const char *path) {
     const double *entries = NULL;
     DataShape data = read_data(ev, path, 0, &entries);
-    Shape shape = components_of(ev, path, data, 0, LIMIT_COMPONENTS);
+    TensorShape shape = components_of(ev, path, data, 0, LIMIT_COMPONENTS);
     VEC_PUSH(ev->arena, ev->program->compiled_files, path);
     VEC_PUSH(ev->arena, ev->result->tables, (Table){entries, shape_components(shape)});
     const Value **leaves = ARENA_NEW(ev->arena, const Value *, shape_components(shape));
@@ -99,7 +99,7 @@ const Value *load_cells(Evaluator *ev, const char *path, int level, unsigned axe
         fail(ev, "%s has the shape %s, but the grid needs %s, which is (%s)%s", path,
              shape_text(ev, data.shape, data.rank), shape_text(ev, wanted, rank), text_string(&order),
              transposed ? "; it looks transposed" : "");
-    Shape shape = components_of(ev, path, data, rank, LIMIT_FIELD_COMPONENTS);
+    TensorShape shape = components_of(ev, path, data, rank, LIMIT_FIELD_COMPONENTS);
     Storage storage = data.is_truth ? STORAGE_TRUTH : STORAGE_F64;
     return load_into(ev, path, (FieldLayout){"loaded", FIELD_TEMPORARY, shape, storage, level, axes}, NULL);
 }

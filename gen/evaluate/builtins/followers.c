@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-struct Question {
+struct FollowerQuestion {
     int follower, leader; // fields
     int slot;
 };
@@ -41,7 +41,7 @@ static NodeId ask(Evaluator *ev, int follower, int leader) {
         if (question->follower == follower && question->leader == leader) slot = question->slot;
     if (slot < 0) {
         slot = slot_add(ev, "follows");
-        VEC_PUSH(ev->arena, ev->questions, (Question){follower, leader, slot});
+        VEC_PUSH(ev->arena, ev->questions, (FollowerQuestion){follower, leader, slot});
     }
     return is_set(ev, slot);
 }
@@ -79,7 +79,7 @@ static MaterialQuestion ask_for_material(Evaluator *ev, int array, NodeList lead
     return question;
 }
 
-// Whether the part differs from cell to cell by itself, as `x` does.
+// Tells whether the part differs from cell to cell by itself, as `x` does.
 static bool marks_place(Evaluator *ev, NodeId part) {
     const Node *node = formula_node(ev, part);
     const Deferred *deferred = formula_deferred(ev, part);
@@ -120,7 +120,7 @@ static NodeId choice(Evaluator *ev, NodeId condition, NodeId yes, NodeId no) {
     return graph_op(&ev->formulas, OP_SELECT, condition, yes, no);
 }
 
-// Whether this cell and the shifted one are both real. A ghost has a coefficient, but no material.
+// Tells whether this cell and the shifted one are both real. A ghost has a coefficient, but no material.
 static NodeId are_on_grid(Evaluator *ev, Deferred shift) {
     NodeId own = graph_truth(&ev->formulas, true);
     for (int axis = 0; axis < MAX_AXES; axis++) {
@@ -170,7 +170,7 @@ const Value *builtin_shift_followers(Evaluator *ev, const Builtin *self, Argumen
 
 typedef VEC(int) FieldNumbers;
 
-// For each field, those that some kernel works out from it.
+// Lists for each field those that some kernel works out from it.
 static FieldNumbers *find_direct_followers(Evaluator *ev) {
     const Program *program = ev->program;
     FieldNumbers *direct = ARENA_NEW(ev->arena, FieldNumbers, program->fields.count);
@@ -194,7 +194,7 @@ static FieldNumbers *find_direct_followers(Evaluator *ev) {
     return direct;
 }
 
-// By field: whether it follows one of these.
+// Tells for each field whether it follows one of these.
 static const bool *followers_of(Evaluator *ev, const FieldNumbers *direct, FieldNumbers found) {
     bool *follows = ARENA_NEW(ev->arena, bool, ev->program->fields.count);
     spend(ev, ev->program->fields.count / 64);
@@ -208,7 +208,7 @@ static const bool *followers_of(Evaluator *ev, const FieldNumbers *direct, Field
     return follows;
 }
 
-static bool answer(Evaluator *ev, const FieldNumbers *direct, Question question) {
+static bool answer(Evaluator *ev, const FieldNumbers *direct, FollowerQuestion question) {
     FieldNumbers leader = {0};
     VEC_PUSH(ev->arena, leader, question.leader);
     return followers_of(ev, direct, leader)[question.follower];

@@ -21,7 +21,7 @@ static bool is_param(const Program *program, int slot) {
     return false;
 }
 
-// Whether the node, apart from its operands, can be worked out again later and in another cell.
+// Tells whether the node, apart from its operands, can be worked out again later and in another cell.
 static bool is_of_place(const Factoring *factoring, const Node *node) {
     const Program *program = factoring->ev->program;
     if (node->op == OP_SLOT) return is_param(program, node->ref);

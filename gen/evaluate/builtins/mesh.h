@@ -3,7 +3,7 @@
 
 #include "gen/evaluate/values/scope.h"
 
-// In the order of the parameters of `load`, after the path.
+// These are in the order of the parameters of `load`, after the path.
 typedef enum {
     MESH_CENTER,
     MESH_SIZE,

@@ -99,7 +99,7 @@ static bool try_widths(const Probe *probe, int trial, double widths[MAX_AXES]) {
     return strongest > 0;
 }
 
-// False unless the constants and params settle them.
+// Returns false unless the constants and params settle them.
 static bool widths_of_operator(const Probe *probe, double widths[MAX_AXES]) {
     bool found = false;
     for (int trial = 0; trial < TRIALS; trial++) {

@@ -14,7 +14,7 @@ static NodeId constant(Evaluator *ev, Number number) {
     return graph_const(&ev->formulas, TYPE_REAL, number);
 }
 
-// The same on every level.
+// The extent is the same on every level.
 static NodeId extent_along(Evaluator *ev, int axis) {
     if (ev->extent[axis]) return ev->extent[axis];
     return formula_defer(ev, (Deferred){.kind = DEFERRED_AT_LEVEL}, formula_cells(ev, axis), NO_NODE);
@@ -85,7 +85,7 @@ typedef struct {
 // common, so it is made once.
 static NodeId beyond_faces(Evaluator *ev, NodeId formula, int axis, Approach approach) {
     static const char key;
-    Variant variant = {0};
+    PoolVariant variant = {0};
     VEC_PUSH(ev->arena, variant, formula);
     VEC_PUSH(ev->arena, variant, approach.is_low);
     VEC_PUSH(ev->arena, variant, 4 * axis + 2 * approach.has_ghost[SIDE_HIGH] + approach.has_ghost[SIDE_LOW]);

@@ -2,8 +2,6 @@
 
 #include "gen/evaluate/declarations/fields.h"
 
-#include <string.h>
-
 typedef struct {
     Evaluator *ev;
     Classic classic;

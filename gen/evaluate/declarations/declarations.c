@@ -2,14 +2,13 @@
 #include "gen/evaluate/declarations/declarations.h"
 
 #include "gen/evaluate/declarations/fields.h"
-#include "gen/evaluate/statements/emit.h"
 #include "gen/evaluate/statements/statements.h"
 #include "gen/evaluate/values/expression.h"
 
 #include <string.h>
 
 static bool names_string(View view, const Name *name) {
-    const Binding *binding = scope_find(view, name);
+    const NameBinding *binding = scope_find(view, name);
     return binding && binding->value && binding->value->kind == VALUE_STRING;
 }
 
@@ -87,7 +86,7 @@ static void declare_params(Evaluator *ev, Scope *scope, const Statement *stateme
                  item->name->quoted);
         const Value *variable = store_variable(ev, item, value);
         note_first_values(ev, value, variable->ref);
-        Shape shape = value_shape(ev, variable, item->name->quoted);
+        TensorShape shape = value_shape(ev, variable, item->name->quoted);
         Parameter parameter = {item->name->text, variable->ref, variable->leaves,
                                shape.rank,       {0},           ev->program->instructions.count - 1};
         memcpy(parameter.shape, shape.extent, sizeof parameter.shape);
@@ -108,9 +107,9 @@ static void declare_lets(Evaluator *ev, Scope *scope, const Statement *statement
         *let = (Let){.expr = item->value, .view = scope_view(scope)};
         int errors = ev->diagnostics.errors.count;
         if (attempt(ev, try_let, let)) name_formulas(ev, let->value, item->name);
-        scope_declare(
-            ev, scope,
-            (Binding){item->name, item->range, .let = errors == ev->diagnostics.errors.count ? let : NULL});
+        scope_declare(ev, scope,
+                      (NameBinding){item->name, item->range,
+                                    .let = errors == ev->diagnostics.errors.count ? let : NULL});
     }
 }
 

@@ -4,7 +4,7 @@
 #include "gen/evaluate/values/scope.h"
 
 // A file that is parsed. It is evaluated once, however often it is used.
-struct Library {
+struct SpecFile {
     const char *key;  // its full path
     const char *name; // NULL unless `use NAME` brings it in, or it is the prelude that the spec sees
     const Source *source;
@@ -19,8 +19,8 @@ void declare_predefined(Evaluator *ev);
 // Declares the request's `former_procs`, if any, where no name of the spec leads.
 void declare_former_procs(Evaluator *ev);
 const char *library_key(Evaluator *ev, const char *path);
-Library *library_parse(Evaluator *ev, const char *key, const Source *source);
-void library_evaluate(Evaluator *ev, Library *library);
+SpecFile *library_parse(Evaluator *ev, const char *key, const Source *source);
+void library_evaluate(Evaluator *ev, SpecFile *library);
 void use_library(Evaluator *ev, Scope *scope, const Expr *name);
 // For messages about an unknown name: a shipped library that has it, or NULL; and the line that declares it
 // at the top level of the same file after `use`, or 0.

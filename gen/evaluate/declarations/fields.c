@@ -61,7 +61,7 @@ Velocities value_as_velocities(Evaluator *ev, const Value *value) {
         fail(ev,
              "a lattice's velocities are a record {c: velocities, w: weights} such as D2Q9, but this is %s%s",
              value_describe(ev, value), value->kind == VALUE_RECORD ? " without `c`" : "");
-    Shape shape = value_shape(ev, c, "a lattice's `c`");
+    TensorShape shape = value_shape(ev, c, "a lattice's `c`");
     if (shape.rank != 2 || shape.extent[1] > MAX_AXES)
         fail(ev, "a lattice's `c` holds a vector for each velocity, as in [[1], [-1]], but is %s",
              value_describe(ev, c));
@@ -110,7 +110,7 @@ Model value_as_model(Evaluator *ev, const Value *value, const char *user) {
     return model;
 }
 
-static void add_extent(Evaluator *ev, Shape *shape, int64_t extent) {
+static void add_extent(Evaluator *ev, TensorShape *shape, int64_t extent) {
     if (shape->rank == MAX_RANK) fail(ev, "a field may have at most %d indices", MAX_RANK);
     if (extent < 1)
         fail(ev, "a field needs at least one component, but this count is %lld", (long long)extent);
@@ -170,8 +170,8 @@ static int add_written_out(Evaluator *ev, StatementKind kind, const FieldSyntax 
 }
 
 // What makes two scratch fields of one declaration the same.
-static Variant variant_of(Evaluator *ev, FieldLayout layout, Model model, ValueList leaves) {
-    Variant variant = {0};
+static PoolVariant variant_of(Evaluator *ev, FieldLayout layout, Model model, ValueList leaves) {
+    PoolVariant variant = {0};
     VEC_PUSH(ev->arena, variant, (int)layout.storage * 2 + model.homogeneous);
     VEC_PUSH(ev->arena, variant, layout.level);
     for (int i = 0; i < MAX_RANK; i++) VEC_PUSH(ev->arena, variant, layout.shape.extent[i]);
@@ -250,7 +250,7 @@ static const Value *shaped_like(Evaluator *ev, int number, const Value *value) {
     if (ev->loaded.count != 1 || field->rank < 2 || value->kind != VALUE_VECTOR || value->depth != 1 ||
         value->count != field->components)
         return value;
-    Shape shape = {.rank = field->rank};
+    TensorShape shape = {.rank = field->rank};
     memcpy(shape.extent, field->shape, sizeof shape.extent);
     return value_shaped(ev, shape, value_leaves(ev, value, "a file's columns").items);
 }

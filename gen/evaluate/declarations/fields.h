@@ -34,7 +34,7 @@ typedef struct {
     NodeId left_out, suspects;
     const Landmark *loop; // the innermost around it, or NULL
     Trace trace;
-} LatticePass;
+} LatticeUse;
 
 typedef struct {
     int first_array; // of a lattice
@@ -53,7 +53,7 @@ struct FieldInfo {
     bool holds_arrivals; // some kernel assigns it a plain `stream`
     // A lattice's:
     bool is_streamed, is_oblong;
-    VEC(LatticePass) passes;
+    VEC(LatticeUse) uses;
     VEC(WallDensity) wall_densities; // those that were needed so far
 };
 
@@ -75,7 +75,7 @@ typedef struct {
 typedef struct {
     const char *name;
     FieldRole role;
-    Shape shape;
+    TensorShape shape;
     Storage storage;
     int level;
     unsigned axes;

@@ -10,7 +10,7 @@
 
 static const char folder[] = "specs/lib/";
 
-static Library *find_library(const Evaluator *ev, const char *key) {
+static SpecFile *find_library(const Evaluator *ev, const char *key) {
     VEC_EACH (library, ev->libraries)
         if (!strcmp((*library)->key, key)) return *library;
     return NULL;
@@ -23,9 +23,9 @@ const char *library_key(Evaluator *ev, const char *path) {
     return key;
 }
 
-Library *library_parse(Evaluator *ev, const char *key, const Source *source) {
-    Library *library = ARENA_NEW(ev->arena, Library, 1);
-    *library = (Library){.key = key, .source = source};
+SpecFile *library_parse(Evaluator *ev, const char *key, const Source *source) {
+    SpecFile *library = ARENA_NEW(ev->arena, SpecFile, 1);
+    *library = (SpecFile){.key = key, .source = source};
     spend(ev, source->bytes / 2);
     if (!parse_file(source, &ev->names, &ev->diagnostics, &library->statements)) {
         ev->gave_up = true;
@@ -35,7 +35,7 @@ Library *library_parse(Evaluator *ev, const char *key, const Source *source) {
     return library;
 }
 
-void library_evaluate(Evaluator *ev, Library *library) {
+void library_evaluate(Evaluator *ev, SpecFile *library) {
     if (library->scope) return;
     library->scope = scope_new(ev, ev->outermost);
     library->scope->is_file = true;
@@ -71,19 +71,19 @@ static const Source *carried_source(const Evaluator *ev, const char *name) {
     return NULL;
 }
 
-// NULL if there is none of that name.
-static Library *shipped_library(Evaluator *ev, const char *name) {
+// Returns NULL if there is none of that name.
+static SpecFile *shipped_library(Evaluator *ev, const char *name) {
     const char *key = arena_format(ev->arena, "<%s>", name);
     if (find_library(ev, key)) return find_library(ev, key);
     const Source *source = carried_source(ev, name);
     if (!source) source = built_in_source(ev, name);
     if (!source) return NULL;
-    Library *library = library_parse(ev, key, source);
+    SpecFile *library = library_parse(ev, key, source);
     library->name = name;
     return library;
 }
 
-// Ends with NULL. The prelude is not among them.
+// The list ends with NULL, and leaves out the prelude.
 static const char *const *shipped_names(Evaluator *ev) {
     VEC(const char *) names = {0};
     for (const EmbeddedFile *file = embedded_files; file->path; file++) {
@@ -109,10 +109,10 @@ void declare_predefined(Evaluator *ev) {
     ev->predefined = ev->outermost = scope_view(scope);
     // The compiler keeps its own prelude beneath a carried one, which may lack what it calls or mean
     // otherwise.
-    Library *prelude = shipped_library(ev, "prelude");
-    Library *own = carried_source(ev, "prelude")
-                       ? library_parse(ev, "<own prelude>", built_in_source(ev, "prelude"))
-                       : prelude;
+    SpecFile *prelude = shipped_library(ev, "prelude");
+    SpecFile *own = carried_source(ev, "prelude")
+                        ? library_parse(ev, "<own prelude>", built_in_source(ev, "prelude"))
+                        : prelude;
     library_evaluate(ev, own);
     ev->predefined = ev->outermost = scope_view(own->scope);
     library_evaluate(ev, prelude);
@@ -122,12 +122,12 @@ void declare_predefined(Evaluator *ev) {
 void declare_former_procs(Evaluator *ev) {
     const Source *source = ev->request->resumption.former_procs;
     if (!source) return;
-    Library *library = library_parse(ev, "<former procs>", source);
+    SpecFile *library = library_parse(ev, "<former procs>", source);
     library_evaluate(ev, library);
     ev->former_procs = library->scope;
 }
 
-static Library *users_library(Evaluator *ev, const char *path) {
+static SpecFile *users_library(Evaluator *ev, const char *path) {
     const char *key = library_key(ev, path);
     if (find_library(ev, key)) return find_library(ev, key);
     if (ev->result->files.count >= LIMIT_FILES)
@@ -142,7 +142,7 @@ static Library *users_library(Evaluator *ev, const char *path) {
 // A failure here ends the evaluation, since every name of the library would be reported too.
 void use_library(Evaluator *ev, Scope *scope, const Expr *name) {
     ev->at.here = name->range;
-    Library *library = NULL;
+    SpecFile *library = NULL;
     if (name->kind == EXPR_STRING && name->range.source->is_library)
         give_up(ev, "a library may use only other libraries");
     if (name->kind == EXPR_STRING)
@@ -166,7 +166,7 @@ void use_library(Evaluator *ev, Scope *scope, const Expr *name) {
 }
 
 // The name in the library's declaration of it, or no place.
-static Range find_declaration(const Library *library, const Name *name) {
+static Range find_declaration(const SpecFile *library, const Name *name) {
     VEC_EACH (each, library->statements) {
         const Statement *statement = *each;
         if (statement->definition && statement->definition->name == name) return statement->definition->range;

@@ -55,7 +55,7 @@ static void evaluate_rule(Evaluator *ev, int number, Rule *rule) {
     const FieldInfo *info = ev->fields.items[number];
     Field field = ev->program->fields.items[number];
     const Wall *wall = find_wall(info->boundary, &rule->wall);
-    Position position = ev->at;
+    EvaluatorPosition position = ev->at;
     ev->at.call = NULL;
     enter_context(
         ev,

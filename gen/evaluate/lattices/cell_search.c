@@ -137,7 +137,7 @@ static NodeId at_index(const CellSearch *search, NodeId truth, NodeId index, int
 
 static bool may_hold(CellSearch *search, NodeId truth);
 
-// The comparisons change only at their bounds, so one cell stands for each stretch between those.
+// The comparisons change only at their bounds, so one cell stands for each interval between those.
 static bool may_hold_along(CellSearch *search, NodeId truth, NodeId index) {
     Node node = *graph_node(search->graph, index);
     double bound, cells = (double)known_cells_on(search->ev, node.level, node.axis);

@@ -16,7 +16,7 @@ typedef struct {
 
 // Call when all assignments are known.
 CellSearch cell_search_new(Evaluator *ev);
-// Whether some cell may have the truth whatever the scalars are. Those hold all cells back alike.
+// Tells whether some cell may have the truth whatever the scalars are. Those hold all cells back alike.
 bool cell_search_may_hold(CellSearch *search, NodeId truth);
 // What is left of the truth once an atom is settled.
 NodeId cell_search_assuming(const CellSearch *search, NodeId truth, NodeId atom, bool holds);

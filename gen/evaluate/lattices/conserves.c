@@ -54,7 +54,7 @@ static const Value *collide_unknowns(Evaluator *ev, const Function *collision, c
     Scope *scope = scope_new(ev, parameters->outer);
     enter_call(ev, collision->definition->name->quoted, ev->at.here);
     for (int i = 0; i < parameters->bindings.count; i++) {
-        const Binding *given = &parameters->bindings.items[i];
+        const NameBinding *given = &parameters->bindings.items[i];
         const Expr *preset = collision->definition->parameters.items[i].value;
         const Value *value = i == 1              ? *populations
                              : given->is_default ? evaluate(ev, preset, scope_view(scope))

@@ -141,16 +141,15 @@ static FieldInfo *info_of(const Evaluator *ev, int array) {
     return ev->fields.items[ev->program->arrays.items[array].field];
 }
 
-// The truths in `pass` are formulas as yet.
-static void add_pass(Resolver *r, int lattice, LatticePass pass) {
+// The truths in `use` are formulas as yet.
+static void add_use(Resolver *r, int lattice, LatticeUse use) {
     Evaluator *ev = r->ev;
     Place place = place_on_level(ev, ev->program->arrays.items[lattice].level);
-    pass.left_out = resolve(r, pass.left_out, &place);
-    pass.suspects = resolve(r, both(ev, pass.suspects, negation(ev, in_any_wall(ev, lattice))), &place);
-    pass.trace = trace_here(ev);
-    for (pass.loop = ev->landmark; pass.loop && pass.loop->kind != LANDMARK_LOOP;)
-        pass.loop = pass.loop->before;
-    VEC_PUSH(ev->arena, info_of(ev, lattice)->passes, pass);
+    use.left_out = resolve(r, use.left_out, &place);
+    use.suspects = resolve(r, both(ev, use.suspects, negation(ev, in_any_wall(ev, lattice))), &place);
+    use.trace = trace_here(ev);
+    for (use.loop = ev->landmark; use.loop && use.loop->kind != LANDMARK_LOOP;) use.loop = use.loop->before;
+    VEC_PUSH(ev->arena, info_of(ev, lattice)->uses, use);
 }
 
 static void note_streaming(Resolver *r, const Update *update, int lattice) {
@@ -168,8 +167,8 @@ static void note_streaming(Resolver *r, const Update *update, int lattice) {
                        cut_off(ev, update, field_of_array(ev, lattice)));
         assigns = !only_streams;
     }
-    add_pass(r, lattice,
-             (LatticePass){.streams = true, .assigns = assigns, .left_out = cells, .suspects = cells});
+    add_use(r, lattice,
+            (LatticeUse){.streams = true, .assigns = assigns, .left_out = cells, .suspects = cells});
 }
 
 static bool reads_own_lattice(Evaluator *ev, const Store *store) {
@@ -188,8 +187,8 @@ void note_left_out(Resolver *r, const Update *update) {
     NodeId kept = kept_by(ev, update, last);
     // A change in place may be meant for only a few cells, as an absorber is.
     NodeId suspects = reads_own_lattice(ev, last) ? negated_masks(ev, where_of(ev, update)) : kept;
-    add_pass(r, last->array,
-             (LatticePass){.assigns = true, .value = last->value, .left_out = kept, .suspects = suspects});
+    add_use(r, last->array,
+            (LatticeUse){.assigns = true, .value = last->value, .left_out = kept, .suspects = suspects});
 }
 
 // ---- The check
@@ -216,18 +215,18 @@ static const char *mask_to_blame(CellSearch *search, int lattice, NodeId cells) 
 typedef struct {
     CellSearch *search;
     int lattice;
-    LatticePass pass;
-} Check;
+    LatticeUse use;
+} LeftOutCheck;
 
-static bool shares_a_loop(const FieldInfo *lattice, const LatticePass *pass) {
-    VEC_EACH (other, lattice->passes)
-        if (other->streams && other->loop == pass->loop) return true;
+static bool shares_a_loop(const FieldInfo *lattice, const LatticeUse *use) {
+    VEC_EACH (other, lattice->uses)
+        if (other->streams && other->loop == use->loop) return true;
     return false;
 }
 
-// Whether it collides what another kernel streamed.
-static bool reads_arrivals(Evaluator *ev, const LatticePass *pass) {
-    NodeList parts = formula_parts(ev, &pass->value, 1);
+// Tells whether it collides what another kernel streamed.
+static bool reads_arrivals(Evaluator *ev, const LatticeUse *use) {
+    NodeList parts = formula_parts(ev, &use->value, 1);
     VEC_EACH (part, parts)
         if (formula_node(ev, *part)->op == OP_LOAD &&
             info_of(ev, formula_node(ev, *part)->ref)->holds_arrivals)
@@ -235,25 +234,25 @@ static bool reads_arrivals(Evaluator *ev, const LatticePass *pass) {
     return false;
 }
 
-// Whether the cells that `other` assigns make up for those that `pass` leaves out.
-static bool makes_up(Evaluator *ev, const FieldInfo *lattice, const LatticePass *other,
-                     const LatticePass *pass) {
+// Tells whether the cells that `other` assigns make up for those that `use` leaves out.
+static bool makes_up(Evaluator *ev, const FieldInfo *lattice, const LatticeUse *other,
+                     const LatticeUse *use) {
     // Outside the loops of `run`, an assignment only sets the start.
     bool is_repeated = (other->loop || !ev->run) && shares_a_loop(lattice, other);
-    if (!pass->streams) return (is_repeated && other->loop) || other->streams || reads_arrivals(ev, other);
+    if (!use->streams) return (is_repeated && other->loop) || other->streams || reads_arrivals(ev, other);
     // One that assigns every cell may be a mere copy.
     return is_repeated && graph_node(&ev->program->graph, other->left_out)->cell_wise;
 }
 
-static NodeId left_out_by_all(Evaluator *ev, const Check *check) {
+static NodeId left_out_by_all(Evaluator *ev, const LeftOutCheck *check) {
     const FieldInfo *lattice = info_of(ev, check->lattice);
-    NodeId cells = check->pass.suspects;
+    NodeId cells = check->use.suspects;
     NodeMap is_counted = {.arena = ev->arena};
-    node_map_set(&is_counted, check->pass.left_out, true);
-    spend(ev, lattice->passes.count / 16);
-    VEC_EACH (other, lattice->passes) {
+    node_map_set(&is_counted, check->use.left_out, true);
+    spend(ev, lattice->uses.count / 16);
+    VEC_EACH (other, lattice->uses) {
         if (!other->assigns || node_map_get(&is_counted, other->left_out) ||
-            !makes_up(ev, lattice, other, &check->pass))
+            !makes_up(ev, lattice, other, &check->use))
             continue;
         node_map_set(&is_counted, other->left_out, true);
         cells = graph_op(check->search->graph, OP_AND, cells, other->left_out, NO_NODE);
@@ -262,14 +261,14 @@ static NodeId left_out_by_all(Evaluator *ev, const Check *check) {
 }
 
 static void check_one(Evaluator *ev, void *data) {
-    const Check *check = data;
+    const LeftOutCheck *check = data;
     CellSearch *search = check->search;
-    if (!graph_node(search->graph, check->pass.suspects)->cell_wise ||
-        (!check->pass.streams && !reads_arrivals(ev, &check->pass)))
+    if (!graph_node(search->graph, check->use.suspects)->cell_wise ||
+        (!check->use.streams && !reads_arrivals(ev, &check->use)))
         return;
     const char *name = field_of_array(ev, check->lattice)->name, *mask = NULL;
-    ev->at.here = check->pass.trace.range;
-    ev->at.call = check->pass.trace.call;
+    ev->at.here = check->use.trace.range;
+    ev->at.call = check->use.trace.call;
     for (NodeId cells = left_out_by_all(ev, check); cells; cells = cell_search_expand(search, cells)) {
         if (!cell_search_may_hold(search, cells)) return;
         if (!mask) mask = mask_to_blame(search, check->lattice, cells);
@@ -279,14 +278,15 @@ static void check_one(Evaluator *ev, void *data) {
              : "cells that it has no rule for; make them a mask, write `where not body`, and";
     refuse_flow(
         ev, arena_format(ev->arena, "this %s streams `%s` and leaves out %s add `boundary %s { %s: ... }`",
-                         check->pass.streams ? "kernel" : "step", name, fault, name, mask ? mask : "body"));
+                         check->use.streams ? "kernel" : "step", name, fault, name, mask ? mask : "body"));
 }
 
 void check_left_out(Evaluator *ev) {
     CellSearch search = cell_search_new(ev);
     for (int field = 0; field < ev->fields.count; field++) {
         if (!ev->fields.items[field]->is_streamed) continue;
-        VEC_EACH (pass, ev->fields.items[field]->passes)
-            attempt(ev, check_one, &(Check){&search, ev->program->fields.items[field].first_array, *pass});
+        VEC_EACH (use, ev->fields.items[field]->uses)
+            attempt(ev, check_one,
+                    &(LeftOutCheck){&search, ev->program->fields.items[field].first_array, *use});
     }
 }

@@ -1,6 +1,5 @@
 // What can be settled about lattices only once every kernel is known.
 #include "gen/evaluate/lattices/links.h"
-#include "gen/evaluate/statements/emit.h"
 
 void refuse_flow(Evaluator *ev, const char *message) {
     if (!ev->request->resumption.is_resuming) fail(ev, "%s", message);

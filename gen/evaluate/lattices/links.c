@@ -40,7 +40,7 @@ typedef struct {
     const Wall *mask;
     int face_count;
     Face faces[MAX_AXES]; // those that it may cross, the winner first
-} Link;
+} LatticeLink;
 
 // ---- Velocities
 
@@ -68,7 +68,7 @@ int with_flipped(const Evaluator *ev, int array, unsigned axes) {
     return with_velocity(ev, array, flipped);
 }
 
-// -1 if the lattice has none.
+// Returns -1 if the lattice has none.
 static int at_rest(const Evaluator *ev, int array) {
     return with_velocity(ev, array, (int[MAX_AXES]){0});
 }
@@ -107,7 +107,7 @@ NodeList shifts_of_lattice(Evaluator *ev, NodeId rule, int array) {
     return shifts;
 }
 
-// Whether the rule reads the lattice in another cell, as far along the face as the link's source lies.
+// Tells whether the rule reads the lattice in another cell, as far along the face as the link's source lies.
 static bool reads_along(Evaluator *ev, NodeId rule, int array, int across) {
     NodeList shifts = shifts_of_lattice(ev, rule, array);
     VEC_EACH (shift, shifts) {
@@ -135,8 +135,8 @@ static FaceSort sort_of(Evaluator *ev, int array, const Wall *wall) {
     return copied_by(ev, array, wall) < 0 ? FACE_ALONG : FACE_COPY;
 }
 
-static Link link_of(Evaluator *ev, int array, Want want) {
-    Link link = {array, .want = want};
+static LatticeLink link_of(Evaluator *ev, int array, Want want) {
+    LatticeLink link = {array, .want = want};
     const Boundary *boundary = boundary_of(ev, array);
     if (!boundary) return link;
     VEC_EACH (wall, boundary->walls) {
@@ -170,7 +170,7 @@ static NodeId seen_through(Evaluator *ev, NodeId rule, int array, const Wall *fa
 // ---- One link
 
 // `mass` is the formula for what the link brings, or NO_NODE if the rule alone tells.
-static NodeId from_rule(Resolver *r, const Link *link, NodeId rule, NodeId mass, const Place *place) {
+static NodeId from_rule(Resolver *r, const LatticeLink *link, NodeId rule, NodeId mass, const Place *place) {
     Evaluator *ev = r->ev;
     int array = link->array;
     Place own = *place; // a rule's value must not depend on an `on_face` around the read
@@ -182,12 +182,12 @@ static NodeId from_rule(Resolver *r, const Link *link, NodeId rule, NodeId mass,
     return mass == value ? graph_real(r->graph, 0) : resolved_op(r, OP_SUB, mass, value);
 }
 
-static NodeId wall_rule(Evaluator *ev, const Link *link, const Wall *wall) {
+static NodeId wall_rule(Evaluator *ev, const LatticeLink *link, const Wall *wall) {
     return link->want == WANT_ARRIVING ? leaving_by(ev, link->array) : rule_formula(ev, link->array, wall, 0);
 }
 
 // A mask goes on beyond a face that stands for more cells, with the value of the nearest one.
-static NodeId mask_beyond(Resolver *r, const Link *link, const Face *face, const Place *place) {
+static NodeId mask_beyond(Resolver *r, const LatticeLink *link, const Face *face, const Place *place) {
     Place source = source_of(r->ev, link->array, place);
     if (face->sort == FACE_OWN_CELL && face->wall < link->mask) return graph_truth(r->graph, false);
     for (int i = 0; i < link->face_count && face->sort != FACE_OWN_CELL; i++)
@@ -196,7 +196,7 @@ static NodeId mask_beyond(Resolver *r, const Link *link, const Face *face, const
 }
 
 // `crossed` has a bit for each of the link's faces that it crosses, and at least one.
-static NodeId from_faces(Resolver *r, const Link *link, unsigned crossed, const Place *place) {
+static NodeId from_faces(Resolver *r, const LatticeLink *link, unsigned crossed, const Place *place) {
     Evaluator *ev = r->ev;
     const Face *winner = &link->faces[__builtin_ctz(crossed)];
     if (link->want == WANT_MASK) return mask_beyond(r, link, winner, place);
@@ -214,18 +214,19 @@ static NodeId from_faces(Resolver *r, const Link *link, unsigned crossed, const 
     return from_rule(r, link, rule, count > 1 ? mass_at_edge(ev, link->array, walls, count) : NO_NODE, place);
 }
 
-// Whether the faces after one that is crossed can still change the answer.
-static bool looks_further(const Link *link, const Face *face) {
+// Tells whether the faces after one that is crossed can still change the answer.
+static bool looks_further(const LatticeLink *link, const Face *face) {
     return link->want == WANT_REFUND || (link->want != WANT_MASK && face->sort != FACE_OWN_CELL);
 }
 
 // What the link gives in the place's cell if no mask cuts it. Of the faces before `next`, it has `crossed`
 // some.
-static NodeId across_faces(Resolver *r, const Link *link, const Place *place, int next, unsigned crossed) {
+static NodeId across_faces(Resolver *r, const LatticeLink *link, const Place *place, int next,
+                           unsigned crossed) {
     Place source = source_of(r->ev, link->array, place);
     for (; next < link->face_count; next++) {
         const Face *face = &link->faces[next];
-        Crossing crossing;
+        FaceCrossing crossing;
         if (!find_crossing(r, &source, face->wall->axis, &crossing) || crossing.side != face->wall->side)
             continue;
         if (is_from_opposite_face(r, &source, crossing)) continue;
@@ -246,7 +247,7 @@ static NodeId across_faces(Resolver *r, const Link *link, const Place *place, in
     return plain_load(r, link->array, &source);
 }
 
-static NodeId cut_by(Resolver *r, Link link, const Wall *mask, const Place *place) {
+static NodeId cut_by(Resolver *r, LatticeLink link, const Wall *mask, const Place *place) {
     link.want = WANT_MASK;
     link.mask = mask;
     NodeId cut = across_faces(r, &link, place, 0, 0);
@@ -254,7 +255,7 @@ static NodeId cut_by(Resolver *r, Link link, const Wall *mask, const Place *plac
 }
 
 static NodeId read_link(Resolver *r, int array, Want want, const Place *place) {
-    Link link = link_of(r->ev, array, want);
+    LatticeLink link = link_of(r->ev, array, want);
     NodeId value = across_faces(r, &link, place, 0, 0);
     const Boundary *boundary = boundary_of(r->ev, array);
     for (int i = boundary ? boundary->walls.count - 1 : -1; i >= 0; i--) {
@@ -354,7 +355,7 @@ NodeId read_stream(Resolver *r, int array, const Place *place) {
 
 static NodeId on_cut_link(Resolver *r, int array, NodeId formula, const Place *place) {
     const Boundary *boundary = boundary_of(r->ev, array);
-    Link link = link_of(r->ev, array, WANT_MASK);
+    LatticeLink link = link_of(r->ev, array, WANT_MASK);
     NodeId value = graph_real(r->graph, 0), where_cut = resolve(r, formula, place);
     bool has_masks = false;
     for (int i = 0; boundary && i < boundary->walls.count; i++) {

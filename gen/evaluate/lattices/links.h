@@ -60,5 +60,5 @@ void expect_square_cells(Evaluator *ev, int array);
 // In forgotten_walls.c:
 // Notes which cells of a lattice the update leaves as they are.
 void note_left_out(Resolver *r, const Update *update);
-// Once all assignments to masks are known: fails unless those cells lie in walls.
+// Fails unless those cells lie in walls. All assignments to masks must be known by then.
 void check_left_out(Evaluator *ev);

@@ -13,11 +13,11 @@
 typedef struct {
     const Wall *wall;
     NodeId before;
-} Moving;
+} MovingWall;
 
 typedef struct {
     Field lattice;
-    VEC(Moving) walls;
+    VEC(MovingWall) walls;
     NodeId covered, uncovered, fluid; // truth formulas; the last holds both before and after the move
 } Refill;
 
@@ -93,7 +93,7 @@ static bool assigns(const Update *update, int array) {
 
 // It is needed only within one statement, so a checkpoint never holds it.
 static int scratch_mask(Evaluator *ev, const Wall *wall, int lattice) {
-    Variant variant = {0};
+    PoolVariant variant = {0};
     VEC_PUSH(ev->arena, variant, lattice);
     int mark = ev->in_use.count;
     Pooled *pooled = pool_take(ev, wall, variant);
@@ -118,7 +118,7 @@ static Refill remember_walls(Evaluator *ev, const Update *update, Field lattice)
         was_solid = formula_op(ev, OP_OR, was_solid, formula_load(ev, before));
         if (before == wall->mask) continue;
         VEC_PUSH(ev->arena, remember.stores, (Store){.array = before, .value = formula_load(ev, wall->mask)});
-        VEC_PUSH(ev->arena, refill.walls, (Moving){wall, formula_load(ev, before)});
+        VEC_PUSH(ev->arena, refill.walls, (MovingWall){wall, formula_load(ev, before)});
     }
     launch_update(ev, &remember);
     refill.covered = but_not(ev, is_solid, was_solid);
@@ -160,7 +160,7 @@ static NodeId mean_of_neighbours(Evaluator *ev, int array, NodeId fluid) {
 static NodeId halfway_to_rule(Evaluator *ev, const Refill *refill, int array, NodeMap *means) {
     NodeId own = formula_load(ev, array), ruled = NO_NODE;
     for (int i = refill->walls.count - 1; i >= 0; i--) {
-        Moving moving = refill->walls.items[i];
+        MovingWall moving = refill->walls.items[i];
         NodeId rule = mass_by_rule(ev, array, rule_formula(ev, array, moving.wall, 0));
         if (shifts_of_lattice(ev, rule, array).count) rule = own; // it has a meaning only on a cut link
         ruled = ruled ? select_of(ev, moving.before, rule, ruled) : rule;

@@ -79,7 +79,7 @@ static bool rule_asks(Evaluator *ev, int array, const Wall *wall, LinkQuery quer
     return false;
 }
 
-// Whether the population comes straight in through the wall, which is a face.
+// Tells whether the population comes straight in through the wall, which is a face.
 static bool comes_straight_in(const Evaluator *ev, int array, const Wall *wall) {
     bool does = wall->mask < 0;
     for (int axis = 0; axis < MAX_AXES; axis++)
@@ -89,7 +89,7 @@ static bool comes_straight_in(const Evaluator *ev, int array, const Wall *wall) 
     return does;
 }
 
-// Whether a rule makes the query for any population, or for one that comes straight in.
+// Tells whether a rule makes the query for any population, or for one that comes straight in.
 static bool any_rule_asks(Evaluator *ev, Populations all, LinkQuery query, bool only_straight) {
     const Boundary *boundary = boundary_of(ev, all.first);
     for (int i = 0; boundary && !boundary->is_broken && i < boundary->walls.count; i++) {
@@ -110,7 +110,7 @@ NodeId missing_density(Evaluator *ev, int array) {
 
 // ---- Starting afresh
 
-// Whether it reads a lattice, or a field that an earlier kernel worked out from one.
+// Tells whether it reads a lattice, or a field that an earlier kernel worked out from one.
 static bool reads_flow(Evaluator *ev, const Update *update) {
     NodeList values = {0};
     VEC_EACH (store, update->stores) VEC_PUSH(ev->arena, values, store->value);

@@ -97,7 +97,7 @@ static NodeId unmirrored(Evaluator *ev, int array, const Wall *wall, int depth) 
     return node_map_get(&images, rule);
 }
 
-// Then a coarse ghost does not hold a whole number of fine ones.
+// After an uneven halving, a coarse ghost does not hold a whole number of fine ones.
 static bool is_uneven(const Evaluator *ev, int averages) {
     const Level *level = &ev->program->levels.items[array_at(ev, averages)->level];
     for (int axis = 0; axis < MAX_AXES; axis++) {

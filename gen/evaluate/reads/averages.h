@@ -1,6 +1,6 @@
 // The cell averages of a field on coarser levels: a pyramid of arrays that the compiler keeps up to date.
 //
-// Averages turn *stale* when their source is written. A launch that refreshes them goes before each reader
+// Averages are *stale* once their source is written. A launch that refreshes them goes before each reader
 // that may find them so, and before a loop that leaves the source alone. A multigrid cycle that reads a
 // conductivity on its coarse levels thus averages it once for a solve, and not once for each sweep.
 #pragma once
@@ -10,7 +10,7 @@
 // The array that holds this one's averages on a coarser level; for a mask, the share of true cells.
 int averages_on(Evaluator *ev, int array, int level);
 
-// Whether the averages take their source's rule on their own level in the ghost cell at this depth.
+// Tells whether the averages take their source's rule on their own level in the ghost cell at this depth.
 // If not, that ghost is the average of the source's ghosts. `wall` is NULL for a face without a rule.
 bool averages_take_rule(Evaluator *ev, int averages, const Wall *wall, int depth);
 

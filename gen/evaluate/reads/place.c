@@ -93,18 +93,18 @@ typedef struct {
     double per_count[MAX_AXES], constant;
     bool is_linear;  // if not, only `per_index` and `as_known` hold
     double as_known; // all but the index's term, on the grid known when compiling; NaN if that is not known
-} Form;
+} LinearForm;
 
 typedef struct {
     Evaluator *ev;
     int kernel_level, visits;
 } Assuming;
 
-static const Form unknown_form = {.axis = -1, .as_known = NAN};
+static const LinearForm unknown_form = {.axis = -1, .as_known = NAN};
 
-static Form form_sum(Form a, double a_times, Form b, double b_times) {
+static LinearForm form_sum(LinearForm a, double a_times, LinearForm b, double b_times) {
     if (a.axis >= 0 && b.axis >= 0 && a.axis != b.axis) return unknown_form;
-    Form sum = {.axis = a.axis >= 0 ? a.axis : b.axis, .is_linear = a.is_linear && b.is_linear};
+    LinearForm sum = {.axis = a.axis >= 0 ? a.axis : b.axis, .is_linear = a.is_linear && b.is_linear};
     sum.per_index = a.per_index * a_times + b.per_index * b_times;
     for (int axis = 0; axis < MAX_AXES; axis++)
         sum.per_count[axis] = a.per_count[axis] * a_times + b.per_count[axis] * b_times;
@@ -113,9 +113,9 @@ static Form form_sum(Form a, double a_times, Form b, double b_times) {
     return sum;
 }
 
-static Form form_of_leaf(const Assuming *assuming, const Node *node) {
+static LinearForm form_of_leaf(const Assuming *assuming, const Node *node) {
     const Evaluator *ev = assuming->ev;
-    Form form = {.axis = -1, .is_linear = true};
+    LinearForm form = {.axis = -1, .is_linear = true};
     if (node->op == OP_CONST) {
         form.constant = form.as_known = node->number.value;
     } else if (node->op == OP_CELLS) {
@@ -136,16 +136,16 @@ static Form form_of_leaf(const Assuming *assuming, const Node *node) {
     return form;
 }
 
-static Form form_of(Assuming *assuming, NodeId id) {
-    static const Form zero = {.axis = -1, .is_linear = true};
+static LinearForm form_of(Assuming *assuming, NodeId id) {
+    static const LinearForm zero = {.axis = -1, .is_linear = true};
     const Graph *graph = &assuming->ev->program->graph;
     const Node *node = graph_node(graph, id);
     if (++assuming->visits > MOST_VISITS) return unknown_form;
     if (op_table[node->op].op_class == CLASS_LEAF) return form_of_leaf(assuming, node);
     if (op_table[node->op].op_class != CLASS_ARITHMETIC) return unknown_form;
-    Form a = form_of(assuming, node->operands[0]);
+    LinearForm a = form_of(assuming, node->operands[0]);
     if (isnan(a.as_known)) return unknown_form;
-    Form b = node->operands[1] ? form_of(assuming, node->operands[1]) : zero;
+    LinearForm b = node->operands[1] ? form_of(assuming, node->operands[1]) : zero;
     bool b_is_constant = node->operands[1] && graph_node(graph, node->operands[1])->op == OP_CONST;
     if (node->op == OP_ADD || node->op == OP_SUB) return form_sum(a, 1, b, node->op == OP_ADD ? 1 : -1);
     if (node->op == OP_NEG) return form_sum(a, -1, zero, 0);
@@ -153,8 +153,8 @@ static Form form_of(Assuming *assuming, NodeId id) {
     if (node->op == OP_MUL && graph_node(graph, node->operands[0])->op == OP_CONST)
         return form_sum(b, a.constant, zero, 0);
     if (a.axis >= 0 || b.axis >= 0) return unknown_form;
-    return (Form){.axis = -1,
-                  .as_known = op_apply(node->op, PRECISION_F64, (double[]){a.as_known, b.as_known, 0})};
+    return (LinearForm){.axis = -1,
+                        .as_known = op_apply(node->op, PRECISION_F64, (double[]){a.as_known, b.as_known, 0})};
 }
 
 // A whole bound on a distance, as an int.
@@ -163,9 +163,9 @@ static int within_reach(double bound) {
 }
 
 // Narrows the span by form >= 0, or form > 0 if `strictly`.
-static void assume_positive(const Assuming *assuming, Place *place, Form form, bool strictly) {
+static void assume_positive(const Assuming *assuming, Place *place, LinearForm form, bool strictly) {
     if (form.axis < 0 || form.per_index == 0 || isnan(form.as_known)) return;
-    Span *span = &place->axes[form.axis].span;
+    FaceDistances *span = &place->axes[form.axis].span;
     // The condition keeps the cell from one face, and near the other: distance >= bound from `from`.
     Side from = form.per_index > 0 ? SIDE_LOW : SIDE_HIGH, other = from == SIDE_LOW ? SIDE_HIGH : SIDE_LOW;
     double scale = fabs(form.per_index), high = from == SIDE_HIGH;
@@ -183,7 +183,7 @@ static void assume_positive(const Assuming *assuming, Place *place, Form form, b
 
 static bool is_possible(const Place *place) {
     for (int axis = 0; axis < MAX_AXES; axis++) {
-        const Span *span = &place->axes[axis].span;
+        const FaceDistances *span = &place->axes[axis].span;
         if (span->least[SIDE_LOW] > span->most[SIDE_LOW] || span->least[SIDE_HIGH] > span->most[SIDE_HIGH])
             return false;
     }
@@ -195,8 +195,8 @@ static void widen(Place *place, const Place *other) {
     if (!is_possible(place)) *place = *other;
     if (!is_possible(other)) return;
     for (int axis = 0; axis < MAX_AXES; axis++) {
-        Span *a = &place->axes[axis].span;
-        const Span *b = &other->axes[axis].span;
+        FaceDistances *a = &place->axes[axis].span;
+        const FaceDistances *b = &other->axes[axis].span;
         for (int side = 0; side < 2; side++) {
             lower_to(&a->least[side], b->least[side]);
             lower_to(&a->least_as_known[side], b->least_as_known[side]);
@@ -206,8 +206,8 @@ static void widen(Place *place, const Place *other) {
 }
 
 static void assume_comparison(Assuming *assuming, Place *place, const Node *node, bool truth) {
-    Form a = form_of(assuming, node->operands[0]), b = form_of(assuming, node->operands[1]);
-    Form rise = form_sum(b, 1, a, -1), fall = form_sum(a, 1, b, -1);
+    LinearForm a = form_of(assuming, node->operands[0]), b = form_of(assuming, node->operands[1]);
+    LinearForm rise = form_sum(b, 1, a, -1), fall = form_sum(a, 1, b, -1);
     if (node->op == OP_LT || node->op == OP_LE) {
         assume_positive(assuming, place, truth ? rise : fall, (node->op == OP_LT) == truth);
     } else if ((node->op == OP_EQ) == truth) {

@@ -15,13 +15,13 @@ enum { FAR_AWAY = 1 << 30 };
 typedef struct {
     int least[2], most[2];
     int least_as_known[2]; // holds on the grid known when compiling
-} Span;
+} FaceDistances;
 
-// Only ints, so that places can be compared as bytes.
+// Every member is an int, so that places can be compared as bytes.
 typedef struct {
     AxisMap map;
     int halvings; // of the level that `map` leads to
-    Span span;
+    FaceDistances span;
     int odd, even;  // a bit for each uneven halving (levels.h) that is known to meet such a count
     int pinned;     // 1 + the Side whose guard fixes the kernel's cell, or 0
     int ruled;      // 1 + the Side whose rule for a field is being worked out, or 0
@@ -41,9 +41,9 @@ typedef struct {
 Place place_on_level(const Evaluator *ev, int level);
 int place_level(Evaluator *ev, const Place *place);
 void place_shift(Evaluator *ev, Place *place, int axis, int cells);
-// To the cell 2 * i + child on the next finer level. The map's divisor must be 1, or divide its numerator.
+// Moves to the cell 2 i + child on the next finer level. The map's divisor must divide its numerator.
 void place_refine(Evaluator *ev, Place *place, int axis, int child);
-// To the coarser cell whose centre is just below this one's (0) or just above (1).
+// Moves to the coarser cell whose centre is just below this one's (0) or just above (1).
 void place_coarsen(Evaluator *ev, Place *place, int axis, int above);
 
 // How far beyond the face the map leads if `distance` cells lie between the kernel's cell and that face:
@@ -52,7 +52,7 @@ int64_t depth_beyond(AxisMap map, Side side, int distance);
 
 // What to take of the counts that may be odd or even.
 typedef enum { GUESS_DEEPEST, GUESS_SHALLOWEST, GUESS_AS_KNOWN } Guess;
-// The same for a place, with any counts.
+// This gives that depth for a place, whether the counts are odd or even.
 int64_t place_depth(const Evaluator *ev, const Place *place, int axis, Side side, int distance, Guess guess);
 // A bit for each halving between the kernel's level and the place's that may meet either kind of count.
 int place_open_halvings(const Evaluator *ev, const Place *place, int axis);
@@ -60,5 +60,5 @@ int place_open_halvings(const Evaluator *ev, const Place *place, int axis);
 // Adds what follows from comparisons of indices if the condition, in the Program's graph, has this truth.
 // Returns false if it can't have it.
 bool place_assume(Evaluator *ev, Place *place, NodeId condition, bool truth);
-// Whether `given` says that this truth is false.
+// Tells whether `given` says that this truth is false.
 bool place_excludes(const Evaluator *ev, const Place *place, NodeId truth);

@@ -63,8 +63,8 @@ void point_at_shift(Resolver *r, int axis) {
     ev->at.call = elsewhere ? used_by_statement(ev, trace.call, "a formula") : trace.call;
 }
 
-static bool crosses(Resolver *r, const Place *place, int axis, Side side, Crossing *crossing) {
-    const Span *span = &place->axes[axis].span;
+static bool crosses(Resolver *r, const Place *place, int axis, Side side, FaceCrossing *crossing) {
+    const FaceDistances *span = &place->axes[axis].span;
     int first = span->least[side], last = first;
     if (r->ev->program->grid.periodic[axis] ||
         place_depth(r->ev, place, axis, side, first, GUESS_DEEPEST) <= 0)
@@ -72,16 +72,16 @@ static bool crosses(Resolver *r, const Place *place, int axis, Side side, Crossi
     while (last < span->most[side] && last - first < LIMIT_GHOST_DEPTH &&
            place_depth(r->ev, place, axis, side, last + 1, GUESS_DEEPEST) > 0)
         last++;
-    *crossing = (Crossing){axis, side, first, last, last == span->most[side]};
+    *crossing = (FaceCrossing){axis, side, first, last, last == span->most[side]};
     return true;
 }
 
-bool find_crossing(Resolver *r, const Place *place, int axis, Crossing *crossing) {
+bool find_crossing(Resolver *r, const Place *place, int axis, FaceCrossing *crossing) {
     return crosses(r, place, axis, SIDE_LOW, crossing) || crosses(r, place, axis, SIDE_HIGH, crossing);
 }
 
 // How many cells the grid needs for a read that starts near the other face not to reach this one.
-static int64_t cells_to_stay_inside(Resolver *r, const Place *place, Crossing crossing) {
+static int64_t cells_to_stay_inside(Resolver *r, const Place *place, FaceCrossing crossing) {
     const PlaceAxis *along = &place->axes[crossing.axis];
     Side other = crossing.side == SIDE_LOW ? SIDE_HIGH : SIDE_LOW;
     return along->span.most[other] == FAR_AWAY ? INT64_MAX
@@ -89,7 +89,7 @@ static int64_t cells_to_stay_inside(Resolver *r, const Place *place, Crossing cr
                                                                  along->span.most[other], GUESS_SHALLOWEST);
 }
 
-bool is_from_opposite_face(Resolver *r, const Place *place, Crossing crossing) {
+bool is_from_opposite_face(Resolver *r, const Place *place, FaceCrossing crossing) {
     int axis = crossing.axis, pinned = place->axes[axis].pinned;
     if (!pinned || pinned == 1 + (int)crossing.side) return false;
     int level = place_level(r->ev, place);
@@ -107,7 +107,7 @@ bool is_from_opposite_face(Resolver *r, const Place *place, Crossing crossing) {
 }
 
 // For a face with no rule: conditions on indices may keep the read inside on every grid that is large enough.
-static void need_to_stay_inside(Resolver *r, int array, const Place *place, Crossing crossing) {
+static void need_to_stay_inside(Resolver *r, int array, const Place *place, FaceCrossing crossing) {
     Evaluator *ev = r->ev;
     const PlaceAxis *along = &place->axes[crossing.axis];
     int axis = crossing.axis, level = place_level(ev, place);
@@ -132,16 +132,16 @@ static void need_to_stay_inside(Resolver *r, int array, const Place *place, Cros
          face, crossing.last + 1);
 }
 
-Place pinned_at(const Place *place, Crossing crossing, int distance) {
+Place pinned_at(const Place *place, FaceCrossing crossing, int distance) {
     Place pinned = *place;
     PlaceAxis *along = &pinned.axes[crossing.axis];
     along->pinned = 1 + (int)crossing.side;
-    along->span = (Span){.most = {FAR_AWAY, FAR_AWAY}};
+    along->span = (FaceDistances){.most = {FAR_AWAY, FAR_AWAY}};
     along->span.least[crossing.side] = along->span.most[crossing.side] = distance;
     return pinned;
 }
 
-Place clear_of(Resolver *r, const Place *place, Crossing crossing) {
+Place clear_of(Resolver *r, const Place *place, FaceCrossing crossing) {
     if (crossing.last - crossing.first >= LIMIT_GHOST_DEPTH) {
         point_at_shift(r, crossing.axis);
         fail(r->ev, "this reads too far beyond the face `%s`: the limit is %d cells",
@@ -152,7 +152,7 @@ Place clear_of(Resolver *r, const Place *place, Crossing crossing) {
     return clear;
 }
 
-NodeId guard_face(Resolver *r, Crossing crossing, int distance, NodeId rule, NodeId otherwise,
+NodeId guard_face(Resolver *r, FaceCrossing crossing, int distance, NodeId rule, NodeId otherwise,
                   const char *title) {
     if (!otherwise) return rule;
     Node at_face = {.op = OP_AT_FACE,
@@ -165,7 +165,7 @@ NodeId guard_face(Resolver *r, Crossing crossing, int distance, NodeId rule, Nod
 
 typedef enum { BEYOND_RULE, BEYOND_NEAREST, BEYOND_FALSE, BEYOND_NOTHING } Beyond;
 
-static Beyond what_lies_beyond(Resolver *r, int array, const Place *place, Crossing crossing) {
+static Beyond what_lies_beyond(Resolver *r, int array, const Place *place, FaceCrossing crossing) {
     const Evaluator *ev = r->ev;
     const PlaceAxis *along = &place->axes[crossing.axis];
     if (along->ruled == 1 + (int)crossing.side) return BEYOND_NEAREST;
@@ -196,7 +196,7 @@ static NodeId apply_rule(Resolver *r, int array, const Wall *wall, int depth, Pl
 static NodeId read_stored(Resolver *r, int array, const Place *place, int last_axis);
 static NodeId average_in_place(Resolver *r, int array, const Place *place);
 
-static NodeId read_ghost(Resolver *r, int array, Place ghost, Crossing crossing, Beyond beyond) {
+static NodeId read_ghost(Resolver *r, int array, Place ghost, FaceCrossing crossing, Beyond beyond) {
     int axis = crossing.axis, distance = ghost.axes[axis].span.least[crossing.side];
     int depth = (int)place_depth(r->ev, &ghost, axis, crossing.side, distance, GUESS_DEEPEST);
     if (depth <= 0) return read_stored(r, array, &ghost, axis);
@@ -227,7 +227,7 @@ static NodeId read_ghost(Resolver *r, int array, Place ghost, Crossing crossing,
 static NodeId read_stored(Resolver *r, int array, const Place *place, int last_axis) {
     for (int face = 2 * last_axis + 1; face >= 0; face--) {
         int axis = face / 2;
-        Crossing crossing;
+        FaceCrossing crossing;
         if (!(array_of(r, array)->axes >> axis & 1) || !crosses(r, place, axis, (Side)(face % 2), &crossing))
             continue;
         if (is_from_opposite_face(r, place, crossing)) continue;

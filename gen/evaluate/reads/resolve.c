@@ -117,7 +117,7 @@ static NodeId resolve_deferred(Resolver *r, NodeId formula, const Place *place) 
     return resolve(r, operands[0], &moved);
 }
 
-// NO_NODE if the condition can't have that truth here.
+// Returns NO_NODE if the condition can't have that truth here.
 static NodeId resolve_if(Resolver *r, NodeId formula, const Place *place, NodeId condition, bool truth) {
     if (condition == graph_truth(r->graph, !truth)) return NO_NODE;
     Place narrowed = *place;

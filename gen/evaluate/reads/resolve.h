@@ -42,19 +42,19 @@ NodeId resolved_op(Resolver *r, Op op, NodeId a, NodeId b);
 NodeId resolved_cells(Resolver *r, int level, int axis);
 
 // What is worked out in each of several cells.
-typedef NodeId Reader(Resolver *r, int ref, const Place *place);
+typedef NodeId CellReader(Resolver *r, int ref, const Place *place);
 
 // In transfer.c:
 // A scalar that is 1 if this halving along the axis meets an odd count, and otherwise 0.
 NodeId cells_left_over(Resolver *r, int axis, int halving);
 // The average over the children of the place's cell along these axes.
-NodeId average_children(Resolver *r, Reader *read, int ref, const Place *place, unsigned axes);
+NodeId average_children(Resolver *r, CellReader *read, int ref, const Place *place, unsigned axes);
 NodeId resolve_restrict(Resolver *r, NodeId formula, int level, const Place *place);
 NodeId resolve_prolong(Resolver *r, NodeId formula, int level, const Place *place);
 
 // In reads.c and links.c. Both give the value as the spec sees it, with guards for whatever lies beyond a
 // face.
-Reader read_array, read_stream;
+CellReader read_array, read_stream;
 NodeId resolve_link_query(Resolver *r, const Deferred *query, NodeId operand, const Place *place);
 // The stored value, with no guard.
 NodeId plain_load(Resolver *r, int array, const Place *place);

@@ -66,7 +66,7 @@ static int64_t overhang(Resolver *r, const Place *place, int axis, Side side, in
 // ---- Averages
 
 typedef struct {
-    Reader *read;
+    CellReader *read;
     int ref;
 } Finer;
 
@@ -129,7 +129,7 @@ static NodeId sum_children(Resolver *r, Finer finer, const Place *place, unsigne
     return result;
 }
 
-NodeId average_children(Resolver *r, Reader *read, int ref, const Place *place, unsigned axes) {
+NodeId average_children(Resolver *r, CellReader *read, int ref, const Place *place, unsigned axes) {
     NodeId share = constant(r, 1, 1 << __builtin_popcount(axes));
     return BINARY(MUL, sum_children(r, (Finer){read, ref}, place, axes), share);
 }
@@ -151,7 +151,7 @@ NodeId resolve_restrict(Resolver *r, NodeId formula, int level, const Place *pla
 
 static NodeId interpolate(Resolver *r, NodeId formula, const Place *place, unsigned axes);
 
-// In the coarse cell above or below the fine cell that is `shift` from the place's.
+// Goes on interpolating in the coarse cell above or below the fine one that is `shift` from the place's.
 static NodeId interpolate_beside(Resolver *r, NodeId formula, Place place, unsigned axes, int shift,
                                  bool above) {
     place_shift(r->ev, &place, lowest_axis(axes), shift);

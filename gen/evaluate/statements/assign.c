@@ -13,7 +13,7 @@ typedef struct {
     Update update;
     Instruction scalars;
     NodeMap assigned; // 1 + each array or slot
-} Batch;
+} AssignmentBatch;
 
 static void need_axes_of(Evaluator *ev, int array, NodeId formula, const char *what) {
     unsigned extra = formula_summary(ev, formula).axes & ~ev->program->arrays.items[array].axes;
@@ -23,7 +23,7 @@ static void need_axes_of(Evaluator *ev, int array, NodeId formula, const char *w
              axes_text(ev, ev->program->arrays.items[array].axes));
 }
 
-static void add_store(Evaluator *ev, Batch *batch, int array, NodeId formula) {
+static void add_store(Evaluator *ev, AssignmentBatch *batch, int array, NodeId formula) {
     const Array *arrays = ev->program->arrays.items;
     int first = batch->update.stores.count ? batch->update.stores.items[0].array : array;
     if (arrays[first].level != arrays[array].level || arrays[first].axes != arrays[array].axes)
@@ -36,7 +36,8 @@ static void add_store(Evaluator *ev, Batch *batch, int array, NodeId formula) {
     VEC_PUSH(ev->arena, batch->update.stores, (Store){.array = array, .value = formula});
 }
 
-static void add_leaf(Evaluator *ev, Batch *batch, const Value *target, const Value *value, const char *name) {
+static void add_leaf(Evaluator *ev, AssignmentBatch *batch, const Value *target, const Value *value,
+                     const char *name) {
     bool is_field = target->variable == VARIABLE_ARRAY;
     if (is_field ? batch->scalars.assignments.count : batch->update.stores.count)
         fail(ev, "one statement can't assign both fields and scalars; give each its own");
@@ -54,7 +55,7 @@ static void add_leaf(Evaluator *ev, Batch *batch, const Value *target, const Val
                  (Assignment){target->ref, value_as_scalar(ev, value, what)});
 }
 
-static void add_values(Evaluator *ev, Batch *batch, const Value *target, const Value *value,
+static void add_values(Evaluator *ev, AssignmentBatch *batch, const Value *target, const Value *value,
                        const char *name) {
     ValueList targets = value_leaves(ev, target, name), values = value_spread_over(ev, value, target, name);
     for (int i = 0; i < targets.count; i++) add_leaf(ev, batch, targets.items[i], values.items[i], name);
@@ -114,7 +115,7 @@ static void refuse_stale(Evaluator *ev, const NodeMap *assigned, const Value *va
 }
 
 // `condition` keeps the old value where it is false; it may be NULL.
-static void add_statement(Evaluator *ev, Batch *batch, const Statement *statement, View view,
+static void add_statement(Evaluator *ev, AssignmentBatch *batch, const Statement *statement, View view,
                           const Value *condition, bool in_kernel) {
     int count = statement->targets.count;
     if (count != statement->values.count)
@@ -149,7 +150,7 @@ static const Value *evaluate_where(Evaluator *ev, const Expr *where, View view) 
     return condition;
 }
 
-static void launch_batch(Evaluator *ev, const Batch *batch) {
+static void launch_batch(Evaluator *ev, const AssignmentBatch *batch) {
     if (batch->update.stores.count)
         need_axes_of(ev, batch->update.stores.items[0].array, batch->update.where, "this `where`");
     launch_and_refill(ev, &batch->update);
@@ -168,12 +169,13 @@ static const char *name_from_targets(Evaluator *ev, const Update *update) {
     return name;
 }
 
-static Batch new_batch(Evaluator *ev, const char *name) {
-    return (Batch){.update.name = name, .scalars.kind = INSTRUCTION_ASSIGN, .assigned.arena = ev->arena};
+static AssignmentBatch new_batch(Evaluator *ev, const char *name) {
+    return (AssignmentBatch){
+        .update.name = name, .scalars.kind = INSTRUCTION_ASSIGN, .assigned.arena = ev->arena};
 }
 
 void compile_assignment(Evaluator *ev, const Statement *statement, View view) {
-    Batch batch = new_batch(ev, NULL);
+    AssignmentBatch batch = new_batch(ev, NULL);
     add_statement(ev, &batch, statement, view, evaluate_where(ev, statement->condition, view), false);
     ev->at.here = statement->range;
     batch.update.name = name_from_targets(ev, &batch.update);
@@ -186,7 +188,7 @@ void compile_assignment(Evaluator *ev, const Statement *statement, View view) {
 }
 
 void assign_field(Evaluator *ev, int field, const Value *value, const char *kernel_name) {
-    Batch batch = new_batch(ev, kernel_name);
+    AssignmentBatch batch = new_batch(ev, kernel_name);
     add_values(ev, &batch, ev->fields.items[field]->value, value, ev->program->fields.items[field].name);
     launch_batch(ev, &batch);
 }
@@ -206,8 +208,8 @@ static const Value *hold(Evaluator *ev, const Value *value) {
     return held;
 }
 
-static void add_kernel_statement(Evaluator *ev, Batch *batch, const Statement *statement, Scope *scope,
-                                 bool holds) {
+static void add_kernel_statement(Evaluator *ev, AssignmentBatch *batch, const Statement *statement,
+                                 Scope *scope, bool holds) {
     if (statement->kind == STATEMENT_ASSIGN) {
         const Value *condition = evaluate_where(ev, statement->condition, scope_view(scope));
         refuse_stale(ev, &batch->assigned, condition);
@@ -229,7 +231,7 @@ void compile_kernel(Evaluator *ev, Function *kernel) {
     const Definition *definition = kernel->definition;
     begin_statement(ev, definition->range);
     need_grid(ev, "a kernel");
-    Batch batch = new_batch(ev, definition->name->text);
+    AssignmentBatch batch = new_batch(ev, definition->name->text);
     const Value *condition = evaluate_where(ev, definition->where, kernel->view);
     if (condition) batch.update.where = condition->formula;
     // Only what follows an assignment is checked, so the usual kernel, which ends in its only one, holds

@@ -63,11 +63,11 @@ Landmark *landmark_add(Evaluator *ev, Landmark landmark) {
     return added;
 }
 
-static bool same_variant(Variant a, Variant b) {
+static bool same_variant(PoolVariant a, PoolVariant b) {
     return a.count == b.count && (!a.count || !memcmp(a.items, b.items, sizeof(int) * (size_t)a.count));
 }
 
-Pooled *pool_take(Evaluator *ev, const void *declaration, Variant variant) {
+Pooled *pool_take(Evaluator *ev, const void *declaration, PoolVariant variant) {
     uint64_t hash = (uintptr_t)declaration >> 3;
     VEC_EACH (part, variant) hash = hash * 31 + (uint64_t)*part;
     NodeId key = 1 + (NodeId)(hash % INT32_MAX);

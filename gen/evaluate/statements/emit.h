@@ -20,16 +20,16 @@ Landmark *landmark_add(Evaluator *ev, Landmark landmark);
 
 // Each inlining of a proc needs its vars and scratch fields only until it ends, so the next one takes the
 // same. That saves memory, and makes their kernels equal.
-typedef VEC(int) Variant;
+typedef VEC(int) PoolVariant;
 
 struct Pooled {
     const void *declaration;
-    Variant variant;
+    PoolVariant variant;
     int ref; // a field or first slot; -1 until the taker makes one
     bool in_use;
     int next; // 1 + the number of the next with the same hash, or 0
 };
 
-Pooled *pool_take(Evaluator *ev, const void *declaration, Variant variant);
+Pooled *pool_take(Evaluator *ev, const void *declaration, PoolVariant variant);
 // Gives back what was taken since `ev->in_use.count` was `mark`.
 void pool_give_back(Evaluator *ev, int mark);

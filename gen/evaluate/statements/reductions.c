@@ -27,7 +27,7 @@ static bool can_share_kernel(const PendingReduction *a, const PendingReduction *
 
 static int take_result_array(Resolver *r, const PendingReduction *pending) {
     Evaluator *ev = r->ev;
-    Variant variant = {0};
+    PoolVariant variant = {0};
     VEC_PUSH(ev->arena, variant, r->arrays_used++);
     VEC_PUSH(ev->arena, variant, pending->level);
     VEC_PUSH(ev->arena, variant, (int)pending->kept_axes);
@@ -54,7 +54,7 @@ static void add_target(Resolver *r, PendingReduction *pending) {
                  pending->round);
 }
 
-// 1 + its number.
+// Returns 1 + its number.
 static int add_reduction(Resolver *r, NodeId formula) {
     Evaluator *ev = r->ev;
     Deferred deferred = *formula_deferred(ev, formula);
@@ -98,7 +98,7 @@ NodeId resolve_reduction(Resolver *r, NodeId formula, const Place *place) {
     return graph_intern(r->graph, (Node){.op = OP_SLOT, .type = TYPE_REAL, .ref = pending->reduction.target});
 }
 
-static void launch_group(Resolver *r, int first) {
+static void launch_together(Resolver *r, int first) {
     static const char *const names[] = {"total", "minimum", "maximum"};
     Evaluator *ev = r->ev;
     PendingReduction leader = r->reductions.items[first];
@@ -123,7 +123,8 @@ void launch_reductions(Resolver *r) {
         spend(r->ev, r->reductions.count);
         for (int i = 0; i < r->reductions.count; i++) {
             raise_to(&last_round, r->reductions.items[i].round);
-            if (r->reductions.items[i].round == round && !r->reductions.items[i].launched) launch_group(r, i);
+            if (r->reductions.items[i].round == round && !r->reductions.items[i].launched)
+                launch_together(r, i);
         }
     }
 }

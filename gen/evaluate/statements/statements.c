@@ -6,22 +6,20 @@
 #include "gen/evaluate/statements/launch.h"
 #include "gen/evaluate/values/expression.h"
 
-#include <string.h>
-
-static void land_all(Evaluator *ev, const Loop *jumps) {
+static void land_all(Evaluator *ev, const JumpList *jumps) {
     VEC_EACH (jump, jumps->breaks) land_here(ev, *jump);
 }
 
 // Adds a jump to `jumps` that is taken if the condition has this truth. A reduction after an `and` or `or`
 // is launched only if it is needed.
-static void jump_if(Evaluator *ev, NodeId condition, bool truth, Loop *jumps) {
+static void jump_if(Evaluator *ev, NodeId condition, bool truth, JumpList *jumps) {
     Node node = *formula_node(ev, condition);
     bool splits = op_table[node.op].op_class == CLASS_LOGIC && formula_summary(ev, condition).has_reduction;
     descend(ev);
     if (splits && node.op == OP_NOT) {
         jump_if(ev, node.operands[0], !truth, jumps);
     } else if (splits) {
-        Loop settled = {0};
+        JumpList settled = {0};
         bool decisive = node.op == OP_OR;
         jump_if(ev, node.operands[0], decisive, decisive == truth ? jumps : &settled);
         jump_if(ev, node.operands[1], truth, jumps);
@@ -50,7 +48,7 @@ static void compile_if(Evaluator *ev, const Statement *statement, View view) {
             ev, value_as_whole(ev, condition, "a condition") ? statement->body : statement->otherwise, view);
         return;
     }
-    Loop if_false = {0};
+    JumpList if_false = {0};
     jump_if(ev, condition->formula, false, &if_false);
     compile_block(ev, statement->body, view);
     int past = statement->otherwise.count ? plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP}) : -1;
@@ -59,8 +57,8 @@ static void compile_if(Evaluator *ev, const Statement *statement, View view) {
     if (past >= 0) land_here(ev, past);
 }
 
-static void compile_loop_body(Evaluator *ev, const Statement *statement, View view, Loop *loop) {
-    Loop *outer = ev->at.loop;
+static void compile_loop_body(Evaluator *ev, const Statement *statement, View view, JumpList *loop) {
+    JumpList *outer = ev->at.loop;
     ev->at.loop = loop;
     compile_block(ev, statement->body, view);
     ev->at.loop = outer;
@@ -76,7 +74,7 @@ static void close_loop(Evaluator *ev, Landmark *loop, int jump) {
 static void compile_while(Evaluator *ev, const Statement *statement, View view) {
     int start = ev->program->instructions.count;
     const Value *condition = evaluate_condition(ev, statement->condition, view);
-    Loop loop = {0};
+    JumpList loop = {0};
     if (condition->formula != graph_truth(&ev->formulas, true)) jump_if(ev, condition->formula, false, &loop);
     Landmark *landmark = landmark_add(ev, (Landmark){LANDMARK_LOOP, "while", statement->range, .ref = -1});
     compile_loop_body(ev, statement, view, &loop);
@@ -92,7 +90,7 @@ static NodeId evaluate_count(Evaluator *ev, const Expr *expr, View view, const c
 static void compile_counted(Evaluator *ev, const Statement *statement, View view, NodeId count, int index) {
     int counter = slot_add(ev, "remaining");
     int start = plan_add(ev, (Instruction){.kind = INSTRUCTION_REPEAT, .ref = counter, .value = count});
-    Loop loop = {0};
+    JumpList loop = {0};
     Landmark *landmark = landmark_add(
         ev, (Landmark){LANDMARK_LOOP, index < 0 ? "repeat" : "for", statement->range, .ref = counter});
     compile_loop_body(ev, statement, view, &loop);
@@ -134,8 +132,8 @@ static void compile_unrolled_loop(Evaluator *ev, const Statement *statement, Vie
     const Value *values = evaluate(ev, statement->value, view);
     value_need_vector(ev, values, "what follows `in`");
     const Landmark *before = ev->landmark;
-    values = pass_to_proc(ev, name, values);
-    Loop loop = {0};
+    values = bind_argument(ev, name, values);
+    JumpList loop = {0};
     for (int i = 0, errors = ev->diagnostics.errors.count;
          i < values->count && errors == ev->diagnostics.errors.count; i++) {
         Scope *scope = scope_new(ev, view);
@@ -166,7 +164,7 @@ static void call_kernel(Evaluator *ev, Function *kernel) {
         return;
     }
     int first = program->instructions.count;
-    Position position = ev->at;
+    EvaluatorPosition position = ev->at;
     ev->at.call = NULL;
     kernel->is_broken = true;
     compile_kernel(ev, kernel);
@@ -184,12 +182,12 @@ static Range block_span(Range start, Block block) {
 
 static const Landmark *inline_proc(Evaluator *ev, const Function *proc, const Expr *call, View view) {
     int mark = ev->in_use.count;
-    Loop *loop = ev->at.loop;
+    JumpList *loop = ev->at.loop;
     const Definition *definition = proc->definition;
     const Landmark *entry = landmark_add(
         ev, (Landmark){LANDMARK_CALL, definition->name->text, call ? call->range : definition->range,
                        .text = block_span(definition->range, definition->body)});
-    Scope *parameters = call ? enter_function(ev, proc, call, view, pass_to_proc) : NULL;
+    Scope *parameters = call ? enter_function(ev, proc, call, view, bind_argument) : NULL;
     ev->at.loop = NULL;
     compile_block(ev, definition->body, parameters ? scope_view(parameters) : proc->view);
     ev->at.loop = loop;
@@ -200,7 +198,7 @@ static const Landmark *inline_proc(Evaluator *ev, const Function *proc, const Ex
 }
 
 static const Function *former_proc(const Evaluator *ev, const Function *proc) {
-    const Binding *former = scope_find(scope_view(ev->former_procs), proc->definition->name);
+    const NameBinding *former = scope_find(scope_view(ev->former_procs), proc->definition->name);
     return former && former->value && former->value->kind == VALUE_FUNCTION ? former->value->function : proc;
 }
 
@@ -266,7 +264,7 @@ static void declare_locals(Evaluator *ev, Scope *scope, const Statement *stateme
         if (statement->kind == STATEMENT_VAR)
             value = store_variable(ev, item, value);
         else if (value->kind == VALUE_STRING)
-            value = pass_to_proc(ev, item, value);
+            value = bind_argument(ev, item, value);
         else if (value->known == KNOWN_WHEN_RUNNING)
             fail_at(ev, item->range,
                     "%s is a scalar, and a `let` would work it out again at each use; write `var %s` to work "

@@ -3,7 +3,7 @@
 
 #include "gen/evaluate/values/scope.h"
 
-struct Loop {
+struct JumpList {
     VEC(int) breaks; // jumps to its end
 };
 
@@ -13,7 +13,7 @@ struct RepeatEnd {
     int call_depth;
 };
 
-// In a scope of its own.
+// The block gets a scope of its own.
 void compile_block(Evaluator *ev, Block block, View outer);
 // A kernel, or a proc whose arguments are those of `call`.
 void compile_call(Evaluator *ev, Function *function, const Expr *call, View view);
@@ -30,7 +30,7 @@ void assign_field(Evaluator *ev, int field, const Value *value, const char *kern
 // Works the scalars out now, into new slots. The assignment is the last instruction.
 const Value *store_variable(Evaluator *ev, const Item *declaration, const Value *value);
 // What a proc's parameter or a loop's name holds: other scalars than params and vars are worked out now.
-const Value *pass_to_proc(Evaluator *ev, const Item *parameter, const Value *value);
+const Value *bind_argument(Evaluator *ev, const Item *parameter, const Value *value);
 
 // In output.c:
 void compile_print(Evaluator *ev, const Statement *statement, View view);

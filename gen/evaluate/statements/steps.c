@@ -1,5 +1,4 @@
 // Chooses what counts as a time step in a `run` that calls no `step`.
-#include "gen/evaluate/statements/emit.h"
 #include "gen/evaluate/statements/statements.h"
 
 #include <limits.h>

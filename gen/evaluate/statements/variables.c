@@ -12,7 +12,7 @@ static const Value *slot_value(Evaluator *ev, int slot, ValueKind kind) {
 
 // Consecutive slots that hold the formulas from now on. Returns the first.
 static int fill_slots(Evaluator *ev, const Item *declaration, int rank, NodeList formulas) {
-    Variant variant = {0};
+    PoolVariant variant = {0};
     VEC_PUSH(ev->arena, variant, formulas.count);
     Pooled *pooled = pool_take(ev, declaration, variant);
     if (pooled->ref < 0) {
@@ -35,7 +35,7 @@ static int fill_slots(Evaluator *ev, const Item *declaration, int rank, NodeList
 const Value *store_variable(Evaluator *ev, const Item *declaration, const Value *value) {
     const char *what = declaration->name->quoted;
     value_need_scalars(ev, value, what);
-    Shape shape = value_shape(ev, value, what);
+    TensorShape shape = value_shape(ev, value, what);
     ValueList leaves = value_leaves(ev, value, what);
     NodeList formulas = {0};
     VEC_EACH (leaf, leaves) VEC_PUSH(ev->arena, formulas, value_as_number(ev, *leaf, what));
@@ -78,7 +78,7 @@ static const Value *with_slots(Evaluator *ev, const Value *value, int *slot) {
     return value_group(ev, items, value->members, value->count);
 }
 
-const Value *pass_to_proc(Evaluator *ev, const Item *parameter, const Value *value) {
+const Value *bind_argument(Evaluator *ev, const Item *parameter, const Value *value) {
     NodeList formulas = {0};
     if (!value->variable) collect_scalars(ev, value, &formulas);
     if (!formulas.count) return value;

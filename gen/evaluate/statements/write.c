@@ -30,17 +30,17 @@ typedef struct {
     int level;
     unsigned axes; // of the file
     VEC(int) temporaries;
-} Writing;
+} PendingWrite;
 
-static Writing begin_write(Evaluator *ev, Template path, const char *statement) {
+static PendingWrite begin_write(Evaluator *ev, Template path, const char *statement) {
     need_grid(ev, statement);
-    Writing writing = {.path = path, .kind = (FileKind)output_format(ev, path, statement, extensions)};
+    PendingWrite writing = {.path = path, .kind = (FileKind)output_format(ev, path, statement, extensions)};
     writing.write = ARENA_NEW(ev->arena, Write, 1);
     *writing.write = (Write){.slice_axis = -1, .hide = -1, .lic = -1, .is_picture = writing.kind >= FILE_PNG};
     return writing;
 }
 
-static void add_item(Evaluator *ev, Writing *writing, const char *name, const Value *value) {
+static void add_item(Evaluator *ev, PendingWrite *writing, const char *name, const Value *value) {
     value_shape(ev, value, "an item of `write`");
     VEC_PUSH(ev->arena, writing->items, value);
     VEC_PUSH(ev->arena, writing->write->items, (WriteItem){name, -1});
@@ -50,7 +50,7 @@ static void need_pair(Evaluator *ev, const Value *value, const char *form) {
     if (value->kind != VALUE_VECTOR || value->count != 2) fail(ev, "this option is written `%s`", form);
 }
 
-static void set_option(Evaluator *ev, Writing *writing, Option option, const Value *value) {
+static void set_option(Evaluator *ev, PendingWrite *writing, Option option, const Value *value) {
     Write *write = writing->write;
     switch (option) {
     case OPTION_SLICE:
@@ -81,8 +81,8 @@ static void set_option(Evaluator *ev, Writing *writing, Option option, const Val
     }
 }
 
-// NULL if the option suits this file.
-static const char *format_needed(const Writing *writing, Option option) {
+// Returns NULL if the option suits this file.
+static const char *format_needed(const PendingWrite *writing, Option option) {
     switch (option) {
     case OPTION_SLICE: return NULL;
     case OPTION_TIME:
@@ -92,7 +92,7 @@ static const char *format_needed(const Writing *writing, Option option) {
     }
 }
 
-static void read_options(Evaluator *ev, Writing *writing, ItemList options, View view) {
+static void read_options(Evaluator *ev, PendingWrite *writing, ItemList options, View view) {
     for (int i = 0; i < options.count; i++) {
         const Item *item = &options.items[i];
         int option = name_among(item->name, option_names);
@@ -109,7 +109,7 @@ static void read_options(Evaluator *ev, Writing *writing, ItemList options, View
 }
 
 // A profile of a field is a line, but a formula of coordinates, even of x alone, is meant for the whole grid.
-static bool shows_coordinates_alone(Evaluator *ev, const Writing *writing, Summary summary) {
+static bool shows_coordinates_alone(Evaluator *ev, const PendingWrite *writing, Summary summary) {
     if (!writing->write->is_picture || summary.has_reduction) return false;
     ValueList leaves = value_leaves(ev, writing->items.items[0], "an item of `write`");
     VEC_EACH (leaf, leaves) {
@@ -120,7 +120,7 @@ static bool shows_coordinates_alone(Evaluator *ev, const Writing *writing, Summa
     return true;
 }
 
-static void choose_cells(Evaluator *ev, Writing *writing) {
+static void choose_cells(Evaluator *ev, PendingWrite *writing) {
     Write *write = writing->write;
     Summary summary = {0};
     VEC_EACH (item, writing->items) summary = summary_join(summary, value_summary(ev, *item));
@@ -149,7 +149,7 @@ static void choose_cells(Evaluator *ev, Writing *writing) {
 }
 
 // A field that holds the value on the file's cells.
-static int field_holding(Evaluator *ev, Writing *writing, const char *name, const Value *value) {
+static int field_holding(Evaluator *ev, PendingWrite *writing, const char *name, const Value *value) {
     int field = field_of_value(ev, value);
     if (field >= 0 && !ev->arrays.items[value->ref].in_lattice) {
         const Array *array = &ev->program->arrays.items[value->ref];
@@ -174,7 +174,7 @@ static int field_holding(Evaluator *ev, Writing *writing, const char *name, cons
     return field;
 }
 
-static void finish_write(Evaluator *ev, Writing *writing) {
+static void finish_write(Evaluator *ev, PendingWrite *writing) {
     Write *write = writing->write;
     choose_cells(ev, writing);
     const Value *first = writing->items.items[0];
@@ -205,7 +205,7 @@ static void finish_write(Evaluator *ev, Writing *writing) {
 }
 
 void compile_write(Evaluator *ev, const Statement *statement, View view) {
-    Writing writing = begin_write(
+    PendingWrite writing = begin_write(
         ev, value_as_template(ev, evaluate(ev, statement->value, view), "the path of `write`"), "`write`");
     for (int i = 0; i < statement->items.count; i++)
         add_item(ev, &writing, statement->items.items[i].name->text,
@@ -217,7 +217,7 @@ void compile_write(Evaluator *ev, const Statement *statement, View view) {
 
 void write_field(Evaluator *ev, int field, const char *path) {
     const char *name = ev->program->fields.items[field].name;
-    Writing writing =
+    PendingWrite writing =
         begin_write(ev, template_of(ev, path), arena_format(ev->arena, "--out %s=%s", name, path));
     add_item(ev, &writing, name, ev->fields.items[field]->value);
     finish_write(ev, &writing);

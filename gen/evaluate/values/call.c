@@ -70,7 +70,7 @@ static const Value **match_arguments(Evaluator *ev, Signature signature, const E
 }
 
 static Scope *enter_with(Evaluator *ev, const Function *function, const Value **arguments,
-                         PassArgument *pass) {
+                         ArgumentBinder *bind) {
     const Definition *definition = function->definition;
     enter_call(ev, signature_of(definition).name, ev->at.here);
     Scope *scope = scope_new(ev, function->view);
@@ -78,17 +78,17 @@ static Scope *enter_with(Evaluator *ev, const Function *function, const Value **
         const Item *parameter = &definition->parameters.items[i];
         const Value *value = arguments[i] ? arguments[i] : evaluate(ev, parameter->value, scope_view(scope));
         ev->at.here = parameter->range;
-        if (pass) value = pass(ev, parameter, value);
+        if (bind) value = bind(ev, parameter, value);
         scope_declare(ev, scope,
-                      (Binding){parameter->name, parameter->range, value, .is_default = !arguments[i]});
+                      (NameBinding){parameter->name, parameter->range, value, .is_default = !arguments[i]});
     }
     return scope;
 }
 
 Scope *enter_function(Evaluator *ev, const Function *function, const Expr *call, View view,
-                      PassArgument *pass) {
+                      ArgumentBinder *bind) {
     return enter_with(ev, function, match_arguments(ev, signature_of(function->definition), call, view),
-                      pass);
+                      bind);
 }
 
 // A function runs when compiling, so what it expects of its arguments must be settled by then.

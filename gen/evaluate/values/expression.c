@@ -4,7 +4,6 @@
 #include "gen/evaluate/builtins/builtins.h"
 #include "gen/evaluate/declarations/declarations.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 void name_formulas(Evaluator *ev, const Value *value, const Name *name) {
@@ -52,7 +51,7 @@ static noreturn void fail_unknown_name(Evaluator *ev, const Name *name, View vie
 }
 
 static const Value *evaluate_name(Evaluator *ev, const Expr *expr, View view) {
-    const Binding *binding = scope_find(view, expr->name);
+    const NameBinding *binding = scope_find(view, expr->name);
     if (!binding) fail_unknown_name(ev, expr->name, view);
     if (binding->let) {
         enter_call(ev, expr->name->quoted, expr->range);

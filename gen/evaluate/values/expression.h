@@ -16,10 +16,10 @@ const Value *call_value(Evaluator *ev, const Value *callee, const Value **argume
 Value *make_function(Evaluator *ev, const Definition *definition, View view);
 // Declares a named function, collision, proc or kernel, which can see itself.
 Function *declare_function(Evaluator *ev, Scope *scope, const Definition *definition);
-// Enters the call, and gives the scope that holds its parameters. `pass` may replace each argument.
-typedef const Value *PassArgument(Evaluator *ev, const Item *parameter, const Value *argument);
+// Enters the call, and gives the scope that holds its parameters. `bind` may replace each argument.
+typedef const Value *ArgumentBinder(Evaluator *ev, const Item *parameter, const Value *argument);
 Scope *enter_function(Evaluator *ev, const Function *function, const Expr *call, View view,
-                      PassArgument *pass);
+                      ArgumentBinder *bind);
 const Value *run_function(Evaluator *ev, const Function *function, Scope *parameters);
 
 // In component.c:

@@ -59,7 +59,7 @@ static inline bool formula_is(const Evaluator *ev, NodeId formula, int64_t whole
     return formula_node(ev, formula)->op == OP_CONST && number_is(formula_node(ev, formula)->number, whole);
 }
 
-// NULL unless the formula is an OP_DEFERRED.
+// Returns NULL unless the formula is an OP_DEFERRED.
 const Deferred *formula_deferred(const Evaluator *ev, NodeId formula);
 Summary formula_summary(Evaluator *ev, NodeId formula);
 Summary summary_join(Summary a, Summary b);

@@ -15,7 +15,7 @@ View scope_view(Scope *scope) {
     return (View){scope, scope->bindings.count};
 }
 
-// 1 + the number of the name's last binding, or 0.
+// Returns 1 + the number of the name's last binding, or 0.
 static int last_binding(const Scope *scope, const Name *name) {
     if (scope->index) return node_map_get(scope->index, name->id);
     int found = scope->bindings.count;
@@ -23,10 +23,10 @@ static int last_binding(const Scope *scope, const Name *name) {
     return found;
 }
 
-static void add(Evaluator *ev, Scope *scope, Binding binding) {
+static void add(Evaluator *ev, Scope *scope, NameBinding binding) {
     binding.hidden = last_binding(scope, binding.name);
     if (!scope->bindings.items) { // most scopes hold one or two names
-        scope->bindings.items = ARENA_NEW(ev->arena, Binding, 2);
+        scope->bindings.items = ARENA_NEW(ev->arena, NameBinding, 2);
         scope->bindings.capacity = 2;
     }
     VEC_PUSH(ev->arena, scope->bindings, binding);
@@ -38,13 +38,13 @@ static void add(Evaluator *ev, Scope *scope, Binding binding) {
         node_map_set(scope->index, scope->bindings.items[i].name->id, i + 1);
 }
 
-static const Binding *scope_own(const Scope *scope, const Name *name) {
+static const NameBinding *scope_own(const Scope *scope, const Name *name) {
     int found = last_binding(scope, name);
     return found && !scope->bindings.items[found - 1].imported ? &scope->bindings.items[found - 1] : NULL;
 }
 
-void scope_declare(Evaluator *ev, Scope *scope, Binding binding) {
-    const Binding *earlier = scope_own(scope, binding.name);
+void scope_declare(Evaluator *ev, Scope *scope, NameBinding binding) {
+    const NameBinding *earlier = scope_own(scope, binding.name);
     if (earlier)
         fail_at(ev, binding.range, "%s is already declared, on line %d", binding.name->quoted,
                 range_line_column(earlier->range).line);
@@ -53,21 +53,21 @@ void scope_declare(Evaluator *ev, Scope *scope, Binding binding) {
 }
 
 void scope_bind(Evaluator *ev, Scope *scope, const Name *name, Range range, const Value *value) {
-    scope_declare(ev, scope, (Binding){.name = name, .range = range, .value = value});
+    scope_declare(ev, scope, (NameBinding){.name = name, .range = range, .value = value});
 }
 
 void scope_import(Evaluator *ev, Scope *scope, const Scope *library) {
     spend(ev, library->bindings.count);
     VEC_EACH (binding, library->bindings) {
         if (binding->imported || scope_own(scope, binding->name)) continue;
-        Binding copy = *binding;
+        NameBinding copy = *binding;
         copy.imported = true;
         add(ev, scope, copy);
     }
 }
 
 static void declare_broken(Evaluator *ev, Scope *scope, const Name *name, Range range) {
-    if (!scope_own(scope, name)) add(ev, scope, (Binding){.name = name, .range = range});
+    if (!scope_own(scope, name)) add(ev, scope, (NameBinding){.name = name, .range = range});
 }
 
 void scope_declare_broken(Evaluator *ev, Scope *scope, const Statement *statement) {
@@ -79,7 +79,7 @@ void scope_declare_broken(Evaluator *ev, Scope *scope, const Statement *statemen
         declare_broken(ev, scope, statement->definition->name, statement->definition->range);
 }
 
-const Binding *scope_find(View view, const Name *name) {
+const NameBinding *scope_find(View view, const Name *name) {
     for (; view.scope; view = view.scope->outer) {
         int found = last_binding(view.scope, name);
         while (found > view.visible) found = view.scope->bindings.items[found - 1].hidden;

@@ -12,7 +12,7 @@ typedef struct {
     int context; // the one that `value` belongs to, if it needs one
 } Let;
 
-// With neither value nor let, its declaration failed.
+// A binding has neither a value nor a let if its declaration failed.
 typedef struct {
     const Name *name;
     Range range;
@@ -21,12 +21,12 @@ typedef struct {
     bool imported;   // by `use`
     bool is_default; // a parameter that the call left out
     int hidden;      // 1 + the number of the scope's earlier binding of this name, or 0
-} Binding;
+} NameBinding;
 
 struct Scope {
     View outer;
     bool is_file;
-    VEC(Binding) bindings;
+    VEC(NameBinding) bindings;
     NodeMap *index; // from a name's id to 1 + its last binding's number, once there are many
 };
 
@@ -40,13 +40,13 @@ Scope *scope_new(Evaluator *ev, View outer);
 View scope_view(Scope *scope);
 
 // Fails if the scope has declared the name already.
-void scope_declare(Evaluator *ev, Scope *scope, Binding binding);
+void scope_declare(Evaluator *ev, Scope *scope, NameBinding binding);
 void scope_bind(Evaluator *ev, Scope *scope, const Name *name, Range range, const Value *value);
 // Brings in the library's own names.
 void scope_import(Evaluator *ev, Scope *scope, const Scope *library);
 // After a failure: gives the statement's names a binding whose use fails without another message.
 void scope_declare_broken(Evaluator *ev, Scope *scope, const Statement *statement);
 
-// NULL if there is none.
-const Binding *scope_find(View view, const Name *name);
+// Returns NULL if there is none.
+const NameBinding *scope_find(View view, const Name *name);
 void scope_suggest(View view, Suggestion *suggestion);

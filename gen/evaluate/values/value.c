@@ -64,7 +64,7 @@ Value *value_vector(Evaluator *ev, ValueList items) {
     return value_group(ev, items.items, NULL, items.count);
 }
 
-static const Value *shaped_from(Evaluator *ev, Shape shape, int index, const Value ***next) {
+static const Value *shaped_from(Evaluator *ev, TensorShape shape, int index, const Value ***next) {
     if (index == shape.rank) return *(*next)++;
     ValueList items = {0};
     for (int i = 0; i < shape.extent[index]; i++)
@@ -74,7 +74,7 @@ static const Value *shaped_from(Evaluator *ev, Shape shape, int index, const Val
     return vector;
 }
 
-const Value *value_shaped(Evaluator *ev, Shape shape, const Value **leaves) {
+const Value *value_shaped(Evaluator *ev, TensorShape shape, const Value **leaves) {
     return shaped_from(ev, shape, 0, &leaves);
 }
 
@@ -181,7 +181,7 @@ void value_need_vector(Evaluator *ev, const Value *value, const char *what) {
         fail(ev, "%s must be a vector, but is %s", what, value_describe(ev, value));
 }
 
-static bool has_shape(const Value *value, Shape shape, int index) {
+static bool has_shape(const Value *value, TensorShape shape, int index) {
     if (index == shape.rank) return value_is_leaf(value);
     if (value->kind != VALUE_VECTOR || value->count != shape.extent[index]) return false;
     for (int i = 0; i < value->count; i++)
@@ -189,9 +189,9 @@ static bool has_shape(const Value *value, Shape shape, int index) {
     return true;
 }
 
-Shape value_shape(Evaluator *ev, const Value *value, const char *what) {
+TensorShape value_shape(Evaluator *ev, const Value *value, const char *what) {
     value_leaves(ev, value, what);
-    Shape shape = {0};
+    TensorShape shape = {0};
     for (const Value *part = value; part->kind == VALUE_VECTOR; part = part->items[0]) {
         if (shape.rank == MAX_RANK) fail(ev, "%s may have at most %d indices", what, MAX_RANK);
         if (!part->count) fail(ev, "%s can't be an empty vector", what);
@@ -216,7 +216,7 @@ ValueList value_leaves(Evaluator *ev, const Value *value, const char *what) {
     return leaves;
 }
 
-int shape_components(Shape shape) {
+int shape_components(TensorShape shape) {
     int components = 1;
     for (int i = 0; i < shape.rank; i++) components *= shape.extent[i];
     return components;

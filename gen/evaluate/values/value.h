@@ -63,7 +63,7 @@ typedef VEC(const Value *) ValueList;
 
 typedef struct {
     int rank, extent[MAX_RANK];
-} Shape;
+} TensorShape;
 
 Value *value_new(Evaluator *ev, ValueKind kind);
 const Value *value_leaf(Evaluator *ev, NodeId formula);
@@ -75,12 +75,12 @@ const Value *value_truth(Evaluator *ev, bool truth);
 Value *value_group(Evaluator *ev, const Value **items, const Name **members, int count);
 Value *value_vector(Evaluator *ev, ValueList items);
 // Nested vectors of the leaves, the last index fastest. They are a variable if the first leaf is one.
-const Value *value_shaped(Evaluator *ev, Shape shape, const Value **leaves);
+const Value *value_shaped(Evaluator *ev, TensorShape shape, const Value **leaves);
 
 bool value_is_leaf(const Value *value);
-// As a message names it: "a cell-wise vector of 3".
+// Describes the value for a message, as in "a cell-wise vector of 3".
 const char *value_describe(Evaluator *ev, const Value *value);
-// NULL if it is no record, or has no such member.
+// Returns NULL if it is no record, or has no such member.
 const Value *value_member(const Value *value, const char *name);
 
 // These fail unless the value is what they need, and call it `what`.
@@ -94,10 +94,10 @@ unsigned value_as_axes(Evaluator *ev, const Value *value);
 Storage value_as_storage(Evaluator *ev, const Value *value);
 void value_need_vector(Evaluator *ev, const Value *value, const char *what);
 void value_need_scalars(Evaluator *ev, const Value *value, const char *what);
-Shape value_shape(Evaluator *ev, const Value *value, const char *what);
+TensorShape value_shape(Evaluator *ev, const Value *value, const char *what);
 ValueList value_leaves(Evaluator *ev, const Value *value, const char *what);
 
-int shape_components(Shape shape);
+int shape_components(TensorShape shape);
 // "name" for a lone number, else "name_3", counting leaves.
 const char *component_name(Evaluator *ev, const char *name, int rank, int component);
 Summary value_summary(Evaluator *ev, const Value *value);

@@ -26,7 +26,7 @@ typedef struct {
     bool is_private; // nothing else uses the item, so it may be taken apart
 } Term;
 
-// In the order in which they are to be added.
+// The terms are in the order in which they are to be added.
 typedef VEC(Term) Sum;
 
 // A value in three states of a lattice; see departures.c.
@@ -110,7 +110,7 @@ Term term_sealed(Algebra *algebra, Term term, bool is_exact);
 
 bool is_modest(Number number); // so near 1 that multiplying by it keeps a value in range
 bool fits_f32(Number number);
-// Of the coefficient:
+// These look only at the term's coefficient.
 bool has_unit_coefficient(Term term); // 1 or -1
 bool is_power_of_two(Term term);
 bool is_rounded(Term term); // in an f32 kernel it is, or may be
@@ -120,9 +120,9 @@ NodeId coefficient_node(const Algebra *algebra, Term term);
 Term term_of_scalar(const Graph *graph, NodeId scalar);
 Term term_of_reciprocal(Graph *graph, NodeId scalar);
 Term term_negated(Term term);
-// Whether the term's item may get a coefficient that is not written, and then rounded.
+// Tells whether the term's item may get a coefficient that is not written, and then rounded.
 bool may_round(const Algebra *algebra, Term term);
-// Whether the coefficient of `factor` may join the term's. `term_merged` joins them without asking.
+// Tells whether the coefficient of `factor` may join the term's. `term_merged` joins them without asking.
 bool may_merge(const Algebra *algebra, Term term, Term factor);
 Term term_merged(const Algebra *algebra, Term term, Term factor);
 Term term_product(Algebra *algebra, Term a, Term b);
@@ -135,9 +135,9 @@ Sum sum_add(Algebra *algebra, Sum a, Sum b);
 Sum sum_negate(Sum sum);
 Sum sum_multiply(Algebra *algebra, Sum a, Sum b);
 Sum sum_over_scalar(Algebra *algebra, Sum sum, NodeId scalar);
-// The sum as one term.
+// Closes the sum, which makes it one term.
 Term sum_close(Algebra *algebra, Sum sum);
-// The same, for several users.
+// Closes a sum that has several users, none of whom may take it apart.
 Term sum_share(Algebra *algebra, Sum sum);
 
 // ---- Departures from equilibrium (departures.c)
@@ -147,7 +147,7 @@ const Array *population_of(const Program *program, NodeId id);
 StateValues probe_of_leaf(const Program *program, NodeId id);
 StateValues probe_of_parts(const Algebra *algebra, const AlgebraItem *item);
 bool is_departure(const AlgebraItem *item);
-// Whether rounding the term's coefficient could disturb what a collision conserves.
+// Tells whether rounding the term's coefficient could disturb what a collision conserves.
 bool needs_exact_constant(const Algebra *algebra, Term term);
 bool hangs_on_reciprocals(const AlgebraItem *item);
 

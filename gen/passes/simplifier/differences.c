@@ -55,7 +55,7 @@ static Term difference(Algebra *algebra, Term weight, int other) {
     return term;
 }
 
-// Empty unless each weight has its opposite, as in a central first derivative.
+// The result is empty unless each weight has its opposite, as in a central first derivative.
 static Sum differences_in_pairs(Algebra *algebra, Sum weights) {
     Sum pairs = {0};
     bool *taken = ARENA_NEW(algebra->arena, bool, weights.count);
@@ -83,7 +83,7 @@ static Sum differences_from_heaviest(Algebra *algebra, Sum weights) {
     return differences;
 }
 
-// Empty if the stencil is to stay as it is.
+// The result is empty if the stencil is to stay as it is.
 static Sum differences_of(Algebra *algebra, Sum stencil) {
     Sum all = {0}, weights = {0};
     VEC_EACH (term, stencil) add_weights(algebra, &all, *term);
@@ -227,7 +227,7 @@ Sum open_increments(Algebra *algebra, Sum sum) {
 
 // ---- Joining
 
-// True if both are differences with one coefficient and with the same leaf at `end`.
+// Returns true if both are differences with one coefficient and with the same leaf at `end`.
 static bool can_join(const Algebra *algebra, Term a, Term b, int end) {
     const AlgebraItem *first = item_of(algebra, a), *second = item_of(algebra, b);
     return first->op == OP_SUB && second->op == OP_SUB && a.is_private && b.is_private &&

@@ -94,7 +94,7 @@ static int times_exactly(TermEmitter *emitter, NodeId coefficient, int value) {
     return pair_value(emitter, ITEM_SUM, first, times(emitter, high, value));
 }
 
-// From 1 up to 2. Numbers with one mantissa round alike.
+// A mantissa lies from 1 up to 2. Numbers with one mantissa round alike.
 static Number mantissa_of(Number number) {
     Term power = {.number = number_from_double(copysign(ldexp(1, ilogb(number.value)), number.value))};
     if (fabs(power.number.value) < 1) return number_mul(number, number_from_double(1 / power.number.value));

@@ -16,7 +16,7 @@ Term term_of_lattice_reciprocal(Algebra *algebra, int divisor) {
     return reciprocal;
 }
 
-// Whether multiplying the term by the divisor would cancel a reciprocal somewhere.
+// Tells whether multiplying the term by the divisor would cancel a reciprocal somewhere.
 static bool has_factor(const Algebra *algebra, Term term, int reciprocal, int depth) {
     const AlgebraItem *item = item_of(algebra, term);
     if (term.item == reciprocal) return true;

@@ -69,7 +69,7 @@ typedef struct {
     int next_operand;
 } OperandWalk;
 
-// True at the first use.
+// Returns true at the first use.
 static bool count_use(KernelPiece *piece, NodeId id) {
     if (is_scalar(piece->expressions->survey.graph, id)) return false;
     int uses = node_map_get(&piece->uses, id);
