@@ -6,7 +6,7 @@
 
 Expr *cell_lanes(Cell *cell, int axis) {
     if (axis > 0 || !cell->frame->on_host) return cell->index[axis];
-    return TREE_CALL(&cell->frame->builder, CALL_LANE_INDICES, type_of_form(FORM_INT), cell->index[0]);
+    return TREE_CALL(CALL_LANE_INDICES, type_of_form(FORM_INT), cell->index[0]);
 }
 
 Expr *reduction_identity(Builder *builder, ReduceKind kind, Form form) {
@@ -15,20 +15,19 @@ Expr *reduction_identity(Builder *builder, ReduceKind kind, Form form) {
 
 Expr *cell_load_direct(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
     Frame *frame = cell->frame;
-    Builder *b = &frame->builder;
-    const Array *of = &frame->program->arrays.items[array];
-    Expr *offset = tree_count(b, 0);
+    const Array *of = &frame->arrays[array];
+    Expr *offset = tree_count(&frame->builder, 0);
     for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
         if (!(of->axes >> axis & 1)) continue;
         Expr *index = frame_map(frame, cell->index[axis], at[axis]);
         if (!cell->within_grid || at[axis].offset != 0 || at[axis].divisor != 1)
             index = is_stencil_read(frame->chain, array, at) ? frame_beside(frame, index, axis, 1)
                                                              : frame_inside(frame, index, of->level, axis);
-        offset = tree_add(b, offset, frame_span(frame, array, axis, index));
+        offset = tree_add(offset, frame_span(frame, array, axis, index));
     }
     ValueType element = {.form = FORM_PACK, .storage = of->storage, .width = 1};
-    return TREE_CALL(b, CALL_DECODE, type_of_form(of->storage == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL),
-                     TREE_CALL(b, CALL_READ, element, frame_array(frame, array), offset));
+    return TREE_CALL(CALL_DECODE, type_of_form(of->storage == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL),
+                     TREE_CALL(CALL_READ, element, frame_array(frame, array), offset));
 }
 
 static Expr *emit_near_mask(CellEmitter *emitter) {
@@ -49,18 +48,16 @@ static Expr *load_kept(Cell *cell, const Store *store) {
 }
 
 static Expr *outside_box(Cell *cell, const Stage *stage) {
-    Builder *b = &cell->frame->builder;
-    Expr *inside = tree_flag(b, true);
+    Expr *inside = tree_flag(&cell->frame->builder, true);
     for (int axis = 0; stage->box != BOX_RANGE && axis < MAX_AXES; axis++) {
         bool settled =
             (stage->box == BOX_DENSE && cell->interior[axis]) || !(cell->frame->chain->axes >> axis & 1);
         if (settled || !kernel_has_box(stage->kernel, axis)) continue;
-        inside =
-            tree_and(b, inside,
-                     tree_within(b, cell_lanes(cell, axis), frame_box(cell->frame, cell->stage, axis, false),
-                                 frame_box(cell->frame, cell->stage, axis, true)));
+        inside = tree_and(inside, tree_within(cell_lanes(cell, axis),
+                                              frame_box(cell->frame, cell->stage, axis, false),
+                                              frame_box(cell->frame, cell->stage, axis, true)));
     }
-    return tree_not(b, inside);
+    return tree_not(inside);
 }
 
 static void keep_where(CellEmitter *emitter, Expr *left_out, Expr **values) {
@@ -68,14 +65,14 @@ static void keep_where(CellEmitter *emitter, Expr *left_out, Expr **values) {
     const Kernel *kernel = emitter->stage->kernel;
     if (is_constant(left_out, 0)) return;
     left_out = tree_let(b, "left_out", left_out);
-    Scope scope = tree_if(b, left_out);
-    for (int i = 0; i < kernel->stores.count; i++) {
-        Expr *kept = load_kept(emitter->cell, &kernel->stores.items[i]);
-        if (emitter->cell->frame->on_host) kept = tree_op(b, OP_SELECT, left_out, kept, values[i]);
-        tree_assign(b, values[i], kept);
+    TREE_IF (b, left_out) {
+        for (int i = 0; i < kernel->stores.count; i++) {
+            Expr *kept = load_kept(emitter->cell, &kernel->stores.items[i]);
+            if (emitter->cell->frame->on_host) kept = tree_select(left_out, kept, values[i]);
+            tree_assign(b, values[i], kept);
+        }
+        for (int i = 0; i < kernel->stores.count; i++) emitter_settle(emitter, values[i]);
     }
-    for (int i = 0; i < kernel->stores.count; i++) emitter_settle(emitter, values[i]);
-    tree_close(b, scope);
 }
 
 static void emit_stores(CellEmitter *emitter, Expr **values) {
@@ -91,14 +88,14 @@ static void emit_stores(CellEmitter *emitter, Expr **values) {
                                                            : tree_flag(b, true);
     bool may_keep = !is_constant(outside, 0) || !is_constant(where_matters, 0);
     for (int i = 0; i < kernel->stores.count; i++) {
-        const char *array = emitter->cell->frame->program->arrays.items[kernel->stores.items[i].array].name;
+        const char *array = emitter->cell->frame->arrays[kernel->stores.items[i].array].name;
         const char *name = name_from_spec(b->arena, arena_format(b->arena, "new_%s", array));
-        values[i] = (may_keep ? tree_var : tree_let)(b, name, tree_lanes(b, emit(emitter, roots[i])));
+        values[i] = (may_keep ? tree_var : tree_let)(b, name, tree_lanes(emit(emitter, roots[i])));
     }
     keep_where(emitter, outside, values);
     if (is_constant(where_matters, 0)) return;
     Branch branch = emitter_branch(emitter, where_matters);
-    keep_where(emitter, tree_not(b, emit(emitter, kernel->where)), values);
+    keep_where(emitter, tree_not(emit(emitter, kernel->where)), values);
     emitter_close(emitter, branch);
 }
 
@@ -111,8 +108,8 @@ static void emit_reductions(CellEmitter *emitter, Expr **values) {
     Expr *counts =
         kernel->where == NO_NODE ? tree_flag(b, true) : tree_let(b, "counts", emit(emitter, kernel->where));
     for (int i = 0; i < kernel->reductions.count; i++)
-        values[i] = tree_op(b, OP_SELECT, counts, emit(emitter, roots[i]),
-                            reduction_identity(b, kernel->reductions.items[i].kind, FORM_REAL));
+        values[i] = tree_select(counts, emit(emitter, roots[i]),
+                                reduction_identity(b, kernel->reductions.items[i].kind, FORM_REAL));
 }
 
 // On the CPU, a vector inside a solid skips the rules and the arithmetic.
@@ -121,7 +118,7 @@ static void emit_stores_unless_left_out(CellEmitter *emitter, Expr **values) {
     const Kernel *kernel = emitter->stage->kernel;
     Expr *is_wanted = tree_var(b, "is_wanted", tree_flag(b, true));
     Branch near_mask = emitter_branch(emitter, emitter->near_mask);
-    tree_assign(b, is_wanted, tree_any(b, emit(emitter, kernel->where)));
+    tree_assign(b, is_wanted, tree_any(emit(emitter, kernel->where)));
     emitter_close(emitter, near_mask);
     Expr **results = ARENA_NEW(b->arena, Expr *, kernel->stores.count);
     for (int i = 0; i < kernel->stores.count; i++)

@@ -10,25 +10,31 @@
 
 Frame *frame_new(Arena *arena, const Chain *chain, const Schedule *schedule, bool on_host) {
     Frame *frame = ARENA_NEW(arena, Frame, 1);
-    *frame = (Frame){.program = chain->program, .chain = chain, .schedule = schedule, .on_host = on_host};
-    frame->builder = (Builder){.arena = arena, .block = &frame->function.body};
-    frame->function.precision = chain->precision;
-    frame->function.cell_bytes =
-        chain->stages.items[0].cost.bytes_read + chain->stages.items[0].cost.bytes_written;
+    *frame = (Frame){.builder = {arena, &frame->body},
+                     .prologue = {arena, &frame->function.body},
+                     .program = chain->program,
+                     .chain = chain,
+                     .schedule = schedule,
+                     .grid = &chain->program->grid,
+                     .arrays = chain->program->arrays.items,
+                     .stages = chain->stages.items,
+                     .level = chain->level,
+                     .on_host = on_host};
+    Function *function = &frame->function;
+    function->precision = chain->precision;
+    function->cell_bytes = frame->stages[0].cost.bytes_read + frame->stages[0].cost.bytes_written;
     for (int axis = 0; on_host && axis < MAX_AXES; axis++) {
-        ValueType count = type_of_form(FORM_COUNT);
-        frame->function.low[axis] =
-            tree_variable(&frame->builder, count, frame_axis_name(frame, "low_#", axis));
-        frame->function.high[axis] =
-            tree_variable(&frame->builder, count, frame_axis_name(frame, "high_#", axis));
-        frame->function.grain[axis] = 1;
+        function->low[axis] =
+            tree_variable(&frame->builder, COUNT_TYPE, frame_axis_name(frame, "low_#", axis));
+        function->high[axis] =
+            tree_variable(&frame->builder, COUNT_TYPE, frame_axis_name(frame, "high_#", axis));
+        function->grain[axis] = 1;
     }
     return frame;
 }
 
 Function frame_finish(Frame *frame) {
-    VEC_EACH (statement, frame->function.body) VEC_PUSH(frame->builder.arena, frame->prologue, *statement);
-    frame->function.body = frame->prologue;
+    VEC_EACH (statement, frame->body) VEC_PUSH(frame->builder.arena, frame->function.body, *statement);
     tree_prune(frame->builder.arena, &frame->function);
     if (frame->on_host) tree_store_early(&frame->function.body);
     return frame->function;
@@ -43,9 +49,10 @@ static Expr *known_parameter(const Frame *frame, KernelParameter source) {
     return NULL;
 }
 
+// The name may be a pattern for frame_axis_name.
 static Expr *parameter(Frame *frame, KernelParameter source, ValueType type, const char *name) {
     if (known_parameter(frame, source)) return known_parameter(frame, source);
-    Expr *variable = tree_variable(&frame->builder, type, name);
+    Expr *variable = tree_variable(&frame->builder, type, frame_axis_name(frame, name, source.axis));
     VEC_PUSH(frame->builder.arena, frame->function.parameters, (FunctionParameter){source, variable, NULL});
     return variable;
 }
@@ -54,6 +61,10 @@ const char *frame_axis_name(Frame *frame, const char *pattern, int axis) {
     char *name = arena_format(frame->builder.arena, "%s", pattern), *mark = strchr(name, '#');
     if (mark) *mark = "xyz"[axis];
     return name;
+}
+
+Expr *frame_let(Frame *frame, const char *pattern, int axis, Expr *value) {
+    return tree_let(&frame->builder, frame_axis_name(frame, pattern, axis), value);
 }
 
 const char *frame_offset_name(Frame *frame, const char *stem, const int offset[MAX_AXES]) {
@@ -67,17 +78,16 @@ const char *frame_offset_name(Frame *frame, const char *stem, const int offset[M
 }
 
 const char *frame_read_name(Frame *frame, int array, const int offset[MAX_AXES]) {
-    return frame_offset_name(frame, frame->program->arrays.items[array].name, offset);
+    return frame_offset_name(frame, frame->arrays[array].name, offset);
 }
 
 void frame_comment_stage(Frame *frame, int stage) {
-    const Chain *chain = frame->chain;
-    Arena *arena = frame->builder.arena;
-    if (chain->stages.count > 1)
-        tree_comment(&frame->builder,
-                     arena_format(arena, "step %d of %d: %s", stage * chain->steps / chain->stages.count + 1,
-                                  chain->steps,
-                                  kernel_title(arena, frame->program, chain->stages.items[stage].kernel)));
+    int steps = frame->chain->steps, stages = frame->chain->stages.count;
+    Builder *b = &frame->builder;
+    const char *title = kernel_title(b->arena, frame->program, frame->stages[stage].kernel);
+    if (stages > 1)
+        tree_comment(b,
+                     arena_format(b->arena, "step %d of %d: %s", stage * steps / stages + 1, steps, title));
 }
 
 Expr *frame_count(Frame *frame, ParameterKind kind, int axis) {
@@ -87,20 +97,17 @@ Expr *frame_count(Frame *frame, ParameterKind kind, int axis) {
         [PARAMETER_STREAMING] = "nontemporal",
     };
     ValueType type = type_of_form(kind == PARAMETER_STREAMING ? FORM_FLAG : FORM_COUNT);
-    return parameter(frame, (KernelParameter){.kind = kind, .axis = axis}, type,
-                     frame_axis_name(frame, names[kind], axis));
+    return parameter(frame, (KernelParameter){.kind = kind, .axis = axis}, type, names[kind]);
 }
 
 Expr *frame_cells(Frame *frame, int level, int axis) {
-    if (axis >= frame->program->grid.dims) return tree_count(&frame->builder, 1);
-    const char *name = frame_axis_name(frame, level == frame->chain->level ? "n#" : "other_n#", axis);
-    return parameter(frame, (KernelParameter){.kind = PARAMETER_CELLS, .ref = level, .axis = axis},
-                     type_of_form(FORM_COUNT), name);
+    if (axis >= frame->grid->dims) return tree_count(&frame->builder, 1);
+    return parameter(frame, (KernelParameter){PARAMETER_CELLS, .ref = level, .axis = axis}, COUNT_TYPE,
+                     level == frame->level ? "n#" : "other_n#");
 }
 
 Expr *frame_padding(Frame *frame, int array) {
-    return parameter(frame, (KernelParameter){.kind = PARAMETER_PADDING, .ref = array},
-                     type_of_form(FORM_COUNT), "padding");
+    return parameter(frame, (KernelParameter){PARAMETER_PADDING, .ref = array}, COUNT_TYPE, "padding");
 }
 
 static bool is_written(const Chain *chain, int array) {
@@ -112,25 +119,17 @@ static bool is_written(const Chain *chain, int array) {
     return false;
 }
 
-static void move_to_start(Frame *frame, int array, Expr *pointer) {
-    Builder *b = &frame->builder;
-    Expr *start = parameter(frame, (KernelParameter){.kind = PARAMETER_ARRAY_START, .ref = array},
-                            type_of_form(FORM_WIDE), "array_start");
-    StatementList *block = b->block;
-    b->block = &frame->prologue;
-    tree_statement(
-        b, (Statement){.kind = STATEMENT_ASSIGN, .variable = pointer, .value = tree_add(b, pointer, start)});
-    b->block = block;
-}
-
 Expr *frame_array(Frame *frame, int array) {
     KernelParameter source = {.kind = PARAMETER_ARRAY, .ref = array};
     if (known_parameter(frame, source)) return known_parameter(frame, source);
-    const Array *of = &frame->program->arrays.items[array];
+    const Array *of = &frame->arrays[array];
     ValueType type = {
         .form = FORM_POINTER, .storage = of->storage, .writable = is_written(frame->chain, array)};
     Expr *pointer = parameter(frame, source, type, name_from_spec(frame->builder.arena, of->name));
-    if (frame->chain->addressing.starts) move_to_start(frame, array, pointer);
+    if (!frame->chain->addressing.starts) return pointer;
+    source.kind = PARAMETER_ARRAY_START;
+    tree_assign(&frame->prologue, pointer,
+                tree_add(pointer, parameter(frame, source, type_of_form(FORM_WIDE), "array_start")));
     return pointer;
 }
 
@@ -145,20 +144,14 @@ Expr *frame_rings(Frame *frame, int stage, Storage storage) {
                      "rings");
 }
 
-// Stages that run the same kernel with the same scalars share their parameters.
-static int first_alike(const Frame *frame, int stage) {
-    return frame->chain->stages.items[stage].shares_scalars_with;
-}
-
 Expr *frame_argument(Frame *frame, int stage, const Node *argument) {
     static const Form forms[] = {[ARGUMENT_REAL] = FORM_SCALAR,
                                  [ARGUMENT_INT] = FORM_COUNT,
                                  [ARGUMENT_TRUTH] = FORM_FLAG,
                                  [ARGUMENT_SEED] = FORM_WIDE};
-    const Argument *given = &frame->chain->stages.items[stage].kernel->arguments.items[argument->ref];
-
-    KernelParameter source = {
-        .kind = PARAMETER_ARGUMENT, .ref = argument->ref, .stage = first_alike(frame, stage)};
+    const Argument *given = &frame->stages[stage].kernel->arguments.items[argument->ref];
+    KernelParameter source = {PARAMETER_ARGUMENT, argument->ref,
+                              .stage = frame->stages[stage].shares_scalars_with};
     if (known_parameter(frame, source)) return known_parameter(frame, source);
     ScalarLabel label = scalar_label(frame->builder.arena, frame->program, given->scalar);
     Expr *variable =
@@ -170,118 +163,106 @@ Expr *frame_argument(Frame *frame, int stage, const Node *argument) {
 
 Expr *frame_box(Frame *frame, int stage, int axis, bool high) {
     KernelParameter source = {high ? PARAMETER_BOX_HIGH : PARAMETER_BOX_LOW, .axis = axis,
-                              .stage = first_alike(frame, stage)};
-    return parameter(frame, source, type_of_form(FORM_COUNT),
-                     frame_axis_name(frame, high ? "box_high_#" : "box_low_#", axis));
+                              .stage = frame->stages[stage].shares_scalars_with};
+    return parameter(frame, source, COUNT_TYPE, high ? "box_high_#" : "box_low_#");
 }
 
 Expr *frame_box_holds(Frame *frame, int stage, int axis, Expr *low, Expr *high) {
-    Builder *b = &frame->builder;
-    if (!kernel_has_box(frame->chain->stages.items[stage].kernel, axis)) return tree_flag(b, true);
-    return tree_and(b, tree_at_most(b, frame_box(frame, stage, axis, false), low),
-                    tree_at_most(b, high, frame_box(frame, stage, axis, true)));
+    if (!kernel_has_box(frame->stages[stage].kernel, axis)) return tree_flag(&frame->builder, true);
+    return tree_and(tree_at_most(frame_box(frame, stage, axis, false), low),
+                    tree_at_most(high, frame_box(frame, stage, axis, true)));
 }
 
 Expr *frame_box_meets(Frame *frame, int stage, int axis, Expr *low, Expr *high) {
-    Builder *b = &frame->builder;
-    if (!kernel_has_box(frame->chain->stages.items[stage].kernel, axis)) return tree_flag(b, true);
-    return tree_and(b, tree_less(b, frame_box(frame, stage, axis, false), high),
-                    tree_less(b, low, frame_box(frame, stage, axis, true)));
+    if (!kernel_has_box(frame->stages[stage].kernel, axis)) return tree_flag(&frame->builder, true);
+    return tree_and(tree_less(frame_box(frame, stage, axis, false), high),
+                    tree_less(low, frame_box(frame, stage, axis, true)));
 }
 
 // Levels differ by powers of two.
 Expr *frame_map(Frame *frame, Expr *index, AxisMap map) {
-    Builder *b = &frame->builder;
-    Expr *scaled = tree_plus(b, tree_times(b, index, map.scale), map.offset);
+    Expr *scaled = tree_plus(tree_times(index, map.scale), map.offset);
     if (map.divisor <= 1) return scaled;
-    return TREE_CALL(b, CALL_HALVE, scaled->type, scaled,
-                     tree_count(b, __builtin_ctz((unsigned)map.divisor)));
+    return TREE_CALL(CALL_HALVE, scaled->type, scaled,
+                     tree_count(&frame->builder, __builtin_ctz((unsigned)map.divisor)));
 }
 
 Expr *frame_inside(Frame *frame, Expr *index, int level, int axis) {
     Builder *b = &frame->builder;
-    if (axis >= frame->program->grid.dims || is_constant(index, 0)) return tree_count(b, 0);
+    if (axis >= frame->grid->dims || is_constant(index, 0)) return tree_count(b, 0);
     Expr *cells = frame_cells(frame, level, axis);
-    if (!frame->program->grid.periodic[axis])
-        return tree_min(b, tree_max(b, index, tree_count(b, 0)), tree_plus(b, cells, -1));
-    if (frame->on_host && is_lanes(index->type.form)) return tree_op(b, OP_MOD, index, cells, NULL);
-    return TREE_CALL(b, CALL_WRAP, index->type, index, cells);
+    if (!frame->grid->periodic[axis])
+        return tree_min(tree_max(index, tree_count(b, 0)), tree_plus(cells, -1));
+    if (frame->on_host && is_lanes(index->type.form)) return tree_op(OP_MOD, index, cells, NULL);
+    return TREE_CALL(CALL_WRAP, index->type, index, cells);
 }
 
 Expr *frame_last_pack(Frame *frame, int axis, int width) {
-    Builder *b = &frame->builder;
-    Expr *last = tree_plus(b, frame_cells(frame, frame->chain->level, axis), -1);
-    return tree_times(b, tree_op(b, OP_DIV, last, tree_count(b, width), NULL), width);
+    Expr *last = tree_plus(frame_cells(frame, frame->level, axis), -1);
+    return tree_times(tree_over(last, width), width);
 }
 
 Expr *frame_beside(Frame *frame, Expr *index, int axis, int width) {
-    Builder *b = &frame->builder;
-    const Grid *grid = &frame->program->grid;
-    if (axis >= grid->dims || (grid->periodic[axis] && !frame->schedule->wraps_once))
-        return frame_inside(frame, index, frame->chain->level, axis);
+    if (axis >= frame->grid->dims || (frame->grid->periodic[axis] && !frame->schedule->wraps_once))
+        return frame_inside(frame, index, frame->level, axis);
     Expr *last = frame_last_pack(frame, axis, width);
-    if (!grid->periodic[axis]) return tree_min(b, tree_max(b, index, tree_count(b, 0)), last);
-    return TREE_CALL(b, CALL_WRAP_ONCE, index->type, index, frame_cells(frame, frame->chain->level, axis),
-                     last);
+    if (!frame->grid->periodic[axis]) return tree_min(tree_max(index, tree_count(&frame->builder, 0)), last);
+    return TREE_CALL(CALL_WRAP_ONCE, index->type, index, frame_cells(frame, frame->level, axis), last);
+}
+
+bool frame_same_layout(const Frame *frame, int a, int b) {
+    return frame->arrays[a].level == frame->arrays[b].level && frame->arrays[a].axes == frame->arrays[b].axes;
 }
 
 Expr *frame_stride(Frame *frame, int array, int axis) {
-    const Array *arrays = frame->program->arrays.items;
-    if (!(arrays[array].axes >> axis & 1)) return tree_count(&frame->builder, 0);
-    VEC_EACH (known, frame->offsets) {
-        const Array *other = &arrays[known->source.ref];
-        if (known->source.axis == axis && other->level == arrays[array].level &&
-            other->axes == arrays[array].axes)
+    if (!(frame->arrays[array].axes >> axis & 1)) return tree_count(&frame->builder, 0);
+    VEC_EACH (known, frame->offsets)
+        if (known->source.axis == axis && frame_same_layout(frame, known->source.ref, array))
             return known->variable;
-    }
     KernelParameter source = {.kind = PARAMETER_STRIDE, .ref = array, .axis = axis};
-    Builder *b = &frame->builder;
-    Expr *wide =
-        parameter(frame, source, type_of_form(FORM_WIDE), frame_axis_name(frame, "elements_per_#", axis));
-    StatementList *block = b->block;
-    b->block = &frame->prologue;
-    Expr *stride = tree_let(b, frame_axis_name(frame, "stride_#", axis), tree_cast(b, FORM_OFFSET, wide));
-    b->block = block;
-    VEC_PUSH(b->arena, frame->offsets, (FunctionParameter){source, stride, NULL});
+    Expr *wide = parameter(frame, source, type_of_form(FORM_WIDE), "elements_per_#");
+    Expr *stride =
+        tree_let(&frame->prologue, frame_axis_name(frame, "stride_#", axis), tree_cast(FORM_OFFSET, wide));
+    VEC_PUSH(frame->builder.arena, frame->offsets, (FunctionParameter){source, stride, NULL});
     return stride;
 }
 
 static bool frame_has_window(const Frame *frame, int array, int axis) {
     return frame->chain->addressing.windows && axis == cut_axis(frame->program) &&
-           frame->program->arrays.items[array].axes >> axis & 1;
+           frame->arrays[array].axes >> axis & 1;
 }
 
 static Expr *window_count(Frame *frame, ParameterKind kind, int array) {
-    KernelParameter source = {.kind = kind, .ref = frame->program->arrays.items[array].level};
-    return parameter(frame, source, type_of_form(FORM_COUNT),
+    KernelParameter source = {.kind = kind, .ref = frame->arrays[array].level};
+    return parameter(frame, source, COUNT_TYPE,
                      kind == PARAMETER_WINDOW_FIRST ? "window_first" : "window_planes");
 }
 
 Expr *frame_from_window(Frame *frame, int array, int axis, Expr *index) {
     if (!frame_has_window(frame, array, axis)) return index;
-    return tree_sub(&frame->builder, index, window_count(frame, PARAMETER_WINDOW_FIRST, array));
+    return tree_sub(index, window_count(frame, PARAMETER_WINDOW_FIRST, array));
 }
 
 Expr *frame_in_window(Frame *frame, int array, int axis, Expr *index) {
     if (!frame_has_window(frame, array, axis)) return index;
-    Builder *b = &frame->builder;
-    Expr *planes = window_count(frame, PARAMETER_WINDOW_PLANES, array), *zero = tree_count(b, 0);
-    Expr *cells = frame_cells(frame, frame->program->arrays.items[array].level, axis);
-    Expr *held = frame_from_window(frame, array, axis, index), *last = tree_plus(b, planes, -1);
-    bool periodic = frame->program->grid.periodic[axis];
+    Expr *planes = window_count(frame, PARAMETER_WINDOW_PLANES, array),
+         *zero = tree_count(&frame->builder, 0);
+    Expr *cells = frame_cells(frame, frame->arrays[array].level, axis);
+    Expr *held = frame_from_window(frame, array, axis, index), *last = tree_plus(planes, -1);
+    bool periodic = frame->grid->periodic[axis];
     if (axis > 0)
-        return periodic ? TREE_CALL(b, CALL_WRAP_ONCE, held->type, held, cells, last)
-                        : tree_min(b, tree_max(b, held, zero), last);
+        return periodic ? TREE_CALL(CALL_WRAP_ONCE, held->type, held, cells, last)
+                        : tree_min(tree_max(held, zero), last);
     if (periodic)
         held = is_lanes(held->type.form) && frame->on_host
-                   ? tree_op(b, OP_MOD, held, cells, NULL)
-                   : TREE_CALL(b, CALL_WRAP_ONCE, held->type, held, cells, cells);
+                   ? tree_op(OP_MOD, held, cells, NULL)
+                   : TREE_CALL(CALL_WRAP_ONCE, held->type, held, cells, cells);
     // A pack that is not held goes to the window's start, which is aligned.
-    return tree_op(b, OP_SELECT, tree_within(b, held, zero, planes), held, zero);
+    return tree_select(tree_within(held, zero, planes), held, zero);
 }
 
 Expr *frame_span(Frame *frame, int array, int axis, Expr *index) {
-    if (!(frame->program->arrays.items[array].axes >> axis & 1)) return tree_count(&frame->builder, 0);
+    if (!(frame->arrays[array].axes >> axis & 1)) return tree_count(&frame->builder, 0);
     index = frame_in_window(frame, array, axis, index);
-    return axis == 0 ? index : tree_mul(&frame->builder, index, frame_stride(frame, array, axis));
+    return axis == 0 ? index : tree_mul(index, frame_stride(frame, array, axis));
 }

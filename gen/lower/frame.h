@@ -7,10 +7,15 @@
 typedef struct {
     Builder builder;
     Function function;
-    StatementList prologue; // before the function's body; in scope everywhere
+    Builder prologue; // what it builds comes before the body, and is in scope everywhere
+    StatementList body;
     const Program *program;
     const Chain *chain;
     const Schedule *schedule;
+    const Grid *grid; // these four are the program's and the chain's
+    const Array *arrays;
+    const Stage *stages;
+    int level;
     bool on_host;
     VEC(FunctionParameter) offsets; // strides, narrowed to FORM_OFFSET in the prologue
 } Frame;
@@ -34,6 +39,8 @@ Expr *frame_box(Frame *frame, int stage, int axis, bool high);
 
 // "x", "y" or "z" in place of the `#` in a name.
 const char *frame_axis_name(Frame *frame, const char *pattern, int axis);
+// tree_let with such a name.
+Expr *frame_let(Frame *frame, const char *pattern, int axis, Expr *value);
 // A stem, or an array's name, with the offsets: T_xm1 is T[-1, 0].
 const char *frame_offset_name(Frame *frame, const char *stem, const int offset[MAX_AXES]);
 const char *frame_read_name(Frame *frame, int array, const int offset[MAX_AXES]);
@@ -50,6 +57,7 @@ Expr *frame_last_pack(Frame *frame, int axis, int width);
 Expr *frame_from_window(Frame *frame, int array, int axis, Expr *index);
 // The same across a periodic seam. An index that the window lacks goes to one that it has.
 Expr *frame_in_window(Frame *frame, int array, int axis, Expr *index);
+bool frame_same_layout(const Frame *frame, int a, int b);
 // The elements from one index to the next along y or z; 0 if the array lacks that axis.
 Expr *frame_stride(Frame *frame, int array, int axis);
 // The elements from the start of an array to an index along one axis; 0 if it lacks that axis.

@@ -140,17 +140,17 @@ static Expr *near_faces(CellEmitter *emitter, int axis) {
     if (cell->interior[axis] || faces->low[axis] + faces->high[axis] == 0) return tree_flag(b, false);
     Expr *index = cell->index[axis];
     Expr *end = axis == 0 && cell->frame->on_host
-                    ? tree_add(b, index, tree_call(b, CALL_LANES, type_of_form(FORM_COUNT), 0, NULL))
-                    : tree_plus(b, index, 1);
-    Expr *cells = frame_cells(cell->frame, cell->frame->chain->level, axis);
-    return tree_or(b, tree_less(b, index, tree_count(b, faces->low[axis])),
-                   tree_less(b, cells, tree_plus(b, end, faces->high[axis])));
+                    ? tree_add(index, tree_call(b->arena, CALL_LANES, COUNT_TYPE, 0, NULL))
+                    : tree_plus(index, 1);
+    Expr *cells = frame_cells(cell->frame, cell->frame->level, axis);
+    return tree_or(tree_less(index, tree_count(b, faces->low[axis])),
+                   tree_less(cells, tree_plus(end, faces->high[axis])));
 }
 
 static void emit_branch(CellEmitter *emitter, const GuardBranch *shared) {
     Builder *b = emitter->builder;
     Expr *condition = emit(emitter, shared->condition);
-    bool lanes_differ = emitter->cell->frame->on_host && tree_any(b, condition)->kind == EXPR_CALL;
+    bool lanes_differ = emitter->cell->frame->on_host && tree_any(condition)->kind == EXPR_CALL;
     Branch branch = emitter_branch(emitter, condition);
     VEC_EACH (one, shared->cases) {
         if (one->title && (one == shared->cases.items || one[-1].title != one->title))
@@ -161,8 +161,7 @@ static void emit_branch(CellEmitter *emitter, const GuardBranch *shared) {
         if (graph_node(emitter->graph, so_far)->op == OP_GUARD)
             emitter_learn(emitter, so_far, tree_let(b, "so_far", one->variable));
         Expr *value = emit(emitter, one->rule);
-        tree_assign(b, one->variable,
-                    lanes_differ ? tree_op(b, OP_SELECT, condition, value, one->variable) : value);
+        tree_assign(b, one->variable, lanes_differ ? tree_select(condition, value, one->variable) : value);
     }
     emitter_close(emitter, branch);
 }
@@ -182,19 +181,17 @@ static void emit_run(CellEmitter *emitter, const GuardBranch *branches, int coun
 }
 
 void emitter_settle(CellEmitter *emitter, Expr *variable) {
-    Builder *b = emitter->builder;
     if (emitter->cell->settles_loads && variable->type.form == FORM_REAL)
-        tree_assign(b, variable, TREE_CALL(b, CALL_SETTLED, variable->type, variable));
+        tree_assign(emitter->builder, variable, TREE_CALL(CALL_SETTLED, variable->type, variable));
 }
 
 static void emit_patches(CellEmitter *emitter, GuardedValue *values, int count) {
-    Builder *b = emitter->builder;
     GuardBranches branches = share_branches(emitter, values, count);
-    Expr *likely = tree_flag(b, true);
+    Expr *likely = tree_flag(emitter->builder, true);
     if (emitter->depth == 0 && emitter->near_mask && !emitter->cell->frame->on_host &&
         (branches.count > FEW_BRANCHES_OF_ALL_KINDS || emitter->cell->settles_loads)) {
-        likely = tree_any(b, emitter->near_mask);
-        for (int axis = 0; axis < MAX_AXES; axis++) likely = tree_or(b, likely, near_faces(emitter, axis));
+        likely = tree_any(emitter->near_mask);
+        for (int axis = 0; axis < MAX_AXES; axis++) likely = tree_or(likely, near_faces(emitter, axis));
     }
     Branch branch = emitter_branch(emitter, likely);
     for (int first = 0, end = 0; first < branches.count; first = end) {
@@ -214,7 +211,7 @@ static GuardedValue start_patch(CellEmitter *emitter, NodeId guard) {
         load->op != OP_LOAD
             ? "patched"
             : arena_format(b->arena, "%s_patched", frame_read_name(emitter->cell->frame, load->ref, offset));
-    GuardedValue guarded = {.variable = tree_var(b, name, tree_lanes(b, plain))};
+    GuardedValue guarded = {.variable = tree_var(b, name, tree_lanes(plain))};
     for (NodeId id = guard; graph_node(emitter->graph, id)->op == OP_GUARD;) {
         VEC_PUSH(b->arena, guarded.cases, id);
         id = guard_resolved(emitter, graph_node(emitter->graph, id)->operands[2]);

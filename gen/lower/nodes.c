@@ -7,7 +7,7 @@ CellEmitter emitter_new(Cell *cell) {
     Arena *arena = cell->frame->builder.arena;
     CellEmitter emitter = {
         .cell = cell, .builder = &cell->frame->builder, .graph = &cell->frame->program->graph};
-    emitter.stage = &cell->frame->chain->stages.items[cell->stage];
+    emitter.stage = &cell->frame->stages[cell->stage];
     emitter.uses = emitter.stage->uses;
     emitter.known = (NodeMap){.arena = arena};
     return emitter;
@@ -40,7 +40,7 @@ static Expr *index_value(CellEmitter *emitter, const Node *node) {
     Cell *cell = emitter->cell;
     AxisMap map = node->at[node->axis];
     Expr *index = frame_map(cell->frame, cell_lanes(cell, node->axis), map);
-    bool moved = (map.offset != 0 || map.divisor != 1) && cell->frame->program->grid.periodic[node->axis];
+    bool moved = (map.offset != 0 || map.divisor != 1) && cell->frame->grid->periodic[node->axis];
     return moved ? frame_inside(cell->frame, index, node->level, node->axis) : index;
 }
 
@@ -48,37 +48,34 @@ static Expr *at_face_value(CellEmitter *emitter, const Node *node) {
     Builder *b = emitter->builder;
     Frame *frame = emitter->cell->frame;
     if (!may_be_at_face(emitter, node)) return tree_flag(b, false);
-    Expr *layer = node->high
-                      ? tree_plus(b, frame_cells(frame, frame->chain->level, node->axis), -1 - node->ref)
-                      : tree_count(b, node->ref);
-    return tree_op(b, OP_EQ, cell_lanes(emitter->cell, node->axis), layer, NULL);
+    Expr *layer = node->high ? tree_plus(frame_cells(frame, frame->level, node->axis), -1 - node->ref)
+                             : tree_count(b, node->ref);
+    return tree_equal(cell_lanes(emitter->cell, node->axis), layer);
 }
 
 static Expr *random_value(CellEmitter *emitter, const Node *node, Expr *const operands[]) {
-    Builder *b = emitter->builder;
     Frame *frame = emitter->cell->frame;
-    return TREE_CALL(b, CALL_RANDOM, type_of_form(FORM_REAL), operands[0], tree_lanes(b, operands[1]),
-                     tree_lanes(b, operands[2]), tree_lanes(b, operands[3]),
-                     frame_cells(frame, node->level, 0), frame_cells(frame, node->level, 1));
+    return TREE_CALL(CALL_RANDOM, type_of_form(FORM_REAL), operands[0], tree_lanes(operands[1]),
+                     tree_lanes(operands[2]), tree_lanes(operands[3]), frame_cells(frame, node->level, 0),
+                     frame_cells(frame, node->level, 1));
 }
 
 static Expr *value_of(CellEmitter *emitter, const Node *node) {
     static const Form forms[] = {[TYPE_TRUTH] = FORM_FLAG, [TYPE_INT] = FORM_COUNT, [TYPE_REAL] = FORM_REAL};
-    Builder *b = emitter->builder;
     Expr *operands[MAX_OPERANDS] = {0};
     for (int i = 0; i < op_table[node->op].operands; i++)
         operands[i] = known_value(emitter, node->operands[i]);
     switch (node->op) {
-    case OP_CONST: return tree_constant(b, forms[node->type], node->number.value);
+    case OP_CONST: return tree_constant(emitter->builder, forms[node->type], node->number.value);
     case OP_INDEX: return index_value(emitter, node);
     case OP_AT_FACE: return at_face_value(emitter, node);
     case OP_LOAD: return emitter->cell->load(emitter->cell, node->ref, node->at);
     case OP_RANDOM: return random_value(emitter, node, operands);
     case OP_ARGUMENT: {
         Expr *argument = frame_argument(emitter->cell->frame, emitter->cell->stage, node);
-        return argument->type.form == FORM_SCALAR ? tree_lanes(b, argument) : argument;
+        return argument->type.form == FORM_SCALAR ? tree_lanes(argument) : argument;
     }
-    default: return tree_op(b, node->op, operands[0], operands[1], operands[2]);
+    default: return tree_op(node->op, operands[0], operands[1], operands[2]);
     }
 }
 

@@ -17,23 +17,20 @@ Expr *piece_kind(const ReducePiece *piece, int reduction) {
 }
 
 Expr *piece_number(const ReducePiece *piece, int axis, Expr *index) {
-    Builder *b = &piece->frame->builder;
-    return tree_op(b, OP_DIV, index, tree_count(b, piece->frame->schedule->tile[axis]), NULL);
+    return tree_over(index, piece->frame->schedule->tile[axis]);
 }
 
 void piece_place(ReducePiece *piece, int axis, Expr *number, Expr *low, Expr *high) {
     Frame *frame = piece->frame;
-    Builder *b = &frame->builder;
     int cells = frame->schedule->tile[axis];
-    Expr *start = tree_times(b, number, cells);
+    Expr *start = tree_times(number, cells);
     piece->number[axis] = number;
-    piece->low[axis] = tree_let(b, frame_axis_name(frame, "piece_low_#", axis), tree_max(b, start, low));
-    piece->high[axis] = tree_let(b, frame_axis_name(frame, "piece_high_#", axis),
-                                 tree_min(b, tree_plus(b, start, cells), high));
+    piece->low[axis] = frame_let(frame, "piece_low_#", axis, tree_max(start, low));
+    piece->high[axis] = frame_let(frame, "piece_high_#", axis, tree_min(tree_plus(start, cells), high));
 }
 
 void sum_write(Builder *b, Expr *pointer, Expr *offset, Expr *sum) {
-    tree_do(b, TREE_CALL(b, CALL_WRITE, type_of_form(FORM_VOID), pointer, offset, sum));
+    TREE_DO(b, CALL_WRITE, pointer, offset, sum);
 }
 
 // Among the pieces that the whole launch touches.
@@ -41,11 +38,11 @@ static Expr *piece_ordinal(const ReducePiece *piece) {
     Frame *frame = piece->frame;
     Builder *b = &frame->builder;
     Expr *ordinal = tree_constant(b, FORM_WIDE, 0);
-    for (int axis = frame->program->grid.dims - 1; axis >= 0; axis--) {
+    for (int axis = frame->grid->dims - 1; axis >= 0; axis--) {
         Expr *first = piece_number(piece, axis, frame_box(frame, 0, axis, false));
-        Expr *last = piece_number(piece, axis, tree_plus(b, frame_box(frame, 0, axis, true), -1));
-        Expr *before = tree_mul(b, ordinal, tree_plus(b, tree_sub(b, last, first), 1));
-        ordinal = tree_add(b, before, tree_cast(b, FORM_WIDE, tree_sub(b, piece->number[axis], first)));
+        Expr *last = piece_number(piece, axis, tree_plus(frame_box(frame, 0, axis, true), -1));
+        Expr *before = tree_mul(ordinal, tree_plus(tree_sub(last, first), 1));
+        ordinal = tree_add(before, tree_cast(FORM_WIDE, tree_sub(piece->number[axis], first)));
     }
     return tree_let(b, "piece", ordinal);
 }
@@ -54,23 +51,22 @@ void piece_write(const ReducePiece *piece, int reduction, Expr *ordinal, Expr *x
     Frame *frame = piece->frame;
     Builder *b = &frame->builder;
     if (!piece->kernel->kept_axes) {
-        Expr *offset = tree_plus(b, tree_times(b, ordinal, piece->kernel->reductions.count), reduction);
+        Expr *offset = tree_plus(tree_times(ordinal, piece->kernel->reductions.count), reduction);
         sum_write(b, frame_partials(frame), offset, sum);
         return;
     }
     int array = piece->kernel->reductions.items[reduction].target;
     Expr *row =
-        tree_add(b, frame_span(frame, array, 2, piece->low[2]), frame_span(frame, array, 1, piece->low[1]));
-    sum_write(b, frame_array(frame, array), tree_add(b, row, frame_span(frame, array, 0, x)), sum);
+        tree_add(frame_span(frame, array, 2, piece->low[2]), frame_span(frame, array, 1, piece->low[1]));
+    sum_write(b, frame_array(frame, array), tree_add(row, frame_span(frame, array, 0, x)), sum);
 }
 
 void piece_write_folded(const ReducePiece *piece) {
-    Builder *b = &piece->frame->builder;
     Expr *ordinal = piece_ordinal(piece);
     for (int i = 0; i < piece->kernel->reductions.count; i++)
         piece_write(piece, i, ordinal, piece->low[0],
-                    TREE_CALL(b, CALL_FOLD, type_of_form(FORM_SUM), piece_kind(piece, i), piece->sums,
-                              tree_count(b, REDUCE_LANES * i)));
+                    TREE_CALL(CALL_FOLD, type_of_form(FORM_SUM), piece_kind(piece, i), piece->sums,
+                              tree_count(&piece->frame->builder, REDUCE_LANES * i)));
 }
 
 // ---- Accumulators that go on from one window to the next
@@ -81,23 +77,20 @@ bool piece_carries(const ReducePiece *piece) {
 }
 
 static Expr *carried_at(const ReducePiece *piece, int reduction, Expr *lane) {
-    Builder *b = &piece->frame->builder;
-    Expr *first =
-        tree_times(b, piece_ordinal(piece), (int64_t)REDUCE_LANES * piece->kernel->reductions.count);
-    return tree_add(b, tree_plus(b, first, (int64_t)REDUCE_LANES * reduction), lane);
+    Expr *first = tree_times(piece_ordinal(piece), (int64_t)REDUCE_LANES * piece->kernel->reductions.count);
+    return tree_add(tree_plus(first, (int64_t)REDUCE_LANES * reduction), lane);
 }
 
-Expr *sum_read(Builder *b, Expr *pointer, Expr *offset) {
+Expr *sum_read(Expr *pointer, Expr *offset) {
     ValueType element = {.form = FORM_PACK, .storage = STORAGE_F64, .width = 1};
-    return TREE_CALL(b, CALL_READ, element, pointer, offset);
+    return TREE_CALL(CALL_READ, element, pointer, offset);
 }
 
 Expr *piece_starting_sum(const ReducePiece *piece, int reduction, Expr *lane) {
     Builder *b = &piece->frame->builder;
     if (!piece_carries(piece))
         return reduction_identity(b, piece->kernel->reductions.items[reduction].kind, FORM_SUM);
-    return tree_cast(b, FORM_SUM,
-                     sum_read(b, frame_partials(piece->frame), carried_at(piece, reduction, lane)));
+    return tree_cast(FORM_SUM, sum_read(frame_partials(piece->frame), carried_at(piece, reduction, lane)));
 }
 
 void piece_carry_on(const ReducePiece *piece, int reduction, Expr *lane, Expr *sum) {
@@ -109,7 +102,7 @@ Scope piece_each_row(const ReducePiece *piece, Expr *index[MAX_AXES]) {
     Scope outer = {.outer = b->block};
     for (int axis = MAX_AXES - 1; axis > 0; axis--) {
         index[axis] = piece->low[axis];
-        if (piece->frame->schedule->tile[axis] > 1 && axis < piece->frame->program->grid.dims)
+        if (piece->frame->schedule->tile[axis] > 1 && axis < piece->frame->grid->dims)
             index[axis] = tree_for(b, frame_axis_name(piece->frame, "#", axis), piece->low[axis],
                                    piece->high[axis], tree_count(b, 1))
                               .statement->variable;
@@ -118,6 +111,6 @@ Scope piece_each_row(const ReducePiece *piece, Expr *index[MAX_AXES]) {
 }
 
 Expr *sum_place(Builder *b, int reduction, Expr *x) {
-    Expr *lane = TREE_CALL(b, CALL_SLOT, type_of_form(FORM_COUNT), x, tree_count(b, REDUCE_LANES));
-    return tree_plus(b, lane, REDUCE_LANES * reduction);
+    Expr *lane = TREE_CALL(CALL_SLOT, COUNT_TYPE, x, tree_count(b, REDUCE_LANES));
+    return tree_plus(lane, REDUCE_LANES * reduction);
 }

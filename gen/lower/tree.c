@@ -10,9 +10,10 @@ bool is_lanes(Form form) {
     return form == FORM_TRUTH || form == FORM_INT || form == FORM_REAL;
 }
 
-static Expr *new_expr(Builder *builder, Expr expr) {
-    Expr *made = ARENA_NEW(builder->arena, Expr, 1);
+static Expr *new_expr(Arena *arena, Expr expr) {
+    Expr *made = ARENA_NEW(arena, Expr, 1);
     *made = expr;
+    made->arena = arena;
     made->size = 1;
     for (int i = 0; i < expr.count; i++) made->size += expr.arguments[i]->size;
     return made;
@@ -24,11 +25,15 @@ const char *name_from_spec(Arena *arena, const char *name) {
 }
 
 Expr *tree_variable(Builder *builder, ValueType type, const char *name) {
-    return new_expr(builder, (Expr){.kind = EXPR_VARIABLE, .type = type, .name = name});
+    return new_expr(builder->arena, (Expr){.kind = EXPR_VARIABLE, .type = type, .name = name});
+}
+
+static Expr *constant(Arena *arena, Form form, double number) {
+    return new_expr(arena, (Expr){.kind = EXPR_CONSTANT, .type = type_of_form(form), .number = number});
 }
 
 Expr *tree_constant(Builder *builder, Form form, double number) {
-    return new_expr(builder, (Expr){.kind = EXPR_CONSTANT, .type = type_of_form(form), .number = number});
+    return constant(builder->arena, form, number);
 }
 
 Expr *tree_count(Builder *builder, int64_t count) {
@@ -43,29 +48,29 @@ bool is_constant(const Expr *expr, double number) {
     return expr->kind == EXPR_CONSTANT && expr->number == number;
 }
 
-Expr *tree_call(Builder *builder, Intrinsic call, ValueType type, int count, Expr *const arguments[]) {
+Expr *tree_call(Arena *arena, Intrinsic call, ValueType type, int count, Expr *const arguments[]) {
     Expr expr = {.kind = EXPR_CALL, .type = type, .call = call, .count = count};
     for (int i = 0; i < count; i++) expr.arguments[i] = arguments[i];
-    return new_expr(builder, expr);
+    return new_expr(count ? arguments[0]->arena : arena, expr);
 }
 
-Expr *tree_lanes(Builder *builder, Expr *value) {
+Expr *tree_lanes(Expr *value) {
     Form plain = value->type.form;
     if (is_lanes(plain)) return value;
     Form form = plain == FORM_FLAG ? FORM_TRUTH : plain == FORM_SCALAR ? FORM_REAL : FORM_INT;
-    if (value->kind == EXPR_CONSTANT) return tree_constant(builder, form, value->number);
-    return TREE_CALL(builder, CALL_SPLAT, type_of_form(form), value);
+    if (value->kind == EXPR_CONSTANT) return constant(value->arena, form, value->number);
+    return TREE_CALL(CALL_SPLAT, type_of_form(form), value);
 }
 
-Expr *tree_any(Builder *builder, Expr *truth) {
+Expr *tree_any(Expr *truth) {
     if (truth->type.form == FORM_FLAG) return truth;
-    if (truth->kind == EXPR_CONSTANT) return tree_flag(builder, truth->number != 0);
+    if (truth->kind == EXPR_CONSTANT) return constant(truth->arena, FORM_FLAG, truth->number != 0);
     if (truth->kind == EXPR_CALL && truth->call == CALL_SPLAT) return truth->arguments[0];
-    return TREE_CALL(builder, CALL_ANY, type_of_form(FORM_FLAG), truth);
+    return TREE_CALL(CALL_ANY, type_of_form(FORM_FLAG), truth);
 }
 
-Expr *tree_cast(Builder *builder, Form form, Expr *value) {
-    return value->type.form == form ? value : TREE_CALL(builder, CALL_CAST, type_of_form(form), value);
+Expr *tree_cast(Form form, Expr *value) {
+    return value->type.form == form ? value : TREE_CALL(CALL_CAST, type_of_form(form), value);
 }
 
 static bool is_real(const Expr *expr) {
@@ -98,31 +103,33 @@ static Form result_form(const Expr *expr) {
     return first->type.form == FORM_COUNT || expr->op == OP_SELECT ? last->type.form : first->type.form;
 }
 
-Expr *tree_op(Builder *builder, Op op, Expr *a, Expr *b, Expr *c) {
+Expr *tree_op(Op op, Expr *a, Expr *b, Expr *c) {
     Expr expr = {.kind = EXPR_OP, .op = op, .count = op_table[op].operands, .arguments = {a, b, c}};
-    bool lanes = op == OP_TO_REAL, constant = op != OP_DIV;
+    bool lanes = op == OP_TO_REAL, is_known = op != OP_DIV;
     double numbers[MAX_OPERANDS] = {0};
     for (int i = 0; i < expr.count; i++) {
         if (!expr.arguments[i]) __builtin_unreachable(); // an operation is given all its operands
         lanes |= is_lanes(expr.arguments[i]->type.form);
-        constant &= expr.arguments[i]->kind == EXPR_CONSTANT && !is_real(expr.arguments[i]);
+        is_known &= expr.arguments[i]->kind == EXPR_CONSTANT && !is_real(expr.arguments[i]);
         numbers[i] = expr.arguments[i]->number;
     }
-    for (int i = 0; lanes && i < expr.count; i++) expr.arguments[i] = tree_lanes(builder, expr.arguments[i]);
+    for (int i = 0; lanes && i < expr.count; i++) expr.arguments[i] = tree_lanes(expr.arguments[i]);
     expr.type = type_of_form(result_form(&expr));
-    if (constant && op != OP_TO_REAL)
-        return tree_constant(builder, expr.type.form, op_apply(op, PRECISION_F64, numbers));
+    if (is_known && op != OP_TO_REAL)
+        return constant(a->arena, expr.type.form, op_apply(op, PRECISION_F64, numbers));
     Expr *same = identity(op, expr.arguments[0], expr.arguments[1], expr.arguments[2]);
-    return same ? same : new_expr(builder, expr);
+    return same ? same : new_expr(a->arena, expr);
 }
 
 #define BINARY(name, op)                                                                                     \
-    Expr *name(Builder *builder, Expr *a, Expr *b) {                                                         \
-        return tree_op(builder, op, a, b, NULL);                                                             \
+    Expr *name(Expr *a, Expr *b) {                                                                           \
+        return tree_op(op, a, b, NULL);                                                                      \
     }
 BINARY(tree_add, OP_ADD)
 BINARY(tree_sub, OP_SUB)
 BINARY(tree_mul, OP_MUL)
+BINARY(tree_div, OP_DIV)
+BINARY(tree_equal, OP_EQ)
 BINARY(tree_min, OP_MIN)
 BINARY(tree_max, OP_MAX)
 BINARY(tree_less, OP_LT)
@@ -130,26 +137,34 @@ BINARY(tree_at_most, OP_LE)
 BINARY(tree_and, OP_AND)
 BINARY(tree_or, OP_OR)
 
-Expr *tree_plus(Builder *builder, Expr *a, int64_t count) {
+Expr *tree_plus(Expr *a, int64_t count) {
     bool is_sum = a->kind == EXPR_OP && (a->op == OP_ADD || a->op == OP_SUB);
     if (is_sum && a->arguments[1]->kind == EXPR_CONSTANT) {
         count += (int64_t)a->arguments[1]->number * (a->op == OP_ADD ? 1 : -1);
         a = a->arguments[0];
     }
-    return tree_op(builder, count < 0 ? OP_SUB : OP_ADD, a, tree_count(builder, count < 0 ? -count : count),
-                   NULL);
+    return tree_op(count < 0 ? OP_SUB : OP_ADD, a,
+                   constant(a->arena, FORM_COUNT, (double)(count < 0 ? -count : count)), NULL);
 }
 
-Expr *tree_times(Builder *builder, Expr *a, int64_t count) {
-    return tree_mul(builder, a, tree_count(builder, count));
+Expr *tree_times(Expr *a, int64_t count) {
+    return tree_mul(a, constant(a->arena, FORM_COUNT, (double)count));
 }
 
-Expr *tree_not(Builder *builder, Expr *a) {
-    return tree_op(builder, OP_NOT, a, NULL, NULL);
+Expr *tree_over(Expr *a, int64_t count) {
+    return tree_div(a, constant(a->arena, FORM_COUNT, (double)count));
 }
 
-Expr *tree_within(Builder *builder, Expr *value, Expr *low, Expr *high) {
-    return tree_and(builder, tree_at_most(builder, low, value), tree_less(builder, value, high));
+Expr *tree_select(Expr *condition, Expr *a, Expr *b) {
+    return tree_op(OP_SELECT, condition, a, b);
+}
+
+Expr *tree_not(Expr *a) {
+    return tree_op(OP_NOT, a, NULL, NULL);
+}
+
+Expr *tree_within(Expr *value, Expr *low, Expr *high) {
+    return tree_and(tree_at_most(low, value), tree_less(value, high));
 }
 
 // ---- Statements
@@ -184,13 +199,17 @@ Expr *tree_array(Builder *builder, ValueType type, const char *name, int count) 
 }
 
 void tree_assign(Builder *builder, Expr *variable, Expr *value) {
-    if (is_lanes(variable->type.form)) value = tree_lanes(builder, value);
+    if (is_lanes(variable->type.form)) value = tree_lanes(value);
     if (value != variable)
         tree_statement(builder, (Statement){.kind = STATEMENT_ASSIGN, .variable = variable, .value = value});
 }
 
 void tree_do(Builder *builder, Expr *call) {
     tree_statement(builder, (Statement){.kind = STATEMENT_DO, .value = call});
+}
+
+void tree_keyword(Builder *builder, StatementKind kind) {
+    tree_statement(builder, (Statement){.kind = kind});
 }
 
 void tree_comment(Builder *builder, const char *text) {
@@ -205,7 +224,7 @@ static Scope open_scope(Builder *builder, Statement statement) {
 }
 
 Scope tree_if(Builder *builder, Expr *flag) {
-    return open_scope(builder, (Statement){.kind = STATEMENT_IF, .value = tree_any(builder, flag)});
+    return open_scope(builder, (Statement){.kind = STATEMENT_IF, .value = tree_any(flag)});
 }
 
 void tree_else(Builder *builder, Scope scope) {

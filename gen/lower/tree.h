@@ -88,6 +88,7 @@ typedef enum { EXPR_VARIABLE, EXPR_CONSTANT, EXPR_OP, EXPR_CALL } ExprKind;
 
 typedef struct Expr Expr;
 struct Expr {
+    Arena *arena; // where what is built on it goes
     ExprKind kind;
     ValueType type;
     const char *name; // VARIABLE: a stem, until tree_name makes it distinct
@@ -155,6 +156,7 @@ typedef struct {
 } Builder;
 
 ValueType type_of_form(Form form);
+#define COUNT_TYPE type_of_form(FORM_COUNT)
 bool is_lanes(Form form);
 
 // A name from a spec must come through name_from_spec, or get an ending such as _here.
@@ -167,27 +169,32 @@ Expr *tree_flag(Builder *builder, bool flag);
 bool is_constant(const Expr *expr, double number);
 
 // Folds constant counts and flags, and puts plain operands into lanes where others are.
-Expr *tree_op(Builder *builder, Op op, Expr *a, Expr *b, Expr *c);
-Expr *tree_call(Builder *builder, Intrinsic call, ValueType type, int count, Expr *const arguments[]);
-#define TREE_CALL(builder, call, type, ...)                                                                  \
-    tree_call(builder, call, type, COUNT_OF(((Expr *[]){__VA_ARGS__})), (Expr *[]){__VA_ARGS__})
+Expr *tree_op(Op op, Expr *a, Expr *b, Expr *c);
+// The arena may be NULL if there are arguments.
+Expr *tree_call(Arena *arena, Intrinsic call, ValueType type, int count, Expr *const arguments[]);
+#define TREE_CALL(call, type, ...)                                                                           \
+    tree_call(NULL, call, type, COUNT_OF(((Expr *[]){__VA_ARGS__})), (Expr *[]){__VA_ARGS__})
 
-Expr *tree_add(Builder *builder, Expr *a, Expr *b);
-Expr *tree_sub(Builder *builder, Expr *a, Expr *b);
-Expr *tree_mul(Builder *builder, Expr *a, Expr *b);
-Expr *tree_plus(Builder *builder, Expr *a, int64_t count);
-Expr *tree_times(Builder *builder, Expr *a, int64_t count);
-Expr *tree_min(Builder *builder, Expr *a, Expr *b);
-Expr *tree_max(Builder *builder, Expr *a, Expr *b);
-Expr *tree_less(Builder *builder, Expr *a, Expr *b);
-Expr *tree_at_most(Builder *builder, Expr *a, Expr *b);
-Expr *tree_and(Builder *builder, Expr *a, Expr *b);
-Expr *tree_or(Builder *builder, Expr *a, Expr *b);
-Expr *tree_not(Builder *builder, Expr *a);
-Expr *tree_within(Builder *builder, Expr *value, Expr *low, Expr *high); // low <= value < high
-Expr *tree_lanes(Builder *builder, Expr *value);
-Expr *tree_any(Builder *builder, Expr *truth);
-Expr *tree_cast(Builder *builder, Form form, Expr *value);
+Expr *tree_add(Expr *a, Expr *b);
+Expr *tree_sub(Expr *a, Expr *b);
+Expr *tree_mul(Expr *a, Expr *b);
+Expr *tree_plus(Expr *a, int64_t count);
+Expr *tree_times(Expr *a, int64_t count);
+Expr *tree_div(Expr *a, Expr *b);
+Expr *tree_over(Expr *a, int64_t count);
+Expr *tree_min(Expr *a, Expr *b);
+Expr *tree_max(Expr *a, Expr *b);
+Expr *tree_less(Expr *a, Expr *b);
+Expr *tree_at_most(Expr *a, Expr *b);
+Expr *tree_equal(Expr *a, Expr *b);
+Expr *tree_select(Expr *condition, Expr *a, Expr *b);
+Expr *tree_and(Expr *a, Expr *b);
+Expr *tree_or(Expr *a, Expr *b);
+Expr *tree_not(Expr *a);
+Expr *tree_within(Expr *value, Expr *low, Expr *high); // low <= value < high
+Expr *tree_lanes(Expr *value);
+Expr *tree_any(Expr *truth);
+Expr *tree_cast(Form form, Expr *value);
 
 Statement *tree_statement(Builder *builder, Statement statement);
 // A name for the value, unless it is a constant or a variable that never changes.
@@ -198,6 +205,8 @@ Expr *tree_var(Builder *builder, const char *name, Expr *value);
 Expr *tree_array(Builder *builder, ValueType type, const char *name, int count);
 void tree_assign(Builder *builder, Expr *variable, Expr *value);
 void tree_do(Builder *builder, Expr *call);
+#define TREE_DO(builder, call, ...) tree_do(builder, TREE_CALL(call, type_of_form(FORM_VOID), __VA_ARGS__))
+void tree_keyword(Builder *builder, StatementKind kind); // break, return or barrier
 void tree_comment(Builder *builder, const char *text);
 
 // Statements go into the block that was opened last, until it is closed.
@@ -212,6 +221,9 @@ Scope tree_while(Builder *builder, Expr *flag);
 // The counter is the scope's statement's variable.
 Scope tree_for(Builder *builder, const char *name, Expr *from, Expr *limit, Expr *step);
 void tree_close(Builder *builder, Scope scope);
+// What the statement after it builds goes under the condition.
+#define TREE_IF(builder, flag)                                                                               \
+    for (Scope if_ = tree_if(builder, flag); if_.outer; tree_close(builder, if_), if_.outer = NULL)
 
 // ---- Finishing
 

@@ -27,11 +27,10 @@ static Expr *ring_row(Frame *frame, BlockRow *at, int number, int distance) {
         if (known->bank == number && known->distance == distance) return known->start;
     Builder *b = &frame->builder;
     const Bank *bank = &at->blocks->banks.items[number];
-    Expr *slot = TREE_CALL(b, CALL_SLOT, type_of_form(FORM_COUNT), tree_plus(b, at->number, distance),
-                           tree_count(b, bank->depth));
-    Expr *start =
-        tree_let(b, "ring_row",
-                 tree_times(b, tree_cast(b, FORM_OFFSET, slot), (int64_t)bank->versions * at->blocks->pitch));
+    Expr *slot =
+        TREE_CALL(CALL_SLOT, COUNT_TYPE, tree_plus(at->number, distance), tree_count(b, bank->depth));
+    Expr *start = tree_let(
+        b, "ring_row", tree_times(tree_cast(FORM_OFFSET, slot), (int64_t)bank->versions * at->blocks->pitch));
     VEC_PUSH(b->arena, at->starts, (RingRow){number, distance, start});
     return start;
 }
@@ -42,9 +41,8 @@ static RowPlace place_in_ring(Row *row, int version, const AxisMap at[MAX_AXES])
     BankSlot bank_slot = blocks->bank_slots[version];
     const Bank *bank = &blocks->banks.items[bank_slot.bank];
     Expr *start = ring_row(row->frame, block_row, bank_slot.bank, blocks_distance(blocks, at));
-    return (RowPlace){
-        frame_rings(row->frame, bank->producer, bank->storage),
-        tree_plus(&row->frame->builder, start, bank->first + bank_slot.number * (int64_t)blocks->pitch)};
+    return (RowPlace){frame_rings(row->frame, bank->producer, bank->storage),
+                      tree_plus(start, bank->first + bank_slot.number * (int64_t)blocks->pitch)};
 }
 
 // Its pointer is NULL if no later stage reads the store's result.
@@ -60,56 +58,52 @@ static void store_vector(Row *row, Cell *cell, Expr **values, bool whole) {
     (void)whole;
     Builder *b = &row->frame->builder;
     const BlockRow *at = row->consumer;
-    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
+    for (int i = 0; i < row_store_count(row); i++) {
         RowPlace place = place_of_store(row, i);
         if (place.pointer)
-            tree_do(b, TREE_CALL(b, CALL_STORE, type_of_form(FORM_VOID), place.pointer,
-                                 tree_add(b, place.start, cell->index[0]), values[i]));
+            TREE_DO(b, CALL_STORE, place.pointer, tree_add(place.start, cell->index[0]), values[i]);
     }
-    Scope own = tree_if(b, at->is_own);
-    row_store(row, cell, values, true);
-    tree_close(b, own);
+    TREE_IF (b, at->is_own) row_store(row, cell, values, true);
 }
 
 static void fill_halos(Row *row) {
     Builder *b = &row->frame->builder;
     const BlockRow *at = row->consumer;
-    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
+    for (int i = 0; i < row_store_count(row); i++) {
         const int *halo = at->blocks->bank_slots[row_stage(row)->first_result + i].halo;
         if (halo[0] + halo[1] == 0) continue;
         RowPlace place = place_of_store(row, i);
-        tree_do(b, TREE_CALL(b, CALL_FILL_HALOS, type_of_form(FORM_VOID), place.pointer, place.start,
-                             tree_count(b, traits_of(row->frame->chain).cells[0]), tree_count(b, halo[0]),
-                             tree_count(b, halo[1])));
+        TREE_DO(b, CALL_FILL_HALOS, place.pointer, place.start,
+                tree_count(b, traits_of(row->frame->chain).cells[0]), tree_count(b, halo[0]),
+                tree_count(b, halo[1]));
     }
 }
 
 // What a stage works out along an axis: the block and its halo, but nothing beyond a face.
 static Expr *lies_in_stage(Frame *frame, const Halo *halo, int axis, Expr *index) {
-    Builder *b = &frame->builder;
-    Expr *from = tree_plus(b, frame->function.low[axis], -halo->low[axis]);
-    Expr *to = tree_plus(b, frame->function.high[axis], halo->high[axis]);
-    if (frame->program->grid.periodic[axis]) return tree_within(b, index, from, to);
-    return tree_within(b, index, tree_max(b, from, tree_count(b, 0)),
-                       tree_min(b, to, frame_cells(frame, frame->chain->level, axis)));
+    Expr *from = tree_plus(frame->function.low[axis], -halo->low[axis]);
+    Expr *to = tree_plus(frame->function.high[axis], halo->high[axis]);
+    if (frame->grid->periodic[axis]) return tree_within(index, from, to);
+    return tree_within(index, tree_max(from, tree_count(&frame->builder, 0)),
+                       tree_min(to, frame_cells(frame, frame->level, axis)));
 }
 
 static Expr *lies_in_block(Frame *frame, const Halo *halo, int axis, Expr *index) {
     if (halo->low[axis] + halo->high[axis] == 0) return tree_flag(&frame->builder, true);
-    return tree_within(&frame->builder, index, frame->function.low[axis], frame->function.high[axis]);
+    return tree_within(index, frame->function.low[axis], frame->function.high[axis]);
 }
 
 static Expr *in_grid(Frame *frame, int axis, Expr *index) {
-    if (frame->program->grid.periodic[axis]) index = frame_inside(frame, index, frame->chain->level, axis);
-    return tree_let(&frame->builder, frame_axis_name(frame, "i#", axis), index);
+    if (frame->grid->periodic[axis]) index = frame_inside(frame, index, frame->level, axis);
+    return frame_let(frame, "i#", axis, index);
 }
 
 static void emit_row(Frame *frame, BlockRow *at) {
     Builder *b = &frame->builder;
     const Halo *halo = &at->blocks->stages[at->stage].halo;
     at->is_own = tree_let(
-        b, "is_own", tree_and(b, lies_in_block(frame, halo, Y, at->y), lies_in_block(frame, halo, Z, at->z)));
-    Expr *cells = frame_cells(frame, frame->chain->level, 0);
+        b, "is_own", tree_and(lies_in_block(frame, halo, Y, at->y), lies_in_block(frame, halo, Z, at->z)));
+    Expr *cells = frame_cells(frame, frame->level, 0);
     Row row = {frame,
                in_grid(frame, Y, at->y),
                in_grid(frame, Z, at->z),
@@ -120,31 +114,28 @@ static void emit_row(Frame *frame, BlockRow *at) {
                .consume = store_vector,
                .consumer = at,
                .find_result = place_in_ring,
-               .writable_high = tree_plus(b, cells, ROW_MULTIPLE - 1)};
+               .writable_high = tree_plus(cells, ROW_MULTIPLE - 1)};
     for (int i = 0; i < row_stage(&row)->kernel->stores.count; i++) place_of_store(&row, i);
     row_emit(&row);
     fill_halos(&row);
 }
 
 static Expr *index_at(Frame *frame, const Blocks *blocks, int axis, Expr *steps) {
-    Builder *b = &frame->builder;
-    return tree_let(b, frame_axis_name(frame, "#", axis),
-                    tree_add(b, tree_plus(b, frame->function.low[axis], -blocks->halo.low[axis]), steps));
+    return frame_let(frame, "#", axis,
+                     tree_add(tree_plus(frame->function.low[axis], -blocks->halo.low[axis]), steps));
 }
 
 static void emit_stage(Frame *frame, const Blocks *blocks, int stage, Expr *front) {
     Builder *b = &frame->builder;
     const StageTiming *timing = &blocks->stages[stage];
     frame_comment_stage(frame, stage);
-    BlockRow at = {blocks, stage, .number = tree_let(b, "number", tree_plus(b, front, -timing->lag))};
-    Expr *plane = tree_let(b, "plane", tree_op(b, OP_DIV, at.number, tree_count(b, blocks->rows), NULL));
+    BlockRow at = {blocks, stage, .number = tree_let(b, "number", tree_plus(front, -timing->lag))};
+    Expr *plane = tree_let(b, "plane", tree_over(at.number, blocks->rows));
     at.z = index_at(frame, blocks, Z, plane);
-    at.y = index_at(frame, blocks, Y, tree_sub(b, at.number, tree_times(b, plane, blocks->rows)));
-    Expr *needed = tree_and(b, lies_in_stage(frame, &timing->halo, Y, at.y),
-                            lies_in_stage(frame, &timing->halo, Z, at.z));
-    Scope scope = tree_if(b, needed);
-    emit_row(frame, &at);
-    tree_close(b, scope);
+    at.y = index_at(frame, blocks, Y, tree_sub(at.number, tree_times(plane, blocks->rows)));
+    Expr *needed =
+        tree_and(lies_in_stage(frame, &timing->halo, Y, at.y), lies_in_stage(frame, &timing->halo, Z, at.z));
+    TREE_IF (b, needed) emit_row(frame, &at);
 }
 
 Function lower_blocks(Arena *arena, const Blocks *blocks) {
@@ -153,13 +144,12 @@ Function lower_blocks(Arena *arena, const Blocks *blocks) {
     int last_lag = 0;
     for (int stage = 0; stage < blocks->chain->stages.count; stage++)
         raise_to(&last_lag, blocks->stages[stage].lag);
-    Expr *planes = tree_plus(b, tree_sub(b, frame->function.high[Z], frame->function.low[Z]),
+    Expr *planes = tree_plus(tree_sub(frame->function.high[Z], frame->function.low[Z]),
                              blocks->halo.low[Z] + blocks->halo.high[Z]);
     // The range along x counts turns, a plane each: see HostKernel.
-    Expr *turns =
-        tree_min(b, frame->function.high[0], tree_plus(b, planes, ceil_div(last_lag, blocks->rows)));
-    Scope march = tree_for(b, "front", tree_times(b, frame->function.low[0], blocks->rows),
-                           tree_times(b, turns, blocks->rows), tree_count(b, 1));
+    Expr *turns = tree_min(frame->function.high[0], tree_plus(planes, ceil_div(last_lag, blocks->rows)));
+    Scope march = tree_for(b, "front", tree_times(frame->function.low[0], blocks->rows),
+                           tree_times(turns, blocks->rows), tree_count(b, 1));
     for (int stage = 0; stage < blocks->chain->stages.count; stage++)
         emit_stage(frame, blocks, stage, march.statement->variable);
     return frame_finish(frame);

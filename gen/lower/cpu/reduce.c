@@ -8,12 +8,11 @@ static void accumulate_vector(Row *row, Cell *cell, Expr **values, bool whole) {
     const ReducePiece *piece = row->consumer;
     Builder *b = &row->frame->builder;
     Expr *counts = whole ? tree_flag(b, true)
-                         : tree_let(b, "in_piece", tree_within(b, cell_lanes(cell, 0), row->low, row->high));
+                         : tree_let(b, "in_piece", tree_within(cell_lanes(cell, 0), row->low, row->high));
     for (int i = 0; i < piece->kernel->reductions.count; i++) {
         Expr *neutral = reduction_identity(b, piece->kernel->reductions.items[i].kind, FORM_REAL);
-        tree_do(b, TREE_CALL(b, CALL_ACCUMULATE, type_of_form(FORM_VOID), piece_kind(piece, i), piece->sums,
-                             sum_place(b, i, cell->index[0]),
-                             tree_op(b, OP_SELECT, counts, values[i], neutral)));
+        TREE_DO(b, CALL_ACCUMULATE, piece_kind(piece, i), piece->sums, sum_place(b, i, cell->index[0]),
+                tree_select(counts, values[i], neutral));
     }
 }
 
@@ -22,7 +21,7 @@ static void write_columns(const ReducePiece *piece) {
     Scope loop = tree_for(b, "column", piece->low[0], piece->high[0], tree_count(b, 1));
     Expr *x = loop.statement->variable;
     for (int i = 0; i < piece->kernel->reductions.count; i++)
-        piece_write(piece, i, NULL, x, sum_read(b, piece->sums, sum_place(b, i, x)));
+        piece_write(piece, i, NULL, x, sum_read(piece->sums, sum_place(b, i, x)));
     tree_close(b, loop);
 }
 
@@ -31,7 +30,7 @@ static void carry_lanes_on(const ReducePiece *piece) {
     Scope loop = tree_for(b, "lane", tree_count(b, 0), tree_count(b, REDUCE_LANES), tree_count(b, 1));
     Expr *lane = loop.statement->variable;
     for (int i = 0; i < piece->kernel->reductions.count; i++)
-        piece_carry_on(piece, i, lane, sum_read(b, piece->sums, tree_plus(b, lane, REDUCE_LANES * i)));
+        piece_carry_on(piece, i, lane, sum_read(piece->sums, tree_plus(lane, REDUCE_LANES * i)));
     tree_close(b, loop);
 }
 
@@ -40,9 +39,9 @@ Function lower_cpu_reduction(Arena *arena, const Chain *chain, const Schedule *s
     Frame *frame = piece->frame;
     Builder *b = &frame->builder;
     Expr *one = tree_count(b, 1);
-    for (int axis = frame->program->grid.dims - 1; axis >= 0; axis--) {
+    for (int axis = frame->grid->dims - 1; axis >= 0; axis--) {
         Expr *low = frame->function.low[axis], *high = frame->function.high[axis];
-        Expr *end = tree_plus(b, piece_number(piece, axis, tree_plus(b, high, -1)), 1);
+        Expr *end = tree_plus(piece_number(piece, axis, tree_plus(high, -1)), 1);
         Scope loop =
             tree_for(b, frame_axis_name(frame, "piece_#", axis), piece_number(piece, axis, low), end, one);
         piece_place(piece, axis, loop.statement->variable, low, high);
@@ -50,7 +49,7 @@ Function lower_cpu_reduction(Arena *arena, const Chain *chain, const Schedule *s
     }
     Scope clear = tree_for(b, "lane", tree_count(b, 0), tree_count(b, REDUCE_LANES), one);
     for (int i = 0; i < piece->kernel->reductions.count; i++)
-        sum_write(b, piece->sums, tree_plus(b, clear.statement->variable, REDUCE_LANES * i),
+        sum_write(b, piece->sums, tree_plus(clear.statement->variable, REDUCE_LANES * i),
                   piece_starting_sum(piece, i, clear.statement->variable));
     tree_close(b, clear);
 

@@ -5,16 +5,19 @@
 enum { SHORT_LOOP = 16 }; // instructions
 
 Expr *row_lanes(Frame *frame) {
-    return tree_call(&frame->builder, CALL_LANES, type_of_form(FORM_COUNT), 0, NULL);
+    return tree_call(frame->builder.arena, CALL_LANES, COUNT_TYPE, 0, NULL);
 }
 
 const Stage *row_stage(const Row *row) {
-    return &row->frame->chain->stages.items[row->stage];
+    return &row->frame->stages[row->stage];
+}
+
+int row_store_count(const Row *row) {
+    return row_stage(row)->kernel->stores.count;
 }
 
 static Expr *index_along(Row *row, int axis) {
-    return tree_plus(&row->frame->builder, axis == 1 ? row->y : row->z,
-                     axis == cut_axis(row->frame->program) ? row->ahead : 0);
+    return tree_plus(axis == 1 ? row->y : row->z, axis == cut_axis(row->frame->program) ? row->ahead : 0);
 }
 
 // Whether the row is clear of the faces and inside the box.
@@ -24,14 +27,13 @@ static Expr *is_interior(Row *row) {
     const Stage *stage = row_stage(row);
     Expr *interior = tree_flag(b, true);
     for (int axis = 1; axis < MAX_AXES; axis++) {
-        Expr *index = index_along(row, axis), *cells = frame_cells(frame, frame->chain->level, axis);
+        Expr *index = index_along(row, axis), *cells = frame_cells(frame, frame->level, axis);
         if (stage->faces.low[axis] + stage->faces.high[axis] > 0)
-            interior = tree_and(b, interior,
-                                tree_within(b, index, tree_count(b, stage->faces.low[axis]),
-                                            tree_plus(b, cells, -stage->faces.high[axis])));
+            interior = tree_and(interior, tree_within(index, tree_count(b, stage->faces.low[axis]),
+                                                      tree_plus(cells, -stage->faces.high[axis])));
         if (stage->box != BOX_RANGE)
-            interior = tree_and(b, interior,
-                                frame_box_holds(frame, row->stage, axis, index, tree_plus(b, index, 1)));
+            interior =
+                tree_and(interior, frame_box_holds(frame, row->stage, axis, index, tree_plus(index, 1)));
     }
     return interior;
 }
@@ -41,26 +43,22 @@ static RowRange interior_range(Row *row, Expr *interior) {
     Frame *frame = row->frame;
     Builder *b = &frame->builder;
     const Stage *stage = row_stage(row);
-    Expr *from = tree_max(b, row->low, tree_count(b, row_margin(row, false)));
-    Expr *to = tree_min(b, row->high,
-                        tree_plus(b, frame_cells(frame, frame->chain->level, 0), -row_margin(row, true)));
+    Expr *from = tree_max(row->low, tree_count(b, row_margin(row, false)));
+    Expr *to = tree_min(row->high, tree_plus(frame_cells(frame, frame->level, 0), -row_margin(row, true)));
     if (stage->box != BOX_RANGE && kernel_has_box(stage->kernel, 0)) {
-        from = tree_max(b, from, frame_box(frame, row->stage, 0, false));
-        to = tree_min(b, to, frame_box(frame, row->stage, 0, true));
+        from = tree_max(from, frame_box(frame, row->stage, 0, false));
+        to = tree_min(to, frame_box(frame, row->stage, 0, true));
     }
     if (row->lines.from) {
-        from = tree_max(b, from, row->lines.from);
-        to = tree_min(b, to, row->lines.to);
+        from = tree_max(from, row->lines.from);
+        to = tree_min(to, row->lines.to);
     }
     from = tree_let(b, "interior_from", from);
-    return (RowRange){from,
-                      tree_let(b, "interior_to", tree_op(b, OP_SELECT, interior, to, tree_count(b, 0)))};
+    return (RowRange){from, tree_let(b, "interior_to", tree_select(interior, to, tree_count(b, 0)))};
 }
 
 static void break_if(Builder *b, Expr *condition) {
-    Scope scope = tree_if(b, condition);
-    tree_statement(b, (Statement){.kind = STATEMENT_BREAK});
-    tree_close(b, scope);
+    TREE_IF (b, condition) tree_keyword(b, STATEMENT_BREAK);
 }
 
 static Cell cell_at(Row *row, Expr *x, bool interior) {
@@ -75,10 +73,10 @@ static Cell cell_at(Row *row, Expr *x, bool interior) {
 // All of the rows' loads come before any of their stores, so that the compiler may share them.
 static void emit_interior_loop(Row *rows, int count, Expr *x, Expr *to) {
     Builder *b = &rows->frame->builder;
-    Expr *next = tree_add(b, x, row_lanes(rows->frame)), *clear_to = NULL, **values[2];
+    Expr *next = tree_add(x, row_lanes(rows->frame)), *clear_to = NULL, **values[2];
     Cell cells[2];
     for (int i = 0; i < count; i++) clear_to = row_clear_until(&rows[i], x, clear_to ? clear_to : to);
-    Scope loop = tree_while(b, clear_to ? tree_less(b, x, clear_to) : tree_at_most(b, next, to));
+    Scope loop = tree_while(b, clear_to ? tree_less(x, clear_to) : tree_at_most(next, to));
     for (int i = 0; i < count; i++) {
         cells[i] = cell_at(&rows[i], x, true);
         if (!clear_to) break_if(b, cell_near_mask(&cells[i]));
@@ -129,31 +127,28 @@ static bool has_interior_version(const Frame *frame, const Stage *stage) {
 
 // Vectors start where stores are aligned. This is the one that holds `x`, which is at least `low`.
 static Expr *vector_of(Row *row, Expr *x) {
-    Builder *b = &row->frame->builder;
-    Expr *within = tree_op(b, OP_DIV, tree_sub(b, x, row->first_line), row_lanes(row->frame), NULL);
-    return tree_add(b, row->first_line, tree_mul(b, within, row_lanes(row->frame)));
+    Expr *within = tree_div(tree_sub(x, row->first_line), row_lanes(row->frame));
+    return tree_add(row->first_line, tree_mul(within, row_lanes(row->frame)));
 }
 
 static void emit_guarded_vector(Row *row, Expr *x) {
-    Builder *b = &row->frame->builder;
     Cell cell = cell_at(row, x, false);
     row_declare_wrapped_starts(row, x);
     row_prefetch(row, x);
     row->consume(row, &cell, cell_values(&cell), false);
-    tree_assign(b, x, tree_add(b, x, row_lanes(row->frame)));
+    tree_assign(&row->frame->builder, x, tree_add(x, row_lanes(row->frame)));
 }
 
 static void emit_interior_part(Row *row, Expr *x, RowRange interior) {
     Builder *b = &row->frame->builder;
-    Scope started = tree_if(b, tree_at_most(b, interior.from, x));
-    if (row->done.from) {
-        Expr *stop = tree_min(b, interior.to, row->done.from);
-        interior.to =
-            tree_let(b, "stop", tree_op(b, OP_SELECT, tree_less(b, x, row->done.to), stop, interior.to));
+    TREE_IF (b, tree_at_most(interior.from, x)) {
+        if (row->done.from) {
+            Expr *stop = tree_min(interior.to, row->done.from);
+            interior.to = tree_let(b, "stop", tree_select(tree_less(x, row->done.to), stop, interior.to));
+        }
+        emit_interior_loops(row, x, interior.to);
+        break_if(b, tree_at_most(row->high, x));
     }
-    emit_interior_loops(row, x, interior.to);
-    break_if(b, tree_at_most(b, row->high, x));
-    tree_close(b, started);
 }
 
 void row_emit(Row *row) {
@@ -163,10 +158,10 @@ void row_emit(Row *row) {
     row_prefetch_far_end(row);
     RowRange interior = interior_range(row, is_interior(row));
     Expr *x = tree_var(b, "x", vector_of(row, row->low));
-    Scope loop = tree_while(b, tree_less(b, x, row->high));
+    Scope loop = tree_while(b, tree_less(x, row->high));
     if (has_interior_version(row->frame, row_stage(row))) emit_interior_part(row, x, interior);
     Scope is_done =
-        tree_if(b, row->done.from ? tree_within(b, x, row->done.from, row->done.to) : tree_flag(b, false));
+        tree_if(b, row->done.from ? tree_within(x, row->done.from, row->done.to) : tree_flag(b, false));
     if (row->done.from) tree_assign(b, x, row->done.to);
     tree_else(b, is_done);
     emit_guarded_vector(row, x);
@@ -180,9 +175,9 @@ void row_emit_pair(Row *row) {
     Row pair[2] = {*row, *row};
     pair[1].ahead = 1;
     row_declare_starts(&pair[1]); // it reuses those that it shares with the first
-    RowRange interior = interior_range(row, tree_and(b, is_interior(&pair[0]), is_interior(&pair[1])));
+    RowRange interior = interior_range(row, tree_and(is_interior(&pair[0]), is_interior(&pair[1])));
     tree_assign(b, row->done.from,
-                vector_of(row, tree_plus(b, tree_add(b, interior.from, row_lanes(row->frame)), -1)));
+                vector_of(row, tree_plus(tree_add(interior.from, row_lanes(row->frame)), -1)));
     tree_assign(b, row->done.to, row->done.from);
     emit_interior_loop(pair, 2, row->done.to, interior.to);
 }

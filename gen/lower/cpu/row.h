@@ -66,6 +66,7 @@ void row_emit(Row *row);
 void row_emit_pair(Row *row);
 
 const Stage *row_stage(const Row *row);
+int row_store_count(const Row *row);
 Expr *row_lanes(Frame *frame);
 
 // ---- Reads

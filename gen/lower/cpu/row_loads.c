@@ -11,24 +11,22 @@ enum { SAFE_OVERHANG = HOST_MARGIN_BYTES / sizeof(double) - 2 * ROW_MULTIPLE };
 
 static Expr *span_to(Row *row, int array, int axis, AxisMap map) {
     Frame *frame = row->frame;
-    int level = frame->program->arrays.items[array].level;
+    int level = frame->arrays[array].level;
     Expr *index = frame_map(frame, axis == 1 ? row->y : row->z, map);
-    if (map.offset != 0 || level != frame->chain->level) index = frame_inside(frame, index, level, axis);
+    if (map.offset != 0 || level != frame->level) index = frame_inside(frame, index, level, axis);
     return frame_span(frame, array, axis, index);
 }
 
 static Expr *start_at(Row *row, int array, const AxisMap from_cell[MAX_AXES]) {
-    const Array *arrays = row->frame->program->arrays.items;
     Builder *b = &row->frame->builder;
     AxisMap at[MAX_AXES] = {from_cell[0], from_cell[1], from_cell[2]};
     at[cut_axis(row->frame->program)].offset += row->ahead * at[cut_axis(row->frame->program)].scale;
     VEC_EACH (start, row->starts)
-        if (arrays[start->array].level == arrays[array].level &&
-            arrays[start->array].axes == arrays[array].axes && memcmp(&start->y, &at[1], sizeof *at) == 0 &&
-            memcmp(&start->z, &at[2], sizeof *at) == 0)
+        if (frame_same_layout(row->frame, start->array, array) &&
+            memcmp(&start->y, &at[1], sizeof *at) == 0 && memcmp(&start->z, &at[2], sizeof *at) == 0)
             return start->offset;
     Expr *offset = tree_let(b, frame_offset_name(row->frame, "row", (int[]){0, at[1].offset, at[2].offset}),
-                            tree_add(b, span_to(row, array, 2, at[2]), span_to(row, array, 1, at[1])));
+                            tree_add(span_to(row, array, 2, at[2]), span_to(row, array, 1, at[1])));
     VEC_PUSH(b->arena, row->starts, (RowStart){array, at[1], at[2], offset});
     return offset;
 }
@@ -41,12 +39,11 @@ Expr *row_start(Row *row, int array) {
 
 // From an array's first cell to just past its last.
 static Expr *elements_of(Frame *frame, int array) {
-    Builder *b = &frame->builder;
     Expr *elements = NULL;
     for (int axis = 0; axis < MAX_AXES; axis++) {
-        Expr *cells = frame_cells(frame, frame->program->arrays.items[array].level, axis);
-        Expr *last = frame_span(frame, array, axis, tree_plus(b, cells, -1));
-        elements = axis == 0 ? tree_plus(b, last, 1) : tree_add(b, elements, last);
+        Expr *cells = frame_cells(frame, frame->arrays[array].level, axis);
+        Expr *last = frame_span(frame, array, axis, tree_plus(cells, -1));
+        elements = axis == 0 ? tree_plus(last, 1) : tree_add(elements, last);
     }
     return elements;
 }
@@ -57,32 +54,30 @@ static ValueType lanes_of(const Array *array) {
 
 // Consecutive cells of a row, from `x` on. Unless they are `within` it, they may lie beyond its ends.
 static Expr *load_run(Frame *frame, int array, RowPlace row, Expr *x, bool within) {
-    Builder *b = &frame->builder;
-    ValueType type = lanes_of(&frame->program->arrays.items[array]);
-    Expr *offset = tree_add(b, row.start, frame_from_window(frame, array, 0, x));
+    ValueType type = lanes_of(&frame->arrays[array]);
+    Expr *offset = tree_add(row.start, frame_from_window(frame, array, 0, x));
     return frame->schedule->caller_owned && !within
-               ? TREE_CALL(b, CALL_LOAD_BOUNDED, type, row.pointer, offset, elements_of(frame, array))
-               : TREE_CALL(b, CALL_LOAD, type, row.pointer, offset);
+               ? TREE_CALL(CALL_LOAD_BOUNDED, type, row.pointer, offset, elements_of(frame, array))
+               : TREE_CALL(CALL_LOAD, type, row.pointer, offset);
 }
 
 static Expr *wrapped_start(Frame *frame, int array, Expr *x) {
-    return TREE_CALL(&frame->builder, CALL_WRAP, x->type, frame_from_window(frame, array, 0, x),
-                     frame_cells(frame, frame->program->arrays.items[array].level, 0));
+    return TREE_CALL(CALL_WRAP, x->type, frame_from_window(frame, array, 0, x),
+                     frame_cells(frame, frame->arrays[array].level, 0));
 }
 
 // Those of a periodic row, from a wrapped_start on.
 static Expr *load_around(Frame *frame, int array, RowPlace row, Expr *x) {
-    Builder *b = &frame->builder;
-    const Array *of = &frame->program->arrays.items[array];
+    const Array *of = &frame->arrays[array];
     Expr *cells = frame_cells(frame, of->level, 0);
     return frame->schedule->caller_owned
-               ? TREE_CALL(b, CALL_LOAD_WRAPPED_BOUNDED, lanes_of(of), row.pointer, row.start, x, cells,
+               ? TREE_CALL(CALL_LOAD_WRAPPED_BOUNDED, lanes_of(of), row.pointer, row.start, x, cells,
                            elements_of(frame, array))
-               : TREE_CALL(b, CALL_LOAD_WRAPPED, lanes_of(of), row.pointer, row.start, x, cells);
+               : TREE_CALL(CALL_LOAD_WRAPPED, lanes_of(of), row.pointer, row.start, x, cells);
 }
 
 static Expr *load_anywhere(Frame *frame, int array, RowPlace row, Expr *x, bool may_wrap) {
-    return may_wrap && frame->program->grid.periodic[0]
+    return may_wrap && frame->grid->periodic[0]
                ? load_around(frame, array, row, wrapped_start(frame, array, x))
                : load_run(frame, array, row, x, false);
 }
@@ -90,21 +85,19 @@ static Expr *load_anywhere(Frame *frame, int array, RowPlace row, Expr *x, bool 
 // From the next level up or down, lanes are picked out of whole vectors. Any other read is a gather.
 static Expr *load_mapped(Cell *cell, int array, RowPlace row, AxisMap map) {
     Frame *frame = cell->frame;
-    Builder *b = &frame->builder;
-    const Array *of = &frame->program->arrays.items[array];
+    const Array *of = &frame->arrays[array];
     if (map.scale * map.divisor != 2 || abs(map.offset) > ROW_MULTIPLE || of->storage == STORAGE_TRUTH) {
         Expr *indices = frame_inside(frame, frame_map(frame, cell_lanes(cell, 0), map), of->level, 0);
-        return TREE_CALL(b, CALL_GATHER, lanes_of(of), row.pointer, row.start,
-                         tree_lanes(b, frame_in_window(frame, array, 0, indices)));
+        return TREE_CALL(CALL_GATHER, lanes_of(of), row.pointer, row.start,
+                         tree_lanes(frame_in_window(frame, array, 0, indices)));
     }
     Expr *x = frame_map(frame, cell->index[0], map);
     bool may_wrap = map.offset < 0 || map.offset >= map.scale || map.divisor == 2;
     Expr *first = load_anywhere(frame, array, row, x, may_wrap);
     if (map.divisor == 2)
-        return TREE_CALL(b, CALL_DOUBLED_LANES, lanes_of(of), first,
-                         tree_plus(b, cell->index[0], map.offset));
-    Expr *second = load_anywhere(frame, array, row, tree_add(b, x, row_lanes(frame)), may_wrap);
-    return TREE_CALL(b, CALL_EVEN_LANES, lanes_of(of), first, second);
+        return TREE_CALL(CALL_DOUBLED_LANES, lanes_of(of), first, tree_plus(cell->index[0], map.offset));
+    Expr *second = load_anywhere(frame, array, row, tree_add(x, row_lanes(frame)), may_wrap);
+    return TREE_CALL(CALL_EVEN_LANES, lanes_of(of), first, second);
 }
 
 bool row_reads_memory(const Row *row, int version) {
@@ -133,9 +126,8 @@ void row_declare_wrapped_starts(Row *row, Expr *x) {
     Builder *b = &row->frame->builder;
     VEC_EACH (read, row_stage(row)->reads) {
         int offset = read->at[0].offset, array = row->frame->chain->versions.items[read->version].array;
-        if (!row->frame->program->grid.periodic[0] || !read->stencil || known_wrapped_start(row, offset))
-            continue;
-        Expr *start = tree_let(b, "wrapped_x", wrapped_start(row->frame, array, tree_plus(b, x, offset)));
+        if (!row->frame->grid->periodic[0] || !read->stencil || known_wrapped_start(row, offset)) continue;
+        Expr *start = tree_let(b, "wrapped_x", wrapped_start(row->frame, array, tree_plus(x, offset)));
         VEC_PUSH(b->arena, row->wrapped_starts, (WrappedStart){offset, start});
     }
 }
@@ -152,21 +144,20 @@ int row_margin(const Row *row, bool high) {
 Expr *row_load(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
     Row *row = cell->visitor;
     Frame *frame = cell->frame;
-    Builder *b = &frame->builder;
     int version = stage_version(row_stage(row), array), offset = at[0].offset;
     RowPlace place = row_place(row, version, at);
     if (at[0].scale != 1 || at[0].divisor != 1) return load_mapped(cell, array, place, at[0]);
-    Expr *x = tree_plus(b, cell->index[0], offset);
+    Expr *x = tree_plus(cell->index[0], offset);
     bool is_stencil = is_stencil_read(frame->chain, array, at);
     bool within =
         cell->interior[0] && (offset == 0 || (is_stencil && abs(offset) <= row_margin(row, offset > 0)));
     if (within || !row_reads_memory(row, version)) return load_run(frame, array, place, x, true);
     if (is_stencil && offset != 0 && known_wrapped_start(row, offset))
         return load_around(frame, array, place, known_wrapped_start(row, offset));
-    bool is_checked = frame->schedule->caller_owned || frame->program->grid.periodic[0];
+    bool is_checked = frame->schedule->caller_owned || frame->grid->periodic[0];
     if (!is_checked && abs(offset) > SAFE_OVERHANG)
-        x = tree_min(b, tree_max(b, x, tree_count(b, -ROW_MULTIPLE)),
-                     frame_cells(frame, frame->program->arrays.items[array].level, 0));
+        x = tree_min(tree_max(x, tree_count(&frame->builder, -ROW_MULTIPLE)),
+                     frame_cells(frame, frame->arrays[array].level, 0));
     return load_anywhere(frame, array, place, x, offset != 0);
 }
 
@@ -179,6 +170,6 @@ Expr *row_clear_until(Row *row, Expr *x, Expr *to) {
         !is_stencil_read(frame->chain, near_mask->ref, near_mask->at) || near_mask->at[0].offset != 0)
         return NULL;
     RowPlace place = row_place(row, row_stage(row)->version_of[near_mask->ref], near_mask->at);
-    Expr *start = tree_add(b, place.start, frame_from_window(frame, near_mask->ref, 0, tree_count(b, 0)));
-    return tree_let(b, "clear_to", TREE_CALL(b, CALL_FIRST_TRUE, x->type, place.pointer, start, x, to));
+    Expr *start = tree_add(place.start, frame_from_window(frame, near_mask->ref, 0, tree_count(b, 0)));
+    return tree_let(b, "clear_to", TREE_CALL(CALL_FIRST_TRUE, x->type, place.pointer, start, x, to));
 }

@@ -10,7 +10,7 @@ enum { FAR_BYTES = 4096, NEAR_BYTES = 320, FEW_ARRAYS = 4 };
 enum { INSTRUCTIONS_PER_PREFETCH = 12, FOLLOWED_ARRAYS = 24 };
 
 bool row_has_many_arrays(const Row *row) {
-    return row_stage(row)->cost.footprints.count + row_stage(row)->kernel->stores.count > FOLLOWED_ARRAYS;
+    return row_stage(row)->cost.footprints.count + row_store_count(row) > FOLLOWED_ARRAYS;
 }
 
 static bool comes_from_memory(const Row *row, int array, const AxisMap at[MAX_AXES]) {
@@ -32,8 +32,7 @@ static const Read *leading_read(const Row *row, const Footprint *footprint) {
 static void prefetch(Row *row, int array, const AxisMap at[MAX_AXES], Expr *x, int bytes_ahead) {
     Builder *b = &row->frame->builder;
     RowPlace place = row_place(row, stage_version(row_stage(row), array), at);
-    tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), place.pointer,
-                         tree_add(b, place.start, x), tree_count(b, bytes_ahead)));
+    TREE_DO(b, CALL_PREFETCH, place.pointer, tree_add(place.start, x), tree_count(b, bytes_ahead));
 }
 
 void row_prefetch(Row *row, Expr *x) {
@@ -47,27 +46,27 @@ void row_prefetch(Row *row, Expr *x) {
         !row_has_many_arrays(row))
         wanted = row->nontemporal;
     if (arrays > FEW_ARRAYS)
-        wanted = tree_and(b, wanted, tree_op(b, OP_EQ, row_place_in_line(row, x), tree_count(b, 0), NULL));
-    Scope scope = tree_if(b, wanted);
-    VEC_EACH (footprint, cost->footprints) {
-        const Read *read = leading_read(row, footprint);
-        if (read)
-            prefetch(row, footprint->array, read->at, frame_from_window(row->frame, footprint->array, 0, x),
-                     (int)most(FAR_BYTES / arrays / arrays, NEAR_BYTES));
+        wanted = tree_and(wanted, tree_equal(row_place_in_line(row, x), tree_count(b, 0)));
+    TREE_IF (b, wanted) {
+        VEC_EACH (footprint, cost->footprints) {
+            const Read *read = leading_read(row, footprint);
+            if (read)
+                prefetch(row, footprint->array, read->at,
+                         frame_from_window(row->frame, footprint->array, 0, x),
+                         (int)most(FAR_BYTES / arrays / arrays, NEAR_BYTES));
+        }
     }
-    tree_close(b, scope);
 }
 
 // The first vector of the next periodic row will read that row's last cells, long before they come in turn.
 void row_prefetch_far_end(Row *row) {
     Frame *frame = row->frame;
-    Builder *b = &frame->builder;
-    if (!frame->program->grid.periodic[0] || frame->program->grid.dims < 2) return;
-    Expr *last = tree_plus(b, frame_cells(frame, frame->chain->level, 0), -1);
+    if (!frame->grid->periodic[0] || frame->grid->dims < 2) return;
+    Expr *last = tree_plus(frame_cells(frame, frame->level, 0), -1);
     VEC_EACH (footprint, row_stage(row)->cost.footprints) {
         const Read *read = leading_read(row, footprint);
         if (read && read->at[0].offset < 0)
             prefetch(row, footprint->array, read->at,
-                     tree_add(b, frame_stride(frame, footprint->array, 1), last), 0);
+                     tree_add(frame_stride(frame, footprint->array, 1), last), 0);
     }
 }

@@ -25,21 +25,19 @@ static Storage own_storage(const Frame *frame) {
 // A line that was just read is in cache already, so a non-temporal store would gain nothing.
 static bool may_bypass(const Row *row, int array) {
     return array != NOT_STORED && !is_read(row->frame, array) &&
-           row->frame->program->arrays.items[array].storage == own_storage(row->frame);
+           row->frame->arrays[array].storage == own_storage(row->frame);
 }
 
 static int bypassing_stores(const Row *row) {
     int count = 0;
-    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
-        count += may_bypass(row, target_of(row, i));
+    for (int i = 0; i < row_store_count(row); i++) count += may_bypass(row, target_of(row, i));
     return row->frame->chain->axes & 1 ? count : 0;
 }
 
 static Expr *offset_at(Row *row, int array, Expr *x) {
-    Builder *b = &row->frame->builder;
-    return tree_add(b, row_start(row, array),
-                    row->frame->chain->axes & 1 ? frame_from_window(row->frame, array, 0, x)
-                                                : tree_sub(b, x, row->low));
+    return tree_add(row_start(row, array), row->frame->chain->axes & 1
+                                               ? frame_from_window(row->frame, array, 0, x)
+                                               : tree_sub(x, row->low));
 }
 
 // ---- Cache lines
@@ -60,14 +58,12 @@ static bool is_ragged(const Row *row) {
 }
 
 static Expr *in_whole_lines(Frame *frame, Expr *cells) {
-    Builder *b = &frame->builder;
-    return TREE_CALL(b, CALL_ROUND_DOWN, cells->type, cells, tree_count(b, line_cells(frame)));
+    return TREE_CALL(CALL_ROUND_DOWN, cells->type, cells, tree_count(&frame->builder, line_cells(frame)));
 }
 
 // Where the cache line of the first cell starts, in a row at this offset.
 static Expr *first_aligned(Row *row, int array, Expr *start) {
-    return TREE_CALL(&row->frame->builder, CALL_FIRST_ALIGNED, row->low->type, frame_array(row->frame, array),
-                     start, row->low);
+    return TREE_CALL(CALL_FIRST_ALIGNED, row->low->type, frame_array(row->frame, array), start, row->low);
 }
 
 Expr *row_declare_fit(Row *row) {
@@ -75,44 +71,42 @@ Expr *row_declare_fit(Row *row) {
     Builder *b = &frame->builder;
     if (!frame->schedule->caller_owned || !is_ragged(row)) return NULL;
     int into = row_stage(row)->kernel->stores.items[0].into;
-    Expr *room = in_whole_lines(frame, tree_sub(b, row->writable_high, row->low));
-    Expr *fits = tree_at_most(b, tree_sub(b, row->high, row->low), room);
+    Expr *room = in_whole_lines(frame, tree_sub(row->writable_high, row->low));
+    Expr *fits = tree_at_most(tree_sub(row->high, row->low), room);
     // If the first row and its neighbours along y and z start lines, all do.
-    for (int axis = 0; axis < frame->program->grid.dims; axis++) {
+    for (int axis = 0; axis < frame->grid->dims; axis++) {
         Expr *start = axis == 0 ? tree_count(b, 0) : frame_stride(frame, into, axis);
-        fits = tree_and(b, fits, tree_op(b, OP_EQ, first_aligned(row, into, start), row->low, NULL));
+        fits = tree_and(fits, tree_equal(first_aligned(row, into, start), row->low));
     }
     return tree_let(b, "fills_lines", fits);
 }
 
 static Expr *find_first_line(Row *row) {
     Frame *frame = row->frame;
-    Builder *b = &frame->builder;
     const Kernel *kernel = row_stage(row)->kernel;
-    Expr *cells = tree_count(b, line_cells(frame)), *by_index = in_whole_lines(frame, row->low);
+    Expr *cells = tree_count(&frame->builder, line_cells(frame)), *by_index = in_whole_lines(frame, row->low);
     if (!frame->schedule->caller_owned || !kernel->stores.count || !(frame->chain->axes & 1)) return by_index;
     int into = kernel->stores.items[0].into;
     Expr *by_address = first_aligned(row, into, row_start(row, into));
-    Expr *pays = tree_at_most(b, tree_times(b, cells, SHORT_ROW), tree_sub(b, row->high, row->low));
+    Expr *pays = tree_at_most(tree_times(cells, SHORT_ROW), tree_sub(row->high, row->low));
     // A vector that starts before a row shorter than itself would wrap around it more than once.
-    Expr *is_allowed = tree_at_most(b, cells, frame_cells(frame, frame->chain->level, 0));
-    if (is_ragged(row)) pays = tree_or(b, tree_and(b, row->nontemporal, is_allowed), pays);
-    return tree_op(b, OP_SELECT, pays, by_address, by_index);
+    Expr *is_allowed = tree_at_most(cells, frame_cells(frame, frame->level, 0));
+    if (is_ragged(row)) pays = tree_or(tree_and(row->nontemporal, is_allowed), pays);
+    return tree_select(pays, by_address, by_index);
 }
 
 static Expr *line_of(Row *row, Expr *x) {
-    Builder *b = &row->frame->builder;
-    return tree_add(b, row->first_line, in_whole_lines(row->frame, tree_sub(b, x, row->first_line)));
+    return tree_add(row->first_line, in_whole_lines(row->frame, tree_sub(x, row->first_line)));
 }
 
 // A line that gets both kinds of store goes to memory and back, for each part.
 static void declare_whole_lines(Row *row) {
     Builder *b = &row->frame->builder;
-    Expr *from = line_of(row, tree_plus(b, row->low, line_cells(row->frame) - 1));
+    Expr *from = line_of(row, tree_plus(row->low, line_cells(row->frame) - 1));
     Expr *to = line_of(row, row->writable_high);
     if (is_ragged(row)) {
-        from = tree_let(b, "lines_from", tree_op(b, OP_SELECT, row->nontemporal, from, row->low));
-        to = tree_let(b, "lines_to", tree_op(b, OP_SELECT, row->nontemporal, to, row->writable_high));
+        from = tree_let(b, "lines_from", tree_select(row->nontemporal, from, row->low));
+        to = tree_let(b, "lines_to", tree_select(row->nontemporal, to, row->writable_high));
     }
     row->lines = (RowRange){from, to};
 }
@@ -120,27 +114,25 @@ static void declare_whole_lines(Row *row) {
 static void prefetch_in_next_row(Row *row, Expr *is_needed, Expr *x) {
     Frame *frame = row->frame;
     Builder *b = &frame->builder;
-    Scope scope = tree_if(b, is_needed);
-    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
-        int into = target_of(row, i);
-        if (!may_bypass(row, into)) continue;
-        Expr *at = tree_add(b, offset_at(row, into, x), frame_stride(frame, into, 1));
-        tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), frame_array(frame, into), at,
-                             tree_count(b, 0)));
+    TREE_IF (b, is_needed) {
+        for (int i = 0; i < row_store_count(row); i++) {
+            int into = target_of(row, i);
+            if (!may_bypass(row, into)) continue;
+            Expr *at = tree_add(offset_at(row, into, x), frame_stride(frame, into, 1));
+            TREE_DO(b, CALL_PREFETCH, frame_array(frame, into), at, tree_count(b, 0));
+        }
     }
-    tree_close(b, scope);
 }
 
 // The lines at a ragged row's ends get ordinary stores, so they have to be fetched.
 static void prefetch_ragged_ends(Row *row) {
-    Builder *b = &row->frame->builder;
-    prefetch_in_next_row(row, tree_less(b, row->low, row->lines.from), row->low);
-    prefetch_in_next_row(row, tree_less(b, row->lines.to, row->high), tree_plus(b, row->high, -1));
+    prefetch_in_next_row(row, tree_less(row->low, row->lines.from), row->low);
+    prefetch_in_next_row(row, tree_less(row->lines.to, row->high), tree_plus(row->high, -1));
 }
 
 static void declare_held(Row *row) {
     Builder *b = &row->frame->builder;
-    int stores = row_stage(row)->kernel->stores.count;
+    int stores = row_store_count(row);
     ValueType type = {.form = FORM_POINTER, .storage = own_storage(row->frame), .writable = true};
     row->held = ARENA_NEW(b->arena, Expr *, stores);
     for (int i = 0; i < stores; i++) row->held[i] = tree_array(b, type, "held", line_cells(row->frame));
@@ -159,12 +151,12 @@ static void find_lines_unless_filled(Row *row) {
     RowRange lines;
     lines.from = tree_var(b, "bypass_from", row->low);
     lines.to = tree_var(b, "bypass_to", row->high);
-    Scope ragged = tree_if(b, tree_not(b, row->fills_lines));
-    find_lines(row);
-    tree_assign(b, first, row->first_line);
-    tree_assign(b, lines.from, row->lines.from);
-    tree_assign(b, lines.to, row->lines.to);
-    tree_close(b, ragged);
+    TREE_IF (b, tree_not(row->fills_lines)) {
+        find_lines(row);
+        tree_assign(b, first, row->first_line);
+        tree_assign(b, lines.from, row->lines.from);
+        tree_assign(b, lines.to, row->lines.to);
+    }
     row->first_line = first;
     row->lines = lines;
 }
@@ -178,9 +170,8 @@ void row_declare_lines(Row *row) {
 }
 
 Expr *row_place_in_line(Row *row, Expr *x) {
-    Builder *b = &row->frame->builder;
-    return TREE_CALL(b, CALL_PLACE_IN_LINE, x->type,
-                     row->frame->schedule->caller_owned ? tree_sub(b, x, row->first_line) : x);
+    return TREE_CALL(CALL_PLACE_IN_LINE, x->type,
+                     row->frame->schedule->caller_owned ? tree_sub(x, row->first_line) : x);
 }
 
 // ---- Storing
@@ -195,15 +186,16 @@ static bool stores_may_miss(const Row *row, const Cell *cell, int array) {
 static void store_one(Row *row, int into, const Cell *cell, Expr *value, Intrinsic call) {
     Frame *frame = row->frame;
     Builder *b = &frame->builder;
-    Expr *x = cell->index[0];
-    Expr *arguments[] = {frame_array(frame, into), offset_at(row, into, x), value, tree_sub(b, row->low, x),
-                         tree_sub(b, row->high, x)};
+    Expr *x = cell->index[0], *array = frame_array(frame, into), *at = offset_at(row, into, x);
     bool may_miss = call == CALL_NONTEMPORAL || stores_may_miss(row, cell, into);
     if (call == CALL_NONTEMPORAL && !may_bypass(row, into)) call = CALL_STORE;
     if (call == CALL_STORE && may_miss && !is_read(frame, into))
-        tree_do(b, tree_call(b, CALL_PREFETCH_TO_WRITE, type_of_form(FORM_VOID), 2, arguments));
+        TREE_DO(b, CALL_PREFETCH_TO_WRITE, array, at);
     if (call == CALL_NONTEMPORAL && frame->schedule->caller_owned) call = CALL_NONTEMPORAL_UNALIGNED;
-    tree_do(b, tree_call(b, call, type_of_form(FORM_VOID), call == CALL_STORE_PART ? 5 : 3, arguments));
+    if (call == CALL_STORE_PART)
+        TREE_DO(b, call, array, at, value, tree_sub(row->low, x), tree_sub(row->high, x));
+    else
+        TREE_DO(b, call, array, at, value);
 }
 
 // Large blocks from malloc all start at the same place in a page. A load just behind a non-temporal store
@@ -215,23 +207,22 @@ bool row_stores_late(const Row *row) {
 
 void row_start_late_stores(Row *row, Expr *x) {
     Builder *b = &row->frame->builder;
-    int stores = row_stage(row)->kernel->stores.count;
+    int stores = row_store_count(row);
     row->late_from = tree_let(b, "late_from", x);
     row->late = ARENA_NEW(b->arena, Expr *, stores);
     for (int i = 0; i < stores; i++)
         if (may_bypass(row, target_of(row, i)))
-            row->late[i] = tree_var(b, "late", tree_lanes(b, tree_constant(b, FORM_SCALAR, 0)));
+            row->late[i] = tree_var(b, "late", tree_lanes(tree_constant(b, FORM_SCALAR, 0)));
 }
 
 static void store_late(Row *row, int store, Expr *x) {
-    Builder *b = &row->frame->builder;
     int into = target_of(row, store);
-    tree_do(b, TREE_CALL(b, CALL_STORE_LATE, type_of_form(FORM_VOID), frame_array(row->frame, into),
-                         offset_at(row, into, x), row->late[store], tree_less(b, row->late_from, x)));
+    TREE_DO(&row->frame->builder, CALL_STORE_LATE, frame_array(row->frame, into), offset_at(row, into, x),
+            row->late[store], tree_less(row->late_from, x));
 }
 
 void row_end_late_stores(Row *row, Expr *x) {
-    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
+    for (int i = 0; i < row_store_count(row); i++)
         if (row->late[i]) store_late(row, i, x);
     row->late = NULL;
 }
@@ -239,11 +230,10 @@ void row_end_late_stores(Row *row, Expr *x) {
 static void store_all(Row *row, const Cell *cell, Expr **values, Intrinsic call) {
     Builder *b = &row->frame->builder;
     Expr *x = cell->index[0];
-    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++) {
+    for (int i = 0; i < row_store_count(row); i++) {
         int into = target_of(row, i);
         if (call == CALL_NONTEMPORAL && row->held && may_bypass(row, into)) {
-            tree_do(b, TREE_CALL(b, CALL_STORE, type_of_form(FORM_VOID), row->held[i],
-                                 row_place_in_line(row, x), values[i]));
+            TREE_DO(b, CALL_STORE, row->held[i], row_place_in_line(row, x), values[i]);
         } else if (call == CALL_NONTEMPORAL && row->late && row->late[i]) {
             store_late(row, i, x);
             tree_assign(b, row->late[i], values[i]);
@@ -257,16 +247,15 @@ static void store_all(Row *row, const Cell *cell, Expr **values, Intrinsic call)
 static void flush_held_lines(Row *row, Expr *x) {
     Frame *frame = row->frame;
     Builder *b = &frame->builder;
-    Expr *next = tree_add(b, x, row_lanes(frame));
-    Scope ends =
-        tree_if(b, tree_or(b, tree_op(b, OP_EQ, row_place_in_line(row, next), tree_count(b, 0), NULL),
-                           tree_at_most(b, row->high, next)));
-    Expr *line = tree_let(b, "line", tree_sub(b, x, row_place_in_line(row, x)));
+    Expr *next = tree_add(x, row_lanes(frame));
+    Scope ends = tree_if(b, tree_or(tree_equal(row_place_in_line(row, next), tree_count(b, 0)),
+                                    tree_at_most(row->high, next)));
+    Expr *line = tree_let(b, "line", tree_sub(x, row_place_in_line(row, x)));
     Intrinsic call = frame->schedule->caller_owned ? CALL_FLUSH_LINE_UNALIGNED : CALL_FLUSH_LINE;
-    for (int i = 0; i < row_stage(row)->kernel->stores.count; i++)
+    for (int i = 0; i < row_store_count(row); i++)
         if (may_bypass(row, target_of(row, i)))
-            tree_do(b, TREE_CALL(b, call, type_of_form(FORM_VOID), frame_array(frame, target_of(row, i)),
-                                 offset_at(row, target_of(row, i), line), row->held[i]));
+            TREE_DO(b, call, frame_array(frame, target_of(row, i)), offset_at(row, target_of(row, i), line),
+                    row->held[i]);
     tree_close(b, ends);
 }
 
@@ -274,10 +263,10 @@ void row_store(Row *row, Cell *cell, Expr **values, bool whole) {
     Frame *frame = row->frame;
     Builder *b = &frame->builder;
     Expr *x = cell->index[0], *bypasses = row->nontemporal;
-    Expr *fits = tree_and(b, tree_at_most(b, row->low, x),
-                          tree_at_most(b, tree_add(b, x, row_lanes(frame)), row->writable_high));
+    Expr *fits =
+        tree_and(tree_at_most(row->low, x), tree_at_most(tree_add(x, row_lanes(frame)), row->writable_high));
     if (row->lines.from && !whole)
-        bypasses = tree_and(b, bypasses, tree_within(b, x, row->lines.from, row->lines.to));
+        bypasses = tree_and(bypasses, tree_within(x, row->lines.from, row->lines.to));
     Scope full = tree_if(b, !(frame->chain->axes & 1) ? tree_flag(b, false)
                             : whole                   ? tree_flag(b, true)
                                                       : fits);

@@ -4,7 +4,7 @@
 #include "gen/lower/cpu/row.h"
 
 static Expr **slowest_index(Row *row) {
-    return row->frame->program->grid.dims == 3 ? &row->z : &row->y;
+    return row->frame->grid->dims == 3 ? &row->z : &row->y;
 }
 
 // Two rows go through one loop, and so share loads. What they could not do together, each does by itself.
@@ -12,39 +12,38 @@ static void unroll_and_jam(Row row, Expr *step) {
     Builder *b = &row.frame->builder;
     int axis = cut_axis(row.frame->program);
     Expr *first = *slowest_index(&row);
-    Expr *end =
-        tree_let(b, "pair_end", tree_min(b, tree_add(b, first, step), row.frame->function.high[axis]));
+    Expr *end = tree_let(b, "pair_end", tree_min(tree_add(first, step), row.frame->function.high[axis]));
     row.done.from = tree_var(b, "paired_from", tree_count(b, 0));
     row.done.to = tree_var(b, "paired_to", tree_count(b, 0));
-    Scope are_two = tree_if(b, tree_less(b, tree_plus(b, first, 1), end));
-    Row pair = row;
-    pair.nontemporal = tree_flag(b, false);
-    row_emit_pair(&pair);
-    tree_close(b, are_two);
+    TREE_IF (b, tree_less(tree_plus(first, 1), end)) {
+        Row pair = row;
+        pair.nontemporal = tree_flag(b, false);
+        row_emit_pair(&pair);
+    }
     *slowest_index(&row) =
         tree_for(b, frame_axis_name(row.frame, "each_#", axis), first, end, tree_count(b, 1))
             .statement->variable;
     row_emit(&row);
 }
 
-static Expr *quotient_up(Builder *b, Expr *positive, Expr *divisor) {
-    return tree_plus(b, tree_op(b, OP_DIV, tree_plus(b, positive, -1), divisor, NULL), 1);
+static Expr *quotient_up(Expr *positive, Expr *divisor) {
+    return tree_plus(tree_div(tree_plus(positive, -1), divisor), 1);
 }
 
 // Blocks are about equal, since a thin last one would read mostly its halo.
 static Expr *rows_in_block(Frame *frame) {
     Builder *b = &frame->builder;
-    Expr *rows = tree_max(b, tree_sub(b, frame->function.high[1], frame->function.low[1]), tree_count(b, 1));
+    Expr *rows = tree_max(tree_sub(frame->function.high[1], frame->function.low[1]), tree_count(b, 1));
     rows = tree_let(b, "rows", rows);
     return tree_let(b, "block_rows",
-                    quotient_up(b, rows, quotient_up(b, rows, frame_count(frame, PARAMETER_TILE, 1))));
+                    quotient_up(rows, quotient_up(rows, frame_count(frame, PARAMETER_TILE, 1))));
 }
 
 static Expr *writable_padding(Frame *frame) {
-    const Kernel *kernel = frame->chain->stages.items[0].kernel;
+    const Kernel *kernel = frame->stages[0].kernel;
     Expr *usual = tree_count(&frame->builder, ROW_MULTIPLE - 1);
     if (!frame->schedule->caller_owned || !kernel->stores.count) return usual;
-    return tree_min(&frame->builder, frame_padding(frame, kernel->stores.items[0].into), usual);
+    return tree_min(frame_padding(frame, kernel->stores.items[0].into), usual);
 }
 
 Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule) {
@@ -54,9 +53,9 @@ Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule) 
     frame->function.grain[0] = 4 * ROW_MULTIPLE; // a cache line even of truths
 
     Row row = {frame, tree_count(b, 0), tree_count(b, 0), low[0], high[0], .consume = row_store};
-    Expr *ends_row = tree_op(b, OP_EQ, high[0], frame_cells(frame, chain->level, 0), NULL);
-    Expr *padded = tree_add(b, high[0], writable_padding(frame));
-    row.writable_high = tree_let(b, "writable_high", tree_op(b, OP_SELECT, ends_row, padded, high[0]));
+    Expr *ends_row = tree_equal(high[0], frame_cells(frame, chain->level, 0));
+    Expr *padded = tree_add(high[0], writable_padding(frame));
+    row.writable_high = tree_let(b, "writable_high", tree_select(ends_row, padded, high[0]));
     row.nontemporal = frame_count(frame, PARAMETER_STREAMING, 0);
     row.fills_lines = row_declare_fit(&row);
 
@@ -64,13 +63,11 @@ Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule) 
     // load.
     bool has_pairs = schedule->patch[1] == 2 && !schedule->caller_owned;
     Expr *step =
-        has_pairs ? tree_let(b, "jammed_rows", tree_op(b, OP_SELECT, row.nontemporal, one, tree_count(b, 2)))
-                  : one;
+        has_pairs ? tree_let(b, "jammed_rows", tree_select(row.nontemporal, one, tree_count(b, 2))) : one;
     if (chain->program->grid.dims == 3) {
         Expr *rows = rows_in_block(frame);
         Expr *first_y = tree_for(b, "block_y", low[1], high[1], rows).statement->variable;
-        Expr *end_y =
-            tree_let(b, "block_end", tree_add(b, first_y, tree_min(b, rows, tree_sub(b, high[1], first_y))));
+        Expr *end_y = tree_let(b, "block_end", tree_add(first_y, tree_min(rows, tree_sub(high[1], first_y))));
         row.z = tree_for(b, "z", low[2], high[2], step).statement->variable;
         row.y = tree_for(b, "y", first_y, end_y, one).statement->variable;
     }

@@ -24,19 +24,18 @@ static Expr *ring_start(Thread *thread, const Ring *ring, int plane) {
     const Routes *routes = thread->routes;
     const ThreadPosition *at = &thread->position;
     int row = routes->threads[0] * __builtin_popcount(ring->rows);
-    Expr *own = tree_times(b, tree_add(b, tree_times(b, at->across[1], row), at->across[0]),
-                           routes->schedule.patch[0]);
+    Expr *own =
+        tree_times(tree_add(tree_times(at->across[1], row), at->across[0]), routes->schedule.patch[0]);
     Expr *slot = tree_count(b, 0);
     if (ring_depth(ring) > 1)
-        slot = TREE_CALL(b, CALL_SLOT, type_of_form(FORM_COUNT),
-                         tree_plus(b, thread->turn, plane - ring->oldest), tree_count(b, ring_depth(ring)));
-    return tree_plus(b, tree_add(b, own, tree_times(b, slot, ring->plane_size)), ring->first);
+        slot = TREE_CALL(CALL_SLOT, COUNT_TYPE, tree_plus(thread->turn, plane - ring->oldest),
+                         tree_count(b, ring_depth(ring)));
+    return tree_plus(tree_add(own, tree_times(slot, ring->plane_size)), ring->first);
 }
 
 static Expr *ring_address(Thread *thread, PatchPlace place) {
     const Ring *ring = routes_ring(thread->routes, place.version);
-    return tree_plus(thread->builder, ring_start(thread, ring, place.plane),
-                     ring_offset(thread->routes, ring, place));
+    return tree_plus(ring_start(thread, ring, place.plane), ring_offset(thread->routes, ring, place));
 }
 
 bool exchange_publishes(const Thread *thread, int producer) {
@@ -94,7 +93,7 @@ static void keep(Thread *thread, PatchPlace place, Expr *value) {
 }
 
 static Expr *read_ring(Thread *thread, PatchPlace place, int width) {
-    return TREE_CALL(thread->builder, CALL_READ, pack_type(shared_storage(thread), width), thread->shared,
+    return TREE_CALL(CALL_READ, pack_type(shared_storage(thread), width), thread->shared,
                      ring_address(thread, place));
 }
 
@@ -104,23 +103,23 @@ static void gather_pack(Thread *thread, PatchPlace place) {
     place.at[0] = (int)floor_div(place.at[0], width) * width;
     Expr *pack = tree_let(b, "pack", read_ring(thread, place, width));
     for (int i = 0; i < width; i++, place.at[0]++)
-        keep(thread, place,
-             as_loaded(thread, TREE_CALL(b, CALL_ELEMENT, pack_type(shared_storage(thread), 1), pack,
-                                         tree_count(b, i))));
+        keep(
+            thread, place,
+            as_loaded(TREE_CALL(CALL_ELEMENT, pack_type(shared_storage(thread), 1), pack, tree_count(b, i))));
 }
 
 static void gather(Thread *thread, const Stage *stage, PatchPlace place, Route route, bool plain) {
-    Builder *b = thread->builder;
     int cells = thread->routes->schedule.patch[0];
     if (route == ROUTE_SHIFT) {
         Expr *own = queue_register(thread, routes_owned(thread->routes, place));
         keep(thread, place,
-             TREE_CALL(b, CALL_LANE_SHIFT, own->type, own, tree_count(b, floor_div(place.at[0], cells))));
+             TREE_CALL(CALL_LANE_SHIFT, own->type, own,
+                       tree_count(thread->builder, floor_div(place.at[0], cells))));
     } else if (route == ROUTE_RING && plain) {
         bool alone = (place.at[0] < 0 && stage->reach.low[0] == 1) ||
                      (place.at[0] >= cells && stage->reach.high[0] == 1);
         if (alone || shared_width(thread) == 1)
-            keep(thread, place, as_loaded(thread, read_ring(thread, place, 1)));
+            keep(thread, place, as_loaded(read_ring(thread, place, 1)));
         else
             gather_pack(thread, place);
     }
@@ -142,5 +141,5 @@ void exchange_gather(Thread *thread, int stage) {
 
 Expr *exchange_value(Thread *thread, PatchPlace place) {
     Expr *value = gathered(thread, place);
-    return value ? value : as_loaded(thread, read_ring(thread, place, 1));
+    return value ? value : as_loaded(read_ring(thread, place, 1));
 }

@@ -3,24 +3,20 @@
 #include "gen/lower/gpu/thread.h"
 
 static Expr *builtin(Builder *b, Intrinsic call, int axis) {
-    return TREE_CALL(b, call, type_of_form(FORM_COUNT), tree_count(b, axis));
-}
-
-static Expr *quotient(Builder *b, Expr *a, int divisor) {
-    return tree_op(b, OP_DIV, a, tree_count(b, divisor), NULL);
+    return TREE_CALL(call, COUNT_TYPE, tree_count(b, axis));
 }
 
 static Expr *rest(Builder *b, Expr *a, int divisor) {
-    return TREE_CALL(b, CALL_SLOT, type_of_form(FORM_COUNT), a, tree_count(b, divisor));
+    return TREE_CALL(CALL_SLOT, COUNT_TYPE, a, tree_count(b, divisor));
 }
 
 static Expr *if_below(Builder *b, Expr *value, int limit, Expr *below, Expr *otherwise) {
-    return tree_op(b, OP_SELECT, tree_less(b, value, tree_count(b, limit)), below, otherwise);
+    return tree_select(tree_less(value, tree_count(b, limit)), below, otherwise);
 }
 
 // The nth position of a halo that has `before` of them before the `inner` ones.
 static Expr *past_inner(Builder *b, Expr *n, int before, int inner) {
-    return if_below(b, n, before, n, tree_plus(b, n, inner));
+    return if_below(b, n, before, n, tree_plus(n, inner));
 }
 
 // The first threads take the tile itself, so that whole warps store whole rows and skip the halo's stages.
@@ -32,13 +28,13 @@ static void place_inner_first(Thread *thread, Expr *id) {
     int sides = halo->low[0] + halo->high[0], ends = halo->low[1] + halo->high[1];
     int width = routes->threads[0] - sides, height = routes->threads[1] - ends;
     int inner = width * height, rows_end = inner + ends * routes->threads[0];
-    Expr *in_row = tree_plus(b, id, -inner), *in_side = tree_plus(b, id, -rows_end);
+    Expr *in_row = tree_plus(id, -inner), *in_side = tree_plus(id, -rows_end);
     Expr *side_x = past_inner(b, rest(b, in_side, (int)most(sides, 1)), halo->low[0], width);
-    Expr *side_y = tree_plus(b, quotient(b, in_side, (int)most(sides, 1)), halo->low[1]);
-    Expr *row_y = past_inner(b, quotient(b, in_row, routes->threads[0]), halo->low[1], height);
-    Expr *x = if_below(b, id, inner, tree_plus(b, rest(b, id, width), halo->low[0]),
+    Expr *side_y = tree_plus(tree_over(in_side, (int)most(sides, 1)), halo->low[1]);
+    Expr *row_y = past_inner(b, tree_over(in_row, routes->threads[0]), halo->low[1], height);
+    Expr *x = if_below(b, id, inner, tree_plus(rest(b, id, width), halo->low[0]),
                        if_below(b, id, rows_end, rest(b, in_row, routes->threads[0]), side_x));
-    Expr *y = if_below(b, id, inner, tree_plus(b, quotient(b, id, width), halo->low[1]),
+    Expr *y = if_below(b, id, inner, tree_plus(tree_over(id, width), halo->low[1]),
                        if_below(b, id, rows_end, row_y, side_y));
     thread->position.across[0] = tree_let(b, "thread_x", x);
     thread->position.across[1] = tree_let(b, "thread_y", routes->threads[1] > 1 ? y : tree_count(b, 0));
@@ -54,11 +50,10 @@ static void place_in_work_group(Thread *thread) {
         return;
     }
     thread->position.across[0] = tree_let(b, "thread_x", one_row ? id : rest(b, id, routes->threads[0]));
-    Expr *row = one_row ? tree_count(b, 0) : quotient(b, id, routes->threads[0]);
+    Expr *row = one_row ? tree_count(b, 0) : tree_over(id, routes->threads[0]);
     bool one_plane = routes->threads[2] == 1;
     thread->position.across[1] = tree_let(b, "thread_y", one_plane ? row : rest(b, row, routes->threads[1]));
-    if (!one_plane)
-        thread->position.across[2] = tree_let(b, "thread_z", quotient(b, row, routes->threads[1]));
+    if (!one_plane) thread->position.across[2] = tree_let(b, "thread_z", tree_over(row, routes->threads[1]));
 }
 
 static void place_along(Thread *thread, int axis) {
@@ -66,42 +61,39 @@ static void place_along(Thread *thread, int axis) {
     Frame *frame = thread->frame;
     const Routes *routes = thread->routes;
     ThreadPosition *at = &thread->position;
-    if (axis >= frame->program->grid.dims) {
+    if (axis >= frame->grid->dims) {
         at->first[axis] = at->start[axis] = at->low[axis] = tree_count(b, 0);
         at->high[axis] = tree_count(b, 1);
         return;
     }
     Expr *cells = axis == routes->march ? frame_count(frame, PARAMETER_TILE, axis)
                                         : tree_count(b, routes->schedule.tile[axis]);
-    Expr *tile =
-        tree_add(b, builtin(b, CALL_WORK_GROUP, axis), frame_count(frame, PARAMETER_FIRST_TILE, axis));
-    Expr *start = tree_let(b, frame_axis_name(frame, "start_#", axis), tree_mul(b, tile, cells));
-    bool boxed = frame->chain->stages.items[0].box == BOX_RANGE &&
-                 kernel_has_box(frame->chain->stages.items[0].kernel, axis);
+    Expr *tile = tree_add(builtin(b, CALL_WORK_GROUP, axis), frame_count(frame, PARAMETER_FIRST_TILE, axis));
+    Expr *start = frame_let(frame, "start_#", axis, tree_mul(tile, cells));
+    bool boxed = frame->stages[0].box == BOX_RANGE && kernel_has_box(frame->stages[0].kernel, axis);
     Addressing addressing = frame->chain->addressing;
-    boxed |= axis == frame->program->grid.dims - 1 &&
-             (addressing.windows || addressing.starts || addressing.slabs);
+    boxed |= axis == frame->grid->dims - 1 && (addressing.windows || addressing.starts || addressing.slabs);
     at->start[axis] = at->first[axis] = start;
     at->low[axis] = !boxed ? start
-                           : tree_let(b, frame_axis_name(frame, "from_#", axis),
-                                      tree_max(b, start, frame_count(frame, PARAMETER_RANGE_LOW, axis)));
+                           : frame_let(frame, "from_#", axis,
+                                       tree_max(start, frame_count(frame, PARAMETER_RANGE_LOW, axis)));
     at->high[axis] =
-        tree_let(b, frame_axis_name(frame, "to_#", axis),
-                 tree_min(b, tree_add(b, start, cells), frame_count(frame, PARAMETER_RANGE_HIGH, axis)));
+        frame_let(frame, "to_#", axis,
+                  tree_min(tree_add(start, cells), frame_count(frame, PARAMETER_RANGE_HIGH, axis)));
     if (axis == routes->march || !at->across[axis]) return;
     Expr *within =
-        tree_plus(b, tree_times(b, at->across[axis], routes->schedule.patch[axis]), -routes->halo.low[axis]);
-    at->first[axis] = tree_let(b, frame_axis_name(frame, "#", axis), tree_add(b, start, within));
+        tree_plus(tree_times(at->across[axis], routes->schedule.patch[axis]), -routes->halo.low[axis]);
+    at->first[axis] = frame_let(frame, "#", axis, tree_add(start, within));
 }
 
 // Whether any of `count` cells from the thread's `from`th is stored.
 static Expr *meets_tile(Thread *thread, int axis, int from, int count) {
-    Builder *b = thread->builder;
     const ThreadPosition *at = &thread->position;
-    if (axis == thread->routes->march || axis >= thread->frame->program->grid.dims) return tree_flag(b, true);
-    Expr *before_end = tree_less(b, tree_plus(b, at->first[axis], from), at->high[axis]);
+    if (axis == thread->routes->march || axis >= thread->frame->grid->dims)
+        return tree_flag(thread->builder, true);
+    Expr *before_end = tree_less(tree_plus(at->first[axis], from), at->high[axis]);
     if (at->low[axis] == at->start[axis] && thread->routes->halo.low[axis] == 0) return before_end;
-    return tree_and(b, tree_less(b, at->low[axis], tree_plus(b, at->first[axis], from + count)), before_end);
+    return tree_and(tree_less(at->low[axis], tree_plus(at->first[axis], from + count)), before_end);
 }
 
 static bool exchanges_anything(const Routes *routes) {
@@ -118,67 +110,64 @@ void thread_place(Thread *thread) {
     for (int axis = 0; axis < MAX_AXES; axis++) place_along(thread, axis);
     Expr *stores_x = tree_let(b, "stores_x", meets_tile(thread, 0, 0, patch[0]));
     Expr *stores_z = at->across[2] ? meets_tile(thread, 2, 0, 1) : tree_flag(b, true);
-    at->stores_any = tree_let(
-        b, "stores", tree_and(b, tree_and(b, stores_x, stores_z), meets_tile(thread, 1, 0, patch[1])));
+    at->stores_any =
+        tree_let(b, "stores", tree_and(tree_and(stores_x, stores_z), meets_tile(thread, 1, 0, patch[1])));
     at->within_grid = !exchanges_anything(thread->routes) && thread->routes->chain->stages.count == 1;
     if (at->within_grid) {
-        Scope idle = tree_if(b, tree_not(b, at->stores_any));
-        tree_statement(b, (Statement){.kind = STATEMENT_RETURN});
-        tree_close(b, idle);
+        TREE_IF (b, tree_not(at->stores_any)) tree_keyword(b, STATEMENT_RETURN);
+
         at->stores_any = stores_x = tree_flag(b, true);
     }
     at->stores_row = ARENA_NEW(b->arena, Expr *, patch[1]);
     for (int row = 0; row < patch[1]; row++)
         at->stores_row[row] =
             patch[1] == 1 ? at->stores_any
-                          : tree_let(b, "stores_row", tree_and(b, stores_x, meets_tile(thread, 1, row, 1)));
+                          : tree_let(b, "stores_row", tree_and(stores_x, meets_tile(thread, 1, row, 1)));
 }
 
 // The cells that the work-group works out for a stage.
 static void covered(Thread *thread, int stage, int axis, Expr **low, Expr **high) {
-    Builder *b = thread->builder;
     const Routes *routes = thread->routes;
     const ThreadPosition *at = &thread->position;
     if (axis == routes->march) {
-        *low = tree_plus(b, at->low[axis], -routes->stages[stage].halo.low[axis]);
-        *high = tree_plus(b, at->high[axis], routes->stages[stage].halo.high[axis]);
+        *low = tree_plus(at->low[axis], -routes->stages[stage].halo.low[axis]);
+        *high = tree_plus(at->high[axis], routes->stages[stage].halo.high[axis]);
     } else {
-        *low = tree_plus(b, at->start[axis], -routes->halo.low[axis]);
-        *high = tree_plus(b, *low, routes->threads[axis] * routes->schedule.patch[axis]);
+        *low = tree_plus(at->start[axis], -routes->halo.low[axis]);
+        *high = tree_plus(*low, routes->threads[axis] * routes->schedule.patch[axis]);
     }
 }
 
 // What a work-group covers is interior if it lies from `*from` to below `*to`.
 static void interior_range(Thread *thread, int axis, Expr **from, Expr **to) {
-    Builder *b = thread->builder;
     Frame *frame = thread->frame;
     const Routes *routes = thread->routes;
     int before = 0, after = 0;
     for (int stage = 0; stage < frame->chain->stages.count; stage++) {
-        const Halo *reach = &frame->chain->stages.items[stage].reach, *halo = &routes->stages[stage].halo;
+        const Halo *reach = &frame->stages[stage].reach, *halo = &routes->stages[stage].halo;
         raise_to(&before, reach->low[axis] + (axis == routes->march ? halo->low[axis] : 0));
         raise_to(&after, reach->high[axis] + (axis == routes->march ? halo->high[axis] : 0));
     }
-    *from = tree_count(b, before);
-    *to = tree_plus(b, frame_cells(frame, frame->chain->level, axis), -after);
+    *from = tree_count(thread->builder, before);
+    *to = tree_plus(frame_cells(frame, frame->level, axis), -after);
     for (int stage = 0; stage < frame->chain->stages.count; stage++) {
-        const Stage *of = &frame->chain->stages.items[stage];
+        const Stage *of = &frame->stages[stage];
         if (of->box == BOX_SPARSE || of->shares_scalars_with != stage || !kernel_has_box(of->kernel, axis))
             continue;
         Halo halo = axis == routes->march ? routes->stages[stage].halo : (Halo){0};
-        *from = tree_max(b, *from, tree_plus(b, frame_box(frame, stage, axis, false), halo.low[axis]));
-        *to = tree_min(b, *to, tree_plus(b, frame_box(frame, stage, axis, true), -halo.high[axis]));
+        *from = tree_max(*from, tree_plus(frame_box(frame, stage, axis, false), halo.low[axis]));
+        *to = tree_min(*to, tree_plus(frame_box(frame, stage, axis, true), -halo.high[axis]));
     }
 }
 
 Expr *thread_is_interior(Thread *thread, int axis) {
-    Builder *b = thread->builder;
-    if (axis >= thread->frame->program->grid.dims || axis == thread->routes->march) return tree_flag(b, true);
+    if (axis >= thread->frame->grid->dims || axis == thread->routes->march)
+        return tree_flag(thread->builder, true);
     Expr *low, *high, *from, *to;
     covered(thread, 0, axis, &low, &high);
     interior_range(thread, axis, &from, &to);
-    return tree_let(b, frame_axis_name(thread->frame, "interior_#", axis),
-                    tree_and(b, tree_at_most(b, from, low), tree_at_most(b, high, to)));
+    return frame_let(thread->frame, "interior_#", axis,
+                     tree_and(tree_at_most(from, low), tree_at_most(high, to)));
 }
 
 Scope thread_split_march(Thread *thread, Expr **interior) {
@@ -186,16 +175,16 @@ Scope thread_split_march(Thread *thread, Expr **interior) {
     int march = thread->routes->march;
     Expr **low = &thread->position.low[march], **high = &thread->position.high[march], *from, *to;
     interior_range(thread, march, &from, &to);
-    from = tree_op(b, OP_SELECT, *interior, tree_min(b, tree_max(b, from, *low), *high), *high);
+    from = tree_select(*interior, tree_min(tree_max(from, *low), *high), *high);
     from = tree_let(b, "interior_from", from);
-    to = tree_let(b, "interior_to", tree_min(b, tree_max(b, to, from), *high));
+    to = tree_let(b, "interior_to", tree_min(tree_max(to, from), *high));
     Scope parts = tree_for(b, "part", tree_count(b, 0), tree_count(b, 3), tree_count(b, 1));
     parts.statement->count = 1;
     Expr *part = parts.statement->variable;
     *low = tree_let(b, "part_from", if_below(b, part, 1, *low, if_below(b, part, 2, from, to)));
     *high = tree_let(b, "part_to", if_below(b, part, 1, from, if_below(b, part, 2, to, *high)));
-    *interior = tree_op(b, OP_EQ, part, tree_count(b, 1), NULL);
-    tree_if(b, tree_less(b, *low, *high));
+    *interior = tree_equal(part, tree_count(b, 1));
+    tree_if(b, tree_less(*low, *high));
     return parts;
 }
 
@@ -206,14 +195,14 @@ Expr *thread_is_beside_sparse_boxes(Thread *thread) {
     Frame *frame = thread->frame;
     Expr *beside = tree_flag(b, true);
     for (int stage = 0; stage < frame->chain->stages.count; stage++) {
-        if (frame->chain->stages.items[stage].box != BOX_SPARSE) continue;
+        if (frame->stages[stage].box != BOX_SPARSE) continue;
         Expr *meets = tree_flag(b, true), *low, *high;
-        for (int axis = 0; axis < frame->program->grid.dims; axis++) {
+        for (int axis = 0; axis < frame->grid->dims; axis++) {
             covered(thread, stage, axis, &low, &high);
-            if (axis > 0 || !frame->program->grid.periodic[0])
-                meets = tree_and(b, meets, frame_box_meets(frame, stage, axis, low, high));
+            if (axis > 0 || !frame->grid->periodic[0])
+                meets = tree_and(meets, frame_box_meets(frame, stage, axis, low, high));
         }
-        beside = tree_and(b, beside, tree_not(b, meets));
+        beside = tree_and(beside, tree_not(meets));
     }
     return tree_let(b, "beside_boxes", beside);
 }
@@ -227,15 +216,13 @@ Expr *thread_needs_stage(Thread *thread, int stage) {
         return tree_flag(b, true);
     Expr *needed = tree_flag(b, true), *low, *high;
     covered(thread, stage, routes->march, &low, &high);
-    Expr *plane = tree_plus(b, thread->plane, -timing->lag);
-    if (timing->lag - timing->halo.low[routes->march] > routes->first_turn)
-        needed = tree_at_most(b, low, plane);
+    Expr *plane = tree_plus(thread->plane, -timing->lag);
+    if (timing->lag - timing->halo.low[routes->march] > routes->first_turn) needed = tree_at_most(low, plane);
     if (timing->lag + timing->halo.high[routes->march] < routes->last_turn)
-        needed = tree_and(b, needed, tree_less(b, plane, high));
+        needed = tree_and(needed, tree_less(plane, high));
     for (int axis = 0; routes->one_cell && !at->within_grid && axis < routes->march; axis++)
         needed =
-            tree_and(b, needed,
-                     tree_within(b, at->first[axis], tree_plus(b, at->low[axis], -timing->halo.low[axis]),
-                                 tree_plus(b, at->high[axis], timing->halo.high[axis])));
+            tree_and(needed, tree_within(at->first[axis], tree_plus(at->low[axis], -timing->halo.low[axis]),
+                                         tree_plus(at->high[axis], timing->halo.high[axis])));
     return needed;
 }

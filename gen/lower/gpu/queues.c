@@ -6,13 +6,13 @@ ValueType pack_type(Storage storage, int width) {
     return (ValueType){.form = FORM_PACK, .storage = storage, .width = width};
 }
 
-Expr *as_stored(Thread *thread, Storage storage, Expr *value) {
-    return TREE_CALL(thread->builder, CALL_ENCODE, pack_type(storage, 1), value);
+Expr *as_stored(Storage storage, Expr *value) {
+    return TREE_CALL(CALL_ENCODE, pack_type(storage, 1), value);
 }
 
-Expr *as_loaded(Thread *thread, Expr *element) {
+Expr *as_loaded(Expr *element) {
     Form form = element->type.storage == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL;
-    return TREE_CALL(thread->builder, CALL_DECODE, type_of_form(form), element);
+    return TREE_CALL(CALL_DECODE, type_of_form(form), element);
 }
 
 static const Version *version_of(const Thread *thread, const RegisterQueue *queue) {
@@ -25,25 +25,24 @@ static bool is_used(const RegisterQueue *queue, int cell) {
 
 // The start of a pack that is `offset` from the thread's first cell, brought into the grid if need be.
 static Expr *safe_index(Thread *thread, int axis, int offset, int width) {
-    Builder *b = thread->builder;
     Frame *frame = thread->frame;
     const Schedule *schedule = frame->schedule;
-    Expr *index = tree_plus(b, thread->position.first[axis], offset);
-    bool periodic = frame->program->grid.periodic[axis], inside = thread->position.within_grid;
+    Expr *index = tree_plus(thread->position.first[axis], offset);
+    bool periodic = frame->grid->periodic[axis], inside = thread->position.within_grid;
     bool own_pack =
         axis == 0 && offset >= 0 && offset < schedule->patch[0] && (!periodic || schedule->whole_packs);
-    if (thread->interior[axis] || axis >= frame->program->grid.dims || (inside && (offset == 0 || own_pack)))
+    if (thread->interior[axis] || axis >= frame->grid->dims || (inside && (offset == 0 || own_pack)))
         return index;
     if (periodic || !inside) return frame_beside(frame, index, axis, width);
-    return offset < 0 ? tree_max(b, index, tree_count(b, 0))
-                      : tree_min(b, index, frame_last_pack(frame, axis, width));
+    return offset < 0 ? tree_max(index, tree_count(thread->builder, 0))
+                      : tree_min(index, frame_last_pack(frame, axis, width));
 }
 
 static Expr *known_span(Thread *thread, int array, int axis, int offset, int width) {
     VEC_EACH (known, thread->indices)
         if (known->axis == axis && known->offset == offset && known->width == width) return known->index;
     Expr *span = frame_span(thread->frame, array, axis, safe_index(thread, axis, offset, width));
-    span = tree_let(thread->builder, frame_axis_name(thread->frame, "along_#", axis), span);
+    span = frame_let(thread->frame, "along_#", axis, span);
     VEC_PUSH(thread->builder->arena, thread->indices, (KnownIndex){axis, offset, width, span});
     return span;
 }
@@ -57,9 +56,9 @@ static Expr *offset_in_plane(Thread *thread, const RegisterQueue *queue, int cel
         int at = queue->at[axis] + (axis == 0 ? cell : 0);
         if (axis == thread->routes->march) continue;
         Expr *span = version->in_place ? frame_span(thread->frame, version->array, axis,
-                                                    tree_plus(b, thread->position.first[axis], at))
+                                                    tree_plus(thread->position.first[axis], at))
                                        : known_span(thread, version->array, axis, at, axis == 0 ? width : 1);
-        offset = tree_add(b, offset, span);
+        offset = tree_add(offset, span);
     }
     return thread->routes->march == NO_MARCH ? offset : tree_let(b, "in_plane", offset);
 }
@@ -85,7 +84,7 @@ static Expr *is_fetched(const Thread *thread, const RegisterQueue *queue) {
 
 static void declare_fetches(Thread *thread, const RegisterQueue *queue, Registers *registers) {
     Builder *b = thread->builder;
-    bool splits = thread->frame->program->grid.periodic[0] && !thread->interior[0] &&
+    bool splits = thread->frame->grid->periodic[0] && !thread->interior[0] &&
                   !thread->frame->schedule->whole_packs && !version_of(thread, queue)->in_place;
     bool is_assigned = thread->routes->march != NO_MARCH || !is_constant(is_fetched(thread, queue), 1);
     registers->wide = __builtin_popcount(queue->used) > 1 && !splits;
@@ -125,10 +124,10 @@ static Expr *plane_span(Thread *thread, const RegisterQueue *queue, Expr *plane)
     Builder *b = thread->builder;
     int march = thread->routes->march;
     if (march == NO_MARCH) return tree_count(b, 0);
-    Expr *index = tree_plus(b, plane, queue->newest);
+    Expr *index = tree_plus(plane, queue->newest);
     if (thread->routes->first_turn + queue->newest < queue->need_low)
-        index = tree_max(b, index, tree_plus(b, thread->position.low[march], queue->need_low));
-    index = tree_min(b, index, tree_plus(b, thread->position.high[march], queue->need_high - 1));
+        index = tree_max(index, tree_plus(thread->position.low[march], queue->need_low));
+    index = tree_min(index, tree_plus(thread->position.high[march], queue->need_high - 1));
     if (!thread->interior[march] && (queue->need_low != 0 || queue->need_high != 0))
         index = frame_beside(thread->frame, index, march, 1);
     return tree_let(b, "plane", frame_span(thread->frame, version_of(thread, queue)->array, march, index));
@@ -142,13 +141,13 @@ static void fetch_queue(Thread *thread, const RegisterQueue *queue, Registers *r
     if (is_constant(wanted.statement->value, 1)) tree_close(b, wanted);
     if (registers->wide)
         pack = tree_let(b, "pack",
-                        TREE_CALL(b, CALL_READ, pack_type(storage, queue->width), pointer,
-                                  tree_add(b, plane, registers->offsets[0])));
+                        TREE_CALL(CALL_READ, pack_type(storage, queue->width), pointer,
+                                  tree_add(plane, registers->offsets[0])));
     for (int cell = 0; cell < queue->width; cell++) {
         if (!is_used(queue, cell)) continue;
-        Expr *element = pack ? TREE_CALL(b, CALL_ELEMENT, pack_type(storage, 1), pack, tree_count(b, cell))
-                             : TREE_CALL(b, CALL_READ, pack_type(storage, 1), pointer,
-                                         tree_add(b, plane, registers->offsets[cell]));
+        Expr *element = pack ? TREE_CALL(CALL_ELEMENT, pack_type(storage, 1), pack, tree_count(b, cell))
+                             : TREE_CALL(CALL_READ, pack_type(storage, 1), pointer,
+                                         tree_add(plane, registers->offsets[cell]));
         if (registers->ahead[cell])
             tree_assign(b, registers->ahead[cell], element);
         else
@@ -161,9 +160,7 @@ static void prefetch_queue(Thread *thread, const RegisterQueue *queue, Registers
     Builder *b = thread->builder;
     Expr *pointer = frame_array(thread->frame, version_of(thread, queue)->array);
     Expr *offset = registers->offsets[registers->wide ? 0 : __builtin_ctz(queue->used)];
-    Scope wanted = tree_if(b, is_fetched(thread, queue));
-    tree_do(b, TREE_CALL(b, CALL_PREFETCH, type_of_form(FORM_VOID), pointer, tree_add(b, plane, offset)));
-    tree_close(b, wanted);
+    TREE_IF (b, is_fetched(thread, queue)) TREE_DO(b, CALL_PREFETCH, pointer, tree_add(plane, offset));
 }
 
 static bool takes_part(const Thread *thread, const RegisterQueue *queue, Fetching fetching) {
@@ -196,8 +193,7 @@ void queues_advance(Thread *thread, int producer) {
             if (registers->cells[i]) tree_assign(b, registers->cells[i], registers->cells[i + queue->width]);
         for (int cell = 0; producer == FROM_MEMORY && cell < queue->width; cell++) {
             if (!is_used(queue, cell)) continue;
-            Expr *value = as_loaded(thread, registers->ahead[cell]),
-                 **held = &registers->cells[newest + cell];
+            Expr *value = as_loaded(registers->ahead[cell]), **held = &registers->cells[newest + cell];
             if (*held)
                 tree_assign(b, *held, value);
             else
@@ -217,26 +213,23 @@ void write_packs(Thread *thread, Expr *pointer, Expr *offset, Expr *const *value
     Builder *b = thread->builder;
     for (int first = 0; first < cells; first += width) {
         Expr *elements[WIDEST_PACK];
-        for (int i = 0; i < width; i++)
-            elements[i] = as_stored(thread, pointer->type.storage, values[first + i]);
-        Expr *pack = width == 1
-                         ? elements[0]
-                         : tree_call(b, CALL_PACK, pack_type(pointer->type.storage, width), width, elements);
-        tree_do(
-            b, TREE_CALL(b, CALL_WRITE, type_of_form(FORM_VOID), pointer, tree_plus(b, offset, first), pack));
+        for (int i = 0; i < width; i++) elements[i] = as_stored(pointer->type.storage, values[first + i]);
+        Expr *pack = width == 1 ? elements[0]
+                                : tree_call(b->arena, CALL_PACK, pack_type(pointer->type.storage, width),
+                                            width, elements);
+        TREE_DO(b, CALL_WRITE, pointer, tree_plus(offset, first), pack);
     }
 }
 
 static Expr *stores_whole_row(Thread *thread) {
-    Builder *b = thread->builder;
     const ThreadPosition *at = &thread->position;
-    const Stage *stage = &thread->frame->chain->stages.items[0];
+    const Stage *stage = &thread->frame->stages[0];
     int cells = thread->frame->schedule->patch[0];
     // Without a box, the last pack only runs into the row's padding.
     if (cells == 1 || thread->interior[0] || stage->box != BOX_RANGE || !kernel_has_box(stage->kernel, 0))
-        return tree_flag(b, true);
-    return tree_and(b, tree_at_most(b, at->low[0], at->first[0]),
-                    tree_at_most(b, tree_plus(b, at->first[0], cells), at->high[0]));
+        return tree_flag(thread->builder, true);
+    return tree_and(tree_at_most(at->low[0], at->first[0]),
+                    tree_at_most(tree_plus(at->first[0], cells), at->high[0]));
 }
 
 static void store_row(Thread *thread, Expr *pointer, Expr *offset, Expr *const *values) {
@@ -248,9 +241,8 @@ static void store_row(Thread *thread, Expr *pointer, Expr *offset, Expr *const *
                 pack_width(cells, storage_bytes(pointer->type.storage)));
     tree_else(b, whole);
     for (int cell = 0; cell < cells; cell++) {
-        Scope inside = tree_if(b, tree_within(b, tree_plus(b, at->first[0], cell), at->low[0], at->high[0]));
-        write_packs(thread, pointer, tree_plus(b, offset, cell), values + cell, 1, 1);
-        tree_close(b, inside);
+        TREE_IF (b, tree_within(tree_plus(at->first[0], cell), at->low[0], at->high[0]))
+            write_packs(thread, pointer, tree_plus(offset, cell), values + cell, 1, 1);
     }
     tree_close(b, whole);
 }
@@ -258,20 +250,20 @@ static void store_row(Thread *thread, Expr *pointer, Expr *offset, Expr *const *
 void stage_store(Thread *thread, int stage, Expr **const *values) {
     Builder *b = thread->builder;
     Frame *frame = thread->frame;
-    const Stage *of = &frame->chain->stages.items[stage];
+    const Stage *of = &frame->stages[stage];
     const ThreadPosition *at = &thread->position;
     int march = thread->routes->march, layout = of->kernel->stores.items[0].into;
     Expr *index[MAX_AXES] = {at->first[0], at->first[1], at->first[2]}, *own_plane = tree_flag(b, true);
     if (march != NO_MARCH) {
-        index[march] = tree_plus(b, thread->plane, -thread->routes->stages[stage].lag);
+        index[march] = tree_plus(thread->plane, -thread->routes->stages[stage].lag);
         if (frame->chain->stages.count > 1)
-            own_plane = tree_within(b, index[march], at->low[march], at->high[march]);
+            own_plane = tree_within(index[march], at->low[march], at->high[march]);
     }
     for (int row = 0; row < frame->schedule->patch[1]; row++) {
-        Scope stores = tree_if(b, tree_and(b, own_plane, at->stores_row[row]));
-        Expr *offset = tree_add(b, frame_span(frame, layout, 2, index[2]),
-                                frame_span(frame, layout, 1, tree_plus(b, index[1], row)));
-        offset = tree_let(b, "own", tree_add(b, offset, frame_span(frame, layout, 0, index[0])));
+        Scope stores = tree_if(b, tree_and(own_plane, at->stores_row[row]));
+        Expr *offset = tree_add(frame_span(frame, layout, 2, index[2]),
+                                frame_span(frame, layout, 1, tree_plus(index[1], row)));
+        offset = tree_let(b, "own", tree_add(offset, frame_span(frame, layout, 0, index[0])));
         for (int i = 0; i < of->kernel->stores.count; i++) {
             int into = frame->chain->versions.items[of->first_result + i].into;
             if (into != NOT_STORED)

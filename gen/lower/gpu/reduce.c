@@ -11,15 +11,15 @@ static void accumulate_cells(const ReducePiece *piece, Expr *first_x, Expr **sum
     Cell cell = {.frame = frame, .load = cell_load_direct};
     Scope rows = piece_each_row(piece, cell.index);
     Statement *loop = tree_for(b, "x", first_x, piece->high[0], tree_count(b, REDUCE_LANES)).statement;
-    const KernelCost *cost = &frame->chain->stages.items[0].cost;
+    const KernelCost *cost = &frame->stages[0].cost;
     if (cost->guards == 0 && cost->loads + cost->instructions <= SHORT_BODY) loop->count = LOADS_IN_FLIGHT;
     cell.index[0] = loop->variable;
     cell.within_grid = true;
     Expr **values = cell_values(&cell);
     for (int i = 0; i < piece->kernel->reductions.count; i++)
         tree_assign(b, sums[i],
-                    TREE_CALL(b, CALL_COMBINE, type_of_form(FORM_SUM), piece_kind(piece, i), sums[i],
-                              tree_cast(b, FORM_SUM, values[i])));
+                    TREE_CALL(CALL_COMBINE, type_of_form(FORM_SUM), piece_kind(piece, i), sums[i],
+                              tree_cast(FORM_SUM, values[i])));
     tree_close(b, rows);
 }
 
@@ -28,30 +28,30 @@ Function lower_gpu_reduction(Arena *arena, const Chain *chain, const Schedule *s
     Frame *frame = piece->frame;
     Builder *b = &frame->builder;
     int count = piece->kernel->reductions.count;
-    ValueType whole = type_of_form(FORM_COUNT);
+    ValueType whole = COUNT_TYPE;
     frame->function.threads = REDUCE_LANES;
-    for (int axis = 0; axis < frame->program->grid.dims; axis++) {
-        Expr *number = tree_add(b, TREE_CALL(b, CALL_WORK_GROUP, whole, tree_count(b, axis)),
+    for (int axis = 0; axis < frame->grid->dims; axis++) {
+        Expr *number = tree_add(TREE_CALL(CALL_WORK_GROUP, whole, tree_count(b, axis)),
                                 frame_count(frame, PARAMETER_FIRST_TILE, axis));
-        piece_place(piece, axis, tree_let(b, frame_axis_name(frame, "piece_#", axis), number),
-                    frame_box(frame, 0, axis, false), frame_box(frame, 0, axis, true));
+        piece_place(piece, axis, frame_let(frame, "piece_#", axis, number), frame_box(frame, 0, axis, false),
+                    frame_box(frame, 0, axis, true));
     }
-    Expr *lane = tree_let(b, "lane", TREE_CALL(b, CALL_THREAD, whole, tree_count(b, 0)));
+    Expr *lane = tree_let(b, "lane", TREE_CALL(CALL_THREAD, whole, tree_count(b, 0)));
     Expr *first_x =
-        tree_let(b, "first_x", tree_add(b, piece->low[0], sum_place(b, 0, tree_sub(b, lane, piece->low[0]))));
+        tree_let(b, "first_x", tree_add(piece->low[0], sum_place(b, 0, tree_sub(lane, piece->low[0]))));
     Expr **sums = ARENA_NEW(b->arena, Expr *, count);
     for (int i = 0; i < count; i++) sums[i] = tree_var(b, "sum", piece_starting_sum(piece, i, lane));
     accumulate_cells(piece, first_x, sums);
     for (int i = 0; piece_carries(piece) && i < count; i++) piece_carry_on(piece, i, lane, sums[i]);
 
     if (piece->kernel->kept_axes & 1) {
-        tree_if(b, tree_less(b, first_x, piece->high[0]));
+        tree_if(b, tree_less(first_x, piece->high[0]));
         for (int i = 0; i < count; i++) piece_write(piece, i, NULL, first_x, sums[i]);
         return frame_finish(frame);
     }
-    for (int i = 0; i < count; i++) sum_write(b, piece->sums, tree_plus(b, lane, REDUCE_LANES * i), sums[i]);
-    tree_statement(b, (Statement){.kind = STATEMENT_BARRIER});
-    tree_if(b, tree_op(b, OP_EQ, lane, tree_count(b, 0), NULL));
+    for (int i = 0; i < count; i++) sum_write(b, piece->sums, tree_plus(lane, REDUCE_LANES * i), sums[i]);
+    tree_keyword(b, STATEMENT_BARRIER);
+    tree_if(b, tree_equal(lane, tree_count(b, 0)));
     piece_write_folded(piece);
     return frame_finish(frame);
 }

@@ -75,8 +75,8 @@ Expr *queue_register(const Thread *thread, PatchPlace place);
 // Writes those of a stage's results that go to memory. `values` has a patch for each of its stores.
 void stage_store(Thread *thread, int stage, Expr **const *values);
 void write_packs(Thread *thread, Expr *pointer, Expr *offset, Expr *const *values, int cells, int width);
-Expr *as_stored(Thread *thread, Storage storage, Expr *value);
-Expr *as_loaded(Thread *thread, Expr *element);
+Expr *as_stored(Storage storage, Expr *value);
+Expr *as_loaded(Expr *element);
 ValueType pack_type(Storage storage, int width);
 
 // ---- exchange.c

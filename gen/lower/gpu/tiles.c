@@ -18,7 +18,7 @@ typedef struct {
 static Expr *load_in_patch(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
     const PatchCell *visitor = cell->visitor;
     Thread *thread = visitor->thread;
-    const Stage *stage = &cell->frame->chain->stages.items[cell->stage];
+    const Stage *stage = &cell->frame->stages[cell->stage];
     VEC_EACH (read, stage->reads) {
         if (read->version != stage_version(stage, array) || !read->stencil ||
             memcmp(read->at, at, sizeof read->at) != 0)
@@ -33,14 +33,13 @@ static Expr *load_in_patch(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
 }
 
 static Expr *cell_index(Thread *thread, int stage, int axis, int in_patch) {
-    Builder *b = thread->builder;
     Frame *frame = thread->frame;
     bool marched = axis == thread->routes->march;
-    Expr *index = marched ? tree_plus(b, thread->plane, -thread->routes->stages[stage].lag)
-                          : tree_plus(b, thread->position.first[axis], in_patch);
+    Expr *index = marched ? tree_plus(thread->plane, -thread->routes->stages[stage].lag)
+                          : tree_plus(thread->position.first[axis], in_patch);
     // With one stage, a cell beyond the grid is never stored, so it need not know where it would wrap to.
-    if (frame->program->grid.periodic[axis] && !thread->interior[axis] && frame->chain->stages.count > 1)
-        index = tree_let(b, frame_axis_name(frame, "i#", axis), frame_beside(frame, index, axis, 1));
+    if (frame->grid->periodic[axis] && !thread->interior[axis] && frame->chain->stages.count > 1)
+        index = frame_let(frame, "i#", axis, frame_beside(frame, index, axis, 1));
     return index;
 }
 
@@ -74,15 +73,14 @@ static Expr **emit_cell(Thread *thread, int stage, int n) {
 }
 
 static void hand_on(Thread *thread, int stage, int n, Expr *const *values) {
-    const Stage *of = &thread->frame->chain->stages.items[stage];
+    const Stage *of = &thread->frame->stages[stage];
     PatchPlace place = {.plane = -thread->routes->stages[stage].lag};
     routes_patch_cell(thread->routes, n, place.at);
     for (int i = 0; i < of->kernel->stores.count; i++) {
         place.version = of->first_result + i;
         Expr *held = queue_register(thread, place);
         Storage storage = version_storage(thread->frame->chain, place.version);
-        if (held)
-            tree_assign(thread->builder, held, as_loaded(thread, as_stored(thread, storage, values[i])));
+        if (held) tree_assign(thread->builder, held, as_loaded(as_stored(storage, values[i])));
     }
 }
 
@@ -93,21 +91,21 @@ static void emit_stage(Thread *thread, int stage) {
     int cells = routes_patch_cells(thread->routes);
     frame_comment_stage(thread->frame, stage);
     queues_advance(thread, stage);
-    Scope needed = tree_if(b, thread_needs_stage(thread, stage));
-    exchange_gather(thread, stage);
-    Expr ***patches = ARENA_NEW(b->arena, Expr **, kernel->stores.count);
-    for (int i = 0; i < kernel->stores.count; i++) patches[i] = ARENA_NEW(b->arena, Expr *, cells);
-    for (int n = 0; n < cells; n++) {
-        Expr **values = emit_cell(thread, stage, n);
-        hand_on(thread, stage, n, values);
-        for (int i = 0; i < kernel->stores.count; i++) patches[i][n] = values[i];
+    TREE_IF (b, thread_needs_stage(thread, stage)) {
+        exchange_gather(thread, stage);
+        Expr ***patches = ARENA_NEW(b->arena, Expr **, kernel->stores.count);
+        for (int i = 0; i < kernel->stores.count; i++) patches[i] = ARENA_NEW(b->arena, Expr *, cells);
+        for (int n = 0; n < cells; n++) {
+            Expr **values = emit_cell(thread, stage, n);
+            hand_on(thread, stage, n, values);
+            for (int i = 0; i < kernel->stores.count; i++) patches[i][n] = values[i];
+        }
+        stage_store(thread, stage, patches);
     }
-    stage_store(thread, stage, patches);
-    tree_close(b, needed);
 }
 
 static void barrier(Builder *b) {
-    tree_statement(b, (Statement){.kind = STATEMENT_BARRIER});
+    tree_keyword(b, STATEMENT_BARRIER);
 }
 
 // The turn's first barrier keeps what is published from overwriting what the last turn still reads.
@@ -121,10 +119,9 @@ static void publish(Thread *thread, int producer, bool *has_waited) {
 
 static void fetch_ahead(Thread *thread) {
     const Schedule *schedule = thread->frame->schedule;
-    Builder *b = thread->builder;
     int ahead = (schedule->fetch != FETCH_WHEN_NEEDED) + schedule->planes_ahead;
-    queues_fetch(thread, tree_plus(b, thread->plane, 1), EARLY_QUEUES);
-    if (schedule->planes_ahead) queues_fetch(thread, tree_plus(b, thread->plane, ahead), INTO_CACHE);
+    queues_fetch(thread, tree_plus(thread->plane, 1), EARLY_QUEUES);
+    if (schedule->planes_ahead) queues_fetch(thread, tree_plus(thread->plane, ahead), INTO_CACHE);
 }
 
 static void emit_turn(Thread *thread) {
@@ -169,18 +166,18 @@ static void emit_version(Thread *thread, bool interior_x, bool interior_yz) {
         return;
     }
     Expr *first =
-        tree_let(b, "first_plane", tree_plus(b, thread->position.low[routes->march], routes->first_turn));
-    Expr *turns = tree_sub(b, tree_plus(b, thread->position.high[routes->march], routes->last_turn), first);
+        tree_let(b, "first_plane", tree_plus(thread->position.low[routes->march], routes->first_turn));
+    Expr *turns = tree_sub(tree_plus(thread->position.high[routes->march], routes->last_turn), first);
     queues_fetch(thread, first, EARLY_QUEUES);
     // PoCL 5 may confuse a counter from 0 with a thread's own value, and lose that value at a barrier.
     int from = routes->schedule.shape == SHAPE_SHARED && !routes->schedule.lane_shifts;
-    Scope march = tree_for(b, "turn", tree_count(b, from), tree_plus(b, tree_let(b, "turns", turns), from),
+    Scope march = tree_for(b, "turn", tree_count(b, from), tree_plus(tree_let(b, "turns", turns), from),
                            tree_count(b, 1));
     bool is_common = interior_yz || !routes->schedule.interior_tiles;
     march.statement->count = is_common ? turns_unrolled(routes) : 1;
     thread->turn = march.statement->variable;
-    thread->plane = tree_let(b, frame_axis_name(thread->frame, "#", routes->march),
-                             tree_add(b, tree_plus(b, first, -from), thread->turn));
+    thread->plane =
+        frame_let(thread->frame, "#", routes->march, tree_add(tree_plus(first, -from), thread->turn));
     emit_turn(thread);
     tree_close(b, march);
 }
@@ -189,12 +186,12 @@ static void emit_version(Thread *thread, bool interior_x, bool interior_yz) {
 static void emit_versions(Thread *thread) {
     Builder *b = thread->builder;
     Expr *interior_x = thread_is_interior(thread, 0);
-    Expr *interior_yz = tree_and(b, thread_is_interior(thread, 1), thread_is_interior(thread, 2));
-    interior_yz = tree_let(b, "interior_yz", tree_and(b, interior_yz, thread_is_beside_sparse_boxes(thread)));
+    Expr *interior_yz = tree_and(thread_is_interior(thread, 1), thread_is_interior(thread, 2));
+    interior_yz = tree_let(b, "interior_yz", tree_and(interior_yz, thread_is_beside_sparse_boxes(thread)));
     int march = thread->routes->march;
-    bool splits = march != NO_MARCH && march < thread->frame->program->grid.dims;
+    bool splits = march != NO_MARCH && march < thread->frame->grid->dims;
     Scope parts = splits ? thread_split_march(thread, &interior_yz) : tree_if(b, tree_flag(b, true));
-    Scope interior = tree_if(b, tree_and(b, interior_x, interior_yz));
+    Scope interior = tree_if(b, tree_and(interior_x, interior_yz));
     tree_comment(b, "no face is near");
     emit_version(thread, true, true);
     tree_else(b, interior);
