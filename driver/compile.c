@@ -27,18 +27,9 @@ static const Source *read_source(void *context, const char *path, Arena *arena, 
     return source_read(arena, path, error);
 }
 
-static DataShape data_shape(const FileShape *file) {
-    DataShape shape = {.rank = file->rank, .is_truth = file->is_truth};
-    memcpy(shape.shape, file->extent, sizeof shape.shape);
-    return shape;
-}
-
-static bool read_shape(void *context, const char *path, int axes, DataShape *shape, Error *error) {
+static bool read_shape(void *context, const char *path, int axes, FileShape *shape, Error *error) {
     (void)context;
-    FileShape file;
-    if (!input_shape(path, (1U << axes) - 1, &file, error)) return false;
-    *shape = data_shape(&file);
-    return true;
+    return input_shape(path, (1U << axes) - 1, shape, error);
 }
 
 typedef struct {
@@ -55,15 +46,12 @@ static bool copy_table(void *context) {
     return true;
 }
 
-static bool read_table(void *context, const char *path, Arena *arena, DataShape *shape,
+static bool read_table(void *context, const char *path, Arena *arena, FileShape *shape,
                        const double **entries, Error *error) {
     (void)context;
-    FileShape file;
     double *values;
-    if (!input_table(path, &file, &values, error)) return false;
-    *shape = data_shape(&file);
-    TableCopy copy = {arena, values, entries, 1};
-    for (int i = 0; i < file.rank; i++) copy.count *= (size_t)file.extent[i];
+    if (!input_table(path, shape, &values, error)) return false;
+    TableCopy copy = {arena, values, entries, file_shape_entries(shape)};
     bool copied = arena_protect(arena, copy_table, &copy, error);
     free(values);
     return copied;

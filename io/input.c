@@ -63,7 +63,7 @@ static bool copy_table(const FileArray *array, const char *path, double **values
     if (shape->rank != 1 && shape->rank != 2)
         return bad_file(error, path, "a table is a vector or a matrix, but this has the shape %s",
                         file_shape_text(shape, text));
-    int64_t count = shape->extent[0] * (shape->rank == 2 ? shape->extent[1] : 1);
+    int64_t count = (int64_t)file_shape_entries(shape);
     *values = malloc((size_t)count * sizeof **values);
     if (!*values) return error_out_of_memory(error);
     for (int64_t i = 0; i < count; i++) (*values)[i] = file_array_get(array, element_of_entry(array, 0, i));

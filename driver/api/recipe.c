@@ -12,12 +12,6 @@
 
 enum { ENTRIES_PER_LINE = 4 };
 
-static size_t entry_count(const DataShape *shape) {
-    size_t count = 1;
-    for (int i = 0; i < shape->rank; i++) count *= (size_t)shape->shape[i];
-    return count;
-}
-
 // ---- Numbers as text
 
 // Writes numbers if it has no `rest`, and otherwise reads them, so that one function states each order.
@@ -34,9 +28,9 @@ static int64_t code_number(NumberCodec *codec, int64_t value) {
 
 #define CODE(codec, member) ((member) = (__typeof__(member))code_number(codec, (int64_t)(member)))
 
-static void code_shape(NumberCodec *codec, DataShape *shape) {
+static void code_shape(NumberCodec *codec, FileShape *shape) {
     CODE(codec, shape->is_truth), CODE(codec, shape->rank);
-    for (int i = 0; i < shape->rank && i < MAX_DATA_RANK; i++) CODE(codec, shape->shape[i]);
+    for (int i = 0; i < shape->rank && i < MAX_FILE_RANK; i++) CODE(codec, shape->extent[i]);
 }
 
 static void code_schedule(NumberCodec *codec, ScheduleRequest *request) {
@@ -90,7 +84,7 @@ static const Source *record_source(void *context, const char *path, Arena *arena
     return source;
 }
 
-static bool record_shape(void *context, const char *path, int axes, DataShape *shape, Error *error) {
+static bool record_shape(void *context, const char *path, int axes, FileShape *shape, Error *error) {
     Recipe *recipe = context;
     if (!disk_reader.shape(NULL, path, axes, shape, error)) return false;
     NumberCodec codec = {.text.arena = recipe->arena};
@@ -100,13 +94,13 @@ static bool record_shape(void *context, const char *path, int axes, DataShape *s
     return true;
 }
 
-static bool record_table(void *context, const char *path, Arena *arena, DataShape *shape,
+static bool record_table(void *context, const char *path, Arena *arena, FileShape *shape,
                          const double **entries, Error *error) {
     if (!disk_reader.table(NULL, path, arena, shape, entries, error)) return false;
     NumberCodec codec = {.text.arena = arena};
     code_shape(&codec, shape);
     // The compiler refuses a longer table.
-    for (size_t i = 0; i < entry_count(shape) && i < LIMIT_COMPONENTS; i++)
+    for (size_t i = 0; i < file_shape_entries(shape) && i < LIMIT_COMPONENTS; i++)
         text_format(&codec.text, "%c%s", i % ENTRIES_PER_LINE ? ' ' : '\n',
                     shortest_digits(arena, (*entries)[i]));
     add(context, "table", path_file_name(path), text_string(&codec.text));
@@ -162,20 +156,20 @@ static const Source *replay_source(void *context, const char *path, Arena *arena
     return text ? source_from_bytes(arena, path, text, strlen(text), error) : NULL;
 }
 
-static bool replay_shape(void *context, const char *path, int axes, DataShape *shape, Error *error) {
+static bool replay_shape(void *context, const char *path, int axes, FileShape *shape, Error *error) {
     (void)axes;
     NumberCodec codec = {.rest = (char *)next_answer(context, "shape", path, error)};
     if (codec.rest) code_shape(&codec, shape);
     return codec.rest;
 }
 
-static bool replay_table(void *context, const char *path, Arena *arena, DataShape *shape,
+static bool replay_table(void *context, const char *path, Arena *arena, FileShape *shape,
                          const double **entries, Error *error) {
     NumberCodec codec = {.rest = (char *)next_answer(context, "table", path, error)};
     if (!codec.rest) return false;
     code_shape(&codec, shape);
-    double *values = ARENA_NEW(arena, double, entry_count(shape));
-    for (size_t i = 0; i < entry_count(shape); i++) values[i] = strtod(codec.rest, &codec.rest);
+    double *values = ARENA_NEW(arena, double, file_shape_entries(shape));
+    for (size_t i = 0; i < file_shape_entries(shape); i++) values[i] = strtod(codec.rest, &codec.rest);
     *entries = values;
     return true;
 }

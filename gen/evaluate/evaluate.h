@@ -1,7 +1,7 @@
 // The front end's one entry point: from a spec's text to a Program whose kernels are not yet frozen.
 #pragma once
 
-#include "core/ir/program.h"
+#include "core/ir/file_shape.h"
 #include "gen/evaluate/landmark.h"
 
 // NAME=VALUE on the command line.
@@ -20,24 +20,15 @@ typedef struct {
     Precision precision;
 } Overrides;
 
-enum { MAX_DATA_RANK = MAX_AXES + MAX_RANK };
-
-// A data file's array as NumPy would show it: (nz, ny, nx) without absent axes, and components last.
-typedef struct {
-    int rank;
-    int64_t shape[MAX_DATA_RANK];
-    bool is_truth;
-} DataShape;
-
 // How the front end reaches files. Each function fills in the error, without a position, if it fails.
 typedef struct {
     // For the spec and each `use`: a string that is the same for all paths of one file, and the file's text.
     const char *(*key)(void *context, const char *path, Arena *arena, Error *error);
     const Source *(*source)(void *context, const char *path, Arena *arena, Error *error);
     // For a cell-wise `load` or --in. `axes` is how many axes the field has.
-    bool (*shape)(void *context, const char *path, int axes, DataShape *shape, Error *error);
+    bool (*shape)(void *context, const char *path, int axes, FileShape *shape, Error *error);
     // For a `load` in a const or param: the entries, last index fastest, allocated in the arena.
-    bool (*table)(void *context, const char *path, Arena *arena, DataShape *shape, const double **entries,
+    bool (*table)(void *context, const char *path, Arena *arena, FileShape *shape, const double **entries,
                   Error *error);
     void *context;
 } DataReader;

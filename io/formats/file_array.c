@@ -3,8 +3,6 @@
 #include "core/base/half.h"
 #include "core/base/integer.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 Planes planes_within(Planes planes, int64_t extent) {
@@ -70,15 +68,6 @@ FileShape file_shape_of(const Geometry *geometry, const ItemView *item) {
         if (geometry->axes >> axis & 1) shape.extent[shape.rank++] = geometry->cells[axis];
     for (int i = 0; i < item->rank; i++) shape.extent[shape.rank++] = item->shape[i];
     return shape;
-}
-
-const char *file_shape_text(const FileShape *shape, char text[SHAPE_TEXT_BYTES]) {
-    int length = snprintf(text, SHAPE_TEXT_BYTES, "(");
-    for (int i = 0; i < shape->rank; i++)
-        length += snprintf(text + length, (size_t)(SHAPE_TEXT_BYTES - length), "%s%" PRId64, i ? ", " : "",
-                           shape->extent[i]);
-    snprintf(text + length, (size_t)(SHAPE_TEXT_BYTES - length), "%s)", shape->rank == 1 ? "," : "");
-    return text;
 }
 
 bool bad_file(Error *error, const char *path, const char *format, ...) {

@@ -1,19 +1,11 @@
 // The numbers in an input file, whatever its format.
 #pragma once
 
+#include "core/ir/file_shape.h"
 #include "io/formats/disk.h"
 #include "io/formats/view.h"
 
 #include <stddef.h>
-
-enum { MAX_FILE_RANK = MAX_AXES + MAX_RANK };
-
-// A shape is in NumPy's order: (nz, ny, nx) without the absent axes, then the components.
-typedef struct {
-    int rank;
-    int64_t extent[MAX_FILE_RANK];
-    bool is_truth;
-} FileShape;
 
 // The letters are NumPy's.
 typedef enum {
@@ -34,7 +26,7 @@ typedef struct {
     void *owned;               // for the caller to free, also after a failure
 } FileArray;
 
-enum { HOST_IS_BIG_ENDIAN = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, SHAPE_TEXT_BYTES = 24 * MAX_FILE_RANK };
+enum { HOST_IS_BIG_ENDIAN = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
 
 // Readers keep only the planes that are wanted, along the first dimension, but check the whole file.
 #define EVERY_PLANE ((Planes){0, INT64_MAX})
@@ -48,8 +40,6 @@ double file_array_get(const FileArray *array, int64_t element);
 
 // (nz, ny, nx) without the absent axes, then the item's own shape.
 FileShape file_shape_of(const Geometry *geometry, const ItemView *item);
-// Prints the shape as Python prints a tuple, and returns `text`.
-const char *file_shape_text(const FileShape *shape, char text[SHAPE_TEXT_BYTES]);
 
 // "cannot read PATH: ...", with STATUS_BAD_INPUT. Always returns false.
 bool bad_file(Error *error, const char *path, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -20,17 +20,17 @@ static const Source *read_source(void *context, const char *path, Arena *arena, 
     return source_from_bytes(arena, path, text, strlen(text), error);
 }
 
-static bool read_shape(void *context, const char *path, int axes, DataShape *shape, Error *error) {
+static bool read_shape(void *context, const char *path, int axes, FileShape *shape, Error *error) {
     (void)context, (void)path, (void)error;
-    *shape = (DataShape){.rank = axes, .shape = {8, 8, 8}};
+    *shape = (FileShape){.rank = axes, .extent = {8, 8, 8}};
     return true;
 }
 
-static bool read_table(void *context, const char *path, Arena *arena, DataShape *shape,
+static bool read_table(void *context, const char *path, Arena *arena, FileShape *shape,
                        const double **entries, Error *error) {
     static const double table[] = {1, -2, 0.5, 0, 1e300, 3};
     (void)context, (void)path, (void)arena, (void)error;
-    *shape = (DataShape){.rank = 2, .shape = {2, 3}};
+    *shape = (FileShape){.rank = 2, .extent = {2, 3}};
     *entries = table;
     return true;
 }

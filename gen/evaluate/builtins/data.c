@@ -6,17 +6,11 @@
 #include "gen/evaluate/statements/emit.h"
 #include "gen/evaluate/values/expression.h"
 
-static const char *shape_text(Evaluator *ev, const int64_t *extents, int rank) {
-    Text text = {.arena = ev->arena};
-    for (int i = 0; i < rank; i++) text_format(&text, "%s%lld", i ? ", " : "", (long long)extents[i]);
-    return arena_format(ev->arena, "(%s%s)", text_string(&text), rank == 1 ? "," : "");
-}
-
 // Reads the shape alone if `entries` is NULL.
-static DataShape read_data(Evaluator *ev, const char *path, int axes, const double **entries) {
+static FileShape read_data(Evaluator *ev, const char *path, int axes, const double **entries) {
     const DataReader *reader = &ev->request->reader;
     if (entries ? !reader->table : !reader->shape) fail(ev, "data files can't be read here");
-    DataShape shape = {0};
+    FileShape shape = {0};
     Error *error = ARENA_NEW(ev->arena, Error, 1);
     if (ev->result->files.count >= LIMIT_FILES)
         give_up(ev, "the spec reads too many files: the limit is %d", LIMIT_FILES);
@@ -29,25 +23,25 @@ static DataShape read_data(Evaluator *ev, const char *path, int axes, const doub
     return shape;
 }
 
-DataShape data_shape_of(Evaluator *ev, const char *path, int axes) {
+FileShape data_shape_of(Evaluator *ev, const char *path, int axes) {
     return read_data(ev, path, axes, NULL);
 }
 
 // The shape of what follows the file's first `skipped` indices.
-static TensorShape components_of(Evaluator *ev, const char *path, DataShape data, int skipped, int limit) {
+static TensorShape components_of(Evaluator *ev, const char *path, FileShape data, int skipped, int limit) {
     TensorShape shape = {0};
     for (int i = skipped; i < data.rank; i++) {
-        if (shape.rank == MAX_RANK || data.shape[i] < 1 || data.shape[i] > limit / shape_components(shape))
+        if (shape.rank == MAX_RANK || data.extent[i] < 1 || data.extent[i] > limit / shape_components(shape))
             fail(ev, "%s has the shape %s, but there must be 1 to %d components", path,
-                 shape_text(ev, data.shape, data.rank), limit);
-        shape.extent[shape.rank++] = (int)data.shape[i];
+                 file_shape_text(&data, (char[SHAPE_TEXT_BYTES]){0}), limit);
+        shape.extent[shape.rank++] = (int)data.extent[i];
     }
     return shape;
 }
 
 static const Value *load_table(Evaluator *ev, const char *path) {
     const double *entries = NULL;
-    DataShape data = read_data(ev, path, 0, &entries);
+    FileShape data = read_data(ev, path, 0, &entries);
     TensorShape shape = components_of(ev, path, data, 0, LIMIT_COMPONENTS);
     VEC_PUSH(ev->arena, ev->program->compiled_files, path);
     VEC_PUSH(ev->arena, ev->result->tables, (Table){entries, shape_components(shape)});
@@ -81,23 +75,24 @@ const Value *load_cells(Evaluator *ev, const char *path, int level, unsigned axe
     if (path_has_extension(path, ".stl"))
         return load_mesh(ev, path, (const Value *[MESH_OPTIONS]){0}, level, axes);
     static const char *const counts[] = {"nx", "ny", "nz"};
-    int64_t wanted[MAX_AXES];
+    FileShape wanted = {.rank = __builtin_popcount(axes)};
     int rank = 0;
     Text order = {.arena = ev->arena};
     for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
         if (!(axes >> axis & 1)) continue;
         text_format(&order, "%s%s", rank ? ", " : "", counts[axis]);
-        wanted[rank++] = known_cells_on(ev, level, axis);
+        wanted.extent[rank++] = known_cells_on(ev, level, axis);
     }
-    DataShape data = read_data(ev, path, rank, NULL);
+    FileShape data = read_data(ev, path, rank, NULL);
     bool fits = data.rank >= rank, transposed = fits;
     for (int i = 0; i < rank && i < data.rank; i++) {
-        fits &= data.shape[i] == wanted[i];
-        transposed &= data.shape[i] == wanted[rank - 1 - i];
+        fits &= data.extent[i] == wanted.extent[i];
+        transposed &= data.extent[i] == wanted.extent[rank - 1 - i];
     }
     if (!fits)
         fail(ev, "%s has the shape %s, but the grid needs %s, which is (%s)%s", path,
-             shape_text(ev, data.shape, data.rank), shape_text(ev, wanted, rank), text_string(&order),
+             file_shape_text(&data, (char[SHAPE_TEXT_BYTES]){0}),
+             file_shape_text(&wanted, (char[SHAPE_TEXT_BYTES]){0}), text_string(&order),
              transposed ? "; it looks transposed" : "");
     TensorShape shape = components_of(ev, path, data, rank, LIMIT_FIELD_COMPONENTS);
     Storage storage = data.is_truth ? STORAGE_TRUTH : STORAGE_F64;

@@ -49,8 +49,8 @@ static void add_grid(Rewriting *rewriting) {
     bool from_file = !overrides->grid_axes && overrides->inputs.count;
     if (!overrides->grid_axes && !from_file && !is_only_checked(ev))
         fail(ev, "the classic form has no grid of its own: give --grid, or a file with --in");
-    DataShape data =
-        from_file ? data_shape_of(ev, overrides->inputs.items[0].value, classic->dims) : (DataShape){0};
+    FileShape data =
+        from_file ? data_shape_of(ev, overrides->inputs.items[0].value, classic->dims) : (FileShape){0};
     if (from_file && data.rank != classic->dims)
         fail(ev, "these offsets are %d-D, but %s, which gives the grid, is %d-D", classic->dims,
              overrides->inputs.items[0].value, data.rank);
@@ -58,7 +58,7 @@ static void add_grid(Rewriting *rewriting) {
     for (int axis = 0; axis < classic->dims; axis++) {
         int64_t least = 1 + classic->reach[axis][SIDE_LOW] + classic->reach[axis][SIDE_HIGH];
         int64_t cells = overrides->grid_axes ? overrides->grid[axis]
-                        : from_file          ? data.shape[classic->dims - 1 - axis]
+                        : from_file          ? data.extent[classic->dims - 1 - axis]
                                              : least;
         if (cells < least && (from_file || overrides->grid_axes == classic->dims))
             fail(ev, "these offsets need at least %lld cells along %c, but the grid has %lld",

@@ -116,4 +116,4 @@ NodeId rule_formula(Evaluator *ev, int array, const Wall *wall, int depth);
 
 // In data.c: a file's cells as the value of a temporary field. The path is as the process would open it.
 const Value *load_cells(Evaluator *ev, const char *path, int level, unsigned axes);
-DataShape data_shape_of(Evaluator *ev, const char *path, int axes);
+FileShape data_shape_of(Evaluator *ev, const char *path, int axes);

@@ -1,0 +1,31 @@
+// The shape of the array in a data file, which both the compiler and the readers need.
+#pragma once
+
+#include "core/ir/program.h"
+
+#include <inttypes.h>
+
+enum { MAX_FILE_RANK = MAX_AXES + MAX_RANK, SHAPE_TEXT_BYTES = 24 * MAX_FILE_RANK };
+
+// A shape is in NumPy's order: (nz, ny, nx) without the absent axes, then the components.
+typedef struct {
+    int rank;
+    int64_t extent[MAX_FILE_RANK];
+    bool is_truth;
+} FileShape;
+
+static inline size_t file_shape_entries(const FileShape *shape) {
+    size_t count = 1;
+    for (int i = 0; i < shape->rank; i++) count *= (size_t)shape->extent[i];
+    return count;
+}
+
+// Prints the shape as Python prints a tuple, and returns `text`.
+static inline const char *file_shape_text(const FileShape *shape, char text[SHAPE_TEXT_BYTES]) {
+    int length = snprintf(text, SHAPE_TEXT_BYTES, "(");
+    for (int i = 0; i < shape->rank; i++)
+        length += snprintf(text + length, (size_t)(SHAPE_TEXT_BYTES - length), "%s%" PRId64, i ? ", " : "",
+                           shape->extent[i]);
+    snprintf(text + length, (size_t)(SHAPE_TEXT_BYTES - length), "%s)", shape->rank == 1 ? "," : "");
+    return text;
+}
