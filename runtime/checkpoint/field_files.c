@@ -106,7 +106,7 @@ static bool move_own_parts(const SlabMove *move, const char *path, SlabSum *sums
     file.syncs = move->writes;
     void *bits = malloc(bytes);
     bool moved = bits || error_out_of_memory(error);
-    for (int k = 0; moved && k < field->components; k++) {
+    for (int k = 0; bits && moved && k < field->components; k++) {
         int64_t offset = move->start + (k * part.whole_cells + part.cells_before) * size;
         moved = move_component(move, &file, field->first_array + k, offset, bits, bytes, error);
         if (moved) sums[k] = (SlabSum){bytes, (int64_t)crc32_z(0, bits, bytes)};
