@@ -20,7 +20,7 @@ LIBS = -fopenmp -lpng -lgif -lnettle -lz -ldl -lpthread -lm
 sources_in = $(sort $(shell find $(1) -name '*.c'))
 COMMAND_SOURCES = $(call sources_in,driver/cli)
 # The transports are built apart, one for each MPI.
-LIBRARY_SOURCES = $(filter-out driver/cli/% runtime/ranks/mpi/%,$(call sources_in,core dsl gen backends io runtime driver))
+LIBRARY_SOURCES = $(filter-out driver/cli/% runtime/mpi/transport/%,$(call sources_in,core dsl gen backends io runtime driver))
 EMBEDDED = $(sort $(wildcard specs/lib/*.stencil templates/*.* templates/*/*.* core/math/*.h specs/*.stencil specs/data/* \
 	driver/checkpoint/*.stencil))
 PARSERS = $(patsubst %.y,$(BUILD)/%.c,$(wildcard dsl/*.y))

@@ -1,7 +1,7 @@
 // From a frozen program to kernel text: schedules are chosen, lowered and printed.
 #pragma once
 
-#include "core/ir/abi.h"
+#include "core/ir/plan.h"
 #include "gen/schedule/request.h"
 
 typedef struct {
@@ -17,5 +17,5 @@ typedef struct {
 DeviceLimits code_default_limits(Dialect dialect);
 
 // Fails, as bad input, if the requested schedule does not fit the device. Call it under arena_protect.
-bool code_generate(Arena *arena, const Program *program, const CodeRequest *request, ProgramCode *code,
+bool code_generate(Arena *arena, const Program *program, const CodeRequest *request, Plan *code,
                    Error *error);

@@ -68,16 +68,10 @@ static double now(const Bench *bench) {
     return ranks_clock(simulation_ranks(bench->simulation));
 }
 
-const FusedPass *deepest_pass_at(const ProgramCode *code, int first) {
-    for (int i = 0; code && i < code->passes.count; i++)
-        if (code->passes.items[i].first == first) return &code->passes.items[i];
-    return NULL;
-}
-
 int bench_depth(const BenchRequest *request) {
-    const FusedPass *pass =
-        deepest_pass_at(request->code, request->program->routines.items[request->routine].first);
-    return pass ? pass->steps : 1;
+    const Group *deepest =
+        plan_deepest_group(request->code, request->program->routines.items[request->routine].body);
+    return deepest ? deepest->chain->steps : 1;
 }
 
 // Finds how many steps fill a batch, which also warms up caches and clocks.
@@ -119,7 +113,7 @@ static bool time_batches(Bench *bench, double deadline) {
     for (int axis = 0; axis < MAX_AXES; axis++) batch_updates *= (double)result->grid[axis];
     double batch_seconds = median(seconds, count);
     result->batches = count;
-    result->steps_per_pass = after.deepest_pass ? after.deepest_pass : 1;
+    result->steps_per_pass = after.most_fused ? after.most_fused : 1;
     result->seconds_per_step = batch_seconds / (double)result->steps_per_batch;
     result->updates_per_s = batch_updates / batch_seconds;
     result->slowest_updates_per_s = batch_updates / seconds[count - 1];

@@ -5,7 +5,7 @@
 
 typedef struct {
     const Program *program;
-    const ProgramCode *code;
+    const Plan *code;
     Device *device;
     int routine; // one call of it is a step
     double seconds;
@@ -32,5 +32,3 @@ Simulation *bench_start(const BenchRequest *request, Error *error);
 
 // The steps in the deepest pass over the routine itself, or 1.
 int bench_depth(const BenchRequest *request);
-// Of the loop that starts at this instruction, or NULL. `code` may be NULL.
-const FusedPass *deepest_pass_at(const ProgramCode *code, int first);

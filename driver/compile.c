@@ -70,10 +70,10 @@ bool compile_spec(Arena *arena, EvaluateRequest request, const PassOptions *pass
 }
 
 bool compile_code(Arena *arena, const Program *program, const DeviceInfo *device, ScheduleRequest schedule,
-                  const ProgramCode **code, Error *error) {
+                  const Plan **code, Error *error) {
     *code = NULL;
     if (device->dialect == DIALECT_COUNT) return true;
-    ProgramCode *generated = ARENA_NEW(arena, ProgramCode, 1);
+    Plan *generated = ARENA_NEW(arena, Plan, 1);
     CodeRequest request = {.dialect = device->dialect, .limits = device->limits, .schedule = schedule};
     request.limits.memory_bytes = device->memory_bytes;
     *code = generated;

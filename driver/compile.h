@@ -1,10 +1,11 @@
 // From a spec to a frozen program, and from that to the code for one device.
 #pragma once
 
+#include "core/ir/plan.h"
 #include "gen/evaluate/evaluate.h"
 #include "gen/passes/passes.h"
 #include "gen/schedule/request.h"
-#include "runtime/device.h"
+#include "runtime/devices/device.h"
 
 // As options spell them.
 extern const char *const shape_labels[SHAPE_SHARED + 1];
@@ -28,4 +29,4 @@ static inline Dialect backend_dialect(Backend backend) {
 
 // Call it under arena_protect. `*code` is NULL for `ref`, which needs none.
 bool compile_code(Arena *arena, const Program *program, const DeviceInfo *device, ScheduleRequest schedule,
-                  const ProgramCode **code, Error *error);
+                  const Plan **code, Error *error);

@@ -4,7 +4,7 @@
 # MPI is a plug-in, libstencil_openmpi.so or libstencil_mpich.so, which is loaded only under a launcher. One is built
 # with each compiler wrapper in MPICC: by default `mpicc`, and Debian's for the other MPI. `make MPICC=` builds none.
 MPICC ?= $(foreach wrapper,mpicc mpicc.openmpi mpicc.mpich,$(shell command -v $(wrapper)))
-MPI_SOURCE = runtime/ranks/mpi/transport.c
+MPI_SOURCE = runtime/mpi/transport/transport.c
 
 # MPICH stands for every MPI that has its ABI. These run in recipes, since `make deps` may be what installs MPI.
 mpi_kind = $(shell echo OPEN_MPI | $(1) -include mpi.h -E -P - 2>/dev/null | tail -n 1 | sed 's/^1$$/openmpi/; s/OPEN_MPI/mpich/')
@@ -16,7 +16,7 @@ mpi_build = $(if $(1),OMPI_CC="$(call without_flushing,$(CC))" MPICH_CC="$(call 
 MPI_PLUGINS = $(BUILD)/libstencil_openmpi.so $(BUILD)/libstencil_mpich.so
 all $(BUILD)/stencilc: | $(MPI_PLUGINS)
 
-$(MPI_PLUGINS): $(BUILD)/libstencil_%.so: $(MPI_SOURCE) runtime/ranks/transport.h core/base/error.h | $(DEPS)
+$(MPI_PLUGINS): $(BUILD)/libstencil_%.so: $(MPI_SOURCE) runtime/mpi/transport.h core/base/error.h | $(DEPS)
 	@mkdir -p $(@D)
 	$(call mpi_build,$(call mpi_wrapper,$*))
 

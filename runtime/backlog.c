@@ -1,4 +1,4 @@
-#include "runtime/state.h"
+#include "runtime/interpreter.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,11 +20,11 @@ static bool do_entries(void *context) {
     int known = 0;
     VEC_EACH (entry, backlog->entries) {
         for (; known < entry->known_end; known++)
-            simulation->slots[backlog->known.items[known].slot] = backlog->known.items[known].value;
-        if (!entry->instruction) {
-            reduce_into_slots(entry->kernel, partials, &entry->pieces, simulation->slots);
+            simulation->scalars.slots[backlog->known.items[known].slot] = backlog->known.items[known].value;
+        if (!entry->action) {
+            reduce_into_slots(entry->kernel, partials, &entry->pieces, simulation->scalars.slots);
             partials += pieces_total(&entry->pieces) * entry->kernel->reductions.count;
-        } else if (!instruction_execute(simulation, entry->instruction, clearing->error)) {
+        } else if (!action_execute(simulation, entry->action, clearing->error)) {
             return false;
         }
     }
@@ -36,12 +36,12 @@ bool backlog_clear(Simulation *simulation, Error *error) {
     if (backlog->entries.count == 0) return true;
     Device *device = simulation->device;
     int slots = simulation->program->slots.count;
-    memcpy(backlog->saved, simulation->slots, slots * sizeof *backlog->saved);
+    memcpy(backlog->saved, simulation->scalars.slots, slots * sizeof *backlog->saved);
     bool done =
         device->ops->read(device, &backlog->partials, 0, backlog->used_bytes, backlog->fetched, error) &&
         arena_protect(&simulation->arena, do_entries, &(Clearing){simulation, error}, error);
     for (int slot = 0; slot < slots; slot++)
-        if (!backlog->awaited[slot]) simulation->slots[slot] = backlog->saved[slot];
+        if (!backlog->awaited[slot]) simulation->scalars.slots[slot] = backlog->saved[slot];
     memset(backlog->awaited, 0, slots * sizeof *backlog->awaited);
     backlog->used_bytes = backlog->entries.count = backlog->known.count = 0;
     return done;
@@ -61,9 +61,10 @@ static bool make_room(Simulation *simulation, int64_t bytes, Error *error) {
     if (!backlog->reads) {
         backlog->awaited = ARENA_NEW(&simulation->arena, bool, program->slots.count);
         backlog->saved = ARENA_NEW(&simulation->arena, double, program->slots.count);
-        backlog->reads = ARENA_NEW(&simulation->arena, SlotsRead, program->instructions.count);
+        backlog->reads = ARENA_NEW(&simulation->arena, SlotsRead, program->action_count);
     }
-    if (backlog->used_bytes + bytes <= backlog->partials.bytes) return true;
+    if (backlog->used_bytes + bytes <= backlog->partials.bytes && backlog->entries.count < MOST_ENTRIES)
+        return true;
     if (!backlog_clear(simulation, error)) return false;
     int64_t wanted = MAX(LEAST_BYTES, LEAST_LAUNCHES * bytes);
     if (backlog->partials.bytes >= wanted) return true;
@@ -79,59 +80,49 @@ bool backlog_add_reduction(Simulation *simulation, const Kernel *kernel, Pieces 
     int64_t bytes = pieces_total(&pieces) * kernel->reductions.count * (int64_t)sizeof(double);
     if (!make_room(simulation, bytes, error)) return false;
     VEC_PUSH(&simulation->arena, backlog->entries,
-             (Deferred){.known_end = backlog->known.count, .kernel = kernel, .pieces = pieces});
+             (BacklogEntry){.known_end = backlog->known.count, .kernel = kernel, .pieces = pieces});
     *place = device_view(simulation->device, &backlog->partials, backlog->used_bytes, bytes);
     backlog->used_bytes += bytes;
     VEC_EACH (reduction, kernel->reductions) backlog->awaited[reduction->target] = true;
     return true;
 }
 
-// ---- Adding instructions
+// ---- Adding actions
 
-static NodeList scalars_of(Arena *arena, const Program *program, const Instruction *instruction) {
-    if (instruction->kind == INSTRUCTION_LAUNCH)
-        return kernel_scalars(program, &program->kernels.items[instruction->ref], arena);
-    NodeList roots = {0};
-    VEC_PUSH(arena, roots, instruction->value);
-    VEC_EACH (assignment, instruction->assignments) VEC_PUSH(arena, roots, assignment->value);
-    VEC_EACH (column, instruction->columns) VEC_PUSH(arena, roots, column->value);
-    VEC_EACH (part, instruction->text) VEC_PUSH(arena, roots, part->value);
-    return graph_reachable(&program->graph, arena, roots.items, roots.count);
+static bool waits_for_any(const Backlog *backlog, SlotList slots) {
+    for (int i = 0; backlog->entries.count && i < slots.count; i++)
+        if (backlog->awaited[slots.items[i]]) return true;
+    return false;
 }
 
-static const SlotsRead *slots_read(Simulation *simulation, const Instruction *instruction) {
-    const Program *program = simulation->program;
-    SlotsRead *reads = &simulation->backlog.reads[instruction - program->instructions.items];
-    if (reads->is_listed) return reads;
-    NodeList nodes = scalars_of(&simulation->arena, program, instruction);
-    VEC_EACH (id, nodes)
-        if (graph_node(&program->graph, *id)->op == OP_SLOT)
-            VEC_PUSH(&simulation->arena, reads->slots, graph_node(&program->graph, *id)->ref);
-    reads->is_listed = true;
-    return reads;
+bool backlog_settle(Simulation *simulation, SlotList slots, Error *error) {
+    return !waits_for_any(&simulation->backlog, slots) || backlog_clear(simulation, error);
 }
 
-static void defer(Simulation *simulation, const Instruction *instruction, const SlotsRead *reads) {
+static void defer(Simulation *simulation, const Action *action, SlotList slots) {
     Backlog *backlog = &simulation->backlog;
-    VEC_EACH (slot, reads->slots)
+    VEC_EACH (slot, slots)
         if (!backlog->awaited[*slot])
-            VEC_PUSH(&simulation->arena, backlog->known, (SlotValue){*slot, simulation->slots[*slot]});
+            VEC_PUSH(&simulation->arena, backlog->known,
+                     (SlotValue){*slot, simulation->scalars.slots[*slot]});
     VEC_PUSH(&simulation->arena, backlog->entries,
-             (Deferred){.instruction = instruction, .known_end = backlog->known.count});
+             (BacklogEntry){.action = action, .known_end = backlog->known.count});
 }
 
-bool backlog_consider(Simulation *simulation, const Instruction *instruction, bool *taken, Error *error) {
+bool backlog_consider(Simulation *simulation, const Action *action, bool *taken, Error *error) {
     Backlog *backlog = &simulation->backlog;
-    InstructionKind kind = instruction->kind;
+    ActionKind kind = action->kind;
+    if (backlog->entries.count == 0) return true;
     // A file may be one that waiting rows belong to.
-    if (kind == INSTRUCTION_WRITE || kind == INSTRUCTION_LOAD || kind == INSTRUCTION_GRID ||
+    if (kind == ACTION_WRITE || kind == ACTION_LOAD || kind == ACTION_GRID ||
         backlog->entries.count >= MOST_ENTRIES)
         return backlog_clear(simulation, error);
-    const SlotsRead *reads = slots_read(simulation, instruction);
-    bool waits = false;
-    VEC_EACH (slot, reads->slots) waits |= backlog->awaited[*slot];
-    *taken = kind == INSTRUCTION_RECORD || (kind == INSTRUCTION_ASSIGN && waits); // rows keep their order
-    if (*taken) defer(simulation, instruction, reads);
-    VEC_EACH (assignment, instruction->assignments) backlog->awaited[assignment->slot] = *taken;
+    SlotsRead *reads = &backlog->reads[action->number];
+    if (!reads->is_listed)
+        *reads = (SlotsRead){true, slots_read_by(&simulation->arena, &simulation->program->graph, action)};
+    bool waits = waits_for_any(backlog, reads->slots);
+    *taken = kind == ACTION_RECORD || (kind == ACTION_ASSIGN && waits); // rows keep their order
+    if (*taken) defer(simulation, action, reads->slots);
+    VEC_EACH (assignment, action->assignments) backlog->awaited[assignment->slot] = *taken;
     return *taken || !waits || backlog_clear(simulation, error);
 }

@@ -1,19 +1,20 @@
 // Reductions that stay on the device, with the assignments and `record` rows that wait for them.
 //
 // The host runs on without the results, and fetches many at once when it must know one, or at its next
-// pause. Those instructions are then done in order, each with the values that it would have seen.
+// pause. Those actions are then done in order, each with the values that it would have seen.
 #pragma once
 
 #include "runtime/devices/interface.h"
-#include "runtime/reduce.h"
+#include "runtime/devices/reduce.h"
 #include "runtime/simulation.h"
+#include "runtime/state/scalars.h"
 
 typedef struct {
-    const Instruction *instruction; // NULL for a reduction
-    int known_end;                  // its part of Backlog.known ends here
-    const Kernel *kernel;           // of a reduction
+    const Action *action; // NULL for a reduction
+    int known_end;        // its part of Backlog.known ends here
+    const Kernel *kernel; // of a reduction
     Pieces pieces;
-} Deferred;
+} BacklogEntry;
 
 typedef struct {
     int slot;
@@ -22,16 +23,16 @@ typedef struct {
 
 typedef struct {
     bool is_listed;
-    VEC(int) slots;
+    SlotList slots;
 } SlotsRead;
 
 // Starts as {0}.
 typedef struct {
-    VEC(Deferred) entries;
+    VEC(BacklogEntry) entries;
     VEC(SlotValue) known; // what the entries read from slots that were not awaited
     bool *awaited;        // for each slot: its value comes from an entry
     double *saved;        // for each slot, while the entries are done
-    SlotsRead *reads;     // for each instruction
+    SlotsRead *reads;     // for each action
     Buffer partials;      // those of the entries, one after another
     int64_t used_bytes;
     double *fetched;
@@ -40,9 +41,11 @@ typedef struct {
 // Adds a launch of a reduction. Its partials must be brought to `*place` before anything else is done.
 bool backlog_add_reduction(Simulation *simulation, const Kernel *kernel, Pieces pieces, Buffer *place,
                            Error *error);
-// Call it before each instruction unless the backlog is empty. It takes the instruction over, or makes sure
-// that the slots that it reads are known.
-bool backlog_consider(Simulation *simulation, const Instruction *instruction, bool *taken, Error *error);
+// Call it before an action does anything. It takes the action over, or makes sure that the slots that it
+// reads are known.
+bool backlog_consider(Simulation *simulation, const Action *action, bool *taken, Error *error);
+// Makes sure that these slots are known.
+bool backlog_settle(Simulation *simulation, SlotList slots, Error *error);
 // Leaves it empty, also on a failure. It needs no arena_protect.
 bool backlog_clear(Simulation *simulation, Error *error);
 void backlog_free(Simulation *simulation);

@@ -1,8 +1,8 @@
 // Stopping a run that has gone non-finite. Checks fall due by the work launched, not by the clock, so that a
 // run always stops at the same step.
 #include "core/base/clock.h"
+#include "runtime/interpreter.h"
 #include "runtime/provenance.h"
-#include "runtime/ranks/hooks.h"
 
 #include <math.h>
 
@@ -31,11 +31,10 @@ static bool is_declared_number(const Program *program, int number) {
 
 static void note_changes(Simulation *simulation, const Routine *routine, bool *changes) {
     const Program *program = simulation->program;
-    for (int at = routine->first; at <= routine->last; at++) {
-        const Instruction *instruction = &program->instructions.items[at];
-        if (instruction->kind != INSTRUCTION_LAUNCH) continue;
-        const Kernel *kernel = &program->kernels.items[instruction->ref];
-        bool *is_watched = &simulation->finite.is_watched[instruction->ref];
+    ACTION_EACH (action, routine->body) {
+        if (action->kind != ACTION_STAGE) continue;
+        const Kernel *kernel = &program->kernels.items[action->kernel];
+        bool *is_watched = &simulation->finite.is_watched[action->kernel];
         VEC_EACH (store, kernel->stores)
             *is_watched |= changes[store->array] = is_declared_number(program, store->array);
         VEC_EACH (swap, kernel->swaps) {
@@ -60,29 +59,21 @@ void finite_set_up(Simulation *simulation) {
     watch->marks = ARENA_NEW(arena, Marks, watch->arrays.count);
 }
 
-static bool changes_watched(const Simulation *simulation, const Instruction *instruction) {
-    return instruction->kind == INSTRUCTION_LAUNCH && simulation->finite.is_watched[instruction->ref];
-}
-
 // A step is counted at its end, which may come after its `write`s.
 static int64_t steps_begun(const Simulation *simulation) {
-    const Instruction *instructions = simulation->program->instructions.items;
-    const Routine *routine = &simulation->program->routines.items[simulation->position.routine];
-    bool has_begun = false, will_end = false;
-    int next = simulation->position.instruction;
-    for (int at = next - 1; !has_begun && at >= routine->first && instructions[at].kind != INSTRUCTION_STEP;
-         at--)
-        has_begun = changes_watched(simulation, &instructions[at]);
-    for (int at = next; has_begun && !will_end && at < routine->last; at++)
-        will_end = instructions[at].kind == INSTRUCTION_STEP;
+    const Instruction *instructions = simulation->launches.plan->instructions.items;
+    bool will_end = false;
+    for (int at = simulation->position.instruction;
+         simulation->finite.step_has_begun && !will_end && at < routine_span(simulation).end; at++)
+        will_end = instructions[at].action->kind == ACTION_STEP;
     return simulation->statistics.steps + will_end;
 }
 
 // ---- Searching
 
 Search search_of_array(const Simulation *simulation, int array) {
-    Search search = {&simulation->buffers[array], simulation->program->arrays.items[array].storage,
-                     .layout = layout_in_window(simulation->program, simulation->grid, NULL, array,
+    Search search = {&simulation->arrays.buffers[array], simulation->program->arrays.items[array].storage,
+                     .layout = layout_in_window(simulation->program, simulation->scalars.grid, NULL, array,
                                                 simulation->device->is_host)};
     if (search.buffer->handle) search.end = search.layout.elements;
     return search;
@@ -90,7 +81,7 @@ Search search_of_array(const Simulation *simulation, int array) {
 
 bool search_read(Simulation *simulation, Search search, double *value, Error *error) {
     double bits = 0;
-    if (!slabs_read_found(simulation, search, &bits, error)) return false;
+    if (!slabs_read_found(&simulation->slabs, search, &bits, error)) return false;
     *value = component_get(&(ComponentView){&bits, .storage = search.storage}, (int64_t[MAX_AXES]){0});
     return true;
 }
@@ -105,11 +96,11 @@ static bool find_middle(Simulation *simulation, Search *search, Marks marks, int
     for (int axis = MAX_AXES - 1; axis >= 0; axis--) {
         int64_t start = search->first, stride = search->layout.stride[axis];
         search->first += (lowest(&marks, axis) + marks.above[axis] - 1) / 2 * stride;
-        if (!slabs_find(simulation, search, 1, &marks, error)) return false;
+        if (!slabs_find(&simulation->slabs, search, 1, &marks, error)) return false;
         cell[axis] = lowest(&marks, axis);
         search->first = start + cell[axis] * stride;
         search->end = search->first + stride;
-        if (!slabs_find(simulation, search, 1, &marks, error)) return false;
+        if (!slabs_find(&simulation->slabs, search, 1, &marks, error)) return false;
     }
     return true;
 }
@@ -174,7 +165,7 @@ static bool check_start(Simulation *simulation, int kernel, const Store *store, 
     search.only_nans = only_nans;
     Finding finding = {.array = store->array};
     Provenance provenance;
-    if (!slabs_find(simulation, &search, 1, &finding.marks, error)) return false;
+    if (!slabs_find(&simulation->slabs, &search, 1, &finding.marks, error)) return false;
     *has_any = finding.marks.above[0];
     if (!*has_any) return true;
     if (!examine(simulation, search, &finding, error) ||
@@ -188,10 +179,9 @@ static bool check_start(Simulation *simulation, int kernel, const Store *store, 
     return provenance != PROVENANCE_OVERFLOW || report(simulation, &finding, overflows, error);
 }
 
-bool finite_after_launch(Simulation *simulation, int kernel, Error *error) {
+bool finite_after_initialiser(Simulation *simulation, int kernel, Error *error) {
     const Program *program = simulation->program;
-    simulation->finite.has_changed |= simulation->finite.is_watched[kernel];
-    if (simulation->position.routine != 0 || !is_wanted(simulation)) return true;
+    if (!is_wanted(simulation)) return true;
     VEC_EACH (store, program->kernels.items[kernel].stores) {
         bool has_any = false;
         if (!is_declared_number(program, store->array)) continue;
@@ -207,18 +197,19 @@ bool finite_after_launch(Simulation *simulation, int kernel, Error *error) {
 typedef struct {
     Simulation *simulation;
     Error *error;
-} Check;
+} FiniteCheck;
 
 static bool check(void *context) {
-    Simulation *simulation = ((Check *)context)->simulation;
-    Error *error = ((Check *)context)->error;
+    Simulation *simulation = ((FiniteCheck *)context)->simulation;
+    Error *error = ((FiniteCheck *)context)->error;
     FiniteWatch *watch = &simulation->finite;
     for (int i = 0; i < watch->arrays.count; i++)
         watch->searches[i] = search_of_array(simulation, watch->arrays.items[i]);
     watch->checked_at = steps_begun(simulation);
     watch->checked_launches = simulation->statistics.launches;
     watch->has_changed = false;
-    if (!slabs_find(simulation, watch->searches, watch->arrays.count, watch->marks, error)) return false;
+    if (!slabs_find(&simulation->slabs, watch->searches, watch->arrays.count, watch->marks, error))
+        return false;
     for (int i = 0; i < watch->arrays.count; i++) {
         if (!watch->marks[i].above[0]) continue;
         Finding finding = {watch->arrays.items[i], .marks = watch->marks[i]};
@@ -237,15 +228,14 @@ static bool check(void *context) {
 bool simulation_check_finite(Simulation *simulation, Error *error) {
     if (!simulation->device->ops->finish(simulation->device, error)) return false;
     double began = clock_seconds();
-    bool is_finite = arena_protect(&simulation->arena, check, &(Check){simulation, error}, error);
+    bool is_finite = arena_protect(&simulation->arena, check, &(FiniteCheck){simulation, error}, error);
     simulation->statistics.check_seconds += clock_seconds() - began;
     return is_finite;
 }
 
 static bool has_news(const Simulation *simulation) {
     RoutineKind kind = simulation->program->routines.items[simulation->position.routine].kind;
-    return simulation->finite.has_changed && kind != ROUTINE_FINISH &&
-           simulation_is_between_passes(simulation);
+    return simulation->finite.has_changed && kind != ROUTINE_FINISH;
 }
 
 // Deferred rows go first, so that a file ends before its first NaN on every device.
@@ -269,12 +259,12 @@ bool finite_on_doubt(Simulation *simulation, Error *error) {
 bool finite_before_write(Simulation *simulation, const Write *write, Error *error) {
     VEC_EACH (item, write->items) {
         const Field *field = &simulation->program->fields.items[item->field];
-        if (piecewise_kernel(simulation, item->field) >= 0) // its values are not there to look at
+        if (piecewise_kernel(&simulation->one_copy, item->field) >= 0) // its values are not there to look at
             return !has_news(simulation) || simulation_check_finite(simulation, error);
         for (int i = 0; i < field->components && has_news(simulation); i++) {
             Search search = search_of_array(simulation, field->first_array + i);
             Marks marks = {0};
-            if (search.storage != STORAGE_TRUTH && !slabs_find(simulation, &search, 1, &marks, error))
+            if (search.storage != STORAGE_TRUTH && !slabs_find(&simulation->slabs, &search, 1, &marks, error))
                 return false;
             if (marks.above[0]) return finite_on_doubt(simulation, error);
         }
@@ -297,40 +287,33 @@ static double launch_cost(const Simulation *simulation, double bytes) {
     return fmax(bytes, simulation->device->info.limits.is_gpu ? GPU_LAUNCH_BYTES : HOST_LAUNCH_BYTES);
 }
 
-static double work_launched(const Simulation *simulation) {
-    const Program *program = simulation->program;
-    double work = 0;
-    for (int k = 0; k < program->kernels.count; k++) {
-        const Launcher *launcher = &simulation->launchers[k];
-        double bytes = 0;
-        VEC_EACH (array, launcher->arrays) bytes += storage_bytes(program->arrays.items[*array].storage);
-        for (int axis = 0; axis < MAX_AXES; axis++)
-            bytes *= MAX(launcher->launch.box_high[axis] - launcher->launch.box_low[axis], 0);
-        work += (double)simulation->kernel_launches[k] * launch_cost(simulation, bytes);
-    }
-    return work;
+void finite_note_launches(Simulation *simulation, int kernel, int count, int64_t bytes) {
+    FiniteWatch *watch = &simulation->finite;
+    watch->has_changed |= watch->is_watched[kernel];
+    watch->step_has_begun |= watch->is_watched[kernel];
+    watch->work += count * launch_cost(simulation, (double)bytes);
 }
 
-// A fused pass does the work of several steps in the time of one.
+// A fused group does the work of several steps in the time of one.
 static double work_between_checks(const Simulation *simulation) {
     const Program *program = simulation->program;
     double cost = LAUNCHES_PER_WAIT * launch_cost(simulation, 0);
     VEC_EACH (array, simulation->finite.arrays)
-        cost += launch_cost(simulation, (double)layout_of(program, simulation->grid, *array).elements *
-                                            storage_bytes(program->arrays.items[*array].storage));
+        cost +=
+            launch_cost(simulation, (double)layout_of(program, simulation->scalars.grid, *array).elements *
+                                        storage_bytes(program->arrays.items[*array].storage));
     bool is_in_cache = cost < (double)simulation->device->last_cache_bytes;
     return cost * WORK_PER_CHECK *
-           MAX(MIN(simulation->statistics.deepest_pass, MOST_FUSED_GAIN), is_in_cache ? IN_CACHE_FACTOR : 1);
+           MAX(MIN(simulation->statistics.most_fused, MOST_FUSED_GAIN), is_in_cache ? IN_CACHE_FACTOR : 1);
 }
 
 bool finite_after_round(Simulation *simulation, Error *error) {
     FiniteWatch *watch = &simulation->finite;
     int64_t launches = simulation->statistics.launches;
     if (launches < watch->next_look || !has_news(simulation)) return true;
-    double work = work_launched(simulation),
-           per_launch = (work - watch->work_seen) / (double)(launches - watch->looked_at);
+    double per_launch = watch->work / (double)(launches - watch->looked_at);
     bool is_first = watch->looked_at == 0;
-    watch->work_seen = work;
+    watch->work = 0;
     watch->looked_at = launches;
     watch->next_look = launches + FIRST_LOOK_LAUNCHES;
     if (is_first || per_launch <= 0) return true;

@@ -1,93 +1,165 @@
 // The plan's interpreter.
-#include "runtime/state.h"
+#include "runtime/interpreter.h"
 
-#include <string.h>
+InstructionSpan routine_span(const Simulation *simulation) {
+    const Routine *routine = &simulation->program->routines.items[simulation->position.routine];
+    return simulation->launches.plan->spans[routine->body->number];
+}
 
-static bool assign(Simulation *simulation, const Instruction *instruction, Error *error) {
-    const double *values = simulation->overrides[instruction - simulation->program->instructions.items];
-    int count = instruction->assignments.count;
-    for (int i = 0; !values && i < count; i++)
-        if (!scalar_value(simulation, instruction->assignments.items[i].value, &simulation->values[i], error))
+// ---- Actions
+
+static bool print(Simulation *simulation, const Action *action, Error *error) {
+    const char *line = template_string(&simulation->scalars, &action->text, error);
+    if (line && simulation->options.print) simulation->options.print(simulation->options.context, line);
+    return line;
+}
+
+static bool expect(Simulation *simulation, const Action *action, Error *error) {
+    double holds = 1;
+    if (!simulation->options.no_expects && !scalar_value(&simulation->scalars, action->value, &holds, error))
+        return false;
+    if (holds != 0) return true;
+    const char *reason = template_string(&simulation->scalars, &action->text, error);
+    return reason && error_at_site(simulation->program, action->site, error, STATUS_WRONG_RESULT,
+                                   "expect failed%s%s", *reason ? ": " : "", reason);
+}
+
+static void count_steps(Simulation *simulation, int steps) {
+    simulation->statistics.steps += steps;
+    simulation->finite.step_has_begun = false;
+}
+
+bool action_execute(Simulation *simulation, const Action *action, Error *error) {
+    switch (action->kind) {
+    case ACTION_ASSIGN:
+        return scalars_assign(&simulation->scalars, action, simulation->overrides[action->number], error);
+    case ACTION_GRID: return grid_take_effect(simulation, action->site, error);
+    case ACTION_STEP: count_steps(simulation, 1); return finite_after_round(simulation, error);
+    case ACTION_PRINT: return print(simulation, action, error);
+    case ACTION_EXPECT: return expect(simulation, action, error);
+    case ACTION_RELEASE: {
+        const Field *field = &simulation->program->fields.items[action->field];
+        arrays_release(&simulation->arrays, field->first_array, field->components);
+        return true;
+    }
+    default: return file_action(simulation, action, error);
+    }
+}
+
+// ---- Groups
+
+static bool can_fuse(const Simulation *simulation, int number) {
+    const Group *group = &simulation->launches.plan->groups.items[number];
+    const PlanPosition *position = &simulation->position;
+    double left = group->loop->kind == ACTION_REPEAT ? simulation->scalars.slots[group->loop->counter]
+                                                     : (double)(position->times - position->times_done);
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        if (level_cells(simulation->program, simulation->scalars.grid, group->chain->level, axis) <
+            group->least_cells[axis])
             return false;
-    if (!values) values = simulation->values;
-    for (int i = 0; i < count; i++) simulation->slots[instruction->assignments.items[i].slot] = values[i];
+    const OneCopyPlan *one_copy = simulation->arrays.one_copy;
+    return left >= group->chain->steps && (!one_copy || one_copy->groups[number].slides.count) &&
+           (!simulation->slabs.sharings || simulation->slabs.sharings[number].fits);
+}
+
+// If a fused group's scalar fails, as when a table runs out, single steps go up to the fault and report it.
+static bool work_out_scalars(Simulation *simulation, const Instruction *instruction, Error *error) {
+    Launcher *launcher = &simulation->launches.launchers[instruction->group];
+    if (!backlog_settle(simulation, launcher->slots, error)) return false;
+    if (!launcher->group->loop) return launcher_work_out(&simulation->launches, launcher, error);
+    Error fault;
+    if (!can_fuse(simulation, instruction->group) ||
+        !launcher_work_out(&simulation->launches, launcher, &fault))
+        simulation->position.instruction = instruction->target;
     return true;
 }
+
+static int kernel_number(const Simulation *simulation, const Kernel *kernel) {
+    return (int)(kernel - simulation->program->kernels.items);
+}
+
+// The statistics count each kernel of each step as a launch, however they are grouped.
+static bool finish_group(Simulation *simulation, const Instruction *instruction, Error *error) {
+    const Launcher *launcher = &simulation->launches.launchers[instruction->group];
+    const Group *group = launcher->group;
+    const Chain *chain = group->chain;
+    int64_t bytes = 0;
+    for (int stage = 0; stage < chain->stages.count; stage++) {
+        int kernel = kernel_number(simulation, chain->stages.items[stage].kernel);
+        simulation->kernel_cells[kernel] += launcher->setups[stage].cells;
+        bytes += launcher->launches[stage].bytes;
+    }
+    ActionList leaves =
+        group->loop ? group->leaves : (ActionList){(const Action *[]){instruction->action}, 1, 1};
+    int launches = 0;
+    VEC_EACH (action, leaves) {
+        if ((*action)->kind == ACTION_STEP) count_steps(simulation, chain->steps);
+        if ((*action)->kind != ACTION_STAGE) continue;
+        launches += chain->steps;
+        simulation->kernel_launches[(*action)->kernel] += chain->steps;
+        finite_note_launches(simulation, (*action)->kernel, chain->steps, bytes / chain->stages.count);
+    }
+    simulation->statistics.launches += launches;
+    if (group->loop) raise_to(&simulation->statistics.most_fused, chain->steps);
+    return pace_work(simulation, bytes, launches, error) &&
+           (simulation->position.routine != 0 ||
+            finite_after_initialiser(simulation, instruction->group, error));
+}
+
+// ---- Jumps
 
 // A loop with no launch in it must still report progress and flush its rows.
 static bool jump(Simulation *simulation, int target, Error *error) {
     bool goes_back = target < simulation->position.instruction;
     simulation->position.instruction = target;
-    return !goes_back || (finite_after_round(simulation, error) && pace_work(simulation, 0, error));
+    return !goes_back || (finite_after_round(simulation, error) && pace_work(simulation, 0, 1, error));
 }
 
 static bool branch(Simulation *simulation, const Instruction *instruction, Error *error) {
+    const Action *action = instruction->action;
     bool holds = false;
-    if (!scalar_condition(simulation, instruction->value, instruction->site, &holds, error)) return false;
-    return holds || jump(simulation, instruction->target, error);
+    return scalar_condition(&simulation->scalars, action->value, action->site, &holds, error) &&
+           (holds || jump(simulation, instruction->target, error));
 }
 
 static bool start_repeat(Simulation *simulation, const Instruction *instruction, Error *error) {
+    const Action *loop = instruction->action;
     double count = 0;
-    if (!scalar_value(simulation, instruction->value, &count, error)) return false;
-    simulation->slots[instruction->ref] = count;
-    simulation->position.repeat_counts[instruction - simulation->program->instructions.items] = count;
+    if (!scalar_value(&simulation->scalars, loop->value, &count, error)) return false;
+    simulation->scalars.slots[loop->counter] = simulation->position.rounds[loop->counter] = count;
     return count > 0 || jump(simulation, instruction->target, error);
 }
 
-static bool print(Simulation *simulation, const Instruction *instruction, Error *error) {
-    const char *line = template_string(simulation, &instruction->text, error);
-    if (line && simulation->options.print) simulation->options.print(simulation->options.context, line);
-    return line;
-}
-
-static bool expect(Simulation *simulation, const Instruction *instruction, Error *error) {
-    double holds = 1;
-    if (!simulation->options.no_expects && !scalar_value(simulation, instruction->value, &holds, error))
-        return false;
-    if (holds != 0) return true;
-    const char *reason = template_string(simulation, &instruction->text, error);
-    return reason && error_at_site(simulation->program, instruction->site, error, STATUS_WRONG_RESULT,
-                                   "expect failed%s%s", *reason ? ": " : "", reason);
-}
-
-bool instruction_execute(Simulation *simulation, const Instruction *instruction, Error *error) {
-    const Program *program = simulation->program;
+static bool execute(Simulation *simulation, const Instruction *instruction, Error *error) {
+    const Action *action = instruction->action;
+    Launcher *launcher = &simulation->launches.launchers[instruction->group];
+    bool is_deferred = false;
     switch (instruction->kind) {
-    case INSTRUCTION_ASSIGN: return assign(simulation, instruction, error);
-    case INSTRUCTION_GRID: return grid_take_effect(simulation, instruction->site, error);
-    case INSTRUCTION_LAUNCH:
-        return kernel_launch(simulation, instruction->ref, error) &&
-               finite_after_launch(simulation, instruction->ref, error);
-    case INSTRUCTION_JUMP: return jump(simulation, instruction->target, error);
-    case INSTRUCTION_BRANCH: return branch(simulation, instruction, error);
-    case INSTRUCTION_REPEAT: return start_repeat(simulation, instruction, error);
-    case INSTRUCTION_END_REPEAT:
-        return --simulation->slots[instruction->ref] <= 0 || jump(simulation, instruction->target, error);
-    case INSTRUCTION_STEP: simulation->statistics.steps++; return finite_after_round(simulation, error);
-    case INSTRUCTION_PRINT: return print(simulation, instruction, error);
-    case INSTRUCTION_EXPECT: return expect(simulation, instruction, error);
-    case INSTRUCTION_WRITE:
-    case INSTRUCTION_RECORD:
-    case INSTRUCTION_LOAD: return file_instruction(simulation, instruction, error);
-    case INSTRUCTION_RELEASE: {
-        const Field *field = &program->fields.items[instruction->ref];
-        arrays_release(simulation, field->first_array, field->components);
+    case INSTRUCTION_ACT:
+        return backlog_consider(simulation, action, &is_deferred, error) &&
+               (is_deferred || action_execute(simulation, action, error));
+    case INSTRUCTION_SCALARS: return work_out_scalars(simulation, instruction, error);
+    case INSTRUCTION_EXCHANGE: return slabs_exchange(&simulation->slabs, launcher, error);
+    case INSTRUCTION_LAUNCH: return group_launch(simulation, instruction->group, error);
+    case INSTRUCTION_SWAP:
+        VEC_EACH (swap, launcher->group->chain->swaps) arrays_swap(&simulation->arrays, *swap);
         return true;
-    }
+    case INSTRUCTION_JUMP: return jump(simulation, instruction->target, error);
+    case INSTRUCTION_BRANCH:
+        return backlog_consider(simulation, action, &is_deferred, error) &&
+               branch(simulation, instruction, error);
+    case INSTRUCTION_REPEAT:
+        return backlog_consider(simulation, action, &is_deferred, error) &&
+               start_repeat(simulation, instruction, error);
+    case INSTRUCTION_COUNT:
+        return (simulation->scalars.slots[action->counter] -= instruction->rounds) <= 0 ||
+               jump(simulation, instruction->target, error);
     case INSTRUCTION_RETURN:
-        simulation->position.times_done++;
-        simulation->position.instruction = program->routines.items[simulation->position.routine].first;
+        simulation->position.times_done += instruction->rounds;
+        simulation->position.instruction = instruction->target;
         return finite_at_return(simulation, error);
     }
     return error_set(error, STATUS_SYSTEM, "internal error: the plan has an unknown instruction");
-}
-
-static bool execute_or_defer(Simulation *simulation, const Instruction *instruction, Error *error) {
-    bool deferred = false;
-    if (simulation->backlog.entries.count && !backlog_consider(simulation, instruction, &deferred, error))
-        return false;
-    return deferred || instruction_execute(simulation, instruction, error);
 }
 
 // ---- Entry points
@@ -96,35 +168,31 @@ typedef struct {
     Simulation *simulation;
     const int *routines;
     int routine_count;
-    int *launched; // if not NULL, running ends after one launch, whose kernel goes here
+    const Group **launched; // if not NULL, running ends after one group, which goes here
     Error *error;
-} Call;
-
-static bool is_told_to_stop(const Simulation *simulation) {
-    return simulation->options.stop && *simulation->options.stop && simulation_is_between_passes(simulation);
-}
-
-static bool pauses_after(const Simulation *simulation, const Instruction *instruction) {
-    int at = (int)(instruction - simulation->program->instructions.items);
-    const SimulationOptions *options = &simulation->options;
-    return options->pauses && instruction->kind != INSTRUCTION_RETURN &&
-           simulation->position.instruction <= at && simulation_is_between_passes(simulation) &&
-           options->pauses(options->context, at);
-}
+} Entering;
 
 static bool interpret(void *context) {
-    const Call *call = context;
+    const Entering *call = context;
     Simulation *simulation = call->simulation;
-    const Instruction *instructions = simulation->program->instructions.items;
-    while (!simulation_is_done(simulation) && !is_told_to_stop(simulation)) {
-        fused_begin(simulation);
-        const Instruction *instruction = &instructions[simulation->position.instruction++];
-        if (!execute_or_defer(simulation, instruction, call->error)) return false;
-        if (pauses_after(simulation, instruction)) break;
-        if (call->launched && instruction->kind == INSTRUCTION_LAUNCH) {
-            *call->launched = instruction->ref;
+    const SimulationOptions *options = &simulation->options;
+    const Instruction *instructions = simulation->launches.plan->instructions.items;
+    while (!simulation_is_done(simulation)) {
+        const Instruction *instruction = &instructions[simulation->position.instruction];
+        if (options->stop && *options->stop && !instruction_continues(instruction)) break;
+        simulation->position.instruction++;
+        if (!execute(simulation, instruction, call->error)) return false;
+        const Instruction *next = &instructions[simulation->position.instruction];
+        bool is_of_group = instruction->kind == INSTRUCTION_SCALARS || instruction_continues(instruction);
+        if (is_of_group && next == instruction + 1 && !instruction_continues(next)) {
+            if (!finish_group(simulation, instruction, call->error)) return false;
+            if (!call->launched) continue;
+            *call->launched = &simulation->launches.plan->groups.items[instruction->group];
             return backlog_clear(simulation, call->error);
         }
+        if (next <= instruction && instruction->kind != INSTRUCTION_RETURN && options->pauses &&
+            options->pauses(options->context, instruction->action))
+            break;
     }
     return true;
 }
@@ -132,37 +200,35 @@ static bool interpret(void *context) {
 static bool settle(Simulation *simulation, Error *error) {
     bool finished =
         backlog_clear(simulation, error) && simulation->device->ops->finish(simulation->device, error);
-    pace_charge(simulation, &simulation->statistics.seconds);
-    simulation->pace.work = simulation->pace.launches = 0;
-    simulation->pace.batch_began = simulation->pace.timed_until;
+    stopwatch_charge(&simulation->stopwatch, SPENT_RUNNING);
+    pace_start_batch(simulation);
     bool flushed = finished && outputs_flush(simulation->outputs, error);
-    pace_charge(simulation, &simulation->statistics.file_seconds);
+    stopwatch_charge(&simulation->stopwatch, SPENT_ON_FILES);
     return flushed;
 }
 
 // The rows recorded so far are kept. The first failure is the one to report, and deferred work came first.
 static void wind_up(Simulation *simulation, Error *error) {
     Error other;
-    fused_abandon(simulation, error);
     if (!backlog_clear(simulation, &other) && error->status != STATUS_SYSTEM) *error = other;
     finite_explain_failure(simulation, error);
     simulation->position.times = 0;
     settle(simulation, &other);
 }
 
-static bool advance_alone(Simulation *simulation, int *launched, Error *error) {
-    Call call = {.simulation = simulation, .launched = launched, .error = error};
-    pace_charge(simulation, NULL);
+static bool advance_alone(Simulation *simulation, const Group **launched, Error *error) {
+    Entering call = {.simulation = simulation, .launched = launched, .error = error};
+    stopwatch_charge(&simulation->stopwatch, SPENT_OUTSIDE);
     if (!arena_protect(&simulation->arena, interpret, &call, error)) {
         wind_up(simulation, error);
         return false;
     }
-    if (!launched || *launched < 0) return settle(simulation, error);
-    pace_charge(simulation, &simulation->statistics.seconds);
+    if (!launched || !*launched) return settle(simulation, error);
+    stopwatch_charge(&simulation->stopwatch, SPENT_RUNNING);
     return true;
 }
 
-static bool advance(Simulation *simulation, int *launched, Error *error) {
+static bool advance(Simulation *simulation, const Group **launched, Error *error) {
     if (ranks_agree(simulation_ranks(simulation), advance_alone(simulation, launched, error), error))
         return true;
     if (simulation_ranks(simulation)) simulation->position.times = 0;
@@ -170,35 +236,36 @@ static bool advance(Simulation *simulation, int *launched, Error *error) {
 }
 
 static bool prepare(void *context) {
-    const Call *call = context;
+    const Entering *call = context;
     Simulation *simulation = call->simulation;
     for (int i = 0; i < call->routine_count; i++) {
         int routine = call->routines[i];
         if (routine < 0 || routine >= simulation->program->routines.count)
             return error_set(call->error, STATUS_BAD_INPUT, "the program has no routine %d", routine);
-        kernels_want(simulation, routine);
+        launchers_want(&simulation->launches, routine);
     }
     // Only a parameter that is overridden can make the grid differ from the guess.
-    bool grid_is_known = simulation->has_grid || simulation->options.override_count == 0;
-    return (!grid_is_known || arrays_check_room(simulation, call->error)) &&
-           kernels_build(simulation, call->error);
+    bool grid_is_known = simulation->arrays.has_grid || simulation->options.override_count == 0;
+    return (!grid_is_known || launchers_check_room(&simulation->launches, call->error)) &&
+           simulation_build(simulation, call->error);
 }
 
 bool simulation_prepare(Simulation *simulation, const int *routines, int count, Error *error) {
-    Call call = {.simulation = simulation, .routines = routines, .routine_count = count, .error = error};
-    pace_charge(simulation, NULL);
+    Entering call = {.simulation = simulation, .routines = routines, .routine_count = count, .error = error};
+    stopwatch_charge(&simulation->stopwatch, SPENT_OUTSIDE);
     return ranks_agree(simulation_ranks(simulation), arena_protect(&simulation->arena, prepare, &call, error),
                        error);
 }
 
 bool simulation_begin(Simulation *simulation, int routine, int64_t times, Error *error) {
     if (!simulation_prepare(simulation, &routine, 1, error)) return false;
-    const Routine *of = &simulation->program->routines.items[routine];
-    double *counts = simulation->position.repeat_counts;
-    memset(counts + of->first, 0, (of->last + 1 - of->first) * sizeof *counts);
-    simulation->position =
-        (Position){.routine = routine, .instruction = of->first, .times = times, .repeat_counts = counts};
-    simulation->pace.reported_at = simulation->pace.timed_until;
+    PlanPosition *position = &simulation->position;
+    *position = (PlanPosition){.routine = routine, .times = times, .rounds = position->rounds};
+    position->instruction = routine_span(simulation).first;
+    ACTION_EACH (action, simulation->program->routines.items[routine].body)
+        if (action->kind == ACTION_REPEAT) position->rounds[action->counter] = 0;
+    simulation->finite.step_has_begun = false;
+    simulation->pace.reported_at = simulation->stopwatch.read_at;
     return true;
 }
 
@@ -206,9 +273,9 @@ bool simulation_continue(Simulation *simulation, Error *error) {
     return advance(simulation, NULL, error);
 }
 
-bool simulation_next_launch(Simulation *simulation, int *kernel, Error *error) {
-    *kernel = -1;
-    return advance(simulation, kernel, error);
+bool simulation_next_group(Simulation *simulation, const Group **group, Error *error) {
+    *group = NULL;
+    return advance(simulation, group, error);
 }
 
 bool simulation_run(Simulation *simulation, int routine, int64_t times, Error *error) {
@@ -224,6 +291,6 @@ bool simulation_is_done(const Simulation *simulation) {
 }
 
 bool simulation_synchronise(Simulation *simulation, Error *error) {
-    pace_charge(simulation, NULL);
+    stopwatch_charge(&simulation->stopwatch, SPENT_OUTSIDE);
     return ranks_agree(simulation_ranks(simulation), settle(simulation, error), error);
 }

@@ -1,7 +1,7 @@
 // A run's outputs as a whole: what they must not replace, the checks before the first step, and the end.
 #include "io/formats/format.h"
+#include "runtime/interpreter.h"
 #include "runtime/series_name.h"
-#include "runtime/state.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,11 +10,11 @@
 // ---- Inputs
 
 // The declared field whose initialiser has this `load`, or -1.
-static int field_started_by(const Program *program, const Instruction *load) {
-    if (program->fields.items[load->ref].role == FIELD_DECLARED) return load->ref;
-    for (const Instruction *next = load; next->kind != INSTRUCTION_RETURN; next++) {
-        if (next->kind != INSTRUCTION_LAUNCH) continue;
-        VEC_EACH (store, program->kernels.items[next->ref].stores) {
+static int field_started_by(const Program *program, const Action *load) {
+    if (program->fields.items[load->field].role == FIELD_DECLARED) return load->field;
+    for (const Action *next = load; next; next = action_after(next, program->routines.items[0].body)) {
+        if (next->kind != ACTION_STAGE) continue;
+        VEC_EACH (store, program->kernels.items[next->kernel].stores) {
             int field = program->arrays.items[store->array].field;
             if (field >= 0 && program->fields.items[field].role == FIELD_DECLARED) return field;
         }
@@ -41,11 +41,10 @@ void outputs_keep_inputs(Simulation *simulation) {
     VEC(KeptInput) inputs = {0};
     VEC_EACH (path, program->compiled_files)
         VEC_PUSH(&simulation->arena, inputs, kept_input(simulation, *path, -1));
-    VEC_EACH (instruction, program->instructions)
-        if (instruction->kind == INSTRUCTION_LOAD)
+    ACTION_EACH (action, program->root)
+        if (action->kind == ACTION_LOAD)
             VEC_PUSH(&simulation->arena, inputs,
-                     kept_input(simulation, instruction->text.items[0].text,
-                                field_started_by(program, instruction)));
+                     kept_input(simulation, action->text.items[0].text, field_started_by(program, action)));
     Destinations *destinations = outputs_destinations(simulation->outputs);
     destinations->inputs = inputs.items;
     destinations->input_count = inputs.count;
@@ -55,7 +54,7 @@ void outputs_keep_inputs(Simulation *simulation) {
 
 // An output whose whole name is known.
 typedef struct {
-    const Instruction *instruction;
+    const Action *action;
     const char *path, *real;
     bool is_final;       // --out makes it
     bool is_conditional; // the run may pass it by
@@ -70,14 +69,13 @@ typedef struct {
     Error *error;
 } Planning;
 
-static bool plan_output(Planning *planning, const Instruction *instruction, bool is_final,
-                        bool is_conditional) {
+static bool plan_output(Planning *planning, const Action *action, bool is_final, bool is_conditional) {
     Simulation *simulation = planning->simulation;
-    const Template *whole = &instruction->text;
+    const Template *whole = &action->text;
     Template start =
         template_settled_start(simulation->program, whole, planning->slot_depths, &planning->arena);
     Error unreached; // the run reports it, if it gets there
-    const char *path = template_string(simulation, &start, &unreached);
+    const char *path = template_string(&simulation->scalars, &start, &unreached);
     if (!path) return true;
     if (start.count < whole->count) {
         bool varies_in_folder = false;
@@ -86,11 +84,10 @@ static bool plan_output(Planning *planning, const Instruction *instruction, bool
         return outputs_probe_folder(simulation->outputs, path, varies_in_folder, planning->error);
     }
     char real[PATH_MAX];
-    if (!outputs_probe(simulation->outputs, path,
-                       instruction->kind == INSTRUCTION_WRITE ? instruction->write : NULL, real,
+    if (!outputs_probe(simulation->outputs, path, action->kind == ACTION_WRITE ? action->write : NULL, real,
                        planning->error))
         return false;
-    Planned planned = {instruction,
+    Planned planned = {action,
                        arena_format(&planning->arena, "%s", path),
                        arena_format(&planning->arena, "%s", real),
                        is_final,
@@ -102,15 +99,15 @@ static bool plan_output(Planning *planning, const Instruction *instruction, bool
 
 static bool plan_routine(Planning *planning, const Routine *routine) {
     const Program *program = planning->simulation->program;
-    int jumped_to = 0; // the furthest that a jump so far leads
-    for (int at = routine->first; at < routine->last; at++) {
-        const Instruction *instruction = &program->instructions.items[at];
-        InstructionKind kind = instruction->kind;
-        if (kind == INSTRUCTION_JUMP || kind == INSTRUCTION_BRANCH)
-            jumped_to = MAX(jumped_to, instruction->target);
-        if ((kind == INSTRUCTION_WRITE || kind == INSTRUCTION_RECORD) &&
-            !plan_output(planning, instruction, routine->kind == ROUTINE_FINISH, at < jumped_to))
-            return file_locate(program, instruction, planning->error);
+    const Action *doubtful = NULL; // the rest of it may be passed by
+    ACTION_EACH (action, routine->body) {
+        ActionKind kind = action->kind;
+        if (doubtful && !action_is_within(action, doubtful)) doubtful = NULL;
+        const Action *left = kind == ACTION_IF ? action : action->exits;
+        if (left && (!doubtful || action_is_within(doubtful, left))) doubtful = left;
+        if ((kind == ACTION_WRITE || kind == ACTION_RECORD) &&
+            !plan_output(planning, action, routine->kind == ROUTINE_FINISH, doubtful))
+            return file_locate(program, action, planning->error);
     }
     return true;
 }
@@ -124,9 +121,9 @@ static bool have_same_items(const Write *a, const Write *b) {
 // A file may be brought up to date, gather rows or frames from several statements, or be written by one of
 // several.
 static bool clash(const Planned *earlier, const Planned *later) {
-    const Instruction *a = earlier->instruction, *b = later->instruction;
+    const Action *a = earlier->action, *b = later->action;
     if (a->kind != b->kind) return true;
-    if (a->kind == INSTRUCTION_RECORD || output_grows(later->path) || have_same_items(a->write, b->write))
+    if (a->kind == ACTION_RECORD || output_grows(later->path) || have_same_items(a->write, b->write))
         return false;
     return later->is_final || !(earlier->is_conditional || later->is_conditional);
 }
@@ -140,16 +137,16 @@ static int compare_planned(const void *left, const void *right) {
 // False if the run must stop.
 static bool report_clash(Planning *planning, const Planned *earlier, const Planned *later) {
     const Program *program = planning->simulation->program;
-    const Site *site = &program->sites.items[earlier->instruction->site];
+    const Site *site = &program->sites.items[earlier->action->site];
     char other[64] = "another --out";
     if (!earlier->is_final)
         snprintf(other, sizeof other, "the `%s` on line %d",
-                 earlier->instruction->kind == INSTRUCTION_WRITE ? "write" : "record", site->line);
+                 earlier->action->kind == ACTION_WRITE ? "write" : "record", site->line);
     error_set(planning->error, STATUS_BAD_INPUT, "two outputs are named %s: %s would destroy what %s saves",
               later->path, later->is_final ? "--out" : "this one", other);
     if (later->is_final) return false;
     const SimulationOptions *options = &planning->simulation->options;
-    if (!options->is_resuming) return file_locate(program, later->instruction, planning->error);
+    if (!options->is_resuming) return file_locate(program, later->action, planning->error);
     if (options->warn)
         options->warn(options->context,
                       arena_format(&planning->arena, "warning: %s", planning->error->message));

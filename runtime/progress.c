@@ -1,6 +1,5 @@
 // Keeping time, keeping the host close behind the device, and estimating how much of a routine is done.
-#include "core/base/clock.h"
-#include "runtime/state.h"
+#include "runtime/interpreter.h"
 
 enum {
     LAUNCH_COST = 16 << 10, // in bytes: even a launch of one cell takes time
@@ -13,41 +12,37 @@ enum {
 static const double batch_seconds = 0.03;
 static const double usual_progress_seconds = 0.1;
 
-void pace_charge(Simulation *simulation, double *seconds) {
-    Pace *pace = &simulation->pace;
-    double now = clock_seconds();
-    if (seconds) *seconds += now - pace->timed_until;
-    if (seconds != &simulation->statistics.seconds) pace->batch_began += now - pace->timed_until;
-    pace->timed_until = now;
+void pace_start_batch(Simulation *simulation) {
+    simulation->pace.work = simulation->pace.launches = 0;
+    simulation->pace.batch_began = simulation->stopwatch.seconds[SPENT_RUNNING];
 }
 
 static void report_if_due(Simulation *simulation) {
     const SimulationOptions *options = &simulation->options;
     Pace *pace = &simulation->pace;
     double interval = options->progress_seconds > 0 ? options->progress_seconds : usual_progress_seconds;
-    if (!options->progress || pace->timed_until - pace->reported_at < interval) return;
-    pace->reported_at = pace->timed_until;
+    if (!options->progress || simulation->stopwatch.read_at - pace->reported_at < interval) return;
+    pace->reported_at = simulation->stopwatch.read_at;
     Statistics statistics = simulation_statistics(simulation);
     options->progress(options->context, &statistics);
-    pace_charge(simulation, NULL);
+    stopwatch_charge(&simulation->stopwatch, SPENT_OUTSIDE);
 }
 
-bool pace_work(Simulation *simulation, int64_t bytes, Error *error) {
+bool pace_work(Simulation *simulation, int64_t bytes, int launches, Error *error) {
     Pace *pace = &simulation->pace;
-    pace->work += bytes + LAUNCH_COST;
-    if (simulation->collector.pass) return true;
+    pace->work += bytes + (int64_t)launches * LAUNCH_COST;
     if (pace->work < MAX(pace->batch, LEAST_BATCH) && ++pace->launches < MOST_LAUNCHES_IN_BATCH) return true;
     if (!simulation->device->ops->finish(simulation->device, error) || !backlog_clear(simulation, error))
         return false;
-    pace_charge(simulation, &simulation->statistics.seconds);
-    double taken = pace->timed_until - pace->batch_began; // ranks must end their batches together
+    stopwatch_charge(&simulation->stopwatch, SPENT_RUNNING);
+    double taken = simulation->stopwatch.seconds[SPENT_RUNNING] -
+                   pace->batch_began; // ranks must end their batches together
     if (!ranks_greatest(simulation_ranks(simulation), &taken, 1, error)) return false;
     double growth = batch_seconds / MAX(taken, batch_seconds / MOST_BATCH_GROWTH);
     pace->batch = (int64_t)((double)pace->work * growth);
-    pace->work = pace->launches = 0;
-    pace->batch_began = pace->timed_until;
+    pace_start_batch(simulation);
     if (!outputs_flush_if_due(simulation->outputs, error)) return false;
-    pace_charge(simulation, &simulation->statistics.file_seconds);
+    stopwatch_charge(&simulation->stopwatch, SPENT_ON_FILES);
     report_if_due(simulation);
     return true;
 }
@@ -60,32 +55,37 @@ typedef struct {
 } Effort;
 
 // A loop that has not yet been reached counts as often as its count now suggests.
-static double repeat_count(const Simulation *simulation, int at) {
-    if (simulation->position.repeat_counts[at] > 0) return simulation->position.repeat_counts[at];
+static double repeat_count(const Simulation *simulation, const Action *loop) {
+    if (simulation->position.rounds[loop->counter] > 0) return simulation->position.rounds[loop->counter];
     double count = 0;
     Error fault;
     // Working out a scalar changes nothing but the store of known values.
-    bool known = scalar_value((Simulation *)simulation, simulation->program->instructions.items[at].value,
-                              &count, &fault);
+    bool known = scalar_value((ScalarState *)&simulation->scalars, loop->value, &count, &fault);
     return known && count > 1 ? count : 1;
 }
 
+// A fused group only stands in for rounds of the body after it, so it adds nothing.
 static Effort effort_between(const Simulation *simulation, int first, int end) {
     int position = simulation->position.instruction;
     Effort effort = {0};
     for (int at = first; at < end;) {
-        const Instruction *instruction = &simulation->program->instructions.items[at];
-        int next = instruction->kind == INSTRUCTION_REPEAT ? instruction->target : at + 1;
-        double cost = instruction->kind == INSTRUCTION_LAUNCH ? 1 : 0.01;
+        const Instruction *instruction = &simulation->launches.plan->instructions.items[at];
+        bool is_fused = instruction->kind == INSTRUCTION_SCALARS && instruction->target != NO_TARGET;
+        int next = instruction->kind == INSTRUCTION_REPEAT || is_fused ? instruction->target : at + 1;
+        double cost = is_fused || instruction_continues(instruction) ? 0
+                      : instruction->kind == INSTRUCTION_SCALARS     ? 1
+                                                                     : 0.01;
         if (instruction->kind == INSTRUCTION_REPEAT) {
             Effort body = effort_between(simulation, at + 1, next);
-            double count = repeat_count(simulation, at);
+            double count = repeat_count(simulation, instruction->action);
             cost = count * body.total;
             if (at < position && position < next)
-                effort.done += (count - simulation->slots[instruction->ref]) * body.total + body.done;
+                effort.done +=
+                    (count - simulation->scalars.slots[instruction->action->counter]) * body.total +
+                    body.done;
         }
-        bool jumps = instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_BRANCH;
-        if (jumps && instruction->target <= position && position <= at) effort.is_open_ended = true;
+        if (instruction->kind == INSTRUCTION_JUMP && instruction->target <= position && position <= at)
+            effort.is_open_ended = true;
         if (next <= position) effort.done += cost;
         effort.total += cost;
         at = next;
@@ -94,10 +94,10 @@ static Effort effort_between(const Simulation *simulation, int first, int end) {
 }
 
 double fraction_done(const Simulation *simulation) {
-    const Position *position = &simulation->position;
+    const PlanPosition *position = &simulation->position;
     if (simulation_is_done(simulation)) return 1;
-    const Routine *routine = &simulation->program->routines.items[position->routine];
-    Effort effort = effort_between(simulation, routine->first, routine->last + 1);
+    InstructionSpan routine = routine_span(simulation);
+    Effort effort = effort_between(simulation, routine.first, routine.end);
     if (effort.is_open_ended && position->times == 1) return -1;
     return ((double)position->times_done + effort.done / effort.total) / (double)position->times;
 }

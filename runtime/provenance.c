@@ -2,7 +2,7 @@
 #include "runtime/provenance.h"
 
 #include "core/ir/node_map.h"
-#include "runtime/ranks/hooks.h"
+#include "runtime/interpreter.h"
 
 #include <math.h>
 
@@ -21,7 +21,7 @@ static int64_t index_along(const Tracing *tracing, AxisMap map, int level, int a
     const Simulation *simulation = tracing->simulation;
     int64_t index = floor_div(map.scale * tracing->cell[axis] + map.offset, map.divisor);
     return simulation->program->grid.periodic[axis]
-               ? floor_mod(index, level_cells(simulation->program, simulation->grid, level, axis))
+               ? floor_mod(index, level_cells(simulation->program, simulation->scalars.grid, level, axis))
                : index;
 }
 
@@ -48,8 +48,8 @@ static Traced scalar(double value) {
 // The launch holds it only as it was rounded.
 static bool argument(const Tracing *tracing, const Node *node, Traced *traced, Error *error) {
     double value = 0;
-    bool is_known =
-        scalar_value(tracing->simulation, tracing->kernel->arguments.items[node->ref].scalar, &value, error);
+    bool is_known = scalar_value(&tracing->simulation->scalars,
+                                 tracing->kernel->arguments.items[node->ref].scalar, &value, error);
     *traced = scalar(value);
     return is_known;
 }
@@ -61,7 +61,7 @@ static Traced leaf(const Tracing *tracing, const Node *node) {
         value = (double)index_along(tracing, node->at[node->axis], node->level, node->axis);
     if (node->op == OP_AT_FACE) {
         int64_t cells =
-            level_cells(simulation->program, simulation->grid, tracing->kernel->level, node->axis);
+            level_cells(simulation->program, simulation->scalars.grid, tracing->kernel->level, node->axis);
         value = tracing->cell[node->axis] == (node->high ? cells - 1 - node->ref : node->ref);
     }
     return scalar(value);
@@ -71,8 +71,9 @@ static Traced random_value(const Tracing *tracing, const Node *node, const doubl
     const Simulation *simulation = tracing->simulation;
     uint64_t cell = 0;
     for (int axis = MAX_AXES - 1; axis >= 0; axis--)
-        cell = cell * (uint64_t)level_cells(simulation->program, simulation->grid, node->level, axis) +
-               (uint64_t)(int64_t)operands[1 + axis];
+        cell =
+            cell * (uint64_t)level_cells(simulation->program, simulation->scalars.grid, node->level, axis) +
+            (uint64_t)(int64_t)operands[1 + axis];
     return (Traced){.value = op_random((int64_t)operands[0], cell)};
 }
 

@@ -1,7 +1,7 @@
 // Why a kernel has stored a NaN or an infinity in one cell.
 #pragma once
 
-#include "runtime/state.h"
+#include "runtime/interpreter.h"
 
 // Where several meet, the later in this list counts.
 typedef enum {

@@ -4,13 +4,14 @@
 #include "io/output.h"
 #include "runtime/simulation.h"
 
-// How many rounds the INSTRUCTION_REPEAT at `repeat` last started with.
-double simulation_rounds(const Simulation *simulation, int repeat);
+// How many rounds a `repeat` last started with.
+double simulation_rounds(const Simulation *simulation, const Action *repeat);
 Outputs *simulation_outputs(const Simulation *simulation);
 bool simulation_allows_non_finite(const Simulation *simulation);
 // Whether a NaN or an infinity in this array of a declared field stops the run.
 bool simulation_watches(const Simulation *simulation, int array);
 
 // After simulation_begin, these move a run to where another had got to.
-void simulation_set_rounds(Simulation *simulation, int repeat, double left, double rounds);
-void simulation_go_to(Simulation *simulation, int instruction, int64_t steps);
+void simulation_set_rounds(Simulation *simulation, const Action *repeat, double left, double rounds);
+// To the start of a round of the loop or, if that is NULL, to the end of the routine.
+void simulation_go_to(Simulation *simulation, const Action *loop, int64_t steps);

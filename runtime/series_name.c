@@ -2,28 +2,20 @@
 
 #include "core/base/integer.h"
 
+static void note_depths(const Program *program, const Action *action, int depth, int *depths) {
+    depth += action_is_loop(action);
+    VEC_EACH (assignment, action->assignments) raise_to(&depths[assignment->slot], depth);
+    const Kernel *kernel = action->kind == ACTION_STAGE ? &program->kernels.items[action->kernel] : NULL;
+    for (int i = 0; kernel && !kernel->kept_axes && i < kernel->reductions.count; i++)
+        raise_to(&depths[kernel->reductions.items[i].target], depth);
+    for (const Action *child = action->first; child; child = child->next)
+        note_depths(program, child, depth, depths);
+}
+
 int *slot_depths(const Program *program, Arena *arena) {
-    int count = program->instructions.count;
-    int *opened = ARENA_NEW(arena, int, count + 1), *depths = ARENA_NEW(arena, int, program->slots.count);
-    opened[program->routines.items[0].last + 1]++;
-    for (int at = 0; at < count; at++) {
-        const Instruction *instruction = &program->instructions.items[at];
-        InstructionKind kind = instruction->kind;
-        bool jumps = kind == INSTRUCTION_JUMP || kind == INSTRUCTION_BRANCH || kind == INSTRUCTION_END_REPEAT;
-        if (!jumps || instruction->target > at) continue;
-        opened[instruction->target]++;
-        opened[at + 1]--;
-    }
-    for (int at = 0, depth = 0; at < count; at++) {
-        const Instruction *instruction = &program->instructions.items[at];
-        depth += opened[at];
-        VEC_EACH (assignment, instruction->assignments) raise_to(&depths[assignment->slot], depth);
-        if (instruction->kind == INSTRUCTION_END_REPEAT) raise_to(&depths[instruction->ref], depth);
-        if (instruction->kind != INSTRUCTION_LAUNCH) continue;
-        const Kernel *kernel = &program->kernels.items[instruction->ref];
-        VEC_EACH (reduction, kernel->reductions)
-            if (!kernel->kept_axes) raise_to(&depths[reduction->target], depth);
-    }
+    int *depths = ARENA_NEW(arena, int, program->slots.count);
+    VEC_EACH (routine, program->routines)
+        note_depths(program, routine->body, routine->kind != ROUTINE_START, depths);
     return depths;
 }
 

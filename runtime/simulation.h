@@ -6,7 +6,8 @@
 #pragma once
 
 #include "core/ir/layout.h"
-#include "runtime/device.h"
+#include "core/ir/plan.h"
+#include "runtime/devices/device.h"
 
 #include <signal.h>
 
@@ -25,7 +26,7 @@ typedef struct {
     double fraction_done; // of the current routine, from its repeat counters; negative if unknown
     int64_t array_bytes;  // the most that was allocated at once
     int64_t halo_bytes;   // that this rank has sent
-    int deepest_pass;     // the most steps that were fused; 0 if none were
+    int most_fused;       // the most steps that were fused; 0 if none were
     int path_count;
     const char *const *paths; // each file written, once, in order of first writing
 } Statistics;
@@ -56,17 +57,17 @@ typedef struct {
     double progress_seconds;
     // Once it is non-zero, running returns true early, and simulation_is_done is false.
     const volatile sig_atomic_t *stop;
-    // Asked whenever the instruction `jump` has begun another round of a loop, outside a fused pass. If it
-    // gives true, running returns in the same way, and can go on from there.
-    bool (*pauses)(void *context, int jump);
+    // Asked whenever a loop is about to begin another round. If it gives true, running returns in the same
+    // way, and can go on from there.
+    bool (*pauses)(void *context, const Action *loop);
 } SimulationOptions;
 
 // Finds mistakes in output file names and options, so that none shows only after a long run. It needs no
 // device; simulation_create does it too.
 bool program_check_outputs(const Program *program, Error *error);
 
-// The program, code and device must outlive it. `code` is NULL for `ref`, and `options` may be.
-Simulation *simulation_create(const Program *program, const ProgramCode *code, Device *device,
+// The program, plan and device must outlive it. `plan` is NULL for `ref`, and `options` may be.
+Simulation *simulation_create(const Program *program, const Plan *plan, Device *device,
                               const SimulationOptions *options, Error *error);
 void simulation_destroy(Simulation *simulation); // accepts NULL
 
@@ -83,12 +84,10 @@ bool simulation_run(Simulation *simulation, int routine, int64_t times, Error *e
 // written, simulation_check_outputs should come before them, and simulation_conclude after the last routine.
 bool simulation_begin(Simulation *simulation, int routine, int64_t times, Error *error);
 bool simulation_continue(Simulation *simulation, Error *error);
-// Runs up to and including the next launch and its swaps. `*kernel` is -1 if the routine ended first.
-// The launch wrote the `array` of each Store, both arrays of each Swap, and each Reduction's target.
-bool simulation_next_launch(Simulation *simulation, int *kernel, Error *error);
+// Runs up to and including the next group and its swaps. `*group` is NULL if the routine ended first.
+// A kernel writes the `array` of each Store, both arrays of each Swap, and each Reduction's target.
+bool simulation_next_group(Simulation *simulation, const Group **group, Error *error);
 bool simulation_is_done(const Simulation *simulation);
-// False while launches are being collected for a fused pass, when the arrays are not those of any one step.
-bool simulation_is_between_passes(const Simulation *simulation);
 // With one copy, true after a launch whose box would reach its field only in the next one if there were two.
 bool simulation_is_a_launch_ahead(const Simulation *simulation);
 
@@ -118,14 +117,6 @@ void simulation_set_slot(Simulation *simulation, int slot, double value);
 // The rest needs the grid, which takes effect during ROUTINE_START.
 const int64_t *simulation_grid(const Simulation *simulation); // MAX_AXES counts
 Ranks *simulation_ranks(const Simulation *simulation);
-
-// The cells of an array that are this rank's: some planes along the slowest axis if it is cut, or else all.
-typedef struct {
-    bool is_cut;
-    int64_t first[MAX_AXES], cells[MAX_AXES];
-    int64_t cells_before, whole_cells; // in the whole array
-    int64_t element;                   // at which they start in its buffer
-} Part;
 
 Part simulation_array_part(const Simulation *simulation, int array);
 // For when the buffers may have been written in some other way than below.

@@ -1,4 +1,4 @@
-// The runtime's own kernels, which are CUDA and OpenCL alike; see runtime/helpers.c.
+// The runtime's own kernels, which are CUDA and OpenCL alike; see runtime/devices/helpers.c.
 #ifdef __OPENCL_VERSION__
 #define KERNEL __kernel
 #define GLOBAL __global
@@ -19,7 +19,7 @@ typedef long long i64;
 typedef unsigned long long u64;
 #endif
 
-// Bounds the cells of an array that are NaN or infinite, as runtime/non_finite.c does on the host.
+// Bounds the cells of an array that are NaN or infinite, as runtime/devices/non_finite.c does on the host.
 // The array starts at the word `start`, and a word holds 2^`packing` elements. Adding `carries` to a word's
 // `exponents` reaches the sign of each element that is not finite.
 KERNEL void find_non_finite(GLOBAL const u64 *words, GLOBAL int *marks, i64 start, i64 first, i64 end,
@@ -61,7 +61,7 @@ KERNEL void copy_within(EACH(PARAMETER), i64 to, i64 from, i64 count) {
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 #if defined(cl_khr_fp64) || !defined(__OPENCL_VERSION__)
-// Combines a reduction's partial results sixteen at a time, in the tree of runtime/reduce.h.
+// Combines a reduction's partial results sixteen at a time, in the tree of runtime/devices/reduce.h.
 // Lines of `count` pieces at `from` become lines of `folded` at `to`. The first sixteen lack `missing`
 // pieces. A piece has a value for each of the `reductions`, whose kinds take two bits each: sum, min or max.
 KERNEL void fold_pieces(GLOBAL double *partials, i64 from, i64 to, i64 results, i64 count, i64 folded,

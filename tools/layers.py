@@ -17,10 +17,14 @@ RUNTIME = [
     "io/pictures",
     "io/geometry",
     "io",
+    "runtime/machine",
+    "runtime/mpi",
+    "runtime/mpi/transport",
     "runtime/devices",
-    "runtime",
+    "runtime/state",
     "runtime/ranks",
-    "runtime/ranks/mpi",
+    "runtime/one_copy",
+    "runtime",
     "runtime/checkpoint",
 ]
 COMPILER = [

@@ -1,7 +1,7 @@
 // A spec as a C library: a header, what the spec was compiled from, and the kernels in each language.
 #pragma once
 
-#include "core/ir/abi.h"
+#include "core/ir/plan.h"
 #include "gen/schedule/request.h"
 #include "include/stencil.h"
 
@@ -36,5 +36,5 @@ bool library_generate(Arena *arena, const Program *program, const LibraryRequest
                       const GeneratedInputs *inputs, GeneratedFiles *library, Error *error);
 // Gives the source that all the kernels share, or NULL with the error set.
 const char *library_code(Arena *arena, const Program *program, const LibraryRequest *request, Dialect dialect,
-                         ProgramCode *code, Error *error);
+                         Plan *code, Error *error);
 const char *library_digest(Arena *arena, const char *text);

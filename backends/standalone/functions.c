@@ -1,4 +1,4 @@
-// Each instruction of a routine becomes a block of statements. All blocks but the last stand in braces.
+// Each action of a routine becomes a block of statements. All blocks but the last stand in braces.
 #include "backends/standalone/functions.h"
 
 #include "backends/standalone/declarations.h"
@@ -74,11 +74,11 @@ static void hold_slot(FunctionPrinter *printer, int slot) {
 
 // All are worked out before any is made. Of the initialisers' assignments, `defaults` makes those that need
 // no fields, and `initialise` the others.
-static void print_assignments(FunctionPrinter *printer, const Instruction *instruction) {
+static void print_assignments(FunctionPrinter *printer, const Action *action) {
     const Procedure *procedure = printer->procedure;
-    VEC_EACH (assignment, instruction->assignments) hold_slot(printer, assignment->slot);
+    VEC_EACH (assignment, action->assignments) hold_slot(printer, assignment->slot);
     Text *text = open_block(printer), making = {.arena = printer->arena};
-    VEC_EACH (assignment, instruction->assignments) {
+    VEC_EACH (assignment, action->assignments) {
         bool needs_fields = printer->interface->needs_fields[assignment->slot];
         if (procedure && procedure->routine->kind == ROUTINE_START && !needs_fields) continue;
         const char *value =
@@ -164,7 +164,7 @@ static const char *argument_text(const FunctionPrinter *printer, const LaunchTex
     case PARAMETER_RANGE_LOW: return arena_format(arena, "sc_int(range.low[%d])", axis);
     case PARAMETER_RANGE_HIGH: return arena_format(arena, "sc_int(range.high[%d])", axis);
     case PARAMETER_FIRST_TILE: return arena_format(arena, "sc_int(%s.first_tile[%d])", launch->part, axis);
-    case PARAMETER_STREAMING: return arena_format(arena, "sc_int(sc_bypasses_cache(%s))", launch->bytes);
+    case PARAMETER_NONTEMPORAL: return arena_format(arena, "sc_int(sc_bypasses_cache(%s))", launch->bytes);
     case PARAMETER_TILE:
         if (!standalone->plane_bytes) return arena_format(arena, "sc_int(%d)", code->tile[axis]);
         return arena_format(arena, "sc_int(sc_rows_in_cache(%d * %s, %d))", standalone->plane_bytes,
@@ -315,10 +315,10 @@ static void print_launch(FunctionPrinter *printer, const Kernel *kernel, const S
 
 // The grid is chosen at each call, so what the initialisers expect of it is checked there.
 static void print_grid_checks(FunctionPrinter *printer) {
-    ROUTINE_EACH (instruction, printer->program, &printer->program->routines.items[0]) {
-        if (instruction->kind != INSTRUCTION_EXPECT) continue;
+    ACTION_EACH (action, printer->program->routines.items[0].body) {
+        if (action->kind != ACTION_EXPECT) continue;
         Text *text = open_block(printer);
-        const char *holds = scalar_print(&printer->block, instruction->value).value;
+        const char *holds = scalar_print(&printer->block, action->value).value;
         text_format(text, "sc_require(&call, (%s) != 0, %s_BAD_GRID);\n", holds,
                     printer->interface->upper_prefix);
         close_block(printer);
@@ -326,11 +326,11 @@ static void print_grid_checks(FunctionPrinter *printer) {
 }
 
 static void print_instructions(FunctionPrinter *printer, const Routine *routine) {
-    ROUTINE_EACH (instruction, printer->program, routine) {
-        print_assignments(printer, instruction);
-        if (instruction->kind != INSTRUCTION_LAUNCH || !printer->procedure) continue;
-        const Kernel *kernel = &printer->program->kernels.items[instruction->ref];
-        const StandaloneKernel *standalone = &printer->kernels->kernels[instruction->ref];
+    ACTION_EACH (action, routine->body) {
+        print_assignments(printer, action);
+        if (action->kind != ACTION_STAGE || !printer->procedure) continue;
+        const Kernel *kernel = &printer->program->kernels.items[action->kernel];
+        const StandaloneKernel *standalone = &printer->kernels->kernels[action->kernel];
         if (standalone->general.code.entry) print_launch(printer, kernel, standalone);
         VEC_EACH (swap, kernel->swaps) {
             BufferHome first = printer->bindings[swap->a];

@@ -1,7 +1,7 @@
 #include "backends/standalone/interface.h"
 
 #include "core/base/identifier.h"
-#include "gen/schedule/chain.h"
+#include "core/ir/chain.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -54,16 +54,14 @@ static void add_member(Interface *interface, NameSet *names, int slot) {
 static void find_members(Interface *interface) {
     const Program *program = interface->program;
     NameSet names = c_scope(interface->arena);
-    int branched_until = 0; // only a reduction is worth a branch
-    ROUTINE_EACH (instruction, program, &program->routines.items[0]) {
-        if (instruction->target > branched_until) branched_until = instruction->target;
-        if (instruction->kind == INSTRUCTION_LAUNCH && !program->kernels.items[instruction->ref].kept_axes)
-            VEC_EACH (reduction, program->kernels.items[instruction->ref].reductions)
+    const Action *branch = NULL; // only a reduction is worth one
+    ACTION_EACH (action, program->routines.items[0].body) {
+        if (!action_is_within(action, branch) || !branch) branch = action->kind == ACTION_IF ? action : NULL;
+        if (action->kind == ACTION_STAGE && !program->kernels.items[action->kernel].kept_axes)
+            VEC_EACH (reduction, program->kernels.items[action->kernel].reductions)
                 interface->needs_fields[reduction->target] = true;
-        VEC_EACH (assignment, instruction->assignments) {
-            interface->needs_fields[assignment->slot] =
-                instruction - program->instructions.items < branched_until ||
-                reads_fields(interface, assignment->value);
+        VEC_EACH (assignment, action->assignments) {
+            interface->needs_fields[assignment->slot] = branch || reads_fields(interface, assignment->value);
             add_member(interface, &names, assignment->slot);
         }
     }
@@ -77,27 +75,28 @@ static bool has_box(const Kernel *kernel) {
 
 // Why the routine needs the runtime, or NULL.
 static const char *obstacle_in(const Program *program, const Routine *routine) {
-    ROUTINE_EACH (instruction, program, routine) {
-        switch (instruction->kind) {
-        case INSTRUCTION_LAUNCH:
-            if (program->kernels.items[instruction->ref].kept_axes &&
-                has_box(&program->kernels.items[instruction->ref]))
+    ACTION_EACH (action, routine->body) {
+        switch (action->kind) {
+        case ACTION_STAGE:
+            if (program->kernels.items[action->kernel].kept_axes &&
+                has_box(&program->kernels.items[action->kernel]))
                 return "it has a reduction with `over` whose `where` limits the indices";
             break;
-        case INSTRUCTION_LOAD: return "it reads a file";
-        case INSTRUCTION_EXPECT: // those of the initialisers are about the grid, and each function checks
-                                 // them
+        case ACTION_LOAD: return "it reads a file";
+        case ACTION_EXPECT: // those of the initialisers are about the grid, and each function checks
+                            // them
             if (routine->kind == ROUTINE_START) break;
             return "it prints, expects or writes a file";
-        case INSTRUCTION_ASSIGN:
-        case INSTRUCTION_GRID:
-        case INSTRUCTION_STEP:
-        case INSTRUCTION_RELEASE:
-        case INSTRUCTION_RETURN: break;
-        case INSTRUCTION_REPEAT:
-        case INSTRUCTION_END_REPEAT:
-        case INSTRUCTION_JUMP:
-        case INSTRUCTION_BRANCH:
+        case ACTION_ASSIGN:
+        case ACTION_GRID:
+        case ACTION_STEP:
+        case ACTION_RELEASE:
+        case ACTION_BLOCK:
+        case ACTION_CALL: break;
+        case ACTION_REPEAT:
+        case ACTION_LOOP:
+        case ACTION_BREAK:
+        case ACTION_IF:
             return routine->kind == ROUTINE_PROC ? "it has a loop or a branch"
                                                  : "it works out a reduction only under a condition";
         default: return "it prints, expects or writes a file";
@@ -106,9 +105,9 @@ static const char *obstacle_in(const Program *program, const Routine *routine) {
     return NULL;
 }
 
-static bool launches(const Program *program, const Routine *routine) {
-    ROUTINE_EACH (instruction, program, routine)
-        if (instruction->kind == INSTRUCTION_LAUNCH) return true;
+static bool launches(const Routine *routine) {
+    ACTION_EACH (action, routine->body)
+        if (action->kind == ACTION_STAGE) return true;
     return false;
 }
 
@@ -130,10 +129,10 @@ static void add_procedure(Interface *interface, const Routine *routine, const ch
         return;
     }
     Procedure procedure = {.routine = routine, .name = name};
-    ROUTINE_EACH (instruction, interface->program, routine) {
-        if (instruction->kind == INSTRUCTION_LAUNCH)
-            settle_buffers(interface, &interface->program->kernels.items[instruction->ref]);
-        VEC_EACH (assignment, instruction->assignments)
+    ACTION_EACH (action, routine->body) {
+        if (action->kind == ACTION_STAGE)
+            settle_buffers(interface, &interface->program->kernels.items[action->kernel]);
+        VEC_EACH (assignment, action->assignments)
             procedure.sets_parameters |= routine->kind == ROUTINE_START
                                              ? interface->needs_fields[assignment->slot]
                                              : is_member(interface, assignment->slot);
@@ -148,7 +147,7 @@ static void find_procedures(Interface *interface) {
     NameSet names = {.arena = arena};
     names_reserve(&names, "initialise derive open close");
     VEC_EACH (routine, program->routines) {
-        if (routine->kind == ROUTINE_START && launches(program, routine))
+        if (routine->kind == ROUTINE_START && launches(routine))
             add_procedure(interface, routine, "initialise",
                           "The initialisers of the fields. The spec starts its other fields at zero.");
         if (routine->kind == ROUTINE_DERIVE && strcmp(routine->name, "derive") == 0)

@@ -71,7 +71,3 @@ void procedure_bind(const Interface *interface, Procedure *procedure);
 
 // Names that an argument or a member cannot have in C or C++.
 NameSet c_scope(Arena *arena);
-
-#define ROUTINE_EACH(instruction, program, routine)                                                          \
-    for (const Instruction *(instruction) = &(program)->instructions.items[(routine)->first];                \
-         (instruction) <= &(program)->instructions.items[(routine)->last]; (instruction)++)

@@ -138,10 +138,9 @@ bool standalone_kernels_generate(const Interface *interface, Dialect dialect, co
         result,
         error};
     VEC_EACH (procedure, interface->procedures)
-        ROUTINE_EACH (instruction, program, procedure->routine)
-            if (instruction->kind == INSTRUCTION_LAUNCH &&
-                !add_kernel(&maker, &program->kernels.items[instruction->ref],
-                            &result->kernels[instruction->ref]))
+        ACTION_EACH (action, procedure->routine->body)
+            if (action->kind == ACTION_STAGE && !add_kernel(&maker, &program->kernels.items[action->kernel],
+                                                            &result->kernels[action->kernel]))
                 return false;
     return true;
 }

@@ -56,9 +56,9 @@ static void bind_field(const Binder *binder, int number) {
 static bool is_derived(const Program *program, int array) {
     int routine = program_find_routine(program, ROUTINE_DERIVE, "derive");
     if (routine < 0) return false;
-    ROUTINE_EACH (instruction, program, &program->routines.items[routine])
-        if (instruction->kind == INSTRUCTION_LAUNCH)
-            VEC_EACH (store, program->kernels.items[instruction->ref].stores)
+    ACTION_EACH (action, program->routines.items[routine].body)
+        if (action->kind == ACTION_STAGE)
+            VEC_EACH (store, program->kernels.items[action->kernel].stores)
                 if (store->array == array) return true;
     return false;
 }
@@ -109,9 +109,8 @@ void procedure_bind(const Interface *interface, Procedure *procedure) {
     const Program *program = interface->program;
     Binder binder = {interface, procedure, ARENA_NEW(arena, BufferUse, program->arrays.count),
                      first_holders(arena, program)};
-    ROUTINE_EACH (instruction, program, procedure->routine)
-        if (instruction->kind == INSTRUCTION_LAUNCH)
-            note_launch(&binder, &program->kernels.items[instruction->ref]);
+    ACTION_EACH (action, procedure->routine->body)
+        if (action->kind == ACTION_STAGE) note_launch(&binder, &program->kernels.items[action->kernel]);
     procedure->names = c_scope(arena);
     names_reserve(&procedure->names, "grid parameters stream kernels queue");
     names_reserve(&procedure->names, "call arrays layout range kernel arguments results");

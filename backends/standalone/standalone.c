@@ -15,10 +15,10 @@
 static void grid_rules(const Interface *interface, const char **least_text, const char **multiple_text) {
     int64_t least[MAX_AXES] = {1, 1, 1}, multiple[MAX_AXES] = {1, 1, 1};
     VEC_EACH (procedure, interface->procedures) {
-        ROUTINE_EACH (instruction, interface->program, procedure->routine) {
-            if (instruction->kind != INSTRUCTION_LAUNCH) continue;
+        ACTION_EACH (action, procedure->routine->body) {
+            if (action->kind != ACTION_STAGE) continue;
             const Level *level =
-                &interface->program->levels.items[interface->program->kernels.items[instruction->ref].level];
+                &interface->program->levels.items[interface->program->kernels.items[action->kernel].level];
             for (int axis = 0; axis < MAX_AXES; axis++) {
                 multiple[axis] = most(multiple[axis], level_multiple(interface->program, level, axis));
                 least[axis] = most(least[axis], (int64_t)level->least_cells[axis] << level->halvings[axis]);

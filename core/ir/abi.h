@@ -63,7 +63,7 @@ typedef enum {
     PARAMETER_RANGE_HIGH,    // i32, GPU
     PARAMETER_FIRST_TILE,    // i32, GPU: the tile of this launch's group 0 along `axis`
     PARAMETER_TILE,          // i32: KernelCode.tile[axis]
-    PARAMETER_STREAMING,     // i32, CPU: 1 if the launch's arrays are too large to stay in cache
+    PARAMETER_NONTEMPORAL,   // i32, CPU: 1 if the launch's arrays are too large to stay in cache
     PARAMETER_WINDOW_FIRST,  // i32: of level `ref`
     PARAMETER_WINDOW_PLANES, // i32
     PARAMETER_ARRAY_START,   // i64, OpenCL: the element of its buffer at which array `ref` starts
@@ -111,40 +111,3 @@ typedef struct {
     const char *shape;   // "global", "column", "shared", "reduce"; on the CPU "rows" or "blocks"
     const char *summary; // the schedule in words
 } KernelCode;
-
-// ---- Fused passes
-
-typedef struct {
-    int kernel;
-    int skew[MAX_AXES]; // in a wavefront: how many cells it stays behind the first stage
-} PassStage;
-
-// Several steps of a loop in one pass through memory. The plan still describes single steps: while enough of
-// them remain, the runtime collects their launches and then runs the pass in their place.
-typedef struct {
-    int first;   // the first instruction of the loop's body
-    int counter; // the slot that counts a `repeat` down, or -1 for a routine that is run many times
-    int steps, launches;
-    VEC(PassStage) stages; // the steps' launches that store anything, in order
-    // One launch over the whole grid. A CPU's wavefront has no entry, and only its `tile`.
-    KernelCode code;
-    int least_cells[MAX_AXES]; // GPU: on a thinner grid the pass cannot be used
-    VEC(Swap) swaps;           // with an entry: in place of those of the steps' kernels
-} FusedPass;
-
-// What became of a loop, for `explain`.
-typedef struct {
-    int site;
-    bool is_routine;
-    int steps;           // of its deepest pass; 1 if it has none
-    const char *summary; // that pass in words, or why there is none
-    const char *table;   // NULL, or how that pass's values are routed
-} LoopReport;
-
-typedef struct {
-    Dialect dialect;
-    Addressing addressing;
-    const KernelCode *kernels; // one for each of the program's
-    VEC(FusedPass) passes;     // a loop's deeper ones first
-    VEC(LoopReport) loops;
-} ProgramCode;

@@ -48,34 +48,53 @@ static void widen(int low[MAX_AXES], int high[MAX_AXES], const AxisMap at[MAX_AX
     }
 }
 
-static void add_read(const Program *program, Footprint *footprint, const Node *load, bool plain,
+static void add_read(const Program *program, Footprint *footprint, const Node *load, Read read,
                      Arena *arena) {
-    Read read = {.plain = plain};
     memcpy(read.at, load->at, sizeof read.at);
     VEC_PUSH(arena, footprint->reads, read);
-    footprint->plain |= plain;
+    footprint->plain |= read.plain;
     footprint->stencil &= is_stencil_load(program, load);
     widen(footprint->low, footprint->high, read.at);
-    if (plain) widen(footprint->plain_low, footprint->plain_high, read.at);
+    if (read.plain) widen(footprint->plain_low, footprint->plain_high, read.at);
 }
 
 static int compare_footprints(const void *a, const void *b) {
     return ((const Footprint *)a)->array - ((const Footprint *)b)->array;
 }
 
+// For each node, a bit for each axis such that something other than the rules of its faces needs it.
+static NodeMap needed_off_faces(const Graph *graph, const Kernel *kernel, NodeList nodes, Arena *arena) {
+    NodeMap needed = {.arena = arena};
+    NodeList roots = kernel_roots(kernel, arena);
+    VEC_EACH (root, roots) node_map_set(&needed, *root, (1 << MAX_AXES) - 1);
+    for (int n = nodes.count - 1; n >= 0; n--) {
+        const Node *node = graph_node(graph, nodes.items[n]),
+                   *condition = graph_node(graph, node->operands[0]);
+        int rule_axis = node->op == OP_GUARD && condition->op == OP_AT_FACE ? 1 << condition->axis : 0;
+        for (int i = 0; i < op_table[node->op].operands; i++)
+            node_map_set(&needed, node->operands[i],
+                         node_map_get(&needed, node->operands[i]) |
+                             (node_map_get(&needed, nodes.items[n]) & ~(i == 1 ? rule_axis : 0)));
+    }
+    return needed;
+}
+
 static void find_footprints(const Program *program, const Kernel *kernel, const NodeMap *plain,
                             KernelCost *cost) {
     Arena *arena = plain->arena;
-    int *number_of = ARENA_NEW(arena, int, program->arrays.count); // an array's footprint, from 1
     NodeList nodes = kernel_nodes(&program->graph, kernel, arena);
+    NodeMap off_faces = needed_off_faces(&program->graph, kernel, nodes, arena);
+    NodeMap number_of = {.arena = arena}; // by 1 + an array: its footprint, from 1
     VEC_EACH (id, nodes) {
         const Node *node = graph_node(&program->graph, *id);
         if (node->op != OP_LOAD) continue;
-        if (!number_of[node->ref]) {
+        if (!node_map_get(&number_of, node->ref + 1)) {
             VEC_PUSH(arena, cost->footprints, (Footprint){.array = node->ref, .stencil = true});
-            number_of[node->ref] = cost->footprints.count;
+            node_map_set(&number_of, node->ref + 1, cost->footprints.count);
         }
-        add_read(program, &cost->footprints.items[number_of[node->ref] - 1], node, node_map_get(plain, *id),
+        Read read = {.plain = node_map_get(plain, *id),
+                     .face_axes = ~(unsigned)node_map_get(&off_faces, *id)};
+        add_read(program, &cost->footprints.items[node_map_get(&number_of, node->ref + 1) - 1], node, read,
                  arena);
     }
     if (cost->footprints.count)

@@ -38,6 +38,8 @@ typedef struct {
     int a, b;
 } Swap;
 
+typedef VEC(Swap) SwapList;
+
 typedef struct {
     const char *name; // the spec's, or one made from its targets
     int site;
@@ -56,7 +58,7 @@ typedef struct {
 
     // Frozen:
     VEC(Argument) arguments;
-    VEC(Swap) swaps;   // done in order after the launch, also if the box is empty
+    SwapList swaps;    // done in order after the launch, also if the box is empty
     bool copies_rest;  // cells outside the box store `kept` too
     bool box_is_large; // it is known to hold most of the grid
     // A truth, or NO_NODE for false. Where it is false, a guard can hold only by way of an OP_AT_FACE.

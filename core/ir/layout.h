@@ -22,6 +22,14 @@ typedef struct {
     int64_t first, planes;
 } Window;
 
+// The cells of an array that are one rank's: some planes along the slowest axis if it is cut, or else all.
+typedef struct {
+    bool is_cut;
+    int64_t first[MAX_AXES], cells[MAX_AXES];
+    int64_t cells_before, whole_cells; // in the whole array
+    int64_t element;                   // at which they start in its buffer
+} Part;
+
 // So many planes on either side of a slab.
 typedef struct {
     int below, above;

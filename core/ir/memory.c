@@ -21,10 +21,10 @@ double memory_of_array(const MemorySetting *setting, int array) {
     return memory_of_layout(setting->program, array, &layout);
 }
 
-SlabSizes memory_slabs(const MemorySetting *setting, const OneCopyPlan *plan, int array) {
+SlabSizes memory_slabs(const MemorySetting *setting, const OneCopyPlan *plan, int array, int reach) {
     Layout layout = layout_for(setting, array);
     return one_copy_slabs(setting->program, plan, &layout,
-                          setting->on_host ? setting->limits->compute_units : GPU_GRAIN);
+                          setting->on_host ? setting->limits->compute_units : GPU_GRAIN, reach);
 }
 
 static double plane_bytes(const MemorySetting *setting, int array) {
@@ -35,22 +35,21 @@ static double plane_bytes(const MemorySetting *setting, int array) {
 
 double memory_of_room(const MemorySetting *setting, const OneCopyPlan *plan, int array) {
     if (!plan || !plan->has_room[array]) return 0;
-    SlabSizes slabs = memory_slabs(setting, plan, array);
+    SlabSizes slabs = memory_slabs(setting, plan, array, 0);
     return (double)(slabs.planes + slabs.room) * plane_bytes(setting, array) -
            memory_of_array(setting, array);
 }
 
 // ---- Temporaries
 
-static int field_count_of(const Instruction *instruction) {
-    if (instruction->kind == INSTRUCTION_WRITE) return instruction->write->items.count + 2;
-    return instruction->kind == INSTRUCTION_LOAD;
+static int field_count_of(const Action *action) {
+    return action->kind == ACTION_WRITE ? action->write->items.count + 2 : action->kind == ACTION_LOAD;
 }
 
 // One of the fields of a `write` or `load`, or -1.
-static int field_of(const Instruction *instruction, int number) {
-    if (instruction->kind == INSTRUCTION_LOAD) return instruction->ref;
-    const Write *write = instruction->write;
+static int field_of(const Action *action, int number) {
+    if (action->kind == ACTION_LOAD) return action->field;
+    const Write *write = action->write;
     return number == 0 ? write->hide : number == 1 ? write->lic : write->items.items[number - 2].field;
 }
 
@@ -59,9 +58,9 @@ bool field_evicts_spares(const Program *program, int field) {
     if (of->role != FIELD_TEMPORARY ||
         program->arrays.items[of->first_array].axes != (1U << program->grid.dims) - 1)
         return false;
-    VEC_EACH (instruction, program->instructions)
-        for (int i = 0; i < field_count_of(instruction); i++)
-            if (field_of(instruction, i) == field) return true;
+    ACTION_EACH (action, program->root)
+        for (int i = 0; i < field_count_of(action); i++)
+            if (field_of(action, i) == field) return true;
     return false;
 }
 
@@ -75,14 +74,14 @@ static double temporary_bytes(const MemorySetting *setting, const OneCopyPlan *p
     return of->components * (double)planes * plane_bytes(setting, of->first_array);
 }
 
-// The temporaries of one instruction are in use together.
+// The temporaries of one action are in use together.
 static double temporary_peak(const MemorySetting *setting, const OneCopyPlan *plan, double spares) {
     const Program *program = setting->program;
     double peak = 0;
-    VEC_EACH (instruction, program->instructions) {
+    ACTION_EACH (action, program->root) {
         double evicting = 0, others = 0;
-        for (int i = 0; i < field_count_of(instruction); i++) {
-            int field = field_of(instruction, i);
+        for (int i = 0; i < field_count_of(action); i++) {
+            int field = field_of(action, i);
             if (field < 0) continue;
             bool evicts = field_evicts_spares(program, field) && !(plan && plan->waiting_kernel[field] >= 0);
             *(evicts ? &evicting : &others) += temporary_bytes(setting, plan, field);
@@ -102,30 +101,27 @@ static double temporary_peak(const MemorySetting *setting, const OneCopyPlan *pl
 
 // ---- Added arrays
 
-static void note_routine(const Program *program, const Routine *routine, const ProgramCode *code,
-                         const OneCopyPlan *plan, bool *is_used) {
-    for (int at = routine->first; at <= routine->last; at++) {
-        const Instruction *instruction = &program->instructions.items[at];
-        if (instruction->kind != INSTRUCTION_LAUNCH || (plan && plan->kernels[instruction->ref].slides.count))
-            continue;
-        VEC_EACH (store, program->kernels.items[instruction->ref].stores) is_used[store->into] = true;
-    }
-    for (int i = 0; code && !plan && i < code->passes.count; i++) {
-        const FusedPass *pass = &code->passes.items[i];
-        if (pass->first < routine->first || pass->first > routine->last) continue;
-        VEC_EACH (parameter, pass->code.parameters)
-            if (parameter->kind == PARAMETER_ARRAY) is_used[parameter->ref] = true;
+static void note_routine(const Plan *plan, const Routine *routine, const OneCopyPlan *one_copy,
+                         bool *is_used) {
+    InstructionSpan span = plan->spans[routine->body->number];
+    for (int at = span.first; at < span.end; at++) {
+        const Instruction *launch = &plan->instructions.items[at];
+        if (launch->kind != INSTRUCTION_LAUNCH) continue;
+        const Group *group = &plan->groups.items[launch->group];
+        if (one_copy && (group->loop || one_copy->groups[launch->group].slides.count)) continue;
+        VEC_EACH (version, group->chain->versions)
+            if (version->into != NOT_STORED) is_used[version->into] = true;
     }
 }
 
-Memory memory_count(const MemorySetting *setting, const ProgramCode *code, const OneCopyPlan *plan,
+Memory memory_count(const MemorySetting *setting, const Plan *plan, const OneCopyPlan *one_copy,
                     Arena *arena) {
     const Program *program = setting->program;
     bool *is_used = ARENA_NEW(arena, bool, program->arrays.count), *is_spare = spare_arrays(program, arena);
     bool has_run = program_find_routine(program, ROUTINE_RUN, NULL) >= 0;
     VEC_EACH (routine, program->routines)
         if (!has_run || (routine->kind != ROUTINE_KERNEL && routine->kind != ROUTINE_PROC))
-            note_routine(program, routine, code, plan, is_used);
+            note_routine(plan, routine, one_copy, is_used);
     Memory memory = {0};
     double spares = 0;
     for (int array = 0; array < program->arrays.count; array++) {
@@ -134,10 +130,10 @@ Memory memory_count(const MemorySetting *setting, const ProgramCode *code, const
         *(field >= 0        ? &memory.fields
           : is_spare[array] ? &spares
                             : &memory.derived) += memory_of_array(setting, array);
-        memory.second += memory_of_room(setting, plan, array);
+        memory.second += memory_of_room(setting, one_copy, array);
     }
     memory.second += spares;
-    memory.temporary = temporary_peak(setting, plan, spares);
+    memory.temporary = temporary_peak(setting, one_copy, spares);
     return memory;
 }
 
@@ -150,12 +146,17 @@ static double usable_bytes(const DeviceLimits *limits) {
     return usable_share * (limits->free_bytes ? fmin(all, (double)limits->free_bytes) : all);
 }
 
-const OneCopyPlan *memory_choose(const MemorySetting *setting, Arena *arena) {
+const OneCopyPlan *memory_choose(const MemorySetting *setting, const Plan *plan, Arena *arena) {
     const DeviceLimits *limits = setting->limits;
     if (limits->copies == 2 || limits->ranks > 1) return NULL;
-    double two = limits->copies == 1 ? INFINITY : memory_peak(memory_count(setting, NULL, NULL, arena));
+    double two = limits->copies == 1
+                     ? INFINITY
+                     : memory_peak(memory_count(setting, plan_without_fusion(arena, plan), NULL, arena));
     if (limits->copies == 0 && two <= usable_bytes(limits)) return NULL;
-    OneCopyPlan *plan = ARENA_NEW(arena, OneCopyPlan, 1);
-    *plan = one_copy_plan(setting->program, arena);
-    return plan->has_slides && memory_peak(memory_count(setting, NULL, plan, arena)) < two ? plan : NULL;
+    OneCopyPlan *one = ARENA_NEW(arena, OneCopyPlan, 1);
+    *one = one_copy_plan(plan, one_copy_most_reach(plan->program, setting->grid[cut_axis(plan->program)]),
+                         NULL, arena);
+    if (memory_peak(memory_count(setting, plan, one, arena)) > usable_bytes(limits))
+        *one = one_copy_plan(plan, -1, NULL, arena);
+    return one->has_slides && memory_peak(memory_count(setting, plan, one, arena)) < two ? one : NULL;
 }

@@ -22,15 +22,14 @@ typedef struct {
 double memory_of_layout(const Program *program, int array, const Layout *layout);
 double memory_of_array(const MemorySetting *setting, int array);
 // One-copy mode: the slabs of an array that has room, and what any array's allocation has beyond the array.
-SlabSizes memory_slabs(const MemorySetting *setting, const OneCopyPlan *plan, int array);
+SlabSizes memory_slabs(const MemorySetting *setting, const OneCopyPlan *plan, int array, int reach);
 double memory_of_room(const MemorySetting *setting, const OneCopyPlan *plan, int array);
-// For `run`, or for all routines if there is none. `code` is NULL without fused passes, `plan` with two
-// copies.
-Memory memory_count(const MemorySetting *setting, const ProgramCode *code, const OneCopyPlan *plan,
+// For `run`, or for all routines if there is none. `one_copy` is NULL with two copies.
+Memory memory_count(const MemorySetting *setting, const Plan *plan, const OneCopyPlan *one_copy,
                     Arena *arena);
 double memory_peak(Memory memory);
-// The plan, if one copy was asked for or two would not fit; otherwise NULL.
-const OneCopyPlan *memory_choose(const MemorySetting *setting, Arena *arena);
+// NULL, unless one copy was asked for or two would not fit. Fused groups are left out if they would not.
+const OneCopyPlan *memory_choose(const MemorySetting *setting, const Plan *plan, Arena *arena);
 
 // Whether second buffers give way to this temporary field while it is in use.
 bool field_evicts_spares(const Program *program, int field);

@@ -1,103 +1,114 @@
-// The plan: `run`, procs and initialisers as instructions for the runtime to interpret.
+// The plan: a program as it is scheduled for one device, which the runtime executes as it stands.
+//
+// A *group* is a chain of stages that makes one pass over memory. Each kernel is a group by itself, and a
+// *fused* group takes several rounds of a loop. Such a loop is laid out with its deepest group first and its
+// own body last, and each is tried in turn:
+//
+//     0  repeat 100 rounds, else 10
+//     1  scalars of group 1, else 6      fewer than 8 rounds are left, or the group cannot be used
+//     2  launch group 1
+//     3  swap T, T_next
+//     4  count 8 rounds, again from 1
+//     5  jump to 10
+//     6  scalars of group 0
+//     ...
 #pragma once
 
-#include "core/ir/graph.h"
+#include "core/ir/chain.h"
 
-// A string with scalars in it: `text`, then `value` unless that is NO_NODE.
-typedef struct {
-    const char *text;
-    NodeId value;
-    // The printf format, taken apart so that a spec's text never is one.
-    char flags[6];
-    int width, precision; // -1 if not given
-    char letter;          // d, e, E, f, g or G; 0 means d for whole numbers, else g
-} StringPart;
-
-typedef VEC(StringPart) Template;
+typedef VEC(const Action *) ActionList;
 
 typedef struct {
-    int slot;
-    NodeId value;
-} Assignment;
+    const Chain *chain;              // groups of loops that are alike share it, and their code
+    const struct Schedule *schedule; // NULL for `ref`, a wavefront, and a kernel that only swaps
+    KernelCode code;                 // a wavefront has no entry, and only its `tile`
 
-typedef struct {
-    const char *name; // a vector's components are name_0, name_1, ...
-    NodeId value;
-} Column;
-
-// A cell-wise item of a `write`, held in a field. The evaluator works out formulas, lattices and slices
-// into temporary fields first, so all fields of one `write` share level and axes.
-typedef struct {
-    const char *name;
-    int field;
-} WriteItem;
-
-typedef struct {
-    VEC(WriteItem) items;
-    int slice_axis;     // -1 if none; the fields lack this axis
-    NodeId slice_index; // this and the next four are scalars, or NO_NODE if not given
-    NodeId time;
-    NodeId range[2];
-    NodeId scale;
-    NodeId fps;
-    const char *colormap; // NULL if not given
-    int hide, lic;        // fields, or -1
-    bool is_picture;
-} Write;
-
-// How `load` puts a mesh on the grid. The nodes are scalars, or NO_NODE if not given.
-typedef struct {
-    NodeId center[MAX_AXES], size, scale;
-    NodeId rotate[MAX_AXES]; // degrees about each axis
-    bool is_distance;        // the field gets the signed distance, not whether a cell is inside
-    NodeId band;
-} MeshLoad;
+    // A fused group:
+    const Action *loop; // a `repeat`, or the body of a routine that may be run many times
+    ActionList leaves;  // of the loop's body
+    // Not NULL for a wavefront, which calls each stage's own kernel, in place, over skewed pieces of the
+    // grid.
+    const Skew *skews;
+    int least_cells[MAX_AXES]; // on a thinner grid it cannot be used
+} Group;
 
 typedef enum {
-    INSTRUCTION_ASSIGN, // `assignments`, all worked out before any is made
-    INSTRUCTION_GRID,   // the grid's counts and geometry take effect; comes before any launch
-    INSTRUCTION_LAUNCH, // kernel `ref`
+    INSTRUCTION_ACT, // `action`, a leaf that is no stage or break
+
+    // These four follow one another for `group`, and the run never pauses among them.
+    // The first works out the boxes and arguments of its stages, and does its rounds' assignments. If a fused
+    // group cannot be used or a scalar fails, nothing has changed, and the run goes on at `target`.
+    INSTRUCTION_SCALARS,
+    INSTRUCTION_EXCHANGE, // among ranks: sends off the halos that it reads
+    INSTRUCTION_LAUNCH,
+    INSTRUCTION_SWAP, // its chain's swaps
+
     INSTRUCTION_JUMP,   // to `target`
-    INSTRUCTION_BRANCH, // to `target` unless `value`; a comparison with NaN stops the run
-    INSTRUCTION_REPEAT, // slot `ref` = `value`, a count; if that is not positive, to `target`, past its end
-    INSTRUCTION_END_REPEAT, // slot `ref` counts down; while positive, to `target`, the body's start
-    INSTRUCTION_STEP,       // a time step is done: it counts towards progress and rates
-    INSTRUCTION_PRINT,      // `text`
-    INSTRUCTION_EXPECT,     // stops the run with `text` unless `value`
-    INSTRUCTION_WRITE,      // `write` to the path `text`
-    INSTRUCTION_RECORD,     // `columns` to the path `text`
-    INSTRUCTION_LOAD,       // field `ref` from the path `text`, which is as the process would open it
-    INSTRUCTION_RELEASE,    // the temporary field `ref` gives up its memory until it is next written
-    INSTRUCTION_RETURN,
+    INSTRUCTION_BRANCH, // to `target` unless the action's value holds
+    INSTRUCTION_REPEAT, // sets the action's counter; if that is not positive, to `target`
+    INSTRUCTION_COUNT,  // takes `rounds` off the action's counter; while it is positive, to `target`
+    INSTRUCTION_RETURN, // the routine has been run `rounds` times more; to `target`
 } InstructionKind;
+
+enum { NO_TARGET = -1 };
 
 typedef struct {
     InstructionKind kind;
-    int site;
-    int ref;
+    const Action *action;
     int target; // an instruction's number
-    NodeId value;
-    VEC(Assignment) assignments;
-    VEC(Column) columns;
-    Template text;
-    const Write *write;
-    const MeshLoad *mesh; // for the `load` of an .stl
+    int group, rounds;
 } Instruction;
 
-typedef enum {
-    ROUTINE_START, // the declarations' initialisers, in order; always the first routine
-    ROUTINE_RUN,
-    ROUTINE_FINISH, // saves the fields that --out names
-    ROUTINE_KERNEL,
-    ROUTINE_PROC, // one without parameters
-    // Run these after writing a field from outside: "derive" marks the cells near masks, and "averages" works
-    // out what coarser levels read, which any routine also does before its first need.
-    ROUTINE_DERIVE,
-} RoutineKind;
-
-// Instructions `first` up to and including `last`, which is a return.
+// What became of a loop, for `explain`.
 typedef struct {
-    const char *name;
-    RoutineKind kind;
-    int first, last;
-} Routine;
+    const Action *loop;
+    const char *remark; // NULL, or why it has no fused group, or none as deep as was asked
+    const char *table;  // NULL, or how the values of its deepest are routed
+} LoopReport;
+
+// The instructions from `first` to below `end`.
+typedef struct {
+    int first, end;
+} InstructionSpan;
+
+typedef struct {
+    const Program *program;
+    Dialect dialect; // DIALECT_COUNT for `ref`
+    Addressing addressing;
+    VEC(Group) groups; // one for each kernel, and then the fused ones: a loop's deeper ones first
+    VEC(Instruction) instructions;
+    InstructionSpan *spans; // by action; a loop's is that of its rounds
+    VEC(LoopReport) loops;
+} Plan;
+
+// A plan with a group for each kernel, and as yet no instructions.
+Plan plan_start(Arena *arena, const Program *program, Dialect dialect, Addressing addressing);
+// Lays the instructions out for the groups that it has.
+void plan_lay_out(Arena *arena, Plan *plan);
+// `ref` needs no schedule.
+Plan *plan_for_reference(Arena *arena, const Program *program, bool among_ranks);
+Plan *plan_without_fusion(Arena *arena, const Plan *plan);
+
+// NULL if it has none, or if the plan is.
+const Group *plan_deepest_group(const Plan *plan, const Action *loop);
+// The steps of the loop's deepest group, or 1; and that group in words, or why there is none.
+int loop_depth(const Plan *plan, const LoopReport *report);
+const char *loop_summary(Arena *arena, const Plan *plan, const LoopReport *report);
+
+static inline bool plan_is_fused(const Plan *plan) {
+    return plan && plan->groups.count > plan->program->kernels.count;
+}
+
+static inline const Kernel *group_kernel(const Group *group) {
+    return group->chain->stages.items[0].kernel;
+}
+
+// A kernel that only swaps does not.
+static inline bool group_launches(const Group *group) {
+    return group_kernel(group)->stores.count || group_kernel(group)->reductions.count;
+}
+
+// Whether an instruction goes on with the group of the one before it.
+static inline bool instruction_continues(const Instruction *instruction) {
+    return instruction->kind > INSTRUCTION_SCALARS && instruction->kind <= INSTRUCTION_SWAP;
+}

@@ -35,48 +35,27 @@ const char *array_label(Arena *arena, const Program *program, int array) {
     return text_string(&label);
 }
 
-bool instruction_jumps(InstructionKind kind) {
-    return kind == INSTRUCTION_JUMP || kind == INSTRUCTION_BRANCH || kind == INSTRUCTION_REPEAT ||
-           kind == INSTRUCTION_END_REPEAT;
+Action *program_add_action(Program *program, Action *parent, Action *before, Action action) {
+    Action *added = ARENA_NEW(program->graph.arena, Action, 1);
+    *added = action;
+    added->number = program->action_count++;
+    added->parent = added->previous = added->next = added->first = added->last = NULL;
+    if (parent) action_link(parent, before, added);
+    return added;
 }
 
-bool instruction_stores(const Program *program, const Instruction *instruction, int array) {
-    if (instruction->kind != INSTRUCTION_LAUNCH) return false;
-    VEC_EACH (store, program->kernels.items[instruction->ref].stores)
+void program_add_routine(Program *program, const char *name, RoutineKind kind, Action *body) {
+    if (!program->root)
+        program->root = program_add_action(program, NULL, NULL, (Action){.kind = ACTION_BLOCK});
+    action_link(program->root, NULL, body);
+    VEC_PUSH(program->graph.arena, program->routines, (Routine){name, kind, body});
+}
+
+bool action_stores(const Program *program, const Action *action, int array) {
+    if (action->kind != ACTION_STAGE) return false;
+    VEC_EACH (store, program->kernels.items[action->kernel].stores)
         if (store->array == array) return true;
     return false;
-}
-
-Insertion launch_after(const Program *program, int after, int kernel) {
-    Instruction launch = {INSTRUCTION_LAUNCH, program->instructions.items[after].site, .ref = kernel};
-    return (Insertion){launch, after + 1, 0, program->instructions.count};
-}
-
-void program_insert(Program *program, Insertions insertions) {
-    Arena *arena = program->graph.arena;
-    int count = program->instructions.count;
-    int *added = ARENA_NEW(arena, int, count + 2); // added[i + 1] counts those that go before instruction i
-    VEC_EACH (insertion, insertions) {
-        added[insertion->before + 1]++;
-        VEC_PUSH(arena, program->instructions, insertion->instruction);
-    }
-    for (int i = 0; i <= count; i++) added[i + 1] += added[i];
-    for (int i = count - 1; i >= 0; i--) {
-        Instruction instruction = program->instructions.items[i];
-        int to = instruction.target;
-        if (instruction_jumps(instruction.kind)) {
-            const Insertion *first = added[to] < added[to + 1] ? &insertions.items[added[to]] : NULL;
-            instruction.target += added[to + (first && first->passed_from <= i && i < first->passed_until)];
-        }
-        program->instructions.items[i + added[i + 1]] = instruction;
-    }
-    for (int k = 0; k < insertions.count; k++)
-        program->instructions.items[insertions.items[k].before + k] = insertions.items[k].instruction;
-    VEC_EACH (routine, program->routines) {
-        routine->first += added[routine->first];
-        routine->last += added[routine->last + 1];
-    }
-    VEC_EACH (parameter, program->parameters) parameter->initialiser += added[parameter->initialiser + 1];
 }
 
 int program_find_routine(const Program *program, RoutineKind kind, const char *name) {

@@ -1,8 +1,8 @@
-// A compiled spec: plain data that refers to its parts by number, so that `gen` can print it as C.
+// A compiled spec, as it is for every device.
 #pragma once
 
+#include "core/ir/action.h"
 #include "core/ir/kernel.h"
-#include "core/ir/plan.h"
 
 enum { MAX_RANK = 4, MAX_CELLS_PER_AXIS = 1 << 30 };
 
@@ -54,7 +54,7 @@ typedef struct {
     const char *name;
     int first_slot, components;
     int rank, shape[MAX_RANK];
-    int initialiser; // the instruction that assigns just these slots
+    const Action *initialiser; // it assigns just these slots
 } Parameter;
 
 typedef struct {
@@ -65,7 +65,7 @@ typedef struct {
 typedef struct {
     int dims; // 0 if the spec has no grid
     bool periodic[MAX_AXES];
-    NodeId cells[MAX_AXES], origin[MAX_AXES], extent[MAX_AXES]; // scalars, read at INSTRUCTION_GRID
+    NodeId cells[MAX_AXES], origin[MAX_AXES], extent[MAX_AXES]; // scalars, read at ACTION_GRID
     int64_t known_cells[MAX_AXES]; // the counts as known when compiling; 1 along an absent axis
 } Grid;
 
@@ -82,10 +82,11 @@ typedef struct {
     VEC(Table) tables;
     VEC(const char *) slots; // the names of the scalar variables, which start as 0
     VEC(Kernel) kernels;
-    VEC(Instruction) instructions;
     VEC(Routine) routines;
+    Action *root; // a block of the routines' bodies
+    int action_count;
     // What outputs must not destroy: specs and tables, and the files of --in. A generated library has no such
-    // lists, since it reads only the files of INSTRUCTION_LOAD.
+    // lists, since it reads only the files of ACTION_LOAD.
     VEC(const char *) compiled_files, given_files;
 } Program;
 
@@ -95,22 +96,10 @@ Storage field_storage(const Program *program, const Field *field);
 // "T", "f(3)" or "f(2, 3)"; the array's own name if it belongs to no field.
 const char *array_label(Arena *arena, const Program *program, int array);
 
-bool instruction_jumps(InstructionKind kind);
-// Whether the instruction launches a kernel that stores this array.
-bool instruction_stores(const Program *program, const Instruction *instruction, int array);
-
-// Jumps to `before` lead to the new instruction, except those from `passed_from` up to `passed_until`.
-typedef struct {
-    Instruction instruction;
-    int before, passed_from, passed_until;
-} Insertion;
-
-typedef VEC(Insertion) Insertions;
-
-// A launch that runs after the instruction `after`, and that no jump leads to.
-Insertion launch_after(const Program *program, int after, int kernel);
-// The insertions are in the order of the instructions.
-void program_insert(Program *program, Insertions insertions);
+// A copy of `action` with a number of its own and no children, linked in as by action_link if it has a
+// parent.
+Action *program_add_action(Program *program, Action *parent, Action *before, Action action);
+void program_add_routine(Program *program, const char *name, RoutineKind kind, Action *body);
 
 // These give -1 if there is none.
 int program_find_routine(const Program *program, RoutineKind kind, const char *name); // any name if NULL
@@ -118,6 +107,8 @@ int program_find_field(const Program *program, const char *name);               
 
 // The nodes that a launch works out in each cell: `where`, `near_mask`, values and kept values.
 NodeList kernel_roots(const Kernel *kernel, Arena *arena);
+// Whether an action is a stage whose kernel has this array among its targets.
+bool action_stores(const Program *program, const Action *action, int array);
 // Every node that a frozen kernel's box and arguments need.
 NodeList kernel_scalars(const Program *program, const Kernel *kernel, Arena *arena);
 // All that the kernel works out in a cell, in rising order.

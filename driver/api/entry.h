@@ -55,7 +55,7 @@ const char *routine_name_at(const Program *program, int index);
 // For a library that `gen` wrote. Call these two under arena_protect, in the C locale.
 bool generated_compile(Arena *arena, const stencil_generated *generated, stencil_program *program,
                        Error *error);
-bool generated_code(Arena *arena, const stencil_program *program, Dialect dialect, const ProgramCode **result,
+bool generated_code(Arena *arena, const stencil_program *program, Dialect dialect, const Plan **result,
                     Error *error);
 // NULL if it was generated without kernels in that dialect.
 const char *generated_digest(const stencil_generated *generated, Dialect dialect);

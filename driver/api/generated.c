@@ -42,7 +42,7 @@ static void bind_kernel(const stencil_generated_kernel *kernel, KernelCode *code
         if (strcmp(kernel->name, code->entry) == 0) code->function = (HostKernel *)kernel->function;
 }
 
-bool generated_code(Arena *arena, const stencil_program *program, Dialect dialect, const ProgramCode **result,
+bool generated_code(Arena *arena, const stencil_program *program, Dialect dialect, const Plan **result,
                     Error *error) {
     const stencil_generated *generated = program->generated;
     if (dialect == DIALECT_COUNT) return true;
@@ -51,14 +51,12 @@ bool generated_code(Arena *arena, const stencil_program *program, Dialect dialec
                          "the compiler fused or reordered the arithmetic of %s_omp.c, which would change the "
                          "results; compile it with -ffp-contract=off -fno-fast-math",
                          generated->name);
-    ProgramCode *code = ARENA_NEW(arena, ProgramCode, 1);
+    Plan *code = ARENA_NEW(arena, Plan, 1);
     const char *source = library_code(arena, program->program, &program->request, dialect, code, error);
     if (!source || strcmp(library_digest(arena, source), generated_digest(generated, dialect)) != 0)
         return refuse(generated, "would give it other kernels", error);
     *result = code;
     if (dialect != DIALECT_OMP) return true;
-    for (int k = 0; k < program->program->kernels.count; k++)
-        bind_kernel(generated->omp, (KernelCode *)&code->kernels[k]);
-    VEC_EACH (pass, code->passes) bind_kernel(generated->omp, &pass->code);
+    VEC_EACH (group, code->groups) bind_kernel(generated->omp, &group->code);
     return true;
 }

@@ -13,31 +13,31 @@ static void add_nodes(ParameterUses *uses, const NodeId *nodes, int count) {
     for (int i = 0; i < count; i++) VEC_PUSH(&uses->arena, uses->roots, nodes[i]);
 }
 
-// The scalars that an instruction acts on. Those that it only puts in a message do not count: a run that
+// The scalars that an action acts on. Those that it only puts in a message do not count: a run that
 // prints a new value while it works with what followed from the old one would mislead all the more.
-static void add_scalars(ParameterUses *uses, const Instruction *instruction) {
+static void add_scalars(ParameterUses *uses, const Action *action) {
     const Program *program = uses->program;
-    add_nodes(uses, &instruction->value, 1);
-    VEC_EACH (assignment, instruction->assignments) add_nodes(uses, &assignment->value, 1);
-    VEC_EACH (column, instruction->columns) add_nodes(uses, &column->value, 1);
-    if (instruction->kind != INSTRUCTION_PRINT && instruction->kind != INSTRUCTION_EXPECT)
-        VEC_EACH (part, instruction->text) add_nodes(uses, &part->value, 1);
-    if (instruction->kind == INSTRUCTION_LAUNCH) {
-        NodeList scalars = kernel_scalars(program, &program->kernels.items[instruction->ref], &uses->arena);
+    add_nodes(uses, &action->value, 1);
+    VEC_EACH (assignment, action->assignments) add_nodes(uses, &assignment->value, 1);
+    VEC_EACH (column, action->columns) add_nodes(uses, &column->value, 1);
+    if (action->kind != ACTION_PRINT && action->kind != ACTION_EXPECT)
+        VEC_EACH (part, action->text) add_nodes(uses, &part->value, 1);
+    if (action->kind == ACTION_STAGE) {
+        NodeList scalars = kernel_scalars(program, &program->kernels.items[action->kernel], &uses->arena);
         add_nodes(uses, scalars.items, scalars.count);
     }
-    if (instruction->kind == INSTRUCTION_GRID) {
+    if (action->kind == ACTION_GRID) {
         add_nodes(uses, program->grid.cells, MAX_AXES);
         add_nodes(uses, program->grid.origin, MAX_AXES);
         add_nodes(uses, program->grid.extent, MAX_AXES);
     }
-    const Write *write = instruction->write;
+    const Write *write = action->write;
     if (write) {
         const NodeId options[] = {write->slice_index, write->time,  write->range[0],
                                   write->range[1],    write->scale, write->fps};
         add_nodes(uses, options, COUNT_OF(options));
     }
-    const MeshLoad *mesh = instruction->mesh;
+    const MeshLoad *mesh = action->mesh;
     if (mesh) {
         add_nodes(uses, mesh->center, MAX_AXES);
         add_nodes(uses, mesh->rotate, MAX_AXES);
@@ -49,9 +49,8 @@ static bool is_used(ParameterUses *uses, bool by_initialisers) {
     const Program *program = uses->program;
     uses->roots.count = 0;
     VEC_EACH (routine, program->routines)
-        for (int at = routine->first;
-             (routine->kind == ROUTINE_START) == by_initialisers && at <= routine->last; at++)
-            add_scalars(uses, &program->instructions.items[at]);
+        if ((routine->kind == ROUTINE_START) == by_initialisers)
+            ACTION_EACH (action, routine->body) add_scalars(uses, action);
     NodeList needed = graph_reachable(&program->graph, &uses->arena, uses->roots.items, uses->roots.count);
     VEC_EACH (id, needed) {
         const Node *node = graph_node(&program->graph, *id);

@@ -1,7 +1,7 @@
 // stencil.h: creating and running simulations.
 #include "driver/api/entry.h"
 #include "driver/compile.h"
-#include "runtime/state.h"
+#include "runtime/interpreter.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -142,7 +142,7 @@ static bool create(void *context) {
 
     const DeviceInfo *device = device_info(handle->device);
     if (*device->passed_over) relay_warning(handle, device->passed_over);
-    const ProgramCode *code = NULL;
+    const Plan *code = NULL;
     if (program->generated
             ? !generated_code(&handle->arena, program, device->dialect, &code, error)
             : !compile_code(&handle->arena, handle->program, device, program->request.schedule, &code, error))

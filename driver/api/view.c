@@ -1,6 +1,6 @@
 // stencil.h: a field's memory, where it lies.
 #include "driver/api/entry.h"
-#include "runtime/state.h"
+#include "runtime/interpreter.h"
 
 static bool view_array(stencil_simulation *handle, int array, stencil_view *view, Error *error) {
     static const stencil_type types[] = {[STORAGE_TRUTH] = STENCIL_BOOL,
@@ -9,10 +9,11 @@ static bool view_array(stencil_simulation *handle, int array, stencil_view *view
                                          [STORAGE_F64] = STENCIL_F64};
     Simulation *simulation = handle->simulation;
     const Array *of = &handle->program->arrays.items[array];
-    if (!array_allocate(simulation, array, error) || !simulation_synchronise(simulation, error)) return false;
-    Layout layout = array_layout(simulation, array);
+    if (!array_allocate(&simulation->arrays, array, error) || !simulation_synchronise(simulation, error))
+        return false;
+    Layout layout = array_layout(&simulation->arrays, array);
     Part part = simulation_array_part(simulation, array);
-    const Buffer *buffer = &simulation->buffers[array];
+    const Buffer *buffer = &simulation->arrays.buffers[array];
     if ((part.is_cut || buffer->room_before || buffer->room_after) &&
         handle->device->info.backend == BACKEND_OPENCL)
         return error_set(error, STATUS_BAD_INPUT,
@@ -26,7 +27,7 @@ static bool view_array(stencil_simulation *handle, int array, stencil_view *view
         view->extent[view->rank] = part.cells[axis];
         view->stride[view->rank++] = layout.stride[axis];
     }
-    handle->is_viewed = simulation->keeps_spares = true;
+    handle->is_viewed = simulation->arrays.keeps_spares = true;
     handle->mask_is_viewed |= of->storage == STORAGE_TRUTH;
     return true;
 }

@@ -7,8 +7,6 @@
 
 #include <time.h>
 
-enum { CHECKPOINT_AT_END = -1 };
-
 // Where one run saves. Starts with its first four members.
 typedef struct {
     Arena *arena;
@@ -28,8 +26,8 @@ typedef struct {
 // Makes and locks the folder, and notes any checkpoint in it. If it succeeds, closing must follow.
 bool checkpoint_open(CheckpointStore *store, Error *error);
 void checkpoint_close(CheckpointStore *store);
-// Saves a run that has paused after the instruction `jump`, or has ended. If it fails, the old one remains.
-bool checkpoint_save(CheckpointStore *store, Simulation *simulation, int jump, Error *error);
+// Saves a run that has paused in `loop` or, if that is NULL, has ended. If it fails, the old one remains.
+bool checkpoint_save(CheckpointStore *store, Simulation *simulation, const Action *loop, Error *error);
 
 // Checks that the plan has the loop that the manifest names, which needs no device.
 bool checkpoint_check_place(Arena *arena, const Terms *terms, Manifest *manifest, Error *error);

@@ -25,22 +25,22 @@ static bool has_path(const Inputs *inputs, const char *path) {
     return false;
 }
 
-static const char *path_loaded(const Instruction *instruction) {
-    return instruction->kind == INSTRUCTION_LOAD ? instruction->text.items[0].text : "";
+static const char *path_loaded(const Action *action) {
+    return action->kind == ACTION_LOAD ? action->text.items[0].text : "";
 }
 
 // Each --in is a load in the plan too.
 static bool spec_loads(const Program *program, const Overrides *overrides, const char *path) {
     int loads = 0;
-    VEC_EACH (instruction, program->instructions) loads += strcmp(path_loaded(instruction), path) == 0;
+    ACTION_EACH (action, program->root) loads += strcmp(path_loaded(action), path) == 0;
     VEC_EACH (given, overrides->inputs) loads -= strcmp(given->value, path) == 0;
     return loads > 0;
 }
 
 bool inputs_digest(Arena *arena, const Program *program, const Overrides *overrides, Ranks *ranks,
                    Inputs *inputs, Error *error) {
-    VEC_EACH (instruction, program->instructions) {
-        const char *path = path_loaded(instruction);
+    ACTION_EACH (action, program->root) {
+        const char *path = path_loaded(action);
         if (*path && !has_path(inputs, path) && spec_loads(program, overrides, path))
             VEC_PUSH(arena, *inputs, (InputFile){.path = path});
     }

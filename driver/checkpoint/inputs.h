@@ -4,7 +4,7 @@
 #include "core/base/sha256.h"
 #include "gen/evaluate/evaluate.h"
 #include "runtime/checkpoint/manifest.h"
-#include "runtime/ranks/ranks.h"
+#include "runtime/mpi/ranks.h"
 
 typedef struct {
     const char *field; // that --in gives it to; NULL for a `load`

@@ -55,7 +55,7 @@ static bool is_of_first_release(Manifest *manifest) {
 bool libraries_add_former_procs(Arena *arena, const Terms *terms, Manifest *manifest,
                                 Resumption *resumption) {
     const char *place = line_word(manifest_find(manifest, "at", NULL), 1);
-    if (!is_of_first_release(manifest) && terms_find_loop(arena, terms, place) >= 0) return false;
+    if (!is_of_first_release(manifest) && terms_find_loop(arena, terms, place)) return false;
     resumption->interrupted_call = terms_find_library_call(arena, terms, place);
     if (resumption->interrupted_call < 0) return false;
     const char *text = embedded_text(first_procs);

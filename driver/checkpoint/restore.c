@@ -23,17 +23,18 @@ static bool is_count(double number) {
     return number >= 0 && number <= 0x1p53 && number == floor(number);
 }
 
-static bool find_jump(Arena *arena, const Terms *terms, Manifest *manifest, int *jump, Error *error) {
+static bool find_loop(Arena *arena, const Terms *terms, Manifest *manifest, const Action **loop,
+                      Error *error) {
     const char *name = line_word(manifest_find(manifest, "at", NULL), 1);
-    *jump = CHECKPOINT_AT_END;
+    *loop = NULL;
     if (strcmp(name, "end") == 0) return true;
-    *jump = terms_find_loop(arena, terms, name);
-    return *jump >= 0 || manifest_lacks(manifest, error, "at", NULL);
+    *loop = terms_find_loop(arena, terms, name);
+    return *loop || manifest_lacks(manifest, error, "at", NULL);
 }
 
 bool checkpoint_check_place(Arena *arena, const Terms *terms, Manifest *manifest, Error *error) {
-    int jump;
-    return find_jump(arena, terms, manifest, &jump, error);
+    const Action *loop;
+    return find_loop(arena, terms, manifest, &loop, error);
 }
 
 // ---- The state
@@ -80,25 +81,24 @@ static bool restore_scalars(const Restoring *r, const Holding *holding) {
 }
 
 static bool restore_rounds(const Restoring *r, const Holding *holding) {
-    if (holding->landmark.ref < 0) return true;
+    if (holding->landmark.loop->kind != ACTION_REPEAT) return true;
     double counts[2];
     if (!line_numbers(manifest_find(r->manifest, "rounds", holding->name), 2, 2, counts) ||
         !is_count(counts[0]) || !(counts[0] >= 1 && counts[0] <= counts[1]))
         return manifest_lacks(r->manifest, r->error, "rounds", holding->name);
-    simulation_set_rounds(r->simulation, r->terms->repeats[holding->landmark.ref], counts[0], counts[1]);
+    simulation_set_rounds(r->simulation, holding->landmark.loop, counts[0], counts[1]);
     return true;
 }
 
 static bool restore_state(const Restoring *r) {
     const Terms *terms = r->terms;
     const Program *program = terms->program;
-    int jump;
+    const Action *loop;
     double steps;
-    if (!find_jump(r->arena, terms, r->manifest, &jump, r->error)) return false;
+    if (!find_loop(r->arena, terms, r->manifest, &loop, r->error)) return false;
     if (!line_numbers(manifest_find(r->manifest, "step", NULL), 1, 1, &steps) || !is_count(steps))
         return manifest_lacks(r->manifest, r->error, "step", NULL);
-    bool has_ended = jump == CHECKPOINT_AT_END;
-    Holdings holdings = terms_holdings(r->arena, terms, has_ended ? NULL : terms->ends[jump].landmark);
+    Holdings holdings = terms_holdings(r->arena, terms, loop ? terms->ends[loop->number].landmark : NULL);
     VEC_EACH (holding, holdings)
         if ((holding->landmark.kind == LANDMARK_FIELD && !restore_field(r, holding)) ||
             (holding->landmark.kind == LANDMARK_SCALARS && !restore_scalars(r, holding)))
@@ -108,9 +108,7 @@ static bool restore_state(const Restoring *r) {
         return false;
     VEC_EACH (holding, holdings)
         if (holding->landmark.kind == LANDMARK_LOOP && !restore_rounds(r, holding)) return false;
-    int next =
-        has_ended ? program->routines.items[terms->run].last : program->instructions.items[jump].target;
-    simulation_go_to(r->simulation, next, (int64_t)steps);
+    simulation_go_to(r->simulation, loop, (int64_t)steps);
     return true;
 }
 
@@ -123,9 +121,9 @@ static bool leaves_folder(const char *path) {
 // A checkpoint may come from anyone, so it gets no further from the output folder than the spec does.
 static bool may_write(const Program *program, const char *path) {
     if (!leaves_folder(path)) return true;
-    VEC_EACH (instruction, program->instructions) {
-        bool writes = instruction->kind == INSTRUCTION_WRITE || instruction->kind == INSTRUCTION_RECORD;
-        const char *start = writes && instruction->text.count ? instruction->text.items[0].text : NULL;
+    ACTION_EACH (action, program->root) {
+        bool writes = action->kind == ACTION_WRITE || action->kind == ACTION_RECORD;
+        const char *start = writes && action->text.count ? action->text.items[0].text : NULL;
         if (!start || !leaves_folder(start)) continue;
         size_t folder = (size_t)(path_file_name(start) - start);
         if (strncmp(path, start, folder) == 0 && !strstr(path + folder, "../")) return true;

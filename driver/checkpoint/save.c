@@ -14,7 +14,7 @@
 typedef struct {
     CheckpointStore *store;
     Simulation *simulation;
-    int jump;
+    const Action *loop;
     const char *data; // the new data folder's name
     Arena arena;
     const char *path; // and its path
@@ -105,12 +105,11 @@ static bool save_scalars(Saving *saving, const Holding *holding) {
 static bool save_holding(Saving *saving, const Holding *holding) {
     if (holding->landmark.kind == LANDMARK_FIELD) return save_field(saving, holding);
     if (holding->landmark.kind == LANDMARK_SCALARS) return save_scalars(saving, holding);
-    int counter = holding->landmark.ref;
-    if (counter < 0) return true;
+    const Action *loop = holding->landmark.loop;
+    if (loop->kind != ACTION_REPEAT) return true;
     begin_line(saving, "rounds", holding->name);
-    manifest_number(&saving->manifest, simulation_slots(saving->simulation)[counter]);
-    manifest_number(&saving->manifest,
-                    simulation_rounds(saving->simulation, saving->store->terms->repeats[counter]));
+    manifest_number(&saving->manifest, simulation_slots(saving->simulation)[loop->counter]);
+    manifest_number(&saving->manifest, simulation_rounds(saving->simulation, loop));
     return true;
 }
 
@@ -165,7 +164,7 @@ static bool sync_outputs(Saving *saving) {
 // ---- The whole
 
 static const Landmark *loop_of(const Saving *saving) {
-    return saving->jump == CHECKPOINT_AT_END ? NULL : saving->store->terms->ends[saving->jump].landmark;
+    return saving->loop ? saving->store->terms->ends[saving->loop->number].landmark : NULL;
 }
 
 static bool save(void *context) {
@@ -194,7 +193,7 @@ static bool save(void *context) {
     return storage_commit(arena, store->folder, saving->path, &saving->manifest, saving->error);
 }
 
-static bool save_and_tidy(CheckpointStore *store, Simulation *simulation, int jump, Error *error) {
+static bool save_and_tidy(CheckpointStore *store, Simulation *simulation, const Action *loop, Error *error) {
     Statistics statistics = simulation_statistics(simulation);
     while (store->synced.count < statistics.path_count)
         VEC_PUSH(store->arena, store->synced, (struct timespec){0});
@@ -202,13 +201,13 @@ static bool save_and_tidy(CheckpointStore *store, Simulation *simulation, int ju
     if (strcmp(data, store->data) == 0)
         data = arena_format(store->arena, "step-%" PRId64 "b.state", statistics.steps);
     storage_tidy(store->folder, store->data);
-    Saving saving = {store, simulation, jump, data, .error = error};
+    Saving saving = {store, simulation, loop, data, .error = error};
     bool saved = arena_protect(&saving.arena, save, &saving, error);
     arena_free(&saving.arena);
     if (saved) {
         store->data = data;
         store->step = statistics.steps;
-        store->is_finished = jump == CHECKPOINT_AT_END;
+        store->is_finished = !loop;
         // The old data stay until the new manifest is surely on disk.
         if (!disk_sync(store->folder, error)) return false;
     }
@@ -229,10 +228,10 @@ static bool help(void *context) {
     return true;
 }
 
-bool checkpoint_save(CheckpointStore *store, Simulation *simulation, int jump, Error *error) {
+bool checkpoint_save(CheckpointStore *store, Simulation *simulation, const Action *loop, Error *error) {
     if (!simulation_synchronise(simulation, error)) return false;
-    Saving helping = {store, simulation, jump, .error = error};
-    bool saved = ranks_is_first(store->ranks) ? save_and_tidy(store, simulation, jump, error)
+    Saving helping = {store, simulation, loop, .error = error};
+    bool saved = ranks_is_first(store->ranks) ? save_and_tidy(store, simulation, loop, error)
                                               : arena_protect(&helping.arena, help, &helping, error);
     arena_free(&helping.arena);
     return ranks_agree(store->ranks, saved, error);

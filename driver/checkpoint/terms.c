@@ -22,17 +22,10 @@ Terms terms_of(Arena *arena, const Evaluation *evaluation, const Overrides *over
     const Program *program = evaluation->program;
     Terms terms = {program, evaluation, overrides, .run = program_find_routine(program, ROUTINE_RUN, NULL)};
     VEC_EACH (source, evaluation->sources) VEC_PUSH(arena, terms.texts, stripped_text_of(arena, *source));
-    const Landmark **by_site = ARENA_NEW(arena, const Landmark *, program->sites.count);
-    VEC_EACH (loop, evaluation->loops) by_site[(*loop)->site] = *loop;
-    terms.ends = ARENA_NEW(arena, LoopEnd, program->instructions.count);
-    terms.repeats = ARENA_NEW(arena, int, program->slots.count);
-    const Routine *run = &program->routines.items[terms.run];
-    for (int at = run->first; at < run->last; at++) {
-        const Instruction *instruction = &program->instructions.items[at];
-        bool jumps = instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_END_REPEAT;
-        if (instruction->kind == INSTRUCTION_REPEAT) terms.repeats[instruction->ref] = at;
-        if (jumps && instruction->target <= at) terms.ends[at] = describe_loop(by_site[instruction->site]);
-    }
+    terms.ends = ARENA_NEW(arena, LoopEnd, program->action_count);
+    VEC_EACH (loop, evaluation->loops)
+        if (action_is_within((*loop)->loop, program->routines.items[terms.run].body))
+            terms.ends[(*loop)->loop->number] = describe_loop(*loop);
     return terms;
 }
 
@@ -125,14 +118,14 @@ Holdings terms_holdings(Arena *arena, const Terms *terms, const Landmark *loop) 
     return holdings;
 }
 
-int terms_find_loop(Arena *arena, const Terms *terms, const char *name) {
-    for (int at = 0; at < terms->program->instructions.count; at++) {
-        if (!terms->ends[at].landmark) continue;
+const Action *terms_find_loop(Arena *arena, const Terms *terms, const char *name) {
+    VEC_EACH (loop, terms->evaluation->loops) {
+        if (!terms->ends[(*loop)->loop->number].landmark) continue;
         Holdings locals = {0};
-        add_locals(arena, terms, terms->ends[at].landmark, &locals);
-        if (locals.count && strcmp(locals.items[locals.count - 1].name, name) == 0) return at;
+        add_locals(arena, terms, *loop, &locals);
+        if (locals.count && strcmp(locals.items[locals.count - 1].name, name) == 0) return (*loop)->loop;
     }
-    return -1;
+    return NULL;
 }
 
 int terms_find_library_call(Arena *arena, const Terms *terms, const char *place) {

@@ -1,5 +1,5 @@
 // A compiled spec in the *terms* that a checkpoint uses. Every later release must give them the same meaning,
-// so they come from the spec's text and never from the numbers of slots, fields or instructions.
+// so they come from the spec's text and never from the numbers of slots, fields or actions.
 //
 // A *holding* is something that outlives a round of a loop: a field, scalars or the loop's count. A local one
 // is named by the calls that lead to it, each with its offset in the stripped text, which comments and layout
@@ -13,7 +13,7 @@
 
 // A loop of the `run` block, or of a proc where that calls it.
 typedef struct {
-    const Landmark *landmark; // NULL for an instruction that ends no such loop
+    const Landmark *landmark; // NULL for an action that is no such loop
     bool is_in_library;       // a library's proc leads to it
     bool is_in_own_loop;      // some loop around it is not in a library
 } LoopEnd;
@@ -26,8 +26,7 @@ typedef struct {
     Inputs inputs;                      // and these
     VEC(StrippedText) texts;
     int run;       // the routine
-    LoopEnd *ends; // for each instruction
-    int *repeats;  // for each slot that counts rounds: its INSTRUCTION_REPEAT
+    LoopEnd *ends; // for each action
 } Terms;
 
 // Something that a run holds between two rounds of a loop.
@@ -42,8 +41,8 @@ typedef VEC(Holding) Holdings;
 Terms terms_of(Arena *arena, const Evaluation *evaluation, const Overrides *overrides);
 // The declared fields and params, then all on the way to `loop`, which comes last. That may be NULL.
 Holdings terms_holdings(Arena *arena, const Terms *terms, const Landmark *loop);
-// The instruction that ends the loop of this name, or -1.
-int terms_find_loop(Arena *arena, const Terms *terms, const char *name);
+// NULL if no loop has this name.
+const Action *terms_find_loop(Arena *arena, const Terms *terms, const char *name);
 // The number of the outermost call of a library's proc on the way to this place, whatever its text, or -1.
 int terms_find_library_call(Arena *arena, const Terms *terms, const char *place);
 

@@ -113,8 +113,8 @@ void checkpoints_close(Checkpoints *checkpoints) {
     if (checkpoints->saves) checkpoint_close(&checkpoints->store);
 }
 
-bool checkpoints_pause(Checkpoints *checkpoints, int jump) {
-    const LoopEnd *end = &checkpoints->terms.ends[jump];
+bool checkpoints_pause(Checkpoints *checkpoints, const Action *loop) {
+    const LoopEnd *end = &checkpoints->terms.ends[loop->number];
     if (!end->landmark) return false;
     double now = ranks_clock(checkpoints->store.ranks);
     if (cli_caught_signal() && !checkpoints->has_seen_signal) {
@@ -123,7 +123,7 @@ bool checkpoints_pause(Checkpoints *checkpoints, int jump) {
     }
     double patience =
         fmax(patience_seconds, cli_caught_signal() ? 0 : interval_of(&checkpoints->cli->options));
-    checkpoints->jump = jump;
+    checkpoints->loop = loop;
     return now >= checkpoints->due_at + (end->is_in_library && end->is_in_own_loop ? patience : 0);
 }
 
@@ -143,8 +143,8 @@ static bool save(Checkpoints *checkpoints, Simulation *simulation) {
     Cli *cli = checkpoints->cli;
     CheckpointStore *store = &checkpoints->store;
     console_phase(&cli->console, "saving a checkpoint");
-    if (checkpoint_save(store, simulation,
-                        simulation_is_done(simulation) ? CHECKPOINT_AT_END : checkpoints->jump, &cli->error))
+    if (checkpoint_save(store, simulation, simulation_is_done(simulation) ? NULL : checkpoints->loop,
+                        &cli->error))
         return true;
     const char *kept =
         *store->data ? arena_format(&cli->arena, "%s still holds step %" PRId64, store->folder, store->step)

@@ -13,7 +13,7 @@ typedef struct {
     Manifest resumed;
     double due_at; // by the monotonic clock
     bool has_seen_signal;
-    int jump; // the instruction that the run last paused after
+    const Action *loop; // the one that the run last paused in
 } Checkpoints;
 
 // Compiles the spec as any checkpoint needs it, and makes the checks that need no device. Closing must
@@ -21,8 +21,8 @@ typedef struct {
 const Program *checkpoints_compile(Checkpoints *checkpoints);
 void checkpoints_close(Checkpoints *checkpoints);
 
-// This serves as SimulationOptions.pauses, and says whether a checkpoint is due after this jump.
-bool checkpoints_pause(Checkpoints *checkpoints, int jump);
+// This serves as SimulationOptions.pauses, and says whether a checkpoint is due before this loop's next round.
+bool checkpoints_pause(Checkpoints *checkpoints, const Action *loop);
 // Begins the `run` block after ROUTINE_START, at its start or where the checkpoint was.
 bool checkpoints_begin(Checkpoints *checkpoints, Simulation *simulation, int routine);
 // Runs to its end, or until a signal has been answered with a checkpoint.

@@ -16,7 +16,7 @@ typedef struct {
     const Program *program;
     DeviceInfo device;
     const char *absence; // NULL, or why `device` is only a typical one
-    const ProgramCode *code;
+    const Plan *code;
     const OneCopyPlan *one_copy; // NULL with two copies
     Memory memory;
 } Explanation;
@@ -51,8 +51,10 @@ static void count_memory(Explanation *explanation) {
     Arena *arena = &explanation->cli->arena;
     MemorySetting setting = memory_setting(explanation);
     explanation->device.limits.memory_bytes = explanation->device.memory_bytes;
-    explanation->one_copy = memory_choose(&setting, arena);
-    explanation->memory = memory_count(&setting, explanation->code, explanation->one_copy, arena);
+    const Plan *plan =
+        explanation->code ? explanation->code : plan_for_reference(arena, explanation->program, false);
+    explanation->one_copy = memory_choose(&setting, plan, arena);
+    explanation->memory = memory_count(&setting, plan, explanation->one_copy, arena);
 }
 
 static double field_bytes(const Explanation *explanation, const Field *field) {
@@ -62,7 +64,7 @@ static double field_bytes(const Explanation *explanation, const Field *field) {
 
 static const char *buffer_use(const Explanation *explanation, const Kernel *kernel) {
     const Program *program = explanation->program;
-    if (explanation->one_copy && explanation->one_copy->kernels[kernel - program->kernels.items].slides.count)
+    if (explanation->one_copy && explanation->one_copy->groups[kernel - program->kernels.items].slides.count)
         return "written slab by slab over planes that are done with";
     int in_place = 0, over_fields = 0;
     VEC_EACH (store, kernel->stores) {
@@ -115,7 +117,8 @@ static const char *offset_label(Arena *arena, const Program *program, const Read
 
 static const KernelCode *code_of(const Explanation *explanation, const Kernel *kernel) {
     if (!explanation->code) return NULL;
-    const KernelCode *code = &explanation->code->kernels[kernel - explanation->program->kernels.items];
+    const KernelCode *code =
+        &explanation->code->groups.items[kernel - explanation->program->kernels.items].code;
     return code->entry ? code : NULL;
 }
 
@@ -166,13 +169,14 @@ static void add_kernel(Json *json, const Explanation *explanation, const Kernel 
     json_close(json);
 }
 
-static void add_loop(Json *json, const Program *program, const LoopReport *loop) {
+static void add_loop(Json *json, const Explanation *explanation, const LoopReport *loop) {
+    const Program *program = explanation->program;
     json_open_object(json, NULL);
-    json_string(json, "kind", loop->is_routine ? "routine" : "repeat");
-    json_string(json, "file", program->sites.items[loop->site].file);
-    json_integer(json, "line", program->sites.items[loop->site].line);
-    json_integer(json, "fuse", loop->steps);
-    json_string(json, "summary", loop->summary);
+    json_string(json, "kind", loop->loop->kind != ACTION_REPEAT ? "routine" : "repeat");
+    json_string(json, "file", program->sites.items[loop->loop->site].file);
+    json_integer(json, "line", program->sites.items[loop->loop->site].line);
+    json_integer(json, "fuse", loop_depth(explanation->code, loop));
+    json_string(json, "summary", loop_summary(&explanation->cli->arena, explanation->code, loop));
     json_string(json, "routes", loop->table);
     json_close(json);
 }
@@ -186,7 +190,7 @@ static void add_explanation(Json *json, const Explanation *explanation) {
     json_close(json);
     json_open_array(json, "loops");
     for (int i = 0; explanation->code && i < explanation->code->loops.count; i++)
-        add_loop(json, program, &explanation->code->loops.items[i]);
+        add_loop(json, explanation, &explanation->code->loops.items[i]);
     json_close(json);
     Memory memory = explanation->memory;
     json_number(json, "memory_bytes", memory.fields + memory.derived + memory.second);
@@ -248,14 +252,16 @@ static void print_kernel(const Explanation *explanation, const Kernel *kernel) {
 }
 
 static const char *loop_label(Arena *arena, const Program *program, const LoopReport *loop) {
-    const Site *site = &program->sites.items[loop->site];
-    return arena_format(arena, "%s (%s:%d)", loop->is_routine ? "repeated calls from outside" : "loop",
+    const Site *site = &program->sites.items[loop->loop->site];
+    return arena_format(arena, "%s (%s:%d)",
+                        loop->loop->kind != ACTION_REPEAT ? "repeated calls from outside" : "loop",
                         site->file, site->line);
 }
 
 static void print_loop(const Explanation *explanation, const LoopReport *loop) {
     printf("\n%s\n  %-10s %s\n", loop_label(&explanation->cli->arena, explanation->program, loop),
-           loop->steps > 1 ? "fused" : "not fused:", loop->summary);
+           loop_depth(explanation->code, loop) > 1 ? "fused" : "not fused:",
+           loop_summary(&explanation->cli->arena, explanation->code, loop));
 }
 
 static void print_explanation(const Explanation *explanation) {
@@ -288,7 +294,8 @@ static bool dump_routes(const Explanation *explanation, Text *dump) {
     for (int i = 0; explanation->code && i < explanation->code->loops.count; i++) {
         const LoopReport *loop = &explanation->code->loops.items[i];
         text_format(dump, "%s%s: %s\n%s", i ? "\n" : "", loop_label(dump->arena, explanation->program, loop),
-                    loop->summary, loop->table ? loop->table : "");
+                    loop_summary(&explanation->cli->arena, explanation->code, loop),
+                    loop->table ? loop->table : "");
     }
     return cli_answer(explanation->cli, "dump", dump->length ? text_string(dump) : "no loop has a schedule");
 }

@@ -4,7 +4,7 @@
 #include "core/base/text.h"
 #include "gen/evaluate/evaluate.h"
 #include "gen/schedule/request.h"
-#include "runtime/device.h"
+#include "runtime/devices/device.h"
 
 // A bit each, so that an option can list the commands that take it.
 typedef enum {

@@ -34,8 +34,8 @@ static void show_picture(void *context, struct Picture *picture) {
     watch_take(&((SpecRun *)context)->watch, picture);
 }
 
-static bool pauses(void *context, int jump) {
-    return checkpoints_pause(&((SpecRun *)context)->checkpoints, jump);
+static bool pauses(void *context, const Action *loop) {
+    return checkpoints_pause(&((SpecRun *)context)->checkpoints, loop);
 }
 
 static void show_warning(void *context, const char *line) {
@@ -127,7 +127,7 @@ static void add_summary(SpecRun *run, const RunSummary *summary) {
     cli_json_setup(run->cli, run->program, simulation_grid(run->simulation), run->device);
     json_integer(json, "steps", totals->steps);
     json_integer(json, "launches", totals->launches);
-    json_integer(json, "fuse", totals->deepest_pass ? totals->deepest_pass : 1);
+    json_integer(json, "fuse", totals->most_fused ? totals->most_fused : 1);
     json_number(json, "seconds", summary->seconds);
     json_number(json, "compile_seconds", totals->compile_seconds);
     json_number(json, "check_seconds", totals->check_seconds);
@@ -190,7 +190,7 @@ static bool run_on_device(SpecRun *run) {
     if (run->device->inexact)
         console_note(&cli->console, "results may differ from other back ends': %s", run->device->inexact);
 
-    const ProgramCode *code;
+    const Plan *code;
     ScheduleRequest schedule = cli_schedule(cli, program, run->device);
     if (!compile_code(&cli->arena, program, run->device, schedule, &code, &cli->error)) return false;
     cli_note_depth(cli, program, code, schedule.fuse, -1);

@@ -53,19 +53,19 @@ ScheduleRequest cli_schedule(Cli *cli, const Program *program, const DeviceInfo 
     return request;
 }
 
-void cli_note_depth(Cli *cli, const Program *program, const ProgramCode *code, int depth, int routine) {
+void cli_note_depth(Cli *cli, const Program *program, const Plan *code, int depth, int routine) {
     if (!code || depth < 2) return;
-    Loops loops = loops_find(&cli->arena, program); // in the order of the reports
     bool *noted = ARENA_NEW(&cli->arena, bool, program->sites.count), has_loop = false;
-    VEC_EACH (loop, code->loops) {
-        int first = loops.items[loop - code->loops.items].first;
-        if (routine < 0 ? loop->is_routine : first != program->routines.items[routine].first) continue;
+    VEC_EACH (report, code->loops) {
+        const Action *loop = report->loop;
+        if (routine < 0 ? loop->kind != ACTION_REPEAT : loop != program->routines.items[routine].body)
+            continue;
         has_loop = true;
-        if (loop->steps >= depth || noted[loop->site]) continue;
+        if (loop_depth(code, report) >= depth || noted[loop->site]) continue;
         noted[loop->site] = true;
         const Site *site = &program->sites.items[loop->site];
         console_note(&cli->console, "%s:%d: note: --fuse %d cannot be met here: %s", site->file, site->line,
-                     depth, loop->summary);
+                     depth, loop_summary(&cli->arena, code, report));
     }
     if (!has_loop && routine < 0)
         console_note(&cli->console, "note: --fuse %d does nothing, since no `repeat` launches a kernel",

@@ -4,7 +4,7 @@
 #include "driver/cli/schedule.h"
 #include "driver/cli/variants.h"
 #include "io/formats/disk.h"
-#include "runtime/ranks/ranks.h"
+#include "runtime/mpi/ranks.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -37,10 +37,10 @@ bool variant_time(Cli *cli, Arena *arena, BenchRequest request, BenchVariant *va
     }
     cli_note_depth(cli, request.program, request.code, variant->schedule.fuse, request.routine);
     int kernel = variant->result.heaviest_kernel;
-    const KernelCode *code = request.code && kernel >= 0 ? &request.code->kernels[kernel] : NULL;
-    const FusedPass *pass =
-        deepest_pass_at(request.code, request.program->routines.items[request.routine].first);
-    if (pass) code = &pass->code;
+    const KernelCode *code = request.code && kernel >= 0 ? &request.code->groups.items[kernel].code : NULL;
+    const Group *fused =
+        plan_deepest_group(request.code, request.program->routines.items[request.routine].body);
+    if (fused) code = &fused->code;
     variant->shape = arena_format(&cli->arena, "%s", code ? code->shape : "none");
     variant->summary = arena_format(&cli->arena, "%s",
                                     code           ? code->summary

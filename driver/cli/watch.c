@@ -17,9 +17,9 @@ enum { SPARE_ROWS = 3 }; // the caption, the progress line, and one line of what
 static const double frame_seconds = 0.04;
 
 bool watch_check(const Program *program, Error *error) {
-    VEC_EACH (instruction, program->instructions) {
-        if (instruction->kind != INSTRUCTION_WRITE) continue;
-        const char *end = instruction->text.items[instruction->text.count - 1].text;
+    ACTION_EACH (action, program->root) {
+        if (action->kind != ACTION_WRITE) continue;
+        const char *end = action->text.items[action->text.count - 1].text;
         if (format_of_path(end, PICTURE_FORMATS, "watch", error)) return true;
     }
     return error_set(

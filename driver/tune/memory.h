@@ -3,8 +3,8 @@
 #pragma once
 
 #include "gen/schedule/tuning.h"
-#include "runtime/cache.h"
-#include "runtime/device.h"
+#include "runtime/devices/cache.h"
+#include "runtime/devices/device.h"
 
 typedef struct {
     char device[sizeof((DeviceInfo *)0)->name];

@@ -2,7 +2,7 @@
 
 #include "core/base/clock.h"
 #include "driver/tune/space.h"
-#include "runtime/devices/cores.h"
+#include "runtime/machine/cores.h"
 
 #include <math.h>
 #include <string.h>
@@ -44,13 +44,13 @@ static size_t own_bytes(const Climb *climb, const Candidate *candidate) {
 }
 
 static void note_best(Climb *climb, const Candidate *candidate) {
-    const Loop *loop = climb->subject->loop;
-    const FusedPass *pass = loop ? deepest_pass_at(candidate->code, loop->first) : NULL;
-    climb->depth = pass ? pass->steps : 1;
+    const StepLoop *loop = climb->subject->loop;
+    const Group *fused = loop ? plan_deepest_group(candidate->code, loop->action) : NULL;
+    climb->depth = fused ? fused->chain->steps : 1;
     climb->source_bytes = own_bytes(climb, candidate);
     if (climb->source_bytes || !loop) return;
-    VEC_EACH (launch, loop->launches) { // a first pass has two steps
-        const char *source = candidate->code->kernels[*launch].source;
+    VEC_EACH (launch, loop->round.kernels) { // a first group has two steps
+        const char *source = candidate->code->groups.items[*launch].code.source;
         climb->source_bytes += source ? 2 * strlen(source) : 0;
     }
 }
@@ -89,7 +89,7 @@ static void add_to_batch(Climb *climb, ScheduleRequest request) {
 
 static void compile_batch(Climb *climb) {
     const CandidateBatch *batch = &climb->batch;
-    const ProgramCode *codes[1 + LARGEST_BATCH];
+    const Plan *codes[1 + LARGEST_BATCH];
     size_t largest = 0;
     for (int i = 0; i < batch->count; i++) {
         codes[i] = batch->candidates[i].code;

@@ -9,21 +9,19 @@ static void add_subject(Arena *arena, Subjects *subjects, Subject subject) {
     VEC_PUSH(arena, *subjects, subject);
 }
 
-static const char *loop_title(Arena *arena, const Program *program, const Loop *loop) {
+static const char *loop_title(Arena *arena, const Program *program, const StepLoop *loop) {
     Text title = {.arena = arena};
-    VEC_EACH (launch, loop->launches)
+    VEC_EACH (launch, loop->round.kernels)
         text_format(&title, "%s%s", title.length ? ", " : "the loop over ",
                     program->kernels.items[*launch].name);
     return text_string(&title);
 }
 
 Subjects subjects_of(Arena *arena, const Program *program, const Routine *routine) {
-    int first = routine ? routine->first : 0,
-        last = routine ? routine->last : program->instructions.count - 1;
+    const Action *body = routine ? routine->body : program->root;
     bool *is_launched = ARENA_NEW(arena, bool, program->kernels.count);
-    for (int at = first; at <= last; at++)
-        if (program->instructions.items[at].kind == INSTRUCTION_LAUNCH)
-            is_launched[program->instructions.items[at].ref] = true;
+    ACTION_EACH (action, body)
+        if (action->kind == ACTION_STAGE) is_launched[action->kernel] = true;
     Subjects subjects = {0};
     for (int k = 0; k < program->kernels.count; k++) {
         const Kernel *kernel = &program->kernels.items[k];
@@ -35,18 +33,19 @@ Subjects subjects_of(Arena *arena, const Program *program, const Routine *routin
                               .site = kernel->site,
                               .level = kernel->level});
     }
-    Loops loops = loops_find(arena, program);
+    StepLoops loops = loops_find(arena, program);
     VEC_EACH (loop, loops) {
-        if (loop->obstacle || loop->most_steps < 2 || loop->first < first || loop->first > last) continue;
+        if (loop->obstacle || loop->most_steps < 2 || !action_is_within(loop->action, body)) continue;
         add_subject(arena, &subjects,
                     (Subject){subject_of_loop(arena, program, loop), loop_title(arena, program, loop), -1,
-                              loop, loop->site, program->kernels.items[loop->launches.items[0]].level});
+                              loop, loop->action->site,
+                              program->kernels.items[loop->round.kernels.items[0]].level});
     }
     return subjects;
 }
 
-const KernelCode *subject_code(const Subject *subject, const ProgramCode *code) {
-    if (subject->kernel >= 0) return &code->kernels[subject->kernel];
-    const FusedPass *pass = deepest_pass_at(code, subject->loop->first);
-    return pass ? &pass->code : NULL;
+const KernelCode *subject_code(const Subject *subject, const Plan *code) {
+    if (subject->kernel >= 0) return &code->groups.items[subject->kernel].code;
+    const Group *fused = plan_deepest_group(code, subject->loop->action);
+    return fused ? &fused->code : NULL;
 }

@@ -5,9 +5,9 @@
 
 typedef struct {
     uint64_t hash;
-    const char *title; // "kernel step", "the loop over step"
-    int kernel;        // -1 for a loop
-    const Loop *loop;  // NULL for a kernel
+    const char *title;    // "kernel step", "the loop over step"
+    int kernel;           // -1 for a loop
+    const StepLoop *loop; // NULL for a kernel
     int site, level;
 } Subject;
 
@@ -18,4 +18,4 @@ typedef VEC(Subject) Subjects;
 Subjects subjects_of(Arena *arena, const Program *program, const Routine *routine);
 
 // What became of it: a kernel's code, or that of a loop's deepest pass, or NULL if the loop is not fused.
-const KernelCode *subject_code(const Subject *subject, const ProgramCode *code);
+const KernelCode *subject_code(const Subject *subject, const Plan *code);

@@ -2,7 +2,7 @@
 
 #include "core/base/integer.h"
 #include "driver/compile.h"
-#include "runtime/codes.h"
+#include "runtime/replan.h"
 
 #include <math.h>
 
@@ -33,10 +33,9 @@ static bool generate(void *context) {
                       &candidate->code, trials->error))
         return false;
     Sha256 hash = sha256_start();
-    for (int k = 0; k < program->kernels.count; k++) add_code(&hash, &candidate->code->kernels[k]);
-    VEC_EACH (pass, candidate->code->passes) {
-        sha256_add(&hash, &pass->steps, sizeof pass->steps);
-        add_code(&hash, &pass->code);
+    VEC_EACH (group, candidate->code->groups) {
+        sha256_add(&hash, &group->chain->steps, sizeof group->chain->steps);
+        add_code(&hash, &group->code);
     }
     candidate->digest = sha256_digest(hash);
     return true;
@@ -48,15 +47,15 @@ bool candidate_generate(const Trials *trials, const Tuning *tuning, Candidate *c
                          trials->error);
 }
 
-void trials_offer(Trials *trials, const ProgramCode *const *codes, int count) {
-    simulation_offer_codes(trials->simulation, trials->bench.routine, codes, count);
+void trials_offer(Trials *trials, const Plan *const *codes, int count) {
+    simulation_offer_plans(trials->simulation, trials->bench.routine, codes, count);
 }
 
-bool trials_time(Trials *trials, const ProgramCode *code, double to_beat, double *seconds) {
+bool trials_time(Trials *trials, const Plan *code, double to_beat, double *seconds) {
     Simulation *simulation = trials->simulation;
     BenchRequest bench = trials->bench;
     bench.code = code;
-    if (!simulation_use_code(simulation, code, trials->error)) return false;
+    if (!simulation_use_plan(simulation, code, trials->error)) return false;
     *seconds = INFINITY;
     for (int batch = 0; batch < BATCHES; batch++) {
         double wanted = ceil(batch_seconds / fmin(trials->step_seconds, *seconds));

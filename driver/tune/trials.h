@@ -7,7 +7,7 @@
 
 typedef struct {
     Arena arena; // of its code
-    const ProgramCode *code;
+    const Plan *code;
     Digest digest; // equal if the code is
 } Candidate;
 
@@ -23,6 +23,6 @@ typedef struct {
 bool candidate_generate(const Trials *trials, const Tuning *tuning, Candidate *candidate);
 
 // Compiles them side by side. They must live until the next call.
-void trials_offer(Trials *trials, const ProgramCode *const *codes, int count);
+void trials_offer(Trials *trials, const Plan *const *codes, int count);
 // The seconds of a step in the best of a few batches. It gives up early if they cannot beat `to_beat`.
-bool trials_time(Trials *trials, const ProgramCode *code, double to_beat, double *seconds);
+bool trials_time(Trials *trials, const Plan *code, double to_beat, double *seconds);

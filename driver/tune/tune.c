@@ -29,7 +29,7 @@ static bool is_stopped(const Tuner *tuner) {
     return tuner->request->watcher.stop && *tuner->request->watcher.stop;
 }
 
-static bool generate(const Tuner *tuner, const Tuning *tuning, const ProgramCode **code) {
+static bool generate(const Tuner *tuner, const Tuning *tuning, const Plan **code) {
     ScheduleRequest request = tuner->request->fixed;
     request.tuning = tuning;
     return compile_code(tuner->arena, tuner->request->program, device_info(tuner->request->device), request,
@@ -57,8 +57,8 @@ static double share_of(const Tuner *tuner, const Subject *subject, const double 
     double share = 0;
     for (int k = 0; k < tuner->request->program->kernels.count; k++) {
         bool belongs = hashes[k] == subject->hash;
-        for (int i = 0; subject->loop && i < subject->loop->launches.count; i++)
-            belongs |= hashes[k] == hashes[subject->loop->launches.items[i]];
+        for (int i = 0; subject->loop && i < subject->loop->round.kernels.count; i++)
+            belongs |= hashes[k] == hashes[subject->loop->round.kernels.items[i]];
         share += belongs ? shares[k] : 0;
     }
     return share;
@@ -87,7 +87,7 @@ static void choose_subjects(Tuner *tuner, const double *shares) {
 // ---- Searching
 
 // The two take turns.
-static bool compare(Tuner *tuner, const ProgramCode *const codes[2], double seconds[2]) {
+static bool compare(Tuner *tuner, const Plan *const codes[2], double seconds[2]) {
     trials_offer(&tuner->trials, codes, 2);
     seconds[0] = seconds[1] = INFINITY;
     for (int round = 0; round < FINAL_ROUNDS && (round == 0 || clock_seconds() < tuner->deadline); round++) {
@@ -105,7 +105,7 @@ static bool search_loop(Tuner *tuner, const Subject *loop, ScheduleRequest *best
     GpuShape shape = tuner->request->fixed.shape;
     if (fixed_depth == 1 || (fixed_depth == 0 && (shape == SHAPE_GLOBAL || shape == SHAPE_COLUMN)))
         return true;
-    const ProgramCode *codes[2];
+    const Plan *codes[2];
     if (!generate(tuner, &tuner->search.tuning, &codes[0])) return false;
     best->fuse = fixed_depth;
     search_subject(&tuner->search, loop, best, deadline);
@@ -138,7 +138,7 @@ static bool compare_with_default(Tuner *tuner) {
     result->tuning = tuner->search.tuning;
     double seconds[2];
     if (!generate(tuner, &result->tuning, &result->code) ||
-        !compare(tuner, (const ProgramCode *[]){tuner->trials.bench.code, result->code}, seconds))
+        !compare(tuner, (const Plan *[]){tuner->trials.bench.code, result->code}, seconds))
         return false;
     result->default_seconds = seconds[0];
     result->tuned_seconds = fmin(seconds[0], seconds[1]);

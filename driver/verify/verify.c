@@ -2,7 +2,7 @@
 //
 // Reading arrays back costs more than most launches, so a kernel that has been launched often is compared
 // ever more rarely. If such a comparison fails, a second pass replays the run in single steps to find the
-// launch at fault. If those agree, a third replays it with its fused passes.
+// launch at fault. If those agree, a third replays it with its fused groups.
 #include "driver/verify/verify.h"
 
 #include "core/base/integer.h"
@@ -18,10 +18,17 @@ enum { COMPARISONS_PER_DOUBLING = 32 };
 // Random fields stay clear of zero, so that roots, logarithms and quotients are defined.
 static const double RANDOM_LOW = 0.5, RANDOM_HIGH = 1.5;
 
+// A fused group does many launches at once, so its simulation is ahead until the others have done them too.
+typedef struct {
+    const Group *group;
+    int counted, launches; // of that group's
+} Lead;
+
 // A baseline's run.
 typedef struct {
     Simulation *simulation; // NULL if there is none, or once it has failed
-    bool has_parted;        // it has launched other kernels than the reference
+    Lead lead;
+    bool has_parted; // it has launched other kernels than the reference
 } Follower;
 
 typedef struct {
@@ -32,9 +39,11 @@ typedef struct {
     Error *error;
     int64_t replay_from, replay_to; // in a replay, the launches to compare; else 0
     bool single_steps;
-    int extra_times; // that a routine is run, to reach its fused passes
+    int extra_times; // that a routine is run, to reach its fused groups
 
     Simulation **simulations; // one for each contender
+    Lead *leads;              // likewise
+    int64_t *kernel_launches; // for each kernel
     Follower followers[BASELINE_COUNT];
     Comparer comparer;
     bool *written;         // for each array, since the last comparison
@@ -46,6 +55,19 @@ typedef struct {
     double first_launch_seconds; // beside the budget, since some drivers compile a kernel only then
     bool ended;
 } Lockstep;
+
+// `*kernel` is -1 if the routine ended first.
+static bool next_launch(Simulation *simulation, Lead *lead, int *kernel, Error *error) {
+    *kernel = -1;
+    if (lead->counted == lead->launches) {
+        if (!simulation_next_group(simulation, &lead->group, error)) return false;
+        if (!lead->group) return true;
+        *lead = (Lead){lead->group, 0, lead->group->chain->steps * lead->group->chain->round.kernels.count};
+    }
+    const Round *round = &lead->group->chain->round;
+    *kernel = round->kernels.items[lead->counted++ % round->kernels.count];
+    return true;
+}
 
 // Ranks must run out of time together.
 static double now(const Lockstep *lockstep) {
@@ -86,7 +108,8 @@ static bool is_under_way(const Follower *follower) {
 static void advance_baseline(Lockstep *lockstep, int baseline, int expected) {
     Follower *follower = &lockstep->followers[baseline];
     int kernel = -1;
-    if (is_under_way(follower) && !simulation_next_launch(follower->simulation, &kernel, lockstep->error))
+    if (is_under_way(follower) &&
+        !next_launch(follower->simulation, &follower->lead, &kernel, lockstep->error))
         drop_baseline(lockstep, baseline, lockstep->error->message);
     follower->has_parted |= kernel != expected;
 }
@@ -114,7 +137,7 @@ static bool differ(Lockstep *lockstep, Difference difference) {
 // Only then do their arrays stand for the same launch.
 static bool all_in_step(const Lockstep *lockstep) {
     for (int c = 0; c < lockstep->request->contender_count; c++)
-        if (!simulation_is_between_passes(lockstep->simulations[c]) ||
+        if (lockstep->leads[c].counted < lockstep->leads[c].launches ||
             simulation_is_a_launch_ahead(lockstep->simulations[c]))
             return false;
     return true;
@@ -191,7 +214,7 @@ static bool launch_next(Lockstep *lockstep) {
     const VerifyRequest *request = lockstep->request;
     double began = now(lockstep);
     int kernel;
-    if (!simulation_next_launch(lockstep->simulations[0], &kernel, lockstep->error))
+    if (!next_launch(lockstep->simulations[0], &lockstep->leads[0], &kernel, lockstep->error))
         return reference_failed(lockstep);
     if (kernel >= 0) {
         lockstep->kernel = kernel;
@@ -199,7 +222,7 @@ static bool launch_next(Lockstep *lockstep) {
     }
     for (int c = 1; c < request->contender_count; c++) {
         int theirs;
-        if (!simulation_next_launch(lockstep->simulations[c], &theirs, lockstep->error))
+        if (!next_launch(lockstep->simulations[c], &lockstep->leads[c], &theirs, lockstep->error))
             return contender_failed(lockstep, c);
         if (theirs != kernel) return differ(lockstep, (Difference){.kind = DIFFERENCE_PATH, .contender = c});
     }
@@ -210,7 +233,7 @@ static bool launch_next(Lockstep *lockstep) {
     lockstep->report->fraction_done = statistics.fraction_done;
     if (request->progress) request->progress(request->context, &statistics);
     note_written(lockstep, &lockstep->program->kernels.items[kernel]);
-    int64_t kernel_launches = statistics.kernel_launches[kernel];
+    int64_t kernel_launches = ++lockstep->kernel_launches[kernel];
     lockstep->is_due |= comparison_is_due(lockstep, kernel_launches);
     if (!lockstep->ended && lockstep->is_due && all_in_step(lockstep) && !compare_written(lockstep))
         return false;
@@ -329,13 +352,8 @@ static Simulation *start_simulation(Lockstep *lockstep, const Contender *contend
     for (int r = 0; r < program->routines.count; r++)
         if (r == 0 || is_tried(lockstep, &program->routines.items[r])) routines[count++] = r;
 
-    const ProgramCode *code = contender->code;
-    if (code && lockstep->single_steps) {
-        ProgramCode *unfused = ARENA_NEW(lockstep->arena, ProgramCode, 1);
-        *unfused = *code;
-        unfused->passes.count = 0;
-        code = unfused;
-    }
+    const Plan *code = contender->code;
+    if (code && lockstep->single_steps) code = plan_without_fusion(lockstep->arena, code);
     Simulation *simulation = simulation_create(program, code, contender->device, &options, lockstep->error);
     if (simulation && simulation_prepare(simulation, routines, count, lockstep->error)) return simulation;
     simulation_destroy(simulation);
@@ -360,11 +378,11 @@ static bool try_routine(Lockstep *lockstep, const Routine *routine) {
             measure_fields(lockstep));
 }
 
-// Once more, as often as makes the deepest pass and a single step.
+// Once more, as often as makes the deepest group and a single step.
 static bool try_fused(Lockstep *lockstep, const Routine *routine) {
     for (int c = 0; c < lockstep->request->contender_count; c++) {
-        const FusedPass *deepest = deepest_pass_at(lockstep->request->contenders[c].code, routine->first);
-        if (deepest && deepest->counter < 0) raise_to(&lockstep->extra_times, deepest->steps);
+        const Group *deepest = plan_deepest_group(lockstep->request->contenders[c].code, routine->body);
+        if (deepest) raise_to(&lockstep->extra_times, deepest->chain->steps);
     }
     bool ran = lockstep->extra_times == 0 || lockstep->ended || try_routine(lockstep, routine);
     lockstep->extra_times = 0;
@@ -379,6 +397,8 @@ static bool run_lockstep(void *context) {
                              .fraction_done = -1};
     lockstep->written = ARENA_NEW(lockstep->arena, bool, lockstep->program->arrays.count);
     lockstep->simulations = ARENA_NEW(lockstep->arena, Simulation *, request->contender_count);
+    lockstep->leads = ARENA_NEW(lockstep->arena, Lead, request->contender_count);
+    lockstep->kernel_launches = ARENA_NEW(lockstep->arena, int64_t, lockstep->program->kernels.count);
     list_fields(lockstep);
     for (int c = 0; c < request->contender_count; c++) {
         lockstep->simulations[c] = start_simulation(lockstep, &request->contenders[c]);
@@ -427,15 +447,15 @@ bool verify_program(Arena *arena, const VerifyRequest *request, VerifyReport *re
 
     lockstep.replay_from = difference->earliest_launch - 1; // the last one that is known to be right
     lockstep.replay_to = difference->launch;
-    const ProgramCode *suspect = request->contenders[difference->contender].code,
-                      *reference = request->contenders[0].code;
-    bool fuses = (suspect && suspect->passes.count) || (reference && reference->passes.count);
-    for (int with_passes = 0; with_passes <= fuses; with_passes++) {
+    const Plan *suspect = request->contenders[difference->contender].code,
+               *reference = request->contenders[0].code;
+    bool fuses = plan_is_fused(suspect) || plan_is_fused(reference);
+    for (int with_groups = 0; with_groups <= fuses; with_groups++) {
         VerifyReport replay;
-        lockstep.single_steps = !with_passes;
+        lockstep.single_steps = !with_groups;
         if (!run_and_free(lockstep, &replay)) return false;
         if (replay.ending != VERIFY_DIFFERED) continue;
-        replay.difference.only_when_fused = with_passes;
+        replay.difference.only_when_fused = with_groups;
         replay.compared_launches += report->compared_launches;
         replay.seconds += report->seconds;
         *report = replay;

@@ -14,7 +14,7 @@
 typedef struct {
     const char *label; // for messages
     const Program *program;
-    const ProgramCode *code;
+    const Plan *code;
     Device *device;
     // 0 asks for the same bits. Otherwise a value may be off by this much of its array's largest.
     double tolerance;

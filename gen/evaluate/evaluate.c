@@ -21,13 +21,12 @@ static const char *spec_name(Arena *arena, const char *path) {
 static void compile_routine(Evaluator *ev, void *data) {
     Function *function = data;
     const Definition *definition = function->definition;
-    int first = begin_routine(ev);
+    begin_routine(ev);
     begin_statement(ev, definition->range);
     // A file of procs for other specs has no grid of its own.
     ev->at.tentative = !ev->has_grid && ev->request->grid_may_be_absent && definition->kind == DEFINES_PROC;
     compile_call(ev, function, NULL, function->view);
-    end_routine(ev, definition->kind == DEFINES_PROC ? ROUTINE_PROC : ROUTINE_KERNEL, definition->name->text,
-                first);
+    end_routine(ev, definition->kind == DEFINES_PROC ? ROUTINE_PROC : ROUTINE_KERNEL, definition->name->text);
 }
 
 static void compile_routines(Evaluator *ev) {
@@ -41,11 +40,11 @@ static void compile_routines(Evaluator *ev) {
             attempt(ev, compile_routine, value->function);
     }
     if (!ev->run) return;
-    int first = begin_routine(ev);
+    begin_routine(ev);
     compile_block(ev, ev->run->body, ev->run_view);
-    count_steps_somewhere(ev, first);
+    count_steps_somewhere(ev, ev->at.block);
     ev->at.here = ev->run->range;
-    end_routine(ev, ROUTINE_RUN, "run", first);
+    end_routine(ev, ROUTINE_RUN, "run");
 }
 
 typedef VEC(const char *) KnownNames;
@@ -88,13 +87,13 @@ static void apply_overrides(Evaluator *ev, const SpecFile *spec) {
     for (int i = 0; i < overrides->settings.count; i++)
         if (!ev->settings_used[i]) report_unknown_setting(ev, spec, &overrides->settings.items[i]);
     VEC_EACH (input, overrides->inputs) field_named(ev, "--in", input->name);
-    int first = begin_routine(ev);
+    begin_routine(ev);
     VEC_EACH (output, overrides->outputs) {
         int field = field_named(ev, "--out", output->name);
         begin_statement(ev, (Range){0});
         if (field >= 0) write_field(ev, field, output->value);
     }
-    if (overrides->outputs.count) end_routine(ev, ROUTINE_FINISH, "finish", first);
+    if (overrides->outputs.count) end_routine(ev, ROUTINE_FINISH, "finish");
 }
 
 static void evaluate_all(Evaluator *ev, void *data) {
@@ -106,7 +105,7 @@ static void evaluate_all(Evaluator *ev, void *data) {
     library_evaluate(ev, spec);
     declare_former_procs(ev);
     ev->result->params = ev->landmark;
-    end_routine(ev, ROUTINE_START, "start", 0);
+    end_routine(ev, ROUTINE_START, "start");
     compile_routines(ev);
     apply_overrides(ev, spec);
     finish_lattices(ev);
@@ -139,6 +138,7 @@ static Evaluator *evaluator_new(Arena *arena, const EvaluateRequest *request, Ev
                       .kernel_index.arena = arena,
                       .settings_used = ARENA_NEW(arena, bool, request->overrides.settings.count)};
     graph_real(&program->graph, 0); // even an empty graph holds the placeholder for NO_NODE
+    begin_routine(ev);
     level_with(ev, (int[MAX_AXES]){0});
     return ev;
 }

@@ -66,8 +66,7 @@ void spend(Evaluator *ev, int64_t steps) {
     if (ev->arena->bytes > LIMIT_MEMORY_BYTES) too_large(ev, LIMIT_MEMORY_BYTES >> 20, "MiB of memory");
     if (ev->formulas.nodes.count + ev->program->graph.nodes.count > LIMIT_NODES)
         too_large(ev, LIMIT_NODES, "operations");
-    if (ev->program->instructions.count > LIMIT_INSTRUCTIONS)
-        too_large(ev, LIMIT_INSTRUCTIONS, "instructions");
+    if (ev->instruction_count > LIMIT_INSTRUCTIONS) too_large(ev, LIMIT_INSTRUCTIONS, "instructions");
     if (ev->program->arrays.count > LIMIT_ARRAYS) too_large(ev, LIMIT_ARRAYS, "components of fields");
 }
 

@@ -20,10 +20,8 @@ typedef struct FieldInfo FieldInfo;
 typedef struct ArrayInfo ArrayInfo;
 typedef struct SpecFile SpecFile;
 typedef struct Pooled Pooled;
-typedef struct JumpList JumpList;
 typedef struct FollowerQuestion FollowerQuestion;
 typedef struct MaterialQuestion MaterialQuestion;
-typedef struct RepeatEnd RepeatEnd;
 
 // The names in sight at some point of a spec: a scope's first so many, and those of the scopes around it.
 typedef struct {
@@ -53,8 +51,9 @@ typedef struct {
     const Call *call;
     int nesting, call_depth;
     Context context;
-    JumpList *loop; // the one that `break` leaves
-    bool tentative; // what needs a grid or a context that is not there fails without a message
+    Action *block;      // the one that actions are added to
+    const Action *loop; // the one that `break` leaves
+    bool tentative;     // what needs a grid or a context that is not there fails without a message
 } EvaluatorPosition;
 
 typedef struct {
@@ -69,6 +68,7 @@ typedef struct {
     jmp_buf *on_failure;
     bool gave_up;
     int64_t steps;
+    int instruction_count; // the actions that do something
     int contexts, context_uses;
     Trace statement;           // the one being compiled
     int statement_first_trace; // earlier traces lie in formulas that it only uses
@@ -107,7 +107,6 @@ typedef struct {
     VEC(Pooled *) pool, in_use;
     NodeMap pool_index, kernel_index;
     VEC(int) result_slots; // of one statement's reductions
-    VEC(RepeatEnd) repeat_ends;
     Trace last_site;
     const Landmark *landmark; // the last one that is still in force
 } Evaluator;

@@ -1,13 +1,14 @@
 // Where a run can be, and what it holds there, in the spec's own terms. Checkpoints are saved in those terms,
-// since the numbers of instructions, slots and fields may change from one release to the next.
+// since the numbers of actions, slots and fields may change from one release to the next.
 #pragma once
 
+#include "core/ir/action.h"
 #include "dsl/source.h"
 
 typedef enum {
     LANDMARK_CALL,    // of a proc, whose definition is `text`
     LANDMARK_ROUND,   // number `ref` of an unrolled loop
-    LANDMARK_LOOP,    // `ref` is the slot that counts its rounds down, or -1; `site` is its backward jump's
+    LANDMARK_LOOP,    // `loop`
     LANDMARK_SCALARS, // `count` slots from `ref`: a param, var, argument or loop index
     LANDMARK_FIELD,   // the scratch field `ref`
 } LandmarkKind;
@@ -17,6 +18,7 @@ typedef struct Landmark {
     LandmarkKind kind;
     const char *name;
     Range range, text;
-    int ref, count, site;
+    int ref, count;
+    const Action *loop;
     const struct Landmark *before;
 } Landmark;

@@ -92,11 +92,13 @@ void frame_comment_stage(Frame *frame, int stage) {
 
 Expr *frame_count(Frame *frame, ParameterKind kind, int axis) {
     static const char *const names[] = {
-        [PARAMETER_RANGE_LOW] = "low_#",       [PARAMETER_RANGE_HIGH] = "high_#",
-        [PARAMETER_TILE] = "tile_#",           [PARAMETER_FIRST_TILE] = "first_tile_#",
-        [PARAMETER_STREAMING] = "nontemporal",
+        [PARAMETER_RANGE_LOW] = "low_#",
+        [PARAMETER_RANGE_HIGH] = "high_#",
+        [PARAMETER_TILE] = "tile_#",
+        [PARAMETER_FIRST_TILE] = "first_tile_#",
+        [PARAMETER_NONTEMPORAL] = "nontemporal",
     };
-    ValueType type = type_of_form(kind == PARAMETER_STREAMING ? FORM_FLAG : FORM_COUNT);
+    ValueType type = type_of_form(kind == PARAMETER_NONTEMPORAL ? FORM_FLAG : FORM_COUNT);
     return parameter(frame, (KernelParameter){.kind = kind, .axis = axis}, type, names[kind]);
 }
 

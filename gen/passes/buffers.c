@@ -233,11 +233,7 @@ void assign_buffers(Passes *passes) {
     int *follower = ARENA_NEW(passes->scratch, int, count);
     for (int i = 0; i < count; i++) follower[i] = assign_kernel(&buffers, i);
 
-    Insertions launches = {0};
-    for (int i = 0; i < program->instructions.count; i++) {
-        const Instruction *instruction = &program->instructions.items[i];
-        if (instruction->kind == INSTRUCTION_LAUNCH && follower[instruction->ref])
-            VEC_PUSH(passes->scratch, launches, launch_after(program, i, follower[instruction->ref]));
-    }
-    program_insert(passes->program, launches);
+    ACTION_EACH (action, program->root)
+        if (action->kind == ACTION_STAGE && action->kernel < count && follower[action->kernel])
+            add_stage_after(passes, action, follower[action->kernel]);
 }

@@ -60,3 +60,8 @@ int add_kernel(Passes *passes, Kernel kernel, int array, NodeId value) {
     VEC_PUSH(passes->arena, passes->program->kernels, kernel);
     return passes->program->kernels.count - 1;
 }
+
+void add_stage_after(Passes *passes, Action *action, int kernel) {
+    program_add_action(passes->program, action->parent, action->next,
+                       (Action){ACTION_STAGE, action->site, .kernel = kernel});
+}

@@ -129,40 +129,32 @@ static void set_near_mask(Deriving *deriving, int number) {
     passes->program->kernels.items[number] = kernel;
 }
 
-static bool writes(const Program *program, const Instruction *instruction, int array) {
-    if (instruction->kind == INSTRUCTION_LOAD) return program->arrays.items[array].field == instruction->ref;
-    return instruction_stores(program, instruction, array);
-}
-
-static bool makes_stale(const Program *program, const Instruction *instruction, const Derived *derived) {
-    VEC_EACH (load, derived->loads)
-        if (writes(program, instruction, graph_node(&program->graph, *load)->ref)) return true;
+static bool makes_stale(const Program *program, const Action *action, const Derived *derived) {
+    VEC_EACH (load, derived->loads) {
+        int array = graph_node(&program->graph, *load)->ref;
+        if (action_stores(program, action, array) ||
+            (action->kind == ACTION_LOAD && program->arrays.items[array].field == action->field))
+            return true;
+    }
     return false;
 }
 
 static void launch_after_writes(const Deriving *deriving) {
-    Passes *passes = deriving->passes;
-    const Program *program = passes->program;
-    Insertions launches = {0};
-    for (int i = 0; i < program->instructions.count; i++)
-        VEC_EACH (derived, deriving->derived)
-            if (makes_stale(program, &program->instructions.items[i], derived))
-                VEC_PUSH(passes->scratch, launches, launch_after(program, i, derived->kernel));
-    program_insert(passes->program, launches);
+    const Program *program = deriving->passes->program;
+    ACTION_EACH (action, program->root)
+        for (int i = deriving->derived.count - 1; i >= 0; i--)
+            if (makes_stale(program, action, &deriving->derived.items[i]))
+                add_stage_after(deriving->passes, action, deriving->derived.items[i].kernel);
 }
 
 static void add_routine(const Deriving *deriving) {
-    Arena *arena = deriving->passes->arena;
     Program *program = deriving->passes->program;
-    int first = program->instructions.count, site = 0;
-    VEC_EACH (derived, deriving->derived) {
-        site = program->kernels.items[derived->kernel].site;
-        VEC_PUSH(arena, program->instructions,
-                 (Instruction){INSTRUCTION_LAUNCH, site, .ref = derived->kernel});
-    }
-    VEC_PUSH(arena, program->routines,
-             (Routine){"derive", ROUTINE_DERIVE, first, program->instructions.count});
-    VEC_PUSH(arena, program->instructions, (Instruction){INSTRUCTION_RETURN, .site = site});
+    Action *body = program_add_action(program, NULL, NULL, (Action){.kind = ACTION_BLOCK});
+    VEC_EACH (derived, deriving->derived)
+        program_add_action(
+            program, body, NULL,
+            (Action){ACTION_STAGE, program->kernels.items[derived->kernel].site, .kernel = derived->kernel});
+    program_add_routine(program, "derive", ROUTINE_DERIVE, body);
 }
 
 void derive_near_mask(Passes *passes) {

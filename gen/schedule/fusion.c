@@ -18,27 +18,27 @@ enum { THICK_SLAB = 256 }; // planes
 typedef struct {
     Arena *arena;
     const Program *program;
-    const Loop *loop;
+    const StepLoop *loop;
     const Target *target;
 } Fuser;
 
-static FusedPass pass_of(const Loop *loop, int steps) {
-    return (FusedPass){.first = loop->first,
-                       .counter = loop->counter,
-                       .steps = steps,
-                       .launches = steps * loop->launches.count};
+static bool has_one_copy(const Fuser *fuser) {
+    return fuser->target->limits.addressing.slabs;
 }
 
+// With one copy there are no second buffers, but any field may come to slide.
 static bool has_room(const Fuser *fuser) {
     const Program *program = fuser->program;
     MemorySetting setting = {program, program->grid.known_cells, fuser->target->dialect == DIALECT_OMP,
                              &fuser->target->limits};
     double bytes = 0;
     for (int array = 0; array < program->arrays.count; array++) {
-        const Array *of = &program->arrays.items[array];
-        if (of->field >= 0 && program->fields.items[of->field].role == FIELD_TEMPORARY) continue;
+        int field = program->arrays.items[array].field;
+        if (field < 0 ? has_one_copy(fuser) : program->fields.items[field].role == FIELD_TEMPORARY) continue;
         bytes += memory_of_array(&setting, array);
     }
+    // Schedules are then chosen for one slab, but in 1-D.
+    if (has_one_copy(fuser)) bytes *= (program->grid.dims > 1 ? ROOM_DIVISOR : 1) * (1 + 1.0 / ROOM_DIVISOR);
     return fuser->target->limits.memory_bytes == 0 ||
            bytes < 0.9 * (double)fuser->target->limits.memory_bytes;
 }
@@ -46,7 +46,7 @@ static bool has_room(const Fuser *fuser) {
 static const char *chain_obstacle(const Fuser *fuser) {
     const Kernel *kernels = fuser->program->kernels.items, *first = NULL;
     bool adds_buffers = false;
-    VEC_EACH (launch, fuser->loop->launches) {
+    VEC_EACH (launch, fuser->loop->round.kernels) {
         if (kernels[*launch].stores.count == 0) continue;
         if (!first) first = &kernels[*launch];
         if (kernels[*launch].precision != first->precision) return "its kernels differ in precision";
@@ -59,18 +59,19 @@ static const char *chain_obstacle(const Fuser *fuser) {
 
 static Chain *chain_of(const Fuser *fuser, int steps) {
     Chain *chain = ARENA_NEW(fuser->arena, Chain, 1);
-    *chain = chain_of_loop(fuser->arena, fuser->program, fuser->loop, steps);
+    *chain = chain_of_rounds(fuser->arena, fuser->program, &fuser->loop->round, steps, STORED_IN_SPARES);
     return chain;
 }
 
-static PassPlan *add_chain(const Fuser *fuser, const Chain *chain, const Schedule *schedule, Fusion *fusion) {
-    PassPlan plan = {pass_of(fuser->loop, chain->steps), chain, *schedule, NULL};
-    VEC_EACH (stage, chain->stages)
-        VEC_PUSH(fuser->arena, plan.pass.stages,
-                 (PassStage){.kernel = (int)(stage->kernel - fuser->program->kernels.items)});
-    VEC_EACH (swap, chain->swaps) VEC_PUSH(fuser->arena, plan.pass.swaps, *swap);
-    VEC_PUSH(fuser->arena, fusion->plans, plan);
-    return &fusion->plans.items[fusion->plans.count - 1];
+static bool reach_fits(const Fuser *fuser, const Chain *chain) {
+    return !has_one_copy(fuser) || chain_reach(chain, cut_axis(fuser->program)) <= fuser->target->most_reach;
+}
+
+static Group *add_chain(const Fuser *fuser, const Chain *chain, const Schedule *schedule, Fusion *fusion) {
+    Schedule *kept = ARENA_NEW(fuser->arena, Schedule, 1);
+    *kept = *schedule;
+    VEC_PUSH(fuser->arena, fusion->groups, (Group){.chain = chain, .schedule = kept});
+    return &fusion->groups.items[fusion->groups.count - 1];
 }
 
 static int nodes_in(const Chain *chain) {
@@ -80,7 +81,7 @@ static int nodes_in(const Chain *chain) {
 }
 
 // Steps that are left over run singly.
-static double time_per_step(const Loop *loop, int steps, double pass, double single) {
+static double time_per_step(const StepLoop *loop, int steps, double pass, double single) {
     int64_t passes = loop->most_steps / steps, left = loop->most_steps % steps;
     return ((double)passes * pass + (double)left * single) / (double)loop->most_steps;
 }
@@ -88,25 +89,18 @@ static double time_per_step(const Loop *loop, int steps, double pass, double sin
 // ---- The CPU
 
 static const char *add_wavefront(const Fuser *fuser, int steps, Fusion *fusion) {
-    PassPlan plan = {.pass = pass_of(fuser->loop, steps)};
-    FusedPass *pass = &plan.pass;
+    Group group;
     const char *refusal =
-        wavefront_plan(fuser->arena, fuser->program, fuser->loop, fuser->target, steps, pass);
-    if (refusal) return refusal;
-    int across = (int)most(fuser->program->grid.dims - 2, 0);
-    pass->launches = pass->steps * fuser->loop->launches.count;
-    pass->code.shape = "wavefront";
-    pass->code.summary = arena_format(fuser->arena, "wavefront: %d steps in a pass, over tiles of %d %s",
-                                      pass->steps, pass->code.tile[across], across ? "rows" : "columns");
-    VEC_PUSH(fuser->arena, fusion->plans, plan);
-    return NULL;
+        wavefront_plan(fuser->arena, fuser->program, fuser->loop, fuser->target, steps, &group);
+    if (!refusal) VEC_PUSH(fuser->arena, fusion->groups, group);
+    return refusal;
 }
 
 // Rings have a row's length built in, and their results go past the cache.
 static bool suits_blocks(const Fuser *fuser) {
     const Target *target = fuser->target;
     if (fuser->program->grid.dims != 3 || !target->grid_is_known || chain_obstacle(fuser)) return false;
-    if (target->request.shape == SHAPE_SHARED) return true;
+    if (target->request.shape == SHAPE_SHARED || has_one_copy(fuser)) return true;
     Traits traits = traits_of(chain_of(fuser, 1));
     double bytes = traits.bytes * (double)traits.cells[0] * (double)traits.cells[1] * (double)traits.cells[2];
     return !traits.light && bytes > (double)target->limits.cache_share_bytes * target->limits.compute_units;
@@ -118,7 +112,9 @@ static bool add_blocks(const Fuser *fuser, int asked, double cache_bytes, double
     int64_t deepest = asked ? asked : least(DEEPEST_BLOCKS, fuser->loop->most_steps);
     for (int steps = asked ? asked : 2; steps <= deepest; steps++) {
         const Chain *chain = chain_of(fuser, steps);
-        if (chain->stages.count < 2 || (!asked && nodes_in(chain) > MOST_HOST_NODES)) break;
+        if (chain->stages.count < 2 || !reach_fits(fuser, chain) ||
+            (!asked && nodes_in(chain) > MOST_HOST_NODES))
+            break;
         double pass = steps * blocks_choose(fuser->arena, chain, fuser->target, cache_bytes, &schedule);
         double time = time_per_step(fuser->loop, steps, pass, 1);
         if (time < best_time) best = chain, best_schedule = schedule, best_time = 0.97 * time;
@@ -129,7 +125,7 @@ static bool add_blocks(const Fuser *fuser, int asked, double cache_bytes, double
 
 static bool fuse_in_blocks(const Fuser *fuser, int steps, Fusion *fusion) {
     const DeviceLimits *limits = &fuser->target->limits;
-    bool is_forced = fuser->target->request.shape == SHAPE_SHARED;
+    bool is_forced = fuser->target->request.shape == SHAPE_SHARED || (steps && has_one_copy(fuser));
     // Other work may take much of the last cache, and larger rings gain little.
     double last = fmin(0.5 * (double)limits->cache_share_bytes, 4.0 * (double)limits->cache_bytes);
     return add_blocks(fuser, steps, 0.75 * (double)limits->cache_bytes, 0.6, fusion) ||
@@ -141,11 +137,13 @@ static void fuse_on_host(const Fuser *fuser, int steps, Fusion *fusion) {
         if (fuse_in_blocks(fuser, steps, fusion)) return;
         // A wavefront would save even less.
         fusion->remark = "blocks would save little beside its arithmetic, or take long to compile";
-        if (steps == 0) return;
+        if (steps == 0 || has_one_copy(fuser)) return;
     }
+    fusion->remark = "a wavefront needs two copies of the fields";
+    if (has_one_copy(fuser)) return;
     fusion->remark = add_wavefront(fuser, steps, fusion);
     if (fusion->remark) return;
-    for (steps = fusion->plans.items[0].pass.steps / 2; steps >= 3; steps /= 2)
+    for (steps = fusion->groups.items[0].chain->steps / 2; steps >= 3; steps /= 2)
         add_wavefront(fuser, steps, fusion);
 }
 
@@ -165,7 +163,8 @@ static bool parameters_fit(const Chain *chain, Dialect dialect) {
 static int farthest_read(const Routes *routes, int axis) {
     int farthest = 0;
     for (int stage = 0; stage < routes->chain->stages.count; stage++) {
-        const Halo *halo = &routes->stages[stage].halo, *reach = &routes->chain->stages.items[stage].reach;
+        const Halo *halo = &routes->chain->stages.items[stage].halo,
+                   *reach = &routes->chain->stages.items[stage].reach;
         raise_to(&farthest,
                  (int)most(halo->low[axis] + reach->low[axis], halo->high[axis] + reach->high[axis]));
     }
@@ -174,23 +173,25 @@ static int farthest_read(const Routes *routes, int axis) {
 
 static bool plan_routes(const Fuser *fuser, int steps, Routes *routes) {
     const Chain *chain = chain_of(fuser, steps);
-    if (chain->stages.count < 2 || !parameters_fit(chain, fuser->target->dialect)) return false;
+    if (chain->stages.count < 2 || !reach_fits(fuser, chain) ||
+        !parameters_fit(chain, fuser->target->dialect))
+        return false;
     *routes = tiling_choose(fuser->arena, chain, fuser->target);
     return tiling_fits(routes, &fuser->target->limits);
 }
 
-static void add_device_pass(const Fuser *fuser, const Routes *routes, Fusion *fusion) {
-    PassPlan *plan = add_chain(fuser, routes->chain, &routes->schedule, fusion);
-    plan->table = routes_dump(routes);
+static void add_device_group(const Fuser *fuser, const Routes *routes, Fusion *fusion) {
+    Group *group = add_chain(fuser, routes->chain, &routes->schedule, fusion);
+    fusion->table = routes_dump(routes);
     for (int axis = 0; axis < MAX_AXES; axis++)
-        plan->pass.least_cells[axis] = fuser->program->grid.periodic[axis] ? farthest_read(routes, axis) : 0;
+        group->least_cells[axis] = fuser->program->grid.periodic[axis] ? farthest_read(routes, axis) : 0;
 }
 
 static const char *fuse_as_asked(const Fuser *fuser, int steps, Fusion *fusion) {
     Routes routes;
     while (steps > 1 && !plan_routes(fuser, steps, &routes)) steps--;
     if (steps <= 1) return "two steps do not fit the device's shared memory";
-    add_device_pass(fuser, &routes, fusion);
+    add_device_group(fuser, &routes, fusion);
     return NULL;
 }
 
@@ -201,14 +202,14 @@ static bool is_sensible(const Routes *routes) {
 
 static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
     const DeviceLimits *limits = &fuser->target->limits;
-    Chain step = chain_of_loop(fuser->arena, fuser->program, fuser->loop, 1);
-    Traits traits = traits_of(&step);
+    const Chain *step = chain_of(fuser, 1);
+    Traits traits = traits_of(step);
     // One step of a lattice sends a few of its arrays, and a pass nearly all. Only a thick slab hides that.
     if (limits->ranks > 1 && !traits.light && traits.cells[traits.dims - 1] < THICK_SLAB)
         return "a pass would send more between the ranks than their slabs' work can hide";
-    double single = estimate_unfused_nanoseconds(&step, &traits, limits), best_time = 0.92 * single;
-    int64_t deepest =
-        least(least(fuser->loop->most_steps, DEEPEST_UNASKED), MOST_STAGES / fuser->loop->launches.count);
+    double single = estimate_unfused_nanoseconds(step, &traits, limits), best_time = 0.92 * single;
+    int64_t deepest = least(least(fuser->loop->most_steps, DEEPEST_UNASKED),
+                            MOST_STAGES / fuser->loop->round.kernels.count);
     Routes best = {0}, routes;
     int steps = 2;
     for (; steps <= deepest && plan_routes(fuser, steps, &routes) && is_sensible(&routes);
@@ -219,7 +220,7 @@ static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
         if (time < best_time) best = routes, best_time = 0.95 * time;
         if (steps > 4 && pass / steps > 1.2 * best_time) break;
     }
-    if (best.chain) add_device_pass(fuser, &best, fusion);
+    if (best.chain) add_device_group(fuser, &best, fusion);
     if (best.chain) return NULL;
     return steps == 2
                ? "two steps would not fit the device's registers and shared memory, or take long to compile"
@@ -235,7 +236,7 @@ static void fuse_on_device(const Fuser *fuser, int steps, Fusion *fusion) {
         fusion->remark = steps ? fuse_as_asked(fuser, steps, fusion) : fuse_if_it_pays(fuser, fusion);
 }
 
-Fusion fusion_choose(Arena *arena, const Program *program, const Loop *loop, const Target *target) {
+Fusion fusion_choose(Arena *arena, const Program *program, const StepLoop *loop, const Target *target) {
     const ScheduleRequest *request = &target->request;
     Fuser fuser = {arena, program, loop, target};
     Fusion fusion = {.remark = loop->obstacle};
@@ -244,15 +245,17 @@ Fusion fusion_choose(Arena *arena, const Program *program, const Loop *loop, con
     if (request->fuse == 0 && !on_host && (request->shape == SHAPE_GLOBAL || request->shape == SHAPE_COLUMN))
         fusion.remark = "only the shape `shared` has several steps in a pass";
     if (loop->most_steps < 2) fusion.remark = "it has only one step";
+    if (!fusion.remark && !reach_fits(&fuser, chain_of(&fuser, 2)))
+        fusion.remark = "with one copy, the slabs are too thin for two steps";
     if (fusion.remark) return fusion;
 
     int wanted = (int)least(request->fuse, loop->most_steps);
-    int steps = (int)least(wanted, most(MOST_STAGES / loop->launches.count, 2));
+    int steps = (int)least(wanted, most(MOST_STAGES / loop->round.kernels.count, 2));
     if (on_host)
         fuse_on_host(&fuser, steps, &fusion);
     else
         fuse_on_device(&fuser, steps, &fusion);
-    if (fusion.plans.count > 0 && fusion.plans.items[0].pass.steps < wanted)
+    if (fusion.groups.count > 0 && fusion.groups.items[0].chain->steps < wanted)
         fusion.remark = arena_format(arena, "%d steps do not fit", wanted);
     return fusion;
 }

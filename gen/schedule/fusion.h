@@ -1,18 +1,14 @@
-// How many steps of a loop share a pass through memory.
+// How many steps of a loop share a pass over memory, and in which kind of group.
 #pragma once
 
+#include "gen/schedule/loops.h"
 #include "gen/schedule/schedule.h"
 
 typedef struct {
-    FusedPass pass;
-    const Chain *chain; // GPU: to be lowered into the pass's code
-    Schedule schedule;
-    const char *table;
-} PassPlan;
-
-typedef struct {
-    VEC(PassPlan) plans; // the deepest first; the others take steps that are left over
-    const char *remark;  // why there are none, or why they are not as deep as was asked; else NULL
+    VEC(Group) groups;  // the deepest first; the others take steps that are left over
+    const char *remark; // why there are none, or why they are not as deep as was asked; else NULL
+    const char *table;  // on a GPU, the routes of the deepest
 } Fusion;
 
-Fusion fusion_choose(Arena *arena, const Program *program, const Loop *loop, const Target *target);
+// The groups lack their loop and their code.
+Fusion fusion_choose(Arena *arena, const Program *program, const StepLoop *loop, const Target *target);

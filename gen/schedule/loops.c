@@ -1,27 +1,26 @@
 #include "gen/schedule/loops.h"
 
-#include "gen/schedule/chain.h"
-
 #include <string.h>
 
 enum { MOST_LAUNCHES_IN_STEP = 32 };
 
-static const char *instruction_obstacle(InstructionKind kind) {
+static const char *action_obstacle(ActionKind kind) {
     switch (kind) {
-    case INSTRUCTION_ASSIGN:
-    case INSTRUCTION_LAUNCH:
-    case INSTRUCTION_STEP: return NULL;
-    case INSTRUCTION_JUMP:
-    case INSTRUCTION_BRANCH: return "it branches";
-    case INSTRUCTION_REPEAT:
-    case INSTRUCTION_END_REPEAT: return "it holds another loop";
-    case INSTRUCTION_EXPECT: return "it checks an `expect` in every step";
+    case ACTION_STAGE:
+    case ACTION_ASSIGN:
+    case ACTION_STEP:
+    case ACTION_BLOCK:
+    case ACTION_CALL: return NULL;
+    case ACTION_IF:
+    case ACTION_LOOP:
+    case ACTION_BREAK: return "it branches";
+    case ACTION_EXPECT: return "it checks an `expect` in every step";
     default: return "it prints, reads or writes a file in every step";
     }
 }
 
-static bool writes(const Program *program, const Loop *loop, int array) {
-    VEC_EACH (launch, loop->launches) {
+static bool writes(const Program *program, const StepLoop *loop, int array) {
+    VEC_EACH (launch, loop->round.kernels) {
         const Kernel *kernel = &program->kernels.items[*launch];
         VEC_EACH (store, kernel->stores)
             if (store->array == array) return true;
@@ -31,9 +30,9 @@ static bool writes(const Program *program, const Loop *loop, int array) {
     return false;
 }
 
-static const char *kernel_obstacle(Arena *arena, const Program *program, const Loop *loop,
+static const char *kernel_obstacle(Arena *arena, const Program *program, const StepLoop *loop,
                                    const Kernel *kernel) {
-    const Kernel *first = &program->kernels.items[loop->launches.items[0]];
+    const Kernel *first = &program->kernels.items[loop->round.kernels.items[0]];
     if (kernel->reductions.count) return "it reduces or samples a field in every step";
     if (kernel->level != first->level) return "it changes level";
     VEC_EACH (store, kernel->stores) {
@@ -48,71 +47,62 @@ static const char *kernel_obstacle(Arena *arena, const Program *program, const L
     return NULL;
 }
 
-static bool reads_changing_slot(Arena *arena, const Program *program, const Loop *loop, int end,
+static bool reads_changing_slot(Arena *arena, const Program *program, const StepLoop *loop,
                                 const Kernel *kernel) {
     NodeList nodes = kernel_scalars(program, kernel, arena);
     VEC_EACH (id, nodes) {
         const Node *node = graph_node(&program->graph, *id);
-        if (node->op == OP_SLOT && node->ref == loop->counter) return true;
-        for (int at = loop->first; node->op == OP_SLOT && at < end; at++)
-            VEC_EACH (assignment, program->instructions.items[at].assignments)
+        for (int i = 0; node->op == OP_SLOT && i < loop->leaves.count; i++)
+            VEC_EACH (assignment, loop->leaves.items[i]->assignments)
                 if (assignment->slot == node->ref) return true;
     }
     return false;
 }
 
-static void add_loop(Arena *arena, const Program *program, Loops *loops, Loop loop, int end) {
+static void add_loop(Arena *arena, const Program *program, StepLoops *loops, StepLoop loop) {
     bool stores = false;
-    for (int at = loop.first; at < end; at++) {
-        const Instruction *instruction = &program->instructions.items[at];
-        if (instruction->kind == INSTRUCTION_REPEAT) return;
-        if (!loop.obstacle) loop.obstacle = instruction_obstacle(instruction->kind);
-        if (instruction->kind != INSTRUCTION_LAUNCH) continue;
-        VEC_PUSH(arena, loop.launches, instruction->ref);
-        stores |= program->kernels.items[instruction->ref].stores.count > 0;
+    for (const Action *action = loop.action->first; action; action = action_after(action, loop.action)) {
+        if (action->kind == ACTION_REPEAT) return;
+        if (!loop.obstacle) loop.obstacle = action_obstacle(action->kind);
+        if (action->kind < ACTION_BLOCK) VEC_PUSH(arena, loop.leaves, action);
+        if (action->kind != ACTION_STAGE) continue;
+        VEC_PUSH(arena, loop.round.kernels, action->kernel);
+        stores |= program->kernels.items[action->kernel].stores.count > 0;
     }
     if (!stores) return;
-    if (loop.launches.count > MOST_LAUNCHES_IN_STEP) loop.obstacle = "a step has too many kernels";
-    for (int i = 0; i < loop.launches.count && !loop.obstacle; i++) {
-        const Kernel *kernel = &program->kernels.items[loop.launches.items[i]];
+    if (loop.round.kernels.count > MOST_LAUNCHES_IN_STEP) loop.obstacle = "a step has too many kernels";
+    for (int i = 0; i < loop.round.kernels.count && !loop.obstacle; i++) {
+        const Kernel *kernel = &program->kernels.items[loop.round.kernels.items[i]];
         loop.obstacle = kernel_obstacle(arena, program, &loop, kernel);
-        loop.changing_launches |= (uint32_t)reads_changing_slot(arena, program, &loop, end, kernel) << i;
+        loop.round.changing |= (uint32_t)reads_changing_slot(arena, program, &loop, kernel) << i;
     }
     VEC_PUSH(arena, *loops, loop);
 }
 
-Loops loops_find(Arena *arena, const Program *program) {
-    Loops loops = {0};
-    VEC_EACH (instruction, program->instructions) {
-        if (instruction->kind != INSTRUCTION_REPEAT) continue;
-        const Node *count = graph_node(&program->graph, instruction->value);
-        Loop loop = {
-            (int)(instruction - program->instructions.items) + 1, instruction->ref, instruction->site,
-            .most_steps = count->op == OP_CONST && count->number.value < 0x1p62 ? (int64_t)count->number.value
-                                                                                : INT64_MAX};
-        add_loop(arena, program, &loops, loop, instruction->target - 1);
+StepLoops loops_find(Arena *arena, const Program *program) {
+    StepLoops loops = {0};
+    ACTION_EACH (action, program->root) {
+        if (action->kind != ACTION_REPEAT) continue;
+        const Node *count = graph_node(&program->graph, action->value);
+        bool is_known = count->op == OP_CONST && count->number.value < 0x1p62;
+        add_loop(arena, program, &loops,
+                 (StepLoop){action, .most_steps = is_known ? (int64_t)count->number.value : INT64_MAX});
     }
-    VEC_EACH (routine, program->routines) {
-        if (routine->kind != ROUTINE_KERNEL && routine->kind != ROUTINE_PROC) continue;
-        Loop loop = {routine->first, -1, program->instructions.items[routine->first].site,
-                     .most_steps = INT64_MAX};
-        add_loop(arena, program, &loops, loop, routine->last);
-    }
+    VEC_EACH (routine, program->routines)
+        if (routine->kind == ROUTINE_KERNEL || routine->kind == ROUTINE_PROC)
+            add_loop(arena, program, &loops, (StepLoop){routine->body, .most_steps = INT64_MAX});
     return loops;
 }
 
-bool loops_are_alike(const Loop *a, const Loop *b) {
+bool loops_are_alike(const StepLoop *a, const StepLoop *b) {
+    const Round *first = &a->round, *second = &b->round;
     return !a->obstacle && !b->obstacle && a->most_steps == b->most_steps &&
-           a->launches.count == b->launches.count && a->changing_launches == b->changing_launches &&
-           memcmp(a->launches.items, b->launches.items, (size_t)a->launches.count * sizeof(int)) == 0;
+           first->kernels.count == second->kernels.count && first->changing == second->changing &&
+           memcmp(first->kernels.items, second->kernels.items, (size_t)first->kernels.count * sizeof(int)) ==
+               0;
 }
 
-bool is_spare_for(const Program *program, int spare, int array) {
-    const Array *a = &program->arrays.items[spare], *b = &program->arrays.items[array];
-    return a->field < 0 && a->storage == b->storage && a->level == b->level && a->axes == b->axes;
-}
-
-static void reserve_for(Program *program, const Loop *loop, Arena *arena) {
+static void reserve_for(Program *program, const StepLoop *loop, Arena *arena) {
     int count = program->arrays.count;
     bool *taken = ARENA_NEW(arena, bool, count);
     for (int array = 0; array < count; array++) {
@@ -133,7 +123,7 @@ static void reserve_for(Program *program, const Loop *loop, Arena *arena) {
 
 void loops_reserve_buffers(Program *program) {
     Arena *arena = program->graph.arena;
-    Loops loops = loops_find(arena, program);
+    StepLoops loops = loops_find(arena, program);
     VEC_EACH (loop, loops)
         if (!loop->obstacle) reserve_for(program, loop, arena);
 }

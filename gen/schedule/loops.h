@@ -1,29 +1,24 @@
-// The loops of a plan whose steps could share a pass through memory.
+// The loops of a program whose steps could share a pass over memory.
 #pragma once
 
-#include "core/ir/program.h"
+#include "core/ir/plan.h"
 
 typedef struct {
-    int first;   // the body's first instruction
-    int counter; // the slot that counts a `repeat` down, or -1 for a routine that may be run many times
-    int site;
-    int64_t most_steps;         // if the count is a constant, else INT64_MAX
-    VEC(int) launches;          // the kernels of one step, in order
-    uint32_t changing_launches; // a bit for each whose arguments or box may differ from step to step
-    const char *obstacle;       // NULL, or why its steps cannot be fused
-} Loop;
+    const Action *action; // a `repeat`, or the body of a routine that may be run many times
+    int64_t most_steps;   // if the count is a constant, else INT64_MAX
+    ActionList leaves;
+    Round round;
+    const char *obstacle; // NULL, or why its steps cannot be fused
+} StepLoop;
 
-typedef VEC(Loop) Loops;
+typedef VEC(StepLoop) StepLoops;
 
-// Every innermost `repeat` that launches a kernel, and the routines of kernels and procs.
-Loops loops_find(Arena *arena, const Program *program);
+// Every innermost `repeat` that updates a field, and the routines of kernels and procs.
+StepLoops loops_find(Arena *arena, const Program *program);
 
-// Whether the same passes serve both.
-bool loops_are_alike(const Loop *a, const Loop *b);
+// Whether the same groups serve both.
+bool loops_are_alike(const StepLoop *a, const StepLoop *b);
 
-// A GPU's fused pass cannot write in place, so this adds second buffers for all that such loops write.
-// They take memory only if a pass uses them.
+// A GPU's fused group cannot write in place, so this adds second buffers for all that such loops write.
+// They take memory only if a group uses them.
 void loops_reserve_buffers(Program *program);
-
-// Whether an array is a second buffer that can stand in for another.
-bool is_spare_for(const Program *program, int spare, int array);

@@ -43,11 +43,9 @@ static void choose_block(const Chain *chain, const Target *target, Schedule *sch
     Traits traits = traits_of(chain);
     schedule->tile[0] = schedule->tile[1] = schedule->tile[2] = MAX_CELLS_PER_AXIS;
     schedule->patch[1] = schedule_jammed_rows(chain, target);
-    if (traits.plane_bytes > 0) {
-        int64_t rows = sc_block_bytes(target->limits.cache_bytes, target->limits.cache_share_bytes) /
-                       (traits.plane_bytes * traits.cells[0]);
-        schedule->tile[1] = (int)least(most(rows - 2 * traits.radius, 4 * traits.radius), MAX_CELLS_PER_AXIS);
-    }
+    if (traits.plane_bytes > 0)
+        schedule->tile[1] = (int)sc_block_rows(target->limits.cache_bytes, target->limits.cache_share_bytes,
+                                               traits.plane_bytes * traits.cells[0], traits.radius);
     if (target->request.tile[1]) schedule->tile[1] = target->request.tile[1];
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/ir/abi.h"
-#include "gen/schedule/chain.h"
+#include "core/ir/chain.h"
 #include "gen/schedule/request.h"
 
 enum { WARP_LANES = 32, PACK_BYTES = 16, WIDEST_PACK = 4, NO_MARCH = -1 };
@@ -10,7 +10,7 @@ enum { WARP_LANES = 32, PACK_BYTES = 16, WIDEST_PACK = 4, NO_MARCH = -1 };
 // When a march loads a plane into registers. After the first stage, its last plane's registers are free.
 typedef enum { FETCH_A_TURN_EARLY, FETCH_WHEN_NEEDED, FETCH_AFTER_FIRST_STAGE } Fetch;
 
-typedef struct {
+typedef struct Schedule {
     int tile[MAX_AXES];  // the cells that one group stores; on the CPU, the block that stays in cache
     int patch[MAX_AXES]; // one thread's cells; on the CPU, patch[1] is schedule_jammed_rows
     // CPU: the arrays are a caller's own, with no margins, padding or alignment.
@@ -38,6 +38,7 @@ typedef struct {
     DeviceLimits limits;
     ScheduleRequest request;
     bool grid_is_known; // else it is only likely
+    int most_reach;     // in one-copy mode, of a fused group along the slowest axis
 } Target;
 
 // Fails if what was requested does not fit the device.

@@ -1,7 +1,7 @@
 // The few numbers about one step of a chain that default schedules go by.
 #pragma once
 
-#include "gen/schedule/chain.h"
+#include "core/ir/chain.h"
 
 typedef struct {
     int dims;

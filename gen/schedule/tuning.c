@@ -50,9 +50,9 @@ uint64_t subject_of_kernel(Arena *arena, const Program *program, const Kernel *k
     return hash;
 }
 
-uint64_t subject_of_loop(Arena *arena, const Program *program, const Loop *loop) {
+uint64_t subject_of_loop(Arena *arena, const Program *program, const StepLoop *loop) {
     uint64_t hash = 0;
-    VEC_EACH (launch, loop->launches)
+    VEC_EACH (launch, loop->round.kernels)
         hash = with(hash, subject_of_kernel(arena, program, &program->kernels.items[*launch]));
     return hash;
 }
@@ -82,6 +82,6 @@ Target tuning_for_kernel(Arena *arena, const Program *program, const Kernel *ker
     return target->request.tuning ? tuned_for(subject_of_kernel(arena, program, kernel), *target) : *target;
 }
 
-Target tuning_for_loop(Arena *arena, const Program *program, const Loop *loop, const Target *target) {
+Target tuning_for_loop(Arena *arena, const Program *program, const StepLoop *loop, const Target *target) {
     return target->request.tuning ? tuned_for(subject_of_loop(arena, program, loop), *target) : *target;
 }

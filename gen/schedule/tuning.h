@@ -19,8 +19,8 @@ typedef struct Tuning {
 } Tuning;
 
 uint64_t subject_of_kernel(Arena *arena, const Program *program, const Kernel *kernel);
-uint64_t subject_of_loop(Arena *arena, const Program *program, const Loop *loop);
+uint64_t subject_of_loop(Arena *arena, const Program *program, const StepLoop *loop);
 
 // The target, with the request that its tuning has for this subject, if it has one.
 Target tuning_for_kernel(Arena *arena, const Program *program, const Kernel *kernel, const Target *target);
-Target tuning_for_loop(Arena *arena, const Program *program, const Loop *loop, const Target *target);
+Target tuning_for_loop(Arena *arena, const Program *program, const StepLoop *loop, const Target *target);

@@ -8,12 +8,12 @@
 // A tile's rows from `y` on, in the planes from `low` to below `high`.
 typedef struct {
     int32_t y, low, high;
-} Block;
+} RowBlock;
 
 // What a thread has not yet begun of its block. It takes planes from below, and helpers from above.
 typedef struct {
     _Alignas(HOST_ALIGNMENT) omp_lock_t lock;
-    Block block;
+    RowBlock block;
 } Rest;
 
 // A thread's room holds its rings, then its own copy of the parameters.
@@ -22,7 +22,7 @@ static int64_t room_bytes(const KernelCode *code) {
 }
 
 bool blocks_bind(Device *device, Launch *launch, Error *error) {
-    return device_allocate(device, device->info.threads * room_bytes(launch->code), "a fused pass",
+    return device_allocate(device, device->info.threads * room_bytes(launch->code), "a fused group",
                            &launch->rings, error);
 }
 
@@ -40,11 +40,11 @@ static int64_t blocks_across(const Launch *launch) {
     return ceil_div(launch->high[1], launch->code->tile[1]);
 }
 
-static Block block_at(const Launch *launch, int number) {
+static RowBlock block_at(const Launch *launch, int number) {
     const int *tile = launch->code->tile;
     int64_t y = number % blocks_across(launch) * tile[1],
             z = launch->low[2] + number / blocks_across(launch) * tile[2];
-    return (Block){(int32_t)y, (int32_t)z, (int32_t)least(z + tile[2], launch->high[2])};
+    return (RowBlock){(int32_t)y, (int32_t)z, (int32_t)least(z + tile[2], launch->high[2])};
 }
 
 // False if none is left. Either way it says where the block now ends.
@@ -58,7 +58,7 @@ static bool take_plane(Rest *rest, int32_t *high) {
 }
 
 // Once no plane is left to take, one last call runs the remaining turns.
-static void run_block(const Launch *launch, const Word *words, Rest *rest, Block block) {
+static void run_block(const Launch *launch, const Word *words, Rest *rest, RowBlock block) {
     omp_set_lock(&rest->lock);
     rest->block = block;
     omp_unset_lock(&rest->lock);
@@ -83,7 +83,7 @@ static Rest *longest_rest(Rest *rests, int threads) {
 }
 
 // A cut costs a halo on either side, so thin pieces are not worth one.
-static bool take_half(Rest *rest, int thinnest, Block *half) {
+static bool take_half(Rest *rest, int thinnest, RowBlock *half) {
     omp_set_lock(&rest->lock);
     *half = rest->block;
     half->low += (half->high - half->low) / 2;
@@ -100,7 +100,7 @@ void blocks_run(const Launch *launch, int threads) {
     sc_reset_claims(claims, threads);
     Rest rests[threads];
     for (int thread = 0; thread < threads; thread++) {
-        rests[thread].block = (Block){0};
+        rests[thread].block = (RowBlock){0};
         omp_init_lock(&rests[thread].lock);
     }
 #pragma omp parallel for num_threads(threads) schedule(static, 1)
@@ -108,7 +108,7 @@ void blocks_run(const Launch *launch, int threads) {
         const Word *words = own_parameters(launch, thread);
         for (int block, helped = 0; (block = sc_next_piece(claims, threads, blocks, thread, &helped)) >= 0;)
             run_block(launch, words, &rests[thread], block_at(launch, block));
-        for (Block half; take_half(longest_rest(rests, threads), launch->pass->steps, &half);)
+        for (RowBlock half; take_half(longest_rest(rests, threads), launch->fused->chain->steps, &half);)
             run_block(launch, words, &rests[thread], half);
     }
     for (int thread = 0; thread < threads; thread++) omp_destroy_lock(&rests[thread].lock);

@@ -1,4 +1,4 @@
-// Runs a fused pass on the CPU that has a kernel of its own: block by block, each thread with its own rings.
+// Runs a fused group on the CPU that has a kernel of its own: block by block, each thread with its own rings.
 // A thread that has finished takes over the upper planes of the one that is furthest behind.
 #pragma once
 

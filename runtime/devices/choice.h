@@ -1,7 +1,7 @@
 // Which back end `auto` stands for.
 #pragma once
 
-#include "runtime/device.h"
+#include "runtime/devices/device.h"
 
 // NULL, or why the device cannot do what the request asks of it.
 const char *device_unfitness(const DeviceInfo *info, const DeviceRequest *request);

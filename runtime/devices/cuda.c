@@ -282,10 +282,10 @@ static void cuda_unbind(Device *device, Launch *launch) {
     (void)device, (void)launch;
 }
 
-// A fused pass counts as a read and a write of each cell in each stage.
+// A fused group counts as a read and a write of each cell in each stage.
 static int64_t bytes_of(const Launch *launch) {
-    if (!launch->pass) return launch->bytes;
-    int64_t bytes = 2 * (int64_t)sizeof(float) * launch->pass->stages.count;
+    if (!launch->fused) return launch->bytes;
+    int64_t bytes = 2 * (int64_t)sizeof(float) * launch->fused->chain->stages.count;
     for (int axis = 0; axis < MAX_AXES; axis++) bytes *= launch->high[axis] - launch->low[axis];
     return bytes;
 }

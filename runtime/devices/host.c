@@ -1,8 +1,8 @@
 // What the CPU is, how many threads it runs and how much memory and cache it has.
 #include "runtime/devices/host.h"
 
-#include "runtime/devices/cgroups.h"
-#include "runtime/devices/cores.h"
+#include "runtime/machine/cgroups.h"
+#include "runtime/machine/cores.h"
 #include "templates/cpu_rules.h"
 #include "templates/cpu_state.h"
 

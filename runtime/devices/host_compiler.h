@@ -1,7 +1,7 @@
 // The system's C compiler, which turns kernel text into shared libraries.
 #pragma once
 
-#include "runtime/cache.h"
+#include "runtime/devices/cache.h"
 
 enum { MAX_COMPILER_WORDS = 32 };
 

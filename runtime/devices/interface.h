@@ -3,8 +3,9 @@
 
 #include "core/base/integer.h"
 #include "core/ir/layout.h"
-#include "runtime/cache.h"
-#include "runtime/device.h"
+#include "core/ir/plan.h"
+#include "runtime/devices/cache.h"
+#include "runtime/devices/device.h"
 
 #include <sys/param.h>
 #include <sys/types.h>
@@ -30,8 +31,8 @@ typedef struct {
     // For compiled code:
     const KernelCode *code;
     Word *parameters;
-    const FusedPass *pass; // NULL for a single kernel
-    Buffer rings;          // CPU: what the threads of a pass work in
+    const Group *fused; // NULL for a single kernel
+    Buffer rings;       // CPU: what the threads of a fused group work in
 
     // For `ref`:
     const Program *program;

@@ -1,6 +1,6 @@
 // Where NVRTC may be: on the library path, in a CUDA toolkit, in a conda environment, or in a wheel of pip's.
+#include "core/base/own_folder.h"
 #include "runtime/devices/nvrtc.h"
-#include "runtime/own_folder.h"
 
 #include <dlfcn.h>
 #include <fnmatch.h>

@@ -81,7 +81,7 @@ static void start_openmp_of(void *module) {
 
 static bool omp_bind(Device *device, void *module, Launch *launch, Error *error) {
     if (module) start_openmp_of(module);
-    if (launch->pass && !blocks_bind(device, launch, error)) return false;
+    if (launch->fused && !blocks_bind(device, launch, error)) return false;
     launch->function = module ? dlsym(module, launch->code->entry) : (void *)launch->code->function;
     return launch->function ||
            error_set(error, STATUS_SYSTEM, "internal error: the kernel %s is missing from its code",
@@ -100,7 +100,7 @@ static void run(Device *device, const Launch *launch, const Wavefront *wavefront
     if (during != before) sc_set_team_flushing(during, during, threads);
     if (wavefront)
         wavefront_run(wavefront, threads);
-    else if (launch->pass)
+    else if (launch->fused)
         blocks_run(launch, threads);
     else
         ((HostKernel *)launch->function)(launch->parameters, launch->low, launch->high, threads);
@@ -110,7 +110,7 @@ static void run(Device *device, const Launch *launch, const Wavefront *wavefront
 
 static bool omp_launch(Device *device, Launch *launch, Error *error) {
     (void)error;
-    run(device, launch, NULL, launch->pass ? INT64_MAX : launch->bytes);
+    run(device, launch, NULL, launch->fused ? INT64_MAX : launch->bytes);
     return true;
 }
 
@@ -119,7 +119,7 @@ static bool omp_launch_wavefront(Device *device, const Wavefront *wavefront, Err
     // On a small grid threads also pay for a second barrier and for the wedges, so they need more to share.
     enum { DISCOUNT = 8 };
     int64_t all = 0, largest = 0;
-    for (int stage = 0; stage < wavefront->pass->stages.count; stage++) {
+    for (int stage = 0; stage < wavefront->group->chain->stages.count; stage++) {
         all += wavefront->stages[stage].bytes;
         largest = MAX(largest, wavefront->stages[stage].bytes);
     }

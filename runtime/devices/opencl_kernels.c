@@ -105,8 +105,7 @@ static size_t bytes_of(const Launch *launch, KernelParameter parameter) {
     if (parameter.kind == PARAMETER_STRIDE || parameter.kind == PARAMETER_ARRAY_START) return sizeof(int64_t);
     if (parameter.kind != PARAMETER_ARGUMENT) return sizeof(int32_t);
     const Kernel *kernel =
-        launch->pass ? &launch->program->kernels.items[launch->pass->stages.items[parameter.stage].kernel]
-                     : launch->kernel;
+        launch->fused ? launch->fused->chain->stages.items[parameter.stage].kernel : launch->kernel;
     ArgumentKind kind = kernel->arguments.items[parameter.ref].kind;
     bool is_wide =
         kind == ARGUMENT_SEED || (kind == ARGUMENT_REAL && launch->kernel->precision == PRECISION_F64);

@@ -1,7 +1,7 @@
 // The `ref` back end: interprets frozen kernels with no schedule. The others are compared with it.
 #include "runtime/devices/host.h"
-#include "runtime/devices/stretch.h"
-#include "runtime/reduce.h"
+#include "runtime/devices/reduce.h"
+#include "runtime/devices/ref_cells.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -21,15 +21,15 @@ static void run_box(const Wavefront *wavefront, const Launch *launch, const int6
 
 static void run_front(const Wavefront *wavefront, const Span spans[], int64_t front) {
     int march = wavefront->grid->dims - 1;
-    for (int stage = 0; stage < wavefront->pass->stages.count; stage++) {
-        const int *skew = wavefront->pass->stages.items[stage].skew;
+    for (int stage = 0; stage < wavefront->group->chain->stages.count; stage++) {
+        const int *skew = wavefront->group->skews[stage];
         int64_t low[MAX_AXES], high[MAX_AXES];
         for (int axis = 0; axis < MAX_AXES; axis++) {
             low[axis] = spans[axis].low + spans[axis].low_lean * skew[axis];
             high[axis] = spans[axis].high + spans[axis].high_lean * skew[axis];
         }
         low[march] = most(low[march], front - skew[march]);
-        high[march] = least(high[march], front - skew[march] + wavefront->pass->code.tile[march]);
+        high[march] = least(high[march], front - skew[march] + wavefront->group->code.tile[march]);
         int32_t from[MAX_AXES], to[MAX_AXES];
         if (low[march] < high[march])
             run_box(wavefront, &wavefront->stages[stage], low, high, MAX_AXES - 1, from, to);
@@ -38,7 +38,7 @@ static void run_front(const Wavefront *wavefront, const Span spans[], int64_t fr
 
 // On a periodic axis the first tile narrows from both sides, and the last one widens across the seam.
 static Span tile_at(const Wavefront *wavefront, int axis, int64_t low) {
-    int64_t cells = wavefront->cells[axis], high = low + wavefront->pass->code.tile[axis];
+    int64_t cells = wavefront->cells[axis], high = low + wavefront->group->code.tile[axis];
     int periodic = wavefront->grid->periodic[axis];
     if (low == 0 && periodic) high = most(high, 2 * last_skew(wavefront, axis));
     if (low == 0 && high >= cells) return (Span){0, cells, 0, 0};
@@ -52,7 +52,7 @@ int64_t slab_run_tile(const Wavefront *wavefront, Span slab, int64_t low) {
     spans[march] = slab;
     if (across >= 0) spans[across] = tile_at(wavefront, across, low);
     int64_t end = slab.high + (slab.high_lean + 1) * last_skew(wavefront, march);
-    for (int64_t front = slab.low; front < end; front += wavefront->pass->code.tile[march])
+    for (int64_t front = slab.low; front < end; front += wavefront->group->code.tile[march])
         run_front(wavefront, spans, front);
     return across >= 0 ? spans[across].high : slab_width(wavefront);
 }

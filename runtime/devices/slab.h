@@ -12,7 +12,7 @@ typedef struct {
 } Span;
 
 static inline int64_t last_skew(const Wavefront *wavefront, int axis) {
-    return wavefront->pass->stages.items[wavefront->pass->stages.count - 1].skew[axis];
+    return wavefront->group->skews[wavefront->group->chain->stages.count - 1][axis];
 }
 
 // The cells along the axis that tiles divide; in 1-D the one tile counts as a cell.

@@ -21,8 +21,8 @@ static int64_t cut_at(const Wavefront *wavefront, int slab, int slabs) {
 }
 
 static void run_one_by_one(const Wavefront *wavefront, int threads) {
-    for (const Launch *stage = wavefront->stages; stage < wavefront->stages + wavefront->pass->stages.count;
-         stage++)
+    for (const Launch *stage = wavefront->stages;
+         stage < wavefront->stages + wavefront->group->chain->stages.count; stage++)
         if (stage->bytes > 0)
             ((HostKernel *)stage->function)(stage->parameters, stage->low, stage->high, threads);
 }
@@ -94,48 +94,48 @@ typedef struct {
     Progress *progress;
     int slabs;
     bool periodic;
-} Sharing;
+} WedgeBoard;
 
-static bool wedge_is_ready(const Sharing *sharing, int slab) {
-    const Progress *above = &sharing->progress[slab],
-                   *below = &sharing->progress[(slab + sharing->slabs - 1) % sharing->slabs];
+static bool wedge_is_ready(const WedgeBoard *board, int slab) {
+    const Progress *above = &board->progress[slab],
+                   *below = &board->progress[(slab + board->slabs - 1) % board->slabs];
     int64_t next = above->wedge;
     return next < above->slab && next < below->slab;
 }
 
 // Runs the tiles that start below `limit` and that both slabs have finished, unless another thread is at it.
-static void advance_wedge(const Sharing *sharing, int slab, int64_t limit) {
-    Progress *progress = &sharing->progress[slab];
-    if (!wedge_is_ready(sharing, slab) || atomic_exchange(&progress->wedge_is_taken, true)) return;
-    int64_t cut = cut_at(sharing->wavefront, slab, sharing->slabs);
-    while (wedge_is_ready(sharing, slab) && progress->wedge < limit)
-        progress->wedge = slab_run_tile(sharing->wavefront, (Span){cut, cut, -1, 1}, progress->wedge);
+static void advance_wedge(const WedgeBoard *board, int slab, int64_t limit) {
+    Progress *progress = &board->progress[slab];
+    if (!wedge_is_ready(board, slab) || atomic_exchange(&progress->wedge_is_taken, true)) return;
+    int64_t cut = cut_at(board->wavefront, slab, board->slabs);
+    while (wedge_is_ready(board, slab) && progress->wedge < limit)
+        progress->wedge = slab_run_tile(board->wavefront, (Span){cut, cut, -1, 1}, progress->wedge);
     progress->wedge_is_taken = false;
 }
 
 // The wedges on either side follow while their cells are in cache. They stay a tile behind, so that the work
 // falls to the quicker neighbour.
-static void run_numbered_slab(const Sharing *sharing, int slab) {
-    const Wavefront *wavefront = sharing->wavefront;
-    Span span = {cut_at(wavefront, slab, sharing->slabs), cut_at(wavefront, slab + 1, sharing->slabs),
-                 slab > 0 || sharing->periodic, -(slab < sharing->slabs - 1 || sharing->periodic)};
-    for (_Atomic int64_t *done = &sharing->progress[slab].slab; *done < slab_width(wavefront);) {
+static void run_numbered_slab(const WedgeBoard *board, int slab) {
+    const Wavefront *wavefront = board->wavefront;
+    Span span = {cut_at(wavefront, slab, board->slabs), cut_at(wavefront, slab + 1, board->slabs),
+                 slab > 0 || board->periodic, -(slab < board->slabs - 1 || board->periodic)};
+    for (_Atomic int64_t *done = &board->progress[slab].slab; *done < slab_width(wavefront);) {
         int64_t before = *done;
         *done = slab_run_tile(wavefront, span, *done);
-        advance_wedge(sharing, slab, before);
-        advance_wedge(sharing, (slab + 1) % sharing->slabs, before);
+        advance_wedge(board, slab, before);
+        advance_wedge(board, (slab + 1) % board->slabs, before);
     }
 }
 
 // Cores differ in speed, so the quick ones start on any wedge, their own first, while slabs are still under
 // way.
-static void run_wedges(const Sharing *sharing, int first) {
+static void run_wedges(const WedgeBoard *board, int first) {
     for (bool is_over = false; !is_over;) {
         is_over = true;
-        for (int i = 0; i < sharing->slabs; i++) {
-            int slab = (first + i) % sharing->slabs;
-            advance_wedge(sharing, slab, INT64_MAX);
-            is_over &= sharing->progress[slab].wedge == slab_width(sharing->wavefront);
+        for (int i = 0; i < board->slabs; i++) {
+            int slab = (first + i) % board->slabs;
+            advance_wedge(board, slab, INT64_MAX);
+            is_over &= board->progress[slab].wedge == slab_width(board->wavefront);
         }
         if (!is_over) sched_yield();
     }
@@ -143,9 +143,9 @@ static void run_wedges(const Sharing *sharing, int first) {
 
 static void run_slabs(const Wavefront *wavefront, int threads, int slabs) {
     Progress progress[slabs];
-    Sharing sharing = {wavefront, progress, slabs, wavefront->grid->periodic[wavefront->grid->dims - 1]};
+    WedgeBoard board = {wavefront, progress, slabs, wavefront->grid->periodic[wavefront->grid->dims - 1]};
     for (int slab = 0; slab < slabs; slab++) progress[slab] = (Progress){0};
-    if (!sharing.periodic) progress[0].wedge = slab_width(wavefront);
+    if (!board.periodic) progress[0].wedge = slab_width(wavefront);
     sc_claims claims[threads];
     sc_reset_claims(claims, threads);
 #pragma omp parallel num_threads(threads)
@@ -153,8 +153,8 @@ static void run_slabs(const Wavefront *wavefront, int threads, int slabs) {
 #pragma omp for schedule(static, 1) nowait
         for (int thread = 0; thread < threads; thread++)
             for (int slab, helped = 0; (slab = sc_next_piece(claims, threads, slabs, thread, &helped)) >= 0;)
-                run_numbered_slab(&sharing, slab);
-        run_wedges(&sharing, omp_get_thread_num() * slabs / threads);
+                run_numbered_slab(&board, slab);
+        run_wedges(&board, omp_get_thread_num() * slabs / threads);
     }
 }
 

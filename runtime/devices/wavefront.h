@@ -1,4 +1,4 @@
-// Runs a fused pass on the CPU: each stage's own kernel, over skewed pieces of the grid, with no cell done
+// Runs a fused group on the CPU: each stage's own kernel, over skewed pieces of the grid, with no cell done
 // twice.
 #pragma once
 
@@ -14,9 +14,9 @@ typedef struct {
     void *context;
 } WavefrontPart;
 
-// All of a pass's launches, bound and not yet run.
+// All of a group's launches, bound and not yet run.
 struct Wavefront {
-    const FusedPass *pass;
+    const Group *group;
     const Launch *stages;
     const Grid *grid;
     int64_t cells[MAX_AXES];

@@ -5,7 +5,7 @@
 #include "io/formats/raw.h"
 #include "io/formats/vtk.h"
 #include "io/input.h"
-#include "runtime/ranks/slabs.h"
+#include "runtime/ranks/shares.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -13,10 +13,10 @@
 
 enum { STREAM_BYTES = 4 << 20 };
 
-Planes slabs_planes(const Simulation *simulation, int array, const Geometry *geometry) {
-    if (!array_is_cut(simulation, array)) return geometry_all_planes(geometry);
-    Part part = simulation_array_part(simulation, array);
-    return (Planes){part.first[simulation->slabs->axis], part.cells[simulation->slabs->axis]};
+Planes slabs_planes(const Slabs *slabs, int array, const Geometry *geometry) {
+    if (!array_is_cut(slabs->arrays, array)) return geometry_all_planes(geometry);
+    Part part = array_part(slabs->arrays, array);
+    return (Planes){part.first[slabs->axis], part.cells[slabs->axis]};
 }
 
 // ---- Reading
@@ -24,23 +24,23 @@ Planes slabs_planes(const Simulation *simulation, int array, const Geometry *geo
 typedef struct {
     Ranks *ranks;
     const char *path;
-} Source;
+} SharedSource;
 
 static bool fetch(void *context, int64_t offset, void *bytes, int64_t length, Error *error) {
-    const Source *source = context;
+    const SharedSource *source = context;
     RankFile file;
     return rank_file_open(&file, source->ranks, source->path, source->path, false, error) &&
            rank_file_close(&file, rank_file_move(&file, offset, bytes, length, error), error);
 }
 
-bool slabs_load(Simulation *simulation, int array, const char *path, const Geometry *geometry,
+bool slabs_load(const Slabs *slabs, int array, const char *path, const Geometry *geometry,
                 const ItemView *item, Error *error) {
-    Source source = {simulation_ranks(simulation), path};
-    return input_load(path, geometry, slabs_planes(simulation, array, geometry), item,
-                      array_is_cut(simulation, array) ? fetch : NULL, &source, error);
+    SharedSource source = {slabs->ranks, path};
+    return input_load(path, geometry, slabs_planes(slabs, array, geometry), item,
+                      array_is_cut(slabs->arrays, array) ? fetch : NULL, &source, error);
 }
 
-// ---- Writing: every rank runs the format's writer, and puts its own part of that in the file
+// ---- SharedWriting: every rank runs the format's writer, and puts its own part of that in the file
 
 typedef struct {
     Slabs *slabs;
@@ -53,10 +53,10 @@ typedef struct {
     bool keeps; // what is written now is this rank's to keep
     bool failed;
     Error *error;
-} Writing;
+} SharedWriting;
 
 static ssize_t take_bytes(void *context, const char *bytes, size_t length) {
-    Writing *writing = context;
+    SharedWriting *writing = context;
     if (writing->keeps && !writing->failed)
         writing->failed =
             !rank_file_move(&writing->file, writing->offset, (char *)bytes, (int64_t)length, writing->error);
@@ -66,7 +66,7 @@ static ssize_t take_bytes(void *context, const char *bytes, size_t length) {
 
 static void write_own_cells(void *context, const ItemView *items, int item_count, int zeros,
                             Storage storage) {
-    Writing *writing = context;
+    SharedWriting *writing = context;
     Geometry own = writing->request.geometry;
     int64_t *planes = &own.cells[writing->slabs->axis], values = zeros;
     for (int i = 0; i < item_count; i++) values += item_component_count(&items[i]);
@@ -82,7 +82,7 @@ static void write_own_cells(void *context, const ItemView *items, int item_count
     writing->offset = end;
 }
 
-static bool write_stream(Writing *writing) {
+static bool write_stream(SharedWriting *writing) {
     char *room = malloc(STREAM_BYTES);
     FILE *stream = writing->stream =
         room ? fopencookie(writing, "w", (cookie_io_functions_t){.write = take_bytes}) : NULL;
@@ -98,7 +98,7 @@ static bool write_stream(Writing *writing) {
 }
 
 // Rows of text differ in length, so they are first only measured.
-static bool find_own_rows(Writing *writing) {
+static bool find_own_rows(SharedWriting *writing) {
     const Slabs *slabs = writing->slabs;
     int64_t *lengths = write_stream(writing) ? ranks_collect(slabs->ranks, &writing->offset,
                                                              sizeof writing->offset, writing->error)
@@ -112,7 +112,7 @@ static bool find_own_rows(Writing *writing) {
 
 // The first rank has made the file, under a name that only it knows.
 static bool write_together(void *context, const char *path, const char *name, Error *error) {
-    Writing *writing = context;
+    SharedWriting *writing = context;
     Ranks *ranks = writing->slabs->ranks;
     char paths[2][PATH_MAX];
     snprintf(paths[0], PATH_MAX, "%s", path);
@@ -126,17 +126,18 @@ static bool write_together(void *context, const char *path, const char *name, Er
     return ranks_agree(ranks, written, error);
 }
 
-bool slabs_write(Simulation *simulation, Arena *arena, int array, const WriteRequest *request, Error *error) {
-    bool is_first = ranks_is_first(simulation_ranks(simulation));
-    if (!array_is_cut(simulation, array))
-        return !is_first || outputs_write(simulation->outputs, request, error);
+bool slabs_write(Slabs *slabs, Outputs *outputs, Arena *arena, int array, const WriteRequest *request,
+                 Error *error) {
+    bool is_first = ranks_is_first(slabs->ranks);
+    if (!array_is_cut(slabs->arrays, array)) return !is_first || outputs_write(outputs, request, error);
     Error unknown; // the first rank says what is wrong with the path
-    Writing writing = {simulation->slabs, *request,
-                       format_of_path(request->path, FORMAT_NPY | FORMAT_VTI | FORMAT_CSV, "write", &unknown),
-                       slabs_planes(simulation, array, &request->geometry), .error = error};
-    if (!writing.format) return slabs_draw(simulation, arena, array, request, error);
+    SharedWriting writing = {
+        slabs, *request,
+        format_of_path(request->path, FORMAT_NPY | FORMAT_VTI | FORMAT_CSV, "write", &unknown),
+        slabs_planes(slabs, array, &request->geometry), .error = error};
+    if (!writing.format) return slabs_draw(slabs, outputs, arena, array, request, error);
     JointWriting joint = {&writing, write_together, write_own_cells};
     writing.request.joint = &joint;
-    return is_first ? outputs_write(simulation->outputs, &writing.request, error)
+    return is_first ? outputs_write(outputs, &writing.request, error)
                     : write_together(&writing, "", "", error);
 }

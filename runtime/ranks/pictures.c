@@ -1,6 +1,6 @@
 // A picture among ranks. The first draws it in as many bands as there are ranks, and asks for the planes that
 // each band shows. The others hand those over until it asks for none.
-#include "runtime/ranks/slabs.h"
+#include "runtime/ranks/shares.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,19 +9,19 @@ typedef struct {
     const char *own; // this rank's planes
     int64_t plane_bytes;
     ComponentView *view; // which the picture reads
-} Component;
+} DrawnComponent;
 
 typedef struct {
-    Simulation *simulation;
+    const Slabs *slabs;
     int level;
-    VEC(Component) components;
+    VEC(DrawnComponent) components;
     Message *messages; // room for each component from each rank
     char *fetched;
     int64_t room;
-} Drawing;
+} SharedDrawing;
 
 // Replaces `*items` by copies whose views can be moved.
-static void adopt_items(Drawing *drawing, Arena *arena, const ItemView **items, int count) {
+static void adopt_items(SharedDrawing *drawing, Arena *arena, const ItemView **items, int count) {
     if (!*items) return;
     ItemView *copies = memcpy(ARENA_NEW(arena, ItemView, count), *items, count * sizeof **items);
     *items = copies;
@@ -30,26 +30,26 @@ static void adopt_items(Drawing *drawing, Arena *arena, const ItemView **items, 
         ComponentView *views = ARENA_NEW(arena, ComponentView, components);
         item->components = memcpy(views, item->components, components * sizeof *views);
         for (ComponentView *view = views; view < views + components; view++) {
-            int64_t plane = view->stride[drawing->simulation->slabs->axis] * storage_bytes(view->storage);
-            VEC_PUSH(arena, drawing->components, (Component){view->data, plane, view});
+            int64_t plane = view->stride[drawing->slabs->axis] * storage_bytes(view->storage);
+            VEC_PUSH(arena, drawing->components, (DrawnComponent){view->data, plane, view});
         }
     }
 }
 
-static Slab part_of(const Drawing *drawing, Planes planes, int rank) {
+static Slab part_of(const SharedDrawing *drawing, Planes planes, int rank) {
     return slab_meet((Slab){planes.first, planes.first + planes.count},
-                     level_share(drawing->simulation, drawing->level, rank));
+                     level_share(drawing->slabs, drawing->level, rank));
 }
 
-static char *own_plane(const Drawing *drawing, const Component *component, int64_t plane) {
-    Slab share = level_share(drawing->simulation, drawing->level, drawing->simulation->slabs->rank);
+static char *own_plane(const SharedDrawing *drawing, const DrawnComponent *component, int64_t plane) {
+    Slab share = level_share(drawing->slabs, drawing->level, drawing->slabs->rank);
     return (char *)component->own + (plane - share.low) * component->plane_bytes;
 }
 
 // ---- The other ranks
 
-static bool hand_over(const Drawing *drawing, Planes planes, Error *error) {
-    const Slabs *slabs = drawing->simulation->slabs;
+static bool hand_over(const SharedDrawing *drawing, Planes planes, Error *error) {
+    const Slabs *slabs = drawing->slabs;
     Slab part = part_of(drawing, planes, slabs->rank);
     int count = 0;
     VEC_EACH (component, drawing->components)
@@ -59,9 +59,9 @@ static bool hand_over(const Drawing *drawing, Planes planes, Error *error) {
     return ranks_exchange(slabs->ranks, drawing->messages, count, error);
 }
 
-static bool serve(const Drawing *drawing, Error *error) {
+static bool serve(const SharedDrawing *drawing, Error *error) {
     Planes planes;
-    while (ranks_broadcast(drawing->simulation->slabs->ranks, 0, &planes, sizeof planes, error)) {
+    while (ranks_broadcast(drawing->slabs->ranks, 0, &planes, sizeof planes, error)) {
         if (planes.count == 0) return true;
         if (!hand_over(drawing, planes, error)) return false;
     }
@@ -70,11 +70,11 @@ static bool serve(const Drawing *drawing, Error *error) {
 
 // ---- The first rank
 
-static int64_t room_for(const Component *component, int64_t planes) {
+static int64_t room_for(const DrawnComponent *component, int64_t planes) {
     return round_up(planes * component->plane_bytes, sizeof(double));
 }
 
-static bool make_room(Drawing *drawing, int64_t planes, Error *error) {
+static bool make_room(SharedDrawing *drawing, int64_t planes, Error *error) {
     int64_t bytes = 0;
     VEC_EACH (component, drawing->components) bytes += room_for(component, planes);
     if (bytes > drawing->room) {
@@ -92,8 +92,8 @@ static bool make_room(Drawing *drawing, int64_t planes, Error *error) {
 }
 
 static bool fetch(void *context, Planes planes, Error *error) {
-    Drawing *drawing = context;
-    const Slabs *slabs = drawing->simulation->slabs;
+    SharedDrawing *drawing = context;
+    const Slabs *slabs = drawing->slabs;
     if (!make_room(drawing, planes.count, error) ||
         !ranks_broadcast(slabs->ranks, 0, &planes, sizeof planes, error))
         return false;
@@ -113,9 +113,9 @@ static bool fetch(void *context, Planes planes, Error *error) {
     return ranks_exchange(slabs->ranks, drawing->messages, count, error);
 }
 
-bool slabs_draw(Simulation *simulation, Arena *arena, int array, const WriteRequest *request, Error *error) {
-    const Slabs *slabs = simulation->slabs;
-    Drawing drawing = {simulation, .level = simulation->program->arrays.items[array].level};
+bool slabs_draw(const Slabs *slabs, Outputs *outputs, Arena *arena, int array, const WriteRequest *request,
+                Error *error) {
+    SharedDrawing drawing = {slabs, .level = slabs->program->arrays.items[array].level};
     WriteRequest in_parts = *request;
     in_parts.source = &(PlaneSource){&drawing, slabs->size, fetch};
     adopt_items(&drawing, arena, &in_parts.items, in_parts.item_count);
@@ -123,7 +123,7 @@ bool slabs_draw(Simulation *simulation, Arena *arena, int array, const WriteRequ
     adopt_items(&drawing, arena, &in_parts.lic, 1);
     drawing.messages = ARENA_NEW(arena, Message, drawing.components.count * slabs->size);
     if (slabs->rank > 0) return serve(&drawing, error);
-    bool written = outputs_write(simulation->outputs, &in_parts, error);
+    bool written = outputs_write(outputs, &in_parts, error);
     free(drawing.fetched);
     return written && ranks_broadcast(slabs->ranks, 0, &(Planes){0}, sizeof(Planes), error);
 }

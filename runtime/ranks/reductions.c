@@ -1,6 +1,6 @@
 // Reductions over several ranks, in the order of a single process.
-#include "runtime/ranks/slabs.h"
-#include "runtime/reduce.h"
+#include "runtime/devices/reduce.h"
+#include "runtime/ranks/shares.h"
 
 #include <stdlib.h>
 
@@ -12,61 +12,53 @@ static int64_t pieces_before(const Pieces *pieces, int axis, int64_t plane) {
 }
 
 // Reduces this rank's pieces along the other axes.
-static bool reduce_own_planes(Simulation *simulation, Launcher *launcher, Pieces plane, int64_t planes,
-                              double *results, Error *error) {
-    const Kernel *kernel = launcher->launch.kernel;
-    Device *device = simulation->device;
+static bool reduce_own_planes(Slabs *slabs, Launcher *launcher, Pieces plane, int64_t planes, double *results,
+                              Error *error) {
+    const Kernel *kernel = launcher->launch->kernel;
+    Device *device = slabs->arrays->device;
     int count = kernel->reductions.count;
-    plane.count[simulation->slabs->axis] = 1;
+    plane.count[slabs->axis] = 1;
     int64_t per_plane = pieces_total(&plane) * count, bytes = planes * per_plane * (int64_t)sizeof(double);
-    if (!partials_reserve(simulation, bytes, error) ||
-        !launch_planes(simulation, launcher, level_share(simulation, kernel->level, simulation->slabs->rank),
-                       error) ||
-        !device->ops->read(device, &simulation->partials, 0, bytes, simulation->host_partials, error))
+    if (!partials_reserve(slabs->launches, bytes, error) ||
+        !launch_planes(slabs, launcher, level_share(slabs, kernel->level, slabs->rank), error) ||
+        !device->ops->read(device, &slabs->launches->partials, 0, bytes, slabs->launches->host_partials,
+                           error))
         return false;
     for (int64_t at = 0; at < planes; at++)
         for (int k = 0; k < count; k++)
             results[at * count + k] =
                 reduce_partials(kernel->reductions.items[k].kind,
-                                simulation->host_partials + at * per_plane + k, count, &plane);
+                                slabs->launches->host_partials + at * per_plane + k, count, &plane);
     return true;
 }
 
-static bool gather_planes(Simulation *simulation, Launcher *launcher, const Pieces *pieces, double *results,
+static bool gather_planes(Slabs *slabs, Launcher *launcher, const Pieces *pieces, double *results,
                           Error *error) {
-    Slabs *slabs = simulation->slabs;
-    const Kernel *kernel = launcher->launch.kernel;
+    const Kernel *kernel = launcher->launch->kernel;
     int64_t plane = kernel->reductions.count * (int64_t)sizeof *results, *starts = slabs->starts;
     starts[0] = 0;
     for (int rank = 0; rank < slabs->size; rank++)
         starts[rank + 1] =
-            pieces_before(pieces, slabs->axis, level_share(simulation, kernel->level, rank).high) * plane;
+            pieces_before(pieces, slabs->axis, level_share(slabs, kernel->level, rank).high) * plane;
     int64_t own_planes = (starts[slabs->rank + 1] - starts[slabs->rank]) / plane;
-    return (own_planes == 0 || reduce_own_planes(simulation, launcher, *pieces, own_planes,
+    return (own_planes == 0 || reduce_own_planes(slabs, launcher, *pieces, own_planes,
                                                  results + starts[slabs->rank] / sizeof *results, error)) &&
            ranks_gather(slabs->ranks, results, starts, error);
 }
 
-bool slabs_share_launch(const Simulation *simulation, const Launcher *launcher) {
-    return simulation->slabs && sharing_of(simulation, launcher)->is_shared;
-}
-
-bool slabs_reduce(Simulation *simulation, Launcher *launcher, Error *error) {
-    const Launch *launch = &launcher->launch;
+bool slabs_reduce(Slabs *slabs, Launcher *launcher, Error *error) {
+    const Launch *launch = launcher->launch;
     const Kernel *kernel = launch->kernel;
-    int axis = simulation->slabs->axis, count = kernel->reductions.count;
-    if (!halos_fetch(simulation, sharing_of(simulation, launcher), kernel->level,
-                     launch_range(simulation, launch), error) ||
-        !launcher_bind_buffers(simulation, launcher, error))
-        return false;
-    Pieces pieces = reduction_pieces(simulation->program->grid.dims, launch->low, launch->high);
+    int axis = slabs->axis, count = kernel->reductions.count;
+    Pieces pieces = reduction_pieces(slabs->program->grid.dims, launch->low, launch->high);
     double *results = malloc(pieces.count[axis] * count * sizeof *results);
     if (!results) return error_out_of_memory(error);
-    bool gathered = gather_planes(simulation, launcher, &pieces, results, error);
+    bool gathered = gather_planes(slabs, launcher, &pieces, results, error);
     for (int other = 0; other < axis; other++) pieces.count[other] = 1;
     for (int k = 0; gathered && k < count; k++) {
         const Reduction *reduction = &kernel->reductions.items[k];
-        simulation->slots[reduction->target] = reduce_partials(reduction->kind, results + k, count, &pieces);
+        slabs->launches->scalars->slots[reduction->target] =
+            reduce_partials(reduction->kind, results + k, count, &pieces);
     }
     free(results);
     return gathered;
@@ -75,7 +67,7 @@ bool slabs_reduce(Simulation *simulation, Launcher *launcher, Error *error) {
 // ---- Along the cut axis: the accumulators pass from rank to rank, a strip of the kept cells at a time
 
 typedef struct {
-    Simulation *simulation;
+    Slabs *slabs;
     Launcher *launcher;
     int first, last; // the ranks that have cells in the range
     Pieces pieces;
@@ -103,36 +95,34 @@ static int64_t strip_bytes(const Relay *relay, int64_t strip) {
     if (strip < 0 || strip >= relay->strips) return 0;
     Slab pieces = strip_pieces(relay, strip);
     return pieces_total(&relay->pieces) / relay->pieces.count[relay->axis] * (pieces.high - pieces.low) *
-           relay->launcher->launch.kernel->reductions.count * REDUCE_LANES * (int64_t)sizeof(double);
+           relay->launcher->launch->kernel->reductions.count * REDUCE_LANES * (int64_t)sizeof(double);
 }
 
 static void start_accumulators(const Relay *relay, int64_t bytes) {
-    const Kernel *kernel = relay->launcher->launch.kernel;
+    const Kernel *kernel = relay->launcher->launch->kernel;
     for (int64_t i = 0; i < bytes / (int64_t)sizeof(double); i++)
         relay->taken[i] =
             reduce_identity(kernel->reductions.items[i / REDUCE_LANES % kernel->reductions.count].kind);
 }
 
 static bool reduce_strip(const Relay *relay, int64_t strip, Slab planes, Error *error) {
-    Simulation *simulation = relay->simulation;
-    Device *device = simulation->device;
-    Launch *launch = &relay->launcher->launch, whole = *launch;
+    LaunchState *launches = relay->slabs->launches;
+    Device *device = launches->arrays->device;
     int64_t bytes = strip_bytes(relay, strip), size = relay->pieces.size[relay->axis];
-    Slab pieces = strip_pieces(relay, strip), range = {launch->low[relay->axis], launch->high[relay->axis]};
-    launch_narrow(launch, relay->axis, slab_meet(range, (Slab){pieces.low * size, pieces.high * size}));
-    bool reduced = device->ops->write(device, &simulation->partials, 0, bytes, relay->taken, error) &&
-                   launch_planes(simulation, relay->launcher, planes, error) &&
-                   device->ops->read(device, &simulation->partials, 0, bytes, relay->given, error);
-    *launch = whole;
-    return reduced;
+    Slab pieces = strip_pieces(relay, strip);
+    Region region = region_of_slab(relay->slabs->axis, planes);
+    region.along[relay->axis] = (Slab){pieces.low * size, pieces.high * size};
+    return device->ops->write(device, &launches->partials, 0, bytes, relay->taken, error) &&
+           launcher_launch(launches, relay->launcher, region, error) &&
+           device->ops->read(device, &launches->partials, 0, bytes, relay->given, error);
 }
 
 // In each turn a rank reduces one strip, hands it on and takes the next.
 static bool run_relay(const Relay *relay, Error *error) {
-    const Slabs *slabs = relay->simulation->slabs;
+    const Slabs *slabs = relay->slabs;
     int rank = slabs->rank;
     bool takes_part = relay->first <= rank && rank <= relay->last;
-    Slab planes = level_share(relay->simulation, relay->launcher->launch.kernel->level, rank);
+    Slab planes = level_share(relay->slabs, relay->launcher->launch->kernel->level, rank);
     for (int64_t turn = 0; turn < relay->strips + relay->last - relay->first; turn++) {
         int64_t strip = turn - (rank - relay->first), bytes = takes_part ? strip_bytes(relay, strip) : 0;
         if (rank == relay->first) start_accumulators(relay, bytes);
@@ -147,31 +137,29 @@ static bool run_relay(const Relay *relay, Error *error) {
 
 static bool reduce_alone(const Relay *relay, Error *error) {
     start_accumulators(relay, strip_bytes(relay, 0));
-    return reduce_strip(relay, 0, launch_range(relay->simulation, &relay->launcher->launch), error);
+    return reduce_strip(relay, 0, launcher_range(relay->launcher, relay->slabs->axis), error);
 }
 
-bool reduce_across_cuts(Simulation *simulation, Launcher *launcher, Error *error) {
-    const Launch *launch = &launcher->launch;
-    const Sharing *sharing = sharing_of(simulation, launcher);
+bool reduce_across_cuts(Slabs *slabs, Launcher *launcher, Error *error) {
+    const Launch *launch = launcher->launch;
+    const Sharing *sharing = sharing_of(slabs, launcher);
     int level = launch->kernel->level;
-    Slab range = launch_range(simulation, launch);
-    Relay relay = {simulation, launcher, .pieces = kept_pieces(launch), .strips = 1};
+    Slab range = launcher_range(launcher, slabs->axis);
+    Relay relay = {slabs, launcher, .pieces = kept_pieces(launch), .strips = 1};
     relay.axis = launch->kernel->kept_axes >> 1 & 1;
     if (sharing->is_shared) {
-        relay.first = plane_owner(simulation, level, range.low);
-        relay.last = plane_owner(simulation, level, range.high - 1);
+        relay.first = plane_owner(slabs, level, range.low);
+        relay.last = plane_owner(slabs, level, range.high - 1);
         relay.strips = least(relay.pieces.count[relay.axis], 1 + 2 * (relay.last - relay.first));
     }
     int64_t room = most(strip_bytes(&relay, relay.strips - 1), 1); // the last is the widest
-    if (!halos_fetch(simulation, sharing, level, range, error) ||
-        !partials_reserve(simulation, room, error) || !launcher_bind_buffers(simulation, launcher, error))
-        return false;
-    relay.given = simulation->host_partials;
+    if (!partials_reserve(slabs->launches, room, error)) return false;
+    relay.given = slabs->launches->host_partials;
     relay.taken = malloc(room);
     if (!relay.taken) return error_out_of_memory(error);
     bool reduced = sharing->is_shared ? run_relay(&relay, error) : reduce_alone(&relay, error);
     free(relay.taken);
     VEC_EACH (array, sharing->changed)
-        reduced = reduced && (!sharing->is_shared || array_gather(simulation, *array, relay.last, error));
+        reduced = reduced && (!sharing->is_shared || array_gather(slabs, *array, relay.last, error));
     return reduced;
 }

@@ -1,25 +1,14 @@
-// A simulation whose grid is cut among ranks, in slabs along its slowest axis.
+// A run whose grid is cut among ranks, in slabs along its slowest axis.
 //
-// Every rank interprets the whole plan and has the same scalars. Launches keep the ranges of the whole grid,
-// and each rank does the planes that are its share. A level that is too thin to cut, and an array that lacks
-// that axis, are whole on every rank. All that is decided here is decided alike on every rank.
+// Every rank executes the whole plan and has the same scalars. Launches keep the ranges of the whole grid,
+// and each rank chooses the regions that are its *share*. A level that is too thin to cut, and an array that
+// lacks that axis, are whole on every rank. All that is decided here is decided alike on every rank.
 #pragma once
 
-#include "runtime/ranks/hooks.h"
+#include "io/output.h"
+#include "runtime/devices/non_finite.h"
 #include "runtime/ranks/staging.h"
-
-// The planes from `low` to below `high`.
-typedef struct {
-    int64_t low, high;
-} Slab;
-
-static inline Slab slab_meet(Slab a, Slab b) {
-    return (Slab){most(a.low, b.low), least(a.high, b.high)};
-}
-
-static inline bool slab_is_empty(Slab slab) {
-    return slab.low >= slab.high;
-}
+#include "runtime/state/launchers.h"
 
 // The planes of an array, beyond a rank's own, that a launch reads.
 typedef struct {
@@ -27,13 +16,13 @@ typedef struct {
     PlaneHalo halo;
 } Need;
 
-// How the ranks share a kernel or a fused pass.
+// How the ranks share a group.
 typedef struct {
     bool is_shared; // else each does all of it
-    bool fits;      // a pass: its halos are no deeper than the slabs
+    bool fits;      // its halos are no deeper than the slabs, as those of a fused group must be
     VEC(Need) needs;
-    PlaneHalo margin; // a rank's planes that need those, or that a pass must not touch while they travel
-    int halo;         // a pass on the CPU: the planes of a neighbour's that it works out too
+    PlaneHalo margin; // a rank's planes that need those, or that a wavefront must not touch while they travel
+    int overlap;      // a wavefront: the planes of a neighbour's that it works out too
     VEC(int) changed; // arrays
 } Sharing;
 
@@ -45,63 +34,50 @@ typedef struct {
     Staging *staging;
 } Exchange;
 
-struct Slabs {
+typedef struct {
+    LaunchState *launches;
+    ArrayState *arrays;
+    const Program *program;
     Ranks *ranks;
     int rank, size, axis;
     bool periodic;
     int cut_halvings;  // levels that are halved at most so often along the axis are cut; -1 if none is
     int64_t *cuts;     // on the grid itself: where each rank's slab starts, and then the end
     int64_t *starts;   // room for ranks_gather's
-    Sharing *sharings; // for each launcher
+    Sharing *sharings; // for each group; NULL unless kernels are addressed through windows
     Exchange exchange;
-};
+    int64_t sent_bytes;
+} Slabs;
 
-// ---- slabs.c
+// ---- For the interpreter. These serve a single process too.
 
-bool level_is_cut(const Simulation *simulation, int level);
-bool array_is_cut(const Simulation *simulation, int array);
-// The planes of a level that are a rank's to work out. On a level that is not cut there may be none.
-Slab level_share(const Simulation *simulation, int level, int rank);
-int plane_owner(const Simulation *simulation, int level, int64_t plane);
-int64_t plane_bytes(const Simulation *simulation, int array);
-// Planes that this rank holds, which must not cross the grid's ends.
-Buffer planes_view(const Simulation *simulation, int array, Slab planes);
+bool slabs_set_up(Slabs *slabs, LaunchState *launches, Error *error);
+void slabs_close(Slabs *slabs);
+bool slabs_check_grid(const Slabs *slabs, const int64_t cells[MAX_AXES], Error *error);
+// Works out the windows for the present grid. No array may be allocated.
+void slabs_cut(Slabs *slabs);
 
-// ---- sharing.c
+// These take the place of outputs_write and input_load. The views start at this rank's part of `array`.
+bool slabs_write(Slabs *slabs, Outputs *outputs, Arena *arena, int array, const WriteRequest *request,
+                 Error *error);
+bool slabs_load(const Slabs *slabs, int array, const char *path, const Geometry *geometry,
+                const ItemView *item, Error *error);
+// This rank's planes of an array, along the slowest axis that it has.
+Planes slabs_planes(const Slabs *slabs, int array, const Geometry *geometry);
 
-// Fills in the sharings for the present cuts, and gives each level the deepest halo that any of them needs.
-void sharings_work_out(Simulation *simulation, PlaneHalo *deepest);
+// As non_finite_find, for searches that are of whole arrays.
+bool slabs_find(Slabs *slabs, const Search *searches, int count, Marks *marks, Error *error);
+// The one element that a search has been narrowed to.
+bool slabs_read_found(Slabs *slabs, Search search, void *bits, Error *error);
 
-// ---- halos.c
+// ---- For the interpreter, with sharings
 
-// Lists the messages that bring these halos up to date, for the buffers that the arrays hold now.
-bool halos_plan(Simulation *simulation, const Sharing *sharing, Error *error);
-// If the first succeeds, the second must follow. In between, kernels may work on planes that no message has.
-bool halos_send(Simulation *simulation, Error *error);
-bool halos_receive(Simulation *simulation, Error *error);
-// The three in one, for a launch over `range`, unless that lies deep in one rank's slab.
-bool halos_fetch(Simulation *simulation, const Sharing *sharing, int level, Slab range, Error *error);
-// A rank's share without the margins at which it has a neighbour.
-Slab share_inside(const Simulation *simulation, const Sharing *sharing, int level, int rank);
-bool range_needs_halos(const Simulation *simulation, const Sharing *sharing, int level, Slab range);
+// Sends off the halos that a group reads. If this succeeds, one of the next two must follow.
+bool slabs_exchange(Slabs *slabs, const Launcher *launcher, Error *error);
+bool slabs_launch(Slabs *slabs, Launcher *launcher, Error *error);
+// A reduction to slots, if the ranks share it.
+bool slabs_reduce(Slabs *slabs, Launcher *launcher, Error *error);
 
-// ---- launches.c
-
-Sharing *sharing_of(const Simulation *simulation, const Launcher *launcher);
-Slab launch_range(const Simulation *simulation, const Launch *launch);
-// For launch_planes, which sets the parameters. The planes must be some of the range's.
-void launch_narrow(Launch *launch, int axis, Slab planes);
-// Launches only where the range meets these planes.
-bool launch_planes(Simulation *simulation, Launcher *launcher, Slab planes, Error *error);
-// Gives every rank the whole of an array that is not cut: from one rank, or if that is -1 from all shares.
-bool array_gather(Simulation *simulation, int array, int from, Error *error);
-
-// ---- pictures.c
-
-// In place of outputs_write, for a picture of arrays that are cut as this one is.
-bool slabs_draw(Simulation *simulation, Arena *arena, int array, const WriteRequest *request, Error *error);
-
-// ---- reductions.c
-
-// A reduction with `over` that runs along the cut axis.
-bool reduce_across_cuts(Simulation *simulation, Launcher *launcher, Error *error);
+static inline const Sharing *sharing_of(const Slabs *slabs, const Launcher *launcher) {
+    return &slabs->sharings[launcher - slabs->launches->launchers];
+}

@@ -34,8 +34,8 @@ typedef struct {
     int rounds;
 } Resuming;
 
-static bool pauses(void *context, int jump) {
-    (void)jump;
+static bool pauses(void *context, const Action *loop) {
+    (void)loop;
     return ++((Resuming *)context)->rounds >= ROUNDS;
 }
 

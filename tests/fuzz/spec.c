@@ -50,7 +50,7 @@ static bool compile(void *context) {
     loops_reserve_buffers(evaluation.program);
     Dialect dialect = (Dialect)(compiling->request.text_bytes % DIALECT_COUNT);
     CodeRequest request = {.dialect = dialect, .limits = code_default_limits(dialect)};
-    ProgramCode code = {0};
+    Plan code = {0};
     return code_generate(&compiling->arena, evaluation.program, &request, &code, &compiling->error);
 }
 

@@ -1,7 +1,7 @@
 // The pieces under the back ends: hashing, the cache, the order of reductions, and split launches.
 #include "core/base/embedded.h"
 #include "runtime/devices/interface.h"
-#include "runtime/reduce.h"
+#include "runtime/devices/reduce.h"
 #include "tests/unit/check.h"
 
 #include <math.h>

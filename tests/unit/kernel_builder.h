@@ -12,6 +12,7 @@ enum { U, V, W, MASK, LATTICE, ARRAYS = LATTICE + 3, SLOTS = 3, CELLS = 64 };
 
 static Arena arena;
 static Program program;
+static Action *loop;
 static Graph *const graph = &program.graph;
 
 // A 2-D program with one empty kernel, which `run` launches in a loop.
@@ -28,11 +29,10 @@ static inline Kernel *start_program(Precision precision) {
                  (Array){.name = names[i], .storage = storage, .axes = 3, .bias = bias[i], .field = i});
     }
     for (int i = 0; i < SLOTS; i++) VEC_PUSH(&arena, program.slots, "s");
-    VEC_PUSH(&arena, program.instructions, (Instruction){INSTRUCTION_REPEAT, .target = 3});
-    VEC_PUSH(&arena, program.instructions, (Instruction){INSTRUCTION_LAUNCH, .ref = 0});
-    VEC_PUSH(&arena, program.instructions, (Instruction){INSTRUCTION_END_REPEAT, .target = 1});
-    VEC_PUSH(&arena, program.instructions, (Instruction){.kind = INSTRUCTION_RETURN});
-    VEC_PUSH(&arena, program.routines, (Routine){"run", ROUTINE_RUN, 0, 3});
+    Action *body = program_add_action(&program, NULL, NULL, (Action){.kind = ACTION_BLOCK});
+    loop = program_add_action(&program, body, NULL, (Action){.kind = ACTION_REPEAT});
+    program_add_action(&program, loop, NULL, (Action){ACTION_STAGE, .kernel = 0});
+    program_add_routine(&program, "run", ROUTINE_RUN, body);
     VEC_PUSH(&arena, program.kernels, (Kernel){"step", .precision = precision});
     return program.kernels.items;
 }

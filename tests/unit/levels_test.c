@@ -48,13 +48,12 @@ static bool count_sources(void *context) {
                           .limits = code_default_limits(count->dialect),
                           .schedule.fuse = !count->fuses};
     Evaluation result;
-    ProgramCode code;
+    Plan code;
     if (!compile_spec(arena, request, NULL, &result, &count->error) ||
         !code_generate(arena, result.program, &target, &code, &count->error))
         return false;
     Sources sources = {0};
-    for (int i = 0; i < result.program->kernels.count; i++) add_source(arena, &sources, &code.kernels[i]);
-    VEC_EACH (pass, code.passes) add_source(arena, &sources, &pass->code);
+    VEC_EACH (group, code.groups) add_source(arena, &sources, &group->code);
     count->sources = sources.count;
     return true;
 }

@@ -45,12 +45,12 @@ typedef struct {
     Simulation *first, *resumed;
     CheckpointStore store;
     bool is_open;
-    int jump;
+    const Action *loop;
     Error error;
 } Attempt;
 
-static bool pauses(void *context, int jump) {
-    ((Attempt *)context)->jump = jump;
+static bool pauses(void *context, const Action *loop) {
+    ((Attempt *)context)->loop = loop;
     return true;
 }
 
@@ -74,7 +74,7 @@ static bool run_save_and_resume(void *context) {
     Manifest manifest;
     return attempt->is_open && start(attempt, terms.program, &attempt->first) &&
            simulation_run(attempt->first, terms.run, 1, error) &&
-           checkpoint_save(&attempt->store, attempt->first, attempt->jump, error) &&
+           checkpoint_save(&attempt->store, attempt->first, attempt->loop, error) &&
            storage_read_manifest(arena, "saved", &manifest, error) &&
            libraries_read(arena, &manifest, &(Resumption){0}, error) &&
            terms_check(arena, &terms, &manifest, error) && start(attempt, terms.program, &attempt->resumed) &&

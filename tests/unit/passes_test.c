@@ -113,10 +113,7 @@ static void test_boxes_with_a_second_buffer(void) {
     kernel = freeze_boxed_shift(2);
     CHECK(!kernel->copies_rest && kernel->swaps.count == 0 && program.kernels.count == 2);
     CHECK(kernel[1].high[0] == kernel->high[0] && kernel[1].stores.items[0].value == load(ARRAYS, 0, 0));
-    const Instruction *plan = program.instructions.items;
-    CHECK(plan[2].kind == INSTRUCTION_LAUNCH && plan[2].ref == 1 && plan[0].target == 4 &&
-          plan[3].target == 1);
-    CHECK(program.routines.items[0].last == 4);
+    CHECK(loop->first->next == loop->last && loop->last->kind == ACTION_STAGE && loop->last->kernel == 1);
 }
 
 // ---- Cells near masks
@@ -134,8 +131,7 @@ static void test_near_mask(void) {
     CHECK(program.kernels.count == 4 && program.arrays.count == ARRAYS + 2); // one `near_mask`, and one spare
     CHECK(kernels[1].near_mask == kernels[2].near_mask && kernels[1].near_mask_covers_where &&
           !kernels[0].near_mask);
-    CHECK(program.instructions.items[2].ref == 3 &&
-          program_find_routine(&program, ROUTINE_DERIVE, NULL) == 1);
+    CHECK(loop->first->next->kernel == 3 && program_find_routine(&program, ROUTINE_DERIVE, NULL) == 1);
     CHECK(kernel_cost(&program, &kernels[1], &arena).bytes_read == 5);
     for (int x = 0; x < 20; x++) {
         bool near_mask = noise(MASK, x, 0) != 0 || (x > 0 && noise(MASK, x - 1, 0) != 0);

@@ -283,10 +283,8 @@ static void check_step(const char *lattice, const char *collision) {
             &evaluation, &error)))
         return;
     program = *evaluation.program;
-    int step =
-        program.instructions
-            .items[program.routines.items[program_find_routine(&program, ROUTINE_KERNEL, "step")].first]
-            .ref;
+    int step = program.routines.items[program_find_routine(&program, ROUTINE_KERNEL, "step")]
+                   .body->first->first->kernel;
     Kernel written = program.kernels.items[step];
     size_t bytes = sizeof(Store) * (size_t)written.stores.count;
     written.stores.items = memcpy(arena_alloc(&arena, bytes), written.stores.items, bytes);

@@ -15,28 +15,26 @@ static Error error;
 static Program program;
 static char printed[64];
 
-static void add(Instruction instruction) {
-    VEC_PUSH(&arena, program.instructions, instruction);
+static Action *add(Action *parent, Action action) {
+    return program_add_action(&program, parent, NULL, action);
 }
 
-static void add_plan(NodeId gain) {
+static void add_routines(NodeId gain) {
     Graph *graph = &program.graph;
-    Instruction initialiser = {.kind = INSTRUCTION_ASSIGN}, print = {.kind = INSTRUCTION_PRINT};
+    Action initialiser = {.kind = ACTION_ASSIGN}, print = {.kind = ACTION_PRINT};
     VEC_PUSH(&arena, initialiser.assignments, (Assignment){GAIN, graph_real(graph, 2)});
     VEC_PUSH(&arena, print.text, (StringPart){"%s is ", gain, "+0", 6, 2, 'f'});
-    add(initialiser);
-    add((Instruction){.kind = INSTRUCTION_GRID});
-    add((Instruction){.kind = INSTRUCTION_RETURN});
-    add((Instruction){.kind = INSTRUCTION_REPEAT, .ref = OUTER, .value = graph_real(graph, 4), .target = 9});
-    add((Instruction){.kind = INSTRUCTION_REPEAT, .ref = INNER, .value = graph_real(graph, 5), .target = 8});
-    add((Instruction){.kind = INSTRUCTION_LAUNCH});
-    add((Instruction){.kind = INSTRUCTION_STEP});
-    add((Instruction){.kind = INSTRUCTION_END_REPEAT, .ref = INNER, .target = 5});
-    add((Instruction){.kind = INSTRUCTION_END_REPEAT, .ref = OUTER, .target = 4});
-    add(print);
-    add((Instruction){.kind = INSTRUCTION_RETURN});
-    VEC_PUSH(&arena, program.routines, (Routine){"start", ROUTINE_START, 0, 2});
-    VEC_PUSH(&arena, program.routines, (Routine){"run", ROUTINE_RUN, 3, 10});
+    Action *start = add(NULL, (Action){.kind = ACTION_BLOCK}),
+           *run = add(NULL, (Action){.kind = ACTION_BLOCK});
+    program.parameters.items[0].initialiser = add(start, initialiser);
+    add(start, (Action){.kind = ACTION_GRID});
+    Action *outer = add(run, (Action){ACTION_REPEAT, .counter = OUTER, .value = graph_real(graph, 4)});
+    Action *inner = add(outer, (Action){ACTION_REPEAT, .counter = INNER, .value = graph_real(graph, 5)});
+    add(inner, (Action){.kind = ACTION_STAGE});
+    add(inner, (Action){.kind = ACTION_STEP});
+    add(run, print);
+    program_add_routine(&program, "start", ROUTINE_START, start);
+    program_add_routine(&program, "run", ROUTINE_RUN, run);
 }
 
 static bool make_program(void *unused) {
@@ -58,7 +56,7 @@ static bool make_program(void *unused) {
     VEC_PUSH(&arena, kernel.stores, (Store){.value = graph_op(graph, OP_ADD, u, argument, NO_NODE)});
     VEC_PUSH(&arena, kernel.arguments, (Argument){ARGUMENT_REAL, gain});
     VEC_PUSH(&arena, program.kernels, kernel);
-    add_plan(gain);
+    add_routines(gain);
     return true;
 }
 
@@ -91,8 +89,9 @@ static void check_stepping(Simulation *simulation, volatile sig_atomic_t *stop) 
           simulation_write_values(simulation, 0, values, &error));
 
     CHECK(simulation_begin(simulation, RUN, 2, &error));
-    int kernel = -1;
-    for (int i = 0; i < 10; i++) CHECK(simulation_next_launch(simulation, &kernel, &error) && kernel == 0);
+    const Group *group = NULL;
+    for (int i = 0; i < 10; i++)
+        CHECK(simulation_next_group(simulation, &group, &error) && group && !group->loop);
     CHECK(fabs(simulation_statistics(simulation).fraction_done - 0.25) < 0.01);
     simulation_set_slot(simulation, GAIN, 1);
     *stop = 1;
@@ -118,7 +117,9 @@ static void test_backend(Backend backend, const char *source) {
                          .parameters = {parameters, 3, 3},
                          .tile = {1, 1, 1},
                          .group = {1, 1, 1}};
-    ProgramCode code = {.dialect = device_info(device)->dialect, .kernels = &kernel};
+    Plan code = plan_start(&arena, &program, device_info(device)->dialect, (Addressing){0});
+    code.groups.items[0].code = kernel;
+    plan_lay_out(&arena, &code);
     volatile sig_atomic_t stop = 0;
     const double gain = 3;
     SimulationOptions options = {.grid = {7},

@@ -62,22 +62,23 @@ static const char *tampered(const Kernel *kernel, const KernelCode *code, Fault 
 }
 
 static VerifyReport verify_with(Fault fault) {
-    const ProgramCode *code;
+    const Plan *code;
     VerifyReport report = {0};
     if (!CHECK(compile_code(&arena, program, device_info(omp), (ScheduleRequest){.fuse = 1}, &code, &error)))
         return report;
-    KernelCode *kernels = ARENA_NEW(&arena, KernelCode, program->kernels.count);
+    Plan faulty = plan_start(&arena, program, DIALECT_OMP, code->addressing);
+    plan_lay_out(&arena, &faulty);
     for (int k = 0; k < program->kernels.count; k++) {
         const Kernel *kernel = &program->kernels.items[k];
-        kernels[k] = code->kernels[k];
+        KernelCode *copy = &faulty.groups.items[k].code;
+        *copy = code->groups.items[k].code;
         if (fault.damage &&
             (fault.launch == REDUCTION ? kernel->reductions.count > 0 : strcmp(kernel->name, "step") == 0))
-            kernels[k].source = tampered(kernel, &kernels[k], fault);
+            copy->source = tampered(kernel, copy, fault);
     }
     Contender contenders[] = {{"ref", program, NULL, ref, 0},
                               {"sound", program, code, omp, 0},
-                              {"faulty", program, &(ProgramCode){.dialect = DIALECT_OMP, .kernels = kernels},
-                               omp, fault.tolerance}};
+                              {"faulty", program, &faulty, omp, fault.tolerance}};
     VerifyRequest request = {.contenders = contenders,
                              .contender_count = COUNT_OF(contenders),
                              .context = &fault,
@@ -158,13 +159,13 @@ static const char *replaced(const char *text, const char *old, const char *new) 
     return text_string(&result);
 }
 
-static ProgramCode code_of(const Program *of, Device *device, ScheduleRequest schedule) {
-    const ProgramCode *code = NULL;
+static Plan code_of(const Program *of, Device *device, ScheduleRequest schedule) {
+    const Plan *code = NULL;
     CHECK(of && compile_code(&arena, of, device_info(device), schedule, &code, &error));
-    return code ? *code : (ProgramCode){0};
+    return code ? *code : (Plan){0};
 }
 
-static VerifyReport verify_code(const ProgramCode *code, Device *device) {
+static VerifyReport verify_code(const Plan *code, Device *device) {
     Contender contenders[] = {{"ref", program, NULL, ref, 0}, {"suspect", program, code, device, 0}};
     VerifyRequest request = {.contenders = contenders, .contender_count = COUNT_OF(contenders)};
     VerifyReport report = {0};
@@ -174,19 +175,21 @@ static VerifyReport verify_code(const ProgramCode *code, Device *device) {
 
 // The kernels are those of a spec that reads one cell to the left. Single steps find its first launch.
 static void test_wrong_offset(void) {
-    ProgramCode code =
-        code_of(compiled(replaced(spec, "u[1, 0]", "u[-1, 0]")), omp, (ScheduleRequest){.fuse = 4});
+    Plan code = code_of(program, omp, (ScheduleRequest){.fuse = 4});
+    Plan other = code_of(compiled(replaced(spec, "u[1, 0]", "u[-1, 0]")), omp, (ScheduleRequest){.fuse = 4});
+    for (int k = 0; k < program->kernels.count; k++) code.groups.items[k].code = other.groups.items[k].code;
     VerifyReport report = verify_code(&code, omp);
     const Difference *difference = &report.difference;
-    CHECK(code.passes.count > 0 && report.ending == VERIFY_DIFFERED && !difference->only_when_fused);
+    CHECK(plan_is_fused(&code) && report.ending == VERIFY_DIFFERED && !difference->only_when_fused);
     CHECK(difference->launch == 2 && difference->earliest_launch == 2 && difference->cell[0] == 0);
 }
 
 static void test_missing_barrier(Device *opencl) {
-    ProgramCode code = code_of(program, opencl, (ScheduleRequest){.shape = SHAPE_SHARED, .fuse = 3});
+    Plan code = code_of(program, opencl, (ScheduleRequest){.shape = SHAPE_SHARED, .fuse = 3});
     CHECK(verify_code(&code, opencl).ending == VERIFY_FINISHED);
-    VEC_EACH (pass, code.passes)
-        pass->code.source = replaced(pass->code.source, "barrier(CLK_LOCAL_MEM_FENCE)", "");
+    VEC_EACH (group, code.groups)
+        if (group->loop)
+            group->code.source = replaced(group->code.source, "barrier(CLK_LOCAL_MEM_FENCE)", "");
     VerifyReport report = verify_code(&code, opencl);
     CHECK(report.ending == VERIFY_DIFFERED && report.difference.only_when_fused);
     CHECK(report.difference.earliest_launch == 2 && report.difference.launch == 4);

@@ -56,8 +56,8 @@ static const Value *load_table(Evaluator *ev, const char *path) {
 
 static const Value *load_into(Evaluator *ev, const char *path, FieldLayout layout, const MeshLoad *mesh) {
     int field = field_add(ev, layout);
-    plan_add(ev, (Instruction){
-                     .kind = INSTRUCTION_LOAD, .ref = field, .text = template_of(ev, path), .mesh = mesh});
+    add_action(ev,
+               (Action){.kind = ACTION_LOAD, .field = field, .text = template_of(ev, path), .mesh = mesh});
     VEC_PUSH(ev->arena, ev->loaded, field);
     const Value *variable = ev->fields.items[field]->value;
     return ev->last_loaded = value_wrap(ev, variable, (Deferred){.kind = DEFERRED_SHIFT}); // no variable

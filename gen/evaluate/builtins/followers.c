@@ -175,11 +175,12 @@ static FieldNumbers *find_direct_followers(Evaluator *ev) {
     const Program *program = ev->program;
     FieldNumbers *direct = ARENA_NEW(ev->arena, FieldNumbers, program->fields.count);
     bool *is_seen = ARENA_NEW(ev->arena, bool, program->kernels.count);
-    for (int i = program->routines.items[0].last; i < program->instructions.count; i++) {
-        const Instruction *launch = &program->instructions.items[i];
-        if (launch->kind != INSTRUCTION_LAUNCH || is_seen[launch->ref]) continue;
-        is_seen[launch->ref] = true;
-        const Kernel *kernel = &program->kernels.items[launch->ref];
+    ACTION_EACH (stage, program->root) {
+        if (stage->kind != ACTION_STAGE || is_seen[stage->kernel] ||
+            action_is_within(stage, program->routines.items[0].body))
+            continue;
+        is_seen[stage->kernel] = true;
+        const Kernel *kernel = &program->kernels.items[stage->kernel];
         VEC_EACH (store, kernel->stores) {
             NodeList parts =
                 graph_reachable(&program->graph, ev->arena, (NodeId[]){store->value, kernel->where}, 2);
@@ -284,10 +285,10 @@ void followers_settle(Evaluator *ev) {
         VEC_EACH (store, kernel->stores) store->value = images[store->value];
         VEC_EACH (reduction, kernel->reductions) reduction->value = images[reduction->value];
     }
-    VEC_EACH (instruction, program->instructions) {
-        instruction->value = images[instruction->value];
-        VEC_EACH (assignment, instruction->assignments) assignment->value = images[assignment->value];
-        VEC_EACH (column, instruction->columns) column->value = images[column->value];
-        VEC_EACH (part, instruction->text) part->value = images[part->value];
+    ACTION_EACH (action, program->root) {
+        action->value = images[action->value];
+        VEC_EACH (assignment, action->assignments) assignment->value = images[assignment->value];
+        VEC_EACH (column, action->columns) column->value = images[column->value];
+        VEC_EACH (part, action->text) part->value = images[part->value];
     }
 }

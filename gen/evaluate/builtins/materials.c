@@ -90,10 +90,10 @@ NodeId material_of(Evaluator *ev, int array, const bool *follows) {
     Program *program = ev->program;
     Factoring factoring = {ev, &program->graph, array, follows};
     NodeId agreed = NO_NODE;
-    spend(ev, program->instructions.count / 16);
-    for (int i = program->routines.items[0].last; i < program->instructions.count; i++) {
-        if (program->instructions.items[i].kind != INSTRUCTION_LAUNCH) continue;
-        const Kernel *kernel = &program->kernels.items[program->instructions.items[i].ref];
+    spend(ev, ev->instruction_count / 16);
+    ACTION_EACH (stage, program->root) {
+        if (stage->kind != ACTION_STAGE || action_is_within(stage, program->routines.items[0].body)) continue;
+        const Kernel *kernel = &program->kernels.items[stage->kernel];
         VEC_EACH (store, kernel->stores) {
             if (store->array != array) continue;
             Factors factors = factor(&factoring, store->value);

@@ -88,7 +88,7 @@ static void declare_params(Evaluator *ev, Scope *scope, const Statement *stateme
         note_first_values(ev, value, variable->ref);
         TensorShape shape = value_shape(ev, variable, item->name->quoted);
         Parameter parameter = {item->name->text, variable->ref, variable->leaves,
-                               shape.rank,       {0},           ev->program->instructions.count - 1};
+                               shape.rank,       {0},           ev->at.block->last};
         memcpy(parameter.shape, shape.extent, sizeof parameter.shape);
         if (scope == ev->main_scope) VEC_PUSH(ev->arena, ev->program->parameters, parameter);
         scope_bind(ev, scope, item->name, item->range, variable);

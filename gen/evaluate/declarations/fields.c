@@ -235,12 +235,12 @@ static bool load_in_place(Evaluator *ev, int lattice, const Value *value) {
     if (!ev->arrays.items[field->first_array].in_lattice || ev->loaded.count != 1 || value != ev->last_loaded)
         return false;
     const Field *loaded = &program->fields.items[ev->loaded.items[0]];
-    Instruction *last = &program->instructions.items[program->instructions.count - 1];
+    Action *last = ev->at.block->last;
     bool fits =
         (loaded->rank == 1 && loaded->components == field->components) ||
         (loaded->rank == field->rank && memcmp(loaded->shape, field->shape, field->rank * sizeof(int)) == 0);
-    if (!fits || last->kind != INSTRUCTION_LOAD) return false;
-    last->ref = lattice;
+    if (!fits || last->kind != ACTION_LOAD) return false;
+    last->field = lattice;
     return true;
 }
 
@@ -279,7 +279,7 @@ static void initialise(Evaluator *ev, void *data) {
     value = shaped_like(ev, initialiser->field, value);
     assign_field(ev, initialiser->field, value, arena_format(ev->arena, "init_%s", syntax->name->text));
     narrow_loaded(ev, first_kernel);
-    VEC_EACH (loaded, ev->loaded) plan_add(ev, (Instruction){.kind = INSTRUCTION_RELEASE, .ref = *loaded});
+    VEC_EACH (loaded, ev->loaded) add_action(ev, (Action){.kind = ACTION_RELEASE, .field = *loaded});
 }
 
 static const char *input_for(Evaluator *ev, const Name *name) {

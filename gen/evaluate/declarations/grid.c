@@ -68,7 +68,7 @@ static NodeId keep(Evaluator *ev, NodeId formula, double value, const char *name
     if (formula_node(ev, formula)->op == OP_CONST) return formula;
     int slot = slot_add(ev, arena_format(ev->arena, "%s_%c", name, "xyz"[axis]));
     ev->first_values.items[slot] = value;
-    plan_assign(ev, slot, resolve_scalar(ev, formula));
+    add_assignment(ev, slot, resolve_scalar(ev, formula));
     return formula_slot(ev, slot);
 }
 
@@ -120,7 +120,7 @@ void declare_grid(Evaluator *ev, Scope *scope, const Statement *statement) {
         grid->extent[axis] = ev->extent[axis] ? resolve_scalar(ev, ev->extent[axis]) : grid->cells[axis];
     }
     ev->at.here = statement->range;
-    plan_add(ev, (Instruction){.kind = INSTRUCTION_GRID});
+    add_action(ev, (Action){.kind = ACTION_GRID});
     grid->dims = counts.count;
     ev->has_grid = true;
     VEC_EACH (library, ev->libraries) {

@@ -14,11 +14,13 @@ CellSearch cell_search_new(Evaluator *ev) {
                          ARENA_NEW(ev->arena, int, program->arrays.count),
                          ARENA_NEW(ev->arena, NodeId, program->arrays.count),
                          {.arena = ev->arena}};
-    for (int i = 0; i < program->instructions.count; i++) {
-        if (program->instructions.items[i].kind != INSTRUCTION_LAUNCH) continue;
-        const Kernel *kernel = &program->kernels.items[program->instructions.items[i].ref];
+    int order = 0;
+    ACTION_EACH (stage, program->root) {
+        if (stage->kind != ACTION_STAGE) continue;
+        const Kernel *kernel = &program->kernels.items[stage->kernel];
+        order++;
         VEC_EACH (store, kernel->stores) {
-            search.last_write[store->array] = 1 + i;
+            search.last_write[store->array] = order;
             search.definition[store->array] = kernel->where ? NO_NODE : store->value;
         }
     }

@@ -70,7 +70,7 @@ void expect_square_cells(Evaluator *ev, int array) {
         if (!first) first = spacing;
     }
     if (formula_is(ev, square, true)) return;
-    plan_add(ev, (Instruction){.kind = INSTRUCTION_EXPECT,
-                               .value = resolve_scalar(ev, square),
-                               .text = template_of(ev, complaint(ev, array))});
+    add_action(ev, (Action){.kind = ACTION_EXPECT,
+                            .value = resolve_scalar(ev, square),
+                            .text = template_of(ev, complaint(ev, array))});
 }

@@ -63,8 +63,8 @@ static NodeId mean_density(Evaluator *ev, Populations all) {
 void measure_wall_densities(Evaluator *ev, int field) {
     VEC_EACH (density, ev->fields.items[field]->wall_densities)
         if (density->slot >= 0)
-            plan_assign(ev, density->slot,
-                        resolve_scalar(ev, mean_density(ev, populations_of(ev, density->first_array))));
+            add_assignment(ev, density->slot,
+                           resolve_scalar(ev, mean_density(ev, populations_of(ev, density->first_array))));
 }
 
 // ---- Inlets
@@ -132,7 +132,7 @@ static void measure_again(Evaluator *ev, Populations all) {
     wall_density(ev, all.first);
     VEC_EACH (density, info->wall_densities) {
         if (density->first_array != all.first || density->slot < 0) continue;
-        plan_assign(ev, density->slot, resolve_scalar(ev, mean_density(ev, all)));
+        add_assignment(ev, density->slot, resolve_scalar(ev, mean_density(ev, all)));
         const char *name = arena_format(ev->arena, "density/%s", ev->program->arrays.items[all.first].name);
         if (!density->is_saved)
             VEC_PUSH(ev->arena, ev->result->measured,

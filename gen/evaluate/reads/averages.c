@@ -149,13 +149,6 @@ static int add_averaging_kernel(Evaluator *ev, int averages) {
     return kernel_add(ev, kernel);
 }
 
-// How the plan uses one array of averages and its source. The lists are by instruction.
-typedef struct {
-    int *writes_before;
-    int *needed_until;  // 1 + the last of the instructions from this one on that count as one reader, or 0
-    bool *may_be_stale; // a jump may arrive here with the averages stale
-} Usage;
-
 typedef VEC(NodeMap) KernelReads; // by kernel: 1 + each array that it reads
 
 static void note_reads(Evaluator *ev, KernelReads *reads) {
@@ -171,75 +164,76 @@ static void note_reads(Evaluator *ev, KernelReads *reads) {
     }
 }
 
-// A loop that leaves the source alone counts as one reader, so that the launch goes before it.
-static Usage find_usage(Evaluator *ev, const KernelReads *reads, int averages) {
-    const Instruction *plan = ev->program->instructions.items;
-    int count = ev->program->instructions.count, *readers_before = ARENA_NEW(ev->arena, int, count + 1);
-    Usage usage = {ARENA_NEW(ev->arena, int, count + 1), ARENA_NEW(ev->arena, int, count),
-                   ARENA_NEW(ev->arena, bool, count + 1)};
-    spend(ev, count / 4);
-    for (int i = 0; i < count; i++) {
-        bool is_reader =
-            plan[i].kind == INSTRUCTION_LAUNCH && node_map_get(&reads->items[plan[i].ref], averages + 1);
-        readers_before[i + 1] = readers_before[i] + is_reader;
-        usage.writes_before[i + 1] =
-            usage.writes_before[i] +
-            instruction_stores(ev->program, &plan[i], ev->arrays.items[averages].model);
-        if (is_reader) usage.needed_until[i] = i + 1;
-        if (!instruction_jumps(plan[i].kind) || plan[i].target > i) continue;
-        int start = plan[i].target - (plan[i].kind == INSTRUCTION_END_REPEAT);
-        if (usage.writes_before[i] > usage.writes_before[start])
-            usage.may_be_stale[plan[i].target] = true;
-        else if (readers_before[i] > readers_before[start])
-            usage.needed_until[start] = i + 1;
+typedef VEC(Action *) Actions;
+
+// One array of averages, followed through a routine.
+typedef struct {
+    Evaluator *ev;
+    const KernelReads *reads;
+    int averages;
+    bool *is_left_stale; // by action: a break may leave it with the averages stale
+    Actions needy;       // those before which they must be worked out again
+} Freshness;
+
+// Says whether they are fresh after the action. A loop that leaves the source alone counts as one reader, so
+// that they are worked out before it.
+static bool follow(Freshness *freshness, Action *action, bool is_fresh) {
+    Evaluator *ev = freshness->ev;
+    if (!action->first || action_is_loop(action)) {
+        bool reads = false, writes = false;
+        ACTION_EACH (part, action) {
+            reads |= part->kind == ACTION_STAGE &&
+                     node_map_get(&freshness->reads->items[part->kernel], freshness->averages + 1);
+            writes |= action_stores(ev->program, part, ev->arrays.items[freshness->averages].model);
+            if (part->kind == ACTION_BREAK && !is_fresh && !action_is_within(part->exits, action))
+                freshness->is_left_stale[part->exits->number] = true;
+        }
+        if (!action->first || !writes) {
+            if (reads && !is_fresh) VEC_PUSH(ev->arena, freshness->needy, action);
+            return (is_fresh || reads) && !writes;
+        }
     }
-    return usage;
+    if (action->kind == ACTION_IF) {
+        bool after_first = follow(freshness, action->first, is_fresh);
+        return follow(freshness, action->last, is_fresh) && after_first;
+    }
+    bool within = is_fresh && !action_is_loop(action);
+    for (Action *child = action->first; child; child = child->next) within = follow(freshness, child, within);
+    return within && (is_fresh || action->kind != ACTION_REPEAT) && !freshness->is_left_stale[action->number];
 }
 
 // They are stale when a routine starts, since anyone may have set the source by then.
-static Insertions find_refreshes(Evaluator *ev, Usage usage) {
-    const Instruction *plan = ev->program->instructions.items;
-    Insertions refreshes = {0};
-    bool is_fresh = false;
-    for (int i = 0; i < ev->program->instructions.count; i++) {
-        is_fresh &= !usage.may_be_stale[i];
-        if (usage.needed_until[i] && !is_fresh) {
-            Instruction launch = {.kind = INSTRUCTION_LAUNCH, .site = plan[i].site};
-            VEC_PUSH(ev->arena, refreshes, (Insertion){launch, i, i, usage.needed_until[i]});
-            is_fresh = true;
-        }
-        is_fresh &=
-            usage.writes_before[i + 1] == usage.writes_before[i] && plan[i].kind != INSTRUCTION_RETURN;
-        if (instruction_jumps(plan[i].kind) && !is_fresh) usage.may_be_stale[plan[i].target] = true;
-    }
-    return refreshes;
+static Actions find_needy(Evaluator *ev, const KernelReads *reads, int averages) {
+    Freshness freshness = {ev, reads, averages,
+                           .is_left_stale = ARENA_NEW(ev->arena, bool, ev->program->action_count)};
+    spend(ev, ev->instruction_count / 4);
+    VEC_EACH (routine, ev->program->routines) follow(&freshness, routine->body, false);
+    return freshness.needy;
 }
 
-// A run that resumes from a checkpoint may be past the launches that it counts on.
-static void add_derive_routine(Evaluator *ev, Insertions coarsest_first) {
-    int first = begin_routine(ev);
-    for (int i = coarsest_first.count - 1; i >= 0; i--) plan_add(ev, coarsest_first.items[i].instruction);
-    end_routine(ev, ROUTINE_DERIVE, "averages", first);
-}
-
-// The coarsest come first, as their launches are among the readers of the finer ones.
+// The coarsest come first, as their stages are among the readers of the finer ones. A run that resumes from a
+// checkpoint may be past the stages that it counts on, so a routine has one of each.
 void averages_refresh(Evaluator *ev) {
     KernelReads reads = {0};
-    Insertions one_of_each = {0};
     int deepest = 0;
     for (int array = 0; array < ev->arrays.count; array++)
         if (ev->arrays.items[array].holds_averages) raise_to(&deepest, halvings_beneath(ev, array));
+    begin_routine(ev);
+    Action *all = ev->at.block;
     for (int depth = deepest; depth > 0; depth--) {
         for (int array = 0; array < ev->arrays.count; array++) {
             if (!ev->arrays.items[array].holds_averages || halvings_beneath(ev, array) != depth) continue;
             note_reads(ev, &reads);
-            Insertions refreshes = find_refreshes(ev, find_usage(ev, &reads, array));
-            if (!refreshes.count) continue;
-            int kernel = add_averaging_kernel(ev, array);
-            VEC_EACH (refresh, refreshes) refresh->instruction.ref = kernel;
-            VEC_PUSH(ev->arena, one_of_each, refreshes.items[0]);
-            program_insert(ev->program, refreshes);
+            Actions needy = find_needy(ev, &reads, array);
+            if (!needy.count) continue;
+            Action stage = {ACTION_STAGE, .kernel = add_averaging_kernel(ev, array)};
+            VEC_EACH (reader, needy) {
+                stage.site = (*reader)->site;
+                program_add_action(ev->program, (*reader)->parent, *reader, stage);
+            }
+            ev->instruction_count += needy.count;
+            program_add_action(ev->program, all, all->first, stage);
         }
     }
-    if (one_of_each.count) add_derive_routine(ev, one_of_each);
+    if (all->first) end_routine(ev, ROUTINE_DERIVE, "averages");
 }

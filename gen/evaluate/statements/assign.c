@@ -11,7 +11,7 @@ enum { MOST_NAMED_TARGETS = 3 };
 // The assignments of one kernel, or of one statement.
 typedef struct {
     Update update;
-    Instruction scalars;
+    Action scalars;
     NodeMap assigned; // 1 + each array or slot
 } AssignmentBatch;
 
@@ -171,7 +171,7 @@ static const char *name_from_targets(Evaluator *ev, const Update *update) {
 
 static AssignmentBatch new_batch(Evaluator *ev, const char *name) {
     return (AssignmentBatch){
-        .update.name = name, .scalars.kind = INSTRUCTION_ASSIGN, .assigned.arena = ev->arena};
+        .update.name = name, .scalars.kind = ACTION_ASSIGN, .assigned.arena = ev->arena};
 }
 
 void compile_assignment(Evaluator *ev, const Statement *statement, View view) {
@@ -184,7 +184,7 @@ void compile_assignment(Evaluator *ev, const Statement *statement, View view) {
     Scalars scalars = {0};
     VEC_EACH (assignment, batch.scalars.assignments) VEC_PUSH(ev->arena, scalars, &assignment->value);
     resolve_scalars(ev, scalars);
-    plan_add(ev, batch.scalars);
+    add_action(ev, batch.scalars);
 }
 
 void assign_field(Evaluator *ev, int field, const Value *value, const char *kernel_name) {

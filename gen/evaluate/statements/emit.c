@@ -1,4 +1,3 @@
-// The plan's bookkeeping.
 #include "gen/evaluate/statements/emit.h"
 
 #include <math.h>
@@ -23,30 +22,49 @@ int site_here(Evaluator *ev) {
     return site_of(ev, trace_here(ev));
 }
 
-int plan_add(Evaluator *ev, Instruction instruction) {
-    instruction.site = site_here(ev);
-    VEC_PUSH(ev->arena, ev->program->instructions, instruction);
+// Blocks and calls stop no run, so they are spared a site of their own.
+Action *add_action(Evaluator *ev, Action action) {
+    bool only_holds_others = action.kind == ACTION_BLOCK || action.kind == ACTION_CALL;
+    action.site = only_holds_others ? ev->at.block->site : site_here(ev);
+    ev->instruction_count += !only_holds_others;
     spend(ev, 1);
-    return ev->program->instructions.count - 1;
+    return program_add_action(ev->program, ev->at.block, NULL, action);
 }
 
-void plan_assign(Evaluator *ev, int slot, NodeId scalar) {
-    Instruction instruction = {.kind = INSTRUCTION_ASSIGN};
-    VEC_PUSH(ev->arena, instruction.assignments, (Assignment){slot, scalar});
-    plan_add(ev, instruction);
+void add_assignment(Evaluator *ev, int slot, NodeId scalar) {
+    Action assignment = {.kind = ACTION_ASSIGN};
+    VEC_PUSH(ev->arena, assignment.assignments, (Assignment){slot, scalar});
+    add_action(ev, assignment);
 }
 
-void land_here(Evaluator *ev, int instruction) {
-    ev->program->instructions.items[instruction].target = ev->program->instructions.count;
+Action *open_action(Evaluator *ev, Action action) {
+    return ev->at.block = add_action(ev, action);
 }
 
-int begin_routine(Evaluator *ev) {
-    return ev->program->instructions.count;
+void close_action(Evaluator *ev, const Action *action) {
+    ev->at.block = action->parent;
 }
 
-void end_routine(Evaluator *ev, RoutineKind kind, const char *name, int first) {
-    int last = plan_add(ev, (Instruction){.kind = INSTRUCTION_RETURN});
-    VEC_PUSH(ev->arena, ev->program->routines, (Routine){name, kind, first, last});
+Action *open_if(Evaluator *ev, NodeId condition) {
+    Action *branch = open_action(ev, (Action){ACTION_IF, .value = condition});
+    for (int i = 0; i < 2; i++) add_action(ev, (Action){.kind = ACTION_BLOCK});
+    ev->at.block = branch->first;
+    return branch;
+}
+
+void begin_routine(Evaluator *ev) {
+    ev->at.block = program_add_action(ev->program, NULL, NULL, (Action){.kind = ACTION_BLOCK});
+}
+
+// A routine stands where its first statement does. What is added between routines belongs to none.
+void end_routine(Evaluator *ev, RoutineKind kind, const char *name) {
+    Action *body = ev->at.block;
+    const Action *first = body;
+    while (first && (first->kind == ACTION_BLOCK || first->kind == ACTION_CALL))
+        first = action_after(first, body);
+    body->site = first ? first->site : site_here(ev);
+    program_add_routine(ev->program, name, kind, body);
+    begin_routine(ev);
 }
 
 int slot_add(Evaluator *ev, const char *name) {

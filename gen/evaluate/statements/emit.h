@@ -1,16 +1,20 @@
-// Adds instructions, sites and slots to the Program.
+// Adds actions, sites and slots to the Program.
 #pragma once
 
 #include "gen/evaluate/values/value.h"
 
-// The instruction's site is `ev->at.here`. Returns its number.
-int plan_add(Evaluator *ev, Instruction instruction);
-void plan_assign(Evaluator *ev, int slot, NodeId scalar);
-// Points the instruction's `target` at the next one to be emitted.
-void land_here(Evaluator *ev, int instruction);
+// Adds it to the open block, with the site `ev->at.here`.
+Action *add_action(Evaluator *ev, Action action);
+void add_assignment(Evaluator *ev, int slot, NodeId scalar);
+// Adds an action that has children, and opens it for them.
+Action *open_action(Evaluator *ev, Action action);
+// Goes on after it.
+void close_action(Evaluator *ev, const Action *action);
+// Adds an `if` and opens its first block; opening `last` goes on to the second.
+Action *open_if(Evaluator *ev, NodeId condition);
 
-int begin_routine(Evaluator *ev);
-void end_routine(Evaluator *ev, RoutineKind kind, const char *name, int first);
+void begin_routine(Evaluator *ev);
+void end_routine(Evaluator *ev, RoutineKind kind, const char *name);
 
 int site_of(Evaluator *ev, Trace trace);
 int site_here(Evaluator *ev);

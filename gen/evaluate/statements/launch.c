@@ -54,7 +54,7 @@ int kernel_add(Evaluator *ev, Kernel kernel) {
 }
 
 void launch(Evaluator *ev, Kernel kernel) {
-    plan_add(ev, (Instruction){.kind = INSTRUCTION_LAUNCH, .ref = kernel_add(ev, kernel)});
+    add_action(ev, (Action){.kind = ACTION_STAGE, .kernel = kernel_add(ev, kernel)});
 }
 
 void kernel_set_box(Resolver *r, Kernel *kernel, const Update *update, unsigned axes) {

@@ -38,7 +38,7 @@ void compile_print(Evaluator *ev, const Statement *statement, View view) {
     add_holes(ev, &scalars, text);
     ev->at.here = statement->range;
     resolve_scalars(ev, scalars);
-    plan_add(ev, (Instruction){.kind = INSTRUCTION_PRINT, .text = text});
+    add_action(ev, (Action){.kind = ACTION_PRINT, .text = text});
 }
 
 static bool has_reduction(Evaluator *ev, Template text) {
@@ -50,30 +50,30 @@ static bool has_reduction(Evaluator *ev, Template text) {
 void compile_expect(Evaluator *ev, const Statement *statement, View view) {
     const Value *condition = evaluate(ev, statement->condition, view);
     value_need_scalars(ev, condition, "the condition of `expect`");
-    Instruction expect = {.kind = INSTRUCTION_EXPECT,
-                          .value = value_as_truth(ev, condition, "the condition of `expect`")};
+    Action expect = {.kind = ACTION_EXPECT,
+                     .value = value_as_truth(ev, condition, "the condition of `expect`")};
     expect.text = statement->value
                       ? value_as_template(ev, evaluate(ev, statement->value, view), "the message of `expect`")
                       : template_of(ev, range_text(ev->arena, statement->condition->range));
     ev->at.here = statement->range;
-    int skip = -1;
+    const Action *branch = NULL;
     if (has_reduction(ev, expect.text)) { // launched only if the message is needed
         int held = slot_add(ev, "expected");
-        plan_assign(ev, held, resolve_scalar(ev, value_as_number(ev, condition, "a condition")));
+        add_assignment(ev, held, resolve_scalar(ev, value_as_number(ev, condition, "a condition")));
         NodeId failed = formula_op(ev, OP_EQ, formula_slot(ev, held), graph_real(&ev->formulas, 0));
-        skip = plan_add(ev, (Instruction){.kind = INSTRUCTION_BRANCH, .value = resolve_scalar(ev, failed)});
+        branch = open_if(ev, resolve_scalar(ev, failed));
         expect.value = graph_truth(&ev->formulas, false);
     }
     Scalars scalars = {0};
     VEC_PUSH(ev->arena, scalars, &expect.value);
     add_holes(ev, &scalars, expect.text);
     resolve_scalars(ev, scalars);
-    plan_add(ev, expect);
-    if (skip >= 0) land_here(ev, skip);
+    add_action(ev, expect);
+    if (branch) close_action(ev, branch);
 }
 
 void compile_record(Evaluator *ev, const Statement *statement, View view) {
-    Instruction record = {.kind = INSTRUCTION_RECORD};
+    Action record = {.kind = ACTION_RECORD};
     record.text = value_as_template(ev, evaluate(ev, statement->value, view), "the path of `record`");
     output_format(ev, record.text, "`record`", (const char *const[]){".csv", ".npy", NULL});
     for (int i = 0; i < statement->items.count; i++) {
@@ -96,5 +96,5 @@ void compile_record(Evaluator *ev, const Statement *statement, View view) {
     VEC_EACH (column, record.columns) VEC_PUSH(ev->arena, scalars, &column->value);
     add_holes(ev, &scalars, record.text);
     resolve_scalars(ev, scalars);
-    plan_add(ev, record);
+    add_action(ev, record);
 }

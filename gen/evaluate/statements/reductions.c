@@ -142,7 +142,7 @@ static void assign_branch(const Resolver *outer, int slot, NodeId formula, const
     r->arrays_used = outer->arrays_used;
     NodeId value = as_number(r, resolve(r, formula, place));
     launch_reductions(r);
-    plan_assign(r->ev, slot, value);
+    add_assignment(r->ev, slot, value);
 }
 
 NodeId resolve_by_branching(Resolver *r, NodeId formula, NodeId condition, const Place *place) {
@@ -161,17 +161,13 @@ NodeId resolve_by_branching(Resolver *r, NodeId formula, NodeId condition, const
     NodeId chosen = graph_intern(r->graph, (Node){.op = OP_SLOT, .type = TYPE_REAL, .ref = slot});
     NodeId holds = resolved_op(r, OP_NE, chosen, graph_real(r->graph, 0));
     launch_reductions(r);
-    plan_assign(ev, slot, as_number(r, condition));
+    add_assignment(ev, slot, as_number(r, condition));
     NodeId goes_on = node.op == OP_OR ? resolved_op(r, OP_NOT, holds, NO_NODE) : holds;
-    int skip = plan_add(ev, (Instruction){.kind = INSTRUCTION_BRANCH, .value = goes_on});
+    Action *branch = open_if(ev, goes_on);
     assign_branch(r, slot, node.operands[1], place);
-    if (node.op == OP_SELECT) {
-        int past = plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP});
-        land_here(ev, skip);
-        assign_branch(r, slot, node.operands[2], place);
-        skip = past;
-    }
-    land_here(ev, skip);
+    ev->at.block = branch->last;
+    if (node.op == OP_SELECT) assign_branch(r, slot, node.operands[2], place);
+    close_action(ev, branch);
     NodeId result = node.type == TYPE_TRUTH ? holds : chosen;
     if (!place->kernel_level) node_map_set(&r->choices, formula, result);
     return result;

@@ -1,4 +1,4 @@
-// Blocks, loops, branches and calls, as instructions.
+// Blocks, loops, branches and calls, as actions.
 #include "gen/evaluate/statements/statements.h"
 
 #include "gen/evaluate/declarations/fields.h"
@@ -6,28 +6,27 @@
 #include "gen/evaluate/statements/launch.h"
 #include "gen/evaluate/values/expression.h"
 
-static void land_all(Evaluator *ev, const JumpList *jumps) {
-    VEC_EACH (jump, jumps->breaks) land_here(ev, *jump);
+// A reduction after an `and` or `or` is launched only if it is needed, so such a condition is taken apart.
+static bool splits(Evaluator *ev, NodeId condition) {
+    return op_table[formula_node(ev, condition)->op].op_class == CLASS_LOGIC &&
+           formula_summary(ev, condition).has_reduction;
 }
 
-// Adds a jump to `jumps` that is taken if the condition has this truth. A reduction after an `and` or `or`
-// is launched only if it is needed.
-static void jump_if(Evaluator *ev, NodeId condition, bool truth, JumpList *jumps) {
+// Leaves `exits` if the condition has this truth.
+static void break_if(Evaluator *ev, NodeId condition, bool truth, const Action *exits) {
     Node node = *formula_node(ev, condition);
-    bool splits = op_table[node.op].op_class == CLASS_LOGIC && formula_summary(ev, condition).has_reduction;
     descend(ev);
-    if (splits && node.op == OP_NOT) {
-        jump_if(ev, node.operands[0], !truth, jumps);
-    } else if (splits) {
-        JumpList settled = {0};
-        bool decisive = node.op == OP_OR;
-        jump_if(ev, node.operands[0], decisive, decisive == truth ? jumps : &settled);
-        jump_if(ev, node.operands[1], truth, jumps);
-        land_all(ev, &settled);
-    } else {
+    if (!splits(ev, condition)) {
         NodeId stays = resolve_scalar(ev, truth ? formula_op(ev, OP_NOT, condition, NO_NODE) : condition);
-        VEC_PUSH(ev->arena, jumps->breaks,
-                 plan_add(ev, (Instruction){.kind = INSTRUCTION_BRANCH, .value = stays}));
+        add_action(ev, (Action){ACTION_BREAK, .value = stays, .exits = exits});
+    } else if (node.op == OP_NOT) {
+        break_if(ev, node.operands[0], !truth, exits);
+    } else {
+        const Action *settled = open_action(ev, (Action){.kind = ACTION_BLOCK});
+        bool decisive = node.op == OP_OR;
+        break_if(ev, node.operands[0], decisive, decisive == truth ? exits : settled);
+        break_if(ev, node.operands[1], truth, exits);
+        close_action(ev, settled);
     }
     ascend(ev);
 }
@@ -48,38 +47,48 @@ static void compile_if(Evaluator *ev, const Statement *statement, View view) {
             ev, value_as_whole(ev, condition, "a condition") ? statement->body : statement->otherwise, view);
         return;
     }
-    JumpList if_false = {0};
-    jump_if(ev, condition->formula, false, &if_false);
+    if (!splits(ev, condition->formula)) {
+        Action *branch = open_if(ev, resolve_scalar(ev, condition->formula));
+        compile_block(ev, statement->body, view);
+        ev->at.block = branch->last;
+        compile_block(ev, statement->otherwise, view);
+        close_action(ev, branch);
+        return;
+    }
+    const Action *whole = open_action(ev, (Action){.kind = ACTION_BLOCK});
+    const Action *if_true = open_action(ev, (Action){.kind = ACTION_BLOCK});
+    break_if(ev, condition->formula, false, if_true);
     compile_block(ev, statement->body, view);
-    int past = statement->otherwise.count ? plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP}) : -1;
-    land_all(ev, &if_false);
+    add_action(ev, (Action){ACTION_BREAK, .exits = whole});
+    close_action(ev, if_true);
     compile_block(ev, statement->otherwise, view);
-    if (past >= 0) land_here(ev, past);
+    close_action(ev, whole);
 }
 
-static void compile_loop_body(Evaluator *ev, const Statement *statement, View view, JumpList *loop) {
-    JumpList *outer = ev->at.loop;
+static void compile_loop_body(Evaluator *ev, const Statement *statement, View view, const Action *loop) {
+    const Action *outer = ev->at.loop;
     ev->at.loop = loop;
     compile_block(ev, statement->body, view);
     ev->at.loop = outer;
     ev->at.here = statement->range;
 }
 
-static void close_loop(Evaluator *ev, Landmark *loop, int jump) {
-    loop->site = ev->program->instructions.items[jump].site;
-    VEC_PUSH(ev->arena, ev->result->loops, loop);
-    ev->landmark = loop->before;
+// A checkpoint may be saved between two rounds.
+static void compile_rounds(Evaluator *ev, const Statement *statement, View view, const Action *loop,
+                           const char *name) {
+    const Landmark *landmark =
+        landmark_add(ev, (Landmark){LANDMARK_LOOP, name, statement->range, .loop = loop});
+    compile_loop_body(ev, statement, view, loop);
+    VEC_PUSH(ev->arena, ev->result->loops, landmark);
+    ev->landmark = landmark->before;
 }
 
 static void compile_while(Evaluator *ev, const Statement *statement, View view) {
-    int start = ev->program->instructions.count;
+    const Action *loop = open_action(ev, (Action){.kind = ACTION_LOOP});
     const Value *condition = evaluate_condition(ev, statement->condition, view);
-    JumpList loop = {0};
-    if (condition->formula != graph_truth(&ev->formulas, true)) jump_if(ev, condition->formula, false, &loop);
-    Landmark *landmark = landmark_add(ev, (Landmark){LANDMARK_LOOP, "while", statement->range, .ref = -1});
-    compile_loop_body(ev, statement, view, &loop);
-    close_loop(ev, landmark, plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP, .target = start}));
-    land_all(ev, &loop);
+    if (condition->formula != graph_truth(&ev->formulas, true)) break_if(ev, condition->formula, false, loop);
+    compile_rounds(ev, statement, view, loop, "while");
+    close_action(ev, loop);
 }
 
 static NodeId evaluate_count(Evaluator *ev, const Expr *expr, View view, const char *what) {
@@ -88,22 +97,14 @@ static NodeId evaluate_count(Evaluator *ev, const Expr *expr, View view, const c
 
 // `index` is the slot that counts up with each round, or -1.
 static void compile_counted(Evaluator *ev, const Statement *statement, View view, NodeId count, int index) {
-    int counter = slot_add(ev, "remaining");
-    int start = plan_add(ev, (Instruction){.kind = INSTRUCTION_REPEAT, .ref = counter, .value = count});
-    JumpList loop = {0};
-    Landmark *landmark = landmark_add(
-        ev, (Landmark){LANDMARK_LOOP, index < 0 ? "repeat" : "for", statement->range, .ref = counter});
-    compile_loop_body(ev, statement, view, &loop);
+    const Action *loop =
+        open_action(ev, (Action){ACTION_REPEAT, .counter = slot_add(ev, "remaining"), .value = count});
+    compile_rounds(ev, statement, view, loop, index < 0 ? "repeat" : "for");
     if (index >= 0)
-        plan_assign(ev, index,
-                    resolve_scalar(
-                        ev, formula_op(ev, OP_ADD, formula_slot(ev, index), graph_real(&ev->formulas, 1))));
-    int end =
-        plan_add(ev, (Instruction){.kind = INSTRUCTION_END_REPEAT, .ref = counter, .target = start + 1});
-    close_loop(ev, landmark, end);
-    land_here(ev, start);
-    land_all(ev, &loop);
-    VEC_PUSH(ev->arena, ev->repeat_ends, (RepeatEnd){start, end, ev->at.call_depth});
+        add_assignment(ev, index,
+                       resolve_scalar(ev, formula_op(ev, OP_ADD, formula_slot(ev, index),
+                                                     graph_real(&ev->formulas, 1))));
+    close_action(ev, loop);
 }
 
 static void compile_repeat(Evaluator *ev, const Statement *statement, View view) {
@@ -118,7 +119,7 @@ static void compile_range_loop(Evaluator *ev, const Statement *statement, View v
     NodeId count = formula_op(ev, OP_SUB, last, formula_op(ev, OP_SUB, first, graph_real(&ev->formulas, 1)));
     resolve_scalars(ev, (Scalars){(NodeId *[]){&first, &count}, 2, 2});
     int index = slot_add(ev, name->name->text);
-    plan_assign(ev, index, first);
+    add_assignment(ev, index, first);
     Scope *scope = scope_new(ev, view);
     scope_bind(ev, scope, name->name, name->range, value_leaf(ev, formula_slot(ev, index)));
     const Landmark *before = ev->landmark;
@@ -133,46 +134,43 @@ static void compile_unrolled_loop(Evaluator *ev, const Statement *statement, Vie
     value_need_vector(ev, values, "what follows `in`");
     const Landmark *before = ev->landmark;
     values = bind_argument(ev, name, values);
-    JumpList loop = {0};
+    const Action *rounds = open_action(ev, (Action){.kind = ACTION_BLOCK});
     for (int i = 0, errors = ev->diagnostics.errors.count;
          i < values->count && errors == ev->diagnostics.errors.count; i++) {
         Scope *scope = scope_new(ev, view);
         scope_bind(ev, scope, name->name, name->range, values->items[i]);
         const Landmark *round =
             landmark_add(ev, (Landmark){LANDMARK_ROUND, "for", statement->range, .ref = i});
-        compile_loop_body(ev, statement, scope_view(scope), &loop);
+        compile_loop_body(ev, statement, scope_view(scope), rounds);
         ev->landmark = round->before;
     }
     ev->landmark = before;
-    land_all(ev, &loop);
+    close_action(ev, rounds);
 }
 
-static Instruction moved_by(Instruction instruction, int distance) {
-    if (instruction_jumps(instruction.kind)) instruction.target += distance;
-    return instruction;
+// A kernel holds no break, so no action in it refers to another.
+static void copy_action(Evaluator *ev, Action *parent, const Action *original) {
+    Action *copy = program_add_action(ev->program, parent, NULL, *original);
+    ev->instruction_count += !original->first;
+    spend(ev, 1);
+    for (const Action *child = original->first; child; child = child->next) copy_action(ev, copy, child);
 }
 
-// It is compiled once, as if it were called from nowhere, and its launches are copied after that.
+// It is compiled once, as if it were called from nowhere, and later calls are copies of the first.
 static void call_kernel(Evaluator *ev, Function *kernel) {
-    Program *program = ev->program;
     if (kernel->is_broken) fail_quietly(ev);
-    if (kernel->is_compiled) {
-        int start = program->instructions.count;
-        VEC_EACH (launch, kernel->launches)
-            VEC_PUSH(ev->arena, program->instructions, moved_by(*launch, start));
-        spend(ev, kernel->launches.count);
+    if (kernel->first_call) {
+        copy_action(ev, ev->at.block, kernel->first_call);
         return;
     }
-    int first = program->instructions.count;
     EvaluatorPosition position = ev->at;
     ev->at.call = NULL;
+    const Action *call = open_action(ev, (Action){ACTION_CALL, .name = kernel->definition->name->text});
     kernel->is_broken = true;
     compile_kernel(ev, kernel);
     kernel->is_broken = false;
-    kernel->is_compiled = true;
+    kernel->first_call = call;
     ev->at = position;
-    for (int i = first; i < program->instructions.count; i++)
-        VEC_PUSH(ev->arena, kernel->launches, moved_by(program->instructions.items[i], -first));
 }
 
 static Range block_span(Range start, Block block) {
@@ -182,16 +180,18 @@ static Range block_span(Range start, Block block) {
 
 static const Landmark *inline_proc(Evaluator *ev, const Function *proc, const Expr *call, View view) {
     int mark = ev->in_use.count;
-    JumpList *loop = ev->at.loop;
+    const Action *loop = ev->at.loop;
     const Definition *definition = proc->definition;
     const Landmark *entry = landmark_add(
         ev, (Landmark){LANDMARK_CALL, definition->name->text, call ? call->range : definition->range,
                        .text = block_span(definition->range, definition->body)});
+    const Action *inlined = open_action(ev, (Action){ACTION_CALL, .name = definition->name->text});
     Scope *parameters = call ? enter_function(ev, proc, call, view, bind_argument) : NULL;
     ev->at.loop = NULL;
     compile_block(ev, definition->body, parameters ? scope_view(parameters) : proc->view);
     ev->at.loop = loop;
     if (call) leave_call(ev);
+    close_action(ev, inlined);
     ev->landmark = entry->before;
     pool_give_back(ev, mark);
     return entry;
@@ -202,16 +202,15 @@ static const Function *former_proc(const Evaluator *ev, const Function *proc) {
     return former && former->value && former->value->kind == VALUE_FUNCTION ? former->value->function : proc;
 }
 
-// The plan jumps over this version of the call. Returns the jump that leaves it.
-static int add_former_call(Evaluator *ev, const Function *proc, const Expr *call, View view) {
-    int over = plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP});
+// Only a checkpoint leads into this version of the call. Today's goes in the other block, which is left open.
+static const Action *add_former_call(Evaluator *ev, const Function *proc, const Expr *call, View view) {
+    Action *versions = open_if(ev, graph_truth(&ev->program->graph, false));
     ev->takes_former_procs = true;
     inline_proc(ev, former_proc(ev, proc), call, view);
     ev->takes_former_procs = false;
     ev->at.here = call->range;
-    int out = plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP});
-    land_here(ev, over);
-    return out;
+    ev->at.block = versions->last;
+    return versions;
 }
 
 static void call_proc(Evaluator *ev, const Function *proc, const Expr *call, View view) {
@@ -223,10 +222,10 @@ static void call_proc(Evaluator *ev, const Function *proc, const Expr *call, Vie
     int number = ev->result->library_calls.count;
     VEC_PUSH(ev->arena, ev->result->library_calls, NULL);
     bool was_interrupted = ev->former_procs && number == ev->request->resumption.interrupted_call;
-    int out = was_interrupted ? add_former_call(ev, proc, call, view) : -1;
+    const Action *versions = was_interrupted ? add_former_call(ev, proc, call, view) : NULL;
     const Landmark *entry = inline_proc(ev, proc, call, view);
     ev->result->library_calls.items[number] = entry;
-    if (was_interrupted) land_here(ev, out);
+    if (versions) close_action(ev, versions);
 }
 
 void compile_call(Evaluator *ev, Function *function, const Expr *call, View view) {
@@ -238,7 +237,7 @@ void compile_call(Evaluator *ev, Function *function, const Expr *call, View view
                     "a kernel takes no arguments; it reads params, and a `proc` takes arguments");
         call_kernel(ev, function);
     }
-    if (function->is_step) plan_add(ev, (Instruction){.kind = INSTRUCTION_STEP});
+    if (function->is_step) add_action(ev, (Action){.kind = ACTION_STEP});
 }
 
 static bool is_action(const Value *value) {
@@ -277,7 +276,7 @@ static void declare_locals(Evaluator *ev, Scope *scope, const Statement *stateme
 
 static void compile_break(Evaluator *ev) {
     if (!ev->at.loop) fail(ev, "`break` is not inside a loop%s", ev->at.call ? " of this proc" : "");
-    VEC_PUSH(ev->arena, ev->at.loop->breaks, plan_add(ev, (Instruction){.kind = INSTRUCTION_JUMP}));
+    add_action(ev, (Action){ACTION_BREAK, .exits = ev->at.loop});
 }
 
 static void compile_statement(Evaluator *ev, void *data) {

@@ -1,24 +1,14 @@
-// Compiles the statements of `run`, procs and kernels into the plan.
+// Compiles the statements of `run`, procs and kernels into actions.
 #pragma once
 
 #include "gen/evaluate/values/scope.h"
-
-struct JumpList {
-    VEC(int) breaks; // jumps to its end
-};
-
-// Where a `repeat` that launches something ends.
-struct RepeatEnd {
-    int first, end; // its INSTRUCTION_REPEAT and INSTRUCTION_END_REPEAT
-    int call_depth;
-};
 
 // The block gets a scope of its own.
 void compile_block(Evaluator *ev, Block block, View outer);
 // A kernel, or a proc whose arguments are those of `call`.
 void compile_call(Evaluator *ev, Function *function, const Expr *call, View view);
-// If `run`, which starts at this instruction, counts no steps, its main loops do.
-void count_steps_somewhere(Evaluator *ev, int first);
+// If `run` counts no steps, its main loops do.
+void count_steps_somewhere(Evaluator *ev, Action *run);
 void declare_constants(Evaluator *ev, Scope *scope, const Statement *statement);
 
 // In assign.c:
@@ -27,7 +17,7 @@ void compile_kernel(Evaluator *ev, Function *kernel);
 void assign_field(Evaluator *ev, int field, const Value *value, const char *kernel_name);
 
 // In variables.c:
-// Works the scalars out now, into new slots. The assignment is the last instruction.
+// Works the scalars out now, into new slots. The assignment is the last action.
 const Value *store_variable(Evaluator *ev, const Item *declaration, const Value *value);
 // What a proc's parameter or a loop's name holds: other scalars than params and vars are worked out now.
 const Value *bind_argument(Evaluator *ev, const Item *parameter, const Value *value);

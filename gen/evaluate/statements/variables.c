@@ -20,13 +20,13 @@ static int fill_slots(Evaluator *ev, const Item *declaration, int rank, NodeList
         for (int i = 0; i < formulas.count; i++)
             slot_add(ev, component_name(ev, declaration->name->text, rank, i));
     }
-    Instruction instruction = {.kind = INSTRUCTION_ASSIGN};
+    Action action = {.kind = ACTION_ASSIGN};
     for (int i = 0; i < formulas.count; i++)
-        VEC_PUSH(ev->arena, instruction.assignments, (Assignment){pooled->ref + i, formulas.items[i]});
+        VEC_PUSH(ev->arena, action.assignments, (Assignment){pooled->ref + i, formulas.items[i]});
     Scalars scalars = {0};
-    VEC_EACH (assignment, instruction.assignments) VEC_PUSH(ev->arena, scalars, &assignment->value);
+    VEC_EACH (assignment, action.assignments) VEC_PUSH(ev->arena, scalars, &assignment->value);
     resolve_scalars(ev, scalars);
-    plan_add(ev, instruction);
+    add_action(ev, action);
     landmark_add(ev, (Landmark){LANDMARK_SCALARS, declaration->name->text, declaration->range,
                                 .ref = pooled->ref, .count = formulas.count});
     return pooled->ref;

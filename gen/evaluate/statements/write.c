@@ -199,9 +199,8 @@ static void finish_write(Evaluator *ev, PendingWrite *writing) {
     for (int i = 0; i < COUNT_OF(options); i++) VEC_PUSH(ev->arena, scalars, options[i]);
     add_holes(ev, &scalars, writing->path);
     resolve_scalars(ev, scalars);
-    plan_add(ev, (Instruction){.kind = INSTRUCTION_WRITE, .text = writing->path, .write = write});
-    VEC_EACH (field, writing->temporaries)
-        plan_add(ev, (Instruction){.kind = INSTRUCTION_RELEASE, .ref = *field});
+    add_action(ev, (Action){.kind = ACTION_WRITE, .text = writing->path, .write = write});
+    VEC_EACH (field, writing->temporaries) add_action(ev, (Action){.kind = ACTION_RELEASE, .field = *field});
 }
 
 void compile_write(Evaluator *ev, const Statement *statement, View view) {

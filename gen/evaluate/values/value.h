@@ -26,8 +26,8 @@ typedef struct {
     const Definition *definition;
     View view;
     bool is_step;
-    bool is_broken, is_compiled; // a kernel's
-    VEC(Instruction) launches;
+    bool is_broken; // a kernel's
+    const Action *first_call;
 } Function;
 
 typedef struct {

@@ -169,7 +169,7 @@ Expr *row_clear_until(Row *row, Expr *x, Expr *to) {
     if (!near_mask || near_mask->op != OP_LOAD ||
         !is_stencil_read(frame->chain, near_mask->ref, near_mask->at) || near_mask->at[0].offset != 0)
         return NULL;
-    RowPlace place = row_place(row, row_stage(row)->version_of[near_mask->ref], near_mask->at);
+    RowPlace place = row_place(row, stage_version(row_stage(row), near_mask->ref), near_mask->at);
     Expr *start = tree_add(place.start, frame_from_window(frame, near_mask->ref, 0, tree_count(b, 0)));
     return tree_let(b, "clear_to", TREE_CALL(CALL_FIRST_TRUE, x->type, place.pointer, start, x, to));
 }

@@ -56,7 +56,7 @@ Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule) 
     Expr *ends_row = tree_equal(high[0], frame_cells(frame, chain->level, 0));
     Expr *padded = tree_add(high[0], writable_padding(frame));
     row.writable_high = tree_let(b, "writable_high", tree_select(ends_row, padded, high[0]));
-    row.nontemporal = frame_count(frame, PARAMETER_STREAMING, 0);
+    row.nontemporal = frame_count(frame, PARAMETER_NONTEMPORAL, 0);
     row.fills_lines = row_declare_fit(&row);
 
     // Pairs gain nothing from memory, and two runs of stores at the same place in their pages can stall every

@@ -1,0 +1,130 @@
+// What a program does, as a tree. Its leaves are stages, which are kernels at work, and statements about
+// scalars and files. Loops, branches and calls stay a tree until a plan is made for a device.
+#pragma once
+
+#include "core/ir/graph.h"
+
+// A string with scalars in it: `text`, then `value` unless that is NO_NODE.
+typedef struct {
+    const char *text;
+    NodeId value;
+    // The printf format, taken apart so that a spec's text never is one.
+    char flags[6];
+    int width, precision; // -1 if not given
+    char letter;          // d, e, E, f, g or G; 0 means d for whole numbers, else g
+} StringPart;
+
+typedef VEC(StringPart) Template;
+
+typedef struct {
+    int slot;
+    NodeId value;
+} Assignment;
+
+typedef struct {
+    const char *name; // a vector's components are name_0, name_1, ...
+    NodeId value;
+} Column;
+
+// A cell-wise item of a `write`, held in a field. The evaluator works out formulas, lattices and slices
+// into temporary fields first, so all fields of one `write` share level and axes.
+typedef struct {
+    const char *name;
+    int field;
+} WriteItem;
+
+typedef struct {
+    VEC(WriteItem) items;
+    int slice_axis;     // -1 if none; the fields lack this axis
+    NodeId slice_index; // this and the next four are scalars, or NO_NODE if not given
+    NodeId time;
+    NodeId range[2];
+    NodeId scale;
+    NodeId fps;
+    const char *colormap; // NULL if not given
+    int hide, lic;        // fields, or -1
+    bool is_picture;
+} Write;
+
+// How `load` puts a mesh on the grid. The nodes are scalars, or NO_NODE if not given.
+typedef struct {
+    NodeId center[MAX_AXES], size, scale;
+    NodeId rotate[MAX_AXES]; // degrees about each axis
+    bool is_distance;        // the field gets the signed distance, not whether a cell is inside
+    NodeId band;
+} MeshLoad;
+
+typedef enum {
+    // Leaves:
+    ACTION_STAGE,   // `kernel` does its work
+    ACTION_ASSIGN,  // `assignments`, all worked out before any is made
+    ACTION_GRID,    // the grid's counts and geometry take effect; it comes before any stage
+    ACTION_STEP,    // a time step is done: it counts towards progress and rates
+    ACTION_PRINT,   // `text`
+    ACTION_EXPECT,  // stops the run with `text` unless `value`
+    ACTION_WRITE,   // `write` to the path `text`
+    ACTION_RECORD,  // `columns` to the path `text`
+    ACTION_LOAD,    // `field` from the path `text`, which is as the process would open it
+    ACTION_RELEASE, // the temporary `field` gives up its memory until it is next written
+    ACTION_BREAK,   // leaves `exits`, which is around it, unless there is a `value` and that holds
+
+    // With children:
+    ACTION_BLOCK,  // each in turn
+    ACTION_CALL,   // the same, as the inlined kernel or proc `name`
+    ACTION_IF,     // of its two blocks, the first if `value` holds and else the second
+    ACTION_REPEAT, // `value` rounds of them, which the slot `counter` counts down
+    ACTION_LOOP,   // rounds of them until a break
+} ActionKind;
+
+typedef struct Action Action;
+
+// What a kind does not name is zero. A condition that compares a NaN stops the run.
+struct Action {
+    ActionKind kind;
+    int site;
+    int number; // below Program.action_count, for tables
+    Action *parent, *previous, *next;
+    Action *first, *last; // of its children
+
+    int kernel, field, counter;
+    NodeId value;
+    const char *name;
+    const Action *exits;
+    VEC(Assignment) assignments;
+    VEC(Column) columns;
+    Template text;
+    const Write *write;
+    const MeshLoad *mesh; // for the `load` of an .stl
+};
+
+// Makes `action` a child of `parent`, before the child `before` or, if that is NULL, as the last.
+void action_link(Action *parent, Action *before, Action *action);
+// The next in the order of the text, parents before their children; NULL at the end of `root`.
+Action *action_after(const Action *action, const Action *root);
+// An action counts as within itself.
+bool action_is_within(const Action *action, const Action *outer);
+
+static inline bool action_is_loop(const Action *action) {
+    return action->kind == ACTION_REPEAT || action->kind == ACTION_LOOP;
+}
+
+// `action` is `root` and then each action within it, including those that are linked in ahead of it.
+#define ACTION_EACH(action, root)                                                                            \
+    for (Action * (action) = (Action *)(root); (action); (action) = action_after(action, root))
+
+typedef enum {
+    ROUTINE_START, // the declarations' initialisers, in order; always the first routine
+    ROUTINE_RUN,
+    ROUTINE_FINISH, // saves the fields that --out names
+    ROUTINE_KERNEL,
+    ROUTINE_PROC, // one without parameters
+    // Run these after writing a field from outside: "derive" marks the cells near masks, and "averages" works
+    // out what coarser levels read, which any routine also does before its first need.
+    ROUTINE_DERIVE,
+} RoutineKind;
+
+typedef struct {
+    const char *name;
+    RoutineKind kind;
+    Action *body; // a block
+} Routine;

@@ -1,0 +1,87 @@
+#include "gen/schedule/planner.h"
+
+#include "core/base/integer.h"
+#include "core/ir/memory.h"
+#include "gen/schedule/fusion.h"
+#include "gen/schedule/tuning.h"
+
+typedef struct {
+    Arena *arena;
+    Plan *plan;
+    const Program *slab; // the program, with the part of its grid that one rank or launch has
+    Target target;
+} Planner;
+
+// A row's length must stay exact.
+static const Program *with_one_slab(Arena *arena, const Program *program, int slabs) {
+    if (program->grid.dims < 2 || slabs < 2) return program;
+    Program *slab = ARENA_NEW(arena, Program, 1);
+    *slab = *program;
+    int64_t *planes = &slab->grid.known_cells[cut_axis(program)];
+    *planes = ceil_div(*planes, slabs);
+    VEC_EACH (level, program->levels)
+        *planes = most(*planes, (int64_t)1 << level->halvings[cut_axis(program)]);
+    return slab;
+}
+
+static bool schedule_kernel(const Planner *planner, Group *group, Error *error) {
+    if (!group_launches(group)) return true;
+    Chain *chain = ARENA_NEW(planner->arena, Chain, 1);
+    Schedule *schedule = ARENA_NEW(planner->arena, Schedule, 1);
+    *chain = *group->chain;
+    chain->program = planner->slab;
+    Target target =
+        tuning_for_kernel(planner->arena, planner->plan->program, group_kernel(group), &planner->target);
+    group->chain = chain;
+    group->schedule = schedule;
+    return schedule_choose(planner->arena, chain, &target, schedule, error);
+}
+
+static Fusion fuse(const Planner *planner, const StepLoop *loop) {
+    Target target = tuning_for_loop(planner->arena, planner->plan->program, loop, &planner->target);
+    Fusion fusion = fusion_choose(planner->arena, planner->slab, loop, &target);
+    if (target.request.fuse == 1 && planner->target.request.fuse != 1 && !loop->obstacle)
+        fusion.remark = "`tune` chose single steps";
+    return fusion;
+}
+
+// A kernel's own routine and the `repeat` around its call usually come to the same groups.
+static void schedule_loops(const Planner *planner) {
+    Plan *plan = planner->plan;
+    StepLoops loops = loops_find(planner->arena, planner->slab);
+    Fusion *fusions = ARENA_NEW(planner->arena, Fusion, loops.count);
+    for (int i = 0; i < loops.count; i++) {
+        const StepLoop *loop = &loops.items[i];
+        int alike = 0;
+        while (alike < i && !loops_are_alike(&loops.items[alike], loop)) alike++;
+        fusions[i] = alike < i ? fusions[alike] : fuse(planner, loop);
+        VEC_EACH (group, fusions[i].groups) {
+            group->loop = loop->action;
+            group->leaves = loop->leaves;
+            VEC_PUSH(planner->arena, plan->groups, *group);
+        }
+        VEC_PUSH(planner->arena, plan->loops,
+                 (LoopReport){loop->action, fusions[i].remark, fusions[i].table});
+    }
+}
+
+bool schedule_program(Arena *arena, const Program *program, Target target, Plan *plan, Error *error) {
+    Addressing *addressing = &target.limits.addressing;
+    *plan = plan_start(arena, program, target.dialect, *addressing);
+    plan_lay_out(arena, plan);
+    MemorySetting setting = {program, program->grid.known_cells, target.dialect == DIALECT_OMP,
+                             &target.limits};
+    addressing->slabs = memory_choose(&setting, plan, arena);
+    // Elsewhere the pointer itself moves.
+    addressing->starts = (addressing->starts || addressing->slabs) && target.dialect == DIALECT_OPENCL;
+    plan->addressing = *addressing;
+    target.most_reach = one_copy_most_reach(program, program->grid.known_cells[cut_axis(program)]);
+    Planner planner = {arena, plan,
+                       with_one_slab(arena, program, addressing->slabs ? ROOM_DIVISOR : target.limits.ranks),
+                       target};
+    VEC_EACH (group, plan->groups)
+        if (!schedule_kernel(&planner, group, error)) return false;
+    schedule_loops(&planner);
+    plan_lay_out(arena, plan);
+    return true;
+}

@@ -1,0 +1,184 @@
+// Opening a device, and keeping count of its memory.
+#include "runtime/devices/choice.h"
+#include "runtime/devices/helpers.h"
+#include "runtime/devices/placement.h"
+#include "runtime/machine/cores.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *name;
+    const DeviceOps *ops;
+} backends[BACKEND_COUNT] = {
+    [BACKEND_AUTO] = {"auto", NULL},
+    [BACKEND_REF] = {"ref", &ref_ops},
+    [BACKEND_OMP] = {"omp", &omp_ops},
+    [BACKEND_CUDA] = {"cuda", &cuda_ops},
+    [BACKEND_OPENCL] = {"opencl", &opencl_ops},
+};
+
+const char *backend_name(Backend backend) {
+    return backends[backend].name;
+}
+
+bool backend_from_name(const char *name, Backend *backend) {
+    for (Backend each = 0; each < BACKEND_COUNT; each++) {
+        if (strcmp(name, backends[each].name) != 0) continue;
+        *backend = each;
+        return true;
+    }
+    return false;
+}
+
+bool device_list(Backend backend, DeviceVisitor *visit, void *context, Error *error) {
+    if (backend == BACKEND_AUTO) return error_set(error, STATUS_BAD_INPUT, "name a back end to list");
+    CoreBinding binding = cores_unbind();
+    bool listed = backends[backend].ops->list(visit, context, error);
+    cores_bind_again(&binding);
+    return listed;
+}
+
+bool device_number_refused(Backend backend, int number, int count, Error *error) {
+    if (count == 1)
+        return error_set(error, STATUS_SYSTEM, "%s has no device %d: its only device is 0",
+                         backend_name(backend), number);
+    return error_set(error, STATUS_SYSTEM, "%s has no device %d: its devices are 0 to %d",
+                     backend_name(backend), number, count - 1);
+}
+
+static Device *open_backend(Backend backend, const DeviceRequest *request, Error *error) {
+    Device *device = calloc(1, sizeof *device);
+    if (!device) {
+        error_out_of_memory(error);
+        return NULL;
+    }
+    device->ops = backends[backend].ops;
+    device->request = *request;
+    if (!device->ops->open(device, request, error)) {
+        device_close(device);
+        return NULL;
+    }
+    device->info.limits.copies = request->copies;
+    if (request->memory_bytes)
+        device->info.memory_bytes = MIN(device->info.memory_bytes, request->memory_bytes);
+    return device;
+}
+
+static Device *choose_and_open(const DeviceRequest *request, Error *error) {
+    char passed_over[PASSED_OVER_BYTES] = "";
+    Backend backend =
+        request->backend == BACKEND_AUTO ? choose_backend(request, passed_over) : request->backend;
+    DeviceRequest placed = placement_request(backend, request);
+    Device *device = open_backend(backend, &placed, error);
+    if (device) memcpy(device->info.passed_over, passed_over, sizeof passed_over);
+    return device;
+}
+
+Device *device_open(const DeviceRequest *request, Error *error) {
+    CoreBinding binding = cores_unbind();
+    Device *device = choose_and_open(request, error);
+    cores_bind_again(&binding);
+    if (placement_settle(device, request->ranks, error)) return device;
+    device_close(device);
+    return NULL;
+}
+
+void device_enter(Device *device) {
+    if (device && device->ops->enter) device->ops->enter(device);
+}
+
+void device_leave(Device *device) {
+    if (device && device->ops->leave) device->ops->leave(device);
+}
+
+void device_close(Device *device) {
+    if (!device) return;
+    copy_test_free(device);
+    helpers_free(device);
+    device->ops->close(device);
+    cache_close(&device->cache);
+    free(device);
+}
+
+const DeviceInfo *device_info(const Device *device) {
+    return &device->info;
+}
+
+bool device_ready_compiler(Device *device, Error *error) {
+    if (device->ops->find_compiler && !device->ops->find_compiler(device, error)) return false;
+    return cache_open(&device->cache, error);
+}
+
+typedef struct {
+    char text[32];
+} Size;
+
+static Size size_in_words(double bytes) {
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    int unit = 0;
+    for (; bytes >= 1024 && unit < COUNT_OF(units) - 1; unit++) bytes /= 1024;
+    Size size;
+    snprintf(size.text, sizeof size.text, "%.4g %s", bytes, units[unit]);
+    return size;
+}
+
+// Follows the `cause`, which may be the error's own message.
+static bool report_need(const Device *device, const char *cause, const char *what, double bytes,
+                        Error *error) {
+    error_set(error, STATUS_SYSTEM, "%s: %s needs %s", cause, what, size_in_words(bytes).text);
+    if (device->allocated_bytes == 0) return false;
+    return error_set(error, STATUS_SYSTEM, "%s on top of the %s in use", error->message,
+                     size_in_words((double)device->allocated_bytes).text);
+}
+
+bool device_check_room(const Device *device, double bytes, const char *what, Error *error) {
+    double memory = (double)device->info.memory_bytes;
+    if ((double)device->allocated_bytes + bytes <= memory) return true;
+    report_need(device, "out of memory", what, bytes, error);
+    if (device->info.memory_bytes == device->request.memory_bytes)
+        return error_set(error, STATUS_SYSTEM, "%s, and the limit is %s", error->message,
+                         size_in_words(memory).text);
+    return error_set(error, STATUS_SYSTEM, "%s, and %s has %s", error->message,
+                     device->is_host ? "this machine" : device->info.name, size_in_words(memory).text);
+}
+
+bool device_allocate(Device *device, int64_t bytes, const char *what, Buffer *buffer, Error *error) {
+    if (!device_check_room(device, (double)bytes, what, error)) return false;
+    if (device->largest_buffer && bytes > device->largest_buffer)
+        return error_set(error, STATUS_SYSTEM, "%s needs %s in one buffer, and %s allows at most %s", what,
+                         size_in_words((double)bytes).text, device->info.name,
+                         size_in_words((double)device->largest_buffer).text);
+    *buffer = (Buffer){.bytes = bytes};
+    if (!device->ops->allocate(device, buffer, error)) {
+        *buffer = (Buffer){0};
+        return report_need(device, error->message, what, (double)bytes, error);
+    }
+    device->allocated_bytes += bytes;
+    device->buffers_made++;
+    return true;
+}
+
+void device_slide(const Device *device, Buffer *buffer, int64_t bytes) {
+    Buffer moved = device_view(device, buffer, bytes, buffer->bytes);
+    buffer->handle = moved.handle;
+    buffer->start = moved.start;
+    buffer->room_before += bytes;
+    buffer->room_after -= bytes;
+}
+
+void device_release(Device *device, Buffer *buffer) {
+    if (!buffer->handle) return;
+    device_slide(device, buffer, -buffer->room_before);
+    buffer->bytes += buffer->room_after;
+    device->ops->release(device, buffer);
+    device->allocated_bytes -= buffer->bytes;
+    *buffer = (Buffer){0};
+}
+
+Buffer device_view(const Device *device, const Buffer *of, int64_t offset, int64_t bytes) {
+    if (device->info.backend == BACKEND_OPENCL)
+        return (Buffer){.handle = of->handle, .bytes = bytes, .start = of->start + offset};
+    return (Buffer){.handle = (char *)of->handle + offset, .bytes = bytes};
+}

@@ -1,0 +1,130 @@
+// The inside of a simulation, which the parts of the plan's interpreter share. It is built in layers:
+// scalars, arrays and launchers (state/) know nothing of ranks or one-copy mode, and those know nothing of
+// this.
+#pragma once
+
+#include "runtime/backlog.h"
+#include "runtime/one_copy/one_copy.h"
+#include "runtime/ranks/slabs.h"
+#include "runtime/simulation.h"
+
+// With the slots and the arrays, all that a run has to remember.
+typedef struct {
+    int routine;
+    int instruction; // the next one
+    int64_t times, times_done;
+    double *rounds; // for each slot that counts a `repeat` down: what it last started from
+} PlanPosition;
+
+// Work is counted in bytes. When a batch has been launched, the host waits for the device and reads the
+// clock.
+typedef struct {
+    int64_t batch, work;
+    int launches;
+    double batch_began; // in seconds spent running
+    double reported_at;
+} Pace;
+
+// The watch for NaNs and infinities.
+typedef struct {
+    VEC(int) arrays;
+    Search *searches; // these two have room for each of the arrays
+    Marks *marks;
+    bool *is_watched;              // for each kernel: it changes one of the arrays
+    bool has_changed;              // since the last check
+    bool step_has_begun;           // likewise since the last step was counted
+    int64_t checked_at, finite_at; // in steps
+    int64_t checked_launches;
+    int64_t looked_at, next_look; // in launches: at whether a check is due
+    double work;                  // since the last look
+    bool was_doubted;             // since the last regular check
+} FiniteWatch;
+
+struct Simulation {
+    const Program *program;
+    Device *device;
+    SimulationOptions options;
+    Arena arena;
+
+    Stopwatch stopwatch;
+    ScalarState scalars;
+    ArrayState arrays;
+    LaunchState launches;
+    Slabs slabs;
+    OneCopyState one_copy;
+
+    PlanPosition position;
+    const double **overrides; // for each action: a parameter's values, or NULL
+    Backlog backlog;
+    Outputs *outputs;
+    const char **column_names; // room for those of any row
+    VEC(const char *) paths;
+    void *path_set; // of tsearch
+    FiniteWatch finite;
+    Pace pace;
+    Statistics statistics; // the counts alone
+    int64_t *kernel_launches;
+    double *kernel_cells;
+};
+
+// Those below that take an Error may allocate from the simulation's arena.
+
+// ---- interpret.c
+
+// A leaf that is no stage or break.
+bool action_execute(Simulation *simulation, const Action *action, Error *error);
+// The instructions of the routine that is running.
+InstructionSpan routine_span(const Simulation *simulation);
+
+// ---- launch.c
+
+// Launches a group on the regions that ranks or one-copy mode choose, and takes a reduction's results.
+bool group_launch(Simulation *simulation, int group, Error *error);
+
+// ---- grid.c
+
+bool grid_take_effect(Simulation *simulation, int site, Error *error);
+// Compiles the kernels that are wanted, for the present grid.
+bool simulation_build(Simulation *simulation, Error *error);
+
+// ---- contents.c
+
+bool array_fill(Simulation *simulation, int array, double value, Error *error); // an f64 array
+
+// ---- file_actions.c
+
+// Runs a `write`, `record` or `load`.
+bool file_action(Simulation *simulation, const Action *action, Error *error);
+void files_forget_paths(Simulation *simulation);
+// A mistake in the spec or its input is shown at the statement. A failure of the system stays one line.
+// Always returns false.
+bool file_locate(const Program *program, const Action *action, Error *error);
+
+// ---- outputs.c
+
+// Tells the outputs which files the run reads.
+void outputs_keep_inputs(Simulation *simulation);
+
+// ---- finite.c
+
+void finite_set_up(Simulation *simulation);
+Search search_of_array(const Simulation *simulation, int array);
+// The stored value at the start of the search, from whichever rank has it.
+bool search_read(Simulation *simulation, Search search, double *value, Error *error);
+// Notes so many launches of a kernel that touch so many bytes each.
+void finite_note_launches(Simulation *simulation, int kernel, int count, int64_t bytes);
+// Each of these checks the fields if it is time to.
+bool finite_after_initialiser(Simulation *simulation, int kernel, Error *error);
+bool finite_after_round(Simulation *simulation, Error *error); // of a loop, or after a step
+bool finite_at_return(Simulation *simulation, Error *error);
+bool finite_before_write(Simulation *simulation, const Write *write, Error *error);
+bool finite_on_doubt(Simulation *simulation, Error *error); // a NaN is about to be put out
+// Adds to a wrong result's message if a field has gone non-finite.
+void finite_explain_failure(Simulation *simulation, Error *error);
+
+// ---- progress.c
+
+// Counts work. Now and then it waits for the device and reports progress.
+bool pace_work(Simulation *simulation, int64_t bytes, int launches, Error *error);
+void pace_start_batch(Simulation *simulation);
+double fraction_done(const Simulation *simulation);

@@ -1,0 +1,380 @@
+#include "runtime/state/launchers.h"
+
+#include "templates/cpu_rules.h"
+#include "templates/launch_rules.h"
+
+#include <stdlib.h>
+
+// ---- What never changes
+
+static void note_array(Arena *arena, Launcher *launcher, int array) {
+    VEC_EACH (known, launcher->arrays)
+        if (*known == array) return;
+    VEC_PUSH(arena, launcher->arrays, array);
+}
+
+static void find_arrays(Arena *arena, Launcher *launcher) {
+    VEC_EACH (version, launcher->group->chain->versions)
+        if (version->producer == FROM_MEMORY || version->into != NOT_STORED)
+            note_array(arena, launcher, version->producer == FROM_MEMORY ? version->array : version->into);
+    const Kernel *kernel = group_kernel(launcher->group);
+    VEC_EACH (reduction, kernel->reductions)
+        if (kernel->kept_axes) note_array(arena, launcher, reduction->target);
+}
+
+// An array that a kernel writes in place counts once.
+static double cell_bytes_of(const Chain *single) {
+    double bytes = 0;
+    for (int i = 0; i < single->versions.count; i++)
+        if (single->versions.items[i].overwrites == NO_VERSION)
+            bytes += storage_bytes(version_storage(single, i));
+    return MAX(bytes, sizeof(float));
+}
+
+// A reduction counts its pieces within its box, so that follows the region too.
+static bool varies(ParameterKind kind, const Kernel *kernel) {
+    if (kind == PARAMETER_BOX_LOW || kind == PARAMETER_BOX_HIGH) return kernel->reductions.count;
+    return kind == PARAMETER_ARRAY || kind == PARAMETER_ARRAY_START || kind == PARAMETER_PARTIALS ||
+           kind == PARAMETER_RANGE_LOW || kind == PARAMETER_RANGE_HIGH || kind == PARAMETER_NONTEMPORAL;
+}
+
+// `stage` is NULL unless it is a wavefront's, which finds its arrays as the earlier stages' swaps leave them.
+static void give_code(LaunchState *state, Launcher *launcher, int number, const KernelCode *code,
+                      const Stage *stage) {
+    Launch *launch = &launcher->launches[number];
+    launch->code = code;
+    launch->parameters = ARENA_NEW(state->arena, Word, code->parameters.count);
+    for (int i = 0; i < code->parameters.count; i++) {
+        KernelParameter parameter = code->parameters.items[i];
+        if (stage ? parameter.kind != PARAMETER_ARRAY : !varies(parameter.kind, launch->kernel)) continue;
+        int buffer = stage ? stage_buffer(launcher->group->chain, stage, parameter.ref) : parameter.ref;
+        VEC_PUSH(state->arena, launcher->setups[number].varying, (VaryingParameter){i, buffer});
+    }
+}
+
+static const Group *single_group(const LaunchState *state, const Kernel *kernel) {
+    return &state->plan->groups.items[kernel - state->plan->program->kernels.items];
+}
+
+static void set_up_stage(LaunchState *state, Launcher *launcher, int number) {
+    const Program *program = state->plan->program;
+    const Stage *stage = &launcher->group->chain->stages.items[number];
+    const Group *single = single_group(state, stage->kernel);
+    LaunchSetup *setup = &launcher->setups[number];
+    *setup = (LaunchSetup){.arguments = ARENA_NEW(state->arena, double, stage->kernel->arguments.count),
+                           .cell_bytes = cell_bytes_of(single->chain)};
+    if (stage->shares_scalars_with < number)
+        setup->slots = launcher->setups[stage->shares_scalars_with].slots;
+    else
+        slots_add(state->arena, &program->graph, kernel_scalars(program, stage->kernel, state->arena),
+                  &setup->slots);
+    setup->slots_seen = ARENA_NEW(state->arena, double, setup->slots.count);
+    launcher->launches[number] = (Launch){.program = program,
+                                          .kernel = stage->kernel,
+                                          .grid = state->scalars->grid,
+                                          .windows = state->arrays->windows,
+                                          .buffers = state->arrays->buffers,
+                                          .arguments = setup->arguments};
+    if (launcher->group->skews) give_code(state, launcher, number, &single->code, stage);
+}
+
+static void find_slots(LaunchState *state, Launcher *launcher) {
+    const Chain *chain = launcher->group->chain;
+    for (int number = 0; number < chain->stages.count / chain->steps; number++)
+        VEC_EACH (slot, launcher->setups[number].slots) VEC_PUSH(state->arena, launcher->slots, *slot);
+    VEC_EACH (action, launcher->group->leaves) {
+        SlotList read = slots_read_by(state->arena, &chain->program->graph, *action);
+        VEC_EACH (slot, read) VEC_PUSH(state->arena, launcher->slots, *slot);
+        VEC_EACH (assignment, (*action)->assignments)
+            VEC_PUSH(state->arena, launcher->slots, assignment->slot);
+    }
+    launcher->slots_saved = ARENA_NEW(state->arena, double, launcher->slots.count);
+}
+
+void launcher_set_up(LaunchState *state, int number) {
+    Launcher *launcher = &state->launchers[number];
+    const Group *group = launcher->group;
+    int stages = group->chain->stages.count, last = group->loop ? stages : 0;
+    launcher->launches = ARENA_NEW(state->arena, Launch, last + 1);
+    launcher->setups = ARENA_NEW(state->arena, LaunchSetup, last + 1);
+    for (int stage = 0; stage < stages; stage++) set_up_stage(state, launcher, stage);
+    if (group->loop) launcher->launches[last] = (Launch){.fused = group, .kernel = group_kernel(group)};
+    if (state->plan->dialect != DIALECT_COUNT) give_code(state, launcher, last, &group->code, NULL);
+    find_arrays(state->arena, launcher);
+    find_slots(state, launcher);
+    launcher->launch = &launcher->launches[last];
+}
+
+// ---- What changes with the slots
+
+static bool work_out_range(LaunchState *state, Launch *launch, LaunchSetup *setup, Error *error) {
+    const Kernel *kernel = launch->kernel;
+    unsigned whole_axes = 0;
+    if (kernel->copies_rest && kernel->stores.count)
+        whole_axes = state->plan->program->arrays.items[kernel->stores.items[0].array].axes;
+    setup->cells = kernel->stores.count || kernel->reductions.count;
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        int32_t cells = (int32_t)level_cells(state->plan->program, state->scalars->grid, kernel->level, axis);
+        double low = 0, high = cells;
+        if (kernel->low[axis] != NO_NODE && !scalar_value(state->scalars, kernel->low[axis], &low, error))
+            return false;
+        if (kernel->high[axis] != NO_NODE && !scalar_value(state->scalars, kernel->high[axis], &high, error))
+            return false;
+        launch->box_high[axis] = cells;
+        sc_cut_to_box(&launch->box_low[axis], &launch->box_high[axis], low, high);
+        bool is_whole = whole_axes >> axis & 1;
+        launch->low[axis] = is_whole ? 0 : launch->box_low[axis];
+        launch->high[axis] = is_whole ? cells : launch->box_high[axis];
+        setup->cells *= MAX(launch->high[axis] - launch->low[axis], 0);
+    }
+    launch->bytes = (int64_t)MIN(setup->cells * setup->cell_bytes, 0x1p50);
+    return true;
+}
+
+static bool work_out_arguments(LaunchState *state, const Kernel *kernel, double *arguments, Error *error) {
+    for (int i = 0; i < kernel->arguments.count; i++) {
+        const Argument *argument = &kernel->arguments.items[i];
+        double value = 0;
+        if (!scalar_value(state->scalars, argument->scalar, &value, error)) return false;
+        switch (argument->kind) {
+        case ARGUMENT_REAL: value = kernel->precision == PRECISION_F32 ? (float)value : value; break;
+        case ARGUMENT_INT: value = sc_int_argument(value); break;
+        case ARGUMENT_TRUTH: value = value != 0; break;
+        case ARGUMENT_SEED: value = (double)sc_seed_argument(value); break;
+        }
+        arguments[i] = value;
+    }
+    return true;
+}
+
+static void set_argument(const Launch *launch, int argument, Word *word) {
+    double value = launch->arguments[argument];
+    ArgumentKind kind = launch->kernel->arguments.items[argument].kind;
+    if (kind == ARGUMENT_SEED)
+        word->i64 = (int64_t)value;
+    else if (kind != ARGUMENT_REAL)
+        word->i32 = (int32_t)value;
+    else if (launch->kernel->precision == PRECISION_F32)
+        word->f32 = (float)value;
+    else
+        word->f64 = value;
+}
+
+// Those that vary are left to each launch. A fused group takes each box and argument from its stage.
+static void set_parameters(const LaunchState *state, const Launcher *launcher, const Launch *launch) {
+    for (int i = 0; launch->code && i < launch->code->parameters.count; i++) {
+        KernelParameter parameter = launch->code->parameters.items[i];
+        const Launch *stage = launch->fused ? &launcher->launches[parameter.stage] : launch;
+        Word *word = &launch->parameters[i];
+        int axis = parameter.axis;
+        switch (parameter.kind) {
+        case PARAMETER_ARGUMENT: set_argument(stage, parameter.ref, word); break;
+        case PARAMETER_BOX_LOW: word->i32 = stage->box_low[axis]; break;
+        case PARAMETER_BOX_HIGH: word->i32 = stage->box_high[axis]; break;
+        case PARAMETER_CELLS:
+            word->i32 = (int32_t)level_cells(state->plan->program, state->scalars->grid, parameter.ref, axis);
+            break;
+        case PARAMETER_STRIDE: word->i64 = array_layout(state->arrays, parameter.ref).stride[axis]; break;
+        case PARAMETER_TILE: word->i32 = launch->code->tile[axis]; break;
+        case PARAMETER_WINDOW_FIRST: word->i32 = (int32_t)state->arrays->windows[parameter.ref].first; break;
+        case PARAMETER_WINDOW_PLANES:
+            word->i32 = (int32_t)state->arrays->windows[parameter.ref].planes;
+            break;
+        default: break;
+        }
+    }
+}
+
+static bool work_out_stage(LaunchState *state, Launcher *launcher, int number, Error *error) {
+    LaunchSetup *setup = &launcher->setups[number];
+    Launch *launch = &launcher->launches[number];
+    for (int i = 0; i < setup->slots.count; i++) {
+        Word now = {.f64 = state->scalars->slots[setup->slots.items[i]]},
+             seen = {.f64 = setup->slots_seen[i]};
+        if (now.i64 != seen.i64) setup->is_up_to_date = false;
+        setup->slots_seen[i] = now.f64;
+    }
+    if (setup->is_up_to_date) return true;
+    launcher->setups[launcher->launch - launcher->launches].is_up_to_date = false;
+    if (!work_out_range(state, launch, setup, error) ||
+        (setup->cells > 0 && !work_out_arguments(state, launch->kernel, setup->arguments, error)))
+        return false;
+    set_parameters(state, launcher, launch);
+    return setup->is_up_to_date = true;
+}
+
+static bool work_out_rounds(LaunchState *state, Launcher *launcher, Error *error) {
+    const Program *program = state->plan->program;
+    const Chain *chain = launcher->group->chain;
+    for (int step = 0, stage = 0; step < chain->steps; step++)
+        VEC_EACH (each, launcher->group->leaves) {
+            const Action *action = *each;
+            if (action->kind == ACTION_ASSIGN && !scalars_assign(state->scalars, action, NULL, error))
+                return false;
+            if (action->kind == ACTION_STAGE && program->kernels.items[action->kernel].stores.count &&
+                !work_out_stage(state, launcher, stage++, error))
+                return false;
+        }
+    LaunchSetup *whole = &launcher->setups[chain->stages.count];
+    if (whole->is_up_to_date) return true;
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        launcher->launch->high[axis] =
+            (int32_t)level_cells(program, state->scalars->grid, chain->level, axis);
+    set_parameters(state, launcher, launcher->launch);
+    return whole->is_up_to_date = true;
+}
+
+bool launcher_work_out(LaunchState *state, Launcher *launcher, Error *error) {
+    if (!launcher->group->loop) return work_out_stage(state, launcher, 0, error);
+    double *slots = state->scalars->slots;
+    for (int i = 0; i < launcher->slots.count; i++)
+        launcher->slots_saved[i] = slots[launcher->slots.items[i]];
+    if (work_out_rounds(state, launcher, error)) return true;
+    for (int i = 0; i < launcher->slots.count; i++)
+        slots[launcher->slots.items[i]] = launcher->slots_saved[i];
+    return false;
+}
+
+void launchers_forget_scalars(LaunchState *state) {
+    for (Launcher *launcher = state->launchers; launcher < state->launchers + state->plan->groups.count;
+         launcher++)
+        for (int i = 0; launcher->launch && i <= launcher->launch - launcher->launches; i++)
+            launcher->setups[i].is_up_to_date = false;
+}
+
+bool launcher_has_cells(const Launcher *launcher) {
+    return launcher->group->loop || launcher->setups->cells > 0;
+}
+
+Slab launcher_range(const Launcher *launcher, int axis) {
+    return (Slab){launcher->launch->low[axis], launcher->launch->high[axis]};
+}
+
+// ---- Launching
+
+static bool outgrows_caches(const Device *device, int64_t bytes) {
+    return sc_outgrows_caches((double)bytes, device->info.threads * (double)device->info.limits.cache_bytes,
+                              (double)device->last_cache_bytes);
+}
+
+static void set_varying(const LaunchState *state, const Launch *launch, const LaunchSetup *setup) {
+    const ArrayState *arrays = state->arrays;
+    VEC_EACH (varying, setup->varying) {
+        KernelParameter parameter = launch->code->parameters.items[varying->number];
+        Word *word = &launch->parameters[varying->number];
+        switch (parameter.kind) {
+        case PARAMETER_ARRAY: word->pointer = arrays->buffers[varying->buffer].handle; break;
+        case PARAMETER_ARRAY_START:
+            word->i64 = arrays->buffers[varying->buffer].start /
+                        storage_bytes(arrays->program->arrays.items[varying->buffer].storage);
+            break;
+        case PARAMETER_PARTIALS: word->pointer = launch->partials; break;
+        case PARAMETER_BOX_LOW:
+        case PARAMETER_RANGE_LOW: word->i32 = launch->low[parameter.axis]; break;
+        case PARAMETER_BOX_HIGH:
+        case PARAMETER_RANGE_HIGH: word->i32 = launch->high[parameter.axis]; break;
+        default: word->i32 = outgrows_caches(arrays->device, launch->bytes);
+        }
+    }
+}
+
+bool launcher_allocate(LaunchState *state, const Launcher *launcher, Error *error) {
+    VEC_EACH (array, launcher->arrays)
+        if (!state->arrays->buffers[*array].handle && !array_allocate(state->arrays, *array, error))
+            return false;
+    return true;
+}
+
+// False if no cell is left.
+static bool narrow(Launch *launch, Region region) {
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        Slab range = {launch->low[axis], launch->high[axis]}, part = slab_meet(range, region.along[axis]);
+        if (slab_is_empty(part)) return false;
+        if (part.low == range.low && part.high == range.high) continue;
+        launch->bytes = launch->bytes / (range.high - range.low) * (part.high - part.low);
+        launch->low[axis] = (int32_t)part.low;
+        launch->high[axis] = (int32_t)part.high;
+        if (!launch->kernel->reductions.count) continue;
+        launch->box_low[axis] = launch->low[axis];
+        launch->box_high[axis] = launch->high[axis];
+    }
+    return true;
+}
+
+static bool launch_counted_as_compiling(LaunchState *state, Launch *launch, Error *error) {
+    Device *device = state->arrays->device;
+    if (!device->ops->finish(device, error)) return false;
+    stopwatch_charge(state->stopwatch, SPENT_RUNNING);
+    bool done = device->ops->launch(device, launch, error) && device->ops->finish(device, error);
+    stopwatch_charge(state->stopwatch, SPENT_COMPILING);
+    return done;
+}
+
+bool launcher_launch(LaunchState *state, Launcher *launcher, Region region, Error *error) {
+    if (launcher->group->skews) return launcher_launch_wavefront(state, launcher, NULL, error);
+    Device *device = state->arrays->device;
+    Launch launch = *launcher->launch;
+    if (!narrow(&launch, region)) return true;
+    if (!launcher_allocate(state, launcher, error)) return false;
+    launch.partials = launcher->partials ? launcher->partials : state->partials.handle;
+    set_varying(state, &launch, &launcher->setups[launcher->launch - launcher->launches]);
+    bool compiles = device->compiles_at_first_launch && !launcher->has_run;
+    launcher->has_run = true;
+    return compiles ? launch_counted_as_compiling(state, &launch, error)
+                    : device->ops->launch(device, &launch, error);
+}
+
+bool launcher_launch_wavefront(LaunchState *state, Launcher *launcher, const WavefrontPart *part,
+                               Error *error) {
+    if (!launcher_allocate(state, launcher, error)) return false;
+    const Launch *whole = launcher->launch;
+    for (Launch *stage = launcher->launches; stage < whole; stage++) {
+        stage->function = state->launchers[stage->kernel - stage->program->kernels.items].launch->function;
+        set_varying(state, stage, &launcher->setups[stage - launcher->launches]);
+    }
+    Wavefront wavefront = {launcher->group,
+                           launcher->launches,
+                           &state->plan->program->grid,
+                           {whole->high[0], whole->high[1], whole->high[2]},
+                           part};
+    return state->arrays->device->ops->launch_wavefront(state->arrays->device, &wavefront, error);
+}
+
+// ---- Memory
+
+bool partials_reserve(LaunchState *state, int64_t bytes, Error *error) {
+    if (state->partials.bytes >= bytes) return true;
+    device_release(state->arrays->device, &state->partials);
+    free(state->host_partials);
+    state->host_partials = malloc(bytes);
+    if (!state->host_partials) return error_out_of_memory(error);
+    return device_allocate(state->arrays->device, bytes, "a reduction", &state->partials, error);
+}
+
+// In one-copy mode, a sliding group's second buffers are only names.
+static bool needs(const ArrayState *arrays, int group, const Launcher *launcher, int array) {
+    int field = arrays->program->arrays.items[array].field;
+    if (field >= 0) return arrays->program->fields.items[field].role != FIELD_TEMPORARY;
+    if (!arrays->one_copy || !arrays->is_spare[array]) return true;
+    const GroupSlides *slides = &arrays->one_copy->groups[group];
+    return !(launcher->group->loop || slides->slides.count || slides->copies_back);
+}
+
+bool launchers_check_room(LaunchState *state, Error *error) {
+    ArrayState *arrays = state->arrays;
+    int count = arrays->program->arrays.count;
+    bool holds_any = false;
+    for (int array = 0; array < count; array++) holds_any |= arrays->buffers[array].handle != NULL;
+    if (!holds_any && !arrays_choose_copies(arrays, state->plan, state->arena, error)) return false;
+    double bytes = 0;
+    for (int array = 0; array < count; array++) {
+        bool is_needed = false;
+        for (int group = 0; !arrays->buffers[array].handle && !is_needed && group < state->plan->groups.count;
+             group++)
+            VEC_EACH (used, state->launchers[group].arrays)
+                is_needed |= *used == array && needs(arrays, group, &state->launchers[group], array);
+        if (is_needed) bytes += array_bytes_with_room(arrays, array);
+    }
+    return device_check_room(arrays->device, bytes,
+                             arrays->one_copy ? "even with one copy, this run" : "this run", error);
+}

@@ -1,0 +1,87 @@
+// A plan's groups, kept ready to launch on any region: their compiled code, scalars and parameters.
+#pragma once
+
+#include "runtime/devices/wavefront.h"
+#include "runtime/state/arrays.h"
+#include "runtime/state/scalars.h"
+#include "runtime/state/stopwatch.h"
+
+typedef struct {
+    const char *source;
+    void *handle; // NULL until it is built
+} CompiledSource;
+
+// A parameter that is set at each launch, since it depends on the region or points to a buffer.
+typedef struct {
+    int number;
+    int buffer; // for an array: where it is found
+} VaryingParameter;
+
+// What goes with one of a launcher's launches.
+typedef struct {
+    VEC(VaryingParameter) varying;
+    SlotList slots;     // those that its box and arguments read
+    double *slots_seen; // their values when it was last worked out
+    bool is_up_to_date; // as long as those have not changed
+    double *arguments;
+    double cells, cell_bytes; // in its range; of the arrays that it touches
+} LaunchSetup;
+
+typedef struct {
+    const Group *group;
+    // One for each stage, with its box and arguments. A fused group has one more, for the whole grid.
+    Launch *launches;
+    LaunchSetup *setups;
+    Launch *launch; // the last of those; NULL until a routine in use can reach the group
+    VEC(int) arrays;
+    SlotList slots;      // all that its scalars read or assign
+    double *slots_saved; // for when they fail
+    int module;          // -1 if it has no source
+    bool has_run;
+    void *partials; // if not NULL, the handle that takes the place of LaunchState.partials
+} Launcher;
+
+typedef struct {
+    const Plan *plan;
+    Arena *arena; // which all that takes an Error may allocate from
+    ScalarState *scalars;
+    ArrayState *arrays;
+    Stopwatch *stopwatch;
+    Launcher *launchers; // for each group
+    VEC(CompiledSource) modules;
+    bool wide_offsets;
+    Buffer partials;
+    double *host_partials;
+} LaunchState;
+
+// ---- launchers.c
+
+void launcher_set_up(LaunchState *state, int group);
+// After a change of grid.
+void launchers_forget_scalars(LaunchState *state);
+// Works out the boxes and arguments of its stages, with the assignments between them. If that fails, the
+// slots are as they were.
+bool launcher_work_out(LaunchState *state, Launcher *launcher, Error *error);
+// Whether its range, as last worked out, has any cells.
+bool launcher_has_cells(const Launcher *launcher);
+Slab launcher_range(const Launcher *launcher, int axis);
+bool launcher_allocate(LaunchState *state, const Launcher *launcher, Error *error);
+// Launches the group where its range meets the region. A wavefront takes only the whole grid.
+bool launcher_launch(LaunchState *state, Launcher *launcher, Region region, Error *error);
+// `part` is NULL for the whole grid.
+bool launcher_launch_wavefront(LaunchState *state, Launcher *launcher, const WavefrontPart *part,
+                               Error *error);
+// Refuses at once if the arrays that the launchers in use need cannot all fit. While none is allocated, it
+// also chooses between one copy and two.
+bool launchers_check_room(LaunchState *state, Error *error);
+bool partials_reserve(LaunchState *state, int64_t bytes, Error *error);
+
+// ---- modules.c
+
+// The modules stay loaded.
+void launchers_take_plan(LaunchState *state, const Plan *plan);
+// Sets up the launchers that a routine can reach.
+void launchers_want(LaunchState *state, int routine);
+// Compiles and binds those, for the present grid.
+bool launchers_build(LaunchState *state, bool needs_helpers, Error *error);
+void launchers_unload(LaunchState *state);
