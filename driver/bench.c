@@ -36,7 +36,7 @@ static bool fill_empty_fields(const Program *program, Simulation *simulation, Er
 Simulation *bench_start(const BenchRequest *request, Error *error) {
     SimulationOptions options = {.no_files = true, .no_expects = true};
     Simulation *simulation =
-        simulation_create(request->program, request->code, request->device, &options, error);
+        simulation_create(request->program, request->plan, request->device, &options, error);
     if (simulation && simulation_prepare(simulation, (int[]){0, request->routine}, 2, error) &&
         simulation_run(simulation, 0, 1, error) && fill_empty_fields(request->program, simulation, error))
         return simulation;
@@ -70,7 +70,7 @@ static double now(const Bench *bench) {
 
 int bench_depth(const BenchRequest *request) {
     const Group *deepest =
-        plan_deepest_group(request->code, request->program->routines.items[request->routine].body);
+        plan_deepest_group(request->plan, request->program->routines.items[request->routine].body);
     return deepest ? deepest->chain->steps : 1;
 }
 
@@ -113,7 +113,7 @@ static bool time_batches(Bench *bench, double deadline) {
     for (int axis = 0; axis < MAX_AXES; axis++) batch_updates *= (double)result->grid[axis];
     double batch_seconds = median(seconds, count);
     result->batches = count;
-    result->steps_per_pass = after.most_fused ? after.most_fused : 1;
+    result->steps_per_group = after.most_fused ? after.most_fused : 1;
     result->seconds_per_step = batch_seconds / (double)result->steps_per_batch;
     result->updates_per_s = batch_updates / batch_seconds;
     result->slowest_updates_per_s = batch_updates / seconds[count - 1];

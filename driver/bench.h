@@ -5,7 +5,7 @@
 
 typedef struct {
     const Program *program;
-    const Plan *code;
+    const Plan *plan;
     Device *device;
     int routine; // one call of it is a step
     double seconds;
@@ -15,7 +15,7 @@ typedef struct {
     int64_t grid[MAX_AXES];
     int batches;
     int64_t steps_per_batch;
-    int steps_per_pass;
+    int steps_per_group;
     double seconds_per_step, updates_per_s; // in the median batch
     double slowest_updates_per_s, fastest_updates_per_s;
     double bytes_per_update; // see Traffic; to two decimals, so that a point source counts for nothing
@@ -30,5 +30,5 @@ bool bench_measure(Arena *arena, const BenchRequest *request, BenchResult *resul
 // A simulation that is ready to be timed in the same way.
 Simulation *bench_start(const BenchRequest *request, Error *error);
 
-// The steps in the deepest pass over the routine itself, or 1.
+// The steps in the deepest group over the routine itself, or 1.
 int bench_depth(const BenchRequest *request);

@@ -176,21 +176,21 @@ static Parser new_parser(const Source *source, Names *names, Diagnostics *diagno
                     .first_token = first_token};
 }
 
-bool parse_file(const Source *source, Names *names, Diagnostics *diagnostics, Block *statements) {
+bool parse_file(const Source *source, Names *names, Diagnostics *diagnostics, AstBlock *statements) {
     Parser parser = new_parser(source, names, diagnostics, TOKEN_PARSE_FILE);
     bool parsed = parse(&parser);
     *statements = parser.statements;
     return parsed;
 }
 
-bool parse_expression(const Source *source, Names *names, Diagnostics *diagnostics, Expr **expr) {
+bool parse_expression(const Source *source, Names *names, Diagnostics *diagnostics, AstExpr **expr) {
     Parser parser = new_parser(source, names, diagnostics, TOKEN_PARSE_EXPRESSION);
     bool parsed = parse(&parser);
     *expr = parser.expression;
     return parsed;
 }
 
-bool parse_quoted(Range text, Names *names, Diagnostics *diagnostics, Expr **expr) {
+bool parse_quoted(Range text, Names *names, Diagnostics *diagnostics, AstExpr **expr) {
     Parser parser = new_parser(text.source, names, diagnostics, TOKEN_PARSE_EXPRESSION);
     parser.offset = text.start;
     parser.end = text.end;

@@ -43,8 +43,8 @@ struct Parser {
     Token statement_start;
     VEC(Token) brackets; // the open ones
 
-    Block statements;
-    Expr *expression;
+    AstBlock statements;
+    AstExpr *expression;
 };
 
 void scanner_start(Parser *parser);

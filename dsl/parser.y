@@ -29,8 +29,8 @@ typedef struct Parser Parser;
                         YYRHSLOC(parts, count).end})
 
 #define NEW(Type, ...) ((Type *)memcpy(ARENA_NEW(parser->arena, Type, 1), &(Type){__VA_ARGS__}, sizeof(Type)))
-#define EXPR(tag, at, ...) NEW(Expr, .kind = EXPR_##tag, .range = (at), __VA_ARGS__)
-#define STATEMENT(tag, at, ...) NEW(Statement, .kind = STATEMENT_##tag, .range = (at), __VA_ARGS__)
+#define EXPR(tag, at, ...) NEW(AstExpr, .kind = EXPR_##tag, .range = (at), __VA_ARGS__)
+#define STATEMENT(tag, at, ...) NEW(AstStatement, .kind = STATEMENT_##tag, .range = (at), __VA_ARGS__)
 #define DEFINITION(tag, called, at, ...)                                                                     \
     NEW(Definition, .kind = DEFINES_##tag, .name = (called), .range = (at), __VA_ARGS__)
 #define BINARY(tag, at, a, sign, b)                                                                          \
@@ -52,12 +52,12 @@ static void spec_error(const Range *range, Parser *parser, const char *message) 
     const char *text;
     Number number;
     Operator op;
-    Expr *expr;
-    ExprList exprs;
-    Item item;
-    ItemList items;
-    Statement *statement;
-    Block block;
+    AstExpr *expr;
+    AstExprList exprs;
+    AstItem item;
+    AstItemList items;
+    AstStatement *statement;
+    AstBlock block;
     Definition *definition;
     FieldSyntax *field;
     FieldList fields;
@@ -118,7 +118,7 @@ entries: %empty { EMPTY($$); }
      | entries KEY '=' literal LINE_END {
            $$ = $1;
            ADD($$, STATEMENT(ENTRY, @2, .value = NULL));
-           ADD($$.items[$$.count - 1]->items, (Item){$2, @2, $4});
+           ADD($$.items[$$.count - 1]->items, (AstItem){$2, @2, $4});
        }
 
 literal: QUOTED
@@ -133,7 +133,7 @@ literal_list: %empty             { $$ = EXPR(VECTOR, @$, .parts = {0}); }
      | literals trailing_comma   { $$ = EXPR(VECTOR, @$, .parts = $1); }
 literals: literal { FIRST($$, $1); } | literals ',' literal { $$ = $1; ADD($$, $3); }
 
-pair: QUOTED ':' literal { $$ = (Item){names_intern(parser->names, $1->text), @1, $3}; }
+pair: QUOTED ':' literal { $$ = (AstItem){names_intern(parser->names, $1->text), @1, $3}; }
 pairs: pair { FIRST($$, $1); } | pairs ',' pair { $$ = $1; ADD($$, $3); }
 
 /* ---- Statements */
@@ -183,7 +183,7 @@ action:
      | REPEAT expr block         { $$ = STATEMENT(REPEAT, @$, .value = $2, .body = $3); }
      | FOR NAME IN expr block {
            $$ = STATEMENT(FOR, @$, .value = $4, .body = $5);
-           ADD($$->items, (Item){$2, @2, NULL});
+           ADD($$->items, (AstItem){$2, @2, NULL});
        }
      | WHILE expr block          { $$ = STATEMENT(WHILE, @$, .condition = $2, .body = $3); }
      | if
@@ -204,10 +204,10 @@ if:    IF expr block             { $$ = STATEMENT(IF, @$, .condition = $2, .body
 where: %empty { $$ = NULL; } | WHERE expr { $$ = $2; }
 options: %empty { EMPTY($$); } | WITH bindings { $$ = $2; }
 
-binding: NAME '=' expr { $$ = (Item){$1, @1, $3}; }
+binding: NAME '=' expr { $$ = (AstItem){$1, @1, $3}; }
 bindings: binding { FIRST($$, $1); } | bindings ',' binding { $$ = $1; ADD($$, $3); }
 
-named: NAME { $$ = (Item){$1, @1, NULL}; } | binding
+named: NAME { $$ = (AstItem){$1, @1, NULL}; } | binding
 named_list: named { FIRST($$, $1); } | named_list ',' named { $$ = $1; ADD($$, $3); }
 
 /* ---- Declarations */
@@ -253,8 +253,8 @@ conserves: %empty { EMPTY($$); }
            $$ = $2;
        }
 
-names: NAME            { FIRST($$, (Item){$1, @1, NULL}); }
-     | names ',' NAME  { $$ = $1; ADD($$, (Item){$3, @3, NULL}); }
+names: NAME            { FIRST($$, (AstItem){$1, @1, NULL}); }
+     | names ',' NAME  { $$ = $1; ADD($$, (AstItem){$3, @3, NULL}); }
 
 /* ---- Expressions, loosest first */
 
@@ -323,16 +323,16 @@ comprehension: expr FOR NAME IN expr filter {
        }
 filter: %empty { $$ = NULL; } | IF expr { $$ = $2; }
 
-member: NAME ':' expr { $$ = (Item){$1, @1, $3}; }
+member: NAME ':' expr { $$ = (AstItem){$1, @1, $3}; }
 members: member { FIRST($$, $1); } | members ',' member { $$ = $1; ADD($$, $3); }
 
 arguments: %empty                { EMPTY($$); }
      | argument_list trailing_comma { $$ = $1; }
-     | comprehension             { FIRST($$, (Item){NULL, @1, $1}); }
+     | comprehension             { FIRST($$, (AstItem){NULL, @1, $1}); }
 argument_list: argument { FIRST($$, $1); } | argument_list ',' argument { $$ = $1; ADD($$, $3); }
-argument: expr                   { $$ = (Item){NULL, @1, $1}; }
+argument: expr                   { $$ = (AstItem){NULL, @1, $1}; }
      | binding
-     | WHERE '=' expr            { $$ = (Item){names_intern(parser->names, "where"), @1, $3}; }
+     | WHERE '=' expr            { $$ = (AstItem){names_intern(parser->names, "where"), @1, $3}; }
 
 string: STRING_START string_parts STRING_END { $$ = EXPR(STRING, @$, .parts = $2); }
 string_parts: %empty { EMPTY($$); } | string_parts string_part { $$ = $1; ADD($$, $2); }

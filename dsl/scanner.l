@@ -32,10 +32,10 @@
 #define GIVE_OPERATOR(kind, which) return token->value.op = (which), (kind)
 #define REFUSE(...) return parser_error(yyextra, token->range, __VA_ARGS__), TOKEN_SPEC_error
 
-static Expr *quoted(Parser *parser, Range range, int quotes) {
+static AstExpr *quoted(Parser *parser, Range range, int quotes) {
     Range inner = {range.source, range.start + quotes, range.end - quotes};
-    Expr *expr = ARENA_NEW(parser->arena, Expr, 1);
-    *expr = (Expr){.kind = EXPR_TEXT, .range = range, .focus = inner};
+    AstExpr *expr = ARENA_NEW(parser->arena, AstExpr, 1);
+    *expr = (AstExpr){.kind = EXPR_TEXT, .range = range, .focus = inner};
     expr->text = arena_format(parser->arena, "%.*s", inner.end - inner.start, range.source->text + inner.start);
     return expr;
 }

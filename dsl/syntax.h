@@ -5,19 +5,19 @@
 #include "dsl/diagnostics.h"
 #include "dsl/names.h"
 
-typedef struct Expr Expr;
-typedef struct Statement Statement;
-typedef VEC(Expr *) ExprList;
-typedef VEC(Statement *) Block;
+typedef struct AstExpr AstExpr;
+typedef struct AstStatement AstStatement;
+typedef VEC(AstExpr *) AstExprList;
+typedef VEC(AstStatement *) AstBlock;
 
 // `name = value`, either of which may be absent: an argument, parameter, member, option or declared name.
 typedef struct {
     const Name *name;
     Range range; // the name's, if there is one
-    Expr *value;
-} Item;
+    AstExpr *value;
+} AstItem;
 
-typedef VEC(Item) ItemList;
+typedef VEC(AstItem) AstItemList;
 
 typedef enum {
     OPERATOR_NONE, // a plain `=`
@@ -45,11 +45,11 @@ typedef struct {
     DefinitionKind kind;
     const Name *name; // NULL for `fn(v) => e`
     Range range;      // the name's
-    ItemList parameters;
-    ItemList conserves;
-    Expr *where;  // a kernel's
-    Expr *result; // `= e`, in place of a body
-    Block body;
+    AstItemList parameters;
+    AstItemList conserves;
+    AstExpr *where;  // a kernel's
+    AstExpr *result; // `= e`, in place of a body
+    AstBlock body;
 } Definition;
 
 typedef enum {
@@ -71,21 +71,21 @@ typedef enum {
     EXPR_COMPARISON,    // left op right, where left is itself a link of the chain if `chained`
     EXPR_CONDITIONAL,   // condition ? left : right
     EXPR_FUNCTION,      // definition
-} ExprKind;
+} AstExprKind;
 
-struct Expr {
-    ExprKind kind;
+struct AstExpr {
+    AstExprKind kind;
     Operator op;
     bool chained;
     Range range;
     Range focus; // the operator, or the member's name
-    Expr *left, *right, *condition;
+    AstExpr *left, *right, *condition;
     union {
         Number number;
         const Name *name;
         const char *text;
-        ExprList parts;
-        ItemList items;
+        AstExprList parts;
+        AstItemList items;
         const Definition *definition;
     };
 };
@@ -94,16 +94,16 @@ struct Expr {
 typedef struct {
     const Name *name;
     Range range;
-    ExprList shape, axes;
-    Expr *type, *model, *value;
+    AstExprList shape, axes;
+    AstExpr *type, *model, *value;
 } FieldSyntax;
 
 // `targets: value` in a boundary, or `name values` in a grid.
 typedef struct {
     const Name *name;
     Range range;
-    ExprList list;
-    Expr *value;
+    AstExprList list;
+    AstExpr *value;
 } Clause;
 
 typedef VEC(FieldSyntax *) FieldList;
@@ -136,26 +136,26 @@ typedef enum {
     STATEMENT_EXPECT, // condition, value
     STATEMENT_WRITE,  // value, items, options
     STATEMENT_RECORD, // value, items
-} StatementKind;
+} AstStatementKind;
 
-struct Statement {
-    StatementKind kind;
+struct AstStatement {
+    AstStatementKind kind;
     Operator op;
     Range range;
-    Expr *value, *condition;
-    ExprList targets, values;
-    ItemList items, options;
+    AstExpr *value, *condition;
+    AstExprList targets, values;
+    AstItemList items, options;
     FieldList fields;
     ClauseList clauses;
     const Definition *definition;
-    Block body, otherwise;
+    AstBlock body, otherwise;
 };
 
 // The names of the classic form's entries, then NULL. A file that starts with one is in that form.
 extern const char *const classic_keys[];
 
 // These return false after adding to the diagnostics.
-bool parse_file(const Source *source, Names *names, Diagnostics *diagnostics, Block *statements);
-bool parse_expression(const Source *source, Names *names, Diagnostics *diagnostics, Expr **expr);
+bool parse_file(const Source *source, Names *names, Diagnostics *diagnostics, AstBlock *statements);
+bool parse_expression(const Source *source, Names *names, Diagnostics *diagnostics, AstExpr **expr);
 // A formula that the classic form holds in quotes. No word is reserved in it, and a number may end in `f`.
-bool parse_quoted(Range text, Names *names, Diagnostics *diagnostics, Expr **expr);
+bool parse_quoted(Range text, Names *names, Diagnostics *diagnostics, AstExpr **expr);

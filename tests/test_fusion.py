@@ -1,4 +1,4 @@
-"""Fused passes give the bits of `ref` in every shape, tile and depth, on grids that no tile divides."""
+"""Fused groups give the bits of `ref` in every shape, tile and depth, on grids that no tile divides."""
 
 from dataclasses import dataclass
 

@@ -169,7 +169,7 @@ static const char *argument_text(const FunctionPrinter *printer, const LaunchTex
         if (!standalone->plane_bytes) return arena_format(arena, "sc_int(%d)", code->tile[axis]);
         return arena_format(arena, "sc_int(sc_rows_in_cache(%d * %s, %d))", standalone->plane_bytes,
                             cells_text(printer->interface, launch->kernel->level, 0), standalone->radius);
-    default: return "sc_not_for_standalone_kernels"; // only ranks and fused passes have the others
+    default: return "sc_not_for_standalone_kernels"; // only ranks and fused groups have the others
     }
 }
 

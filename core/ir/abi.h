@@ -75,7 +75,7 @@ typedef enum {
 typedef struct {
     ParameterKind kind;
     int ref, axis;
-    int stage; // of a fused pass, for an argument or a box
+    int stage; // of a fused group, for an argument or a box
 } KernelParameter;
 
 typedef union {
@@ -88,7 +88,7 @@ typedef union {
 
 // With one thread it enters no parallel region. Threads share the range in slabs along the slowest axis.
 //
-// A pass in blocks takes whole rows, and along x is given a range of the turns of its march, in which it can
+// A group in blocks takes whole rows, and along x is given a range of the turns of its march, in which it can
 // so pause. Turn t stores nothing beyond plane low[2] + t, so high[2] may fall between calls. Spare turns do
 // nothing.
 typedef void HostKernel(const Word *parameters, const int32_t low[MAX_AXES], const int32_t high[MAX_AXES],

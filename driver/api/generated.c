@@ -51,12 +51,12 @@ bool generated_code(Arena *arena, const stencil_program *program, Dialect dialec
                          "the compiler fused or reordered the arithmetic of %s_omp.c, which would change the "
                          "results; compile it with -ffp-contract=off -fno-fast-math",
                          generated->name);
-    Plan *code = ARENA_NEW(arena, Plan, 1);
-    const char *source = library_code(arena, program->program, &program->request, dialect, code, error);
+    Plan *plan = ARENA_NEW(arena, Plan, 1);
+    const char *source = library_code(arena, program->program, &program->request, dialect, plan, error);
     if (!source || strcmp(library_digest(arena, source), generated_digest(generated, dialect)) != 0)
         return refuse(generated, "would give it other kernels", error);
-    *result = code;
+    *result = plan;
     if (dialect != DIALECT_OMP) return true;
-    VEC_EACH (group, code->groups) bind_kernel(generated->omp, &group->code);
+    VEC_EACH (group, plan->groups) bind_kernel(generated->omp, &group->code);
     return true;
 }

@@ -142,12 +142,12 @@ static bool create(void *context) {
 
     const DeviceInfo *device = device_info(handle->device);
     if (*device->passed_over) relay_warning(handle, device->passed_over);
-    const Plan *code = NULL;
+    const Plan *plan = NULL;
     if (program->generated
-            ? !generated_code(&handle->arena, program, device->dialect, &code, error)
-            : !compile_code(&handle->arena, handle->program, device, program->request.schedule, &code, error))
+            ? !generated_code(&handle->arena, program, device->dialect, &plan, error)
+            : !compile_code(&handle->arena, handle->program, device, program->request.schedule, &plan, error))
         return false;
-    handle->simulation = simulation_create(handle->program, code, handle->device, &settings, error);
+    handle->simulation = simulation_create(handle->program, plan, handle->device, &settings, error);
     return handle->simulation && run_routine(handle, 0, 1, error);
 }
 

@@ -190,10 +190,10 @@ static bool run_on_device(SpecRun *run) {
     if (run->device->inexact)
         console_note(&cli->console, "results may differ from other back ends': %s", run->device->inexact);
 
-    const Plan *code;
+    const Plan *plan;
     ScheduleRequest schedule = cli_schedule(cli, program, run->device);
-    if (!compile_code(&cli->arena, program, run->device, schedule, &code, &cli->error)) return false;
-    cli_note_depth(cli, program, code, schedule.fuse, -1);
+    if (!compile_code(&cli->arena, program, run->device, schedule, &plan, &cli->error)) return false;
+    cli_note_depth(cli, program, plan, schedule.fuse, -1);
     SimulationOptions settings = {.output_folder = options->folder,
                                   .context = run,
                                   .print = print_line,
@@ -207,7 +207,7 @@ static bool run_on_device(SpecRun *run) {
         settings.stop = NULL;
         settings.pauses = pauses;
     }
-    run->simulation = simulation_create(program, code, device, &settings, &cli->error);
+    run->simulation = simulation_create(program, plan, device, &settings, &cli->error);
     bool succeeded = run->simulation && arena_protect(&cli->arena, run_and_report, run, &cli->error);
     simulation_destroy(run->simulation);
     return succeeded;

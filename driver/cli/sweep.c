@@ -167,7 +167,7 @@ static void print_csv(Text *csv, const Sweep *sweep) {
             const char *quote = strchr(point->value, ',') ? "\"" : "";
             if (varied) text_format(csv, "%s%s%s,", quote, point->value, quote);
             text_format(csv, "%s,%s,%s,%d,%.5g,%.5g,%.5g,%.4g\n", point->grid, variant->shape,
-                        phrase_tile(&variant->schedule).text, result->steps_per_pass, result->updates_per_s,
+                        phrase_tile(&variant->schedule).text, result->steps_per_group, result->updates_per_s,
                         1e9 * gigabytes_per_second(variant), result->copy_bytes_per_s, result->roof_ratio);
         }
     }

@@ -57,7 +57,7 @@ static bool remember(Tune *tune, const TuneResult *result) {
 }
 
 static const char *summary_of(const Subject *subject, const TuneResult *result) {
-    const KernelCode *code = subject_code(subject, result->code);
+    const KernelCode *code = subject_code(subject, result->plan);
     return code ? code->summary : "one step a pass";
 }
 
@@ -119,7 +119,7 @@ static bool search_and_report(Tune *tune) {
     if (result.failed)
         console_note(&cli->console, "%s could not run; the first: %s",
                      phrase_count(result.failed, "schedule", "schedules").text, result.first_failure);
-    cli_note_depth(cli, request->program, result.code, request->fixed.fuse, request->routine);
+    cli_note_depth(cli, request->program, result.plan, request->fixed.fuse, request->routine);
     if (!remember(tune, &result)) return false;
     if (cli->options.json)
         add_result(tune, &result);

@@ -29,22 +29,22 @@ Phrase phrase_depth(const ScheduleRequest *schedule) {
 }
 
 bool variant_time(Cli *cli, Arena *arena, BenchRequest request, BenchVariant *variant) {
-    if (!compile_code(arena, request.program, device_info(request.device), variant->schedule, &request.code,
+    if (!compile_code(arena, request.program, device_info(request.device), variant->schedule, &request.plan,
                       &cli->error) ||
         !bench_measure(arena, &request, &variant->result, &cli->error)) {
         variant->refusal = arena_format(&cli->arena, "%s", cli->error.message);
         return false;
     }
-    cli_note_depth(cli, request.program, request.code, variant->schedule.fuse, request.routine);
+    cli_note_depth(cli, request.program, request.plan, variant->schedule.fuse, request.routine);
     int kernel = variant->result.heaviest_kernel;
-    const KernelCode *code = request.code && kernel >= 0 ? &request.code->groups.items[kernel].code : NULL;
+    const KernelCode *code = request.plan && kernel >= 0 ? &request.plan->groups.items[kernel].code : NULL;
     const Group *fused =
-        plan_deepest_group(request.code, request.program->routines.items[request.routine].body);
+        plan_deepest_group(request.plan, request.program->routines.items[request.routine].body);
     if (fused) code = &fused->code;
     variant->shape = arena_format(&cli->arena, "%s", code ? code->shape : "none");
     variant->summary = arena_format(&cli->arena, "%s",
                                     code           ? code->summary
-                                    : request.code ? "nothing is launched"
+                                    : request.plan ? "nothing is launched"
                                                    : "interpreted");
     return true;
 }
@@ -53,7 +53,7 @@ void variant_add_figures(Json *json, const BenchVariant *variant) {
     const BenchResult *result = &variant->result;
     json_string(json, "schedule", variant->shape);
     json_string(json, "summary", variant->summary);
-    json_integer(json, "fuse", result->steps_per_pass);
+    json_integer(json, "fuse", result->steps_per_group);
     json_number(json, "updates_per_s", result->updates_per_s);
     json_number(json, "slowest_updates_per_s", result->slowest_updates_per_s);
     json_number(json, "fastest_updates_per_s", result->fastest_updates_per_s);

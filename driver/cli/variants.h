@@ -15,7 +15,7 @@ typedef VEC(BenchVariant) BenchVariants;
 
 // Every combination of the lists in the options.
 BenchVariants variants_list(Arena *arena, const Options *options);
-// Fills in the figures, or else the refusal and the Cli's error. The code goes in `arena`.
+// Fills in the figures, or else the refusal and the Cli's error. The plan goes in `arena`.
 bool variant_time(Cli *cli, Arena *arena, BenchRequest request, BenchVariant *variant);
 // Adds what was asked for, and the error or the figures.
 void variant_add_json(Json *json, const BenchVariant *variant);

@@ -25,7 +25,7 @@ static bool add_contender(Verification *verification, Device *device, const char
     if (verification->contenders.count > 0) contender.tolerance = tolerance_for(verification, info);
     ScheduleRequest schedule = options_schedule(&cli->options);
     schedule.shape = shape;
-    if (!compile_code(&cli->arena, contender.program, info, schedule, &contender.code, &cli->error))
+    if (!compile_code(&cli->arena, contender.program, info, schedule, &contender.plan, &cli->error))
         return error_set(&cli->error, cli->error.status, "on %s: %s", label, cli->error.message);
     VEC_PUSH(&cli->arena, verification->contenders, contender);
     return true;
@@ -144,7 +144,7 @@ static bool add_baseline(Verification *verification, Baseline baseline, Device *
     Contender *contender = &verification->request.baselines[baseline];
     *contender = (Contender){.program = evaluation.program, .device = device};
     return compile_code(&cli->arena, evaluation.program, device_info(device), (ScheduleRequest){0},
-                        &contender->code, &cli->error);
+                        &contender->plan, &cli->error);
 }
 
 static bool choose_baselines(Verification *verification) {

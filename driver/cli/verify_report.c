@@ -270,7 +270,7 @@ static bool fail_with_difference(const Verification *verification) {
                     difference->expected, other, difference->actual, difference->actual);
     if (difference->only_when_fused)
         text_format(&text,
-                    "\nIt arose in a fused pass, at launch %" PRId64
+                    "\nIt arose in a fused group, at launch %" PRId64
                     " or later; single steps agree, so `--fuse 1` avoids it.",
                     difference->earliest_launch);
     else if (difference->earliest_launch < difference->launch)

@@ -1,4 +1,4 @@
-// Whether two sets of code give the same bits, on the whole grid and with memory for only one at a time.
+// Whether two plans give the same bits, on the whole grid and with memory for only one at a time.
 #pragma once
 
 #include "driver/bench.h"

@@ -39,18 +39,18 @@ static bool must_stop(Climb *climb) {
 }
 
 static size_t own_bytes(const Climb *climb, const Candidate *candidate) {
-    const KernelCode *code = subject_code(climb->subject, candidate->code);
+    const KernelCode *code = subject_code(climb->subject, candidate->plan);
     return code && code->source ? strlen(code->source) : 0;
 }
 
 static void note_best(Climb *climb, const Candidate *candidate) {
     const StepLoop *loop = climb->subject->loop;
-    const Group *fused = loop ? plan_deepest_group(candidate->code, loop->action) : NULL;
+    const Group *fused = loop ? plan_deepest_group(candidate->plan, loop->action) : NULL;
     climb->depth = fused ? fused->chain->steps : 1;
     climb->source_bytes = own_bytes(climb, candidate);
     if (climb->source_bytes || !loop) return;
     VEC_EACH (launch, loop->round.kernels) { // a first group has two steps
-        const char *source = candidate->code->groups.items[*launch].code.source;
+        const char *source = candidate->plan->groups.items[*launch].code.source;
         climb->source_bytes += source ? 2 * strlen(source) : 0;
     }
 }
@@ -59,7 +59,7 @@ static void note_best(Climb *climb, const Candidate *candidate) {
 
 // Compiling cannot be interrupted, so what would take too long is never begun.
 static bool is_worth_trying(Climb *climb, const Candidate *candidate) {
-    if (!subject_code(climb->subject, candidate->code)) return false;
+    if (!subject_code(climb->subject, candidate->plan)) return false;
     VEC_EACH (digest, climb->seen)
         if (memcmp(digest, &candidate->digest, sizeof *digest) == 0) return false;
     size_t bytes = own_bytes(climb, candidate);
@@ -89,14 +89,14 @@ static void add_to_batch(Climb *climb, ScheduleRequest request) {
 
 static void compile_batch(Climb *climb) {
     const CandidateBatch *batch = &climb->batch;
-    const Plan *codes[1 + LARGEST_BATCH];
+    const Plan *plans[1 + LARGEST_BATCH];
     size_t largest = 0;
     for (int i = 0; i < batch->count; i++) {
-        codes[i] = batch->candidates[i].code;
+        plans[i] = batch->candidates[i].plan;
         largest = MAX(largest, own_bytes(climb, &batch->candidates[i]));
     }
     double start = clock_seconds();
-    trials_offer(climb->search->trials, codes, batch->count);
+    trials_offer(climb->search->trials, plans, batch->count);
     if (largest)
         climb->search->seconds_per_byte =
             fmax(climb->search->seconds_per_byte, (clock_seconds() - start) / (double)largest);
@@ -106,7 +106,7 @@ static void compile_batch(Climb *climb) {
 static double time_candidate(Climb *climb, const Candidate *candidate, double to_beat) {
     TuneSearch *search = climb->search;
     double seconds;
-    if (trials_time(search->trials, candidate->code, to_beat, &seconds)) return seconds;
+    if (trials_time(search->trials, candidate->plan, to_beat, &seconds)) return seconds;
     if (search->failed++ == 0)
         search->first_failure = arena_format(search->arena, "%s", search->trials->error->message);
     return INFINITY;
@@ -116,7 +116,7 @@ static void time_batch(Climb *climb) {
     TuneSearch *search = climb->search;
     const CandidateBatch *batch = &climb->batch;
     compile_batch(climb);
-    bool has_code = subject_code(climb->subject, batch->candidates[0].code);
+    bool has_code = subject_code(climb->subject, batch->candidates[0].plan);
     double best = has_code ? time_candidate(climb, &batch->candidates[0], INFINITY) : INFINITY;
     for (int i = 1; i < batch->count && !must_stop(climb); i++) {
         double seconds = time_candidate(climb, &batch->candidates[i], best);

@@ -12,7 +12,7 @@ typedef enum {
     KNOB_GROUP_Y,
     KNOB_MARCH,
     KNOB_RESIDENT,
-    KNOB_RINGS,   // a CPU's pass in 3-D has the shape `shared`, rather than being a wavefront
+    KNOB_RINGS,   // a CPU's group in 3-D has the shape `shared`, rather than being a wavefront
     KNOB_COLUMNS, // of a CPU's tile in 1-D and 2-D
     KNOB_ROWS,    // in 3-D
 } Knob;
@@ -85,7 +85,7 @@ static Knob if_free(const Space *space, ScheduleRequest from, Knob knob) {
     return setting_of(space, &from, knob) && !(pinned && *pinned) ? knob : KNOB_NONE;
 }
 
-// A pass far deeper than the best so far takes long to compile and to time, so depth moves by degrees.
+// A group far deeper than the best so far takes long to compile and to time, so depth moves by degrees.
 static bool set_knob(const Space *space, ScheduleRequest *request, Knob knob, int value, int depth) {
     int *setting = setting_of(space, request, knob);
     if (setting) *setting = value;

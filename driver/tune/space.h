@@ -1,4 +1,4 @@
-// The schedules that a search may try, as moves: each turns one or two knobs through all their values.
+// The schedules that a search may try, as moves: each tries all values of one or two knobs.
 #pragma once
 
 #include "core/ir/abi.h"
@@ -15,6 +15,6 @@ typedef VEC(ScheduleRequest) Requests;
 
 // The moves that usually gain the most come first.
 int space_move_count(const Space *space);
-// Where a move leads from `from`, whose pass has `depth` steps. Some of these may give the same code, or not
+// Where a move leads from `from`, whose group has `depth` steps. Some of these may give the same code, or not
 // fit the device.
 Requests space_move(Arena *arena, const Space *space, int move, ScheduleRequest from, int depth);

@@ -44,8 +44,8 @@ Subjects subjects_of(Arena *arena, const Program *program, const Routine *routin
     return subjects;
 }
 
-const KernelCode *subject_code(const Subject *subject, const Plan *code) {
-    if (subject->kernel >= 0) return &code->groups.items[subject->kernel].code;
-    const Group *fused = plan_deepest_group(code, subject->loop->action);
+const KernelCode *subject_code(const Subject *subject, const Plan *plan) {
+    if (subject->kernel >= 0) return &plan->groups.items[subject->kernel].code;
+    const Group *fused = plan_deepest_group(plan, subject->loop->action);
     return fused ? &fused->code : NULL;
 }

@@ -17,5 +17,5 @@ typedef VEC(Subject) Subjects;
 // only those in it.
 Subjects subjects_of(Arena *arena, const Program *program, const Routine *routine);
 
-// What became of it: a kernel's code, or that of a loop's deepest pass, or NULL if the loop is not fused.
-const KernelCode *subject_code(const Subject *subject, const Plan *code);
+// What became of it: a kernel's code, or that of a loop's deepest group, or NULL if the loop is not fused.
+const KernelCode *subject_code(const Subject *subject, const Plan *plan);

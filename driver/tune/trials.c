@@ -30,10 +30,10 @@ static bool generate(void *context) {
     ScheduleRequest request = trials->fixed;
     request.tuning = generation->tuning;
     if (!compile_code(&candidate->arena, program, device_info(trials->bench.device), request,
-                      &candidate->code, trials->error))
+                      &candidate->plan, trials->error))
         return false;
     Sha256 hash = sha256_start();
-    VEC_EACH (group, candidate->code->groups) {
+    VEC_EACH (group, candidate->plan->groups) {
         sha256_add(&hash, &group->chain->steps, sizeof group->chain->steps);
         add_code(&hash, &group->code);
     }
@@ -47,15 +47,15 @@ bool candidate_generate(const Trials *trials, const Tuning *tuning, Candidate *c
                          trials->error);
 }
 
-void trials_offer(Trials *trials, const Plan *const *codes, int count) {
-    simulation_offer_plans(trials->simulation, trials->bench.routine, codes, count);
+void trials_offer(Trials *trials, const Plan *const *plans, int count) {
+    simulation_offer_plans(trials->simulation, trials->bench.routine, plans, count);
 }
 
-bool trials_time(Trials *trials, const Plan *code, double to_beat, double *seconds) {
+bool trials_time(Trials *trials, const Plan *plan, double to_beat, double *seconds) {
     Simulation *simulation = trials->simulation;
     BenchRequest bench = trials->bench;
-    bench.code = code;
-    if (!simulation_use_plan(simulation, code, trials->error)) return false;
+    bench.plan = plan;
+    if (!simulation_use_plan(simulation, plan, trials->error)) return false;
     *seconds = INFINITY;
     for (int batch = 0; batch < BATCHES; batch++) {
         double wanted = ceil(batch_seconds / fmin(trials->step_seconds, *seconds));

@@ -6,13 +6,13 @@
 #include "gen/schedule/tuning.h"
 
 typedef struct {
-    Arena arena; // of its code
-    const Plan *code;
+    Arena arena; // of its plan
+    const Plan *plan;
     Digest digest; // equal if the code is
 } Candidate;
 
 typedef struct {
-    BenchRequest bench; // with the code that the simulation starts with
+    BenchRequest bench; // with the plan that the simulation starts with
     ScheduleRequest fixed;
     Simulation *simulation;
     double step_seconds; // of the fastest so far
@@ -23,6 +23,6 @@ typedef struct {
 bool candidate_generate(const Trials *trials, const Tuning *tuning, Candidate *candidate);
 
 // Compiles them side by side. They must live until the next call.
-void trials_offer(Trials *trials, const Plan *const *codes, int count);
+void trials_offer(Trials *trials, const Plan *const *plans, int count);
 // The seconds of a step in the best of a few batches. It gives up early if they cannot beat `to_beat`.
-bool trials_time(Trials *trials, const Plan *code, double to_beat, double *seconds);
+bool trials_time(Trials *trials, const Plan *plan, double to_beat, double *seconds);

@@ -1,4 +1,4 @@
-// The kernels come first, with one step a pass. Then come the loops.
+// The kernels come first, unfused. Then come the loops.
 #include "driver/tune/tune.h"
 
 #include "core/base/clock.h"
@@ -29,11 +29,11 @@ static bool is_stopped(const Tuner *tuner) {
     return tuner->request->watcher.stop && *tuner->request->watcher.stop;
 }
 
-static bool generate(const Tuner *tuner, const Tuning *tuning, const Plan **code) {
+static bool generate(const Tuner *tuner, const Tuning *tuning, const Plan **plan) {
     ScheduleRequest request = tuner->request->fixed;
     request.tuning = tuning;
     return compile_code(tuner->arena, tuner->request->program, device_info(tuner->request->device), request,
-                        code, tuner->error);
+                        plan, tuner->error);
 }
 
 // ---- What to tune
@@ -86,14 +86,14 @@ static void choose_subjects(Tuner *tuner, const double *shares) {
 
 // ---- Searching
 
-// The two take turns.
-static bool compare(Tuner *tuner, const Plan *const codes[2], double seconds[2]) {
-    trials_offer(&tuner->trials, codes, 2);
+// The two are timed alternately, so that a drift of the machine hits both alike.
+static bool compare(Tuner *tuner, const Plan *const plans[2], double seconds[2]) {
+    trials_offer(&tuner->trials, plans, 2);
     seconds[0] = seconds[1] = INFINITY;
     for (int round = 0; round < FINAL_ROUNDS && (round == 0 || clock_seconds() < tuner->deadline); round++) {
         for (int i = 0; i < 2; i++) {
             double taken;
-            if (!trials_time(&tuner->trials, codes[i], seconds[1 - i], &taken)) return false;
+            if (!trials_time(&tuner->trials, plans[i], seconds[1 - i], &taken)) return false;
             seconds[i] = fmin(seconds[i], taken);
         }
     }
@@ -105,13 +105,13 @@ static bool search_loop(Tuner *tuner, const Subject *loop, ScheduleRequest *best
     GpuShape shape = tuner->request->fixed.shape;
     if (fixed_depth == 1 || (fixed_depth == 0 && (shape == SHAPE_GLOBAL || shape == SHAPE_COLUMN)))
         return true;
-    const Plan *codes[2];
-    if (!generate(tuner, &tuner->search.tuning, &codes[0])) return false;
+    const Plan *plans[2];
+    if (!generate(tuner, &tuner->search.tuning, &plans[0])) return false;
     best->fuse = fixed_depth;
     search_subject(&tuner->search, loop, best, deadline);
     if (fixed_depth || is_stopped(tuner) || clock_seconds() > tuner->deadline) return true;
     double seconds[2];
-    if (!generate(tuner, &tuner->search.tuning, &codes[1]) || !compare(tuner, codes, seconds)) return false;
+    if (!generate(tuner, &tuner->search.tuning, &plans[1]) || !compare(tuner, plans, seconds)) return false;
     if (seconds[0] < seconds[1]) *best = (ScheduleRequest){.fuse = 1};
     return true;
 }
@@ -137,14 +137,14 @@ static bool compare_with_default(Tuner *tuner) {
     TuneResult *result = tuner->result;
     result->tuning = tuner->search.tuning;
     double seconds[2];
-    if (!generate(tuner, &result->tuning, &result->code) ||
-        !compare(tuner, (const Plan *[]){tuner->trials.bench.code, result->code}, seconds))
+    if (!generate(tuner, &result->tuning, &result->plan) ||
+        !compare(tuner, (const Plan *[]){tuner->trials.bench.plan, result->plan}, seconds))
         return false;
     result->default_seconds = seconds[0];
     result->tuned_seconds = fmin(seconds[0], seconds[1]);
     if (seconds[1] < seconds[0]) return true;
     VEC_EACH (tuned, result->tuning.schedules) tuned->request = tuner->request->fixed;
-    result->code = tuner->trials.bench.code;
+    result->plan = tuner->trials.bench.plan;
     return true;
 }
 
@@ -156,7 +156,7 @@ static bool search_and_compare(void *context) {
     if (!trials->simulation) return false;
     Statistics before = statistics_snapshot(tuner->arena, tuner->request->program, trials->simulation);
     double began_timing = clock_seconds();
-    if (!trials_time(trials, trials->bench.code, INFINITY, &seconds)) return false;
+    if (!trials_time(trials, trials->bench.plan, INFINITY, &seconds)) return false;
     double timing_seconds = clock_seconds() - began_timing;
     Statistics after = simulation_statistics(trials->simulation);
     choose_subjects(tuner, traffic_shares(tuner, &before, &after));
@@ -176,11 +176,11 @@ static bool search_and_compare(void *context) {
 
 static bool check_bits(Tuner *tuner) {
     BenchRequest tuned = tuner->trials.bench, plain = tuned;
-    tuned.code = tuner->result->code;
+    tuned.plan = tuner->result->plan;
     int64_t steps = tuner->result->checked_steps = bench_depth(&tuned) + 1;
     uint64_t expected, actual;
     if (!compile_code(tuner->arena, plain.program, device_info(plain.device), (ScheduleRequest){.fuse = 1},
-                      &plain.code, tuner->error) ||
+                      &plain.plan, tuner->error) ||
         !bits_after(&plain, steps, &expected, tuner->error) ||
         !bits_after(&tuned, steps, &actual, tuner->error))
         return false;
@@ -200,7 +200,7 @@ bool tune_routine(Arena *arena, const TuneRequest *request, TuneResult *result, 
         .error = error};
     tuner.search = (TuneSearch){.arena = arena, .trials = &tuner.trials, .watcher = request->watcher};
     *result = (TuneResult){0};
-    bool found = generate(&tuner, NULL, &tuner.trials.bench.code) &&
+    bool found = generate(&tuner, NULL, &tuner.trials.bench.plan) &&
                  arena_protect(arena, search_and_compare, &tuner, error);
     simulation_destroy(tuner.trials.simulation);
     result->tried = tuner.search.tried;

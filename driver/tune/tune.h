@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     Subjects subjects;
     Tuning tuning; // a schedule for each subject, in the same order
-    const Plan *code;
+    const Plan *plan;
     double default_seconds, tuned_seconds; // of a step, timed in turns after the search
     int tried, failed;
     const char *first_failure;

@@ -1,8 +1,3 @@
-// Steps simulations together, launch by launch.
-//
-// Reading arrays back costs more than most launches, so a kernel that has been launched often is compared
-// ever more rarely. If such a comparison fails, a second pass replays the run in single steps to find the
-// launch at fault. If those agree, a third replays it with its fused groups.
 #include "driver/verify/verify.h"
 
 #include "core/base/integer.h"
@@ -193,6 +188,7 @@ static void note_written(Lockstep *lockstep, const Kernel *kernel) {
     }
 }
 
+// Reading arrays back costs more than most launches, so a busy kernel is compared ever more rarely.
 static bool comparison_is_due(const Lockstep *lockstep, int64_t kernel_launches) {
     if (lockstep->replay_to) return lockstep->report->launches >= lockstep->replay_from;
     int64_t interval = 1;
@@ -352,9 +348,9 @@ static Simulation *start_simulation(Lockstep *lockstep, const Contender *contend
     for (int r = 0; r < program->routines.count; r++)
         if (r == 0 || is_tried(lockstep, &program->routines.items[r])) routines[count++] = r;
 
-    const Plan *code = contender->code;
-    if (code && lockstep->single_steps) code = plan_without_fusion(lockstep->arena, code);
-    Simulation *simulation = simulation_create(program, code, contender->device, &options, lockstep->error);
+    const Plan *plan = contender->plan;
+    if (plan && lockstep->single_steps) plan = plan_without_fusion(lockstep->arena, plan);
+    Simulation *simulation = simulation_create(program, plan, contender->device, &options, lockstep->error);
     if (simulation && simulation_prepare(simulation, routines, count, lockstep->error)) return simulation;
     simulation_destroy(simulation);
     return NULL;
@@ -381,7 +377,7 @@ static bool try_routine(Lockstep *lockstep, const Routine *routine) {
 // Once more, as often as makes the deepest group and a single step.
 static bool try_fused(Lockstep *lockstep, const Routine *routine) {
     for (int c = 0; c < lockstep->request->contender_count; c++) {
-        const Group *deepest = plan_deepest_group(lockstep->request->contenders[c].code, routine->body);
+        const Group *deepest = plan_deepest_group(lockstep->request->contenders[c].plan, routine->body);
         if (deepest) raise_to(&lockstep->extra_times, deepest->chain->steps);
     }
     bool ran = lockstep->extra_times == 0 || lockstep->ended || try_routine(lockstep, routine);
@@ -447,8 +443,8 @@ bool verify_program(Arena *arena, const VerifyRequest *request, VerifyReport *re
 
     lockstep.replay_from = difference->earliest_launch - 1; // the last one that is known to be right
     lockstep.replay_to = difference->launch;
-    const Plan *suspect = request->contenders[difference->contender].code,
-               *reference = request->contenders[0].code;
+    const Plan *suspect = request->contenders[difference->contender].plan,
+               *reference = request->contenders[0].plan;
     bool fuses = plan_is_fused(suspect) || plan_is_fused(reference);
     for (int with_groups = 0; with_groups <= fuses; with_groups++) {
         VerifyReport replay;

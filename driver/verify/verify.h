@@ -14,7 +14,7 @@
 typedef struct {
     const char *label; // for messages
     const Program *program;
-    const Plan *code;
+    const Plan *plan;
     Device *device;
     // 0 asks for the same bits. Otherwise a value may be off by this much of its array's largest.
     double tolerance;
@@ -59,7 +59,7 @@ typedef struct {
     int64_t launch; // from 1, the initialisers included
     // It is `launch` unless a replay in single steps did not show the difference; then it arose from here on.
     int64_t earliest_launch;
-    bool only_when_fused; // a replay with fused passes did show it
+    bool only_when_fused; // a replay with fused groups did show it
     int64_t step;         // how many were complete
     int kernel;           // of that launch; -1 before the first
     int target;           // an array or a slot

@@ -19,7 +19,7 @@ static const char *spec_name(Arena *arena, const char *path) {
 }
 
 static void compile_routine(Evaluator *ev, void *data) {
-    Function *function = data;
+    Closure *function = data;
     const Definition *definition = function->definition;
     begin_routine(ev);
     begin_statement(ev, definition->range);

@@ -13,7 +13,7 @@
 #include <stdnoreturn.h>
 
 typedef struct Value Value;
-typedef struct Scope Scope;
+typedef struct NameScope NameScope;
 typedef struct Deferred Deferred;
 typedef struct Summary Summary;
 typedef struct FieldInfo FieldInfo;
@@ -25,7 +25,7 @@ typedef struct MaterialQuestion MaterialQuestion;
 
 // The names in sight at some point of a spec: a scope's first so many, and those of the scopes around it.
 typedef struct {
-    Scope *scope;
+    NameScope *scope;
     int visible;
 } View;
 
@@ -81,15 +81,15 @@ typedef struct {
 
     const Source *main_source;
     bool is_classic; // it is in SBLOCK's form
-    Scope *main_scope;
+    NameScope *main_scope;
     View
         predefined; // the builtins and this release's prelude, where the compiler finds what it calls by name
     View outermost; // what a file sees around it: those, and over them any prelude that a checkpoint carries
-    Scope *former_procs; // see Resumption
+    NameScope *former_procs; // see Resumption
     bool takes_former_procs;
     VEC(SpecFile *) libraries;
     bool *settings_used;
-    const Statement *run;
+    const AstStatement *run;
     View run_view;
 
     bool has_grid, grid_is_broken, has_precision;

@@ -128,9 +128,10 @@ static double relative_time(const Blocks *blocks, const Traits *traits, const De
         compute += covered(blocks, stage) * chain->stages.items[stage].cost.instructions * lanes;
     double traffic = (covered(blocks, 0) + (double)tile[Y] * tile[Z]) / 2 * traits->bytes;
     int64_t tiles = ceil_div(traits->cells[Y], tile[Y]) * ceil_div(traits->cells[Z], tile[Z]);
-    double pass = (double)ceil_div(tiles, threads) * (compute * instruction_ns + traffic * byte_ns);
+    double fused_time = (double)ceil_div(tiles, threads) * (compute * instruction_ns + traffic * byte_ns);
     double unfused = traits->instructions * lanes * instruction_ns + traits->bytes * byte_ns;
-    return pass * threads / ((double)traits->cells[Y] * (double)traits->cells[Z] * chain->steps * unfused);
+    return fused_time * threads /
+           ((double)traits->cells[Y] * (double)traits->cells[Z] * chain->steps * unfused);
 }
 
 static bool has_wide_halo(const Chain *chain) {

@@ -81,9 +81,9 @@ static int nodes_in(const Chain *chain) {
 }
 
 // Steps that are left over run singly.
-static double time_per_step(const StepLoop *loop, int steps, double pass, double single) {
-    int64_t passes = loop->most_steps / steps, left = loop->most_steps % steps;
-    return ((double)passes * pass + (double)left * single) / (double)loop->most_steps;
+static double time_per_step(const StepLoop *loop, int steps, double fused_time, double single) {
+    int64_t groups = loop->most_steps / steps, left = loop->most_steps % steps;
+    return ((double)groups * fused_time + (double)left * single) / (double)loop->most_steps;
 }
 
 // ---- The CPU
@@ -115,8 +115,8 @@ static bool add_blocks(const Fuser *fuser, int asked, double cache_bytes, double
         if (chain->stages.count < 2 || !reach_fits(fuser, chain) ||
             (!asked && nodes_in(chain) > MOST_HOST_NODES))
             break;
-        double pass = steps * blocks_choose(fuser->arena, chain, fuser->target, cache_bytes, &schedule);
-        double time = time_per_step(fuser->loop, steps, pass, 1);
+        double fused_time = steps * blocks_choose(fuser->arena, chain, fuser->target, cache_bytes, &schedule);
+        double time = time_per_step(fuser->loop, steps, fused_time, 1);
         if (time < best_time) best = chain, best_schedule = schedule, best_time = 0.97 * time;
     }
     if (best) add_chain(fuser, best, &best_schedule, fusion);
@@ -204,7 +204,8 @@ static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
     const DeviceLimits *limits = &fuser->target->limits;
     const Chain *step = chain_of(fuser, 1);
     Traits traits = traits_of(step);
-    // One step of a lattice sends a few of its arrays, and a pass nearly all. Only a thick slab hides that.
+    // One step of a lattice sends a few of its arrays, and a fused group nearly all. Only a thick slab hides
+    // that.
     if (limits->ranks > 1 && !traits.light && traits.cells[traits.dims - 1] < THICK_SLAB)
         return "a pass would send more between the ranks than their slabs' work can hide";
     double single = estimate_unfused_nanoseconds(step, &traits, limits), best_time = 0.92 * single;
@@ -214,11 +215,11 @@ static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
     int steps = 2;
     for (; steps <= deepest && plan_routes(fuser, steps, &routes) && is_sensible(&routes);
          steps += steps < 12 ? 1 : 4) {
-        double pass = estimate_nanoseconds(&routes, &traits, limits);
-        double time = time_per_step(fuser->loop, steps, pass, single);
-        // A deeper pass takes longer to compile, so it must be clearly better.
+        double fused_time = estimate_nanoseconds(&routes, &traits, limits);
+        double time = time_per_step(fuser->loop, steps, fused_time, single);
+        // A deeper group takes longer to compile, so it must be clearly better.
         if (time < best_time) best = routes, best_time = 0.95 * time;
-        if (steps > 4 && pass / steps > 1.2 * best_time) break;
+        if (steps > 4 && fused_time / steps > 1.2 * best_time) break;
     }
     if (best.chain) add_device_group(fuser, &best, fusion);
     if (best.chain) return NULL;

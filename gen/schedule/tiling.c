@@ -84,7 +84,7 @@ static void choose_fetch(const Tiler *tiler, Schedule *schedule) {
     schedule->settles_loads = steers_cache && schedule->fetch != FETCH_WHEN_NEEDED;
 }
 
-// A fused pass need not ask: on a grid that is too thin for it, the runtime takes single steps.
+// A fused group need not ask: on a grid that is too thin for it, the runtime takes single steps.
 static bool reach_fits_periodic_axes(const Tiler *tiler) {
     const Halo *reach = &tiler->chain->stages.items[0].reach;
     for (int axis = 0; axis < tiler->traits.dims; axis++) {

@@ -5,32 +5,32 @@
 typedef struct {
     Evaluator *ev;
     Classic classic;
-    Block own; // the ordinary statements after the entries
-    Block declarations;
+    AstBlock own; // the ordinary statements after the entries
+    AstBlock declarations;
 } Rewriting;
 
-static Statement *add(Rewriting *rewriting, Statement statement) {
-    Statement *added = ARENA_NEW(rewriting->ev->arena, Statement, 1);
+static AstStatement *add(Rewriting *rewriting, AstStatement statement) {
+    AstStatement *added = ARENA_NEW(rewriting->ev->arena, AstStatement, 1);
     *added = statement;
     VEC_PUSH(rewriting->ev->arena, rewriting->declarations, added);
     return added;
 }
 
-static Expr *expr_new(Evaluator *ev, Expr expr) {
-    Expr *made = ARENA_NEW(ev->arena, Expr, 1);
+static AstExpr *expr_new(Evaluator *ev, AstExpr expr) {
+    AstExpr *made = ARENA_NEW(ev->arena, AstExpr, 1);
     *made = expr;
     return made;
 }
 
-static Expr *name_at(Evaluator *ev, Range range, const char *name) {
-    return expr_new(ev, (Expr){.kind = EXPR_NAME, .range = range, .name = names_intern(&ev->names, name)});
+static AstExpr *name_at(Evaluator *ev, Range range, const char *name) {
+    return expr_new(ev, (AstExpr){.kind = EXPR_NAME, .range = range, .name = names_intern(&ev->names, name)});
 }
 
-static Expr *number_at(Evaluator *ev, Range range, int64_t whole) {
-    return expr_new(ev, (Expr){.kind = EXPR_NUMBER, .range = range, .number = number_whole(whole)});
+static AstExpr *number_at(Evaluator *ev, Range range, int64_t whole) {
+    return expr_new(ev, (AstExpr){.kind = EXPR_NUMBER, .range = range, .number = number_whole(whole)});
 }
 
-static bool states(const Rewriting *rewriting, StatementKind kind) {
+static bool states(const Rewriting *rewriting, AstStatementKind kind) {
     VEC_EACH (statement, rewriting->own)
         if ((*statement)->kind == kind) return true;
     return false;
@@ -54,7 +54,7 @@ static void add_grid(Rewriting *rewriting) {
     if (from_file && data.rank != classic->dims)
         fail(ev, "these offsets are %d-D, but %s, which gives the grid, is %d-D", classic->dims,
              overrides->inputs.items[0].value, data.rank);
-    Statement *grid = add(rewriting, (Statement){.kind = STATEMENT_GRID, .range = classic->lookup});
+    AstStatement *grid = add(rewriting, (AstStatement){.kind = STATEMENT_GRID, .range = classic->lookup});
     for (int axis = 0; axis < classic->dims; axis++) {
         int64_t least = 1 + classic->reach[axis][SIDE_LOW] + classic->reach[axis][SIDE_HIGH];
         int64_t cells = overrides->grid_axes ? overrides->grid[axis]
@@ -68,7 +68,7 @@ static void add_grid(Rewriting *rewriting) {
 }
 
 // Gives its name, which no spec can write. It comes before the parameters, which may hide any other.
-static Expr *add_region(Rewriting *rewriting) {
+static AstExpr *add_region(Rewriting *rewriting) {
     Evaluator *ev = rewriting->ev;
     const Classic *classic = &rewriting->classic;
     Text text = {.arena = ev->arena};
@@ -77,10 +77,10 @@ static Expr *add_region(Rewriting *rewriting) {
                     classic->reach[axis][SIDE_LOW], axis, axis, classic->reach[axis][SIDE_HIGH]);
     Source *source = source_from_bytes(ev->arena, "lookup", text_string(&text), text.length, NULL);
     source->is_library = true;
-    Expr *name = name_at(ev, classic->lookup, "within lookup");
-    Item item = {name->name, classic->lookup, NULL};
+    AstExpr *name = name_at(ev, classic->lookup, "within lookup");
+    AstItem item = {name->name, classic->lookup, NULL};
     if (!parse_expression(source, &ev->names, &ev->diagnostics, &item.value)) fail_quietly(ev);
-    Statement *let = add(rewriting, (Statement){.kind = STATEMENT_LET, .range = classic->lookup});
+    AstStatement *let = add(rewriting, (AstStatement){.kind = STATEMENT_LET, .range = classic->lookup});
     VEC_PUSH(ev->arena, let->items, item);
     return name;
 }
@@ -99,8 +99,8 @@ static bool is_declared(const Rewriting *rewriting, const Name *name) {
 
 static void add_parameters(Rewriting *rewriting) {
     Evaluator *ev = rewriting->ev;
-    Statement *params =
-        add(rewriting, (Statement){.kind = STATEMENT_PARAM, .range = rewriting->classic.lookup});
+    AstStatement *params =
+        add(rewriting, (AstStatement){.kind = STATEMENT_PARAM, .range = rewriting->classic.lookup});
     VEC_EACH (used, rewriting->classic.parameters) {
         if (is_declared(rewriting, used->name)) continue;
         if (!is_set(ev, used->name) && !is_only_checked(ev))
@@ -109,14 +109,15 @@ static void add_parameters(Rewriting *rewriting) {
                 arena_format(ev->arena,
                              "%s is in neither `bpin` nor `bpout`, so it is a parameter: give --set %s=VALUE",
                              used->name->quoted, used->name->text));
-        VEC_PUSH(ev->arena, params->items, (Item){used->name, used->range, number_at(ev, used->range, 1)});
+        VEC_PUSH(ev->arena, params->items, (AstItem){used->name, used->range, number_at(ev, used->range, 1)});
     }
 }
 
-static void add_fields_and_kernel(Rewriting *rewriting, Expr *region) {
+static void add_fields_and_kernel(Rewriting *rewriting, AstExpr *region) {
     Evaluator *ev = rewriting->ev;
-    Statement *assignment = rewriting->classic.assignment;
-    Statement *fields = add(rewriting, (Statement){.kind = STATEMENT_FIELD, .range = assignment->range});
+    AstStatement *assignment = rewriting->classic.assignment;
+    AstStatement *fields =
+        add(rewriting, (AstStatement){.kind = STATEMENT_FIELD, .range = assignment->range});
     VEC_EACH (item, rewriting->classic.fields) {
         FieldSyntax *field = ARENA_NEW(ev->arena, FieldSyntax, 1);
         *field = (FieldSyntax){.name = item->name, .range = item->range};
@@ -127,26 +128,27 @@ static void add_fields_and_kernel(Rewriting *rewriting, Expr *region) {
         (Definition){DEFINES_KERNEL, names_intern(&ev->names, "step"), assignment->range, .where = region};
     VEC_PUSH(ev->arena, kernel->body, assignment);
     add(rewriting,
-        (Statement){.kind = STATEMENT_DEFINITION, .range = assignment->range, .definition = kernel});
+        (AstStatement){.kind = STATEMENT_DEFINITION, .range = assignment->range, .definition = kernel});
 }
 
 static void add_run(Rewriting *rewriting) {
     Evaluator *ev = rewriting->ev;
     Range range = rewriting->classic.assignment->range;
-    Statement *call = ARENA_NEW(ev->arena, Statement, 1);
-    *call = (Statement){.kind = STATEMENT_CALL, .range = range};
-    call->value = expr_new(ev, (Expr){.kind = EXPR_CALL, .range = range, .left = name_at(ev, range, "step")});
-    Statement *run = add(rewriting, (Statement){.kind = STATEMENT_RUN, .range = range});
+    AstStatement *call = ARENA_NEW(ev->arena, AstStatement, 1);
+    *call = (AstStatement){.kind = STATEMENT_CALL, .range = range};
+    call->value =
+        expr_new(ev, (AstExpr){.kind = EXPR_CALL, .range = range, .left = name_at(ev, range, "step")});
+    AstStatement *run = add(rewriting, (AstStatement){.kind = STATEMENT_RUN, .range = range});
     VEC_PUSH(ev->arena, run->body, call);
 }
 
-static bool needs_no_field(StatementKind kind) {
+static bool needs_no_field(AstStatementKind kind) {
     return kind == STATEMENT_USE || kind == STATEMENT_PRECISION || kind == STATEMENT_GRID ||
            kind == STATEMENT_CONST || kind == STATEMENT_PARAM;
 }
 
-Block classic_declarations(Evaluator *ev, Block statements) {
-    Block entries = {statements.items, 0, 0};
+AstBlock classic_declarations(Evaluator *ev, AstBlock statements) {
+    AstBlock entries = {statements.items, 0, 0};
     while (entries.count < statements.count && statements.items[entries.count]->kind == STATEMENT_ENTRY)
         entries.count++;
     if (!entries.count) return statements;
@@ -156,12 +158,12 @@ Block classic_declarations(Evaluator *ev, Block statements) {
     Range start = entries.items[0]->range;
     if (!states(&rewriting, STATEMENT_PRECISION))
         add(&rewriting,
-            (Statement){.kind = STATEMENT_PRECISION, .range = start, .value = name_at(ev, start, "f32")});
+            (AstStatement){.kind = STATEMENT_PRECISION, .range = start, .value = name_at(ev, start, "f32")});
     if (!states(&rewriting, STATEMENT_GRID)) add_grid(&rewriting);
     int next = 0;
     for (; next < rewriting.own.count && needs_no_field(rewriting.own.items[next]->kind); next++)
         add(&rewriting, *rewriting.own.items[next]);
-    Expr *region = add_region(&rewriting);
+    AstExpr *region = add_region(&rewriting);
     add_parameters(&rewriting);
     add_fields_and_kernel(&rewriting, region);
     for (; next < rewriting.own.count; next++) add(&rewriting, *rewriting.own.items[next]);

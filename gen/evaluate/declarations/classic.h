@@ -5,17 +5,17 @@
 
 // What a file's entries say.
 typedef struct {
-    ItemList fields;     // those of `bpin`, then the others of `bpout`
-    int inputs;          // how many are in `bpin`
-    ItemList parameters; // each at its first use
+    AstItemList fields;     // those of `bpin`, then the others of `bpout`
+    int inputs;             // how many are in `bpin`
+    AstItemList parameters; // each at its first use
     Range lookup;
     int dims, reach[MAX_AXES][2]; // of `lookup`, by Side
-    Statement *assignment;        // all of `calc`
+    AstStatement *assignment;     // all of `calc`
 } Classic;
 
 // In classic_entries.c:
-Classic classic_read(Evaluator *ev, Block entries);
-int items_find(ItemList items, const Name *name); // -1 if it is not there
+Classic classic_read(Evaluator *ev, AstBlock entries);
+int items_find(AstItemList items, const Name *name); // -1 if it is not there
 
 // In classic.c. Statements that do not start with an entry come back as they are.
-Block classic_declarations(Evaluator *ev, Block statements);
+AstBlock classic_declarations(Evaluator *ev, AstBlock statements);

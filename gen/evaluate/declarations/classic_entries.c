@@ -12,17 +12,17 @@ typedef struct {
 typedef struct {
     Evaluator *ev;
     Classic classic;
-    ItemList outputs;
+    AstItemList outputs;
     VEC(Offset) lookup;
 } Reading;
 
-int items_find(ItemList items, const Name *name) {
+int items_find(AstItemList items, const Name *name) {
     VEC_EACH (item, items)
         if (item->name == name) return (int)(item - items.items);
     return -1;
 }
 
-static void check_keys(Evaluator *ev, ItemList items, const char *const keys[]) {
+static void check_keys(Evaluator *ev, AstItemList items, const char *const keys[]) {
     VEC_EACH (item, items) {
         if (name_among(item->name, keys) < 0)
             fail_at(ev, item->range, "the classic form has no %s here%s", item->name->quoted,
@@ -32,44 +32,44 @@ static void check_keys(Evaluator *ev, ItemList items, const char *const keys[]) 
     }
 }
 
-static Expr *value_for(Evaluator *ev, ItemList items, Range whole, const char *key) {
+static AstExpr *value_for(Evaluator *ev, AstItemList items, Range whole, const char *key) {
     VEC_EACH (item, items)
         if (name_is(item->name, key)) return item->value;
     fail_at(ev, whole, "the classic form needs `%s` here too", key);
 }
 
-static ExprList as_list(Evaluator *ev, const Expr *literal, const char *what) {
+static AstExprList as_list(Evaluator *ev, const AstExpr *literal, const char *what) {
     if (literal->kind != EXPR_VECTOR) fail_at(ev, literal->range, "this must be %s", what);
     if (literal->parts.count > LIMIT_FIELD_COMPONENTS)
         fail_at(ev, literal->range, "this list is too long: the limit is %d", LIMIT_FIELD_COMPONENTS);
     return literal->parts;
 }
 
-static Expr *as_formula(Evaluator *ev, const Expr *literal, const char *what) {
+static AstExpr *as_formula(Evaluator *ev, const AstExpr *literal, const char *what) {
     if (literal->kind != EXPR_TEXT) fail_at(ev, literal->range, "this must be %s, in quotes", what);
-    Expr *formula;
+    AstExpr *formula;
     if (!parse_quoted(literal->focus, &ev->names, &ev->diagnostics, &formula)) fail_quietly(ev);
     return formula;
 }
 
-static ItemList read_names(Evaluator *ev, const Expr *literal) {
-    ExprList list = as_list(ev, literal, "a list of names, such as [\"a\", \"b\"]");
-    ItemList names = {0};
+static AstItemList read_names(Evaluator *ev, const AstExpr *literal) {
+    AstExprList list = as_list(ev, literal, "a list of names, such as [\"a\", \"b\"]");
+    AstItemList names = {0};
     VEC_EACH (each, list) {
-        const Expr *name = as_formula(ev, *each, "a field's name");
+        const AstExpr *name = as_formula(ev, *each, "a field's name");
         if (name->kind != EXPR_NAME) fail_at(ev, name->range, "this is no name");
         if (items_find(names, name->name) >= 0)
             fail_at(ev, name->range, "%s is listed twice", name->name->quoted);
-        VEC_PUSH(ev->arena, names, (Item){name->name, name->range, NULL});
+        VEC_PUSH(ev->arena, names, (AstItem){name->name, name->range, NULL});
     }
     return names;
 }
 
 // ---- Offsets
 
-static int as_cells(Evaluator *ev, const Expr *written) {
+static int as_cells(Evaluator *ev, const AstExpr *written) {
     bool is_negated = written->kind == EXPR_UNARY && written->op == OPERATOR_NEGATE;
-    const Expr *size = is_negated ? written->left : written;
+    const AstExpr *size = is_negated ? written->left : written;
     if (size->kind != EXPR_NUMBER || !number_is_whole(size->number) || size->number.value > LIMIT_OFFSET)
         fail_at(ev, written->range, "an offset is a whole number of at most %d cells", LIMIT_OFFSET);
     return (int)(is_negated ? -size->number.value : size->number.value);
@@ -90,14 +90,14 @@ static bool is_in_lookup(const Reading *reading, Offset offset) {
     return false;
 }
 
-static void read_lookup(Reading *reading, const Expr *literal) {
+static void read_lookup(Reading *reading, const AstExpr *literal) {
     Evaluator *ev = reading->ev;
     Classic *classic = &reading->classic;
-    ExprList list = as_list(ev, literal, "a list of offsets, such as ((0, 0, 0), (1, 0, 0))");
+    AstExprList list = as_list(ev, literal, "a list of offsets, such as ((0, 0, 0), (1, 0, 0))");
     if (!list.count) fail_at(ev, literal->range, "`lookup` needs at least one offset");
     classic->lookup = literal->range;
     VEC_EACH (each, list) {
-        ExprList written = as_list(ev, *each, "an offset, such as (1, 0, 0)");
+        AstExprList written = as_list(ev, *each, "an offset, such as (1, 0, 0)");
         if (!classic->dims) classic->dims = written.count;
         if (written.count != classic->dims || written.count < 1 || written.count > MAX_AXES)
             fail_at(ev, (*each)->range, "every offset has one number for each of the same 1 to 3 axes");
@@ -114,11 +114,11 @@ static void read_lookup(Reading *reading, const Expr *literal) {
 }
 
 // Turns `a[i][j][k]` into `a[i, j, k]`, and gives `a`. A name alone has the offset zero.
-static Expr *join_indices(Reading *reading, Expr *read, Offset *offset) {
+static AstExpr *join_indices(Reading *reading, AstExpr *read, Offset *offset) {
     Evaluator *ev = reading->ev;
     int dims = reading->classic.dims, count = 0;
-    ExprList indices = {ARENA_NEW(ev->arena, Expr *, dims), dims, dims};
-    Expr *name = read;
+    AstExprList indices = {ARENA_NEW(ev->arena, AstExpr *, dims), dims, dims};
+    AstExpr *name = read;
     for (; name->kind == EXPR_SHIFT && name->parts.count == 1 && count < dims; name = name->left) {
         int axis = dims - ++count;
         indices.items[axis] = name->parts.items[0];
@@ -127,17 +127,17 @@ static Expr *join_indices(Reading *reading, Expr *read, Offset *offset) {
     if (name->kind != EXPR_NAME || (count && count != dims))
         fail_at(ev, read->range, "a field's name takes %d offset%s here, as in `a%.*s`", dims, plural(dims),
                 3 * dims, "[0][0][0]");
-    if (count) *read = (Expr){.kind = EXPR_SHIFT, .range = read->range, .left = name, .parts = indices};
+    if (count) *read = (AstExpr){.kind = EXPR_SHIFT, .range = read->range, .left = name, .parts = indices};
     return name;
 }
 
 // ---- Formulas
 
-static void rewrite_read(Reading *reading, Expr *read) {
+static void rewrite_read(Reading *reading, AstExpr *read) {
     Evaluator *ev = reading->ev;
     Classic *classic = &reading->classic;
     Offset offset = {{0}};
-    const Expr *name = join_indices(reading, read, &offset);
+    const AstExpr *name = join_indices(reading, read, &offset);
     int field = items_find(classic->fields, name->name);
     spend(ev, 1 + (classic->fields.count + classic->parameters.count) / 16);
     if (field >= classic->inputs || (field < 0 && name != read))
@@ -145,11 +145,11 @@ static void rewrite_read(Reading *reading, Expr *read) {
     if (field >= 0 && !is_in_lookup(reading, offset))
         fail_at(ev, read->range, "the offset %s is missing from `lookup`", offset_text(reading, offset));
     if (field < 0 && items_find(classic->parameters, name->name) < 0)
-        VEC_PUSH(ev->arena, classic->parameters, (Item){name->name, name->range, NULL});
+        VEC_PUSH(ev->arena, classic->parameters, (AstItem){name->name, name->range, NULL});
 }
 
 // C's `sqrtf`, `fabs` and the like become the language's functions.
-static void rename_function(Evaluator *ev, Expr *callee) {
+static void rename_function(Evaluator *ev, AstExpr *callee) {
     static const char *const functions[] = {"abs",  "min",  "max",  "sqrt",  "floor", "ceil",
                                             "exp",  "log",  "sin",  "cos",   "tan",   "pow",
                                             "sinh", "cosh", "tanh", "atan2", "hypot", NULL};
@@ -166,12 +166,12 @@ static void rename_function(Evaluator *ev, Expr *callee) {
 }
 
 // It keeps a stack of its own, as a sum may be very long.
-static void rewrite_formula(Reading *reading, Expr *formula) {
+static void rewrite_formula(Reading *reading, AstExpr *formula) {
     Evaluator *ev = reading->ev;
-    ExprList stack = {0};
+    AstExprList stack = {0};
     VEC_PUSH(ev->arena, stack, formula);
     while (stack.count) {
-        Expr *expr = stack.items[--stack.count];
+        AstExpr *expr = stack.items[--stack.count];
         switch (expr->kind) {
         case EXPR_NUMBER: break;
         case EXPR_NAME:
@@ -195,32 +195,32 @@ static void rewrite_formula(Reading *reading, Expr *formula) {
     }
 }
 
-static void read_assignment(Reading *reading, const Expr *literal, ItemList *assigned) {
+static void read_assignment(Reading *reading, const AstExpr *literal, AstItemList *assigned) {
     Evaluator *ev = reading->ev;
     if (literal->kind != EXPR_RECORD)
         fail_at(ev, literal->range, "`calc` is {\"lvalue\": ..., \"rvalue\": ...}, or a list of those");
     check_keys(ev, literal->items, (const char *const[]){"lvalue", "rvalue", NULL});
-    const Expr *left = value_for(ev, literal->items, literal->range, "lvalue");
+    const AstExpr *left = value_for(ev, literal->items, literal->range, "lvalue");
     Offset offset = {{0}};
-    Expr *target = join_indices(reading, as_formula(ev, left, "a field's name"), &offset);
+    AstExpr *target = join_indices(reading, as_formula(ev, left, "a field's name"), &offset);
     if (offset.cells[0] || offset.cells[1] || offset.cells[2])
         fail_at(ev, left->range, "a kernel assigns only its own cell, so an `lvalue` can't have an offset");
     if (items_find(reading->outputs, target->name) < 0)
         fail_at(ev, target->range, "%s is assigned, but is not in `bpout`", target->name->quoted);
-    VEC_PUSH(ev->arena, *assigned, (Item){target->name, target->range, NULL});
-    Expr *value = as_formula(ev, value_for(ev, literal->items, literal->range, "rvalue"), "a formula");
+    VEC_PUSH(ev->arena, *assigned, (AstItem){target->name, target->range, NULL});
+    AstExpr *value = as_formula(ev, value_for(ev, literal->items, literal->range, "rvalue"), "a formula");
     rewrite_formula(reading, value);
     VEC_PUSH(ev->arena, reading->classic.assignment->targets, target);
     VEC_PUSH(ev->arena, reading->classic.assignment->values, value);
 }
 
-static void read_calc(Reading *reading, Expr *literal) {
+static void read_calc(Reading *reading, AstExpr *literal) {
     Evaluator *ev = reading->ev;
-    reading->classic.assignment = ARENA_NEW(ev->arena, Statement, 1);
-    *reading->classic.assignment = (Statement){.kind = STATEMENT_ASSIGN, .range = literal->range};
-    ExprList list =
-        literal->kind == EXPR_VECTOR ? as_list(ev, literal, "a list") : (ExprList){&literal, 1, 1};
-    ItemList assigned = {0};
+    reading->classic.assignment = ARENA_NEW(ev->arena, AstStatement, 1);
+    *reading->classic.assignment = (AstStatement){.kind = STATEMENT_ASSIGN, .range = literal->range};
+    AstExprList list =
+        literal->kind == EXPR_VECTOR ? as_list(ev, literal, "a list") : (AstExprList){&literal, 1, 1};
+    AstItemList assigned = {0};
     VEC_EACH (each, list) read_assignment(reading, *each, &assigned);
     VEC_EACH (output, reading->outputs)
         if (items_find(assigned, output->name) < 0)
@@ -228,12 +228,12 @@ static void read_calc(Reading *reading, Expr *literal) {
     if (!list.count) fail_at(ev, literal->range, "`calc` assigns nothing");
 }
 
-Classic classic_read(Evaluator *ev, Block entries) {
-    ItemList items = {0};
+Classic classic_read(Evaluator *ev, AstBlock entries) {
+    AstItemList items = {0};
     Range start = entries.items[0]->range;
     VEC_EACH (entry, entries) VEC_PUSH(ev->arena, items, (*entry)->items.items[0]);
     check_keys(ev, items, classic_keys);
-    const Expr *kind = value_for(ev, items, start, "kind");
+    const AstExpr *kind = value_for(ev, items, start, "kind");
     if (kind->kind != EXPR_TEXT || strcmp(kind->text, "stencil") != 0)
         fail_at(ev, kind->range, "the only `kind` is \"stencil\"");
 

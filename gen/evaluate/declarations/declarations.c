@@ -13,7 +13,7 @@ static bool names_string(View view, const Name *name) {
 }
 
 // A shell eats quotes, so what replaces a string may come without them.
-static bool is_unquoted_string(Evaluator *ev, View view, const Expr *replaced, const char *text) {
+static bool is_unquoted_string(Evaluator *ev, View view, const AstExpr *replaced, const char *text) {
     bool replaces_string =
         replaced->kind == EXPR_STRING || (replaced->kind == EXPR_NAME && names_string(view, replaced->name));
     return replaces_string && !strchr(text, '"') && !names_string(view, names_intern(&ev->names, text));
@@ -27,7 +27,7 @@ static const char *quoted(Evaluator *ev, const char *unquoted) {
 }
 
 // The initialiser, or what --set puts in its place.
-static const Expr *initialiser_of(Evaluator *ev, Scope *scope, const Item *item) {
+static const AstExpr *initialiser_of(Evaluator *ev, NameScope *scope, const AstItem *item) {
     const Override *setting = NULL;
     for (int i = 0; scope == ev->main_scope && i < ev->request->overrides.settings.count; i++) {
         if (!name_is(item->name, ev->request->overrides.settings.items[i].name)) continue;
@@ -41,21 +41,21 @@ static const Expr *initialiser_of(Evaluator *ev, Scope *scope, const Item *item)
     if (is_unquoted_string(ev, scope_view(scope), item->value, text)) text = quoted(ev, text);
     const Source *source = source_from_bytes(ev->arena, label, text, strlen(text), error);
     if (!source) fail(ev, "%s", error->message);
-    Expr *expr;
+    AstExpr *expr;
     if (!parse_expression(source, &ev->names, &ev->diagnostics, &expr)) fail_quietly(ev);
     return expr;
 }
 
-static const Value *evaluate_initialiser(Evaluator *ev, Scope *scope, const Item *item) {
+static const Value *evaluate_initialiser(Evaluator *ev, NameScope *scope, const AstItem *item) {
     begin_statement(ev, item->range);
-    const Expr *expr = initialiser_of(ev, scope, item);
+    const AstExpr *expr = initialiser_of(ev, scope, item);
     enter_context(ev, (Context){.loading = LOADING_TABLES});
     const Value *value = evaluate(ev, expr, scope_view(scope));
     enter_context(ev, (Context){0});
     return value;
 }
 
-void declare_constants(Evaluator *ev, Scope *scope, const Statement *statement) {
+void declare_constants(Evaluator *ev, NameScope *scope, const AstStatement *statement) {
     VEC_EACH (item, statement->items) {
         const Value *value = evaluate_initialiser(ev, scope, item);
         if (value->known == KNOWN_WHEN_RUNNING)
@@ -78,7 +78,7 @@ static void note_first_values(Evaluator *ev, const Value *value, int first_slot)
         memcpy(&ev->first_values.items[first_slot], values, sizeof *values * (size_t)leaves.count);
 }
 
-static void declare_params(Evaluator *ev, Scope *scope, const Statement *statement) {
+static void declare_params(Evaluator *ev, NameScope *scope, const AstStatement *statement) {
     VEC_EACH (item, statement->items) {
         const Value *value = evaluate_initialiser(ev, scope, item);
         if (!value_is_leaf(value) && value->kind != VALUE_VECTOR)
@@ -101,7 +101,7 @@ static void try_let(Evaluator *ev, void *let) {
 }
 
 // Each is tried at once, so that a mistake is reported even if it is never used.
-static void declare_lets(Evaluator *ev, Scope *scope, const Statement *statement) {
+static void declare_lets(Evaluator *ev, NameScope *scope, const AstStatement *statement) {
     VEC_EACH (item, statement->items) {
         Let *let = ARENA_NEW(ev->arena, Let, 1);
         *let = (Let){.expr = item->value, .view = scope_view(scope)};
@@ -113,7 +113,7 @@ static void declare_lets(Evaluator *ev, Scope *scope, const Statement *statement
     }
 }
 
-static void declare_precision(Evaluator *ev, Scope *scope, const Statement *statement) {
+static void declare_precision(Evaluator *ev, NameScope *scope, const AstStatement *statement) {
     if (ev->has_precision) fail(ev, "the precision is stated twice");
     if (ev->program->fields.count) fail(ev, "`precision` must come before the first field");
     Storage storage = value_as_storage(ev, evaluate(ev, statement->value, scope_view(scope)));
@@ -124,7 +124,7 @@ static void declare_precision(Evaluator *ev, Scope *scope, const Statement *stat
         ev->program->real = storage == STORAGE_F32 ? PRECISION_F32 : PRECISION_F64;
 }
 
-static void declare_run(Evaluator *ev, Scope *scope, const Statement *statement) {
+static void declare_run(Evaluator *ev, NameScope *scope, const AstStatement *statement) {
     if (scope != ev->main_scope) return; // a used file may try itself out
     if (ev->run)
         fail(ev, "a spec has one `run`, and there is one on line %d", range_line_column(ev->run->range).line);
@@ -133,8 +133,8 @@ static void declare_run(Evaluator *ev, Scope *scope, const Statement *statement)
 }
 
 static void declare(Evaluator *ev, void *data) {
-    const Statement *statement = ((ScopedStatement *)data)->statement;
-    Scope *scope = ((ScopedStatement *)data)->scope;
+    const AstStatement *statement = ((ScopedStatement *)data)->statement;
+    NameScope *scope = ((ScopedStatement *)data)->scope;
     begin_statement(ev, statement->range);
     switch (statement->kind) {
     case STATEMENT_USE: use_library(ev, scope, statement->value); return;
@@ -163,7 +163,7 @@ static void declare(Evaluator *ev, void *data) {
     }
 }
 
-void declare_all(Evaluator *ev, Scope *scope, Block statements) {
+void declare_all(Evaluator *ev, NameScope *scope, AstBlock statements) {
     VEC_EACH (statement, statements) {
         if (attempt(ev, declare, &(ScopedStatement){*statement, scope})) continue;
         scope_declare_broken(ev, scope, *statement);

@@ -8,9 +8,9 @@ struct SpecFile {
     const char *key;  // its full path
     const char *name; // NULL unless `use NAME` brings it in, or it is the prelude that the spec sees
     const Source *source;
-    Block statements;
-    Scope *scope; // NULL until it is evaluated
-    bool is_open; // it is being evaluated
+    AstBlock statements;
+    NameScope *scope; // NULL until it is evaluated
+    bool is_open;     // it is being evaluated
 };
 
 // In libraries.c:
@@ -21,14 +21,14 @@ void declare_former_procs(Evaluator *ev);
 const char *library_key(Evaluator *ev, const char *path);
 SpecFile *library_parse(Evaluator *ev, const char *key, const Source *source);
 void library_evaluate(Evaluator *ev, SpecFile *library);
-void use_library(Evaluator *ev, Scope *scope, const Expr *name);
+void use_library(Evaluator *ev, NameScope *scope, const AstExpr *name);
 // For messages about an unknown name: a shipped library that has it, or NULL; and the line that declares it
 // at the top level of the same file after `use`, or 0.
 const char *library_that_declares(Evaluator *ev, const Name *name);
 int line_that_declares(Evaluator *ev, Range use, const Name *name);
 
 // In declarations.c:
-void declare_all(Evaluator *ev, Scope *scope, Block statements);
+void declare_all(Evaluator *ev, NameScope *scope, AstBlock statements);
 
 // In grid.c:
-void declare_grid(Evaluator *ev, Scope *scope, const Statement *statement);
+void declare_grid(Evaluator *ev, NameScope *scope, const AstStatement *statement);

@@ -153,7 +153,7 @@ static int add_lattice(Evaluator *ev, FieldLayout layout, const FieldSyntax *syn
     return field;
 }
 
-static int add_written_out(Evaluator *ev, StatementKind kind, const FieldSyntax *syntax, View view) {
+static int add_written_out(Evaluator *ev, AstStatementKind kind, const FieldSyntax *syntax, View view) {
     FieldLayout layout = {.name = syntax->name->text, .role = FIELD_DECLARED};
     layout.storage = kind == STATEMENT_MASK ? STORAGE_TRUTH : storage_of(ev->program->real);
     if (syntax->type && kind == STATEMENT_MASK)
@@ -300,7 +300,7 @@ static void warn_of_names_without_values(Evaluator *ev, FieldList fields) {
     }
 }
 
-void declare_fields(Evaluator *ev, Scope *scope, const Statement *statement) {
+void declare_fields(Evaluator *ev, NameScope *scope, const AstStatement *statement) {
     warn_of_names_without_values(ev, statement->fields);
     VEC_EACH (each, statement->fields) {
         const FieldSyntax *syntax = *each;

@@ -8,7 +8,7 @@ typedef struct {
     int mask; // its array, or -1 for a face
     int axis;
     Side side;
-    const Expr *rule;
+    const AstExpr *rule;
     const char *title; // "heat.stencil:11, top: dirichlet(T, 0)"
 } Wall;
 
@@ -90,7 +90,7 @@ int source_array(const Evaluator *ev, int array);
 // The field that this value is the whole of, or -1.
 int field_of_value(const Evaluator *ev, const Value *value);
 // Declares and initialises the fields of a `field`, `lattice` or `mask` statement.
-void declare_fields(Evaluator *ev, Scope *scope, const Statement *statement);
+void declare_fields(Evaluator *ev, NameScope *scope, const AstStatement *statement);
 
 Velocities value_as_velocities(Evaluator *ev, const Value *value);
 Model value_as_model(Evaluator *ev, const Value *value, const char *user);
@@ -107,7 +107,7 @@ int64_t known_cells_on(const Evaluator *ev, int level, int axis); // on the grid
 const char *level_text(Evaluator *ev, int level);
 
 // In rules.c:
-void declare_boundary(Evaluator *ev, const Statement *statement, View view);
+void declare_boundary(Evaluator *ev, const AstStatement *statement, View view);
 const char *face_name(int axis, Side side);
 // The declaration that the array's rules come from, or NULL.
 const Boundary *boundary_of(const Evaluator *ev, int array);

@@ -20,7 +20,7 @@ typedef struct {
 typedef VEC(Setting) Settings;
 
 // A vector stands for its components. Nothing but constants and params comes before a grid, so all are known.
-static Settings evaluate_settings(Evaluator *ev, ExprList list, View view, const char *what) {
+static Settings evaluate_settings(Evaluator *ev, AstExprList list, View view, const char *what) {
     Settings settings = {0};
     VEC_EACH (expr, list) {
         ValueList leaves = value_leaves(ev, evaluate(ev, *expr, view), what);
@@ -94,7 +94,7 @@ static void apply_clause(Evaluator *ev, const Clause *clause, int kind, int dims
     }
 }
 
-void declare_grid(Evaluator *ev, Scope *scope, const Statement *statement) {
+void declare_grid(Evaluator *ev, NameScope *scope, const AstStatement *statement) {
     Grid *grid = &ev->program->grid;
     if (ev->has_grid || ev->grid_is_broken) fail(ev, "a spec has one grid, and this is a second");
     Settings counts = evaluate_settings(ev, statement->values, scope_view(scope), "a cell count");

@@ -98,7 +98,7 @@ static const char *const *shipped_names(Evaluator *ev) {
 
 void declare_predefined(Evaluator *ev) {
     const Builtin *const tables[] = {math_builtins, grid_builtins, field_builtins, wall_builtins};
-    Scope *scope = scope_new(ev, (View){0});
+    NameScope *scope = scope_new(ev, (View){0});
     for (int i = 0; i < COUNT_OF(tables); i++) {
         for (const Builtin *builtin = tables[i]; builtin->name; builtin++) {
             Value *value = value_new(ev, VALUE_BUILTIN);
@@ -140,7 +140,7 @@ static SpecFile *users_library(Evaluator *ev, const char *path) {
 }
 
 // A failure here ends the evaluation, since every name of the library would be reported too.
-void use_library(Evaluator *ev, Scope *scope, const Expr *name) {
+void use_library(Evaluator *ev, NameScope *scope, const AstExpr *name) {
     ev->at.here = name->range;
     SpecFile *library = NULL;
     if (name->kind == EXPR_STRING && name->range.source->is_library)
@@ -168,7 +168,7 @@ void use_library(Evaluator *ev, Scope *scope, const Expr *name) {
 // The name in the library's declaration of it, or no place.
 static Range find_declaration(const SpecFile *library, const Name *name) {
     VEC_EACH (each, library->statements) {
-        const Statement *statement = *each;
+        const AstStatement *statement = *each;
         if (statement->definition && statement->definition->name == name) return statement->definition->range;
         VEC_EACH (item, statement->items)
             if (item->name == name) return item->range;

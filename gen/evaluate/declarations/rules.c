@@ -95,7 +95,7 @@ NodeId rule_formula(Evaluator *ev, int array, const Wall *wall, int depth) {
     return rule.formulas[component];
 }
 
-static void add_wall(Evaluator *ev, Boundary *boundary, Wall wall, const Expr *written) {
+static void add_wall(Evaluator *ev, Boundary *boundary, Wall wall, const AstExpr *written) {
     spend(ev, boundary->walls.count);
     Range range = wall.rule->range;
     const char *text = range_text(ev->arena, range);
@@ -110,8 +110,8 @@ static void add_wall(Evaluator *ev, Boundary *boundary, Wall wall, const Expr *w
              range_text(ev->arena, written->range));
 }
 
-static void add_faces(Evaluator *ev, Boundary *boundary, const Array *array, int face, const Expr *written,
-                      const Expr *rule) {
+static void add_faces(Evaluator *ev, Boundary *boundary, const Array *array, int face, const AstExpr *written,
+                      const AstExpr *rule) {
     const Grid *grid = &ev->program->grid;
     for (int each = 0; each < ALL_FACES; each++) {
         int axis = each / 2;
@@ -128,8 +128,8 @@ static void add_faces(Evaluator *ev, Boundary *boundary, const Array *array, int
     }
 }
 
-static void add_walls(Evaluator *ev, Boundary *boundary, int first_array, const Expr *written,
-                      const Expr *rule) {
+static void add_walls(Evaluator *ev, Boundary *boundary, int first_array, const AstExpr *written,
+                      const AstExpr *rule) {
     const Name *name = written->kind == EXPR_NAME ? written->name : NULL;
     int face = name_among(name, face_names);
     if (face >= 0) {
@@ -164,7 +164,7 @@ static void try_rule(Evaluator *ev, void *data) {
     rule_formula(ev, check->array, check->wall, ev->arrays.items[check->array].in_lattice ? 0 : 1);
 }
 
-void declare_boundary(Evaluator *ev, const Statement *statement, View view) {
+void declare_boundary(Evaluator *ev, const AstStatement *statement, View view) {
     const Value *value = evaluate(ev, statement->value, view);
     int field = field_of_value(ev, value);
     if (field < 0) fail(ev, "`boundary` takes a whole field or lattice, by its name");

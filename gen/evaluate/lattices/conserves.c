@@ -42,7 +42,7 @@ static bool are_free(Evaluator *ev, const Value *populations) {
     return true;
 }
 
-static const Value *collide_unknowns(Evaluator *ev, const Function *collision, const Scope *parameters,
+static const Value *collide_unknowns(Evaluator *ev, const Closure *collision, const NameScope *parameters,
                                      const Value **populations) {
     ValueList unknowns = {0};
     for (int q = 0; q < (*populations)->count; q++) {
@@ -51,11 +51,11 @@ static const Value *collide_unknowns(Evaluator *ev, const Function *collision, c
         VEC_PUSH(ev->arena, unknowns, value_leaf(ev, unknown));
     }
     *populations = value_vector(ev, unknowns);
-    Scope *scope = scope_new(ev, parameters->outer);
+    NameScope *scope = scope_new(ev, parameters->outer);
     enter_call(ev, collision->definition->name->quoted, ev->at.here);
     for (int i = 0; i < parameters->bindings.count; i++) {
         const NameBinding *given = &parameters->bindings.items[i];
-        const Expr *preset = collision->definition->parameters.items[i].value;
+        const AstExpr *preset = collision->definition->parameters.items[i].value;
         const Value *value = i == 1              ? *populations
                              : given->is_default ? evaluate(ev, preset, scope_view(scope))
                                                  : given->value;
@@ -93,7 +93,7 @@ static bool check_trial(Evaluator *ev, const Definition *collision, const Veloci
     return true;
 }
 
-void check_conservation(Evaluator *ev, const Function *collision, const Scope *parameters,
+void check_conservation(Evaluator *ev, const Closure *collision, const NameScope *parameters,
                         const Value *result) {
     const Definition *definition = collision->definition;
     Velocities lattice = value_as_velocities(ev, parameters->bindings.items[0].value);

@@ -61,7 +61,7 @@ static void add_values(Evaluator *ev, AssignmentBatch *batch, const Value *targe
     for (int i = 0; i < targets.count; i++) add_leaf(ev, batch, targets.items[i], values.items[i], name);
 }
 
-static const Value *evaluate_target(Evaluator *ev, const Expr *expr, View view, bool in_kernel) {
+static const Value *evaluate_target(Evaluator *ev, const AstExpr *expr, View view, bool in_kernel) {
     const char *text = range_text(ev->arena, expr->range);
     if (expr->kind == EXPR_SHIFT)
         fail_at(
@@ -115,7 +115,7 @@ static void refuse_stale(Evaluator *ev, const NodeMap *assigned, const Value *va
 }
 
 // `condition` keeps the old value where it is false; it may be NULL.
-static void add_statement(Evaluator *ev, AssignmentBatch *batch, const Statement *statement, View view,
+static void add_statement(Evaluator *ev, AssignmentBatch *batch, const AstStatement *statement, View view,
                           const Value *condition, bool in_kernel) {
     int count = statement->targets.count;
     if (count != statement->values.count)
@@ -143,7 +143,7 @@ static void add_statement(Evaluator *ev, AssignmentBatch *batch, const Statement
     }
 }
 
-static const Value *evaluate_where(Evaluator *ev, const Expr *where, View view) {
+static const Value *evaluate_where(Evaluator *ev, const AstExpr *where, View view) {
     if (!where) return NULL;
     const Value *condition = evaluate(ev, where, view);
     value_as_truth(ev, condition, "`where`");
@@ -170,11 +170,10 @@ static const char *name_from_targets(Evaluator *ev, const Update *update) {
 }
 
 static AssignmentBatch new_batch(Evaluator *ev, const char *name) {
-    return (AssignmentBatch){
-        .update.name = name, .scalars.kind = ACTION_ASSIGN, .assigned.arena = ev->arena};
+    return (AssignmentBatch){.update.name = name, .scalars.kind = ACTION_ASSIGN, .assigned.arena = ev->arena};
 }
 
-void compile_assignment(Evaluator *ev, const Statement *statement, View view) {
+void compile_assignment(Evaluator *ev, const AstStatement *statement, View view) {
     AssignmentBatch batch = new_batch(ev, NULL);
     add_statement(ev, &batch, statement, view, evaluate_where(ev, statement->condition, view), false);
     ev->at.here = statement->range;
@@ -208,8 +207,8 @@ static const Value *hold(Evaluator *ev, const Value *value) {
     return held;
 }
 
-static void add_kernel_statement(Evaluator *ev, AssignmentBatch *batch, const Statement *statement,
-                                 Scope *scope, bool holds) {
+static void add_kernel_statement(Evaluator *ev, AssignmentBatch *batch, const AstStatement *statement,
+                                 NameScope *scope, bool holds) {
     if (statement->kind == STATEMENT_ASSIGN) {
         const Value *condition = evaluate_where(ev, statement->condition, scope_view(scope));
         refuse_stale(ev, &batch->assigned, condition);
@@ -227,7 +226,7 @@ static void add_kernel_statement(Evaluator *ev, AssignmentBatch *batch, const St
     }
 }
 
-void compile_kernel(Evaluator *ev, Function *kernel) {
+void compile_kernel(Evaluator *ev, Closure *kernel) {
     const Definition *definition = kernel->definition;
     begin_statement(ev, definition->range);
     need_grid(ev, "a kernel");
@@ -239,7 +238,7 @@ void compile_kernel(Evaluator *ev, Function *kernel) {
     bool holds = false;
     for (int i = 0; i + 1 < definition->body.count; i++)
         holds |= definition->body.items[i]->kind == STATEMENT_ASSIGN;
-    Scope *scope = scope_new(ev, kernel->view);
+    NameScope *scope = scope_new(ev, kernel->view);
     VEC_EACH (statement, definition->body) add_kernel_statement(ev, &batch, *statement, scope, holds);
     ev->at.here = definition->range;
     launch_batch(ev, &batch);

@@ -11,15 +11,16 @@ void add_holes(Evaluator *ev, Scalars *scalars, Template text) {
     VEC_EACH (part, text) VEC_PUSH(ev->arena, *scalars, &part->value);
 }
 
-const Value *evaluate_item(Evaluator *ev, ItemList items, int number, View view) {
-    const Item *item = &items.items[number];
+const Value *evaluate_item(Evaluator *ev, AstItemList items, int number, View view) {
+    const AstItem *item = &items.items[number];
     spend(ev, number / 16);
     for (int i = 0; i < number; i++)
         if (items.items[i].name == item->name)
             fail_at(ev, item->range, "%s is listed twice", item->name->quoted);
-    return evaluate(
-        ev, item->value ? item->value : &(Expr){.kind = EXPR_NAME, .range = item->range, .name = item->name},
-        view);
+    return evaluate(ev,
+                    item->value ? item->value
+                                : &(AstExpr){.kind = EXPR_NAME, .range = item->range, .name = item->name},
+                    view);
 }
 
 int output_format(Evaluator *ev, Template path, const char *statement, const char *const extensions[]) {
@@ -32,7 +33,7 @@ int output_format(Evaluator *ev, Template path, const char *statement, const cha
     fail(ev, "%s needs a path that ends in %s", statement, text_string(&choices));
 }
 
-void compile_print(Evaluator *ev, const Statement *statement, View view) {
+void compile_print(Evaluator *ev, const AstStatement *statement, View view) {
     Template text = value_as_template(ev, evaluate(ev, statement->value, view), "what `print` shows");
     Scalars scalars = {0};
     add_holes(ev, &scalars, text);
@@ -47,7 +48,7 @@ static bool has_reduction(Evaluator *ev, Template text) {
     return false;
 }
 
-void compile_expect(Evaluator *ev, const Statement *statement, View view) {
+void compile_expect(Evaluator *ev, const AstStatement *statement, View view) {
     const Value *condition = evaluate(ev, statement->condition, view);
     value_need_scalars(ev, condition, "the condition of `expect`");
     Action expect = {.kind = ACTION_EXPECT,
@@ -72,7 +73,7 @@ void compile_expect(Evaluator *ev, const Statement *statement, View view) {
     if (branch) close_action(ev, branch);
 }
 
-void compile_record(Evaluator *ev, const Statement *statement, View view) {
+void compile_record(Evaluator *ev, const AstStatement *statement, View view) {
     Action record = {.kind = ACTION_RECORD};
     record.text = value_as_template(ev, evaluate(ev, statement->value, view), "the path of `record`");
     output_format(ev, record.text, "`record`", (const char *const[]){".csv", ".npy", NULL});

@@ -31,7 +31,7 @@ static void break_if(Evaluator *ev, NodeId condition, bool truth, const Action *
     ascend(ev);
 }
 
-static const Value *evaluate_condition(Evaluator *ev, const Expr *expr, View view) {
+static const Value *evaluate_condition(Evaluator *ev, const AstExpr *expr, View view) {
     const Value *condition = evaluate(ev, expr, view);
     value_as_truth(ev, condition, "a condition");
     if (condition->known == KNOWN_PER_CELL)
@@ -40,7 +40,7 @@ static const Value *evaluate_condition(Evaluator *ev, const Expr *expr, View vie
     return condition;
 }
 
-static void compile_if(Evaluator *ev, const Statement *statement, View view) {
+static void compile_if(Evaluator *ev, const AstStatement *statement, View view) {
     const Value *condition = evaluate_condition(ev, statement->condition, view);
     if (condition->known == KNOWN_WHEN_COMPILING) {
         compile_block(
@@ -65,7 +65,7 @@ static void compile_if(Evaluator *ev, const Statement *statement, View view) {
     close_action(ev, whole);
 }
 
-static void compile_loop_body(Evaluator *ev, const Statement *statement, View view, const Action *loop) {
+static void compile_loop_body(Evaluator *ev, const AstStatement *statement, View view, const Action *loop) {
     const Action *outer = ev->at.loop;
     ev->at.loop = loop;
     compile_block(ev, statement->body, view);
@@ -74,7 +74,7 @@ static void compile_loop_body(Evaluator *ev, const Statement *statement, View vi
 }
 
 // A checkpoint may be saved between two rounds.
-static void compile_rounds(Evaluator *ev, const Statement *statement, View view, const Action *loop,
+static void compile_rounds(Evaluator *ev, const AstStatement *statement, View view, const Action *loop,
                            const char *name) {
     const Landmark *landmark =
         landmark_add(ev, (Landmark){LANDMARK_LOOP, name, statement->range, .loop = loop});
@@ -83,7 +83,7 @@ static void compile_rounds(Evaluator *ev, const Statement *statement, View view,
     ev->landmark = landmark->before;
 }
 
-static void compile_while(Evaluator *ev, const Statement *statement, View view) {
+static void compile_while(Evaluator *ev, const AstStatement *statement, View view) {
     const Action *loop = open_action(ev, (Action){.kind = ACTION_LOOP});
     const Value *condition = evaluate_condition(ev, statement->condition, view);
     if (condition->formula != graph_truth(&ev->formulas, true)) break_if(ev, condition->formula, false, loop);
@@ -91,12 +91,13 @@ static void compile_while(Evaluator *ev, const Statement *statement, View view) 
     close_action(ev, loop);
 }
 
-static NodeId evaluate_count(Evaluator *ev, const Expr *expr, View view, const char *what) {
+static NodeId evaluate_count(Evaluator *ev, const AstExpr *expr, View view, const char *what) {
     return formula_whole(ev, value_as_scalar(ev, evaluate(ev, expr, view), what), what);
 }
 
 // `index` is the slot that counts up with each round, or -1.
-static void compile_counted(Evaluator *ev, const Statement *statement, View view, NodeId count, int index) {
+static void compile_counted(Evaluator *ev, const AstStatement *statement, View view, NodeId count,
+                            int index) {
     const Action *loop =
         open_action(ev, (Action){ACTION_REPEAT, .counter = slot_add(ev, "remaining"), .value = count});
     compile_rounds(ev, statement, view, loop, index < 0 ? "repeat" : "for");
@@ -107,20 +108,20 @@ static void compile_counted(Evaluator *ev, const Statement *statement, View view
     close_action(ev, loop);
 }
 
-static void compile_repeat(Evaluator *ev, const Statement *statement, View view) {
+static void compile_repeat(Evaluator *ev, const AstStatement *statement, View view) {
     compile_counted(ev, statement, view,
                     resolve_scalar(ev, evaluate_count(ev, statement->value, view, "a count")), -1);
 }
 
-static void compile_range_loop(Evaluator *ev, const Statement *statement, View view) {
-    const Item *name = &statement->items.items[0];
+static void compile_range_loop(Evaluator *ev, const AstStatement *statement, View view) {
+    const AstItem *name = &statement->items.items[0];
     NodeId first = evaluate_count(ev, statement->value->left, view, "the start of a loop");
     NodeId last = evaluate_count(ev, statement->value->right, view, "the end of a loop");
     NodeId count = formula_op(ev, OP_SUB, last, formula_op(ev, OP_SUB, first, graph_real(&ev->formulas, 1)));
     resolve_scalars(ev, (Scalars){(NodeId *[]){&first, &count}, 2, 2});
     int index = slot_add(ev, name->name->text);
     add_assignment(ev, index, first);
-    Scope *scope = scope_new(ev, view);
+    NameScope *scope = scope_new(ev, view);
     scope_bind(ev, scope, name->name, name->range, value_leaf(ev, formula_slot(ev, index)));
     const Landmark *before = ev->landmark;
     landmark_add(ev, (Landmark){LANDMARK_SCALARS, name->name->text, name->range, .ref = index, .count = 1});
@@ -128,8 +129,8 @@ static void compile_range_loop(Evaluator *ev, const Statement *statement, View v
     ev->landmark = before;
 }
 
-static void compile_unrolled_loop(Evaluator *ev, const Statement *statement, View view) {
-    const Item *name = &statement->items.items[0];
+static void compile_unrolled_loop(Evaluator *ev, const AstStatement *statement, View view) {
+    const AstItem *name = &statement->items.items[0];
     const Value *values = evaluate(ev, statement->value, view);
     value_need_vector(ev, values, "what follows `in`");
     const Landmark *before = ev->landmark;
@@ -137,7 +138,7 @@ static void compile_unrolled_loop(Evaluator *ev, const Statement *statement, Vie
     const Action *rounds = open_action(ev, (Action){.kind = ACTION_BLOCK});
     for (int i = 0, errors = ev->diagnostics.errors.count;
          i < values->count && errors == ev->diagnostics.errors.count; i++) {
-        Scope *scope = scope_new(ev, view);
+        NameScope *scope = scope_new(ev, view);
         scope_bind(ev, scope, name->name, name->range, values->items[i]);
         const Landmark *round =
             landmark_add(ev, (Landmark){LANDMARK_ROUND, "for", statement->range, .ref = i});
@@ -157,7 +158,7 @@ static void copy_action(Evaluator *ev, Action *parent, const Action *original) {
 }
 
 // It is compiled once, as if it were called from nowhere, and later calls are copies of the first.
-static void call_kernel(Evaluator *ev, Function *kernel) {
+static void call_kernel(Evaluator *ev, Closure *kernel) {
     if (kernel->is_broken) fail_quietly(ev);
     if (kernel->first_call) {
         copy_action(ev, ev->at.block, kernel->first_call);
@@ -173,12 +174,12 @@ static void call_kernel(Evaluator *ev, Function *kernel) {
     ev->at = position;
 }
 
-static Range block_span(Range start, Block block) {
+static Range block_span(Range start, AstBlock block) {
     if (block.count) start.end = block.items[block.count - 1]->range.end;
     return start;
 }
 
-static const Landmark *inline_proc(Evaluator *ev, const Function *proc, const Expr *call, View view) {
+static const Landmark *inline_proc(Evaluator *ev, const Closure *proc, const AstExpr *call, View view) {
     int mark = ev->in_use.count;
     const Action *loop = ev->at.loop;
     const Definition *definition = proc->definition;
@@ -186,7 +187,7 @@ static const Landmark *inline_proc(Evaluator *ev, const Function *proc, const Ex
         ev, (Landmark){LANDMARK_CALL, definition->name->text, call ? call->range : definition->range,
                        .text = block_span(definition->range, definition->body)});
     const Action *inlined = open_action(ev, (Action){ACTION_CALL, .name = definition->name->text});
-    Scope *parameters = call ? enter_function(ev, proc, call, view, bind_argument) : NULL;
+    NameScope *parameters = call ? enter_function(ev, proc, call, view, bind_argument) : NULL;
     ev->at.loop = NULL;
     compile_block(ev, definition->body, parameters ? scope_view(parameters) : proc->view);
     ev->at.loop = loop;
@@ -197,13 +198,13 @@ static const Landmark *inline_proc(Evaluator *ev, const Function *proc, const Ex
     return entry;
 }
 
-static const Function *former_proc(const Evaluator *ev, const Function *proc) {
+static const Closure *former_proc(const Evaluator *ev, const Closure *proc) {
     const NameBinding *former = scope_find(scope_view(ev->former_procs), proc->definition->name);
     return former && former->value && former->value->kind == VALUE_FUNCTION ? former->value->function : proc;
 }
 
 // Only a checkpoint leads into this version of the call. Today's goes in the other block, which is left open.
-static const Action *add_former_call(Evaluator *ev, const Function *proc, const Expr *call, View view) {
+static const Action *add_former_call(Evaluator *ev, const Closure *proc, const AstExpr *call, View view) {
     Action *versions = open_if(ev, graph_truth(&ev->program->graph, false));
     ev->takes_former_procs = true;
     inline_proc(ev, former_proc(ev, proc), call, view);
@@ -213,7 +214,7 @@ static const Action *add_former_call(Evaluator *ev, const Function *proc, const 
     return versions;
 }
 
-static void call_proc(Evaluator *ev, const Function *proc, const Expr *call, View view) {
+static void call_proc(Evaluator *ev, const Closure *proc, const AstExpr *call, View view) {
     bool is_shipped = proc->definition->range.source->is_library;
     if (!is_shipped || !call || call->range.source->is_library || ev->takes_former_procs) {
         inline_proc(ev, is_shipped && ev->takes_former_procs ? former_proc(ev, proc) : proc, call, view);
@@ -228,7 +229,7 @@ static void call_proc(Evaluator *ev, const Function *proc, const Expr *call, Vie
     if (versions) close_action(ev, versions);
 }
 
-void compile_call(Evaluator *ev, Function *function, const Expr *call, View view) {
+void compile_call(Evaluator *ev, Closure *function, const AstExpr *call, View view) {
     if (function->definition->kind == DEFINES_PROC) {
         call_proc(ev, function, call, view);
     } else {
@@ -245,7 +246,7 @@ static bool is_action(const Value *value) {
                                              value->function->definition->kind == DEFINES_KERNEL);
 }
 
-static void compile_call_statement(Evaluator *ev, const Expr *expr, View view) {
+static void compile_call_statement(Evaluator *ev, const AstExpr *expr, View view) {
     if (expr->kind == EXPR_COMPARISON && expr->op == OPERATOR_EQUAL)
         fail_at(ev, expr->focus, "this compares and does nothing else; to assign, write `=`");
     const Value *callee = evaluate(ev, expr->kind == EXPR_CALL ? expr->left : expr, view);
@@ -257,7 +258,7 @@ static void compile_call_statement(Evaluator *ev, const Expr *expr, View view) {
     compile_call(ev, callee->function, expr, view);
 }
 
-static void declare_locals(Evaluator *ev, Scope *scope, const Statement *statement) {
+static void declare_locals(Evaluator *ev, NameScope *scope, const AstStatement *statement) {
     VEC_EACH (item, statement->items) {
         const Value *value = evaluate(ev, item->value, scope_view(scope));
         if (statement->kind == STATEMENT_VAR)
@@ -280,8 +281,8 @@ static void compile_break(Evaluator *ev) {
 }
 
 static void compile_statement(Evaluator *ev, void *data) {
-    const Statement *statement = ((ScopedStatement *)data)->statement;
-    Scope *scope = ((ScopedStatement *)data)->scope;
+    const AstStatement *statement = ((ScopedStatement *)data)->statement;
+    NameScope *scope = ((ScopedStatement *)data)->scope;
     View view = scope_view(scope);
     begin_statement(ev, statement->range);
     // A library's text may come with a checkpoint, and that from anyone.
@@ -319,8 +320,8 @@ static void compile_statement(Evaluator *ev, void *data) {
          statement->kind == STATEMENT_PARAM ? "; here, use `var`" : "");
 }
 
-void compile_block(Evaluator *ev, Block block, View outer) {
-    Scope *scope = scope_new(ev, outer);
+void compile_block(Evaluator *ev, AstBlock block, View outer) {
+    NameScope *scope = scope_new(ev, outer);
     int mark = ev->in_use.count;
     const Landmark *before = ev->landmark;
     descend(ev);

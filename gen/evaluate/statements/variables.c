@@ -11,7 +11,7 @@ static const Value *slot_value(Evaluator *ev, int slot, ValueKind kind) {
 }
 
 // Consecutive slots that hold the formulas from now on. Returns the first.
-static int fill_slots(Evaluator *ev, const Item *declaration, int rank, NodeList formulas) {
+static int fill_slots(Evaluator *ev, const AstItem *declaration, int rank, NodeList formulas) {
     PoolVariant variant = {0};
     VEC_PUSH(ev->arena, variant, formulas.count);
     Pooled *pooled = pool_take(ev, declaration, variant);
@@ -32,7 +32,7 @@ static int fill_slots(Evaluator *ev, const Item *declaration, int rank, NodeList
     return pooled->ref;
 }
 
-const Value *store_variable(Evaluator *ev, const Item *declaration, const Value *value) {
+const Value *store_variable(Evaluator *ev, const AstItem *declaration, const Value *value) {
     const char *what = declaration->name->quoted;
     value_need_scalars(ev, value, what);
     TensorShape shape = value_shape(ev, value, what);
@@ -78,7 +78,7 @@ static const Value *with_slots(Evaluator *ev, const Value *value, int *slot) {
     return value_group(ev, items, value->members, value->count);
 }
 
-const Value *bind_argument(Evaluator *ev, const Item *parameter, const Value *value) {
+const Value *bind_argument(Evaluator *ev, const AstItem *parameter, const Value *value) {
     NodeList formulas = {0};
     if (!value->variable) collect_scalars(ev, value, &formulas);
     if (!formulas.count) return value;

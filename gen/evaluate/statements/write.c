@@ -92,9 +92,9 @@ static const char *format_needed(const PendingWrite *writing, Option option) {
     }
 }
 
-static void read_options(Evaluator *ev, PendingWrite *writing, ItemList options, View view) {
+static void read_options(Evaluator *ev, PendingWrite *writing, AstItemList options, View view) {
     for (int i = 0; i < options.count; i++) {
-        const Item *item = &options.items[i];
+        const AstItem *item = &options.items[i];
         int option = name_among(item->name, option_names);
         if (option < 0)
             fail_at(
@@ -203,7 +203,7 @@ static void finish_write(Evaluator *ev, PendingWrite *writing) {
     VEC_EACH (field, writing->temporaries) add_action(ev, (Action){.kind = ACTION_RELEASE, .field = *field});
 }
 
-void compile_write(Evaluator *ev, const Statement *statement, View view) {
+void compile_write(Evaluator *ev, const AstStatement *statement, View view) {
     PendingWrite writing = begin_write(
         ev, value_as_template(ev, evaluate(ev, statement->value, view), "the path of `write`"), "`write`");
     for (int i = 0; i < statement->items.count; i++)

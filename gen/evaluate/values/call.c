@@ -34,7 +34,7 @@ static const char *list_parameters(Evaluator *ev, Signature signature) {
     return text_string(&text);
 }
 
-static int find_parameter(Evaluator *ev, Signature signature, const Item *argument) {
+static int find_parameter(Evaluator *ev, Signature signature, const AstItem *argument) {
     spend(ev, signature.count / 4);
     for (int i = 0; i < signature.count; i++)
         if (name_is(argument->name, parameter_name(signature, i))) return i;
@@ -45,11 +45,11 @@ static int find_parameter(Evaluator *ev, Signature signature, const Item *argume
 }
 
 // One value for each parameter; NULL where its default applies.
-static const Value **match_arguments(Evaluator *ev, Signature signature, const Expr *call, View view) {
+static const Value **match_arguments(Evaluator *ev, Signature signature, const AstExpr *call, View view) {
     const Value **values = ARENA_NEW(ev->arena, const Value *, signature.count);
     bool named = false;
     for (int k = 0; k < call->items.count; k++) {
-        const Item *argument = &call->items.items[k];
+        const AstItem *argument = &call->items.items[k];
         if (named && !argument->name)
             fail_at(ev, argument->range, "an argument without a name can't follow a named one");
         named = argument->name;
@@ -69,13 +69,13 @@ static const Value **match_arguments(Evaluator *ev, Signature signature, const E
     return values;
 }
 
-static Scope *enter_with(Evaluator *ev, const Function *function, const Value **arguments,
-                         ArgumentBinder *bind) {
+static NameScope *enter_with(Evaluator *ev, const Closure *function, const Value **arguments,
+                             ArgumentBinder *bind) {
     const Definition *definition = function->definition;
     enter_call(ev, signature_of(definition).name, ev->at.here);
-    Scope *scope = scope_new(ev, function->view);
+    NameScope *scope = scope_new(ev, function->view);
     for (int i = 0; i < definition->parameters.count; i++) {
-        const Item *parameter = &definition->parameters.items[i];
+        const AstItem *parameter = &definition->parameters.items[i];
         const Value *value = arguments[i] ? arguments[i] : evaluate(ev, parameter->value, scope_view(scope));
         ev->at.here = parameter->range;
         if (bind) value = bind(ev, parameter, value);
@@ -85,14 +85,14 @@ static Scope *enter_with(Evaluator *ev, const Function *function, const Value **
     return scope;
 }
 
-Scope *enter_function(Evaluator *ev, const Function *function, const Expr *call, View view,
-                      ArgumentBinder *bind) {
+NameScope *enter_function(Evaluator *ev, const Closure *function, const AstExpr *call, View view,
+                          ArgumentBinder *bind) {
     return enter_with(ev, function, match_arguments(ev, signature_of(function->definition), call, view),
                       bind);
 }
 
 // A function runs when compiling, so what it expects of its arguments must be settled by then.
-static void check_expectation(Evaluator *ev, const Statement *statement, View view) {
+static void check_expectation(Evaluator *ev, const AstStatement *statement, View view) {
     const Value *condition = evaluate(ev, statement->condition, view);
     if (formula_is(ev, value_as_truth(ev, condition, "the condition of `expect`"), true)) return;
     const char *message =
@@ -104,12 +104,12 @@ static void check_expectation(Evaluator *ev, const Statement *statement, View vi
             is_settled ? "" : " (this is checked when compiling, so a `param` or a field can't settle it)");
 }
 
-const Value *run_function(Evaluator *ev, const Function *function, Scope *parameters) {
+const Value *run_function(Evaluator *ev, const Closure *function, NameScope *parameters) {
     const Definition *definition = function->definition;
     if (definition->result) return evaluate(ev, definition->result, scope_view(parameters));
-    Scope *scope = scope_new(ev, scope_view(parameters));
+    NameScope *scope = scope_new(ev, scope_view(parameters));
     for (int i = 0; i + 1 < definition->body.count; i++) {
-        const Statement *statement = definition->body.items[i];
+        const AstStatement *statement = definition->body.items[i];
         if (statement->definition) declare_function(ev, scope, statement->definition);
         if (statement->kind == STATEMENT_EXPECT) check_expectation(ev, statement, scope_view(scope));
         VEC_EACH (item, statement->items) {
@@ -121,7 +121,7 @@ const Value *run_function(Evaluator *ev, const Function *function, Scope *parame
     return evaluate(ev, definition->body.items[definition->body.count - 1]->value, scope_view(scope));
 }
 
-static const Value *finish_call(Evaluator *ev, const Function *function, Scope *parameters) {
+static const Value *finish_call(Evaluator *ev, const Closure *function, NameScope *parameters) {
     const Value *result = run_function(ev, function, parameters);
     leave_call(ev);
     if (function->definition->conserves.count) check_conservation(ev, function, parameters, result);
@@ -135,7 +135,7 @@ const Value *call_value(Evaluator *ev, const Value *callee, const Value **argume
     return finish_call(ev, callee->function, enter_with(ev, callee->function, values, NULL));
 }
 
-static const Value *call_builtin(Evaluator *ev, const Builtin *builtin, const Expr *call, View view) {
+static const Value *call_builtin(Evaluator *ev, const Builtin *builtin, const AstExpr *call, View view) {
     Signature signature = {builtin->quoted, NULL, builtin, 0};
     while (builtin->parameters[signature.count]) signature.count++;
     if (!builtin->takes_any_number || call->items.count <= 1)
@@ -150,11 +150,11 @@ static const Value *call_builtin(Evaluator *ev, const Builtin *builtin, const Ex
     return builtin->apply(ev, builtin, (Arguments){values.items, values.count});
 }
 
-static bool takes_cell_wise_argument(Evaluator *ev, const Expr *call, View view) {
+static bool takes_cell_wise_argument(Evaluator *ev, const AstExpr *call, View view) {
     return call->items.count && evaluate(ev, call->items.items[0].value, view)->known == KNOWN_PER_CELL;
 }
 
-static const Value *call_vector(Evaluator *ev, const Expr *call, const Value *value, View view) {
+static const Value *call_vector(Evaluator *ev, const AstExpr *call, const Value *value, View view) {
     const char *callee = value->kind == VALUE_VECTOR ? NULL : range_text(ev->arena, call->left->range);
     if (callee && takes_cell_wise_argument(ev, call, view))
         fail_at(ev, call->left->range,
@@ -177,7 +177,7 @@ static const Value *call_vector(Evaluator *ev, const Expr *call, const Value *va
     return value;
 }
 
-const Value *evaluate_call(Evaluator *ev, const Expr *call, const Value *callee, View view) {
+const Value *evaluate_call(Evaluator *ev, const AstExpr *call, const Value *callee, View view) {
     if (callee->kind == VALUE_BUILTIN) return call_builtin(ev, callee->builtin, call, view);
     if (callee->kind != VALUE_FUNCTION) return call_vector(ev, call, callee, view);
     const Definition *definition = callee->function->definition;
@@ -189,15 +189,15 @@ const Value *evaluate_call(Evaluator *ev, const Expr *call, const Value *callee,
 
 Value *make_function(Evaluator *ev, const Definition *definition, View view) {
     Value *value = value_new(ev, VALUE_FUNCTION);
-    value->function = ARENA_NEW(ev->arena, Function, 1);
-    *value->function = (Function){.definition = definition, .view = view};
+    value->function = ARENA_NEW(ev->arena, Closure, 1);
+    *value->function = (Closure){.definition = definition, .view = view};
     return value;
 }
 
 static void check_function_body(Evaluator *ev, const Definition *definition) {
-    Block body = definition->body;
+    AstBlock body = definition->body;
     for (int i = 0; i < body.count; i++) {
-        const Statement *statement = body.items[i];
+        const AstStatement *statement = body.items[i];
         bool is_function = statement->definition && statement->definition->kind == DEFINES_FUNCTION;
         if (statement->kind == STATEMENT_RETURN && i + 1 < body.count)
             fail_at(ev, body.items[i + 1]->range, "nothing can follow a function's `return`");
@@ -214,11 +214,11 @@ static void check_function_body(Evaluator *ev, const Definition *definition) {
         fail_at(ev, definition->range, "the function %s must end with `return`", definition->name->quoted);
 }
 
-Function *declare_function(Evaluator *ev, Scope *scope, const Definition *definition) {
+Closure *declare_function(Evaluator *ev, NameScope *scope, const Definition *definition) {
     bool has_value = definition->kind == DEFINES_FUNCTION || definition->kind == DEFINES_COLLISION;
     if (has_value && !definition->result) check_function_body(ev, definition);
     if (definition->kind == DEFINES_COLLISION) check_conserves_clause(ev, definition);
-    Scope *parameters = scope_new(ev, (View){0});
+    NameScope *parameters = scope_new(ev, (View){0});
     VEC_EACH (parameter, definition->parameters)
         scope_bind(ev, parameters, parameter->name, parameter->range, NULL);
     Value *value = make_function(ev, definition, (View){scope, scope->bindings.count + 1});

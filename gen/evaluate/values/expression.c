@@ -50,7 +50,7 @@ static noreturn void fail_unknown_name(Evaluator *ev, const Name *name, View vie
     fail(ev, "%s is not declared%s", name->quoted, suggestion_text(ev->arena, &suggestion));
 }
 
-static const Value *evaluate_name(Evaluator *ev, const Expr *expr, View view) {
+static const Value *evaluate_name(Evaluator *ev, const AstExpr *expr, View view) {
     const NameBinding *binding = scope_find(view, expr->name);
     if (!binding) fail_unknown_name(ev, expr->name, view);
     if (binding->let) {
@@ -66,18 +66,18 @@ static const Value *evaluate_name(Evaluator *ev, const Expr *expr, View view) {
     return value;
 }
 
-static const Value *evaluate_vector(Evaluator *ev, ExprList parts, View view) {
+static const Value *evaluate_vector(Evaluator *ev, AstExprList parts, View view) {
     const Value **items = ARENA_NEW(ev->arena, const Value *, parts.count);
     for (int i = 0; i < parts.count; i++) items[i] = evaluate(ev, parts.items[i], view);
     return value_group(ev, items, NULL, parts.count);
 }
 
-static const Value *evaluate_comprehension(Evaluator *ev, const Expr *expr, View view) {
+static const Value *evaluate_comprehension(Evaluator *ev, const AstExpr *expr, View view) {
     const Value *source = evaluate(ev, expr->right, view);
     value_need_vector(ev, source, "what follows `in`");
     ValueList items = {0};
     for (int i = 0; i < source->count; i++) {
-        Scope *scope = scope_new(ev, view);
+        NameScope *scope = scope_new(ev, view);
         scope_bind(ev, scope, expr->name, expr->focus, source->items[i]);
         if (expr->condition) {
             const Value *wanted = evaluate(ev, expr->condition, scope_view(scope));
@@ -89,7 +89,7 @@ static const Value *evaluate_comprehension(Evaluator *ev, const Expr *expr, View
     return value_vector(ev, items);
 }
 
-static int64_t evaluate_range_end(Evaluator *ev, const Expr *expr, View view) {
+static int64_t evaluate_range_end(Evaluator *ev, const AstExpr *expr, View view) {
     const Value *end = evaluate(ev, expr, view);
     if (end->known == KNOWN_WHEN_RUNNING)
         fail(ev, "a range's ends must be constants, but this is known only when running; only a loop that is "
@@ -97,7 +97,7 @@ static int64_t evaluate_range_end(Evaluator *ev, const Expr *expr, View view) {
     return value_as_whole(ev, end, "each end of a range");
 }
 
-static const Value *evaluate_range(Evaluator *ev, const Expr *expr, View view) {
+static const Value *evaluate_range(Evaluator *ev, const AstExpr *expr, View view) {
     int64_t first = evaluate_range_end(ev, expr->left, view),
             last = evaluate_range_end(ev, expr->right, view);
     ev->at.here = expr->range;
@@ -112,7 +112,7 @@ static const Value *evaluate_range(Evaluator *ev, const Expr *expr, View view) {
     return value_group(ev, items, NULL, (int)count);
 }
 
-static const Value *evaluate_record(Evaluator *ev, ItemList written, View view) {
+static const Value *evaluate_record(Evaluator *ev, AstItemList written, View view) {
     const Value **items = ARENA_NEW(ev->arena, const Value *, written.count);
     const Name **members = ARENA_NEW(ev->arena, const Name *, written.count);
     for (int i = 0; i < written.count; i++) {
@@ -126,7 +126,7 @@ static const Value *evaluate_record(Evaluator *ev, ItemList written, View view) 
     return value_group(ev, items, members, written.count);
 }
 
-static const Value *evaluate_member(Evaluator *ev, const Expr *expr, View view) {
+static const Value *evaluate_member(Evaluator *ev, const AstExpr *expr, View view) {
     const Value *record = evaluate(ev, expr->left, view);
     if (record->kind != VALUE_RECORD)
         fail(ev, "`%s` is %s, and only a record has members such as %s",
@@ -141,14 +141,14 @@ static const Value *evaluate_member(Evaluator *ev, const Expr *expr, View view) 
             text_string(&names));
 }
 
-static noreturn void fail_meant_component(Evaluator *ev, const Expr *expr, const char *problem) {
+static noreturn void fail_meant_component(Evaluator *ev, const AstExpr *expr, const char *problem) {
     Range inside = expr->parts.items[0]->range;
     inside.end = expr->parts.items[expr->parts.count - 1]->range.end;
     fail(ev, "%s; square brackets shift a value, and `%s(%s)` picks a component", problem,
          range_text(ev->arena, expr->left->range), range_text(ev->arena, inside));
 }
 
-static const Value *evaluate_shift(Evaluator *ev, const Expr *expr, View view) {
+static const Value *evaluate_shift(Evaluator *ev, const AstExpr *expr, View view) {
     const Value *value = evaluate(ev, expr->left, view);
     const Value *offsets = evaluate_vector(ev, expr->parts, view);
     if (offsets->count == 1 && offsets->items[0]->kind == VALUE_VECTOR) offsets = offsets->items[0];
@@ -165,7 +165,7 @@ static const Value *evaluate_shift(Evaluator *ev, const Expr *expr, View view) {
         if (is_vector) fail_meant_component(ev, expr, problem);
         fail(ev, "%s", problem);
     }
-    const Expr *first = expr->parts.items[0];
+    const AstExpr *first = expr->parts.items[0];
     if (dims == 1 && is_vector && first->kind == EXPR_NUMBER && number_is(first->number, 0))
         fail_meant_component(ev, expr, "this shift by 0 gives the whole vector");
     Deferred shift = {.kind = DEFERRED_SHIFT};
@@ -207,18 +207,18 @@ static bool is_constant_truth(Evaluator *ev, const Value *value, bool truth) {
 }
 
 // A sum of thousands of terms leans far to the left, so that side is walked by a loop.
-static const Value *evaluate_chain(Evaluator *ev, const Expr *expr, View view) {
+static const Value *evaluate_chain(Evaluator *ev, const AstExpr *expr, View view) {
     enum { SHORT = 8 };
     int count = 1;
-    for (const Expr *link = expr;
+    for (const AstExpr *link = expr;
          link->chained || (link->kind == EXPR_BINARY && link->left->kind == EXPR_BINARY); link = link->left)
         count++;
-    const Expr *few[SHORT], **links = count <= SHORT ? few : ARENA_NEW(ev->arena, const Expr *, count);
+    const AstExpr *few[SHORT], **links = count <= SHORT ? few : ARENA_NEW(ev->arena, const AstExpr *, count);
     for (int i = count - 1; i >= 0; i--, expr = expr->left) links[i] = expr;
 
     const Value *left = evaluate(ev, expr, view), *result = NULL;
     for (int i = 0; i < count; i++) {
-        const Expr *link = links[i];
+        const AstExpr *link = links[i];
         bool settled = (link->op == OPERATOR_AND || link->op == OPERATOR_OR) &&
                        is_constant_truth(ev, left, link->op == OPERATOR_OR);
         const Value *right = settled ? left : evaluate(ev, link->right, view);
@@ -230,7 +230,7 @@ static const Value *evaluate_chain(Evaluator *ev, const Expr *expr, View view) {
     return result;
 }
 
-static const Value *evaluate_conditional(Evaluator *ev, const Expr *expr, View view) {
+static const Value *evaluate_conditional(Evaluator *ev, const AstExpr *expr, View view) {
     const Value *condition = evaluate(ev, expr->condition, view);
     if (condition->kind != VALUE_VECTOR) {
         value_as_truth(ev, condition, "the condition of `?:`");
@@ -242,7 +242,7 @@ static const Value *evaluate_conditional(Evaluator *ev, const Expr *expr, View v
     return value_select(ev, condition, yes, no);
 }
 
-static const Value *evaluate_kind(Evaluator *ev, const Expr *expr, View view) {
+static const Value *evaluate_kind(Evaluator *ev, const AstExpr *expr, View view) {
     switch (expr->kind) {
     case EXPR_NUMBER: return value_constant(ev, expr->number);
     case EXPR_TRUTH: return value_truth(ev, number_is(expr->number, 1));
@@ -263,7 +263,7 @@ static const Value *evaluate_kind(Evaluator *ev, const Expr *expr, View view) {
     }
 }
 
-const Value *evaluate(Evaluator *ev, const Expr *expr, View view) {
+const Value *evaluate(Evaluator *ev, const AstExpr *expr, View view) {
     ev->at.here = expr->range;
     descend(ev);
     const Value *value = evaluate_kind(ev, expr, view);

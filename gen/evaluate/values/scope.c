@@ -5,25 +5,25 @@
 
 enum { FEW_BINDINGS = 12 };
 
-Scope *scope_new(Evaluator *ev, View outer) {
-    Scope *scope = ARENA_NEW(ev->arena, Scope, 1);
+NameScope *scope_new(Evaluator *ev, View outer) {
+    NameScope *scope = ARENA_NEW(ev->arena, NameScope, 1);
     scope->outer = outer;
     return scope;
 }
 
-View scope_view(Scope *scope) {
+View scope_view(NameScope *scope) {
     return (View){scope, scope->bindings.count};
 }
 
 // Returns 1 + the number of the name's last binding, or 0.
-static int last_binding(const Scope *scope, const Name *name) {
+static int last_binding(const NameScope *scope, const Name *name) {
     if (scope->index) return node_map_get(scope->index, name->id);
     int found = scope->bindings.count;
     while (found && scope->bindings.items[found - 1].name != name) found--;
     return found;
 }
 
-static void add(Evaluator *ev, Scope *scope, NameBinding binding) {
+static void add(Evaluator *ev, NameScope *scope, NameBinding binding) {
     binding.hidden = last_binding(scope, binding.name);
     if (!scope->bindings.items) { // most scopes hold one or two names
         scope->bindings.items = ARENA_NEW(ev->arena, NameBinding, 2);
@@ -38,12 +38,12 @@ static void add(Evaluator *ev, Scope *scope, NameBinding binding) {
         node_map_set(scope->index, scope->bindings.items[i].name->id, i + 1);
 }
 
-static const NameBinding *scope_own(const Scope *scope, const Name *name) {
+static const NameBinding *scope_own(const NameScope *scope, const Name *name) {
     int found = last_binding(scope, name);
     return found && !scope->bindings.items[found - 1].imported ? &scope->bindings.items[found - 1] : NULL;
 }
 
-void scope_declare(Evaluator *ev, Scope *scope, NameBinding binding) {
+void scope_declare(Evaluator *ev, NameScope *scope, NameBinding binding) {
     const NameBinding *earlier = scope_own(scope, binding.name);
     if (earlier)
         fail_at(ev, binding.range, "%s is already declared, on line %d", binding.name->quoted,
@@ -52,11 +52,11 @@ void scope_declare(Evaluator *ev, Scope *scope, NameBinding binding) {
     add(ev, scope, binding);
 }
 
-void scope_bind(Evaluator *ev, Scope *scope, const Name *name, Range range, const Value *value) {
+void scope_bind(Evaluator *ev, NameScope *scope, const Name *name, Range range, const Value *value) {
     scope_declare(ev, scope, (NameBinding){.name = name, .range = range, .value = value});
 }
 
-void scope_import(Evaluator *ev, Scope *scope, const Scope *library) {
+void scope_import(Evaluator *ev, NameScope *scope, const NameScope *library) {
     spend(ev, library->bindings.count);
     VEC_EACH (binding, library->bindings) {
         if (binding->imported || scope_own(scope, binding->name)) continue;
@@ -66,12 +66,12 @@ void scope_import(Evaluator *ev, Scope *scope, const Scope *library) {
     }
 }
 
-static void declare_broken(Evaluator *ev, Scope *scope, const Name *name, Range range) {
+static void declare_broken(Evaluator *ev, NameScope *scope, const Name *name, Range range) {
     if (!scope_own(scope, name)) add(ev, scope, (NameBinding){.name = name, .range = range});
 }
 
-void scope_declare_broken(Evaluator *ev, Scope *scope, const Statement *statement) {
-    StatementKind kind = statement->kind;
+void scope_declare_broken(Evaluator *ev, NameScope *scope, const AstStatement *statement) {
+    AstStatementKind kind = statement->kind;
     if (kind == STATEMENT_CONST || kind == STATEMENT_PARAM || kind == STATEMENT_LET || kind == STATEMENT_VAR)
         VEC_EACH (item, statement->items) declare_broken(ev, scope, item->name, item->range);
     VEC_EACH (field, statement->fields) declare_broken(ev, scope, (*field)->name, (*field)->range);

@@ -5,7 +5,7 @@
 
 // A top-level `let`. Its value is kept unless it depends on a rule or an initialiser around its use.
 typedef struct {
-    const Expr *expr;
+    const AstExpr *expr;
     View view;
     const Value *value;
     bool needs_context;
@@ -23,7 +23,7 @@ typedef struct {
     int hidden;      // 1 + the number of the scope's earlier binding of this name, or 0
 } NameBinding;
 
-struct Scope {
+struct NameScope {
     View outer;
     bool is_file;
     VEC(NameBinding) bindings;
@@ -32,20 +32,20 @@ struct Scope {
 
 // This hands a statement to the work of `attempt`.
 typedef struct {
-    const Statement *statement;
-    Scope *scope;
+    const AstStatement *statement;
+    NameScope *scope;
 } ScopedStatement;
 
-Scope *scope_new(Evaluator *ev, View outer);
-View scope_view(Scope *scope);
+NameScope *scope_new(Evaluator *ev, View outer);
+View scope_view(NameScope *scope);
 
 // Fails if the scope has declared the name already.
-void scope_declare(Evaluator *ev, Scope *scope, NameBinding binding);
-void scope_bind(Evaluator *ev, Scope *scope, const Name *name, Range range, const Value *value);
+void scope_declare(Evaluator *ev, NameScope *scope, NameBinding binding);
+void scope_bind(Evaluator *ev, NameScope *scope, const Name *name, Range range, const Value *value);
 // Brings in the library's own names.
-void scope_import(Evaluator *ev, Scope *scope, const Scope *library);
+void scope_import(Evaluator *ev, NameScope *scope, const NameScope *library);
 // After a failure: gives the statement's names a binding whose use fails without another message.
-void scope_declare_broken(Evaluator *ev, Scope *scope, const Statement *statement);
+void scope_declare_broken(Evaluator *ev, NameScope *scope, const AstStatement *statement);
 
 // Returns NULL if there is none.
 const NameBinding *scope_find(View view, const Name *name);

@@ -39,7 +39,7 @@ static int read_count(const char **at) {
     return count;
 }
 
-static StringPart read_format(Evaluator *ev, const Expr *hole) {
+static StringPart read_format(Evaluator *ev, const AstExpr *hole) {
     StringPart format = {.precision = -1};
     const char *at = hole->text ? hole->text : "";
     for (; *at && strchr("-+ #0", *at); at++)
@@ -81,12 +81,12 @@ static void add_value(Evaluator *ev, Template *text, StringPart format, const Va
     }
 }
 
-const Value *evaluate_string(Evaluator *ev, const Expr *expr, View view) {
+const Value *evaluate_string(Evaluator *ev, const AstExpr *expr, View view) {
     Value *string = value_new(ev, VALUE_STRING);
     string->text = ARENA_NEW(ev->arena, Template, 1);
     add_text(ev, string->text, "");
     VEC_EACH (each, expr->parts) {
-        const Expr *part = *each;
+        const AstExpr *part = *each;
         if (part->kind == EXPR_TEXT) {
             add_text(ev, string->text, part->text);
             continue;

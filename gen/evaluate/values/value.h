@@ -28,7 +28,7 @@ typedef struct {
     bool is_step;
     bool is_broken; // a kernel's
     const Action *first_call;
-} Function;
+} Closure;
 
 typedef struct {
     const Value *field;
@@ -51,7 +51,7 @@ struct Value {
         };
         Template *text; // its values are formulas
         int storage;    // a Storage, or TYPE_IS_REAL
-        Function *function;
+        Closure *function;
         const Builtin *builtin;
         const Model *model;
     };

@@ -47,7 +47,7 @@ static Expr *known_span(Thread *thread, int array, int axis, int offset, int wid
     return span;
 }
 
-// What the pass writes in place, only its owner may read; its reads are never moved, but may be left out.
+// What the group writes in place, only its owner may read; its reads are never moved, but may be left out.
 static Expr *offset_in_plane(Thread *thread, const RegisterQueue *queue, int cell, int width) {
     Builder *b = thread->builder;
     const Version *version = version_of(thread, queue);
