@@ -214,6 +214,32 @@ def test_a_body_that_vanishes_leaves_fluid_at_the_density_around_it(box):
         const L = D2Q9
         grid 9, 9 periodic X, Y
         mask body = hypot(x - 4, y - 4) < 3
+@pytest.mark.parametrize(
+    ("lattice", "grid"), [("D2Q9", "14, 4"), ("D3Q19", "14, 4, 2"), ("D3Q27", "14, 3, 2")]
+)
+@pytest.mark.parametrize("rules", ["{piston}; lining, faces: {wall}", "lining, faces: {wall}; {piston}"])
+def test_a_piston_pushes_its_whole_volume(box, lattice, grid, rules):
+    listed = rules.format(piston="piston: bounce_back(L, f, unit(X) / 16)", wall="bounce_back(L, f)")
+    spec = f"""
+        use lbm
+        const L = {lattice}
+        grid {grid}
+        mask piston = ix < 2, lining = iy == 0
+        lattice f(L) = L.w
+        boundary f {{ {listed} }}
+        let fluid = not piston and not lining
+        run {{
+          var before = total(sum(f), where = fluid)
+          for n in 1..3 {{
+            repeat 16 {{ f = bgk(L, stream(f), 1) where fluid }}
+            piston = ix < 2 + n
+          }}
+          print "{{total(sum(f), where = fluid) / before:.17g}}"
+        }}
+    """
+    assert printed(box, spec, *REF) == pytest.approx(1, abs=1e-13)
+
+
         lattice f(L) = body ? 7 : 1.2 * L.w
         boundary f { body: bounce_back(L, f) }
         run { body = false; print "{maximum(max(abs(f - 1.2 * L.w)))}" }

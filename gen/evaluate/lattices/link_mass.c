@@ -33,8 +33,7 @@ NodeId mass_by_rule(Evaluator *ev, int array, NodeId rule) {
     return node_map_get(&images, rule);
 }
 
-// Returns NO_NODE unless the face is a wall in every cell.
-static NodeId gain_at(Evaluator *ev, int array, const Wall *face) {
+NodeId gain_at(Evaluator *ev, int array, const Wall *face) {
     if (array < 0) return NO_NODE;
     NodeId rule = rule_formula(ev, array, face, 0);
     if (states_mass(ev, rule)) return formula_node(ev, rule)->operands[1];

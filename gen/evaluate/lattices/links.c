@@ -186,6 +186,33 @@ static NodeId wall_rule(Evaluator *ev, const LatticeLink *link, const Wall *wall
     return link->want == WANT_ARRIVING ? leaving_by(ev, link->array) : rule_formula(ev, link->array, wall, 0);
 }
 
+static bool gains_nothing(Evaluator *ev, int array, const Wall *wall) {
+    NodeId gain = gain_at(ev, array, wall);
+    return gain && formula_is(ev, gain, 0);
+}
+
+// A piston needs all its links to push its whole volume, also those that end in the wall that it slides
+// along. So where `cutter` is at rest, the refund gains from a moving mask that holds the link's source too,
+// or would if it went on beyond the faces.
+static NodeId with_hidden_gain(Resolver *r, const LatticeLink *link, const Wall *cutter, NodeId refund,
+                               const Place *place) {
+    Evaluator *ev = r->ev;
+    if (link->want != WANT_REFUND || !gains_nothing(ev, link->array, cutter)) return refund;
+    Place source = source_of(ev, link->array, place);
+    for (int i = 0; i < link->face_count; i++)
+        source.axes[link->faces[i].wall->axis].ruled = 1 + (int)link->faces[i].wall->side;
+    const Boundary *boundary = boundary_of(ev, link->array);
+    NodeId hidden = graph_real(r->graph, 0);
+    for (int i = boundary->walls.count - 1; i >= 0; i--) {
+        const Wall *wall = &boundary->walls.items[i];
+        NodeId gain = wall->mask >= 0 ? gain_at(ev, link->array, wall) : NO_NODE;
+        if (gain && !formula_is(ev, gain, 0))
+            hidden = graph_op(r->graph, OP_SELECT, read_array(r, wall->mask, &source),
+                              resolve(r, gain, place), hidden);
+    }
+    return resolved_op(r, OP_ADD, refund, hidden);
+}
+
 // A mask goes on beyond a face that stands for more cells, with the value of the nearest one.
 static NodeId mask_beyond(Resolver *r, const LatticeLink *link, const Face *face, const Place *place) {
     Place source = source_of(r->ev, link->array, place);
@@ -211,7 +238,10 @@ static NodeId from_faces(Resolver *r, const LatticeLink *link, unsigned crossed,
         if (face->sort == FACE_COPY && face != winner && !is_wall)
             rule = seen_through(ev, rule, link->array, face->wall);
     }
-    return from_rule(r, link, rule, count > 1 ? mass_at_edge(ev, link->array, walls, count) : NO_NODE, place);
+    NodeId value =
+        from_rule(r, link, rule, count > 1 ? mass_at_edge(ev, link->array, walls, count) : NO_NODE, place);
+    for (int i = 0; i < count; i++) is_wall &= gains_nothing(ev, link->array, walls[i]);
+    return is_wall ? with_hidden_gain(r, link, winner->wall, value, place) : value;
 }
 
 // Tells whether the faces after one that is crossed can still change the answer.
@@ -261,10 +291,10 @@ static NodeId read_link(Resolver *r, int array, Want want, const Place *place) {
     for (int i = boundary ? boundary->walls.count - 1 : -1; i >= 0; i--) {
         const Wall *wall = &boundary->walls.items[i];
         NodeId cut = wall->mask >= 0 ? cut_by(r, link, wall, place) : graph_truth(r->graph, false);
-        if (cut != graph_truth(r->graph, false))
-            value =
-                graph_guard(r->graph, cut, from_rule(r, &link, wall_rule(r->ev, &link, wall), NO_NODE, place),
-                            value, wall->title);
+        if (cut == graph_truth(r->graph, false)) continue;
+        NodeId ruled = from_rule(r, &link, wall_rule(r->ev, &link, wall), NO_NODE, place);
+        value =
+            graph_guard(r->graph, cut, with_hidden_gain(r, &link, wall, ruled, place), value, wall->title);
     }
     return value;
 }

@@ -29,6 +29,8 @@ bool states_gain(Evaluator *ev, NodeId rule);
 NodeId leaving_by(Evaluator *ev, int array);
 // The rule, with each population that states its mass replaced by that.
 NodeId mass_by_rule(Evaluator *ev, int array, NodeId rule);
+// What the link gains from a face or mask; NO_NODE unless that is a wall in every cell.
+NodeId gain_at(Evaluator *ev, int array, const Wall *face);
 // The mass that a link brings through all of these faces; NO_NODE unless each is a wall.
 NodeId mass_at_edge(Evaluator *ev, int array, const Wall *const faces[], int count);
 
