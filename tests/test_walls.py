@@ -166,19 +166,25 @@ def test_a_body_across_the_seam_has_the_same_torque(box):
 @pytest.mark.parametrize(
     ("lattice", "grid", "rho"), [("D2Q9", "40, 12", 1), ("D3Q19", "40, 12, 1 periodic Z", 3)]
 )
-def test_outflow_holds_the_density_behind_an_inlet(box, lattice, grid, rho):
+@pytest.mark.parametrize("inlet", ["right", "end"])
+def test_outflow_holds_the_density_behind_an_inlet(box, lattice, grid, rho, inlet):
     """Poiseuille's flow, whose density falls by 36 nu u / 12^2 in a cell."""
     spec = f"""
         use lbm
         const L = {lattice}, u = 0.01, nu = 0.05
         grid {grid}
         lattice f(L) = {rho} * L.w
-        boundary f {{ right: bounce_back(L, f, -u * unit(X)); left: outflow(L, f); faces: bounce_back(L, f) }}
-        kernel step {{ f = trt(L, stream(f), relaxation(L, nu)) }}
+        mask end = ix >= {39 if inlet == "end" else 40}
+        boundary f {{
+          {inlet}: bounce_back(L, f, -u * unit(X)); left: outflow(L, f)
+          faces{", end" * (inlet != "end")}: bounce_back(L, f)
+        }}
+        kernel step where not end {{ f = trt(L, stream(f), relaxation(L, nu)) }}
         let fall = mean(sum(f), where = ix == 20) - mean(sum(f), where = ix == 19)
         run {{
           repeat 10000 {{ step() }}
-          print "{{[-mean(velocity(L, f)(X)) / u, mean(sum(f)) / {rho}, fall / {rho} * 4 / (nu * u)]}}"
+          var speed = -mean(velocity(L, f)(X), where = not end)
+          print "{{[speed / u, mean(sum(f)) / {rho}, fall / {rho} * 4 / (nu * u)]}}"
         }}
     """
     assert printed(box, spec, *OMP) == pytest.approx([1, 1, 1], rel=0.02)
@@ -208,12 +214,6 @@ def test_an_inlet_has_its_speed_at_a_density_that_run_sets(box, density):
     assert printed(box, spec, "--resume", "saved", "-o", "out", *REF) < 1e-15
 
 
-def test_a_body_that_vanishes_leaves_fluid_at_the_density_around_it(box):
-    spec = """
-        use lbm
-        const L = D2Q9
-        grid 9, 9 periodic X, Y
-        mask body = hypot(x - 4, y - 4) < 3
 @pytest.mark.parametrize(
     ("lattice", "grid"), [("D2Q9", "14, 4"), ("D3Q19", "14, 4, 2"), ("D3Q27", "14, 3, 2")]
 )
@@ -240,6 +240,12 @@ def test_a_piston_pushes_its_whole_volume(box, lattice, grid, rules):
     assert printed(box, spec, *REF) == pytest.approx(1, abs=1e-13)
 
 
+def test_a_body_that_vanishes_leaves_fluid_at_the_density_around_it(box):
+    spec = """
+        use lbm
+        const L = D2Q9
+        grid 9, 9 periodic X, Y
+        mask body = hypot(x - 4, y - 4) < 3
         lattice f(L) = body ? 7 : 1.2 * L.w
         boundary f { body: bounce_back(L, f) }
         run { body = false; print "{maximum(max(abs(f - 1.2 * L.w)))}" }

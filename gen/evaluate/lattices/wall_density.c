@@ -79,10 +79,10 @@ static bool rule_asks(Evaluator *ev, int array, const Wall *wall, LinkQuery quer
     return false;
 }
 
-// Tells whether the population comes straight in through the wall, which is a face.
+// Returns whether the population comes straight in through the wall. A mask may face any way.
 static bool comes_straight_in(const Evaluator *ev, int array, const Wall *wall) {
-    bool does = wall->mask < 0;
-    for (int axis = 0; axis < MAX_AXES; axis++)
+    bool does = true;
+    for (int axis = 0; axis < MAX_AXES && wall->mask < 0; axis++)
         does &= ev->arrays.items[array].velocity[axis] == (axis != wall->axis       ? 0
                                                            : wall->side == SIDE_LOW ? 1
                                                                                     : -1);
