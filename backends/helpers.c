@@ -121,6 +121,10 @@ static void use_names(const HelperPiece *piece) {
 void helpers_add_used(Text *text, const char *templates, const char *code) {
     HelperIndex index = {.arena = text->arena};
     for (const char *at = templates, *end; *at; at = end) {
+        // Comments that stand alone are about a whole template.
+        for (const char *line = at; *line == '\n' || starts_with(line, "//");
+             line = strchrnul(line, '\n') + (strchr(line, '\n') != NULL))
+            if (*line == '\n') at = line;
         end = end_of_piece(at);
         const char *piece = arena_format(text->arena, "%.*s", (int)(end - at), at);
         // The runtime includes some templates as headers.

@@ -1,12 +1,12 @@
 // Gives generated code only the helpers that it uses.
 //
 // Templates are cut into *pieces*: a declaration, a directive or a whole #if block, each at the top level and
-// with the comments before it. A *name* is an identifier that starts with sc_ or SC_. Since C declares a name
-// before it is used, a piece defines those names that it is the first to mention, and those that it #defines.
-// (A name in the condition of an #if, which may come from the command line, does not count as a first
-// mention.) A piece is kept if the code or a kept piece mentions a name that it defines, or if it defines
-// none, as with a pragma. So nothing may be mentioned before its definition, even in a macro, and no name may
-// be made by ##.
+// with the comments just before it. A *name* is an identifier that starts with sc_ or SC_. Since C declares a
+// name before it is used, a piece defines those names that it is the first to mention, and those that it
+// #defines. (A name in the condition of an #if, which may come from the command line, does not count as a
+// first mention.) A piece is kept if the code or a kept piece mentions a name that it defines, or if it
+// defines none, as with a pragma. So nothing may be mentioned before its definition, even in a macro, and no
+// name may be made by ##.
 //
 // A piece with one of the fields $N, $S and $K stands for a copy for each of its values:
 //   $N  a precision: 32, 64. With it go $R: float, double; $I: int, long; $F: libm's f or nothing; $P: ps,

@@ -1,11 +1,22 @@
 // Statements and functions. Expressions are in print_expr.c.
 #include "backends/print.h"
 
-enum { FULL_LINE = 72 }; // characters, after which no parameter is added
+#include <string.h>
+
+enum { FULL_LINE = 72 }; // characters, after which no parameter or variable is added
 
 static void start_line(Printer *printer) {
-    if (!printer->line_goes_on) text_format(printer->text, "%*s", 4 * printer->indent, "");
+    if (!printer->line_goes_on) {
+        printer->line_start = printer->text->length;
+        text_format(printer->text, "%*s", 4 * printer->indent, "");
+    }
     printer->line_goes_on = false;
+}
+
+// What is printed next goes on the last line.
+static void join_line(Printer *printer) {
+    printer->text->bytes[printer->text->length - 1] = ' ';
+    printer->line_goes_on = true;
 }
 
 static void print_line(Printer *printer, const char *before, const Expr *expr, const char *after) {
@@ -17,9 +28,24 @@ static void print_line(Printer *printer, const char *before, const Expr *expr, c
 
 static void print_statement(Printer *printer, const Statement *statement);
 
+static bool is_short_variable(const Statement *statement) {
+    return statement->kind == STATEMENT_LET && statement->variable->assigned && statement->value->size <= 2;
+}
+
+// Variables of one type with short values share a declaration.
 static void print_block(Printer *printer, const StatementList *block) {
+    Text *text = printer->text;
+    const char *open_type = "";
     printer->indent++;
-    VEC_EACH (statement, *block) print_statement(printer, *statement);
+    VEC_EACH (item, *block) {
+        const char *type = is_short_variable(*item) ? print_type_name(printer, (*item)->variable->type) : "";
+        if (*type && strcmp(type, open_type) == 0 && text->length - printer->line_start <= FULL_LINE) {
+            text->bytes[text->length - 2] = ',';
+            join_line(printer);
+        }
+        print_statement(printer, *item);
+        open_type = type;
+    }
     printer->indent--;
 }
 
@@ -60,23 +86,35 @@ static void print_assignment(Printer *printer, const Expr *variable, const Expr 
                adds ? value->arguments[1] : value, ";");
 }
 
-static bool fits_one_line(const Statement *branch) {
-    if (branch->body.count != 1 || branch->otherwise.count > 0) return false;
-    StatementKind kind = branch->body.items[0]->kind;
+static bool is_one_step(const StatementList *block) {
+    if (block->count != 1) return false;
+    StatementKind kind = block->items[0]->kind;
     return kind == STATEMENT_ASSIGN || kind == STATEMENT_DO || kind == STATEMENT_BREAK ||
            kind == STATEMENT_RETURN;
 }
 
+static void print_if(Printer *printer, const Statement *branch) {
+    const StatementList *body = &branch->body, *otherwise = &branch->otherwise;
+    bool is_short = is_one_step(body) && (otherwise->count == 0 || is_one_step(otherwise));
+    print_line(printer, "if (", branch->value, is_short ? ")" : ") {");
+    if (is_short || (body->count > 0 && body->items[0]->kind == STATEMENT_COMMENT)) join_line(printer);
+    print_block(printer, body);
+    if (otherwise->count > 0) print_line(printer, is_short ? "else" : "} else {", NULL, "");
+    if (otherwise->count > 0 && is_short) join_line(printer);
+    print_block(printer, otherwise);
+    if (!is_short) print_line(printer, "}", NULL, "");
+}
+
 static void print_statement(Printer *printer, const Statement *statement) {
-    Arena *arena = printer->text->arena;
     const Expr *variable = statement->variable;
     switch (statement->kind) {
     case STATEMENT_LET:
-        print_line(printer,
-                   arena_format(arena, "%s%s %s = ", variable->assigned ? "" : "const ",
-                                print_type_name(printer, variable->type), variable->name),
-                   statement->value, ";");
-        return;
+        if (!printer->line_goes_on) {
+            print_line(printer, variable->assigned ? "" : "const ", NULL,
+                       print_type_name(printer, variable->type));
+            join_line(printer);
+        }
+        __attribute__((fallthrough));
     case STATEMENT_ASSIGN: print_assignment(printer, variable, statement->value); return;
     case STATEMENT_ARRAY: print_array(printer, statement); return;
     case STATEMENT_DO: print_line(printer, "", statement->value, ";"); return;
@@ -84,19 +122,11 @@ static void print_statement(Printer *printer, const Statement *statement) {
     case STATEMENT_RETURN: print_line(printer, "return", NULL, ";"); return;
     case STATEMENT_BARRIER: print_line(printer, printer->spelling->barrier, NULL, ";"); return;
     case STATEMENT_COMMENT: print_line(printer, "// ", NULL, statement->text); return;
-    case STATEMENT_IF:
-        print_line(printer, "if (", statement->value, fits_one_line(statement) ? ")" : ") {");
-        if (!fits_one_line(statement)) break;
-        printer->text->bytes[printer->text->length - 1] = ' ';
-        printer->line_goes_on = true;
-        print_statement(printer, statement->body.items[0]);
-        return;
+    case STATEMENT_IF: print_if(printer, statement); return;
     case STATEMENT_WHILE: print_line(printer, "while (", statement->value, ") {"); break;
     case STATEMENT_FOR: print_for(printer, statement); break;
     }
     print_block(printer, &statement->body);
-    if (statement->otherwise.count > 0) print_line(printer, "} else {", NULL, "");
-    print_block(printer, &statement->otherwise);
     print_line(printer, "}", NULL, "");
 }
 
@@ -139,10 +169,14 @@ static void print_host_body(Printer *printer, const Function *function, const ch
     text_format(text, "static __attribute__((noinline)) void %s_body(const int *low, const int *high%s", name,
                 function->parameters.count ? "," : "");
     print_parameters(printer, function);
-    for (int axis = 0; axis < MAX_AXES; axis++)
-        if (function->low[axis]->needed)
-            text_format(text, "    const int %s = low[%d], %s = high[%d];\n", function->low[axis]->name, axis,
-                        function->high[axis]->name, axis);
+    const char *before = "    const int";
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        if (!function->low[axis]->needed) continue;
+        text_format(text, "%s %s = low[%d], %s = high[%d]", before, function->low[axis]->name, axis,
+                    function->high[axis]->name, axis);
+        before = ",";
+    }
+    if (*before == ',') text_add(text, ";\n");
     print_block(printer, &function->body);
     text_add(text, "}\n\n");
 }
@@ -154,11 +188,12 @@ static void print_host_function(Printer *printer, const Function *function, cons
                 name);
     text_format(text, "    %s_body(low, high", name);
     for (int i = 0; i < function->parameters.count; i++)
-        text_format(text, ",%swords[%d].%s", i % 5 ? " " : "\n        ", i,
+        text_format(text, ",%swords[%d].%s", (i + 4) % 7 ? " " : "\n        ", i,
                     word_member(printer, function->parameters.items[i].variable->type.form));
     text_add(text, ");\n");
-    text_format(text, "}\n\nvoid %s(const sc_word *words, const int *low, const int *high, int threads) {\n",
-                name);
+    text_format(text,
+                "}\n\n%svoid %s(const sc_word *words, const int *low, const int *high, int threads) {\n",
+                printer->is_static ? "static " : "", name);
     text_format(text,
                 "    sc_share(%s_cells, words, low, high, threads, (const int[]){%d, %d, %d}, %.0f);\n}\n",
                 name, function->grain[0], function->grain[1], function->grain[2], function->cell_bytes);

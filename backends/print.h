@@ -11,7 +11,9 @@ typedef struct {
     Precision precision;
 
     int indent;
-    bool line_goes_on; // the next statement follows an `if` on its line
+    size_t line_start;
+    bool line_goes_on; // see join_line
+    bool is_static;    // a host function's entry
 } Printer;
 
 void print_function(Printer *printer, const Function *function, const char *name);

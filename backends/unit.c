@@ -102,7 +102,7 @@ bool unit_add(Unit *unit, const Chain *chain, const Schedule *schedule, KernelCo
     code->group[0] = function.threads;
     code->group[1] = code->group[2] = 1;
     const Spelling *spelling = unit->spelling ? unit->spelling : dialect_spelling(unit->dialect);
-    Printer printer = {&unit->functions, unit->dialect, .spelling = spelling};
+    Printer printer = {&unit->functions, unit->dialect, .spelling = spelling, .is_static = unit->is_static};
     print_function(&printer, &function, code->entry);
     return true;
 }

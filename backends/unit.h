@@ -10,6 +10,7 @@ typedef struct {
     Text functions;
 
     bool is_stripped;         // see tree_name
+    bool is_static;           // C: only this file calls the kernels
     const Spelling *spelling; // NULL for the dialect's own
     const char *templates;    // NULL, or more helpers for the kernels to use
 } Unit;

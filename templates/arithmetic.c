@@ -1,13 +1,11 @@
 // Every value is a vector, and a truth is a lane of all ones or zeros.
 // Builtins stand in for <immintrin.h>, which takes longer to compile than most kernels.
-#ifndef SC_VECTOR_BYTES
-#if defined(__AVX512F__)
+#if !defined(SC_VECTOR_BYTES) && defined(__AVX512F__)
 #define SC_VECTOR_BYTES 64
-#elif defined(__AVX2__) && defined(__FMA__)
+#elif !defined(SC_VECTOR_BYTES) && defined(__AVX2__) && defined(__FMA__)
 #define SC_VECTOR_BYTES 32
-#else
+#elif !defined(SC_VECTOR_BYTES)
 #define SC_VECTOR_BYTES 16
-#endif
 #endif
 #if SC_VECTOR_BYTES == 64 && defined(__AVX512F__)
 #define SC_AVX512 1
@@ -79,20 +77,18 @@ SC_FUNCTION sc_f$N sc_fma_f$N(sc_f$N a, sc_f$N b, sc_f$N c) {
 
 // gcc folds a negation into an fma only if nothing else uses it, so these forms are spelled out.
 #if SC_AVX512 && SC_HAS(__builtin_ia32_vfnmsubps512_mask)
-#define SC_SIGNED_FMA(form, plain) __builtin_ia32_v##form##512_mask(a, b, c, -1, 4)
+#define SC_FMA(form, plain) __builtin_ia32_v##form##512_mask(a, b, c, -1, 4)
 #elif SC_AVX2 && SC_HAS(__builtin_ia32_vfnmsubps256)
-#define SC_SIGNED_FMA(form, plain) __builtin_ia32_v##form##256(a, b, c)
+#define SC_FMA(form, plain) __builtin_ia32_v##form##256(a, b, c)
 #else
-#define SC_SIGNED_FMA(form, plain) plain
+#define SC_FMA(form, plain) plain
 #endif
-SC_FUNCTION sc_f$N sc_fms_f$N(sc_f$N a, sc_f$N b, sc_f$N c) {
-    return SC_SIGNED_FMA(fmsub$P, sc_fma_f$N(a, b, -c));
-}
+SC_FUNCTION sc_f$N sc_fms_f$N(sc_f$N a, sc_f$N b, sc_f$N c) { return SC_FMA(fmsub$P, sc_fma_f$N(a, b, -c)); }
 SC_FUNCTION sc_f$N sc_fnma_f$N(sc_f$N a, sc_f$N b, sc_f$N c) {
-    return SC_SIGNED_FMA(fnmadd$P, sc_fma_f$N(-a, b, c));
+    return SC_FMA(fnmadd$P, sc_fma_f$N(-a, b, c));
 }
 SC_FUNCTION sc_f$N sc_fnms_f$N(sc_f$N a, sc_f$N b, sc_f$N c) {
-    return SC_SIGNED_FMA(fnmsub$P, sc_fma_f$N(-a, b, -c));
+    return SC_FMA(fnmsub$P, sc_fma_f$N(-a, b, -c));
 }
 
 SC_FUNCTION sc_f$N sc_sqrt_f$N(sc_f$N a) {

@@ -1,6 +1,6 @@
 // Indices and the language's `random`, on plain values.
-SC_FUNCTION int sc_min(int a, int b) { return a < b ? a : b; }
 
+SC_FUNCTION int sc_min(int a, int b) { return a < b ? a : b; }
 SC_FUNCTION int sc_max(int a, int b) { return a > b ? a : b; }
 
 SC_FUNCTION int sc_abs(int a) { return a < 0 ? -a : a; }

@@ -28,8 +28,8 @@ SC_FUNCTION int sc_grains(int low, int high, int grain) { return (high - 1) / gr
 // Narrows a range to one of `parts` about equal ones.
 SC_FUNCTION void sc_narrow(int *low, int *high, int grain, int part, int parts) {
     const sc_wide first = *low / grain, grains = sc_grains(*low, *high, grain);
-    const sc_wide start = (first + grains * part / parts) * grain,
-                  end = (first + grains * (part + 1) / parts) * grain;
+    const sc_wide start = (first + grains * part / parts) * grain;
+    const sc_wide end = (first + grains * (part + 1) / parts) * grain;
     if (end < *high) *high = (int)end;
     if (start > *low) *low = start < *high ? (int)start : *high;
 }
@@ -62,9 +62,9 @@ SC_FUNCTION void sc_share(sc_cells *cells, const sc_word *words, const int *low,
              (piece = sc_next_piece(claims, threads, threads * parts, thread, &helped)) >= 0;) {
             int from[3] = {low[0], low[1], low[2]}, to[3] = {high[0], high[1], high[2]};
             sc_narrow(&from[axis], &to[axis], grain[axis], piece / parts, threads);
-            if (from[axis] < to[axis])
-                sc_narrow(&from[across], &to[across], grain[across], piece % parts, parts);
-            if (from[axis] < to[axis] && from[across] < to[across]) cells(words, from, to);
+            if (from[axis] >= to[axis]) continue;
+            sc_narrow(&from[across], &to[across], grain[across], piece % parts, parts);
+            if (from[across] < to[across]) cells(words, from, to);
         }
         sc_fence();
     }

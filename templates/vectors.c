@@ -1,6 +1,5 @@
 // The processor's own prefetcher stops at each page's end.
-#define sc_prefetch(at, bytes_ahead)                                                                         \
-    __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + (bytes_ahead)))
+#define sc_prefetch(at, ahead) __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + (ahead)))
 // Stores complete in order, so each one that missed the cache would hold up all the others.
 #define sc_prefetch_to_write(at) __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + 256), 1)
 
@@ -113,9 +112,9 @@ SC_FUNCTION sc_f$N sc_random_f$N(sc_wide seed, sc_i$N ix, sc_i$N iy, sc_i$N iz, 
     return values;
 }
 
+#define SC_CONVERT __builtin_convertvector
 // A vector's cells as an array stores them. Loads and stores are named for the storage, then the precision.
 typedef $E __attribute__((vector_size(sizeof($E) * SC_LANES_$N), aligned(1))) sc_$S_in_$N;
-#define SC_CONVERT __builtin_convertvector
 SC_FUNCTION sc_f$N sc_load_f32_f$N(const float *at) { return SC_CONVERT(*(const sc_f32_in_$N *)at, sc_f$N); }
 SC_FUNCTION sc_f$N sc_load_f64_f$N(const double *at) { return SC_CONVERT(*(const sc_f64_in_$N *)at, sc_f$N); }
 SC_FUNCTION void sc_store_f32_f$N(float *at, sc_f$N a) { *(sc_f32_in_$N *)at = SC_CONVERT(a, sc_f32_in_$N); }

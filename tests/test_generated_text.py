@@ -38,8 +38,8 @@ def test_scalars_and_rules_have_the_specs_names(box, language):
     assert "// diffuse, from plate.stencil:10\n" in text
     assert re.search(r"float dt_over_dx_squared_.* // dt / dx\^2\n", text)
     assert not re.search(r"\bscalar(_\d+)?\b", text)
-    assert re.search(r"== ny - 1\) \{\n *// plate.stencil:7, top: dirichlet\(T, 1\)\n", text)
-    assert re.search(r"== 0\) \{\n *// plate.stencil:8, bottom: neumann\(T, 0\)\n", text)
+    assert re.search(r"== ny - 1\) \{ // plate.stencil:7, top: dirichlet\(T, 1\)\n", text)
+    assert re.search(r"== 0\) \{ // plate.stencil:8, bottom: neumann\(T, 0\)\n", text)
 
 
 @pytest.mark.parametrize("language", ["cuda", "opencl"])  # generated C joins no kernels

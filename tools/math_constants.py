@@ -116,16 +116,16 @@ class Format:
             coefficients, error = chebyfit(polynomial.exact, span, terms, error=True)
             if error * polynomial.weight < 0.1 / 2 ** (self.fraction + 1):
                 break
-        first, *rest = (f"sc_splat_fN({self.literal(c)})" for c in coefficients)
+        first, second, *rest, last = (f"sc_splat_fN({self.literal(c)})" for c in coefficients)
         return (
             f"\n// {polynomial.meaning}.\nSC_FUNCTION sc_fN sc_{polynomial.name}_series_fN(sc_fN z) {{\n"
-            f"    sc_fN p = {first};\n"
+            f"    sc_fN p = sc_fma_fN({first}, z, {second});\n"
             + "".join(f"    p = sc_fma_fN(p, z, {c});\n" for c in rest)
-            + "    return p;\n}\n"
+            + f"    return sc_fma_fN(p, z, {last});\n}}\n"
         )
 
     def header(self) -> str:
-        text = f"// The constants and polynomials of f{self.bits}, written by tools/math_constants.py.\n"
+        text = f"// The constants and polynomials of f{self.bits}, written by tools/math_constants.py.\n\n"
         for name, value in self.constants().items():
             text += f"#define SC_{name}_fN {f'({value})' if value.startswith('-') else value}\n"
         return text + "".join(map(self.polynomial, POLYNOMIALS))

@@ -35,9 +35,6 @@ static bool add_variant(const VariantMaker *maker, const Chain *chain, const Sch
     variant->code.entry = arena_format(arena, "%s_kernel%d_%s", maker->interface->prefix, variant->number,
                                        name_as_identifier(arena, name));
     text_format(&result->unit.functions, "\n// %s%s\n", name_as_comment(arena, name), about);
-    if (maker->target.dialect == DIALECT_OMP)
-        text_format(&result->unit.functions,
-                    "static void %s(const sc_word *, const int *, const int *, int);\n", variant->code.entry);
     if (variant->needs_nvidia) text_add(&result->unit.functions, "#ifdef SC_NVIDIA\n");
     if (!unit_add(&result->unit, chain, schedule, &variant->code, maker->error)) return false;
     if (variant->needs_nvidia) text_add(&result->unit.functions, "#endif\n");
@@ -128,7 +125,7 @@ bool standalone_kernels_generate(const Interface *interface, Dialect dialect, co
                                  StandaloneKernels *result, Error *error) {
     Arena *arena = interface->arena;
     const Program *program = interface->program;
-    *result = (StandaloneKernels){.unit = {.dialect = dialect, .functions.arena = arena},
+    *result = (StandaloneKernels){.unit = {.dialect = dialect, .functions.arena = arena, .is_static = true},
                                   .kernels = ARENA_NEW(arena, StandaloneKernel, program->kernels.count)};
     if (dialect == DIALECT_CUDA) result->unit.spelling = exact_cuda_spelling(arena);
     if (dialect == DIALECT_OMP) result->unit.templates = embedded_text("templates/standalone/caller_owned.c");

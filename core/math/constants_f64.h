@@ -1,4 +1,5 @@
 // The constants and polynomials of f64, written by tools/math_constants.py.
+
 #define SC_FRACTION_BITS_fN 52
 #define SC_BIAS_fN 1023
 #define SC_INFINITY_BITS_fN 0x7ff0000000000000ul
@@ -21,8 +22,7 @@
 
 // exp(z) = 1 + z + z^2 P(z), for |z| <= 0.35.
 SC_FUNCTION sc_fN sc_exp_series_fN(sc_fN z) {
-    sc_fN p = sc_splat_fN(2.0916329602069553e-09);
-    p = sc_fma_fN(p, z, sc_splat_fN(2.5106278405514902e-08));
+    sc_fN p = sc_fma_fN(sc_splat_fN(2.0916329602069553e-09), z, sc_splat_fN(2.5106278405514902e-08));
     p = sc_fma_fN(p, z, sc_splat_fN(2.7557269364682903e-07));
     p = sc_fma_fN(p, z, sc_splat_fN(2.755725282451307e-06));
     p = sc_fma_fN(p, z, sc_splat_fN(2.4801587329336958e-05));
@@ -31,74 +31,62 @@ SC_FUNCTION sc_fN sc_exp_series_fN(sc_fN z) {
     p = sc_fma_fN(p, z, sc_splat_fN(0.008333333333325543));
     p = sc_fma_fN(p, z, sc_splat_fN(0.04166666666666667));
     p = sc_fma_fN(p, z, sc_splat_fN(0.1666666666666667));
-    p = sc_fma_fN(p, z, sc_splat_fN(0.5));
-    return p;
+    return sc_fma_fN(p, z, sc_splat_fN(0.5));
 }
 
 // atanh(s) = s + s^3 P(s^2), for |s| <= 0.172.
 SC_FUNCTION sc_fN sc_log_series_fN(sc_fN z) {
-    sc_fN p = sc_splat_fN(0.07311609191449932);
-    p = sc_fma_fN(p, z, sc_splat_fN(0.07665586313284953));
+    sc_fN p = sc_fma_fN(sc_splat_fN(0.07311609191449932), z, sc_splat_fN(0.07665586313284953));
     p = sc_fma_fN(p, z, sc_splat_fN(0.09091452840980287));
     p = sc_fma_fN(p, z, sc_splat_fN(0.11111105453492373));
     p = sc_fma_fN(p, z, sc_splat_fN(0.14285714313687262));
     p = sc_fma_fN(p, z, sc_splat_fN(0.19999999999948206));
-    p = sc_fma_fN(p, z, sc_splat_fN(0.3333333333333335));
-    return p;
+    return sc_fma_fN(p, z, sc_splat_fN(0.3333333333333335));
 }
 
 // atanh(s) = s + s^3 / 3 + s^5 P(s^2), for |s| <= 0.172, with ten bits to spare.
 SC_FUNCTION sc_fN sc_pow_series_fN(sc_fN z) {
-    sc_fN p = sc_splat_fN(0.05864706935111231);
-    p = sc_fma_fN(p, z, sc_splat_fN(0.058528193022186176));
+    sc_fN p = sc_fma_fN(sc_splat_fN(0.05864706935111231), z, sc_splat_fN(0.058528193022186176));
     p = sc_fma_fN(p, z, sc_splat_fN(0.06667413534963715));
     p = sc_fma_fN(p, z, sc_splat_fN(0.07692297275043682));
     p = sc_fma_fN(p, z, sc_splat_fN(0.0909090916963114));
     p = sc_fma_fN(p, z, sc_splat_fN(0.11111111110819387));
     p = sc_fma_fN(p, z, sc_splat_fN(0.14285714285714698));
-    p = sc_fma_fN(p, z, sc_splat_fN(0.2));
-    return p;
+    return sc_fma_fN(p, z, sc_splat_fN(0.2));
 }
 
 // sin(s) = s + s^3 P(s^2), for |s| <= 0.83.
 SC_FUNCTION sc_fN sc_sin_series_fN(sc_fN z) {
-    sc_fN p = sc_splat_fN(-7.579664648715212e-13);
-    p = sc_fma_fN(p, z, sc_splat_fN(1.6058405353124218e-10));
+    sc_fN p = sc_fma_fN(sc_splat_fN(-7.579664648715212e-13), z, sc_splat_fN(1.6058405353124218e-10));
     p = sc_fma_fN(p, z, sc_splat_fN(-2.5052105388460922e-08));
     p = sc_fma_fN(p, z, sc_splat_fN(2.755731921676239e-06));
     p = sc_fma_fN(p, z, sc_splat_fN(-0.0001984126984126155));
     p = sc_fma_fN(p, z, sc_splat_fN(0.00833333333333333));
-    p = sc_fma_fN(p, z, sc_splat_fN(-0.16666666666666666));
-    return p;
+    return sc_fma_fN(p, z, sc_splat_fN(-0.16666666666666666));
 }
 
 // cos(s) = 1 - s^2 / 2 + s^4 P(s^2), for |s| <= 0.83.
 SC_FUNCTION sc_fN sc_cos_series_fN(sc_fN z) {
-    sc_fN p = sc_splat_fN(-1.1372383959221408e-11);
-    p = sc_fma_fN(p, z, sc_splat_fN(2.087599571388941e-09));
+    sc_fN p = sc_fma_fN(sc_splat_fN(-1.1372383959221408e-11), z, sc_splat_fN(2.087599571388941e-09));
     p = sc_fma_fN(p, z, sc_splat_fN(-2.755731650639977e-07));
     p = sc_fma_fN(p, z, sc_splat_fN(2.480158729720093e-05));
     p = sc_fma_fN(p, z, sc_splat_fN(-0.0013888888888886298));
-    p = sc_fma_fN(p, z, sc_splat_fN(0.041666666666666664));
-    return p;
+    return sc_fma_fN(p, z, sc_splat_fN(0.041666666666666664));
 }
 
 // sinh(s) = s + s^3 P(s^2), for |s| <= 1.
 SC_FUNCTION sc_fN sc_sinh_series_fN(sc_fN z) {
-    sc_fN p = sc_splat_fN(7.746178593018827e-13);
-    p = sc_fma_fN(p, z, sc_splat_fN(1.6057679623801638e-10));
+    sc_fN p = sc_fma_fN(sc_splat_fN(7.746178593018827e-13), z, sc_splat_fN(1.6057679623801638e-10));
     p = sc_fma_fN(p, z, sc_splat_fN(2.5052117695907823e-08));
     p = sc_fma_fN(p, z, sc_splat_fN(2.7557319191381816e-06));
     p = sc_fma_fN(p, z, sc_splat_fN(0.00019841269841324198));
     p = sc_fma_fN(p, z, sc_splat_fN(0.008333333333333299));
-    p = sc_fma_fN(p, z, sc_splat_fN(0.16666666666666666));
-    return p;
+    return sc_fma_fN(p, z, sc_splat_fN(0.16666666666666666));
 }
 
 // tanh(s) = s + s^3 P(s^2), for |s| <= 0.625.
 SC_FUNCTION sc_fN sc_tanh_series_fN(sc_fN z) {
-    sc_fN p = sc_splat_fN(6.485163482793113e-06);
-    p = sc_fma_fN(p, z, sc_splat_fN(-3.12011014257974e-05));
+    sc_fN p = sc_fma_fN(sc_splat_fN(6.485163482793113e-06), z, sc_splat_fN(-3.12011014257974e-05));
     p = sc_fma_fN(p, z, sc_splat_fN(9.257116129556769e-05));
     p = sc_fma_fN(p, z, sc_splat_fN(-0.0002375906496055562));
     p = sc_fma_fN(p, z, sc_splat_fN(0.0005896606577757043));
@@ -108,14 +96,12 @@ SC_FUNCTION sc_fN sc_tanh_series_fN(sc_fN z) {
     p = sc_fma_fN(p, z, sc_splat_fN(0.021869488519008305));
     p = sc_fma_fN(p, z, sc_splat_fN(-0.05396825396789699));
     p = sc_fma_fN(p, z, sc_splat_fN(0.13333333333333042));
-    p = sc_fma_fN(p, z, sc_splat_fN(-0.3333333333333333));
-    return p;
+    return sc_fma_fN(p, z, sc_splat_fN(-0.3333333333333333));
 }
 
 // atan(s) = s + s^3 P(s^2), for |s| <= 0.5.
 SC_FUNCTION sc_fN sc_atan_series_fN(sc_fN z) {
-    sc_fN p = sc_splat_fN(-0.009215792047089858);
-    p = sc_fma_fN(p, z, sc_splat_fN(0.025006503566489507));
+    sc_fN p = sc_fma_fN(sc_splat_fN(-0.009215792047089858), z, sc_splat_fN(0.025006503566489507));
     p = sc_fma_fN(p, z, sc_splat_fN(-0.03806653672057366));
     p = sc_fma_fN(p, z, sc_splat_fN(0.04628024868570153));
     p = sc_fma_fN(p, z, sc_splat_fN(-0.05240099507994713));
@@ -126,6 +112,5 @@ SC_FUNCTION sc_fN sc_atan_series_fN(sc_fN z) {
     p = sc_fma_fN(p, z, sc_splat_fN(0.11111111100917376));
     p = sc_fma_fN(p, z, sc_splat_fN(-0.14285714285599188));
     p = sc_fma_fN(p, z, sc_splat_fN(0.19999999999999488));
-    p = sc_fma_fN(p, z, sc_splat_fN(-0.3333333333333333));
-    return p;
+    return sc_fma_fN(p, z, sc_splat_fN(-0.3333333333333333));
 }

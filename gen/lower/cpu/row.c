@@ -122,7 +122,8 @@ static bool has_interior_version(const Frame *frame, const Stage *stage) {
     if (kernel->near_mask != NO_NODE && graph_node(&program->graph, kernel->near_mask)->op == OP_CONST)
         return false;
     return stage->cost.guards > 0 || stage->box != BOX_RANGE || kernel->near_mask_covers_where ||
-           stage->reach.low[0] + stage->reach.high[0] > 0 || frame->schedule->caller_owned;
+           stage->reach.low[0] + stage->reach.high[0] > 0 ||
+           (frame->schedule->caller_owned && stage->reads.count > 0);
 }
 
 // Vectors start where stores are aligned. This is the one that holds `x`, which is at least `low`.

@@ -100,15 +100,12 @@ static Expr *line_of(Row *row, Expr *x) {
 }
 
 // A line that gets both kinds of store goes to memory and back, for each part.
-static void declare_whole_lines(Row *row) {
-    Builder *b = &row->frame->builder;
+static RowRange whole_lines(Row *row) {
     Expr *from = line_of(row, tree_plus(row->low, line_cells(row->frame) - 1));
     Expr *to = line_of(row, row->writable_high);
-    if (is_ragged(row)) {
-        from = tree_let(b, "lines_from", tree_select(row->nontemporal, from, row->low));
-        to = tree_let(b, "lines_to", tree_select(row->nontemporal, to, row->writable_high));
-    }
-    row->lines = (RowRange){from, to};
+    if (!is_ragged(row)) return (RowRange){from, to};
+    return (RowRange){tree_select(row->nontemporal, from, row->low),
+                      tree_select(row->nontemporal, to, row->writable_high)};
 }
 
 static void prefetch_in_next_row(Row *row, Expr *is_needed, Expr *x) {
@@ -138,35 +135,34 @@ static void declare_held(Row *row) {
     for (int i = 0; i < stores; i++) row->held[i] = tree_array(b, type, "held", line_cells(row->frame));
 }
 
-static void find_lines(Row *row) {
-    row->first_line = tree_let(&row->frame->builder, "first_line", find_first_line(row));
-    if (row_holds_lines(row) || is_ragged(row)) declare_whole_lines(row);
-    if (is_ragged(row)) prefetch_ragged_ends(row);
-}
-
 // Finding them takes a tenth of a short row's time.
 static void find_lines_unless_filled(Row *row) {
     Builder *b = &row->frame->builder;
-    Expr *first = tree_var(b, "start", row->low);
-    RowRange lines;
-    lines.from = tree_var(b, "bypass_from", row->low);
-    lines.to = tree_var(b, "bypass_to", row->high);
+    row->first_line = tree_var(b, "first_line", row->low);
+    row->lines.from = tree_var(b, "lines_from", row->low);
+    row->lines.to = tree_var(b, "lines_to", row->high);
     TREE_IF (b, tree_not(row->fills_lines)) {
-        find_lines(row);
-        tree_assign(b, first, row->first_line);
-        tree_assign(b, lines.from, row->lines.from);
-        tree_assign(b, lines.to, row->lines.to);
+        tree_assign(b, row->first_line, find_first_line(row));
+        RowRange lines = whole_lines(row);
+        tree_assign(b, row->lines.from, lines.from);
+        tree_assign(b, row->lines.to, lines.to);
+        prefetch_ragged_ends(row);
     }
-    row->first_line = first;
-    row->lines = lines;
 }
 
 void row_declare_lines(Row *row) {
+    Builder *b = &row->frame->builder;
     if (row_holds_lines(row)) declare_held(row);
-    if (row->fills_lines)
+    if (row->fills_lines) {
         find_lines_unless_filled(row);
-    else
-        find_lines(row);
+        return;
+    }
+    row->first_line = tree_let(b, "first_line", find_first_line(row));
+    if (row_holds_lines(row) || is_ragged(row)) row->lines = whole_lines(row);
+    if (!is_ragged(row)) return;
+    row->lines.from = tree_let(b, "lines_from", row->lines.from);
+    row->lines.to = tree_let(b, "lines_to", row->lines.to);
+    prefetch_ragged_ends(row);
 }
 
 Expr *row_place_in_line(Row *row, Expr *x) {
