@@ -2,7 +2,7 @@
 
 #include "backends/unit.h"
 #include "core/base/identifier.h"
-#include "gen/lower/formula.h"
+#include "gen/lower/common/formula.h"
 #include "gen/schedule/planner.h"
 
 #include <string.h>
@@ -19,74 +19,75 @@ DeviceLimits code_default_limits(Dialect dialect) {
         .compute_units = 128, .group_threads = 256, .shared_bytes = 32 << 10, .is_gpu = true};
 }
 
-typedef struct {
-    const char *text, *entry;
-} Printed;
-
-typedef struct {
-    Arena *arena;
-    const Program *program;
-    const CodeRequest *request;
-    Unit library;
-    VEC(Printed) printed; // the library's functions
-    Plan *plan;
-    Error *error;
-} Generator;
-
-static const char *title_of(const Generator *generator, const Chain *chain) {
-    const char *title = kernel_title(generator->arena, generator->program, chain->stages.items[0].kernel);
-    if (chain->stages.count > 1)
-        title = arena_format(generator->arena, "%d steps in one pass, starting with %s", chain->steps, title);
-    return title;
+static const char *group_name(Arena *arena, const Group *group) {
+    const char *name = name_as_identifier(arena, group_kernel(group)->name);
+    return group->chain->stages.count > 1 ? arena_format(arena, "%s_fused%d", name, group->chain->steps)
+                                          : name;
 }
 
-// A source of its own does not say where its kernel is from, so that equal kernels share one.
-// In a library, equal kernels share the first one's function.
-static bool generate_chain(Generator *generator, const Chain *stages, const Schedule *schedule,
-                           KernelCode *code) {
-    Arena *arena = generator->arena;
-    Chain addressed = *stages, *chain = &addressed;
-    addressed.addressing = generator->plan->addressing;
-    const char *prefix = generator->request->library_prefix;
-    const char *name = name_as_identifier(arena, chain->stages.items[0].kernel->name);
-    if (chain->stages.count > 1) name = arena_format(arena, "%s_fused%d", name, chain->steps);
-    code->entry = arena_format(arena, "kernel_%s", name);
-    Unit own = {.dialect = generator->request->dialect, .functions.arena = arena, .is_stripped = true};
-    if (!unit_add(&own, chain, schedule, code, generator->error)) return false;
-    if (!prefix) {
-        code->source = unit_source(&own);
-        return true;
+static bool add_titled(Unit *unit, const Group *group, const Function *function, const char *entry,
+                       Error *error) {
+    text_add(&unit->functions, "\n// ");
+    if (group->chain->stages.count > 1)
+        text_format(&unit->functions, "%d steps in one pass, starting with ", group->chain->steps);
+    text_format(&unit->functions, "%s\n",
+                kernel_title(unit->functions.arena, group->chain->program, group_kernel(group)));
+    return unit_add(unit, function, entry, error);
+}
+
+// Groups whose stripped texts are equal share a source, or in a library a function.
+bool print_plan(Arena *arena, Plan *plan, const Function *functions, const char *library_prefix,
+                Error *error) {
+    Unit library = {plan->dialect, .functions.arena = arena};
+    VEC(struct {
+        const char *text;
+        const KernelCode *code;
+    }) printed = {0};
+    VEC_EACH (group, plan->groups) {
+        if (!group->schedule) continue;
+        const Function *function = &functions[group - plan->groups.items];
+        KernelCode *code = &group->code;
+        Unit own = {plan->dialect, .functions.arena = arena, .is_stripped = true};
+        code->entry = arena_format(arena, "kernel_%s", group_name(arena, group));
+        if (!unit_add(&own, function, code->entry, error)) return false;
+        int same = 0;
+        while (same < printed.count && strcmp(printed.items[same].text, text_string(&own.functions)) != 0)
+            same++;
+        if (same < printed.count) {
+            code->entry = printed.items[same].code->entry;
+            code->source = printed.items[same].code->source;
+            continue;
+        }
+        VEC_PUSH(arena, printed, {text_string(&own.functions), code});
+        if (library_prefix)
+            code->entry = arena_format(arena, "%s%d_%s", library_prefix, same, group_name(arena, group));
+        else
+            code->source = unit_source(&own);
+        if (library_prefix && !add_titled(&library, group, function, code->entry, error)) return false;
     }
-    const char *text = text_string(&own.functions);
-    VEC_EACH (earlier, generator->printed) {
-        if (strcmp(earlier->text, text) != 0) continue;
-        code->entry = earlier->entry;
-        return true;
+    const char *shared = library_prefix ? unit_source(&library) : NULL;
+    VEC_EACH (group, plan->groups)
+        if (shared) group->code.source = shared;
+    return true;
+}
+
+void dump_functions(Text *text, const Plan *plan, const Function *functions) {
+    Unit unit = {plan->dialect, .functions.arena = text->arena};
+    Error shown_as_it_is = {0};
+    for (int i = 0; i < plan->groups.count; i++) {
+        const Group *group = &plan->groups.items[i];
+        if (group->schedule)
+            (void)add_titled(&unit, group, &functions[i],
+                             arena_format(text->arena, "group%d_%s", i, group_name(text->arena, group)),
+                             &shown_as_it_is);
     }
-    *code = (KernelCode){.entry = arena_format(arena, "%s%d_%s", prefix, generator->printed.count, name)};
-    VEC_PUSH(arena, generator->printed, (Printed){text, code->entry});
-    text_format(&generator->library.functions, "\n// %s\n", title_of(generator, chain));
-    return unit_add(&generator->library, chain, schedule, code, generator->error);
+    text_add(text, text_string(&unit.functions));
 }
 
 bool code_generate(Arena *arena, const Program *program, const CodeRequest *request, Plan *plan,
                    Error *error) {
     Target target = {request->dialect, request->limits, request->schedule,
                      .grid_is_known = !request->library_prefix};
-    if (!schedule_program(arena, program, target, plan, error)) return false;
-    Generator generator = {arena,        program,
-                           request,      {.dialect = request->dialect, .functions.arena = arena},
-                           .plan = plan, .error = error};
-    VEC_EACH (group, plan->groups) {
-        const Group *twin = group->loop ? &plan->groups.items[program->kernels.count] : group;
-        while (twin->chain != group->chain) twin++;
-        if (twin < group)
-            group->code = twin->code;
-        else if (group->schedule && !generate_chain(&generator, group->chain, group->schedule, &group->code))
-            return false;
-    }
-    const char *shared = request->library_prefix ? unit_source(&generator.library) : NULL;
-    VEC_EACH (group, plan->groups)
-        if (shared) group->code.source = shared;
-    return true;
+    return schedule_program(arena, program, target, plan, error) &&
+           print_plan(arena, plan, lower_plan(arena, plan), request->library_prefix, error);
 }

@@ -1,7 +1,8 @@
 // From a frozen program to kernel text: schedules are chosen, lowered and printed.
 #pragma once
 
-#include "core/ir/plan.h"
+#include "core/base/text.h"
+#include "gen/lower/lower.h"
 #include "gen/schedule/request.h"
 
 typedef struct {
@@ -12,6 +13,12 @@ typedef struct {
     // one source, and their entries start with this C name.
     const char *library_prefix;
 } CodeRequest;
+
+// Gives each group that has a schedule its entry and source. The prefix is as in CodeRequest.
+bool print_plan(Arena *arena, Plan *plan, const Function *functions, const char *library_prefix,
+                Error *error);
+// Each function with its names and comments, and without the helpers.
+void dump_functions(Text *text, const Plan *plan, const Function *functions);
 
 // A typical device, for code that is generated away from the one it will run on.
 DeviceLimits code_default_limits(Dialect dialect);

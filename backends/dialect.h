@@ -7,7 +7,7 @@
 // letter of the result's lanes: f, i or m.
 #pragma once
 
-#include "gen/lower/tree.h"
+#include "gen/lower/common/tree.h"
 
 typedef struct {
     const char *extension; // of its templates

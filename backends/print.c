@@ -38,6 +38,7 @@ static void print_block(Printer *printer, const StatementList *block) {
     const char *open_type = "";
     printer->indent++;
     VEC_EACH (item, *block) {
+        if ((*item)->kind == STATEMENT_COMMENT && printer->is_stripped) continue;
         const char *type = is_short_variable(*item) ? print_type_name(printer, (*item)->variable->type) : "";
         if (*type && strcmp(type, open_type) == 0 && text->length - printer->line_start <= FULL_LINE) {
             text->bytes[text->length - 2] = ',';
@@ -97,7 +98,8 @@ static void print_if(Printer *printer, const Statement *branch) {
     const StatementList *body = &branch->body, *otherwise = &branch->otherwise;
     bool is_short = is_one_step(body) && (otherwise->count == 0 || is_one_step(otherwise));
     print_line(printer, "if (", branch->value, is_short ? ")" : ") {");
-    if (is_short || (body->count > 0 && body->items[0]->kind == STATEMENT_COMMENT)) join_line(printer);
+    bool has_title = body->count > 0 && body->items[0]->kind == STATEMENT_COMMENT && !printer->is_stripped;
+    if (is_short || has_title) join_line(printer);
     print_block(printer, body);
     if (otherwise->count > 0) print_line(printer, is_short ? "else" : "} else {", NULL, "");
     if (otherwise->count > 0 && is_short) join_line(printer);
@@ -151,14 +153,15 @@ static void print_parameters(Printer *printer, const Function *function) {
     Text *text = printer->text;
     size_t line = 0; // where the one being filled starts, or 0
     VEC_EACH (parameter, function->parameters) {
-        if (!line || parameter->formula || text->length - line > FULL_LINE) {
+        const char *formula = printer->is_stripped ? NULL : parameter->formula;
+        if (!line || formula || text->length - line > FULL_LINE) {
             text_add(text, "\n   ");
             line = text->length;
         }
         text_add(text, " ");
         print_parameter(printer, parameter->variable);
         text_add(text, parameter + 1 < function->parameters.items + function->parameters.count ? "," : ") {");
-        if (parameter->formula) text_format(text, " // %s", parameter->formula), line = 0;
+        if (formula) text_format(text, " // %s", formula), line = 0;
     }
     text_add(text, function->parameters.count ? "\n" : ") {\n");
 }
@@ -217,6 +220,7 @@ static void print_device_function(Printer *printer, const Function *function, co
 
 void print_function(Printer *printer, const Function *function, const char *name) {
     printer->precision = function->precision;
+    print_settle_names(printer, function);
     if (printer->dialect == DIALECT_OMP)
         print_host_function(printer, function, name);
     else

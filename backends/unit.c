@@ -3,10 +3,6 @@
 #include "backends/helpers.h"
 #include "core/base/embedded.h"
 #include "core/ir/math.h"
-#include "gen/lower/cpu/cpu.h"
-#include "gen/lower/gpu/gpu.h"
-
-#include <string.h>
 
 static void add_template(Text *text, const char *name, const char *extension) {
     text_format(text, "\n%s", embedded_text(arena_format(text->arena, "templates/%s.%s", name, extension)));
@@ -37,72 +33,11 @@ const char *unit_source(const Unit *unit) {
     return text_string(&text);
 }
 
-static const char *sizes_text(Arena *arena, const int *sizes, int count) {
-    Text text = {.arena = arena};
-    for (int axis = 0; axis < count; axis++) text_format(&text, axis ? "x%d" : "%d", sizes[axis]);
-    return text_string(&text);
-}
-
-static Function lower_on_gpu(Arena *arena, const Chain *chain, const Schedule *schedule, KernelCode *code) {
-    Routes *routes = ARENA_NEW(arena, Routes, 1);
-    *routes = routes_plan(arena, chain, schedule);
-    int dims = chain->program->grid.dims;
-    code->shape = shape_name(schedule->shape);
-    code->shared_bytes = routes_shared_bytes(routes);
-    const char *steps =
-        chain->stages.count > 1 ? arena_format(arena, "%d steps in a pass, ", chain->steps) : "";
-    code->summary =
-        arena_format(arena, "%s: %stiles of %s cells, %d threads of %s cells, %d bytes of shared memory",
-                     code->shape, steps, sizes_text(arena, schedule->tile, dims), routes_thread_count(routes),
-                     sizes_text(arena, schedule->patch, dims > 1 ? 2 : 1), code->shared_bytes);
-    return lower_tiles(arena, routes);
-}
-
-static Function lower_chain_on_host(Arena *arena, const Chain *chain, const Schedule *schedule,
-                                    KernelCode *code) {
-    Blocks *blocks = ARENA_NEW(arena, Blocks, 1);
-    *blocks = blocks_plan(arena, chain, schedule);
-    code->shape = "blocks";
-    code->shared_bytes = (int)blocks->bytes;
-    code->summary = arena_format(
-        arena, "blocks: %d steps in a pass, over %d rows of %d planes, with %d KiB of rings a thread",
-        chain->steps, schedule->tile[1], schedule->tile[2], code->shared_bytes >> 10);
-    return lower_blocks(arena, blocks);
-}
-
-static Function lower(Arena *arena, const Chain *chain, const Schedule *schedule, Dialect dialect,
-                      KernelCode *code) {
-    int reductions = chain->stages.items[0].kernel->reductions.count;
-    if (reductions > 0) {
-        code->shape = "reduce";
-        code->summary = "reduce: pieces in a fixed order";
-        code->shared_bytes = reductions * REDUCE_LANES * (int)sizeof(double);
-        return (dialect == DIALECT_OMP ? lower_cpu_reduction : lower_gpu_reduction)(arena, chain, schedule);
-    }
-    if (dialect != DIALECT_OMP) return lower_on_gpu(arena, chain, schedule, code);
-    if (chain->stages.count > 1) return lower_chain_on_host(arena, chain, schedule, code);
-    code->shape = "rows";
-    bool has_blocks = schedule->tile[1] < MAX_CELLS_PER_AXIS && chain->program->grid.dims == 3;
-    code->summary =
-        arena_format(arena, "rows: vectors along x%s%s, a slab for each thread",
-                     schedule->patch[1] == 2 ? ", two rows at a time from cache" : "",
-                     has_blocks ? arena_format(arena, ", blocks of %d rows", schedule->tile[1]) : "");
-    return lower_rows(arena, chain, schedule);
-}
-
-bool unit_add(Unit *unit, const Chain *chain, const Schedule *schedule, KernelCode *code, Error *error) {
-    Arena *arena = unit->functions.arena;
-    Function function = lower(arena, chain, schedule, unit->dialect, code);
-    tree_name(arena, &function, unit->is_stripped);
-    const char *fault = tree_check(arena, &function);
-    if (fault)
-        return error_set(error, STATUS_SYSTEM, "internal error in the code for %s: %s", code->entry, fault);
-    VEC_EACH (parameter, function.parameters) VEC_PUSH(arena, code->parameters, parameter->source);
-    memcpy(code->tile, schedule->tile, sizeof code->tile);
-    code->group[0] = function.threads;
-    code->group[1] = code->group[2] = 1;
+bool unit_add(Unit *unit, const Function *function, const char *entry, Error *error) {
     const Spelling *spelling = unit->spelling ? unit->spelling : dialect_spelling(unit->dialect);
-    Printer printer = {&unit->functions, unit->dialect, .spelling = spelling, .is_static = unit->is_static};
-    print_function(&printer, &function, code->entry);
-    return true;
+    Printer printer = {&unit->functions, unit->dialect, spelling, .is_stripped = unit->is_stripped,
+                       .is_static = unit->is_static};
+    print_function(&printer, function, entry);
+    const char *fault = tree_check(unit->functions.arena, function);
+    return !fault || error_set(error, STATUS_SYSTEM, "internal error in the code for %s: %s", entry, fault);
 }

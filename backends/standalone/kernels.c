@@ -36,7 +36,8 @@ static bool add_variant(const VariantMaker *maker, const Chain *chain, const Sch
                                        name_as_identifier(arena, name));
     text_format(&result->unit.functions, "\n// %s%s\n", name_as_comment(arena, name), about);
     if (variant->needs_nvidia) text_add(&result->unit.functions, "#ifdef SC_NVIDIA\n");
-    if (!unit_add(&result->unit, chain, schedule, &variant->code, maker->error)) return false;
+    Function function = lower_chain(arena, chain, schedule, result->unit.dialect, &variant->code);
+    if (!unit_add(&result->unit, &function, variant->code.entry, maker->error)) return false;
     if (variant->needs_nvidia) text_add(&result->unit.functions, "#endif\n");
     VEC_PUSH(arena, result->entries, *variant);
     return true;

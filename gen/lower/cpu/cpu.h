@@ -1,7 +1,7 @@
 // From a schedule to a statement tree for the CPU: one kernel's stores, a fused group, or a reduction.
 #pragma once
 
-#include "gen/lower/tree.h"
+#include "gen/lower/common/tree.h"
 #include "gen/schedule/blocks.h"
 
 Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule);

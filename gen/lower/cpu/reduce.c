@@ -1,5 +1,5 @@
 // Reductions on the CPU: a thread takes whole pieces.
-#include "gen/lower/reduce.h"
+#include "gen/lower/common/reduce.h"
 
 #include "gen/lower/cpu/cpu.h"
 #include "gen/lower/cpu/row.h"

@@ -8,7 +8,7 @@
 // 8 and 16, and the general body x = 0 and 24.
 #pragma once
 
-#include "gen/lower/cell.h"
+#include "gen/lower/common/cell.h"
 
 typedef struct {
     int array; // the first with its layout

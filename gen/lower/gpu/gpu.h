@@ -1,7 +1,7 @@
 // From a schedule to a statement tree for a GPU: stores in any shape, or a reduction.
 #pragma once
 
-#include "gen/lower/tree.h"
+#include "gen/lower/common/tree.h"
 #include "gen/schedule/routes.h"
 
 Function lower_tiles(Arena *arena, const Routes *routes);

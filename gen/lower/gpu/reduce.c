@@ -1,5 +1,5 @@
 // Reductions on a GPU: a work-group takes one piece, and each of its threads is one accumulator.
-#include "gen/lower/reduce.h"
+#include "gen/lower/common/reduce.h"
 
 #include "gen/lower/gpu/gpu.h"
 

@@ -2,7 +2,7 @@
 // tiles.c.
 #pragma once
 
-#include "gen/lower/cell.h"
+#include "gen/lower/common/cell.h"
 #include "gen/schedule/routes.h"
 
 // Where the thread is. The same in every version of the kernel's body.

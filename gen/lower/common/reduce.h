@@ -3,7 +3,7 @@
 // arithmetic.
 #pragma once
 
-#include "gen/lower/cell.h"
+#include "gen/lower/common/cell.h"
 
 typedef struct {
     Frame *frame;

@@ -1,5 +1,5 @@
 // Finds lowering's mistakes before a device's compiler does, and those that no such compiler would.
-#include "gen/lower/tree.h"
+#include "gen/lower/common/tree.h"
 
 typedef struct {
     Arena *arena;

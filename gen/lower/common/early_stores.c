@@ -1,6 +1,6 @@
 // C compilers leave stores where they are written. With all of them at the end, a long kernel would hold
 // every result until then, and run out of registers.
-#include "gen/lower/tree.h"
+#include "gen/lower/common/tree.h"
 
 static bool is_store(const Statement *statement) {
     if (statement->kind != STATEMENT_DO) return false;

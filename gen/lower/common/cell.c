@@ -1,6 +1,6 @@
-#include "gen/lower/cell.h"
+#include "gen/lower/common/cell.h"
 
-#include "gen/lower/emitter.h"
+#include "gen/lower/common/emitter.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // The body of one stage in one cell (on the CPU, one vector of cells), apart from how cells are visited.
 #pragma once
 
-#include "gen/lower/frame.h"
+#include "gen/lower/common/frame.h"
 
 typedef struct Cell Cell;
 struct Cell {

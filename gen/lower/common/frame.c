@@ -1,9 +1,9 @@
-#include "gen/lower/frame.h"
+#include "gen/lower/common/frame.h"
 
 #include "core/base/identifier.h"
 #include "core/base/text.h"
 #include "core/ir/layout.h"
-#include "gen/lower/formula.h"
+#include "gen/lower/common/formula.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "gen/lower/reduce.h"
+#include "gen/lower/common/reduce.h"
 
 #include "core/ir/layout.h"
 

@@ -1,4 +1,4 @@
-#include "gen/lower/formula.h"
+#include "gen/lower/common/formula.h"
 
 #include "core/base/identifier.h"
 #include "core/base/text.h"

@@ -7,7 +7,7 @@
 //   a = u[-1, 0]; b = v[-1, 0];
 //   if (x == 0) { a = -u[0, 0]; b = 0; }
 #include "core/base/integer.h"
-#include "gen/lower/emitter.h"
+#include "gen/lower/common/emitter.h"
 
 // A condition's kind is the axis of its face, or one of these.
 enum { KIND_MASK = MAX_AXES, KIND_OTHER };

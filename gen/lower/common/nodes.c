@@ -1,4 +1,4 @@
-#include "gen/lower/emitter.h"
+#include "gen/lower/common/emitter.h"
 
 // A value that is used once is written where it is used, while the expression stays this small.
 enum { LARGEST_INLINED = 9 };

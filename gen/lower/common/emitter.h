@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/ir/node_map.h"
-#include "gen/lower/cell.h"
+#include "gen/lower/common/cell.h"
 
 typedef struct {
     Cell *cell;

@@ -91,7 +91,8 @@ struct Expr {
     Arena *arena; // where what is built on it goes
     ExprKind kind;
     ValueType type;
-    const char *name; // VARIABLE: a stem, until tree_name makes it distinct
+    const char *stem; // VARIABLE: its name, but for a number
+    const char *name; // VARIABLE: as the printer has settled it
     double number;    // CONSTANT
     Op op;
     Intrinsic call;
@@ -229,10 +230,6 @@ void tree_close(Builder *builder, Scope scope);
 
 // Drops variables and parameters that nothing needs, and branches on constants. It changes no arithmetic.
 void tree_prune(Arena *arena, Function *function);
-
-// Numbers the variables that share a stem with another in scope. Code that is stripped loses its comments and
-// the names that were made from formulas, so that it depends on little but what it computes.
-void tree_name(Arena *arena, Function *function, bool is_stripped);
 
 // On the CPU: moves each store up to where its value is ready, but past no load and no branch.
 void tree_store_early(StatementList *block);

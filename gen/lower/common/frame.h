@@ -1,7 +1,7 @@
 // One function being lowered: its parameters, made on demand, and the arithmetic of addresses.
 #pragma once
 
-#include "gen/lower/tree.h"
+#include "gen/lower/common/tree.h"
 #include "gen/schedule/schedule.h"
 
 typedef struct {

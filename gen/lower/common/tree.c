@@ -1,4 +1,4 @@
-#include "gen/lower/tree.h"
+#include "gen/lower/common/tree.h"
 
 #include "core/base/identifier.h"
 
@@ -25,7 +25,7 @@ const char *name_from_spec(Arena *arena, const char *name) {
 }
 
 Expr *tree_variable(Builder *builder, ValueType type, const char *name) {
-    return new_expr(builder->arena, (Expr){.kind = EXPR_VARIABLE, .type = type, .name = name});
+    return new_expr(builder->arena, (Expr){.kind = EXPR_VARIABLE, .type = type, .stem = name});
 }
 
 static Expr *constant(Arena *arena, Form form, double number) {

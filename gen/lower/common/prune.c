@@ -1,6 +1,6 @@
 // Lowering declares freely; this drops what was never used, so that generated code is short and free of
 // warnings.
-#include "gen/lower/tree.h"
+#include "gen/lower/common/tree.h"
 
 // These return whether they marked anything new.
 static bool mark_expr(Expr *expr) {

@@ -1,0 +1,88 @@
+#include "gen/lower/lower.h"
+
+#include "core/base/text.h"
+#include "gen/lower/cpu/cpu.h"
+#include "gen/lower/gpu/gpu.h"
+
+#include <string.h>
+
+static const char *sizes_text(Arena *arena, const int *sizes, int count) {
+    Text text = {.arena = arena};
+    for (int axis = 0; axis < count; axis++) text_format(&text, axis ? "x%d" : "%d", sizes[axis]);
+    return text_string(&text);
+}
+
+static Function lower_on_gpu(Arena *arena, const Chain *chain, const Schedule *schedule, KernelCode *code) {
+    Routes *routes = ARENA_NEW(arena, Routes, 1);
+    *routes = routes_plan(arena, chain, schedule);
+    int dims = chain->program->grid.dims;
+    code->shape = shape_name(schedule->shape);
+    code->shared_bytes = routes_shared_bytes(routes);
+    const char *steps =
+        chain->stages.count > 1 ? arena_format(arena, "%d steps in a pass, ", chain->steps) : "";
+    code->summary =
+        arena_format(arena, "%s: %stiles of %s cells, %d threads of %s cells, %d bytes of shared memory",
+                     code->shape, steps, sizes_text(arena, schedule->tile, dims), routes_thread_count(routes),
+                     sizes_text(arena, schedule->patch, dims > 1 ? 2 : 1), code->shared_bytes);
+    return lower_tiles(arena, routes);
+}
+
+static Function lower_chain_on_host(Arena *arena, const Chain *chain, const Schedule *schedule,
+                                    KernelCode *code) {
+    Blocks *blocks = ARENA_NEW(arena, Blocks, 1);
+    *blocks = blocks_plan(arena, chain, schedule);
+    code->shape = "blocks";
+    code->shared_bytes = (int)blocks->bytes;
+    code->summary = arena_format(
+        arena, "blocks: %d steps in a pass, over %d rows of %d planes, with %d KiB of rings a thread",
+        chain->steps, schedule->tile[1], schedule->tile[2], code->shared_bytes >> 10);
+    return lower_blocks(arena, blocks);
+}
+
+static Function lower_by_kind(Arena *arena, const Chain *chain, const Schedule *schedule, Dialect dialect,
+                              KernelCode *code) {
+    int reductions = chain->stages.items[0].kernel->reductions.count;
+    if (reductions > 0) {
+        code->shape = "reduce";
+        code->summary = "reduce: pieces in a fixed order";
+        code->shared_bytes = reductions * REDUCE_LANES * (int)sizeof(double);
+        return (dialect == DIALECT_OMP ? lower_cpu_reduction : lower_gpu_reduction)(arena, chain, schedule);
+    }
+    if (dialect != DIALECT_OMP) return lower_on_gpu(arena, chain, schedule, code);
+    if (chain->stages.count > 1) return lower_chain_on_host(arena, chain, schedule, code);
+    code->shape = "rows";
+    bool has_blocks = schedule->tile[1] < MAX_CELLS_PER_AXIS && chain->program->grid.dims == 3;
+    code->summary =
+        arena_format(arena, "rows: vectors along x%s%s, a slab for each thread",
+                     schedule->patch[1] == 2 ? ", two rows at a time from cache" : "",
+                     has_blocks ? arena_format(arena, ", blocks of %d rows", schedule->tile[1]) : "");
+    return lower_rows(arena, chain, schedule);
+}
+
+Function lower_chain(Arena *arena, const Chain *chain, const Schedule *schedule, Dialect dialect,
+                     KernelCode *code) {
+    Function function = lower_by_kind(arena, chain, schedule, dialect, code);
+    VEC_EACH (parameter, function.parameters) VEC_PUSH(arena, code->parameters, parameter->source);
+    memcpy(code->tile, schedule->tile, sizeof code->tile);
+    code->group[0] = function.threads;
+    code->group[1] = code->group[2] = 1;
+    return function;
+}
+
+Function *lower_plan(Arena *arena, Plan *plan) {
+    Function *functions = ARENA_NEW(arena, Function, plan->groups.count);
+    Group *groups = plan->groups.items;
+    for (int i = 0; i < plan->groups.count; i++) {
+        int twin = groups[i].loop ? plan->program->kernels.count : i;
+        while (groups[twin].chain != groups[i].chain) twin++;
+        Chain chain = *groups[i].chain;
+        chain.addressing = plan->addressing;
+        if (twin < i) {
+            groups[i].code = groups[twin].code;
+            functions[i] = functions[twin];
+        } else if (groups[i].schedule) {
+            functions[i] = lower_chain(arena, &chain, groups[i].schedule, plan->dialect, &groups[i].code);
+        }
+    }
+    return functions;
+}
