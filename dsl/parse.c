@@ -167,7 +167,7 @@ static bool parse(Parser *parser) {
     return spec_parse(parser) == 0 && !parser->failed;
 }
 
-static Parser new_parser(const Source *source, Names *names, Diagnostics *diagnostics, int first_token) {
+Parser parser_new(const Source *source, Names *names, Diagnostics *diagnostics, int first_token) {
     return (Parser){.arena = names->arena,
                     .source = source,
                     .names = names,
@@ -177,21 +177,21 @@ static Parser new_parser(const Source *source, Names *names, Diagnostics *diagno
 }
 
 bool parse_file(const Source *source, Names *names, Diagnostics *diagnostics, AstBlock *statements) {
-    Parser parser = new_parser(source, names, diagnostics, TOKEN_PARSE_FILE);
+    Parser parser = parser_new(source, names, diagnostics, TOKEN_PARSE_FILE);
     bool parsed = parse(&parser);
     *statements = parser.statements;
     return parsed;
 }
 
 bool parse_expression(const Source *source, Names *names, Diagnostics *diagnostics, AstExpr **expr) {
-    Parser parser = new_parser(source, names, diagnostics, TOKEN_PARSE_EXPRESSION);
+    Parser parser = parser_new(source, names, diagnostics, TOKEN_PARSE_EXPRESSION);
     bool parsed = parse(&parser);
     *expr = parser.expression;
     return parsed;
 }
 
 bool parse_quoted(Range text, Names *names, Diagnostics *diagnostics, AstExpr **expr) {
-    Parser parser = new_parser(text.source, names, diagnostics, TOKEN_PARSE_EXPRESSION);
+    Parser parser = parser_new(text.source, names, diagnostics, TOKEN_PARSE_EXPRESSION);
     parser.offset = text.start;
     parser.end = text.end;
     parser.is_quoted = true;

@@ -47,6 +47,7 @@ struct Parser {
     AstExpr *expression;
 };
 
+Parser parser_new(const Source *source, Names *names, Diagnostics *diagnostics, int first_token);
 void scanner_start(Parser *parser);
 Token scanner_next(Parser *parser);
 

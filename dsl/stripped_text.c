@@ -5,12 +5,7 @@
 StrippedText stripped_text_of(Arena *arena, const Source *source) {
     Names names = {.arena = arena};
     Diagnostics diagnostics = {.arena = arena};
-    Parser parser = {.arena = arena,
-                     .source = source,
-                     .names = &names,
-                     .diagnostics = &diagnostics,
-                     .end = source->bytes,
-                     .first_token = TOKEN_PARSE_FILE};
+    Parser parser = parser_new(source, &names, &diagnostics, TOKEN_PARSE_FILE);
     char *text = ARENA_NEW(arena, char, source->bytes + 1);
     int *offsets = ARENA_NEW(arena, int, source->bytes + 1), length = 0, at = 0;
     scanner_start(&parser);

@@ -159,11 +159,6 @@ typedef struct {
     long double squares;
 } Norms;
 
-static void add_to_norms(Norms *norms, double value) {
-    if (fabs(value) > norms->largest || isnan(value)) norms->largest = fabs(value);
-    norms->squares += (long double)value * value;
-}
-
 typedef struct {
     Norms values, errors, flows;
     bool differs;
@@ -172,6 +167,10 @@ typedef struct {
 static void join_norms(Norms *norms, const Norms *other) {
     if (other->largest > norms->largest || isnan(other->largest)) norms->largest = other->largest;
     norms->squares += other->squares;
+}
+
+static void add_to_norms(Norms *norms, double value) {
+    join_norms(norms, &(Norms){fabs(value), (long double)value * value});
 }
 
 static bool join_tallies(Ranks *ranks, Tally *tally, Error *error) {

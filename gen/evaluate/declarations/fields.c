@@ -119,16 +119,12 @@ static void add_extent(Evaluator *ev, TensorShape *shape, int64_t extent) {
     shape->extent[shape->rank++] = (int)extent;
 }
 
-static void publish_population(Evaluator *ev, int array) {
-    const ArrayInfo *info = &ev->arrays.items[array];
-    ev->program->arrays.items[array].bias = info->weight.value;
-    memcpy(ev->program->arrays.items[array].velocity, info->velocity, sizeof info->velocity);
-}
-
 void array_take_after(Evaluator *ev, int array, int model) {
     ev->arrays.items[array] = ev->arrays.items[model];
     ev->arrays.items[array].model = model;
-    publish_population(ev, array);
+    Array *arrays = ev->program->arrays.items;
+    arrays[array].bias = arrays[model].bias;
+    memcpy(arrays[array].velocity, arrays[model].velocity, sizeof arrays->velocity);
 }
 
 static int add_lattice(Evaluator *ev, FieldLayout layout, const FieldSyntax *syntax, View view) {
@@ -146,9 +142,10 @@ static int add_lattice(Evaluator *ev, FieldLayout layout, const FieldSyntax *syn
     for (int i = 0; i < shape_components(layout.shape); i++) {
         ArrayInfo *info = &ev->arrays.items[first + i];
         info->in_lattice = true;
-        memcpy(info->velocity, velocities.c[i % velocities.count], sizeof info->velocity);
+        Array *array = &ev->program->arrays.items[first + i];
+        memcpy(array->velocity, velocities.c[i % velocities.count], sizeof array->velocity);
         info->weight = velocities.w[i % velocities.count];
-        publish_population(ev, first + i);
+        array->bias = info->weight.value;
     }
     return field;
 }

@@ -62,7 +62,6 @@ struct ArrayInfo {
     bool holds_averages; // of its model
     bool in_lattice;
     bool follows_flow; // some kernel so far works it out from a lattice
-    int velocity[MAX_AXES];
     Number weight;
 };
 

@@ -45,7 +45,7 @@ typedef struct {
 // ---- Velocities
 
 static const int *velocity_of(const Evaluator *ev, int array) {
-    return ev->arrays.items[array].velocity;
+    return ev->program->arrays.items[array].velocity;
 }
 
 Populations populations_of(const Evaluator *ev, int array) {

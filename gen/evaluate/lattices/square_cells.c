@@ -14,7 +14,7 @@ static bool counts(const Evaluator *ev, int array, int axis) {
     Populations all = populations_of(ev, array);
     bool moves = false;
     for (int each = all.first; each < all.first + all.count; each++)
-        moves |= ev->arrays.items[each].velocity[axis] != 0;
+        moves |= ev->program->arrays.items[each].velocity[axis] != 0;
     return moves && !(ev->program->grid.periodic[axis] && ev->program->grid.known_cells[axis] == 1);
 }
 

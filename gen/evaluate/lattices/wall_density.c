@@ -83,9 +83,9 @@ static bool rule_asks(Evaluator *ev, int array, const Wall *wall, LinkQuery quer
 static bool comes_straight_in(const Evaluator *ev, int array, const Wall *wall) {
     bool does = true;
     for (int axis = 0; axis < MAX_AXES && wall->mask < 0; axis++)
-        does &= ev->arrays.items[array].velocity[axis] == (axis != wall->axis       ? 0
-                                                           : wall->side == SIDE_LOW ? 1
-                                                                                    : -1);
+        does &= ev->program->arrays.items[array].velocity[axis] == (axis != wall->axis       ? 0
+                                                                    : wall->side == SIDE_LOW ? 1
+                                                                                             : -1);
     return does;
 }
 
