@@ -5,7 +5,6 @@
 #include "io/formats/disk.h"
 #include "io/formats/npy.h"
 #include "io/formats/vtk.h"
-#include "io/pictures/colormap.h"
 #include "io/pictures/picture.h"
 #include "io/pictures/png.h"
 #include "io/record.h"
@@ -133,9 +132,6 @@ bool outputs_record(Outputs *outputs, const char *path, const char *const *names
 static bool check_request(const Outputs *outputs, const char *path, const WriteRequest *request,
                           Error *error) {
     const char *fault = NULL;
-    if (request->item_count == 0) fault = "there is nothing to write";
-    for (int i = 0; i < request->item_count; i++)
-        if (item_component_count(&request->items[i]) == 0) fault = "an item is an empty vector";
     if (request->has_time && !isfinite(request->time)) fault = "the time is not a finite number";
     if (record_find(outputs->records, path)) fault = "this run already records to it";
     return !fault || error_set(error, STATUS_BAD_INPUT, "cannot write %s: %s", path, fault);
@@ -214,7 +210,7 @@ static bool adopt_replacement(Outputs *outputs, const char *path, const void *by
                               Error *error) {
     Destination destination;
     AtomicFile file;
-    if (!output_check_write_path(path, error) ||
+    if (!format_of_path(path, WRITE_FORMATS, "write", error) ||
         !destination_find(&outputs->destinations, path, (FileWriter){.kind = WRITER_OF_STAND_IN},
                           &destination, error) ||
         !open_whole(&file, &destination, error))
@@ -232,23 +228,11 @@ bool outputs_adopt(Outputs *outputs, GrowingFile file, const void *bytes, size_t
     if (!destination_find(&outputs->destinations, path, writer_of_growing_file, &destination, error))
         return false;
     if (strcmp(file.kind, "record") == 0)
-        return output_check_record_path(path, error) && disk_write_file(path, bytes, length, error) &&
-               record_adopt(&outputs->records, &file, error);
+        return format_of_path(path, RECORD_FORMATS, "record to", error) &&
+               disk_write_file(path, bytes, length, error) && record_adopt(&outputs->records, &file, error);
     if (strcmp(file.kind, "series") == 0 && strcmp(path_extension(path), ".pvd") == 0)
         return disk_write_file(path, bytes, length, error) && series_adopt(&outputs->series, &file, error);
     if (strcmp(file.kind, "animation") == 0)
         return animation_adopt(&outputs->animations, &file, bytes, length, error);
     return growing_file_refuse(&file, error);
-}
-
-bool output_check_write_path(const char *path, Error *error) {
-    return format_of_path(path, WRITE_FORMATS, "write", error) != FORMAT_NONE;
-}
-
-bool output_check_record_path(const char *path, Error *error) {
-    return format_of_path(path, RECORD_FORMATS, "record to", error) != FORMAT_NONE;
-}
-
-bool output_check_colormap(const char *name, Error *error) {
-    return colormap_find(name, error) != NULL;
 }

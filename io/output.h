@@ -41,7 +41,3 @@ bool outputs_adopt(Outputs *outputs, GrowingFile file, const void *bytes, size_t
 
 // Tells whether each `write` to this path adds to the file.
 bool output_grows(const char *path);
-// So that a mistake shows before a long run: these check only the extension, or the name.
-bool output_check_write_path(const char *path, Error *error);
-bool output_check_record_path(const char *path, Error *error);
-bool output_check_colormap(const char *name, Error *error);

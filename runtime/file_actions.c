@@ -1,6 +1,7 @@
 // `write`, `record` and `load`: between the simulation's fields and io/.
 #include "io/geometry/load.h"
 #include "io/input.h"
+#include "io/pictures/colormap.h"
 #include "runtime/interpreter.h"
 #include "runtime/machine/cores.h"
 #include "runtime/series_name.h"
@@ -25,14 +26,7 @@ bool file_locate(const Program *program, const Action *action, Error *error) {
 
 bool program_check_outputs(const Program *program, Error *error) {
     ACTION_EACH (action, program->root) {
-        bool writes = action->kind == ACTION_WRITE;
-        if (!writes && action->kind != ACTION_RECORD) continue;
-        if (writes && action->write->colormap && !output_check_colormap(action->write->colormap, error))
-            return file_locate(program, action, error);
-        // The extension is in the text after the last value.
-        const StringPart *last = action->text.count ? &action->text.items[action->text.count - 1] : NULL;
-        if (!last || last->value != NO_NODE || !last->text || !strchr(last->text, '.')) continue;
-        if (!(writes ? output_check_write_path : output_check_record_path)(last->text, error))
+        if (action->kind == ACTION_WRITE && !colormap_find(action->write->colormap, error))
             return file_locate(program, action, error);
     }
     return true;

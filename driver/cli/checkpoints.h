@@ -21,7 +21,8 @@ typedef struct {
 const Program *checkpoints_compile(Checkpoints *checkpoints);
 void checkpoints_close(Checkpoints *checkpoints);
 
-// This serves as SimulationOptions.pauses, and says whether a checkpoint is due before this loop's next round.
+// This serves as SimulationOptions.pauses, and says whether a checkpoint is due before this loop's next
+// round.
 bool checkpoints_pause(Checkpoints *checkpoints, const Action *loop);
 // Begins the `run` block after ROUTINE_START, at its start or where the checkpoint was.
 bool checkpoints_begin(Checkpoints *checkpoints, Simulation *simulation, int routine);

@@ -6,26 +6,6 @@
 
 enum { LARGEST_SCALE = 4096 };
 
-static bool check_items(const WriteRequest *request, Error *error) {
-    if (request->item_count != 1)
-        return error_set(error, STATUS_BAD_INPUT, "a picture shows one item, not %d", request->item_count);
-    bool is_line = geometry_axis_count(&request->geometry) == 1;
-    int components = item_component_count(request->items);
-    if (!is_line && components != 1 && components != 3)
-        return error_set(error, STATUS_BAD_INPUT,
-                         "'%s' has %d components, but a picture shows a number, or three as red, green and "
-                         "blue; pick a component or take the length",
-                         request->items->name, components);
-    if (request->hide && item_component_count(request->hide) != 1)
-        return error_set(error, STATUS_BAD_INPUT, "hide takes a single mask");
-    if (request->lic && geometry_axis_count(&request->geometry) < 2)
-        return error_set(error, STATUS_BAD_INPUT, "lic needs a picture with two axes");
-    int directions = request->lic ? item_component_count(request->lic) : 2;
-    if (directions != 2 && directions != 3)
-        return error_set(error, STATUS_BAD_INPUT, "lic takes a vector with a component for each axis");
-    return true;
-}
-
 static bool check_range(const WriteRequest *request, Error *error) {
     double low = request->range[0], high = request->range[1];
     if (!request->has_range || (isfinite(low) && isfinite(high) && low <= high)) return true;
@@ -61,8 +41,9 @@ bool picture_open(const WriteRequest *request, Picture *picture, Error *error) {
     Scene *scene = &picture->scene;
     *scene = (Scene){
         .request = request, .item = request->items, .colormap = colormap_find(request->colormap, error)};
-    if (!scene->colormap || !check_items(request, error) || !check_range(request, error) ||
-        !choose_scale(request, scene, error))
+    if (picture->is_plot && request->lic)
+        return error_set(error, STATUS_BAD_INPUT, "lic needs a picture with two axes");
+    if (!scene->colormap || !check_range(request, error) || !choose_scale(request, scene, error))
         return false;
     choose_plane(&request->geometry, scene);
     if (!request->source) scene->held = geometry_all_planes(&request->geometry);

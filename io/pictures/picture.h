@@ -13,7 +13,8 @@ struct Picture {
     Error *error;
 };
 
-// Settles its size and range. Free its canvas even if this fails.
+// Settles its size and range. Free its canvas even if this fails. The compiler has seen to it that there is
+// one item, which unless it is plotted has one component or three.
 bool picture_open(const WriteRequest *request, Picture *picture, Error *error);
 // Rows are drawn in bands as they are asked for, so go from the top down. A fault is left in the picture.
 const Color *picture_row(Picture *picture, int y);
