@@ -16,6 +16,7 @@ static const struct {
       {"f32", "float", "f"},
       {"f64", "double", "f"}}},
     {"K", {{"sum"}, {"min"}, {"max"}}},
+    {"QCM", {{"round", "rint", "8"}, {"floor", "floor", "9"}, {"ceil", "ceil", "10"}}},
 };
 
 typedef struct HelperName {

@@ -8,10 +8,11 @@
 // defines none, as with a pragma. So nothing may be mentioned before its definition, even in a macro, and no
 // name may be made by ##.
 //
-// A piece with one of the fields $N, $S and $K stands for a copy for each of its values:
+// A piece with one of the fields $N, $S, $K and $Q stands for a copy for each of its values:
 //   $N  a precision: 32, 64. With it go $R: float, double; $I: int, long; $F: libm's f or nothing; $P: ps,
 //   pd. $S  a storage: truth, f16, f32, f64. With it go $E, the C type of an element, and $L, its lanes' m or
 //   f. $K  a kind of reduction: sum, min, max.
+//   $Q  a rounding: round, floor, ceil. With it go $C, its name in C, and $M, its mode on x86.
 //
 // For example, code that calls sc_twice_f32 gets the first two of these pieces, for f32 alone:
 //   typedef $R sc_f$N;

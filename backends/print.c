@@ -193,9 +193,8 @@ static void print_host_function(Printer *printer, const Function *function, cons
     for (int i = 0; i < function->parameters.count; i++)
         text_format(text, ",%swords[%d].%s", (i + 4) % 7 ? " " : "\n        ", i,
                     word_member(printer, function->parameters.items[i].variable->type.form));
-    text_add(text, ");\n");
     text_format(text,
-                "}\n\n%svoid %s(const sc_word *words, const int *low, const int *high, int threads) {\n",
+                ");\n}\n%svoid %s(const sc_word *words, const int *low, const int *high, int threads) {\n",
                 printer->is_static ? "static " : "", name);
     text_format(text,
                 "    sc_share(%s_cells, words, low, high, threads, (const int[]){%d, %d, %d}, %.0f);\n}\n",

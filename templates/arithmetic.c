@@ -106,18 +106,13 @@ SC_FUNCTION sc_f$N sc_sqrt_f$N(sc_f$N a) {
 #endif
 }
 
-// Rounds `a` by one of x86's modes, or else by the function of libm that does the same.
+SC_FUNCTION sc_f$N sc_$Q_f$N(sc_f$N a) {
 #if SC_AVX512 && SC_HAS(__builtin_ia32_rndscaleps_mask)
-#define SC_ROUND_$N(mode, name) __builtin_ia32_rndscale$P_mask(a, mode, a, -1, 4)
+    return __builtin_ia32_rndscale$P_mask(a, $M, a, -1, 4);
 #elif SC_AVX2 && SC_HAS(__builtin_ia32_roundps256)
-#define SC_ROUND_$N(mode, name) __builtin_ia32_round$P256(a, mode)
+    return __builtin_ia32_round$P256(a, $M);
 #else
-#define SC_ROUND_$N(mode, name)                                                                              \
-    __extension__({                                                                                          \
-        SC_EACH(SC_LANES_$N) a[lane] = __builtin_##name(a[lane]);                                            \
-        a;                                                                                                   \
-    })
+    SC_EACH(SC_LANES_$N) a[lane] = __builtin_$C$F(a[lane]);
+    return a;
 #endif
-SC_FUNCTION sc_f$N sc_round_f$N(sc_f$N a) { return SC_ROUND_$N(8, rint$F); }
-SC_FUNCTION sc_f$N sc_floor_f$N(sc_f$N a) { return SC_ROUND_$N(9, floor$F); }
-SC_FUNCTION sc_f$N sc_ceil_f$N(sc_f$N a) { return SC_ROUND_$N(10, ceil$F); }
+}

@@ -28,6 +28,4 @@ SC_FUNCTION $R sc_real_f$N($I a) { return ($R)a; }
 SC_FUNCTION $R sc_fma_f$N($R a, $R b, $R c) { return fma(a, b, c); }
 SC_FUNCTION $R sc_sqrt_f$N($R a) { return sqrt(a); }
 SC_FUNCTION $R sc_abs_f$N($R a) { return fabs(a); }
-SC_FUNCTION $R sc_round_f$N($R a) { return rint(a); }
-SC_FUNCTION $R sc_floor_f$N($R a) { return floor(a); }
-SC_FUNCTION $R sc_ceil_f$N($R a) { return ceil(a); }
+SC_FUNCTION $R sc_$Q_f$N($R a) { return $C(a); }

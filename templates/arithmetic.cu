@@ -17,9 +17,7 @@ typedef long long sc_wide;
 typedef unsigned long long sc_bits;
 SC_FUNCTION sc_f$N sc_fma_f$N($R a, $R b, $R c) { return __fma$F_rn(a, b, c); }
 SC_FUNCTION sc_f$N sc_abs_f$N(sc_f$N a) { return fabs$F(a); }
-SC_FUNCTION sc_f$N sc_round_f$N(sc_f$N a) { return rint$F(a); }
-SC_FUNCTION sc_f$N sc_floor_f$N(sc_f$N a) { return floor$F(a); }
-SC_FUNCTION sc_f$N sc_ceil_f$N(sc_f$N a) { return ceil$F(a); }
+SC_FUNCTION sc_f$N sc_$Q_f$N(sc_f$N a) { return $C$F(a); }
 SC_FUNCTION sc_u32 sc_bits_f32(sc_f32 a) { return __float_as_uint(a); }
 SC_FUNCTION sc_u64 sc_bits_f64(sc_f64 a) { return (sc_u64)__double_as_longlong(a); }
 SC_FUNCTION sc_f32 sc_from_bits_f32(sc_u32 a) { return __uint_as_float(a); }

@@ -1,11 +1,9 @@
 typedef __INT64_TYPE__ sc_wide;
 typedef __UINT64_TYPE__ sc_bits;
 typedef __PTRDIFF_TYPE__ sc_offset;
-
 #define SC_SHARED
 #define SC_INFINITY __builtin_inff()
 #define SC_NAN __builtin_nanf("")
-
 typedef union {
     void *pointer;
     float f32;
@@ -13,7 +11,6 @@ typedef union {
     __INT32_TYPE__ i32;
     sc_wide i64;
 } sc_word;
-
 typedef void sc_cells(const sc_word *words, const int *low, const int *high);
 
 // Non-temporal stores must be in order before another thread reads them.
@@ -50,20 +47,19 @@ SC_FUNCTION void sc_share(sc_cells *cells, const sc_word *words, const int *low,
         if (grains < threads && count > grains) axis = other, grains = count;
         bytes *= high[other] - low[other];
     }
-    const int parts = bytes > (double)threads * (2 << 20) ? 4 : 1,
-              across = high[1] - low[1] >= 128 ? 1 : axis;
+    const int parts = bytes > threads * 0x1p21 ? 4 : 1, across = high[1] - low[1] >= 128 ? 1 : axis;
     sc_claims claims[threads];
-    sc_reset_claims(claims, threads);
+    __builtin_memset(claims, 0, sizeof claims);
 #ifdef _OPENMP
 #pragma omp parallel for num_threads(threads) schedule(static, 1)
 #endif
     for (int thread = 0; thread < threads; thread++) {
-        for (int piece, helped = 0;
-             (piece = sc_next_piece(claims, threads, threads * parts, thread, &helped)) >= 0;) {
+        for (int n, helped = 0;
+             (n = sc_next_piece(claims, threads, threads * parts, thread, &helped)) >= 0;) {
             int from[3] = {low[0], low[1], low[2]}, to[3] = {high[0], high[1], high[2]};
-            sc_narrow(&from[axis], &to[axis], grain[axis], piece / parts, threads);
+            sc_narrow(&from[axis], &to[axis], grain[axis], n / parts, threads);
             if (from[axis] >= to[axis]) continue;
-            sc_narrow(&from[across], &to[across], grain[across], piece % parts, parts);
+            sc_narrow(&from[across], &to[across], grain[across], n % parts, parts);
             if (from[across] < to[across]) cells(words, from, to);
         }
         sc_fence();

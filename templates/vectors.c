@@ -48,7 +48,6 @@ SC_FUNCTION sc_halves sc_narrow_to_halves(sc_f32 values) {
 
 // A non-temporal store bypasses the cache.
 typedef long long sc_vector __attribute__((vector_size(SC_VECTOR_BYTES), may_alias));
-
 SC_FUNCTION void sc_nontemporal(void *to, sc_vector bytes) {
 #if SC_HAS(__builtin_nontemporal_store)
     __builtin_nontemporal_store(bytes, (sc_vector *)to);

@@ -2,15 +2,8 @@
 // differ in speed, by design or because they are shared, so one that has finished helps the others.
 #pragma once
 
-// How many of an owner's pieces have been taken. Each count has a cache line to itself.
-typedef struct {
-    int taken;
-    char room[60];
-} sc_claims;
-
-static inline __attribute__((unused)) void sc_reset_claims(sc_claims *claims, int owners) {
-    for (int owner = 0; owner < owners; owner++) claims[owner].taken = 0;
-}
+// How many of an owner's pieces have been taken. Each count starts at 0, in a cache line of its own.
+typedef int sc_claims[16];
 
 // The next piece for `owner`, or -1 if none is left. `*helped` starts at 0.
 static inline __attribute__((unused)) int sc_next_piece(sc_claims *claims, int owners, int pieces, int owner,
@@ -18,7 +11,7 @@ static inline __attribute__((unused)) int sc_next_piece(sc_claims *claims, int o
     for (; *helped < (pieces > owners ? owners : 1); ++*helped) {
         const long long other = (owner + *helped) % owners;
         const int first = (int)(pieces * other / owners), end = (int)(pieces * (other + 1) / owners);
-        const int piece = first + __atomic_fetch_add(&claims[other].taken, 1, __ATOMIC_RELAXED);
+        const int piece = first + __atomic_fetch_add(claims[other], 1, __ATOMIC_RELAXED);
         if (piece < end) return piece;
     }
     return -1;

@@ -14,6 +14,4 @@ SC_FUNCTION sc_fN sc_scaled_exp_fN(sc_fN x, sc_fN tail, int shift) {
     return near_one * sc_two_to_fN(first) * sc_two_to_fN(k - first + (float)shift);
 }
 
-SC_LONG_FUNCTION sc_fN sc_exp_fN(sc_fN x) {
-    return sc_scaled_exp_fN(x, sc_splat_fN(0), 0);
-}
+SC_LONG_FUNCTION sc_fN sc_exp_fN(sc_fN x) { return sc_scaled_exp_fN(x, sc_splat_fN(0), 0); }

@@ -18,9 +18,7 @@ SC_FUNCTION sc_pair_fN sc_product_fN(sc_fN a, sc_fN b) {
     return product;
 }
 
-SC_FUNCTION sc_fN sc_infinity_fN(void) {
-    return sc_from_bits_fN(sc_splat_uN(SC_INFINITY_BITS_fN));
-}
+SC_FUNCTION sc_fN sc_infinity_fN(void) { return sc_from_bits_fN(sc_splat_uN(SC_INFINITY_BITS_fN)); }
 
 SC_FUNCTION sc_fN sc_nan_fN(void) {
     return sc_from_bits_fN(sc_splat_uN(SC_INFINITY_BITS_fN | SC_INFINITY_BITS_fN >> 1));

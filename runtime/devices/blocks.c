@@ -97,7 +97,7 @@ void blocks_run(const Launch *launch, int threads) {
     int blocks =
         (int)(blocks_across(launch) * ceil_div(launch->high[2] - launch->low[2], launch->code->tile[2]));
     sc_claims claims[threads];
-    sc_reset_claims(claims, threads);
+    __builtin_memset(claims, 0, sizeof claims);
     Rest rests[threads];
     for (int thread = 0; thread < threads; thread++) {
         rests[thread].block = (RowBlock){0};

@@ -147,7 +147,7 @@ static void run_slabs(const Wavefront *wavefront, int threads, int slabs) {
     for (int slab = 0; slab < slabs; slab++) progress[slab] = (Progress){0};
     if (!board.periodic) progress[0].wedge = slab_width(wavefront);
     sc_claims claims[threads];
-    sc_reset_claims(claims, threads);
+    __builtin_memset(claims, 0, sizeof claims);
 #pragma omp parallel num_threads(threads)
     {
 #pragma omp for schedule(static, 1) nowait

@@ -26,12 +26,10 @@ SC_FUNCTION void sc_flush_line_unaligned(void *to, const void *held) {
 }
 
 static __attribute__((noinline, cold, unused)) void
-sc_copy_inside(void *to, const void *array, int size, int lanes, sc_offset at, sc_offset elements) {
-    const sc_offset first = at < 0 ? 0 : at, end = at + lanes < elements ? at + lanes : elements;
+sc_copy_inside(char *to, const char *array, int size, int lanes, sc_offset at, sc_offset elements) {
+    const sc_offset first = at < 0 ? 0 : at, count = (at + lanes < elements ? at + lanes : elements) - first;
     __builtin_memset(to, 0, (unsigned)(size * lanes));
-    if (first < end)
-        __builtin_memcpy((char *)to + (first - at) * size, (const char *)array + first * size,
-                         (unsigned)((end - first) * size));
+    if (count > 0) __builtin_memcpy(to + (first - at) * size, array + first * size, (unsigned)(count * size));
 }
 
 // Lanes beyond either end of the array are zeros, which no result depends on.
@@ -39,7 +37,7 @@ SC_FUNCTION sc_$L$N sc_load_bounded_$S_f$N(const $E *array, sc_offset at, sc_off
     const sc_offset starts = elements < SC_LANES_$N ? 0 : elements - SC_LANES_$N + 1;
     if (__builtin_expect((sc_bits)at < (sc_bits)starts, 1)) return sc_load_$S_f$N(array + at);
     $E inside[SC_LANES_$N];
-    sc_copy_inside(inside, array, sizeof *array, SC_LANES_$N, at, elements);
+    sc_copy_inside((char *)inside, (const char *)array, sizeof *array, SC_LANES_$N, at, elements);
     return sc_load_$S_f$N(inside);
 }
 
@@ -51,14 +49,11 @@ SC_FUNCTION sc_$L$N sc_load_wrapped_bounded_$S_f$N(const $E *array, sc_offset ro
                           sc_load_bounded_$S_f$N(array, row + x - count, elements));
 }
 
-SC_FUNCTION unsigned sc_lanes_between(int first, int end) {
-    return ~0U << sc_min(sc_max(first, 0), 16) & ~(~0U << sc_min(sc_max(end, 0), 16));
-}
-
 // Without padding, most rows end in a part of a vector. AVX-512 and AVX2 store that at once.
 #if SC_AVX512 && SC_HAS(__builtin_ia32_storeups512_mask)
 #define sc_store_part_f$N_f$N(at, a, first, end)                                                             \
-    __builtin_ia32_storeu$P512_mask(at, a, sc_lanes_between(first, end))
+    __builtin_ia32_storeu$P512_mask(                                                                         \
+        at, a, ~0U << sc_min(sc_max(first, 0), 16) & ~(~0U << sc_min(sc_max(end, 0), 16)))
 #elif SC_AVX2 && SC_HAS(__builtin_ia32_maskstoreps256)
 #define sc_store_part_f$N_f$N(at, a, first, end)                                                             \
     __builtin_ia32_maskstore$P256((sc_f$N *)(at),                                                            \
