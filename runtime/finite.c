@@ -284,7 +284,7 @@ void finite_explain_failure(Simulation *simulation, Error *error) {
 // ---- When a regular check is due
 
 static double launch_cost(const Simulation *simulation, double bytes) {
-    return fmax(bytes, simulation->device->info.limits.is_gpu ? GPU_LAUNCH_BYTES : HOST_LAUNCH_BYTES);
+    return fmax(bytes, device_is_gpu(&simulation->device->info) ? GPU_LAUNCH_BYTES : HOST_LAUNCH_BYTES);
 }
 
 void finite_note_launches(Simulation *simulation, int kernel, int count, int64_t bytes) {

@@ -54,7 +54,7 @@ const char *library_digest(Arena *arena, const char *text) {
 const char *library_code(Arena *arena, const Program *program, const LibraryRequest *request, Dialect dialect,
                          Plan *code, Error *error) {
     CodeRequest wanted = {.dialect = dialect,
-                          .limits = code_default_limits(dialect),
+                          .limits = typical_limits(dialect),
                           .schedule = request->schedule,
                           .library_prefix = arena_format(arena, "%s_kernel", c_prefix(arena, program->name))};
     wanted.limits.addressing.windows = request->for_ranks;

@@ -47,7 +47,8 @@ static bool add_quicker(const VariantMaker *maker, const Chain *chain, Schedule 
                         StandaloneKernel *standalone) {
     const Halo *reach = &chain->stages.items[0].reach;
     KernelVariant variant = {.pack = schedule.patch[0],
-                             .needs_nvidia = maker->target.dialect == DIALECT_OPENCL && schedule.lane_shifts};
+                             .needs_nvidia = maker->target.dialect == DIALECT_OPENCL && schedule.table &&
+                                             schedule.table->has_shuffles};
     for (int axis = 0; axis < MAX_AXES && !schedule.wraps_once; axis++)
         if (chain->program->grid.periodic[axis])
             variant.least_cells[axis] = (int)most(reach->low[axis], reach->high[axis]);
@@ -65,7 +66,7 @@ static bool add_quicker(const VariantMaker *maker, const Chain *chain, Schedule 
 static bool add_nvidia_variant(const VariantMaker *maker, const Chain *chain, Target target,
                                StandaloneKernel *standalone) {
     Schedule schedule;
-    target.limits = code_default_limits(DIALECT_CUDA);
+    target.limits = typical_limits(DIALECT_CUDA);
     return schedule_choose(maker->interface->arena, chain, &target, &schedule, maker->error) &&
            (schedule.shape == SHAPE_GLOBAL || add_quicker(maker, chain, schedule, standalone));
 }
@@ -132,7 +133,7 @@ bool standalone_kernels_generate(const Interface *interface, Dialect dialect, co
     if (dialect == DIALECT_OMP) result->unit.templates = embedded_text("templates/standalone/caller_owned.c");
     VariantMaker maker = {
         interface,
-        {.dialect = dialect, .limits = code_default_limits(dialect), .request = request->schedule},
+        {.dialect = dialect, .limits = typical_limits(dialect), .request = request->schedule},
         result,
         error};
     VEC_EACH (procedure, interface->procedures)

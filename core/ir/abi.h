@@ -18,23 +18,6 @@ typedef struct {
     bool slabs;   // for one-copy mode, which launches a kernel on one slab of planes after another
 } Addressing;
 
-// What choosing a schedule needs to know of a device.
-typedef struct {
-    int compute_units;         // multiprocessors, or threads
-    int group_threads;         // the most in one block or work-group
-    int shared_bytes;          // the most for one block or work-group
-    int64_t cache_bytes;       // CPU: the cache that one core has to itself
-    int64_t cache_share_bytes; // CPU: a thread's share of the last cache
-    int64_t memory_bytes;      // 0 if unknown
-    int64_t free_bytes;        // what other processes left of that when the device was opened; 0 if unknown
-    bool is_gpu;
-    bool has_avx512;
-    bool has_lane_shift; // 32 lanes exchange registers: CUDA, and OpenCL on NVIDIA
-    int ranks;           // that share the grid; 0 for a single process
-    int copies;          // of a field that a kernel shifts: 1, 2, or 0 for two if they fit
-    Addressing addressing;
-} DeviceLimits;
-
 // ---- Reductions
 //
 // The order of a reduction depends only on indices in the whole grid. The grid is cut into pieces of

@@ -19,9 +19,9 @@
 // So stage 1 has a halo of 1, and run in place, stage 2 must stay one cell behind it.
 #pragma once
 
-#include "core/ir/abi.h"
 #include "core/ir/cost.h"
 #include "core/ir/node_map.h"
+#include "core/ir/target.h"
 
 enum { FROM_MEMORY = -1, NOT_STORED = -1, NO_VERSION = -1 };
 

@@ -1,8 +1,8 @@
 // How much memory a program's arrays take, worked out without allocating any.
 #pragma once
 
-#include "core/ir/abi.h"
 #include "core/ir/one_copy.h"
+#include "core/ir/target.h"
 
 typedef struct {
     const Program *program;

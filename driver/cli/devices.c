@@ -9,7 +9,7 @@ static void add_device(void *context, const DeviceInfo *device) {
     json_integer(json, "number", device->number);
     json_string(json, "name", device->name);
     json_string(json, "driver", device->driver);
-    json_bool(json, "is_gpu", device->limits.is_gpu);
+    json_bool(json, "is_gpu", device_is_gpu(device));
     json_integer(json, "compute_units", device->limits.compute_units);
     json_integer(json, "memory_bytes", device->memory_bytes);
     json_integer(json, "shared_bytes", device->limits.shared_bytes);
@@ -25,7 +25,7 @@ static void print_device(void *context, const DeviceInfo *device) {
     if (device->threads)
         printf("%s", phrase_count(device->threads, "thread", "threads").text);
     else
-        printf("%s with %s", device->limits.is_gpu ? "GPU" : "CPU",
+        printf("%s with %s", device_is_gpu(device) ? "GPU" : "CPU",
                phrase_count(device->limits.compute_units, "compute unit", "compute units").text);
     printf(", %s%s%s%s\n", phrase_bytes((double)device->memory_bytes).text, device->has_f64 ? "" : ", no f64",
            *device->driver ? "; " : "", device->driver);

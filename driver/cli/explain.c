@@ -35,7 +35,7 @@ static void choose_device(Explanation *explanation) {
     Dialect dialect = backend_dialect(backend);
     explanation->absence = arena_format(&cli->arena, "%s", cli->error.message);
     explanation->device = (DeviceInfo){.backend = backend, .name = "a typical device", .dialect = dialect};
-    if (dialect != DIALECT_COUNT) explanation->device.limits = code_default_limits(dialect);
+    if (dialect != DIALECT_COUNT) explanation->device.limits = typical_limits(dialect);
     explanation->device.limits.copies = request.copies;
     explanation->device.memory_bytes = request.memory_bytes;
 }

@@ -123,8 +123,8 @@ static Device *fastest_device(const Verification *verification) {
     Device *device = verification->contenders.items[0].device;
     VEC_EACH (contender, verification->contenders) {
         const DeviceInfo *info = device_info(contender->device);
-        if (info->has_f64 && !device_info(device)->limits.is_gpu &&
-            (info->limits.is_gpu || info->backend == BACKEND_OMP))
+        if (info->has_f64 && !device_is_gpu(device_info(device)) &&
+            (device_is_gpu(info) || info->backend == BACKEND_OMP))
             device = contender->device;
     }
     return device;

@@ -116,12 +116,13 @@ static double covered(const Blocks *blocks, int stage) {
     return (double)(tile[Y] + halo->low[Y] + halo->high[Y]) * (tile[Z] + halo->low[Z] + halo->high[Z]);
 }
 
-// Of one core, per cell. It waits for memory and computes mostly by turns. Without AVX-512 it has half the
-// lanes and spills more, and beyond a few cores they share the memory's bandwidth.
+// Of one core, per cell. It waits for memory and computes mostly by turns.
 static double relative_time(const Blocks *blocks, const Traits *traits, const DeviceLimits *limits) {
     const Chain *chain = blocks->chain;
     int threads = limits->compute_units;
-    double instruction_ns = limits->has_avx512 ? 0.015 : 0.0375, byte_ns = 0.05 * fmax(threads / 16.0, 1);
+    const CpuModel *model = &target_table(limits)->cpu;
+    double instruction_ns = model->instruction_ns,
+           byte_ns = model->byte_ns * fmax((double)threads / model->cores_per_memory, 1);
     const int *tile = blocks->schedule.tile;
     double compute = 0, lanes = chain->precision == PRECISION_F64 ? 2 : 1;
     for (int stage = 0; stage < chain->stages.count; stage++)

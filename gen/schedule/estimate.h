@@ -4,11 +4,8 @@
 #include "gen/schedule/routes.h"
 #include "gen/schedule/traits.h"
 
-// Registers of 32 bits that a thread needs, if it is not to spill.
-int estimate_registers(const Routes *routes);
-// The most threads that a multiprocessor holds with that many registers each; 0 if one thread cannot have
-// them.
-int estimate_resident_threads(int registers);
+// The most threads that a multiprocessor holds without spilling; 0 if even one needs too many registers.
+int estimate_resident_threads(const Routes *routes);
 
 // The time of one launch over the whole grid. `traits` are those of the routes' chain.
 double estimate_nanoseconds(const Routes *routes, const Traits *traits, const DeviceLimits *limits);

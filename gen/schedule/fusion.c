@@ -150,14 +150,14 @@ static void fuse_on_host(const Fuser *fuser, int steps, Fusion *fusion) {
 // ---- GPUs
 
 // Each stage's scalars and box are parameters of their own, unless they never change.
-static bool parameters_fit(const Chain *chain, Dialect dialect) {
+static bool parameters_fit(const Chain *chain, const TargetTable *table) {
     int words = 24;
     VEC_EACH (version, chain->versions)
         words += version->producer == FROM_MEMORY || version->into != NOT_STORED;
     VEC_EACH (stage, chain->stages)
         if (stage->shares_scalars_with == stage - chain->stages.items)
             words += stage->kernel->arguments.count + 3;
-    return words * 8 <= (dialect == DIALECT_CUDA ? 4096 : 1024);
+    return words * 8 <= table->parameter_bytes;
 }
 
 static int farthest_read(const Routes *routes, int axis) {
@@ -174,7 +174,7 @@ static int farthest_read(const Routes *routes, int axis) {
 static bool plan_routes(const Fuser *fuser, int steps, Routes *routes) {
     const Chain *chain = chain_of(fuser, steps);
     if (chain->stages.count < 2 || !reach_fits(fuser, chain) ||
-        !parameters_fit(chain, fuser->target->dialect))
+        !parameters_fit(chain, target_table(&fuser->target->limits)))
         return false;
     *routes = tiling_choose(fuser->arena, chain, fuser->target);
     return tiling_fits(routes, &fuser->target->limits);
@@ -197,7 +197,7 @@ static const char *fuse_as_asked(const Fuser *fuser, int steps, Fusion *fusion) 
 
 static bool is_sensible(const Routes *routes) {
     return nodes_in(routes->chain) * routes_patch_cells(routes) <= MOST_GPU_NODES &&
-           routes_thread_count(routes) <= estimate_resident_threads(estimate_registers(routes));
+           routes_thread_count(routes) <= estimate_resident_threads(routes);
 }
 
 static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
@@ -231,7 +231,7 @@ static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
 static void fuse_on_device(const Fuser *fuser, int steps, Fusion *fusion) {
     const Target *target = fuser->target;
     fusion->remark = chain_obstacle(fuser);
-    if (steps == 0 && !target->limits.is_gpu && target->request.shape == SHAPE_AUTO)
+    if (steps == 0 && !target_table(&target->limits)->is_gpu && target->request.shape == SHAPE_AUTO)
         fusion->remark = "this OpenCL device is not a GPU";
     if (!fusion->remark)
         fusion->remark = steps ? fuse_as_asked(fuser, steps, fusion) : fuse_if_it_pays(fuser, fusion);

@@ -88,7 +88,8 @@ Route routes_route(const Routes *routes, PatchPlace place, bool plain) {
     // A kernel with one cell a thread is short of registers, so it reads its own past from a ring too.
     if (own_row && owned.at[0] == place.at[0])
         return routes->one_cell && routes_ring(routes, place.version) ? ROUTE_RING : ROUTE_QUEUE;
-    bool can_shift = routes->schedule.lane_shifts && !routes->one_cell && routes->threads[0] == WARP_LANES;
+    bool can_shift = routes->schedule.table->has_shuffles && !routes->one_cell &&
+                     routes->threads[0] == routes->schedule.table->lanes;
     return own_row && can_shift ? ROUTE_SHIFT : ROUTE_RING;
 }
 

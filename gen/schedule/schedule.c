@@ -28,8 +28,8 @@ static bool pairs_pay(const Chain *chain, const Target *target) {
     VEC_EACH (footprint, chain->stages.items[0].cost.footprints)
         shares_loads |= footprint->stencil && footprint->plain_high[march] - footprint->plain_low[march] > 1;
     Traits traits = traits_of(chain);
-    return target->limits.has_avx512 && shares_loads && traits.light && traits.loads <= MOST_PAIRED_LOADS &&
-           traits.cells[0] >= SHORTEST_PAIRED;
+    return target_table(&target->limits)->cpu.jams_rows && shares_loads && traits.light &&
+           traits.loads <= MOST_PAIRED_LOADS && traits.cells[0] >= SHORTEST_PAIRED;
 }
 
 int schedule_jammed_rows(const Chain *chain, const Target *target) {

@@ -1,11 +1,11 @@
 // A schedule: how a chain is laid over a device. It never changes a result.
 #pragma once
 
-#include "core/ir/abi.h"
 #include "core/ir/chain.h"
+#include "core/ir/target.h"
 #include "gen/schedule/request.h"
 
-enum { WARP_LANES = 32, PACK_BYTES = 16, WIDEST_PACK = 4, NO_MARCH = -1 };
+enum { PACK_BYTES = 16, WIDEST_PACK = 4, NO_MARCH = -1 };
 
 // When a march loads a plane into registers. After the first stage, its last plane's registers are free.
 typedef enum { FETCH_A_TURN_EARLY, FETCH_WHEN_NEEDED, FETCH_AFTER_FIRST_STAGE } Fetch;
@@ -17,10 +17,10 @@ typedef struct Schedule {
     bool caller_owned;
 
     // GPU:
+    const TargetTable *table;
     GpuShape shape;
     int resident;        // groups that must fit a multiprocessor at once, which caps registers; 0 for no cap
     int most_exchanged;  // how many arrays from memory may pass through shared memory
-    bool lane_shifts;    // a tile one warp wide exchanges along x in registers
     bool interior_tiles; // tiles that are clear of the faces run a version without guards
     bool unrolls;        // the march, so that registers take turns instead of being copied
     Fetch fetch;

@@ -8,7 +8,6 @@
 enum {
     ROW_THREADS = 128,
     FUSED_THREADS = 512,
-    ENOUGH_THREADS = 384, // on a multiprocessor, to cover each other's waits
     SECTOR_CELLS = 8,
     WIDE_RADIUS = 3,
     SHORTEST_MARCH = 4,
@@ -20,6 +19,7 @@ typedef struct {
     Arena *arena;
     const Chain *chain;
     const Target *target;
+    const TargetTable *table;
     const ScheduleRequest *request;
     Traits traits;
     bool fused;
@@ -38,7 +38,7 @@ static GpuShape choose_shape(const Tiler *tiler) {
     const int64_t *cells = tiler->chain->program->grid.known_cells;
     bool is_deep = traits->light && traits->plane_bytes > 0 && traits->radius >= WIDE_RADIUS;
     bool fills_device = (double)cells[0] * (double)cells[1] * (double)cells[2] >= HUGE_GRID;
-    return is_deep && fills_device && tiler->target->limits.has_lane_shift ? SHAPE_COLUMN : SHAPE_GLOBAL;
+    return is_deep && fills_device && tiler->table->has_prefetch ? SHAPE_COLUMN : SHAPE_GLOBAL;
 }
 
 static void choose_patch(const Tiler *tiler, Schedule *schedule) {
@@ -57,31 +57,29 @@ static void choose_patch(const Tiler *tiler, Schedule *schedule) {
     if (request->patch[1] && has_rows) patch[1] = request->patch[1];
     while (request->tile[0] % patch[0] != 0) patch[0] /= 2;
     if (!tiler->has_all_axes) patch[0] = patch[1] = 1;
-    // PoCL, for one, gets barriers under a branch wrong even if the whole group takes it.
-    bool may_branch = schedule->shape != SHAPE_SHARED || schedule->lane_shifts;
+    bool may_branch = schedule->shape != SHAPE_SHARED || tiler->table->barriers_may_branch;
     schedule->interior_tiles = traits->light && (traits->radius > 0 || tiler->fused) && may_branch;
-    schedule->unrolls = traits->light && tiler->target->limits.is_gpu;
+    schedule->unrolls = traits->light && tiler->table->is_gpu;
     schedule->whole_packs =
         patch[0] == 1 || (tiler->target->grid_is_known && traits->cells[0] % patch[0] == 0);
 }
 
 static int resident_threads(const Tiler *tiler, const Schedule *schedule) {
     Routes routes = routes_plan(tiler->arena, tiler->chain, schedule);
-    return estimate_resident_threads(estimate_registers(&routes));
+    return estimate_resident_threads(&routes);
 }
 
 // Loads must be under way while a march computes, in whatever room there is for them.
 static void choose_fetch(const Tiler *tiler, Schedule *schedule) {
-    bool steers_cache = schedule->lane_shifts; // both take NVIDIA's own instructions
     if (schedule->shape == SHAPE_GLOBAL || tiler->traits.dims == 1) {
         schedule->fetch = FETCH_WHEN_NEEDED;
-    } else if (tiler->traits.light && steers_cache) {
+    } else if (tiler->traits.light && tiler->table->has_prefetch) {
         schedule->fetch = tiler->traits.dims == 3 ? FETCH_WHEN_NEEDED : FETCH_A_TURN_EARLY;
         schedule->planes_ahead = tiler->traits.dims == 3 ? 1 : 3;
-    } else if (tiler->fused && resident_threads(tiler, schedule) < ENOUGH_THREADS) {
+    } else if (tiler->fused && resident_threads(tiler, schedule) < tiler->table->gpu->enough_threads) {
         schedule->fetch = FETCH_AFTER_FIRST_STAGE;
     }
-    schedule->settles_loads = steers_cache && schedule->fetch != FETCH_WHEN_NEEDED;
+    schedule->settles_loads = tiler->table->waits_for_all_loads && schedule->fetch != FETCH_WHEN_NEEDED;
 }
 
 // A fused group need not ask: on a grid that is too thin for it, the runtime takes single steps.
@@ -107,23 +105,23 @@ static void group_in_row(const Tiler *tiler, const Routes *halos, int group[MAX_
     if (!tiler->fused) return;
     if (halos->one_cell)
         group[0] = (int)most((round_up(2 * halo + 1, ROW_THREADS) - halo) / SECTOR_CELLS * SECTOR_CELLS, 1);
-    else if (halos->schedule.lane_shifts && tiler->traits.radius < WIDE_RADIUS &&
-             4 * halo <= 3 * WARP_LANES * halos->schedule.patch[0])
-        group[0] = WARP_LANES;
+    else if (tiler->table->has_shuffles && tiler->traits.radius < WIDE_RADIUS &&
+             4 * halo <= 3 * tiler->table->lanes * halos->schedule.patch[0])
+        group[0] = tiler->table->lanes;
 }
 
 // As many as the registers allow.
 static int fused_rows(const Tiler *tiler, const Routes *halos) {
     int threads = (int)least(resident_threads(tiler, &halos->schedule), FUSED_THREADS);
-    if (!halos->one_cell) return (int)most(threads / WARP_LANES, 2);
-    int64_t rows = most(threads / (WARP_LANES + halo_cells(halos, 0)) - halo_cells(halos, 1), 2);
+    if (!halos->one_cell) return (int)most(threads / tiler->table->lanes, 2);
+    int64_t rows = most(threads / (tiler->table->lanes + halo_cells(halos, 0)) - halo_cells(halos, 1), 2);
     return (int)(rows > 8 && rows % 2 ? rows - 1 : rows);
 }
 
 static void group_in_plane(const Tiler *tiler, const Routes *halos, int group[MAX_AXES]) {
     const Traits *traits = &tiler->traits;
     GpuShape shape = halos->schedule.shape;
-    group[0] = WARP_LANES;
+    group[0] = tiler->table->lanes;
     if (tiler->fused) {
         group[1] = fused_rows(tiler, halos);
     } else if (shape != SHAPE_GLOBAL) {
@@ -217,6 +215,7 @@ static Routes choose_routes(Arena *arena, const Chain *chain, const Target *targ
     Tiler tiler = {arena,
                    chain,
                    target,
+                   target_table(&target->limits),
                    &target->request,
                    traits_of(chain),
                    chain->stages.count > 1,
@@ -226,7 +225,7 @@ static Routes choose_routes(Arena *arena, const Chain *chain, const Target *targ
                          .shape = choose_shape(&tiler),
                          .resident = target->request.resident,
                          .most_exchanged = chain->versions.count,
-                         .lane_shifts = target->limits.has_lane_shift,
+                         .table = tiler.table,
                          .wraps_once = tiler.fused || reach_fits_periodic_axes(&tiler)};
     choose_patch(&tiler, &schedule);
     choose_fetch(&tiler, &schedule);

@@ -28,7 +28,7 @@ typedef struct CopyTest {
 } CopyTest;
 
 static int64_t test_bytes(const Device *device) {
-    int64_t bytes = device->info.limits.is_gpu
+    int64_t bytes = device_is_gpu(&device->info)
                         ? gpu_bytes
                         : MAX(LEAST_CPU_BYTES, TIMES_THE_CACHE * device->last_cache_bytes);
     bytes = MIN(MIN(bytes, 2 * gpu_bytes), (device->info.memory_bytes - device->allocated_bytes) / 3);

@@ -35,7 +35,7 @@ static void pass_over(Choice *choice, const char *what, const char *why) {
 // A device that was asked for by its number is not passed over, so that its own refusal is seen.
 static void consider_device(void *context, const DeviceInfo *info) {
     Choice *choice = context;
-    if (!info->limits.is_gpu || choice->has_fit_gpu) return;
+    if (!device_is_gpu(info) || choice->has_fit_gpu) return;
     const char *why = choice->request->has_number ? NULL : device_unfitness(info, choice->request);
     if (why)
         pass_over(choice, info->name, why);

@@ -84,8 +84,7 @@ static bool choose_device(Cuda *cuda, int number, DeviceInfo *info, Error *error
         .compute_units = attribute(cuda, ATTRIBUTE_MULTIPROCESSORS),
         .group_threads = attribute(cuda, ATTRIBUTE_BLOCK_THREADS),
         .shared_bytes = MAX(usual_shared, most_shared),
-        .is_gpu = true,
-        .has_lane_shift = true,
+        .kind = TARGET_CUDA,
     };
     if (!nvrtc_open(&cuda->nvrtc, cuda->version / 1000, architecture, &cuda->target, error)) return false;
     snprintf(info->driver, sizeof info->driver, "sm_%d, CUDA %d.%d, NVRTC %d.%d", architecture,

@@ -1,7 +1,7 @@
 // Back ends and their devices. Drivers are opened at run time, and only those that are asked for.
 #pragma once
 
-#include "core/ir/abi.h"
+#include "core/ir/target.h"
 #include "runtime/mpi/ranks.h"
 
 typedef enum { BACKEND_AUTO, BACKEND_REF, BACKEND_OMP, BACKEND_CUDA, BACKEND_OPENCL, BACKEND_COUNT } Backend;
@@ -26,6 +26,10 @@ typedef struct {
     const char *unusable; // NULL, or why it can run no kernel of ours
     char passed_over[PASSED_OVER_BYTES]; // why `auto` left out a GPU on the way to this device, if it did
 } DeviceInfo;
+
+static inline bool device_is_gpu(const DeviceInfo *info) {
+    return target_table(&info->limits)->is_gpu;
+}
 
 // Calls `visit` for each device of a back end (not BACKEND_AUTO). If it has none that can be used, this
 // fails and the error says why. For `omp` it checks that there is a host compiler.

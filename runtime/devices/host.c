@@ -35,7 +35,8 @@ static void note_cpu_fact(void *context, const char *line) {
     const char *colon = strstr(line, ": ");
     if (colon && starts_with(line, "model name"))
         snprintf(info->name, sizeof info->name, "%.*s", (int)strcspn(colon + 2, "\n"), colon + 2);
-    if (starts_with(line, "flags")) info->limits.has_avx512 = strstr(line, " avx512f");
+    if (starts_with(line, "flags"))
+        info->limits.kind = strstr(line, " avx512f") ? TARGET_CPU_AVX512 : TARGET_CPU;
 }
 
 static void hash_feature(void *hash, const char *line) {

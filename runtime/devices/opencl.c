@@ -106,8 +106,9 @@ static DeviceInfo describe(const OpenCl *cl, const DeviceList *list, int number)
         .limits.compute_units = (int)number_of(cl, device, CL_DEVICE_MAX_COMPUTE_UNITS),
         .limits.group_threads = (int)number_of(cl, device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .limits.shared_bytes = (int)number_of(cl, device, CL_DEVICE_LOCAL_MEM_SIZE),
-        .limits.is_gpu = is_gpu,
-        .limits.has_lane_shift = is_gpu && has_nvidias_compiler(cl, list->platforms[number]),
+        .limits.kind = !is_gpu                                             ? TARGET_OPENCL_CPU
+                       : has_nvidias_compiler(cl, list->platforms[number]) ? TARGET_OPENCL_NVIDIA
+                                                                           : TARGET_OPENCL_GPU,
         .memory_bytes = number_of(cl, device, CL_DEVICE_GLOBAL_MEM_SIZE),
         .has_f64 = number_of(cl, device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
         .unusable = unusability(cl, device),
@@ -137,7 +138,7 @@ static int default_device(const OpenCl *cl, const DeviceList *list, const Device
     int first_gpu = -1;
     for (int number = 0; number < list->count; number++) {
         DeviceInfo info = describe(cl, list, number);
-        if (!info.limits.is_gpu) continue;
+        if (!device_is_gpu(&info)) continue;
         if (!device_unfitness(&info, request)) return number;
         if (first_gpu < 0) first_gpu = number;
     }

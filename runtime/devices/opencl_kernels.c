@@ -68,14 +68,14 @@ static Sha256 hash_target(const Device *device, const char *options) {
 bool opencl_build(Device *device, const char *source, bool wide_offsets, void **module, Error *error) {
     const OpenCl *cl = device->state;
     // PoCL loads a CPU's kernels from a cache beside ours, and aborts if it cannot.
-    if (cl->keeps_own_cache && !device->info.limits.is_gpu && !device->cache.is_temporary &&
+    if (cl->keeps_own_cache && !device_is_gpu(&device->info) && !device->cache.is_temporary &&
         !getenv("POCL_CACHE_DIR") && !cache_check_executable(&device->cache, error))
         return false;
     char options[256];
     snprintf(options, sizeof options, "-cl-std=CL1.2 -w%s%s%s%s",
              cl->divides_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
              device->request.flush_subnormals ? " -cl-denorms-are-zero" : "",
-             device->info.limits.has_lane_shift ? " -DSC_NVIDIA" : "",
+             device->info.limits.kind == TARGET_OPENCL_NVIDIA ? " -DSC_NVIDIA" : "",
              wide_offsets ? " -DSC_WIDE_OFFSETS" : "");
     CacheEntry entry = cache_entry(&device->cache, hash_target(device, options), source, "clbin");
     *module = cl->keeps_own_cache ? NULL : build_from_cache(cl, &entry, options);
@@ -117,7 +117,7 @@ bool opencl_bind(Device *device, void *module, Launch *launch, Error *error) {
     size_t bytes = 0;
     VEC_EACH (parameter, launch->code->parameters) bytes += bytes_of(launch, *parameter);
     // A CPU device passes them in memory, whatever limit it states.
-    if (device->info.limits.is_gpu && bytes > cl->parameter_bytes)
+    if (device_is_gpu(&device->info) && bytes > cl->parameter_bytes)
         return error_set(error, STATUS_SYSTEM,
                          "the kernel %s has %zu bytes of arguments, and %s allows at most %zu",
                          launch->code->entry, bytes, device->info.name, cl->parameter_bytes);

@@ -17,7 +17,7 @@ typedef struct {
 
 static void note_gpu(void *context, const DeviceInfo *info) {
     Gpus *gpus = context;
-    if (info->limits.is_gpu && !device_unfitness(info, gpus->request) && gpus->count < MOST_GPUS)
+    if (device_is_gpu(info) && !device_unfitness(info, gpus->request) && gpus->count < MOST_GPUS)
         gpus->numbers[gpus->count++] = info->number;
 }
 
@@ -47,7 +47,7 @@ bool placement_settle(Device *device, Ranks *ranks, Error *error) {
     if (limits->copies == 1)
         return error_set(error, STATUS_BAD_INPUT,
                          "--copies 1 needs a single process; under MPI, take more ranks instead");
-    if (!limits->is_gpu) info->memory_bytes /= ranks_standing(ranks).local_size;
+    if (!device_is_gpu(info)) info->memory_bytes /= ranks_standing(ranks).local_size;
     // The least of each, so that all choose the same schedules.
     double facts[] = {info->backend,
                       -(double)info->backend,
@@ -58,8 +58,7 @@ bool placement_settle(Device *device, Ranks *ranks, Error *error) {
                       -(double)limits->cache_share_bytes,
                       -(double)info->memory_bytes,
                       -(double)device->last_cache_bytes,
-                      -(double)limits->has_avx512,
-                      -(double)limits->has_lane_shift};
+                      -(double)limits->kind};
     if (!ranks_greatest(ranks, facts, COUNT_OF(facts), error)) return false;
     limits->compute_units = (int)-facts[2];
     limits->group_threads = (int)-facts[3];
@@ -68,8 +67,7 @@ bool placement_settle(Device *device, Ranks *ranks, Error *error) {
     limits->cache_share_bytes = (int64_t)-facts[6];
     info->memory_bytes = (int64_t)-facts[7];
     device->last_cache_bytes = (int64_t)-facts[8];
-    limits->has_avx512 = facts[9] < 0;
-    limits->has_lane_shift = facts[10] < 0;
+    limits->kind = (TargetKind)-facts[9];
     limits->ranks = ranks_standing(ranks).size;
     limits->addressing.windows = true;
     return facts[0] == -facts[1] ||

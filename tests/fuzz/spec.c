@@ -49,7 +49,7 @@ static bool compile(void *context) {
     if (!passes_freeze(evaluation.program, NULL, &compiling->error)) return false;
     loops_reserve_buffers(evaluation.program);
     Dialect dialect = (Dialect)(compiling->request.text_bytes % DIALECT_COUNT);
-    CodeRequest request = {.dialect = dialect, .limits = code_default_limits(dialect)};
+    CodeRequest request = {.dialect = dialect, .limits = typical_limits(dialect)};
     Plan code = {0};
     return code_generate(&compiling->arena, evaluation.program, &request, &code, &compiling->error);
 }

@@ -44,9 +44,8 @@ static bool count_sources(void *context) {
     EvaluateRequest request = {
         "levels.stencil", text, strlen(text),
         .overrides = {.grid_axes = count->of->dims, .grid = {count->size, count->size, count->size}}};
-    CodeRequest target = {.dialect = count->dialect,
-                          .limits = code_default_limits(count->dialect),
-                          .schedule.fuse = !count->fuses};
+    CodeRequest target = {
+        .dialect = count->dialect, .limits = typical_limits(count->dialect), .schedule.fuse = !count->fuses};
     Evaluation result;
     Plan code;
     if (!compile_spec(arena, request, NULL, &result, &count->error) ||

@@ -170,7 +170,7 @@ static void emit_version(Thread *thread, bool interior_x, bool interior_yz) {
     Expr *turns = tree_sub(tree_plus(thread->position.high[routes->march], routes->last_turn), first);
     queues_fetch(thread, first, EARLY_QUEUES);
     // PoCL 5 may confuse a counter from 0 with a thread's own value, and lose that value at a barrier.
-    int from = routes->schedule.shape == SHAPE_SHARED && !routes->schedule.lane_shifts;
+    int from = routes->schedule.shape == SHAPE_SHARED && !routes->schedule.table->barriers_may_branch;
     Scope march = tree_for(b, "turn", tree_count(b, from), tree_plus(tree_let(b, "turns", turns), from),
                            tree_count(b, 1));
     bool is_common = interior_yz || !routes->schedule.interior_tiles;
