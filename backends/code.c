@@ -3,21 +3,8 @@
 #include "backends/unit.h"
 #include "core/base/identifier.h"
 #include "gen/lower/common/formula.h"
-#include "gen/schedule/planner.h"
 
 #include <string.h>
-
-DeviceLimits code_default_limits(Dialect dialect) {
-    if (dialect == DIALECT_OMP) return (DeviceLimits){.compute_units = 8, .cache_bytes = 1 << 19};
-    if (dialect == DIALECT_CUDA)
-        return (DeviceLimits){.compute_units = 128,
-                              .group_threads = 1024,
-                              .shared_bytes = 48 << 10,
-                              .is_gpu = true,
-                              .has_lane_shift = true};
-    return (DeviceLimits){
-        .compute_units = 128, .group_threads = 256, .shared_bytes = 32 << 10, .is_gpu = true};
-}
 
 static const char *group_name(Arena *arena, const Group *group) {
     const char *name = name_as_identifier(arena, group_kernel(group)->name);
@@ -82,12 +69,4 @@ void dump_functions(Text *text, const Plan *plan, const Function *functions) {
                              &shown_as_it_is);
     }
     text_add(text, text_string(&unit.functions));
-}
-
-bool code_generate(Arena *arena, const Program *program, const CodeRequest *request, Plan *plan,
-                   Error *error) {
-    Target target = {request->dialect, request->limits, request->schedule,
-                     .grid_is_known = !request->library_prefix};
-    return schedule_program(arena, program, target, plan, error) &&
-           print_plan(arena, plan, lower_plan(arena, plan), request->library_prefix, error);
 }

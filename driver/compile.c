@@ -1,13 +1,14 @@
-// From a spec to a frozen program, and from that to the code for one device.
+// Every phase of the compiler, in order. docs/internals/phases.md follows a small spec through them.
 #include "driver/compile.h"
 
 #include "backends/code.h"
+#include "backends/library/c_text.h"
+#include "core/ir/dump.h"
+#include "gen/passes/pass.h"
 #include "gen/schedule/loops.h"
-#include "io/input.h"
+#include "gen/schedule/planner.h"
 #include "runtime/simulation.h"
 
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 const char *const shape_labels[] = {"auto", "global", "column", "shared"};
@@ -16,66 +17,189 @@ const char *precision_label(Precision precision) {
     return precision == PRECISION_F32 ? "f32" : "f64";
 }
 
-static const char *read_key(void *context, const char *path, Arena *arena, Error *error) {
-    (void)context, (void)error;
-    char full[PATH_MAX];
-    return arena_format(arena, "%s", realpath(path, full) ? full : path);
+// What the phases are given, and what they hand on.
+typedef struct {
+    const char *first, *last; // of the phases to run
+    Arena *arena;
+    Error *error;
+    CompileOptions options;
+    const EvaluateRequest *request;
+    Evaluation *evaluation;
+    Program *program;
+    Arena scratch; // of the passes
+    Target target;
+    const char *library_prefix;
+    Plan *plan;
+    const Function *functions;
+} Compilation;
+
+static bool parse(Compilation *c) {
+    return parse_spec(c->arena, c->request, c->evaluation, c->error);
 }
 
-static const Source *read_source(void *context, const char *path, Arena *arena, Error *error) {
-    (void)context;
-    return source_read(arena, path, error);
+static bool evaluate(Compilation *c) {
+    if (!evaluate_spec(c->evaluation, c->error)) return false;
+    c->program = c->evaluation->program;
+    for (int i = 0; c->options.all_in_f64 && i < c->program->arrays.count; i++)
+        if (c->program->arrays.items[i].storage != STORAGE_TRUTH)
+            c->program->arrays.items[i].storage = STORAGE_F64;
+    VEC_EACH (kernel, c->program->kernels)
+        if (c->options.all_in_f64) kernel->precision = PRECISION_F64;
+    return program_check_outputs(c->program, c->error);
 }
 
-static bool read_shape(void *context, const char *path, int axes, FileShape *shape, Error *error) {
-    (void)context;
-    return input_shape(path, (1U << axes) - 1, shape, error);
+static bool reserve_spares(Compilation *c) {
+    loops_reserve_buffers(c->program);
+    return check_frozen(c->program, &c->scratch, c->error);
 }
+
+static bool schedule(Compilation *c) {
+    c->plan = ARENA_NEW(c->arena, Plan, 1);
+    return schedule_program(c->arena, c->program, c->target, c->plan, c->error);
+}
+
+static bool lower(Compilation *c) {
+    c->functions = lower_plan(c->arena, c->plan);
+    return true;
+}
+
+static bool print(Compilation *c) {
+    return print_plan(c->arena, c->plan, c->functions, c->library_prefix, c->error);
+}
+
+typedef enum { DUMP_PROGRAM, DUMP_SYNTAX, DUMP_PLAN, DUMP_FUNCTIONS, DUMP_ROUTES, DUMP_SOURCES } DumpKind;
 
 typedef struct {
-    Arena *arena;
-    const double *from, **to;
-    size_t count;
-} TableCopy;
+    const char *name;
+    bool (*run)(Compilation *c);
+    DumpKind dump;
+    // A pass changes the program in place, and cannot fail.
+    void (*on_kernel)(Passes *passes, Kernel *kernel);
+    void (*on_program)(Passes *passes);
+    bool simplifies; // it may change how results round
+} Phase;
 
-static bool copy_table(void *context) {
-    TableCopy *copy = context;
-    double *entries = ARENA_NEW(copy->arena, double, copy->count);
-    if (copy->count) memcpy(entries, copy->from, copy->count * sizeof *entries);
-    *copy->to = entries;
+static const Phase phases[] = {
+    // The same for every device:
+    {"parse", parse, .dump = DUMP_SYNTAX},
+    {"evaluate", .run = evaluate},
+    {"box", .on_kernel = find_box},
+    {"ints", .on_kernel = type_indices},
+    {"wholes", .on_kernel = widen_wholes},
+    {"powers", .on_kernel = expand_powers, .simplifies = true},
+    {"deviations", .on_kernel = separate_deviations, .simplifies = true},
+    {"simplify", .on_kernel = simplify_kernel, .simplifies = true},
+    {"hoist", .on_kernel = hoist_scalars},
+    {"zeros", .on_kernel = cancel_zeros, .simplifies = true},
+    {"rough", .on_program = derive_near_mask},
+    {"buffers", .on_program = assign_buffers},
+    {"order", .on_kernel = order_stores},
+    {"spares", .run = reserve_spares},
+    // For one device:
+    {"schedule", schedule, .dump = DUMP_PLAN},
+    {"lower", lower, .dump = DUMP_FUNCTIONS},
+    {"routes", .dump = DUMP_ROUTES},
+    {"print", print, .dump = DUMP_SOURCES},
+};
+
+const char *phase_name(int number) {
+    return number < COUNT_OF(phases) ? phases[number].name : NULL;
+}
+
+static void dump(const Compilation *c, DumpKind kind, Text *text) {
+    switch (kind) {
+    case DUMP_SYNTAX: dump_syntax(text, c->evaluation->syntax); break;
+    case DUMP_PROGRAM: dump_program(text, c->program); break;
+    case DUMP_PLAN: dump_plan(text, c->plan); break;
+    case DUMP_FUNCTIONS: dump_functions(text, c->plan, c->functions); break;
+    case DUMP_ROUTES: dump_routes(text, c->plan); break;
+    case DUMP_SOURCES:
+        VEC_EACH (group, c->plan->groups)
+            if (group->code.source)
+                text_format(text, "// Group %d\n%s\n", (int)(group - c->plan->groups.items),
+                            group->code.source);
+    }
+}
+
+static void run_pass(Compilation *c, const Phase *phase) {
+    Passes passes = {c->program, &c->program->graph, c->arena, &c->scratch};
+    if (phase->on_program) phase->on_program(&passes);
+    for (int k = 0; phase->on_kernel && k < c->program->kernels.count; k++) {
+        phase->on_kernel(&passes, &c->program->kernels.items[k]);
+        arena_free(&c->scratch);
+    }
+    arena_free(&c->scratch);
+}
+
+static bool run_phases(void *context) {
+    Compilation *c = context;
+    const Phase *phase = phases;
+    while (strcmp(phase->name, c->first) != 0) phase++;
+    for (bool is_last = false; !is_last; phase++) {
+        c->scratch.on_full = c->arena->on_full;
+        if (phase->run && !phase->run(c)) return false;
+        if ((phase->on_kernel || phase->on_program) && !(phase->simplifies && c->options.skip_simplifier))
+            run_pass(c, phase);
+        PhaseDump *wanted = c->options.dump;
+        if (wanted && strcmp(wanted->after, phase->name) == 0) {
+            dump(c, phase->dump, &wanted->text);
+            return wanted->is_done = true;
+        }
+        is_last = strcmp(phase->name, c->last) == 0;
+    }
     return true;
 }
 
-static bool read_table(void *context, const char *path, Arena *arena, FileShape *shape,
-                       const double **entries, Error *error) {
-    (void)context;
-    double *values;
-    if (!input_table(path, shape, &values, error)) return false;
-    TableCopy copy = {arena, values, entries, file_shape_entries(shape)};
-    bool copied = arena_protect(arena, copy_table, &copy, error);
-    free(values);
-    return copied;
+static bool compile(Compilation *c, const CompileOptions *options) {
+    if (options) c->options = *options;
+    bool compiled = arena_protect(c->arena, run_phases, c, c->error);
+    arena_free(&c->scratch);
+    return compiled;
 }
 
-const DataReader disk_reader = {read_key, read_source, read_shape, read_table, NULL};
-
-bool compile_spec(Arena *arena, EvaluateRequest request, const PassOptions *passes, Evaluation *result,
+bool compile_spec(Arena *arena, EvaluateRequest request, const CompileOptions *options, Evaluation *result,
                   Error *error) {
     if (!request.reader.source) request.reader = disk_reader;
-    if (!evaluate_spec(arena, &request, result, error) || !program_check_outputs(result->program, error) ||
-        !passes_freeze(result->program, passes, error))
-        return false;
-    loops_reserve_buffers(result->program);
-    return true;
+    return compile(&(Compilation){"parse", "spares", arena, error, .request = &request, .evaluation = result},
+                   options);
+}
+
+bool compile_passes(Program *program, const CompileOptions *options, Error *error) {
+    return compile(&(Compilation){"box", "spares", program->graph.arena, error, .program = program}, options);
+}
+
+Plan *compile_plan(Arena *arena, const Program *program, Target target, const char *library_prefix,
+                   const CompileOptions *options, Error *error) {
+    target.grid_is_known = !library_prefix;
+    Compilation c = {"schedule",
+                     "print",
+                     arena,
+                     error,
+                     .program = (Program *)program,
+                     .target = target,
+                     .library_prefix = library_prefix};
+    return compile(&c, options) ? c.plan : NULL;
+}
+
+Target device_target(const DeviceInfo *device, ScheduleRequest schedule) {
+    Target target = {device->dialect, device->limits, .request = schedule};
+    target.limits.memory_bytes = device->memory_bytes;
+    return target;
 }
 
 bool compile_code(Arena *arena, const Program *program, const DeviceInfo *device, ScheduleRequest schedule,
-                  const Plan **code, Error *error) {
-    *code = NULL;
-    if (device->dialect == DIALECT_COUNT) return true;
-    Plan *generated = ARENA_NEW(arena, Plan, 1);
-    CodeRequest request = {.dialect = device->dialect, .limits = device->limits, .schedule = schedule};
-    request.limits.memory_bytes = device->memory_bytes;
-    *code = generated;
-    return code_generate(arena, program, &request, generated, error);
+                  const Plan **plan, Error *error) {
+    *plan = device->dialect == DIALECT_COUNT
+                ? NULL
+                : compile_plan(arena, program, device_target(device, schedule), NULL, NULL, error);
+    return *plan || device->dialect == DIALECT_COUNT;
+}
+
+Plan *compile_library(Arena *arena, const Program *program, const LibraryRequest *request, Dialect dialect,
+                      Error *error) {
+    Target target = {dialect, typical_limits(dialect), .request = request->schedule};
+    target.limits.addressing.windows = request->for_ranks;
+    target.limits.copies = request->for_one_copy;
+    return compile_plan(arena, program, target,
+                        arena_format(arena, "%s_kernel", c_prefix(arena, program->name)), NULL, error);
 }

@@ -1,11 +1,27 @@
-// From a spec to a frozen program, and from that to the code for one device.
+// From a spec to a frozen program, and from that to its plan for one device.
 #pragma once
 
-#include "core/ir/plan.h"
+#include "backends/library/library.h"
 #include "gen/evaluate/evaluate.h"
-#include "gen/passes/passes.h"
-#include "gen/schedule/request.h"
+#include "gen/schedule/schedule.h"
 #include "runtime/devices/device.h"
+
+// Compiling ends after the phase whose result is dumped.
+typedef struct {
+    const char *after;
+    Text text;
+    bool is_done;
+} PhaseDump;
+
+// It starts as {0}.
+typedef struct {
+    bool skip_simplifier; // keeps the arithmetic as it is written
+    bool all_in_f64;      // every field and kernel, whatever type the spec gives it
+    PhaseDump *dump;
+} CompileOptions;
+
+// The names of the phases in order, and then NULL.
+const char *phase_name(int number);
 
 // As options spell them.
 extern const char *const shape_labels[SHAPE_SHARED + 1];
@@ -13,9 +29,18 @@ const char *precision_label(Precision precision);
 
 extern const DataReader disk_reader;
 
-// Call it under arena_protect. A request without a `reader` reads from the disk. `passes` may be NULL.
-bool compile_spec(Arena *arena, EvaluateRequest request, const PassOptions *passes, Evaluation *result,
+// All of these allocate from the arena, and their `options` may be NULL.
+// A request without a `reader` reads from the disk.
+bool compile_spec(Arena *arena, EvaluateRequest request, const CompileOptions *options, Evaluation *result,
                   Error *error);
+// The rest of that, for a program that has been evaluated. Its arrays and kernels keep their numbers.
+bool compile_passes(Program *program, const CompileOptions *options, Error *error);
+// NULL on an error, as when the requested schedule does not fit. `library_prefix` is as for print_plan.
+Plan *compile_plan(Arena *arena, const Program *program, Target target, const char *library_prefix,
+                   const CompileOptions *options, Error *error);
+Plan *compile_library(Arena *arena, const Program *program, const LibraryRequest *request, Dialect dialect,
+                      Error *error);
+Target device_target(const DeviceInfo *device, ScheduleRequest schedule);
 
 // DIALECT_COUNT for `ref` and `auto`.
 static inline Dialect backend_dialect(Backend backend) {
@@ -27,6 +52,6 @@ static inline Dialect backend_dialect(Backend backend) {
     }
 }
 
-// Call it under arena_protect. `*code` is NULL for `ref`, which needs none.
+// `*plan` is NULL for `ref`, which needs none.
 bool compile_code(Arena *arena, const Program *program, const DeviceInfo *device, ScheduleRequest schedule,
-                  const Plan **code, Error *error);
+                  const Plan **plan, Error *error);

@@ -159,3 +159,5 @@ bool parse_file(const Source *source, Names *names, Diagnostics *diagnostics, As
 bool parse_expression(const Source *source, Names *names, Diagnostics *diagnostics, AstExpr **expr);
 // A formula that the classic form holds in quotes. No word is reserved in it, and a number may end in `f`.
 bool parse_quoted(Range text, Names *names, Diagnostics *diagnostics, AstExpr **expr);
+
+void dump_syntax(Text *text, AstBlock statements);

@@ -13,7 +13,7 @@ typedef struct {
     bool dialects[DIALECT_COUNT];
     ScheduleRequest schedule;
     bool with_main, with_fortran, for_ranks;
-    bool for_one_copy; // GPU kernels can work slab by slab, and no steps are fused
+    bool for_one_copy; // GPU kernels can work slab by slab
 } LibraryRequest;
 
 typedef struct {
@@ -31,10 +31,10 @@ extern const char *const dialect_names[DIALECT_COUNT];
 void library_add(Arena *arena, GeneratedFiles *library, const char *name, const char *ending,
                  const char *text);
 
-// Call these under arena_protect.
+// Call these under arena_protect. A language that is left out has no plan.
 bool library_generate(Arena *arena, const Program *program, const LibraryRequest *request,
-                      const GeneratedInputs *inputs, GeneratedFiles *library, Error *error);
-// Gives the source that all the kernels share, or NULL with the error set.
-const char *library_code(Arena *arena, const Program *program, const LibraryRequest *request, Dialect dialect,
-                         Plan *code, Error *error);
+                      const Plan *const plans[DIALECT_COUNT], const GeneratedInputs *inputs,
+                      GeneratedFiles *library, Error *error);
+// The source that all the kernels share.
+const char *library_source(const Plan *plan);
 const char *library_digest(Arena *arena, const char *text);

@@ -1,9 +1,9 @@
 #include "backends/standalone/kernels.h"
 
-#include "backends/code.h"
 #include "core/base/embedded.h"
 #include "core/base/identifier.h"
 #include "core/base/integer.h"
+#include "gen/lower/lower.h"
 #include "gen/schedule/traits.h"
 #include "gen/schedule/tuning.h"
 

@@ -14,6 +14,15 @@ Action *action_after(const Action *action, const Action *root) {
     return action == root ? NULL : action->next;
 }
 
+NodeList action_scalars(const Action *action, Arena *arena) {
+    NodeList roots = {0};
+    VEC_PUSH(arena, roots, action->value);
+    VEC_EACH (assignment, action->assignments) VEC_PUSH(arena, roots, assignment->value);
+    VEC_EACH (column, action->columns) VEC_PUSH(arena, roots, column->value);
+    VEC_EACH (part, action->text) VEC_PUSH(arena, roots, part->value);
+    return roots;
+}
+
 bool action_is_within(const Action *action, const Action *outer) {
     while (action && action != outer) action = action->parent;
     return action;

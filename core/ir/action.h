@@ -101,6 +101,8 @@ struct Action {
 void action_link(Action *parent, Action *before, Action *action);
 // The next in the order of the text, parents before their children; NULL at the end of `root`.
 Action *action_after(const Action *action, const Action *root);
+// The scalars that it works out, but for those of its kernel and the options of its file.
+NodeList action_scalars(const Action *action, Arena *arena);
 // An action counts as within itself.
 bool action_is_within(const Action *action, const Action *outer);
 

@@ -4,11 +4,11 @@
 // *fused* group takes several rounds of a loop. Such a loop is laid out with its deepest group first and its
 // own body last, and each is tried in turn:
 //
-//     0  repeat 100 rounds, else 10
+//     0  repeat, else 10
 //     1  scalars of group 1, else 6      fewer than 8 rounds are left, or the group cannot be used
 //     2  launch group 1
 //     3  swap T, T_next
-//     4  count 8 rounds, again from 1
+//     4  count 8, again from 1
 //     5  jump to 10
 //     6  scalars of group 0
 //     ...

@@ -5,6 +5,7 @@
 #include "backends/library/header.h"
 #include "driver/api/entry.h"
 #include "driver/api/recipe.h"
+#include "driver/compile.h"
 
 #include <string.h>
 
@@ -51,9 +52,9 @@ bool generated_code(Arena *arena, const stencil_program *program, Dialect dialec
                          "the compiler fused or reordered the arithmetic of %s_omp.c, which would change the "
                          "results; compile it with -ffp-contract=off -fno-fast-math",
                          generated->name);
-    Plan *plan = ARENA_NEW(arena, Plan, 1);
-    const char *source = library_code(arena, program->program, &program->request, dialect, plan, error);
-    if (!source || strcmp(library_digest(arena, source), generated_digest(generated, dialect)) != 0)
+    Plan *plan = compile_library(arena, program->program, &program->request, dialect, error);
+    if (!plan ||
+        strcmp(library_digest(arena, library_source(plan)), generated_digest(generated, dialect)) != 0)
         return refuse(generated, "would give it other kernels", error);
     *result = plan;
     if (dialect != DIALECT_OMP) return true;

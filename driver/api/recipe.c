@@ -48,7 +48,7 @@ static void code_tuned(NumberCodec *codec, TunedSchedule *tuned) {
     code_schedule(codec, &tuned->request);
 }
 
-static void code_option(NumberCodec *codec, const char *name, Overrides *overrides, PassOptions *passes,
+static void code_option(NumberCodec *codec, const char *name, Overrides *overrides, CompileOptions *passes,
                         LibraryRequest *request) {
     if (strcmp(name, "grid") == 0) {
         CODE(codec, overrides->grid_axes);
@@ -122,7 +122,8 @@ void recipe_add_options(Recipe *recipe, const char *spec, const Overrides *overr
     LibraryRequest wanted = *request;
     for (int i = 0; i < COUNT_OF(options); i++) {
         NumberCodec codec = {.text.arena = recipe->arena};
-        code_option(&codec, options[i], &given, &(PassOptions){.skip_simplifier = skips_simplifier}, &wanted);
+        code_option(&codec, options[i], &given, &(CompileOptions){.skip_simplifier = skips_simplifier},
+                    &wanted);
         const char *value = text_string(&codec.text);
         if (value[strspn(value, "0 ")]) add(recipe, "option", options[i], value);
     }
@@ -178,7 +179,7 @@ Program *recipe_compile(Arena *arena, const stencil_generated_input *inputs, Lib
                         Error *error) {
     const stencil_generated_input *next = inputs;
     EvaluateRequest spec = {.reader = {replay_key, replay_source, replay_shape, replay_table, (void *)&next}};
-    PassOptions passes = {0};
+    CompileOptions passes = {0};
     Tuning *tuning = ARENA_NEW(arena, Tuning, 1);
     for (const stencil_generated_input *input = inputs; input->kind; input++) {
         NumberCodec codec = {.rest = (char *)input->value};

@@ -74,8 +74,9 @@ static bool bench_spec(Cli *cli) {
     if (!request.device) return false;
 
     BenchVariants variants = variants_list(&cli->arena, options);
-    if (variants.count == 1)
-        variants.items[0].schedule = cli_schedule(cli, request.program, device_info(request.device));
+    if (variants.count == 1 &&
+        !cli_schedule(cli, request.program, device_info(request.device), &variants.items[0].schedule))
+        return false;
     const BenchVariant *best = NULL;
     VEC_EACH (variant, variants) {
         console_phase(&cli->console, arena_format(&cli->arena, "timing schedule %d of %d",

@@ -55,14 +55,14 @@ void cli_warn(Cli *cli, const char *line) {
     VEC_PUSH(&cli->arena, cli->warnings, arena_format(&cli->arena, "%s", line));
 }
 
-Program *cli_compile(Cli *cli, const PassOptions *passes) {
+Program *cli_compile(Cli *cli, const CompileOptions *passes) {
     EvaluateRequest request = {.path = cli->options.spec,
                                .overrides = cli->options.overrides,
                                .grid_may_be_absent = cli->options.command == &check_command,
                                .reader = cli->reader,
                                .resumption = cli->resumption};
     Evaluation evaluation = {0};
-    PassOptions chosen = passes ? *passes : (PassOptions){0};
+    CompileOptions chosen = passes ? *passes : (CompileOptions){0};
     chosen.skip_simplifier |= cli->options.no_simplify;
     bool compiled = compile_spec(&cli->arena, request, &chosen, &evaluation, &cli->error);
     if (!cli->resumption.former_procs) // else it is compiled for the second time

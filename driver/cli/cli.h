@@ -32,7 +32,7 @@ extern const Command check_command, run_command, verify_command, bench_command, 
 // Shows a whole line, also with --quiet, and keeps it for --json.
 void cli_warn(Cli *cli, const char *line);
 // Compiles the spec with the command line's overrides and shows its warnings. `passes` may be NULL.
-Program *cli_compile(Cli *cli, const PassOptions *passes);
+Program *cli_compile(Cli *cli, const CompileOptions *passes);
 
 Device *cli_open_device(Cli *cli, const DeviceRequest *request);
 // "omp (NAME, 8 threads)" or "cuda (NAME)".

@@ -1,6 +1,6 @@
 // stencilc explain
-#include "backends/code.h"
 #include "core/ir/cost.h"
+#include "core/ir/dump.h"
 #include "core/ir/memory.h"
 #include "driver/cli/schedule.h"
 #include "driver/fields.h"
@@ -16,7 +16,7 @@ typedef struct {
     const Program *program;
     DeviceInfo device;
     const char *absence; // NULL, or why `device` is only a typical one
-    const Plan *code;
+    const Plan *plan;
     const OneCopyPlan *one_copy; // NULL with two copies
     Memory memory;
 } Explanation;
@@ -52,7 +52,7 @@ static void count_memory(Explanation *explanation) {
     MemorySetting setting = memory_setting(explanation);
     explanation->device.limits.memory_bytes = explanation->device.memory_bytes;
     const Plan *plan =
-        explanation->code ? explanation->code : plan_for_reference(arena, explanation->program, false);
+        explanation->plan ? explanation->plan : plan_for_reference(arena, explanation->program, false);
     explanation->one_copy = memory_choose(&setting, plan, arena);
     explanation->memory = memory_count(&setting, plan, explanation->one_copy, arena);
 }
@@ -116,9 +116,9 @@ static const char *offset_label(Arena *arena, const Program *program, const Read
 }
 
 static const KernelCode *code_of(const Explanation *explanation, const Kernel *kernel) {
-    if (!explanation->code) return NULL;
+    if (!explanation->plan) return NULL;
     const KernelCode *code =
-        &explanation->code->groups.items[kernel - explanation->program->kernels.items].code;
+        &explanation->plan->groups.items[kernel - explanation->program->kernels.items].code;
     return code->entry ? code : NULL;
 }
 
@@ -175,8 +175,8 @@ static void add_loop(Json *json, const Explanation *explanation, const LoopRepor
     json_string(json, "kind", loop->loop->kind != ACTION_REPEAT ? "routine" : "repeat");
     json_string(json, "file", program->sites.items[loop->loop->site].file);
     json_integer(json, "line", program->sites.items[loop->loop->site].line);
-    json_integer(json, "fuse", loop_depth(explanation->code, loop));
-    json_string(json, "summary", loop_summary(&explanation->cli->arena, explanation->code, loop));
+    json_integer(json, "fuse", loop_depth(explanation->plan, loop));
+    json_string(json, "summary", loop_summary(&explanation->cli->arena, explanation->plan, loop));
     json_string(json, "routes", loop->table);
     json_close(json);
 }
@@ -189,8 +189,8 @@ static void add_explanation(Json *json, const Explanation *explanation) {
     VEC_EACH (kernel, program->kernels) add_kernel(json, explanation, kernel);
     json_close(json);
     json_open_array(json, "loops");
-    for (int i = 0; explanation->code && i < explanation->code->loops.count; i++)
-        add_loop(json, explanation, &explanation->code->loops.items[i]);
+    for (int i = 0; explanation->plan && i < explanation->plan->loops.count; i++)
+        add_loop(json, explanation, &explanation->plan->loops.items[i]);
     json_close(json);
     Memory memory = explanation->memory;
     json_number(json, "memory_bytes", memory.fields + memory.derived + memory.second);
@@ -251,17 +251,10 @@ static void print_kernel(const Explanation *explanation, const Kernel *kernel) {
     if (code) printf("  %-10s %s\n", "schedule", code->summary);
 }
 
-static const char *loop_label(Arena *arena, const Program *program, const LoopReport *loop) {
-    const Site *site = &program->sites.items[loop->loop->site];
-    return arena_format(arena, "%s (%s:%d)",
-                        loop->loop->kind != ACTION_REPEAT ? "repeated calls from outside" : "loop",
-                        site->file, site->line);
-}
-
 static void print_loop(const Explanation *explanation, const LoopReport *loop) {
-    printf("\n%s\n  %-10s %s\n", loop_label(&explanation->cli->arena, explanation->program, loop),
-           loop_depth(explanation->code, loop) > 1 ? "fused" : "not fused:",
-           loop_summary(&explanation->cli->arena, explanation->code, loop));
+    printf("\n%s\n  %-10s %s\n", loop_label(&explanation->cli->arena, explanation->program, loop->loop),
+           loop_depth(explanation->plan, loop) > 1 ? "fused" : "not fused:",
+           loop_summary(&explanation->cli->arena, explanation->plan, loop));
 }
 
 static void print_explanation(const Explanation *explanation) {
@@ -270,8 +263,8 @@ static void print_explanation(const Explanation *explanation) {
            cli_device_label(explanation->cli, &explanation->device));
     if (explanation->absence) printf("  no real one is here: %s\n", explanation->absence);
     VEC_EACH (kernel, program->kernels) print_kernel(explanation, kernel);
-    for (int i = 0; explanation->code && i < explanation->code->loops.count; i++)
-        print_loop(explanation, &explanation->code->loops.items[i]);
+    for (int i = 0; explanation->plan && i < explanation->plan->loops.count; i++)
+        print_loop(explanation, &explanation->plan->loops.items[i]);
 
     Memory memory = explanation->memory;
     printf("\nmemory: %s in all\n", phrase_bytes(memory.fields + memory.derived + memory.second).text);
@@ -290,30 +283,31 @@ static void print_explanation(const Explanation *explanation) {
         printf("  that does not fit in %s\n", phrase_bytes(limit).text);
 }
 
-static bool dump_routes(const Explanation *explanation, Text *dump) {
-    for (int i = 0; explanation->code && i < explanation->code->loops.count; i++) {
-        const LoopReport *loop = &explanation->code->loops.items[i];
-        text_format(dump, "%s%s: %s\n%s", i ? "\n" : "", loop_label(dump->arena, explanation->program, loop),
-                    loop_summary(&explanation->cli->arena, explanation->code, loop),
-                    loop->table ? loop->table : "");
-    }
-    return cli_answer(explanation->cli, "dump", dump->length ? text_string(dump) : "no loop has a schedule");
+static bool dump_for_device(const Explanation *explanation, ScheduleRequest schedule,
+                            const CompileOptions *options) {
+    Cli *cli = explanation->cli;
+    if (explanation->device.dialect == DIALECT_COUNT)
+        return error_set(&cli->error, STATUS_BAD_INPUT, "`ref` has no phase `%s`; name another --backend",
+                         options->dump->after);
+    return compile_plan(&cli->arena, explanation->program, device_target(&explanation->device, schedule),
+                        NULL, options, &cli->error) &&
+           cli_answer(cli, "dump", text_string(&options->dump->text));
 }
 
 static bool explain_spec(Cli *cli) {
-    Text dump = {.arena = &cli->arena};
-    bool dumps_routes = cli->options.dump && strcmp(cli->options.dump, "routes") == 0;
-    PassOptions passes = {.dump_after = dumps_routes ? NULL : cli->options.dump, .dump = &dump};
-    Explanation explanation = {.cli = cli, .program = cli_compile(cli, &passes)};
+    PhaseDump dump = {cli->options.dump, .text.arena = &cli->arena};
+    CompileOptions options = {.dump = dump.after ? &dump : NULL};
+    Explanation explanation = {.cli = cli, .program = cli_compile(cli, &options)};
+    if (dump.is_done) return cli_answer(cli, "dump", text_string(&dump.text));
     if (!explanation.program) return false;
-    if (passes.dump_after) return cli_answer(cli, "dump", text_string(&dump));
 
     choose_device(&explanation);
-    ScheduleRequest schedule = cli_schedule(cli, explanation.program, &explanation.device);
-    if (!compile_code(&cli->arena, explanation.program, &explanation.device, schedule, &explanation.code,
+    ScheduleRequest schedule;
+    if (!cli_schedule(cli, explanation.program, &explanation.device, &schedule)) return false;
+    if (dump.after) return dump_for_device(&explanation, schedule, &options);
+    if (!compile_code(&cli->arena, explanation.program, &explanation.device, schedule, &explanation.plan,
                       &cli->error))
         return false;
-    if (dumps_routes) return dump_routes(&explanation, &dump);
     count_memory(&explanation);
     if (cli->options.json)
         add_explanation(&cli->json, &explanation);

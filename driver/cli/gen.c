@@ -11,9 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static LibraryRequest read_request(Cli *cli, const Program *program) {
-    const Options *options = &cli->options;
-    LibraryRequest request = {.schedule = cli_schedule(cli, program, NULL),
+static LibraryRequest read_request(const Options *options, ScheduleRequest schedule) {
+    LibraryRequest request = {.schedule = schedule,
                               .with_main = options->with_main,
                               .for_one_copy = options->device.copies == 1,
                               .with_fortran = options->with_fortran,
@@ -137,18 +136,24 @@ static bool generate(Cli *cli) {
     Recipe recipe = {.arena = &cli->arena};
     cli->reader = recipe_recorder(&recipe);
     Program *program = cli_compile(cli, NULL);
-    if (!program) return false;
-    LibraryRequest request = read_request(cli, program);
+    ScheduleRequest schedule;
+    if (!program || !cli_schedule(cli, program, NULL, &schedule)) return false;
+    LibraryRequest request = read_request(options, schedule);
     recipe_add_options(&recipe, options->spec, &options->overrides, options->no_simplify, &request);
     GeneratedInputs inputs = recipe.inputs;
     VEC_PUSH(&cli->arena, recipe.inputs, (stencil_generated_input){0});
     // The files are printed from the recipe, so that they are what NAME_create will make of it.
     program = recipe_compile(&cli->arena, recipe.inputs.items, &request, &cli->error);
     if (!program) return false;
+    const Plan *plans[DIALECT_COUNT] = {0};
+    for (Dialect dialect = 0; !options->standalone && dialect < DIALECT_COUNT; dialect++)
+        if (request.dialects[dialect] &&
+            !(plans[dialect] = compile_library(&cli->arena, program, &request, dialect, &cli->error)))
+            return false;
     GeneratedFiles library;
     if (options->standalone
             ? !standalone_generate(&cli->arena, program, &request, &library, &cli->error)
-            : !library_generate(&cli->arena, program, &request, &inputs, &library, &cli->error))
+            : !library_generate(&cli->arena, program, &request, plans, &inputs, &library, &cli->error))
         return false;
     VEC_EACH (warning, library.warnings)
         cli_warn(cli, arena_format(&cli->arena, "%s: warning: %s", options->spec, *warning));

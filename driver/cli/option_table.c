@@ -15,7 +15,7 @@ enum {
     MAX_FUSE = 1024,
     MAX_TILE = 1 << 20,
     MAX_PATCH = 4,
-    MAX_PASSES = 32
+    MAX_PHASES = 32
 };
 
 // ---- Readers that several options have in common
@@ -170,10 +170,9 @@ static bool read_launches(OptionReader *reader, const char *value) {
 }
 
 static bool read_dump(OptionReader *reader, const char *value) {
-    const char *names[MAX_PASSES + 1];
+    const char *names[MAX_PHASES];
     int count = 0;
-    for (; count < MAX_PASSES && passes_name(count); count++) names[count] = passes_name(count);
-    names[count++] = "routes";
+    for (; count < MAX_PHASES && phase_name(count); count++) names[count] = phase_name(count);
     int choice = option_choice(reader, value, names, count);
     reader->options->dump = choice >= 0 ? names[choice] : NULL;
     return choice >= 0;
@@ -275,8 +274,8 @@ const OptionInfo option_table[] = {
     {"--sizes", "N,...", COMMAND_BENCH, true, OWN(read_size), "the sweep's sides, or grids such as 512x128"},
     {"--vary", "NAME=V,...", COMMAND_BENCH, false, OWN(read_vary), "sweep a const or param too: order=2,4,8"},
     {"-o", "DIR", COMMAND_BENCH, false, PATH(folder), "where the sweep's files go (default .)"},
-    {"--dump", "PASS", COMMAND_EXPLAIN, false, OWN(read_dump),
-     "list the kernels after this pass, or with `routes` how fused values travel"},
+    {"--dump", "PHASE", COMMAND_EXPLAIN, false, OWN(read_dump),
+     "show what this phase of the compiler makes; a wrong name lists them"},
 
     {"--json", NULL, EVERY, false, SWITCH(json), "print one JSON object on standard output"},
     {"--quiet", NULL, EVERY, false, SWITCH(quiet), "no progress or notes on standard error"},

@@ -191,8 +191,10 @@ static bool run_on_device(SpecRun *run) {
         console_note(&cli->console, "results may differ from other back ends': %s", run->device->inexact);
 
     const Plan *plan;
-    ScheduleRequest schedule = cli_schedule(cli, program, run->device);
-    if (!compile_code(&cli->arena, program, run->device, schedule, &plan, &cli->error)) return false;
+    ScheduleRequest schedule;
+    if (!cli_schedule(cli, program, run->device, &schedule) ||
+        !compile_code(&cli->arena, program, run->device, schedule, &plan, &cli->error))
+        return false;
     cli_note_depth(cli, program, plan, schedule.fuse, -1);
     SimulationOptions settings = {.output_folder = options->folder,
                                   .context = run,

@@ -33,24 +33,33 @@ static void recall(Cli *cli, const Cache *cache, const Subjects *subjects, Diale
                      found.device);
 }
 
-ScheduleRequest cli_schedule(Cli *cli, const Program *program, const DeviceInfo *device) {
+// The ranks' caches may differ, so all take what the first recalls.
+static bool share_tuning(Cli *cli, Ranks *ranks, Tuning *tuning) {
+    int count = tuning->schedules.count;
+    if (!ranks_broadcast(ranks, 0, &count, sizeof count, &cli->error)) return false;
+    while (tuning->schedules.count < count) VEC_PUSH(&cli->arena, tuning->schedules, (TunedSchedule){0});
+    return count == 0 || ranks_broadcast(ranks, 0, tuning->schedules.items,
+                                         count * (int64_t)sizeof(TunedSchedule), &cli->error);
+}
+
+bool cli_schedule(Cli *cli, const Program *program, const DeviceInfo *device, ScheduleRequest *request) {
     const Options *options = &cli->options;
-    ScheduleRequest request = options_schedule(options);
+    *request = options_schedule(options);
+    Tuning *tuning = ARENA_NEW(&cli->arena, Tuning, 1);
     Cache cache = {0};
     Error no_cache;
-    // A rank's part of the grid is not the grid that was tuned for.
-    bool may_recall = !options->untuned && !forces_a_schedule(&request) &&
-                      !(device && (device->dialect == DIALECT_COUNT || device->limits.ranks > 1));
-    if (may_recall && cache_open(&cache, &no_cache)) {
-        Tuning *tuning = ARENA_NEW(&cli->arena, Tuning, 1);
+    bool may_recall =
+        !options->untuned && !forces_a_schedule(request) && !(device && device->dialect == DIALECT_COUNT);
+    if (may_recall && ranks_is_first(options->device.ranks) && cache_open(&cache, &no_cache)) {
         Subjects subjects = subjects_of(&cli->arena, program, NULL);
         for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++)
             if (is_wanted(options, device, dialect)) recall(cli, &cache, &subjects, dialect, device, tuning);
-        if (tuning->schedules.count) request.tuning = tuning;
     }
     cache_close(&cache);
-    json_bool(&cli->json, "tuned", request.tuning);
-    return request;
+    if (!share_tuning(cli, options->device.ranks, tuning)) return false;
+    if (tuning->schedules.count) request->tuning = tuning;
+    json_bool(&cli->json, "tuned", request->tuning);
+    return true;
 }
 
 void cli_note_depth(Cli *cli, const Program *program, const Plan *code, int depth, int routine) {

@@ -5,7 +5,7 @@
 
 // Says if it uses a tuning. With no device, as for `gen`, it takes the latest tuning of each back end that
 // was asked for.
-ScheduleRequest cli_schedule(Cli *cli, const Program *program, const DeviceInfo *device);
+bool cli_schedule(Cli *cli, const Program *program, const DeviceInfo *device, ScheduleRequest *request);
 
 // Says where the code has fewer steps in a pass than `depth`, and why: in a routine's own loop if `routine`
 // is one's number, and otherwise in each `repeat`. `code` may be NULL.

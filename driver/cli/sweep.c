@@ -88,7 +88,7 @@ static bool time_point(void *context) {
         .path = options->spec,
         .overrides = overrides_for(sweep, point.value, options->sizes.items[number % options->sizes.count])};
     Evaluation evaluation = {0};
-    PassOptions passes = {.skip_simplifier = options->no_simplify};
+    CompileOptions passes = {.skip_simplifier = options->no_simplify};
     if (!compile_spec(&sweep->arena, spec, &passes, &evaluation, &cli->error)) return false;
     const Program *program = evaluation.program;
     BenchRequest request = {.program = program,

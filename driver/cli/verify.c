@@ -133,8 +133,8 @@ static Device *fastest_device(const Verification *verification) {
 static bool add_baseline(Verification *verification, Baseline baseline, Device *device) {
     Cli *cli = verification->cli;
     EvaluateRequest request = {.path = cli->options.spec, .overrides = cli->options.overrides};
-    PassOptions passes = {.skip_simplifier = baseline == BASELINE_WRITTEN,
-                          .all_in_f64 = baseline == BASELINE_F64};
+    CompileOptions passes = {.skip_simplifier = baseline == BASELINE_WRITTEN,
+                             .all_in_f64 = baseline == BASELINE_F64};
     if (passes.all_in_f64) {
         request.overrides.has_precision = true;
         request.overrides.precision = PRECISION_F64;

@@ -96,10 +96,15 @@ static void apply_overrides(Evaluator *ev, const SpecFile *spec) {
     if (overrides->outputs.count) end_routine(ev, ROUTINE_FINISH, "finish");
 }
 
+static void parse_main(Evaluator *ev, void *data) {
+    (void)data;
+    ev->result->syntax = library_parse(ev, library_key(ev, ev->request->path), ev->main_source)->statements;
+}
+
 static void evaluate_all(Evaluator *ev, void *data) {
     (void)data;
     const EvaluateRequest *request = ev->request;
-    SpecFile *spec = library_parse(ev, library_key(ev, request->path), ev->main_source);
+    SpecFile *spec = ev->libraries.items[0];
     declare_predefined(ev);
     spec->statements = classic_declarations(ev, spec->statements);
     library_evaluate(ev, spec);
@@ -143,20 +148,26 @@ static Evaluator *evaluator_new(Arena *arena, const EvaluateRequest *request, Ev
     return ev;
 }
 
-bool evaluate_spec(Arena *arena, const EvaluateRequest *request, Evaluation *result, Error *error) {
+bool parse_spec(Arena *arena, const EvaluateRequest *request, Evaluation *result, Error *error) {
     *result = (Evaluation){0};
-    Evaluator *ev = evaluator_new(arena, request, result);
+    Evaluator *ev = result->evaluator = evaluator_new(arena, request, result);
     ev->main_source = request->text
                           ? source_from_bytes(arena, request->path, request->text, request->text_bytes, error)
                           : request->reader.source(request->reader.context, request->path, arena, error);
     if (!ev->main_source) return false;
     if (!request->text) VEC_PUSH(arena, result->files, request->path);
+    return attempt(ev, parse_main, NULL) || diagnostics_to_error(&ev->diagnostics, error);
+}
+
+bool evaluate_spec(Evaluation *result, Error *error) {
+    Evaluator *ev = result->evaluator;
+    Arena *arena = ev->arena;
     attempt(ev, evaluate_all, NULL);
     VEC_EACH (warning, ev->diagnostics.warnings) VEC_PUSH(arena, result->warnings, *warning);
     if (ev->diagnostics.errors.count) return diagnostics_to_error(&ev->diagnostics, error);
     VEC_EACH (source, result->sources)
         if (!(*source)->is_library) VEC_PUSH(arena, ev->program->compiled_files, (*source)->path);
-    VEC_EACH (input, request->overrides.inputs) VEC_PUSH(arena, ev->program->given_files, input->value);
+    VEC_EACH (input, ev->request->overrides.inputs) VEC_PUSH(arena, ev->program->given_files, input->value);
     result->program = ev->program;
     return true;
 }

@@ -1,7 +1,8 @@
-// The front end's one entry point: from a spec's text to a Program whose kernels are not yet frozen.
+// The front end: from a spec's text to a Program whose kernels are not yet frozen.
 #pragma once
 
 #include "core/ir/file_shape.h"
+#include "dsl/syntax.h"
 #include "gen/evaluate/landmark.h"
 
 // NAME=VALUE on the command line.
@@ -62,6 +63,8 @@ typedef struct {
 } EvaluateRequest;
 
 typedef struct {
+    AstBlock syntax; // of the spec's own file
+    struct Evaluator *evaluator;
     Program *program;
     VEC(const char *) warnings; // located, and printed as they are; no final newline
     VEC(const char *) files;    // each spec and data file that was read, for a depfile
@@ -78,5 +81,7 @@ typedef struct {
 // The text that this release has for a library, or NULL.
 const char *built_in_library(Arena *arena, const char *name);
 
-// Call under arena_protect. Everything in the result lives in the arena.
-bool evaluate_spec(Arena *arena, const EvaluateRequest *request, Evaluation *result, Error *error);
+// Call these in turn, under arena_protect. Everything in the result lives in the arena. The files that the
+// spec uses are parsed as evaluation comes to them.
+bool parse_spec(Arena *arena, const EvaluateRequest *request, Evaluation *result, Error *error);
+bool evaluate_spec(Evaluation *result, Error *error);

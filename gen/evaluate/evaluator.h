@@ -56,7 +56,7 @@ typedef struct {
     bool tentative;     // what needs a grid or a context that is not there fails without a message
 } EvaluatorPosition;
 
-typedef struct {
+typedef struct Evaluator {
     Arena *arena;
     const EvaluateRequest *request;
     Evaluation *result;

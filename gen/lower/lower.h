@@ -2,7 +2,8 @@
 #pragma once
 
 #include "core/ir/plan.h"
-#include "gen/lower/common/tree.h"
+
+typedef struct Function Function;
 
 // These fill in all of the code but its entry and source.
 Function lower_chain(Arena *arena, const Chain *chain, const struct Schedule *schedule, Dialect dialect,

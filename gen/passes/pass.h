@@ -1,4 +1,4 @@
-// What the passes share. passes.c lists them in order.
+// What the passes share. driver/compile.c lists them in order.
 #pragma once
 
 #include "core/ir/node_map.h"
@@ -27,7 +27,6 @@ void order_stores(Passes *passes, Kernel *kernel);
 
 void derive_near_mask(Passes *passes);
 void assign_buffers(Passes *passes);
-bool check_frozen(const Program *program, Arena *scratch, Error *error);
 
 // ---- Changing kernels and plans (edit.c)
 

@@ -179,11 +179,7 @@ void slots_add(Arena *arena, const Graph *graph, NodeList nodes, SlotList *slots
 }
 
 SlotList slots_read_by(Arena *arena, const Graph *graph, const Action *action) {
-    NodeList roots = {0};
-    VEC_PUSH(arena, roots, action->value);
-    VEC_EACH (assignment, action->assignments) VEC_PUSH(arena, roots, assignment->value);
-    VEC_EACH (column, action->columns) VEC_PUSH(arena, roots, column->value);
-    VEC_EACH (part, action->text) VEC_PUSH(arena, roots, part->value);
+    NodeList roots = action_scalars(action, arena);
     SlotList slots = {0};
     slots_add(arena, graph, graph_reachable(graph, arena, roots.items, roots.count), &slots);
     return slots;

@@ -1,8 +1,6 @@
 // Parses and evaluates a spec. What passes goes on through the passes, to code for one back end.
-#include "backends/code.h"
 #include "driver/compile.h"
 #include "dsl/source.h"
-#include "gen/schedule/loops.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>
@@ -44,14 +42,14 @@ typedef struct {
 static bool compile(void *context) {
     Compiling *compiling = context;
     Evaluation evaluation;
-    if (!evaluate_spec(&compiling->arena, &compiling->request, &evaluation, &compiling->error)) return false;
+    if (!parse_spec(&compiling->arena, &compiling->request, &evaluation, &compiling->error) ||
+        !evaluate_spec(&evaluation, &compiling->error))
+        return false;
     if (evaluation.program->graph.nodes.count > MOST_NODES) return true;
-    if (!passes_freeze(evaluation.program, NULL, &compiling->error)) return false;
-    loops_reserve_buffers(evaluation.program);
+    if (!compile_passes(evaluation.program, NULL, &compiling->error)) return false;
     Dialect dialect = (Dialect)(compiling->request.text_bytes % DIALECT_COUNT);
-    CodeRequest request = {.dialect = dialect, .limits = typical_limits(dialect)};
-    Plan code = {0};
-    return code_generate(&compiling->arena, evaluation.program, &request, &code, &compiling->error);
+    Target target = {dialect, .limits = typical_limits(dialect)};
+    return compile_plan(&compiling->arena, evaluation.program, target, NULL, NULL, &compiling->error);
 }
 
 int LLVMFuzzerTestOneInput(const unsigned char *bytes, size_t length) {

@@ -3,7 +3,7 @@
 
 #include "core/ir/cost.h"
 #include "core/ir/node_map.h"
-#include "gen/passes/passes.h"
+#include "driver/compile.h"
 #include "tests/unit/check.h"
 
 #include <stdlib.h>
@@ -43,7 +43,7 @@ static inline void store(Kernel *kernel, int array, NodeId value) {
 
 static inline Kernel *freeze(void) {
     static Error error;
-    if (!CHECK(passes_freeze(&program, NULL, &error))) {
+    if (!CHECK(compile_passes(&program, NULL, &error))) {
         fprintf(stderr, "%s\n", error.message);
         exit(1);
     }

@@ -1,5 +1,4 @@
 // The levels of a V-cycle share their kernels' code, so a deeper one has no more to compile.
-#include "backends/code.h"
 #include "driver/compile.h"
 #include "tests/unit/check.h"
 
@@ -44,15 +43,13 @@ static bool count_sources(void *context) {
     EvaluateRequest request = {
         "levels.stencil", text, strlen(text),
         .overrides = {.grid_axes = count->of->dims, .grid = {count->size, count->size, count->size}}};
-    CodeRequest target = {
-        .dialect = count->dialect, .limits = typical_limits(count->dialect), .schedule.fuse = !count->fuses};
+    Target target = {count->dialect, typical_limits(count->dialect), .request.fuse = !count->fuses};
     Evaluation result;
-    Plan code;
-    if (!compile_spec(arena, request, NULL, &result, &count->error) ||
-        !code_generate(arena, result.program, &target, &code, &count->error))
-        return false;
+    if (!compile_spec(arena, request, NULL, &result, &count->error)) return false;
+    const Plan *plan = compile_plan(arena, result.program, target, NULL, NULL, &count->error);
+    if (!plan) return false;
     Sources sources = {0};
-    VEC_EACH (group, code.groups) add_source(arena, &sources, &group->code);
+    VEC_EACH (group, plan->groups) add_source(arena, &sources, &group->code);
     count->sources = sources.count;
     return true;
 }

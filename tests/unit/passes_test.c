@@ -1,4 +1,5 @@
 // Boxes, ints, cells near masks, buffers and the checker.
+#include "core/ir/dump.h"
 #include "gen/passes/pass.h"
 #include "tests/unit/kernel_builder.h"
 
@@ -158,22 +159,6 @@ static void test_the_checker_refuses(void) {
     check_refusal("beside the centre");
 }
 
-static void test_dumps(void) {
-    static Error error;
-    Kernel *kernel = start_program(PRECISION_F32);
-    store(kernel, V, TWO_OPERANDS(POW, load(U, 1, 0), ratio(2, 1)));
-    Text text = {.arena = &arena};
-    CHECK(!passes_freeze(&program, &(PassOptions){.dump_after = "boxes", .dump = &text}, &error));
-    CHECK(error.status == STATUS_BAD_INPUT && strstr(error.message, "box, ints"));
-    CHECK(passes_freeze(
-        &program, &(PassOptions){.skip_simplifier = true, .dump_after = "hoist", .dump = &text}, &error));
-    CHECK(
-        strcmp(
-            text_string(&text),
-            "kernel step: f32, level 0\n  %1 = real load u[1, 0]\n  %2 = real pow %1, 2\n  store v = %2\n") ==
-        0);
-}
-
 int main(void) {
     test_comparisons_with_scalars();
     test_ints_are_exact_and_do_not_overflow();
@@ -183,7 +168,6 @@ int main(void) {
     test_boxes_with_a_second_buffer();
     test_near_mask();
     test_the_checker_refuses();
-    test_dumps();
     arena_free(&arena);
     return check_status();
 }

@@ -278,9 +278,10 @@ static void check_step(const char *lattice, const char *collision) {
                      "kernel step { let g = stream(f); f = %s }\n",
                      lattice, collision);
     Evaluation evaluation;
-    if (!CHECK(evaluate_spec(
-            &arena, &(EvaluateRequest){"test", text, .text_bytes = strlen(text), .reader = disk_reader},
-            &evaluation, &error)))
+    if (!CHECK(parse_spec(&arena,
+                          &(EvaluateRequest){"test", text, .text_bytes = strlen(text), .reader = disk_reader},
+                          &evaluation, &error) &&
+               evaluate_spec(&evaluation, &error)))
         return;
     program = *evaluation.program;
     int step = program.routines.items[program_find_routine(&program, ROUTINE_KERNEL, "step")]

@@ -137,7 +137,7 @@ typedef struct {
 } FunctionParameter;
 
 // On the CPU it works through the cells from `low` to `high`, which are given.
-typedef struct {
+typedef struct Function {
     Precision precision;
     VEC(FunctionParameter) parameters;
     Expr *low[MAX_AXES], *high[MAX_AXES];

@@ -1,6 +1,5 @@
-// Checks what core/ir/kernel.h promises of frozen kernels. A failure is a fault of the compiler, not of the
-// spec.
-#include "gen/passes/pass.h"
+// Checks what core/ir/kernel.h promises of frozen kernels.
+#include "core/ir/dump.h"
 
 #include <math.h>
 
@@ -115,9 +114,10 @@ static const char *kernel_fault(const Checker *checker) {
     VEC_EACH (reduction, kernel->reductions)
         if (type_of(checker, reduction->value) != TYPE_REAL) return "a reduction's value is not a real";
     VEC_EACH (argument, kernel->arguments)
-        if (!is_scalar(graph, argument->scalar)) return "an argument depends on the cell";
+        if (graph_node(graph, argument->scalar)->cell_wise) return "an argument depends on the cell";
     for (int axis = 0; axis < MAX_AXES; axis++)
-        if (!is_scalar(graph, kernel->low[axis]) || !is_scalar(graph, kernel->high[axis]))
+        if (graph_node(graph, kernel->low[axis])->cell_wise ||
+            graph_node(graph, kernel->high[axis])->cell_wise)
             return "the box depends on the cell";
     if (type_of(checker, kernel->where) != TYPE_TRUTH || type_of(checker, kernel->near_mask) != TYPE_TRUTH)
         return "a condition is not a truth";
