@@ -98,7 +98,7 @@ NodeId rule_formula(Evaluator *ev, int array, const Wall *wall, int depth) {
 static void add_wall(Evaluator *ev, Boundary *boundary, Wall wall, const AstExpr *written) {
     spend(ev, boundary->walls.count);
     Range range = wall.rule->range;
-    const char *text = range_text(ev->arena, range);
+    const char *text = arena_format(ev->arena, "%.100s", range_text(ev->arena, range));
     wall.title = arena_format(
         ev->arena, "%s:%d, %s: %.*s", basename(range.source->path), range_line_column(range).line,
         wall.mask < 0 ? face_name(wall.axis, wall.side) : ev->program->arrays.items[wall.mask].name,
