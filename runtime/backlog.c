@@ -23,7 +23,7 @@ static bool do_entries(void *context) {
             simulation->scalars.slots[backlog->known.items[known].slot] = backlog->known.items[known].value;
         if (!entry->action) {
             reduce_into_slots(entry->kernel, partials, &entry->pieces, simulation->scalars.slots);
-            partials += pieces_total(&entry->pieces) * entry->kernel->reductions.count;
+            partials += sc_pieces_total(&entry->pieces) * entry->kernel->reductions.count;
         } else if (!action_execute(simulation, entry->action, clearing->error)) {
             return false;
         }
@@ -77,7 +77,7 @@ static bool make_room(Simulation *simulation, int64_t bytes, Error *error) {
 bool backlog_add_reduction(Simulation *simulation, const Kernel *kernel, Pieces pieces, Buffer *place,
                            Error *error) {
     Backlog *backlog = &simulation->backlog;
-    int64_t bytes = pieces_total(&pieces) * kernel->reductions.count * (int64_t)sizeof(double);
+    int64_t bytes = sc_pieces_total(&pieces) * kernel->reductions.count * (int64_t)sizeof(double);
     if (!make_room(simulation, bytes, error)) return false;
     VEC_PUSH(&simulation->arena, backlog->entries,
              (BacklogEntry){.known_end = backlog->known.count, .kernel = kernel, .pieces = pieces});

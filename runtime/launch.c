@@ -18,7 +18,7 @@ static bool launch_regions(Simulation *simulation, int group, Error *error) {
 static bool reduce_now(Simulation *simulation, Launcher *launcher, Pieces pieces, Error *error) {
     Device *device = simulation->device;
     const Kernel *kernel = launcher->launch->kernel;
-    int64_t bytes = pieces_total(&pieces) * kernel->reductions.count * (int64_t)sizeof(double);
+    int64_t bytes = sc_pieces_total(&pieces) * kernel->reductions.count * (int64_t)sizeof(double);
     if (!partials_reserve(&simulation->launches, bytes, error) ||
         !launch_everywhere(simulation, launcher, error) ||
         !device->ops->read(device, &simulation->launches.partials, 0, bytes,
@@ -31,7 +31,7 @@ static bool reduce_now(Simulation *simulation, Launcher *launcher, Pieces pieces
 static bool reduce_and_fold(Simulation *simulation, Launcher *launcher, Pieces pieces, Error *error) {
     Device *device = simulation->device;
     const Kernel *kernel = launcher->launch->kernel;
-    int64_t bytes = pieces_total(&pieces) * kernel->reductions.count * (int64_t)sizeof(double), offset = 0;
+    int64_t bytes = sc_pieces_total(&pieces) * kernel->reductions.count * (int64_t)sizeof(double), offset = 0;
     Buffer place;
     launcher->partials = NULL;
     if (!partials_reserve(&simulation->launches, 2 * bytes, error) ||
@@ -62,7 +62,7 @@ static bool reduce_to_slots(Simulation *simulation, int kernel, Error *error) {
     if (!launcher_has_cells(launcher)) {
         if (!backlog_clear(simulation, error)) return false;
         VEC_EACH (reduction, launch->kernel->reductions)
-            simulation->scalars.slots[reduction->target] = reduce_identity(reduction->kind);
+            simulation->scalars.slots[reduction->target] = sc_reduce_identity(reduction->kind);
         return true;
     }
     if (simulation->slabs.sharings && sharing_of(&simulation->slabs, launcher)->is_shared)
@@ -85,7 +85,7 @@ static bool reduce_to_arrays(Simulation *simulation, int kernel, Error *error) {
                 level_cells(simulation->program, simulation->scalars.grid, launch->kernel->level, axis);
     VEC_EACH (reduction, launch->kernel->reductions)
         if (!reaches_all &&
-            !array_fill(simulation, reduction->target, reduce_identity(reduction->kind), error))
+            !array_fill(simulation, reduction->target, sc_reduce_identity(reduction->kind), error))
             return false;
     return launch_regions(simulation, kernel, error);
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { LONGEST_FORTRAN_STEM = 59 };
+enum { LONGEST_FORTRAN_STEM = 59, LINE_COLUMNS = 110 };
 
 static void add_literal(Text *text, const char *bytes, size_t length) {
     text_add(text, "\"");
@@ -40,6 +40,12 @@ void text_add_c_lines(Text *text, const char *string) {
         add_literal(text, string, length);
         string += length;
     } while (*string);
+}
+
+void text_add_item(Text *text, const char *item) {
+    const char *all = text_string(text), *line = memrchr(all, '\n', text->length);
+    bool is_full = text->length - (size_t)(line ? line - all : 0) + strlen(item) > LINE_COLUMNS;
+    text_format(text, "%s%s", all[text->length - 1] == '{' ? "" : is_full ? ",\n    " : ", ", item);
 }
 
 const char *shortest_digits(Arena *arena, double value) {

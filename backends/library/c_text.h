@@ -6,6 +6,8 @@
 const char *c_string(Arena *arena, const char *string);
 // Appends the string as one literal for each of its lines, each on a line of its own.
 void text_add_c_lines(Text *text, const char *string);
+// Appends an item to a list, after a comma unless it follows a brace, and on a new line if this one is full.
+void text_add_item(Text *text, const char *item);
 // The fewest digits that come back bit for bit, or `inf`, `-inf` or `nan`.
 const char *shortest_digits(Arena *arena, double value);
 // The same as a double in C, which may need <math.h>.

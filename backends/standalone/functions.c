@@ -3,11 +3,9 @@
 
 #include "backends/standalone/declarations.h"
 #include "backends/standalone/scalars.h"
-#include "core/base/identifier.h"
+#include "gen/lower/formula.h"
 
 #include <string.h>
-
-enum { LINE_COLUMNS = 110 };
 
 typedef struct {
     const Interface *interface;
@@ -178,17 +176,8 @@ static void print_variant(const FunctionPrinter *printer, Text *text, const Laun
     const KernelCode *code = &variant->code;
     Text call = {.arena = printer->arena};
     text_add(&call, "sc_argument arguments[] = {");
-    size_t line_start = 0;
-    VEC_EACH (parameter, code->parameters) {
-        const char *argument = argument_text(printer, launch, code, *parameter);
-        bool breaks = call.length - line_start + strlen(argument) > LINE_COLUMNS;
-        if (breaks) line_start = call.length;
-        text_format(&call, "%s%s%s", parameter > code->parameters.items ? "," : "",
-                    breaks                               ? "\n    "
-                    : parameter > code->parameters.items ? " "
-                                                         : "",
-                    argument);
-    }
+    VEC_EACH (parameter, code->parameters)
+        text_add_item(&call, argument_text(printer, launch, code, *parameter));
     text_add(&call, "};\n");
     text_format(text, "// %s\n", code->summary);
     if (printer->dialect == DIALECT_OMP) {
@@ -285,11 +274,7 @@ static void print_launch(FunctionPrinter *printer, const Kernel *kernel, const S
     int results = kernel->kept_axes ? 0 : kernel->reductions.count;
     for (int k = 0; k < results; k++) hold_slot(printer, kernel->reductions.items[k].target);
     Text *text = open_block(printer);
-    const Site *site = &printer->program->sites.items[kernel->site];
-    const char *slash = strrchr(site->file, '/');
-    text_format(text, "// %s\n",
-                name_as_comment(arena, arena_format(arena, "%s, from %s:%d", kernel->name,
-                                                    slash ? slash + 1 : site->file, site->line)));
+    text_format(text, "// %s\n", kernel_title(arena, printer->program, kernel));
     LaunchText launch = {kernel, standalone, ARENA_NEW(arena, const char *, kernel->arguments.count),
                          .box = print_range(printer, kernel)};
     VEC_EACH (variant, standalone->quicker) print_scalars(printer, &launch, &variant->code);

@@ -47,9 +47,10 @@ const char *c_signature(const Interface *interface, const Procedure *procedure, 
     text_format(&text, "const %s_grid *grid, %s%s_parameters *parameters", prefix,
                 procedure->sets_parameters ? "" : "const ", prefix);
     VEC_EACH (operand, procedure->operands)
-        text_format(&text, ",\n        %s", operand_declaration(interface, operand, dialect));
-    if (dialect == DIALECT_CUDA) text_add(&text, ",\n        struct CUstream_st *stream");
-    if (dialect == DIALECT_OPENCL) text_add(&text, ",\n        struct _cl_command_queue *queue");
+        text_add_item(&text, operand_declaration(interface, operand, dialect));
+    if (dialect != DIALECT_OMP)
+        text_add_item(&text, dialect == DIALECT_CUDA ? "struct CUstream_st *stream"
+                                                     : "struct _cl_command_queue *queue");
     text_add(&text, ")");
     return text_string(&text);
 }

@@ -3,6 +3,7 @@
 #include "core/base/embedded.h"
 #include "core/base/identifier.h"
 #include "core/base/integer.h"
+#include "gen/lower/formula.h"
 #include "gen/lower/lower.h"
 #include "gen/schedule/traits.h"
 #include "gen/schedule/tuning.h"
@@ -34,7 +35,8 @@ static bool add_variant(const VariantMaker *maker, const Chain *chain, const Sch
     variant->number = result->entries.count;
     variant->code.entry = arena_format(arena, "%s_kernel%d_%s", maker->interface->prefix, variant->number,
                                        name_as_identifier(arena, name));
-    text_format(&result->unit.functions, "\n// %s%s\n", name_as_comment(arena, name), about);
+    text_format(&result->unit.functions, "\n// %s%s\n",
+                kernel_title(arena, chain->program, chain->stages.items[0].kernel), about);
     if (variant->needs_nvidia) text_add(&result->unit.functions, "#ifdef SC_NVIDIA\n");
     Function function = lower_chain(arena, chain, schedule, result->unit.dialect, &variant->code);
     if (!unit_add(&result->unit, &function, variant->code.entry, maker->error)) return false;

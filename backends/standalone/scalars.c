@@ -2,6 +2,7 @@
 
 #include "core/base/embedded.h"
 #include "core/ir/math.h"
+#include "gen/lower/formula.h"
 
 #include <string.h>
 
@@ -109,7 +110,8 @@ static const char *fault_text(const Interface *interface, const Node *node, cons
     return fault.length ? text_string(&fault) : NULL;
 }
 
-static ScalarText print_node(ScalarBlock *block, const Node *node) {
+static ScalarText print_node(ScalarBlock *block, NodeId id) {
+    const Node *node = graph_node(&block->interface->program->graph, id);
     const Interface *interface = block->interface;
     Arena *arena = interface->arena;
     ScalarText result = {.precedence = BINDS_AS_NAME};
@@ -124,7 +126,7 @@ static ScalarText print_node(ScalarBlock *block, const Node *node) {
     result = operation_text(interface, node, operands);
     if (node->name || strlen(result.value) > LONGEST_EXPRESSION) {
         result.value = scalar_declare(block, result.is_int ? "int" : "double",
-                                      node->name ? node->name : "term", result.value);
+                                      scalar_label(arena, interface->program, id).name, result.value);
         result.precedence = BINDS_AS_NAME;
     }
     result.fault = fault_text(interface, node, operands);
@@ -139,7 +141,7 @@ ScalarText scalar_print(ScalarBlock *block, NodeId id) {
     NodeList nodes = graph_reachable(graph, arena, &id, 1);
     VEC_EACH (each, nodes) {
         if (node_map_get(&block->known, *each)) continue;
-        VEC_PUSH(arena, block->values, print_node(block, graph_node(graph, *each)));
+        VEC_PUSH(arena, block->values, print_node(block, *each));
         node_map_set(&block->known, *each, block->values.count);
     }
     return block->values.items[node_map_get(&block->known, id) - 1];

@@ -111,7 +111,7 @@ static NodeId build(Graph *graph, Node node) {
     return graph_intern(graph, node);
 }
 
-NodeId graph_op(Graph *graph, Op op, NodeId a, NodeId b, NodeId c) {
+NodeId(graph_op)(Graph *graph, Op op, NodeId a, NodeId b, NodeId c) {
     Node node = {.op = op, .operands = {a, b, c}};
     node.type = result_type(graph, &node);
     return build(graph, node);

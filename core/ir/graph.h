@@ -57,9 +57,31 @@ NodeId graph_const(Graph *graph, Type type, Number number);
 NodeId graph_real(Graph *graph, int64_t whole);
 NodeId graph_truth(Graph *graph, bool truth);
 
+// The order in which nodes are made bears on rounding and on generated text, but C leaves the order of a
+// call's arguments to its compiler. These macros call function(..., last) with the nodes made from last to
+// first.
+#define LAST_FIRST(function, last, ...)                                                                      \
+    LAST_FIRST_AS(NUMBERED(node_, __COUNTER__), last, function, __VA_ARGS__)
+#define LAST_TWO_FIRST(function, next, last, ...)                                                            \
+    LAST_TWO_FIRST_AS(NUMBERED(node_, __COUNTER__), NUMBERED(node_, __COUNTER__), function, next, last,      \
+                      __VA_ARGS__)
+#define LAST_FIRST_AS(name, last, function, ...)                                                             \
+    __extension__({                                                                                          \
+        const NodeId name = (last);                                                                          \
+        (function)(__VA_ARGS__, name);                                                                       \
+    })
+#define LAST_TWO_FIRST_AS(second, third, function, next, last, ...)                                          \
+    __extension__({                                                                                          \
+        const NodeId third = (last), second = (next);                                                        \
+        (function)(__VA_ARGS__, second, third);                                                              \
+    })
+#define NUMBERED(stem, number) JOINED(stem, number)
+#define JOINED(stem, number) stem##number
+
 // Works out the type, folds constants (exactly where it can) and drops identities: x + 0, x * 1, x * 0,
 // a constant condition. Unused operands are NO_NODE.
 NodeId graph_op(Graph *graph, Op op, NodeId a, NodeId b, NodeId c);
+#define graph_op(graph, op, a, b, c) LAST_TWO_FIRST(graph_op, b, c, graph, op, a)
 // The same for OP_GUARD. `rule` says what it stands for.
 NodeId graph_guard(Graph *graph, NodeId condition, NodeId value, NodeId otherwise, const char *rule);
 // `node` with other operands, folded as by graph_op.

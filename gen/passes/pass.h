@@ -66,9 +66,7 @@ static inline NodeId unary(Graph *graph, Op op, NodeId a) {
     return graph_op(graph, op, a, NO_NODE, NO_NODE);
 }
 
-static inline NodeId binary(Graph *graph, Op op, NodeId a, NodeId b) {
-    return graph_op(graph, op, a, b, NO_NODE);
-}
+#define binary(graph, op, a, b) graph_op(graph, op, a, b, NO_NODE)
 
 static inline bool is_scalar(const Graph *graph, NodeId id) {
     return !graph_node(graph, id)->cell_wise;

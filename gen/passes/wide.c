@@ -5,9 +5,7 @@
 
 static const int64_t EXACT_IN_F32 = 1 << 24;
 
-static NodeId choose(Graph *graph, NodeId condition, NodeId chosen, NodeId other) {
-    return graph_op(graph, OP_SELECT, condition, chosen, other);
-}
+#define choose(graph, condition, chosen, other) graph_op(graph, OP_SELECT, condition, chosen, other)
 
 static Wide narrow(Graph *graph, NodeId value) {
     return (Wide){value, graph_real(graph, 0)};

@@ -5,7 +5,7 @@
 enum { FOLDED_AT_ONCE = 16, FEW_PIECES = 2048, MOST_REDUCTIONS = 32 };
 
 bool fold_pays(const Kernel *kernel, const Pieces *pieces) {
-    return pieces_total(pieces) > FEW_PIECES && kernel->reductions.count <= MOST_REDUCTIONS;
+    return sc_pieces_total(pieces) > FEW_PIECES && kernel->reductions.count <= MOST_REDUCTIONS;
 }
 
 // Along the first axis that has several pieces. `from` and `to` count values.
@@ -19,7 +19,7 @@ static bool fold_once(Device *device, Helper *fold, const Kernel *kernel, Pieces
     uint64_t kinds = 0;
     for (int i = 0; i < kernel->reductions.count; i++)
         kinds |= (uint64_t)kernel->reductions.items[i].kind << 2 * i;
-    int64_t results = pieces_total(pieces) * kernel->reductions.count;
+    int64_t results = sc_pieces_total(pieces) * kernel->reductions.count;
     const int64_t numbers[] = {
         from, to, results, count, pieces->count[axis], missing, kernel->reductions.count, (int64_t)kinds};
     for (int i = 0; i < COUNT_OF(numbers); i++) fold->words[1 + i].i64 = numbers[i];
@@ -31,7 +31,7 @@ bool fold_partials(Device *device, const Kernel *kernel, const Buffer *partials,
     Helpers *helpers = helpers_of(device, error);
     if (!helpers) return false;
     helpers->fold.words[0].pointer = partials->handle;
-    int64_t from = 0, half = pieces_total(pieces) * kernel->reductions.count;
+    int64_t from = 0, half = sc_pieces_total(pieces) * kernel->reductions.count;
     for (; fold_pays(kernel, pieces); from = half - from)
         if (!fold_once(device, &helpers->fold, kernel, pieces, from, half - from, error)) return false;
     *offset = from * (int64_t)sizeof(double);

@@ -3,11 +3,11 @@
 
 Pieces reduction_pieces(int dims, const int32_t low[MAX_AXES], const int32_t high[MAX_AXES]) {
     const int64_t size[] = {PIECE_CELLS, dims == 3 ? PIECE_ROWS : 1, 1};
-    return pieces_of_size(size, low, high);
+    return sc_pieces_of(size, low, high);
 }
 
 void reduce_into_slots(const Kernel *kernel, double *partials, const Pieces *pieces, double *slots) {
     VEC_EACH (reduction, kernel->reductions)
         slots[reduction->target] =
-            reduce_partials(reduction->kind, partials++, kernel->reductions.count, pieces);
+            sc_reduce_partials(reduction->kind, partials++, kernel->reductions.count, pieces);
 }

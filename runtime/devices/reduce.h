@@ -8,11 +8,6 @@ _Static_assert((int)SC_SUM == REDUCE_SUM && (int)SC_MIN == REDUCE_MIN && (int)SC
                "the rules take a ReduceKind");
 
 typedef sc_pieces Pieces;
-#define pieces_of_size sc_pieces_of
-#define pieces_total sc_pieces_total
-#define reduce_identity sc_reduce_identity
-#define reduce_pair sc_reduce_pair
-#define reduce_partials sc_reduce_partials
 
 // Those of a reduction that keeps no axes. The range must not be empty.
 Pieces reduction_pieces(int dims, const int32_t low[MAX_AXES], const int32_t high[MAX_AXES]);

@@ -63,7 +63,7 @@ static void accumulate_stretch(Stretch *stretch, Lanes *lanes) {
         const double *values = stretch_values(stretch, stretch->listing->values[k]);
         for (int i = 0; i < count; i++) {
             double *lane = &lanes[k][(stretch->first[0] + i) % REDUCE_LANES];
-            if (active[i]) *lane = reduce_pair(kernel->reductions.items[k].kind, *lane, values[i]);
+            if (active[i]) *lane = sc_reduce_pair(kernel->reductions.items[k].kind, *lane, values[i]);
         }
     }
 }
@@ -82,7 +82,7 @@ static void visit_cells(Stretch *stretch, const Box *box, Lanes *lanes) {
 
 static void fold_lanes(ReduceKind kind, double *lanes) {
     for (int half = REDUCE_LANES / 2; half > 0; half /= 2)
-        for (int i = 0; i < half; i++) lanes[i] = reduce_pair(kind, lanes[i], lanes[i + half]);
+        for (int i = 0; i < half; i++) lanes[i] = sc_reduce_pair(kind, lanes[i], lanes[i + half]);
 }
 
 static void reduce_piece(Stretch *stretch, const Box *box, int64_t piece, Lanes *lanes) {
@@ -90,7 +90,7 @@ static void reduce_piece(Stretch *stretch, const Box *box, int64_t piece, Lanes 
     int count = kernel->reductions.count;
     for (int k = 0; k < count; k++)
         for (int i = 0; i < REDUCE_LANES; i++)
-            lanes[k][i] = reduce_identity(kernel->reductions.items[k].kind);
+            lanes[k][i] = sc_reduce_identity(kernel->reductions.items[k].kind);
     bool carries = stretch->launch->windows && reduces_across_cuts(stretch->launch->program, kernel);
     double *carried = carries ? stretch->launch->partials + piece * count * REDUCE_LANES : NULL;
     if (carried) memcpy(lanes, carried, count * sizeof *lanes);
@@ -116,7 +116,7 @@ static Pieces pieces_of_launch(const Launch *launch) {
     int64_t size[MAX_AXES];
     for (int axis = 0; axis < MAX_AXES; axis++)
         size[axis] = !(kept >> axis & 1) ? MAX_CELLS_PER_AXIS : axis == 0 ? REDUCE_LANES : 1;
-    return pieces_of_size(size, launch->low, launch->high);
+    return sc_pieces_of(size, launch->low, launch->high);
 }
 
 static Box box_of_piece(const Launch *launch, const Pieces *pieces, int64_t piece) {
@@ -147,7 +147,7 @@ static bool run_pieces(const Launch *launch, const Pieces *pieces, int64_t begin
 
 static bool ref_launch(Device *device, Launch *launch, Error *error) {
     Pieces pieces = pieces_of_launch(launch);
-    int64_t total = pieces_total(&pieces);
+    int64_t total = sc_pieces_total(&pieces);
     int threads = total > 1 ? host_threads_for(device, launch->bytes) : 1;
     bool done = true;
 #pragma omp parallel for num_threads(threads) reduction(&& : done)

@@ -18,7 +18,7 @@ static bool reduce_own_planes(Slabs *slabs, Launcher *launcher, Pieces plane, in
     Device *device = slabs->arrays->device;
     int count = kernel->reductions.count;
     plane.count[slabs->axis] = 1;
-    int64_t per_plane = pieces_total(&plane) * count, bytes = planes * per_plane * (int64_t)sizeof(double);
+    int64_t per_plane = sc_pieces_total(&plane) * count, bytes = planes * per_plane * (int64_t)sizeof(double);
     if (!partials_reserve(slabs->launches, bytes, error) ||
         !launch_planes(slabs, launcher, level_share(slabs, kernel->level, slabs->rank), error) ||
         !device->ops->read(device, &slabs->launches->partials, 0, bytes, slabs->launches->host_partials,
@@ -27,8 +27,8 @@ static bool reduce_own_planes(Slabs *slabs, Launcher *launcher, Pieces plane, in
     for (int64_t at = 0; at < planes; at++)
         for (int k = 0; k < count; k++)
             results[at * count + k] =
-                reduce_partials(kernel->reductions.items[k].kind,
-                                slabs->launches->host_partials + at * per_plane + k, count, &plane);
+                sc_reduce_partials(kernel->reductions.items[k].kind,
+                                   slabs->launches->host_partials + at * per_plane + k, count, &plane);
     return true;
 }
 
@@ -58,7 +58,7 @@ bool slabs_reduce(Slabs *slabs, Launcher *launcher, Error *error) {
     for (int k = 0; gathered && k < count; k++) {
         const Reduction *reduction = &kernel->reductions.items[k];
         slabs->launches->scalars->slots[reduction->target] =
-            reduce_partials(reduction->kind, results + k, count, &pieces);
+            sc_reduce_partials(reduction->kind, results + k, count, &pieces);
     }
     free(results);
     return gathered;
@@ -82,7 +82,7 @@ static Pieces kept_pieces(const Launch *launch) {
         size[axis] = !(launch->kernel->kept_axes >> axis & 1) ? MAX_CELLS_PER_AXIS
                      : axis == 0                              ? REDUCE_LANES
                                                               : 1;
-    return pieces_of_size(size, launch->low, launch->high);
+    return sc_pieces_of(size, launch->low, launch->high);
 }
 
 static Slab strip_pieces(const Relay *relay, int64_t strip) {
@@ -94,7 +94,7 @@ static Slab strip_pieces(const Relay *relay, int64_t strip) {
 static int64_t strip_bytes(const Relay *relay, int64_t strip) {
     if (strip < 0 || strip >= relay->strips) return 0;
     Slab pieces = strip_pieces(relay, strip);
-    return pieces_total(&relay->pieces) / relay->pieces.count[relay->axis] * (pieces.high - pieces.low) *
+    return sc_pieces_total(&relay->pieces) / relay->pieces.count[relay->axis] * (pieces.high - pieces.low) *
            relay->launcher->launch->kernel->reductions.count * REDUCE_LANES * (int64_t)sizeof(double);
 }
 
@@ -102,7 +102,7 @@ static void start_accumulators(const Relay *relay, int64_t bytes) {
     const Kernel *kernel = relay->launcher->launch->kernel;
     for (int64_t i = 0; i < bytes / (int64_t)sizeof(double); i++)
         relay->taken[i] =
-            reduce_identity(kernel->reductions.items[i / REDUCE_LANES % kernel->reductions.count].kind);
+            sc_reduce_identity(kernel->reductions.items[i / REDUCE_LANES % kernel->reductions.count].kind);
 }
 
 static bool reduce_strip(const Relay *relay, int64_t strip, Slab planes, Error *error) {

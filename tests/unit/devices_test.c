@@ -84,13 +84,13 @@ static void test_a_range_sums_as_if_the_rest_were_zero(void) {
                 1 + (int64_t)((double)(SIDE - pieces.first[axis]) * op_random(trial, 3 + axis));
         }
         double grid[SIDE * SIDE * SIDE] = {0}, partials[2 * SIDE * SIDE * SIDE] = {0};
-        for (int64_t piece = 0; piece < pieces_total(&pieces); piece++) {
+        for (int64_t piece = 0; piece < sc_pieces_total(&pieces); piece++) {
             int64_t x = piece % pieces.count[0], row = piece / pieces.count[0];
             int64_t y = pieces.first[1] + row % pieces.count[1], z = pieces.first[2] + row / pieces.count[1];
             double value = exp(20 * op_random(trial, 6 + piece));
             partials[2 * piece + 1] = grid[pieces.first[0] + x + SIDE * (y + SIDE * z)] = value;
         }
-        CHECK(reduce_partials(REDUCE_SUM, partials + 1, 2, &pieces) == whole_tree(grid, COUNT_OF(grid)));
+        CHECK(sc_reduce_partials(REDUCE_SUM, partials + 1, 2, &pieces) == whole_tree(grid, COUNT_OF(grid)));
     }
 }
 
@@ -100,7 +100,7 @@ static void test_extremes_pass_nan_on(void) {
         for (int at = 0; at <= 5; at++) {
             double partials[] = {3, 1, 5, 2, 4, 0};
             partials[at] = NAN;
-            double result = reduce_partials(kind, partials, 1, &pieces);
+            double result = sc_reduce_partials(kind, partials, 1, &pieces);
             CHECK(at < 5 ? isnan(result) : result == (kind == REDUCE_MIN ? 1 : 5));
         }
 }

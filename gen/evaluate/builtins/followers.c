@@ -116,9 +116,7 @@ typedef struct {
     Deferred shift;
 } Shifting;
 
-static NodeId choice(Evaluator *ev, NodeId condition, NodeId yes, NodeId no) {
-    return graph_op(&ev->formulas, OP_SELECT, condition, yes, no);
-}
+#define choice(ev, condition, yes, no) graph_op(&(ev)->formulas, OP_SELECT, condition, yes, no)
 
 // Tells whether this cell and the shifted one are both real. A ghost has a coefficient, but no material.
 static NodeId are_on_grid(Evaluator *ev, Deferred shift) {

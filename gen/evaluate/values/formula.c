@@ -72,7 +72,7 @@ Summary formula_summary(Evaluator *ev, NodeId formula) {
     return ev->summaries.items[formula];
 }
 
-NodeId formula_op(Evaluator *ev, Op op, NodeId a, NodeId b) {
+NodeId(formula_op)(Evaluator *ev, Op op, NodeId a, NodeId b) {
     return graph_op(&ev->formulas, op, a, b, NO_NODE);
 }
 

@@ -66,6 +66,7 @@ Summary summary_join(Summary a, Summary b);
 int summary_level(Evaluator *ev, Summary summary);
 
 NodeId formula_op(Evaluator *ev, Op op, NodeId a, NodeId b);
+#define formula_op(ev, op, a, b) LAST_FIRST(formula_op, b, ev, op, a)
 NodeId formula_defer(Evaluator *ev, Deferred deferred, NodeId operand, NodeId second);
 // The formula itself if it is the same in every cell.
 NodeId formula_wrap(Evaluator *ev, Deferred deferred, NodeId operand);

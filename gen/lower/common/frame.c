@@ -33,9 +33,22 @@ Frame *frame_new(Arena *arena, const Chain *chain, const Schedule *schedule, boo
     return frame;
 }
 
+// The order in which parameters were asked for depends on the C compiler that built this one.
+static int compare_parameters(const void *first, const void *second) {
+    const KernelParameter *a = &((const FunctionParameter *)first)->source,
+                          *b = &((const FunctionParameter *)second)->source;
+    const int differences[] = {(int)a->kind - (int)b->kind, a->stage - b->stage, a->axis - b->axis};
+    for (int i = 0; i < COUNT_OF(differences); i++)
+        if (differences[i]) return differences[i];
+    return a->ref - b->ref;
+}
+
 Function frame_finish(Frame *frame) {
     VEC_EACH (statement, frame->body) VEC_PUSH(frame->builder.arena, frame->function.body, *statement);
     tree_prune(frame->builder.arena, &frame->function);
+    if (frame->function.parameters.count)
+        qsort(frame->function.parameters.items, (size_t)frame->function.parameters.count,
+              sizeof(FunctionParameter), compare_parameters);
     if (frame->on_host) tree_store_early(&frame->function.body);
     return frame->function;
 }
@@ -221,6 +234,7 @@ Expr *frame_stride(Frame *frame, int array, int axis) {
     VEC_EACH (known, frame->offsets)
         if (known->source.axis == axis && frame_same_layout(frame, known->source.ref, array))
             return known->variable;
+    if (axis == 2) frame_stride(frame, array, 1); // so that they are always declared in one order
     KernelParameter source = {.kind = PARAMETER_STRIDE, .ref = array, .axis = axis};
     Expr *wide = parameter(frame, source, type_of_form(FORM_WIDE), "elements_per_#");
     Expr *stride =

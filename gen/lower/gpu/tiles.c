@@ -186,7 +186,8 @@ static void emit_version(Thread *thread, bool interior_x, bool interior_yz) {
 static void emit_versions(Thread *thread) {
     Builder *b = thread->builder;
     Expr *interior_x = thread_is_interior(thread, 0);
-    Expr *interior_yz = tree_and(thread_is_interior(thread, 1), thread_is_interior(thread, 2));
+    Expr *interior_y = thread_is_interior(thread, 1);
+    Expr *interior_yz = tree_and(interior_y, thread_is_interior(thread, 2));
     interior_yz = tree_let(b, "interior_yz", tree_and(interior_yz, thread_is_beside_sparse_boxes(thread)));
     int march = thread->routes->march;
     bool splits = march != NO_MARCH && march < thread->frame->grid->dims;
