@@ -20,6 +20,16 @@ def test_the_library_neither_strays_nor_leaks(box, name):
     execute(INSTRUMENTED / "tests/unit" / name, cwd=box.path, env=sanitizer_environment())
 
 
+@pytest.mark.parametrize("seed", [5, 6, 9, 14])
+def test_generated_text_does_not_depend_on_the_compiler_that_built_stencilc(box, seed):
+    """This build is clang's, which works out a call's arguments in another order than gcc."""
+    spec = box.spec(generate(Choices(seed)))
+    box.stencilc("gen", spec, "--mpi", "-o", "usual")
+    execute(INSTRUMENTED / "stencilc", "gen", spec, "--mpi", cwd=box.path, env=sanitizer_environment())
+    for file in (box / "usual").iterdir():
+        assert file.read_text() == (box / file.name).read_text()
+
+
 def run_sanitized(box, spec, env=None, status=0):
     options = ("--backend", "omp", "--fuse", 3, "--checkpoint", "saved")
     env = sanitizer_environment() | (env or {})

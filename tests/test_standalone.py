@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import execute
+from harness import SPECS, execute
 from pages import write_files_of
 from random_specs.choices import Choices
 from random_specs.generate import generate
@@ -184,6 +184,11 @@ def test_scalars_keep_their_grouping_and_the_specs_names(box):
     assert "sc_reduce" not in text and "sc_host_" not in text
 
 
+def test_the_file_for_heat_is_short_enough_to_read(box):
+    box.stencilc("gen", SPECS / "heat2d.stencil", "--standalone", "--backend", "omp", "--untuned")
+    assert (box / "heat2d_omp.c").read_text().count("\n") < 1000
+
+
 def test_cuda_launches_cover_their_range_in_parts(box):
     """The linker sends the launches to a function that prints them, so this needs no GPU."""
     spec = box.spec("grid 4, 4; field u; kernel step where iy >= 64 { u += 1 }")
@@ -228,7 +233,9 @@ def test_odd_rows_move_in_packs_only_if_they_are_padded(box):
     program = Standalone(box, ODD_ROWS.replace("AXIS", "Y"), ("step",), "opencl")
     program.build("-DSC_ALLOW_INEXACT_DEVICE")
     general = re.search(
-        r"// step, from \S+ for any grid.*?(bare_kernel\d+_step)", (box / "bare_opencl.c").read_text(), re.DOTALL
+        r"// step, from \S+ for any grid.*?(bare_kernel\d+_step)",
+        (box / "bare_opencl.c").read_text(),
+        re.DOTALL,
     )[1]
     for padding in (0, HALOS, OWN_PADDING):
         done = program.run((5, 3, 2), padding, under=("oclgrind", "--inst-counts", "--log", "faults.txt"))

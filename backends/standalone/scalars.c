@@ -4,6 +4,7 @@
 #include "core/ir/math.h"
 #include "gen/lower/formula.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { ENTRIES_PER_LINE = 4, LONGEST_EXPRESSION = 72 };
@@ -124,6 +125,7 @@ static ScalarText print_node(ScalarBlock *block, NodeId id) {
     for (int i = 0; i < op_table[node->op].operands; i++)
         operands[i] = block->values.items[node_map_get(&block->known, node->operands[i]) - 1];
     result = operation_text(interface, node, operands);
+    assert(result.value);
     if (node->name || strlen(result.value) > LONGEST_EXPRESSION) {
         result.value = scalar_declare(block, result.is_int ? "int" : "double",
                                       scalar_label(arena, interface->program, id).name, result.value);

@@ -88,10 +88,19 @@ static void add_kernels(Text *text, const Interface *interface, const Standalone
 }
 
 // The file needs no other, so it repeats the header. The comments after the title are left to that.
-static void add_declarations(Text *text, const char *header) {
-    for (const char *end, *title_end = strstr(header, "\n#"); (end = strchr(header, '\n')); header = end + 1)
-        if (header < title_end || (end > header && strncmp(header, "//", 2) != 0))
-            text_add_bytes(text, header, (size_t)(end + 1 - header));
+static void add_declarations(Text *text, const char *header, Dialect dialect) {
+    for (const char *end, *title_end = strstr(header, "\n#"); (end = strchr(header, '\n'));
+         header = end + 1) {
+        const char *line = arena_format(text->arena, "%.*s", (int)(end - header), header);
+        if (dialect == DIALECT_OMP && strcmp(line, "#ifdef __cplusplus") == 0) {
+            end = strstr(end, "#endif") + strlen("#endif");
+        } else if (strstr(line, ", // ") && *line == ' ') { // a status
+            text->length -= text->bytes[text->length - 1] == '\n';
+            text_add_item(text, arena_format(text->arena, "%.*s", (int)strcspn(line + 4, ","), line + 4));
+        } else if (header < title_end || (*line && strncmp(line, "//", 2) != 0)) {
+            text_format(text, "%s\n", line);
+        }
+    }
     text_add(text, "\n");
 }
 
@@ -100,7 +109,7 @@ static const char *source_text(const Interface *interface, const char *header,
     Arena *arena = interface->arena;
     Text text = {.arena = arena}, helpers = {.arena = arena};
     const char *functions = standalone_functions(interface, kernels);
-    add_declarations(&text, header);
+    add_declarations(&text, header, kernels->unit.dialect);
     template_fill(&text, "library/exact.h", NULL);
     add_kernels(&text, interface, kernels);
     text_add(&text, "\n// ---- Checking a call, and launching\n");
