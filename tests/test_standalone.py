@@ -233,7 +233,7 @@ def test_odd_rows_move_in_packs_only_if_they_are_padded(box):
     program = Standalone(box, ODD_ROWS.replace("AXIS", "Y"), ("step",), "opencl")
     program.build("-DSC_ALLOW_INEXACT_DEVICE")
     general = re.search(
-        r"// step, from \S+ for any grid.*?(bare_kernel\d+_step)",
+        r"step, \S+ \S+ for any grid.*?(bare_kernel\d+_step)",
         (box / "bare_opencl.c").read_text(),
         re.DOTALL,
     )[1]

@@ -3,7 +3,7 @@
 
 #include "backends/standalone/declarations.h"
 #include "backends/standalone/scalars.h"
-#include "gen/lower/formula.h"
+#include "gen/lower/common/formula.h"
 
 #include <string.h>
 
@@ -371,8 +371,7 @@ static void print_opening(Text *text, const Interface *interface, const Procedur
         if (!operand->is_written) text_format(text, "%s, ", operand->name);
     text_format(text,
                 "%s};\n    sc_call call;\n"
-                "    if (!sc_begin(&call, grid, parameters, arrays, %d, %d)) return call.status;\n"
-                "    sc_take_strides(&call, grid);\n",
+                "    if (!sc_begin(&call, grid, parameters, arrays, %d, %d)) return call.status;\n",
                 dialect == DIALECT_OPENCL ? "kernels" : "grid", procedure->operands.count + 1, written);
     if (dialect != DIALECT_OMP)
         text_format(text, "    sc_take_queue(&call, %s);\n",

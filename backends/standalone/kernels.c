@@ -3,7 +3,7 @@
 #include "core/base/embedded.h"
 #include "core/base/identifier.h"
 #include "core/base/integer.h"
-#include "gen/lower/formula.h"
+#include "gen/lower/common/formula.h"
 #include "gen/lower/lower.h"
 #include "gen/schedule/traits.h"
 #include "gen/schedule/tuning.h"

@@ -2,7 +2,7 @@
 
 #include "core/base/embedded.h"
 #include "core/ir/math.h"
-#include "gen/lower/formula.h"
+#include "gen/lower/common/formula.h"
 
 #include <assert.h>
 #include <string.h>

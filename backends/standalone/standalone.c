@@ -11,8 +11,8 @@
 
 #include <string.h>
 
-// What the runtime asks of a grid, as the counts for x, y and z.
-static void grid_rules(const Interface *interface, const char **least_text, const char **multiple_text) {
+// The checks of what the runtime asks of a grid, for its boundary rules and its levels.
+static const char *grid_rules(const Interface *interface) {
     int64_t least[MAX_AXES] = {1, 1, 1}, multiple[MAX_AXES] = {1, 1, 1};
     VEC_EACH (procedure, interface->procedures) {
         ACTION_EACH (action, procedure->routine->body) {
@@ -25,9 +25,13 @@ static void grid_rules(const Interface *interface, const char **least_text, cons
             }
         }
     }
-    *least_text = arena_format(interface->arena, "%d, %d, %d", (int)least[0], (int)least[1], (int)least[2]);
-    *multiple_text =
-        arena_format(interface->arena, "%d, %d, %d", (int)multiple[0], (int)multiple[1], (int)multiple[2]);
+    Text text = {.arena = interface->arena};
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        if (least[axis] > 1 || multiple[axis] > 1)
+            text_format(&text,
+                        "    sc_require(call, cells[%d] >= %d && cells[%d] %% %d == 0, %s_THIN_GRID);\n",
+                        axis, (int)least[axis], axis, (int)multiple[axis], interface->upper_prefix);
+    return text_string(&text);
 }
 
 // Appends all that the functions might call, apart from the kernels.
@@ -43,14 +47,11 @@ static void add_host_helpers(Text *text, const Interface *interface, Dialect dia
     for (const StatusInfo *status = standalone_statuses; status->name; status++)
         text_format(&messages, "    case %s_%s: return \"%s\";\n", interface->upper_prefix, status->name,
                     status->message);
-    const char *least, *multiple;
-    grid_rules(interface, &least, &multiple);
     const Blank blanks[] = {
         {"prefix", interface->prefix},
         {"PREFIX", interface->upper_prefix},
         {"dims", arena_format(arena, "%d", dims)},
-        {"least", least},
-        {"multiple", multiple},
+        {"grid_rules", grid_rules(interface)},
         {"piece", arena_format(arena, "%d, %d, 1", PIECE_CELLS, dims == 3 ? PIECE_ROWS : 1)},
         {"clashing_row", arena_format(arena, "%d", clashing_row(interface->program))},
         {"members", dialect == DIALECT_OMP ? "" : "\n    void *kernels, *queue;"},
