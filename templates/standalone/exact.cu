@@ -16,12 +16,8 @@ template <class T> struct sc_exact {
     T value;
     sc_exact() = default;
     __device__ sc_exact(T given) : value(given) {}
-    __device__ operator T() const {
-        return value;
-    }
-    __device__ sc_exact operator-() const {
-        return -value;
-    }
+    __device__ operator T() const { return value; }
+    __device__ sc_exact operator-() const { return -value; }
 };
 
 #define SC_EXACT_OVERLOAD(symbol, result, A, B, ...)                                                         \
