@@ -1,5 +1,7 @@
 """Rounding in f32 does not push what is conserved, and does not touch whole numbers."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -126,7 +128,13 @@ WHOLE_FORMULAS = [
     "floor((ix + n) / 3) % 1000",
     "ceil((ix * n + iy) / m) - ix",
     "p * ix / p",
+    "((ix > 2) * (n + 2) + (ix <= 2) * n) % 4",
+    "(ix > 2 ? n + 2 : n) % 4",
 ]
+
+
+def as_python(formula):
+    return re.sub(r"\((.*) \? (.*) : (.*?)\)", r"(\2 if \1 else \3)", formula).replace("^", "**")
 
 
 @pytest.mark.gpu
@@ -143,8 +151,7 @@ def test_whole_numbers_are_exact(box, backend, n):
     names = values | {"floor": np.floor, "ceil": np.ceil}
     for k, formula in enumerate(WHOLE_FORMULAS):
         exact = [
-            [eval(formula.replace("^", "**"), names | {"ix": ix, "iy": iy}) for ix in range(19)]
-            for iy in range(5)
+            [eval(as_python(formula), names | {"ix": ix, "iy": iy}) for ix in range(19)] for iy in range(5)
         ]
         assert u[..., k].tolist() == exact, formula
 

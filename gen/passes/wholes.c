@@ -10,6 +10,8 @@
 #include "gen/passes/scalars.h"
 #include "gen/passes/wide.h"
 
+#include <math.h>
+
 typedef enum {
     WHOLE_NOT,
     WHOLE_SCALAR,
@@ -25,6 +27,7 @@ typedef struct {
     Wide wide, divisor;
     bool is_positive; // or zero
     bool has_shrunk;  // plain f32 would not do
+    bool has_index;   // else it is made of scalars, and of choices between them
 } Whole;
 
 typedef struct {
@@ -114,8 +117,24 @@ static Whole whole_rounding(Graph *graph, Op op, Whole quotient) {
                          quotient.is_positive, true);
 }
 
-// `condition` is the first operand as it has been rewritten.
-static Whole find_whole(const Widening *widening, const Node *node, NodeId condition) {
+// A choice between such numbers is not worth widening.
+static bool is_written_out(const Graph *graph, Whole whole) {
+    return whole.kind == WHOLE_SCALAR && is_constant(graph, whole.scalar) &&
+           fabs(graph_node(graph, whole.scalar)->number.value) < 1 << 12;
+}
+
+// A truth as a factor is a choice.
+static Whole whole_times_truth(Graph *graph, NodeId factor, Whole whole) {
+    NodeId truth = graph_node(graph, factor)->operands[0];
+    if (graph_node(graph, factor)->op != OP_TO_REAL || graph_node(graph, truth)->type != TYPE_TRUTH ||
+        is_written_out(graph, whole))
+        return (Whole){0};
+    return general_whole(wide_select(graph, truth, whole.wide, wide_of_scalar(graph, graph_real(graph, 0))),
+                         whole.is_positive, whole.has_shrunk);
+}
+
+// `operands` are the node's as they have been rewritten.
+static Whole find_whole(const Widening *widening, const Node *node, const NodeId operands[MAX_OPERANDS]) {
     Graph *graph = widening->graph;
     const Node *first = graph_node(graph, node->operands[0]);
     if (node->op == OP_TO_REAL && first->type == TYPE_INT)
@@ -126,7 +145,9 @@ static Whole find_whole(const Widening *widening, const Node *node, NodeId condi
           b = count > 1 ? whole_of(widening, node->operands[from + 1]) : a;
     if (a.kind == WHOLE_QUOTIENT && (node->op == OP_FLOOR || node->op == OP_CEIL))
         return whole_rounding(graph, node->op, a);
-    if (!is_number(a) || !is_number(b) || (a.kind == WHOLE_SCALAR && b.kind == WHOLE_SCALAR))
+    if (node->op == OP_MUL && is_number(a) != is_number(b))
+        return whole_times_truth(graph, operands[is_number(a)], is_number(a) ? a : b);
+    if (!is_number(a) || !is_number(b) || (is_written_out(graph, a) && is_written_out(graph, b)))
         return (Whole){0};
     bool both_positive = a.is_positive && b.is_positive, has_shrunk = a.has_shrunk || b.has_shrunk;
     switch (node->op) {
@@ -137,7 +158,7 @@ static Whole find_whole(const Widening *widening, const Node *node, NodeId condi
     case OP_DIV:
         return (Whole){WHOLE_QUOTIENT, .wide = a.wide, .divisor = b.wide, .is_positive = both_positive};
     case OP_SELECT:
-        return general_whole(wide_select(graph, condition, a.wide, b.wide), both_positive, has_shrunk);
+        return general_whole(wide_select(graph, operands[0], a.wide, b.wide), both_positive, has_shrunk);
     case OP_NEG:
     case OP_ABS:
     case OP_MUL:
@@ -189,16 +210,22 @@ static NodeId widen_node(void *context, NodeId id, const NodeId operands[MAX_OPE
     Node node = *graph_node(graph, id);
     Whole whole = {0};
     if (node.type == TYPE_REAL && node.cell_wise)
-        whole = find_whole(widening, &node, operands[0]);
+        whole = find_whole(widening, &node, operands);
     else if (node.type == TYPE_REAL && may_be_whole(widening, &node))
         whole = scalar_whole(graph, id);
+    for (int i = node.op == OP_SELECT; i < MAX_OPERANDS; i++)
+        whole.has_index |= whole_of(widening, node.operands[i]).has_index;
+    whole.has_index |= whole.kind == WHOLE_OFFSET;
     if (whole.kind != WHOLE_NOT) {
         node_map_set(&widening->whole_of, id, widening->wholes.count);
         VEC_PUSH(widening->passes->scratch, widening->wholes, whole);
     }
     if (!node.cell_wise || whole.kind == WHOLE_OFFSET) return id;
     Whole a = whole_of(widening, node.operands[0]), b = whole_of(widening, node.operands[1]);
-    if (op_table[node.op].op_class == CLASS_COMPARE && is_number(a) && is_number(b))
+    // Materials are often a choice between params, whose order plain f32 tells well enough.
+    bool orders_choices = (node.op == OP_LT || node.op == OP_LE) && !a.has_index && !b.has_index &&
+                          !a.has_shrunk && !b.has_shrunk;
+    if (op_table[node.op].op_class == CLASS_COMPARE && is_number(a) && is_number(b) && !orders_choices)
         return kept_as_written(graph, wide_compare(graph, node.op, a.wide, b.wide));
     if (whole.has_shrunk) return id;
     NodeId values[MAX_OPERANDS];
