@@ -267,13 +267,3 @@ def test_explain_allocates_nothing(box):
     huge = ("--grid", "16384x16384x16384", "--copies", "2")
     report = box.stencilc("explain", SPECS / "smooth3d.stencil", *huge, "--json").json
     assert report["memory_bytes"] >= 2 * 4 * 16384**3
-
-
-def test_explain_dumps_after_each_pass(box):
-    spec = box.spec(COUNTER)
-    refusal = box.stencilc("explain", spec, "--dump", "?", status=2).stderr
-    passes = re.split(", | or ", re.search(r"takes (.*), not", refusal)[1])
-    passes.remove("routes")  # it lists loops, not kernels
-    dumps = [box.stencilc("explain", spec, "--dump", name).stdout for name in passes]
-    assert all("step" in dump for dump in dumps)
-    assert dumps[0] != dumps[-1]

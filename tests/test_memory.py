@@ -143,6 +143,56 @@ def test_one_copy_of_a_line(box, backend):
     assert_same_bits(*box.fields(spec, "u", "--copies", "1", *backend.options), *box.fields(spec, "u", *REF))
 
 
+# A rename, unequal reaches, a field that single steps write in place, a small box, and a changing scalar.
+FUSED = """
+    grid GRID
+    const e = unit(dims - 1)
+    param t = 0
+    field u : f32 = random(1), old : f32 = random(2), sum : f32
+    RULES
+    run {
+      repeat 11 {
+        u, old = (u[e] + u[-2 * e] + old[-e] + u[unit(X)]) / 4, u
+        u = u[-e] + t where index(dims - 1) >= 40 and index(dims - 1) < 43
+        sum += u
+        t += 1
+      }
+    }
+"""
+
+
+def assert_one_copy_fuses(box, grid, *options):
+    rules = "" if "periodic" in grid else "boundary u { faces: mirror(u) }; boundary old { faces: 1 }"
+    spec = FUSED.replace("GRID", grid).replace("RULES", rules)
+    options = ("--copies", 1, "--fuse", 3, *options)
+    fields = zip(box.fields(spec, "u old sum", *options), box.fields(spec, "u old sum", *REF), strict=True)
+    for actual, wanted in fields:
+        assert_same_bits(actual, wanted)
+    report = box.run(spec, "--json", *options).json
+    assert report["fuse"] == 3
+    assert report["memory_bytes"] == pytest.approx(9 / 8 * 3 * 4 * np.prod(wanted.shape), rel=0.01)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("periodic", ["", " periodic X, Y, Z"])
+def test_one_copy_fuses_steps(box, backend, periodic):
+    assert_one_copy_fuses(box, f"16, 3, 331{periodic}", *backend.options)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("grid", ["16, 333", "16, 333 periodic X, Y", "32768", "32768 periodic X"])
+def test_one_copy_fuses_steps_in_fewer_dimensions_on_a_device(box, pytestconfig, grid):
+    assert_one_copy_fuses(box, grid, "--backend", "cuda" if pytestconfig.option.gpu else "opencl")
+
+
+@pytest.mark.parametrize(
+    ("grid", "reason"), [("16, 333", "a wavefront needs two copies"), ("16, 3, 64", "slabs are too thin")]
+)
+def test_one_copy_says_why_it_does_not_fuse(box, grid, reason):
+    spec = FUSED.replace("GRID", grid).replace("RULES", "boundary u { faces: 0 }; boundary old { faces: 0 }")
+    assert reason in box.run(spec, "--copies", 1, "--fuse", 2, "--backend", "omp").stderr
+
+
 def assert_files_come_in_pieces(box, grid, *options):
     spec = f"""
         grid {grid}

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import assert_same_bits, execute
+from harness import STENCILC, assert_same_bits, execute
+from launcher import mpirun
 from test_gen import FLAGS, LIBRARIES
 
 SPEC = """
@@ -76,6 +77,25 @@ def test_one_copy_takes_the_tuned_schedule(call):
     spec = "grid 16, 16, 64 periodic Z; field u; kernel step { u = u[0, 0, 1] }"
     call("tune", *OMP, "--tile", "16x4", "--fuse", 1, "--budget", "1ms", "--copies", 1, spec=spec)
     assert "blocks of 4 rows" in call("explain", *OMP, "--copies", 1, spec=spec).stdout
+
+
+def test_one_copy_is_tuned_with_fused_steps(box, call):
+    spec = "grid 16, 4, 200 periodic Z; field u = random(1); kernel step { u = u[0, 0, 1] + u }"
+    options = (*OMP, "--copies", 1)
+    assert (
+        call("tune", "--json", *options, "--fuse", 3, "--budget", "1s", spec=spec).json["checked_steps"] == 4
+    )
+    report = call("bench", "--json", *options, "--seconds", "1ms", spec=spec).json
+    assert (report["tuned"], report["fuse"]) == (True, 3)
+
+
+def test_ranks_take_what_the_first_recalls(box, call):
+    call("tune", *OMP, "--fuse", 5, "--budget", "1ms")
+    command = (STENCILC, "run", box.spec(SPEC), "--json", *OMP, "--out", "u=u.npy")
+    first, second = (("env", f"XDG_CACHE_HOME={box / cache}", *command) for cache in ("cache", "empty"))
+    report = execute(*mpirun(1), *first, ":", "-n", 1, *second, cwd=box.path).json
+    assert (report["ranks"], report["tuned"], report["fuse"]) == (2, True, 5)
+    assert_same_bits(np.load(box / "u.npy"), box.fields(SPEC, "u", "--backend", "ref")[0])
 
 
 @pytest.mark.parametrize(

@@ -19,11 +19,10 @@ static int module_for(LaunchState *state, const char *source) {
 }
 
 static void unbind_all(LaunchState *state) {
-    Device *device = state->arrays->device;
     for (int i = 0; state->launchers && i < state->plan->groups.count; i++) {
         Launch *launch = state->launchers[i].launch;
         if (!launch || !launch->function) continue;
-        device->ops->unbind(device, launch);
+        state->arrays->device->ops->unbind(state->arrays->device, launch);
         launch->function = NULL;
     }
 }

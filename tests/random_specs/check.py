@@ -82,7 +82,7 @@ def schedule(choices, backend, turn, on_ranks):
         options += ("--schedule", choices.pick("shape", SHAPES[:2]) if turn % 2 else "shared")
         options += ("--patch", choices.pick("patch", PATCHES)) * choices.chance("patched", 0.3)
     if choices.chance("one copy", 0.12) and not on_ranks:
-        return (*options, "--copies", 1)
+        options += ("--copies", 1)
     if backend == "omp" or turn % 2 == 0:
         depth = choices.pick("depth", (*DEPTHS, None))
         options += ("--fuse", depth) if depth else ()
