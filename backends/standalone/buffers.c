@@ -1,5 +1,12 @@
-// The runtime swaps buffers one by one, and fields share their spares. A caller swaps whole arrays, so this
-// gives each field that needs one a twin, and makes every kernel move all of a field's components together.
+// Regroups the compiler's buffers into the whole arrays that a caller can swap.
+//
+// gen/passes/buffers.c has already decided which stores need a second buffer. The runtime swaps those one by
+// one, and fields share their spares, but a caller has one array for all of a field's components. A field's
+// *twin* is an added field of the same shape, which receives its new values. The invariant is that after each
+// kernel every field lies, component for component, in the buffers of one field or twin.
+//
+// For example, a D1Q3 lattice stores f_0 in place, and f_1 and f_2 into two spares. Afterwards all three are
+// stored into the twin f_new, and the header says that the field f is then in the array f_new.
 #include "backends/standalone/interface.h"
 
 #include "gen/passes/pass.h"
@@ -75,7 +82,6 @@ static void rewrite_swaps(const Interface *interface, Kernel *kernel, const int 
     }
 }
 
-// A lattice's resting component is written in place, for one, while the others go to spare buffers.
 void settle_buffers(Interface *interface, Kernel *kernel) {
     Program *program = interface->program;
     int *holders = first_holders(interface->arena, program);

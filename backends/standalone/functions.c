@@ -15,8 +15,8 @@ typedef struct {
     Dialect dialect;
     const Procedure *procedure; // NULL for `defaults`
     NameSet names;
-    const char **slots;   // where each is held
-    BufferHome *bindings; // as the swaps so far have left them
+    const char **slots; // where each is held
+    int *holders;       // as the swaps so far have left them
     Text locals;
     ScalarBlock block; // the latest
     VEC(const char *) blocks;
@@ -112,7 +112,7 @@ static const char *padding_text(const FunctionPrinter *printer, int array) {
 }
 
 static const char *buffer_text(const FunctionPrinter *printer, int array) {
-    BufferHome binding = printer->bindings[array];
+    BufferHome binding = printer->procedure->bindings[printer->holders[array]];
     const Operand *operand = &printer->procedure->operands.items[binding.operand];
     if (operand->components == 1) return operand->name;
     if (printer->dialect == DIALECT_OPENCL)
@@ -317,11 +317,7 @@ static void print_instructions(FunctionPrinter *printer, const Routine *routine)
         const Kernel *kernel = &printer->program->kernels.items[action->kernel];
         const StandaloneKernel *standalone = &printer->kernels->kernels[action->kernel];
         if (standalone->general.code.entry) print_launch(printer, kernel, standalone);
-        VEC_EACH (swap, kernel->swaps) {
-            BufferHome first = printer->bindings[swap->a];
-            printer->bindings[swap->a] = printer->bindings[swap->b];
-            printer->bindings[swap->b] = first;
-        }
+        apply_swaps(kernel, printer->holders);
     }
 }
 
@@ -340,11 +336,8 @@ static void print_body(Text *text, const Interface *interface, const StandaloneK
     printer.names.taken.capacity = printer.names.taken.count; // so that it grows apart from the procedure's
     names_reserve(&printer.names, "grid parameters call");
     find_members(&printer);
-    if (procedure) {
-        printer.bindings = ARENA_NEW(arena, BufferHome, program->arrays.count);
-        memcpy(printer.bindings, procedure->bindings, sizeof(BufferHome) * (size_t)program->arrays.count);
-        print_grid_checks(&printer);
-    }
+    printer.holders = first_holders(arena, program);
+    if (procedure) print_grid_checks(&printer);
     print_instructions(&printer, procedure ? procedure->routine : &program->routines.items[0]);
     text_add(text, text_string(&printer.locals));
     VEC_EACH (block, printer.blocks) {

@@ -62,7 +62,8 @@ typedef struct {
 // Changes the program, so that all components of a field go to the same array.
 Interface interface_of(Arena *arena, Program *program);
 
-// For each array, the buffer that it holds. Buffers are known by the array that had them first.
+// Gives, for each array, the buffer that it holds at first. Buffers are known by the array that had them
+// first.
 int *first_holders(Arena *arena, const Program *program);
 void apply_swaps(const Kernel *kernel, int *holders);
 void settle_buffers(Interface *interface, Kernel *kernel);
