@@ -96,7 +96,7 @@ static void add_declarations(Text *text, const char *header, Dialect dialect) {
         if (dialect == DIALECT_OMP && strcmp(line, "#ifdef __cplusplus") == 0) {
             end = strstr(end, "#endif") + strlen("#endif");
         } else if (strstr(line, ", // ") && *line == ' ') { // a status
-            text->length -= text->bytes[text->length - 1] == '\n';
+            text->length -= text_string(text)[text->length - 1] == '\n';
             text_add_item(text, arena_format(text->arena, "%.*s", (int)strcspn(line + 4, ","), line + 4));
         } else if (header < title_end || (*line && strncmp(line, "//", 2) != 0)) {
             text_format(text, "%s\n", line);
