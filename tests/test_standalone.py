@@ -185,7 +185,7 @@ def test_scalars_keep_their_grouping_and_the_specs_names(box):
 
 
 def test_the_file_for_heat_is_short_enough_to_read(box):
-    box.stencilc("gen", SPECS / "heat2d.stencil", "--standalone", "--backend", "omp", "--untuned")
+    box.stencilc("gen", SPECS / "heat2d.stencil", "--standalone", "--untuned")
     assert (box / "heat2d_omp.c").read_text().count("\n") < 1000
 
 

@@ -88,7 +88,8 @@ static void add_kernels(Text *text, const Interface *interface, const Standalone
     text_add(text, "    {0, 0},\n};\n");
 }
 
-// The file needs no other, so it repeats the header. The comments after the title are left to that.
+// The file needs no other, so it repeats its back end's part of the header. The comments after the title are
+// left to that.
 static void add_declarations(Text *text, const char *header, Dialect dialect) {
     for (const char *end, *title_end = strstr(header, "\n#"); (end = strchr(header, '\n'));
          header = end + 1) {
@@ -105,10 +106,12 @@ static void add_declarations(Text *text, const char *header, Dialect dialect) {
     text_add(text, "\n");
 }
 
-static const char *source_text(const Interface *interface, const char *header,
-                               const StandaloneKernels *kernels) {
+static const char *source_text(const Interface *interface, const StandaloneKernels *kernels) {
     Arena *arena = interface->arena;
     Text text = {.arena = arena}, helpers = {.arena = arena};
+    LibraryRequest own = {0};
+    own.dialects[kernels->unit.dialect] = true;
+    const char *header = standalone_header(interface, &own);
     const char *functions = standalone_functions(interface, kernels);
     add_declarations(&text, header, kernels->unit.dialect);
     template_fill(&text, "library/exact.h", NULL);
@@ -140,17 +143,15 @@ bool standalone_generate(Arena *arena, Program *program, const LibraryRequest *r
         [DIALECT_OMP] = "_omp.c", [DIALECT_CUDA] = "_cuda.cu", [DIALECT_OPENCL] = "_opencl.c"};
     Interface interface = interface_of(arena, program);
     if (!check_something_is_left(&interface, error)) return false;
-    const char *header = standalone_header(&interface, request);
     *library = (GeneratedFiles){0};
     VEC_EACH (omission, interface.omissions) // most specs have procs with loops, which the header lists
         if (omission->kind != ROUTINE_PROC) VEC_PUSH(arena, library->warnings, omission->text);
-    library_add(arena, library, program->name, ".h", header);
+    library_add(arena, library, program->name, ".h", standalone_header(&interface, request));
     for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
         StandaloneKernels kernels;
         if (!request->dialects[dialect]) continue;
         if (!standalone_kernels_generate(&interface, dialect, request, &kernels, error)) return false;
-        library_add(arena, library, program->name, endings[dialect],
-                    source_text(&interface, header, &kernels));
+        library_add(arena, library, program->name, endings[dialect], source_text(&interface, &kernels));
     }
     library_add(arena, library, program->name, "_kernels.f90", standalone_module(&interface, request));
     return true;
