@@ -22,6 +22,18 @@ def test_tutorial(box, name):
         assert list(box.path.rglob(written))
 
 
+def test_the_phases_page_quotes_the_dumps():
+    dumps = ROOT / "tests/dumps"
+    spec, *sections = (ROOT / "docs/internals/phases.md").read_text(encoding="utf-8").split("\n## ")
+    assert (dumps / "rod.stencil").read_text() in spec
+    assert sections
+    for section in sections:
+        dump = (dumps / f"rod.{section.split()[0]}.txt").read_text()
+        quotes = re.findall(r"(?ms)^```\n(.*?)^```", section)
+        assert quotes
+        assert [quote for quote in quotes if quote not in dump] == []
+
+
 def test_the_library_page_names_everything():
     page = "".join(
         (ROOT / "docs/reference" / name).read_text(encoding="utf-8") for name in ("library.md", "lattices.md")
