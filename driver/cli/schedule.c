@@ -62,19 +62,19 @@ bool cli_schedule(Cli *cli, const Program *program, const DeviceInfo *device, Sc
     return true;
 }
 
-void cli_note_depth(Cli *cli, const Program *program, const Plan *code, int depth, int routine) {
-    if (!code || depth < 2) return;
+void cli_note_depth(Cli *cli, const Program *program, const Plan *plan, int depth, int routine) {
+    if (!plan || depth < 2) return;
     bool *noted = ARENA_NEW(&cli->arena, bool, program->sites.count), has_loop = false;
-    VEC_EACH (report, code->loops) {
+    VEC_EACH (report, plan->loops) {
         const Action *loop = report->loop;
         if (routine < 0 ? loop->kind != ACTION_REPEAT : loop != program->routines.items[routine].body)
             continue;
         has_loop = true;
-        if (loop_depth(code, report) >= depth || noted[loop->site]) continue;
+        if (loop_depth(plan, report) >= depth || noted[loop->site]) continue;
         noted[loop->site] = true;
         const Site *site = &program->sites.items[loop->site];
         console_note(&cli->console, "%s:%d: note: --fuse %d cannot be met here: %s", site->file, site->line,
-                     depth, loop_summary(&cli->arena, code, report));
+                     depth, loop_summary(&cli->arena, plan, report));
     }
     if (!has_loop && routine < 0)
         console_note(&cli->console, "note: --fuse %d does nothing, since no `repeat` launches a kernel",

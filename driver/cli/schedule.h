@@ -9,7 +9,7 @@ bool cli_schedule(Cli *cli, const Program *program, const DeviceInfo *device, Sc
 
 // Says where the code has fewer steps in a pass than `depth`, and why: in a routine's own loop if `routine`
 // is one's number, and otherwise in each `repeat`. `code` may be NULL.
-void cli_note_depth(Cli *cli, const Program *program, const Plan *code, int depth, int routine);
+void cli_note_depth(Cli *cli, const Program *program, const Plan *plan, int depth, int routine);
 
 // The routine that --step names, or -1 with the error set.
 int cli_find_step(Cli *cli, const Program *program);

@@ -14,16 +14,15 @@ typedef struct {
 typedef double Lanes[REDUCE_LANES];
 
 // Finds the cells that are in the box and pass `where`, and returns how many there are.
-static int find_active(Stretch *stretch, bool active[STRETCH_CELLS]) {
-    const Launch *launch = stretch->launch;
+static int find_active(Interpreter *in, bool active[BATCH_CELLS]) {
+    const Launch *launch = in->launch;
     bool row_is_inside = true;
     for (int axis = 1; axis < MAX_AXES; axis++)
-        row_is_inside &=
-            launch->box_low[axis] <= stretch->first[axis] && stretch->first[axis] < launch->box_high[axis];
-    const double *where = stretch->listing->where ? stretch_values(stretch, stretch->listing->where) : NULL;
+        row_is_inside &= launch->box_low[axis] <= in->first[axis] && in->first[axis] < launch->box_high[axis];
+    const double *where = in->listing->where ? interpreter_values(in, in->listing->where) : NULL;
     int count = 0;
-    for (int i = 0; i < stretch->count; i++) {
-        int64_t x = stretch->first[0] + i;
+    for (int i = 0; i < in->count; i++) {
+        int64_t x = in->first[0] + i;
         active[i] =
             row_is_inside && launch->box_low[0] <= x && x < launch->box_high[0] && (!where || where[i] != 0);
         count += active[i];
@@ -31,52 +30,52 @@ static int find_active(Stretch *stretch, bool active[STRETCH_CELLS]) {
     return count;
 }
 
-static void store_stretch(Stretch *stretch) {
-    const Kernel *kernel = stretch->launch->kernel;
-    const Listing *listing = stretch->listing;
-    bool active[STRETCH_CELLS];
-    int active_count = find_active(stretch, active);
+static void store_batch(Interpreter *in) {
+    const Kernel *kernel = in->launch->kernel;
+    const Listing *listing = in->listing;
+    bool active[BATCH_CELLS];
+    int active_count = find_active(in, active);
     // Every value is worked out before any is stored, since a store may be in place.
     for (int k = 0; k < kernel->stores.count; k++) {
-        if (active_count > 0) stretch_values(stretch, listing->values[k]);
-        if (active_count < stretch->count) stretch_values(stretch, listing->kept[k]);
+        if (active_count > 0) interpreter_values(in, listing->values[k]);
+        if (active_count < in->count) interpreter_values(in, listing->kept[k]);
     }
     for (int k = 0; k < kernel->stores.count; k++) {
         const double *values =
-            stretch_values(stretch, active_count > 0 ? listing->values[k] : listing->kept[k]);
-        double merged[STRETCH_CELLS];
-        if (active_count > 0 && active_count < stretch->count) {
-            const double *kept = stretch_values(stretch, listing->kept[k]);
-            for (int i = 0; i < stretch->count; i++) merged[i] = active[i] ? values[i] : kept[i];
+            interpreter_values(in, active_count > 0 ? listing->values[k] : listing->kept[k]);
+        double merged[BATCH_CELLS];
+        if (active_count > 0 && active_count < in->count) {
+            const double *kept = interpreter_values(in, listing->kept[k]);
+            for (int i = 0; i < in->count; i++) merged[i] = active[i] ? values[i] : kept[i];
             values = merged;
         }
-        stretch_store(stretch, kernel->stores.items[k].into, values);
+        interpreter_store(in, kernel->stores.items[k].into, values);
     }
 }
 
-static void accumulate_stretch(Stretch *stretch, Lanes *lanes) {
-    const Kernel *kernel = stretch->launch->kernel;
-    bool active[STRETCH_CELLS];
-    if (find_active(stretch, active) == 0) return;
-    int count = stretch->count;
+static void accumulate_batch(Interpreter *in, Lanes *lanes) {
+    const Kernel *kernel = in->launch->kernel;
+    bool active[BATCH_CELLS];
+    if (find_active(in, active) == 0) return;
+    int count = in->count;
     for (int k = 0; k < kernel->reductions.count; k++) {
-        const double *values = stretch_values(stretch, stretch->listing->values[k]);
+        const double *values = interpreter_values(in, in->listing->values[k]);
         for (int i = 0; i < count; i++) {
-            double *lane = &lanes[k][(stretch->first[0] + i) % REDUCE_LANES];
+            double *lane = &lanes[k][(in->first[0] + i) % REDUCE_LANES];
             if (active[i]) *lane = sc_reduce_pair(kernel->reductions.items[k].kind, *lane, values[i]);
         }
     }
 }
 
-static void visit_cells(Stretch *stretch, const Box *box, Lanes *lanes) {
+static void visit_cells(Interpreter *in, const Box *box, Lanes *lanes) {
     for (int64_t z = box->low[2]; z < box->high[2]; z++)
         for (int64_t y = box->low[1]; y < box->high[1]; y++)
-            for (int64_t x = box->low[0]; x < box->high[0]; x += STRETCH_CELLS) {
-                stretch_move(stretch, x, y, z, (int)MIN(STRETCH_CELLS, box->high[0] - x));
-                if (stretch->launch->kernel->reductions.count)
-                    accumulate_stretch(stretch, lanes);
+            for (int64_t x = box->low[0]; x < box->high[0]; x += BATCH_CELLS) {
+                interpreter_move(in, x, y, z, (int)MIN(BATCH_CELLS, box->high[0] - x));
+                if (in->launch->kernel->reductions.count)
+                    accumulate_batch(in, lanes);
                 else
-                    store_stretch(stretch);
+                    store_batch(in);
             }
 }
 
@@ -85,27 +84,27 @@ static void fold_lanes(ReduceKind kind, double *lanes) {
         for (int i = 0; i < half; i++) lanes[i] = sc_reduce_pair(kind, lanes[i], lanes[i + half]);
 }
 
-static void reduce_piece(Stretch *stretch, const Box *box, int64_t piece, Lanes *lanes) {
-    const Kernel *kernel = stretch->launch->kernel;
+static void reduce_piece(Interpreter *in, const Box *box, int64_t piece, Lanes *lanes) {
+    const Kernel *kernel = in->launch->kernel;
     int count = kernel->reductions.count;
     for (int k = 0; k < count; k++)
         for (int i = 0; i < REDUCE_LANES; i++)
             lanes[k][i] = sc_reduce_identity(kernel->reductions.items[k].kind);
-    bool carries = stretch->launch->windows && reduces_across_cuts(stretch->launch->program, kernel);
-    double *carried = carries ? stretch->launch->partials + piece * count * REDUCE_LANES : NULL;
+    bool carries = in->launch->windows && reduces_across_cuts(in->launch->program, kernel);
+    double *carried = carries ? in->launch->partials + piece * count * REDUCE_LANES : NULL;
     if (carried) memcpy(lanes, carried, count * sizeof *lanes);
-    visit_cells(stretch, box, lanes);
+    visit_cells(in, box, lanes);
     if (carried) memcpy(carried, lanes, count * sizeof *lanes);
     bool keeps_x = kernel->kept_axes & 1;
-    stretch_move(stretch, box->low[0], box->low[1], box->low[2],
-                 keeps_x ? (int)(box->high[0] - box->low[0]) : 1);
+    interpreter_move(in, box->low[0], box->low[1], box->low[2],
+                     keeps_x ? (int)(box->high[0] - box->low[0]) : 1);
     for (int k = 0; k < count; k++) {
         const Reduction *reduction = &kernel->reductions.items[k];
         if (!keeps_x) fold_lanes(reduction->kind, lanes[k]);
         if (kernel->kept_axes)
-            stretch_store(stretch, reduction->target, lanes[k] + (keeps_x ? box->low[0] % REDUCE_LANES : 0));
+            interpreter_store(in, reduction->target, lanes[k] + (keeps_x ? box->low[0] % REDUCE_LANES : 0));
         else
-            stretch->launch->partials[piece * count + k] = lanes[k][0];
+            in->launch->partials[piece * count + k] = lanes[k][0];
     }
 }
 
@@ -130,17 +129,17 @@ static Box box_of_piece(const Launch *launch, const Pieces *pieces, int64_t piec
 }
 
 static bool run_pieces(const Launch *launch, const Pieces *pieces, int64_t begin, int64_t end) {
-    Stretch stretch;
+    Interpreter in;
     Lanes *lanes = malloc(sizeof *lanes * (launch->kernel->reductions.count + 1));
-    bool ready = stretch_open(&stretch, launch) && lanes;
+    bool ready = interpreter_open(&in, launch) && lanes;
     for (int64_t piece = begin; ready && piece < end; piece++) {
         Box box = box_of_piece(launch, pieces, piece);
         if (launch->kernel->reductions.count)
-            reduce_piece(&stretch, &box, piece, lanes);
+            reduce_piece(&in, &box, piece, lanes);
         else
-            visit_cells(&stretch, &box, lanes);
+            visit_cells(&in, &box, lanes);
     }
-    stretch_close(&stretch);
+    interpreter_close(&in);
     free(lanes);
     return ready;
 }

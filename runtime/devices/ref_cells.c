@@ -1,4 +1,4 @@
-// The meaning of each node of a frozen kernel, a stretch of cells at a time.
+// The meaning of each node of a frozen kernel, a batch of cells at a time.
 #include "runtime/devices/ref_cells.h"
 
 #include "core/base/half.h"
@@ -7,9 +7,9 @@
 #include <stdlib.h>
 
 struct NodeValues {
-    int64_t good_until; // a stretch's serial
+    int64_t good_until; // a batch's serial
     const double *values;
-    double room[STRETCH_CELLS];
+    double room[BATCH_CELLS];
 };
 
 // ---- Listing
@@ -65,8 +65,8 @@ void listing_destroy(Listing *listing) {
 
 // ---- Leaves
 
-static int64_t cells_along(const Stretch *stretch, int level, int axis) {
-    return level_cells(stretch->launch->program, stretch->launch->grid, level, axis);
+static int64_t cells_along(const Interpreter *in, int level, int axis) {
+    return level_cells(in->launch->program, in->launch->grid, level, axis);
 }
 
 static int64_t mapped(AxisMap map, int64_t index) {
@@ -83,28 +83,27 @@ static int64_t brought_inside(int64_t index, int64_t cells, bool periodic) {
     return periodic ? wrapped(index, cells) : MAX(0, MIN(index, cells - 1));
 }
 
-static int64_t cell_index(const Stretch *stretch, int axis, int i) {
-    return stretch->first[axis] + (axis == 0 ? i : 0);
+static int64_t cell_index(const Interpreter *in, int axis, int i) {
+    return in->first[axis] + (axis == 0 ? i : 0);
 }
 
-static const Layout *layout_in(Stretch *stretch, int array) {
-    Layout *layout = &stretch->layouts[array];
-    const Launch *launch = stretch->launch;
+static const Layout *layout_in(Interpreter *in, int array) {
+    Layout *layout = &in->layouts[array];
+    const Launch *launch = in->launch;
     if (!layout->elements)
         *layout = layout_in_window(launch->program, launch->grid, launch->windows, array, true);
     return layout;
 }
 
 // Where an array holds an index of the whole grid. What it does not hold is never selected.
-static int64_t held_at(Stretch *stretch, int array, int axis, int64_t index) {
-    const Program *program = stretch->launch->program;
+static int64_t held_at(Interpreter *in, int array, int axis, int64_t index) {
+    const Program *program = in->launch->program;
     const Array *of = &program->arrays.items[array];
-    int64_t held = layout_in(stretch, array)->cells[axis];
+    int64_t held = layout_in(in, array)->cells[axis];
     bool periodic = program->grid.periodic[axis];
-    if (!stretch->launch->windows || axis != cut_axis(program)) return brought_inside(index, held, periodic);
-    index -= stretch->launch->windows[of->level].first;
-    return brought_inside(periodic ? wrapped(index, cells_along(stretch, of->level, axis)) : index, held,
-                          false);
+    if (!in->launch->windows || axis != cut_axis(program)) return brought_inside(index, held, periodic);
+    index -= in->launch->windows[of->level].first;
+    return brought_inside(periodic ? wrapped(index, cells_along(in, of->level, axis)) : index, held, false);
 }
 
 static void read_elements(const void *data, Storage storage, int64_t first, int count, double *values) {
@@ -118,50 +117,50 @@ static void read_elements(const void *data, Storage storage, int64_t first, int 
         for (int i = 0; i < count; i++) values[i] = ((const uint8_t *)data)[first + i];
 }
 
-static void load(Stretch *stretch, const Node *node, double *values) {
-    const Program *program = stretch->launch->program;
-    const Layout *layout = layout_in(stretch, node->ref);
-    const void *data = stretch->launch->buffers[node->ref].handle;
+static void load(Interpreter *in, const Node *node, double *values) {
+    const Program *program = in->launch->program;
+    const Layout *layout = layout_in(in, node->ref);
+    const void *data = in->launch->buffers[node->ref].handle;
     Storage storage = program->arrays.items[node->ref].storage;
     int64_t row = 0;
     for (int axis = 1; axis < MAX_AXES; axis++) {
-        int64_t index = mapped(node->at[axis], stretch->first[axis]);
-        row += held_at(stretch, node->ref, axis, index) * layout->stride[axis];
+        int64_t index = mapped(node->at[axis], in->first[axis]);
+        row += held_at(in, node->ref, axis, index) * layout->stride[axis];
     }
     bool is_shift = node->at[0].scale == 1 && node->at[0].divisor == 1;
-    for (int i = 0, run; i < stretch->count; i += run) {
-        int64_t wanted = mapped(node->at[0], stretch->first[0] + i);
-        int64_t x = held_at(stretch, node->ref, 0, wanted);
-        bool goes_on = is_shift && held_at(stretch, node->ref, 0, wanted + 1) == x + 1;
-        run = goes_on ? (int)MIN(stretch->count - i, layout->cells[0] - x) : 1;
+    for (int i = 0, run; i < in->count; i += run) {
+        int64_t wanted = mapped(node->at[0], in->first[0] + i);
+        int64_t x = held_at(in, node->ref, 0, wanted);
+        bool goes_on = is_shift && held_at(in, node->ref, 0, wanted + 1) == x + 1;
+        run = goes_on ? (int)MIN(in->count - i, layout->cells[0] - x) : 1;
         read_elements(data, storage, row + x, run, values + i);
     }
     // An initialiser in f32 may read the f64 values of a file.
-    if (storage == STORAGE_F64 && stretch->launch->kernel->precision == PRECISION_F32)
-        for (int i = 0; i < stretch->count; i++) values[i] = (float)values[i];
+    if (storage == STORAGE_F64 && in->launch->kernel->precision == PRECISION_F32)
+        for (int i = 0; i < in->count; i++) values[i] = (float)values[i];
 }
 
-static void work_out_index(const Stretch *stretch, const Node *node, double *values) {
-    int64_t cells = cells_along(stretch, node->level, node->axis);
-    bool periodic = stretch->launch->program->grid.periodic[node->axis];
-    for (int i = 0; i < stretch->count; i++) {
-        int64_t index = mapped(node->at[node->axis], cell_index(stretch, node->axis, i));
+static void work_out_index(const Interpreter *in, const Node *node, double *values) {
+    int64_t cells = cells_along(in, node->level, node->axis);
+    bool periodic = in->launch->program->grid.periodic[node->axis];
+    for (int i = 0; i < in->count; i++) {
+        int64_t index = mapped(node->at[node->axis], cell_index(in, node->axis, i));
         values[i] = (double)(periodic ? wrapped(index, cells) : index);
     }
 }
 
-static void work_out_at_face(const Stretch *stretch, const Node *node, double *values) {
-    int64_t cells = cells_along(stretch, stretch->launch->kernel->level, node->axis);
+static void work_out_at_face(const Interpreter *in, const Node *node, double *values) {
+    int64_t cells = cells_along(in, in->launch->kernel->level, node->axis);
     int64_t face = node->high ? cells - 1 - node->ref : node->ref;
-    for (int i = 0; i < stretch->count; i++) values[i] = cell_index(stretch, node->axis, i) == face;
+    for (int i = 0; i < in->count; i++) values[i] = cell_index(in, node->axis, i) == face;
 }
 
 // ---- Operations
 
-static void work_out_random(const Stretch *stretch, const Node *node, const double *const operands[],
+static void work_out_random(const Interpreter *in, const Node *node, const double *const operands[],
                             double *values) {
-    uint64_t nx = cells_along(stretch, node->level, 0), ny = cells_along(stretch, node->level, 1);
-    for (int i = 0; i < stretch->count; i++) {
+    uint64_t nx = cells_along(in, node->level, 0), ny = cells_along(in, node->level, 1);
+    for (int i = 0; i < in->count; i++) {
         uint64_t ix = (int64_t)operands[1][i], iy = (int64_t)operands[2][i], iz = (int64_t)operands[3][i];
         values[i] = op_random((int64_t)operands[0][i], ix + nx * (iy + ny * iz));
     }
@@ -173,78 +172,78 @@ static bool holds_anywhere(const double *truths, int count) {
     return false;
 }
 
-static const double *operate(Stretch *stretch, const Node *node, const int *numbers, double *room) {
+static const double *operate(Interpreter *in, const Node *node, const int *numbers, double *room) {
     bool selects = node->op == OP_GUARD || node->op == OP_SELECT;
-    if (selects && !holds_anywhere(stretch_values(stretch, numbers[0]), stretch->count))
-        return stretch_values(stretch, numbers[2]);
+    if (selects && !holds_anywhere(interpreter_values(in, numbers[0]), in->count))
+        return interpreter_values(in, numbers[2]);
     const double *operands[MAX_OPERANDS];
-    for (int i = 0; i < MAX_OPERANDS; i++) operands[i] = stretch_values(stretch, numbers[i]);
-    Precision precision = node->type == TYPE_REAL ? stretch->launch->kernel->precision : PRECISION_F64;
+    for (int i = 0; i < MAX_OPERANDS; i++) operands[i] = interpreter_values(in, numbers[i]);
+    Precision precision = node->type == TYPE_REAL ? in->launch->kernel->precision : PRECISION_F64;
     if (node->op == OP_RANDOM)
-        work_out_random(stretch, node, operands, room);
+        work_out_random(in, node, operands, room);
     else
-        op_apply_many(node->op, precision, stretch->count, operands, room);
+        op_apply_many(node->op, precision, in->count, operands, room);
     return room;
 }
 
 static void fill_for_good(struct NodeValues *known, double value) {
-    for (int i = 0; i < STRETCH_CELLS; i++) known->room[i] = value;
+    for (int i = 0; i < BATCH_CELLS; i++) known->room[i] = value;
     known->values = known->room;
     known->good_until = INT64_MAX;
 }
 
-const double *stretch_values(Stretch *stretch, int number) {
-    struct NodeValues *known = &stretch->nodes[number];
-    if (known->good_until >= stretch->serial) return known->values;
-    const Node *node = graph_node(&stretch->launch->program->graph, stretch->listing->nodes.items[number]);
-    known->good_until = stretch->serial;
+const double *interpreter_values(Interpreter *in, int number) {
+    struct NodeValues *known = &in->nodes[number];
+    if (known->good_until >= in->serial) return known->values;
+    const Node *node = graph_node(&in->launch->program->graph, in->listing->nodes.items[number]);
+    known->good_until = in->serial;
     known->values = known->room;
     switch (node->op) {
     case OP_CONST: fill_for_good(known, node->number.value); break;
-    case OP_ARGUMENT: fill_for_good(known, stretch->launch->arguments[node->ref]); break;
-    case OP_LOAD: load(stretch, node, known->room); break;
-    case OP_INDEX: work_out_index(stretch, node, known->room); break;
-    case OP_AT_FACE: work_out_at_face(stretch, node, known->room); break;
-    default: known->values = operate(stretch, node, stretch->listing->operands[number], known->room);
+    case OP_ARGUMENT: fill_for_good(known, in->launch->arguments[node->ref]); break;
+    case OP_LOAD: load(in, node, known->room); break;
+    case OP_INDEX: work_out_index(in, node, known->room); break;
+    case OP_AT_FACE: work_out_at_face(in, node, known->room); break;
+    default: known->values = operate(in, node, in->listing->operands[number], known->room);
     }
     return known->values;
 }
 
 // ---- Stretches
 
-bool stretch_open(Stretch *stretch, const Launch *launch) {
+bool interpreter_open(Interpreter *in, const Launch *launch) {
     const Listing *listing = launch->function;
-    *stretch = (Stretch){.launch = launch, .listing = listing};
-    stretch->nodes = malloc(sizeof *stretch->nodes * listing->nodes.count);
-    stretch->layouts = calloc(launch->program->arrays.count + 1, sizeof *stretch->layouts);
-    if (!stretch->nodes || !stretch->layouts) return false;
-    for (int i = 1; i < listing->nodes.count; i++) stretch->nodes[i].good_until = 0;
-    fill_for_good(&stretch->nodes[0], 0);
+    *in = (Interpreter){.launch = launch, .listing = listing};
+    in->nodes = malloc(sizeof *in->nodes * listing->nodes.count);
+    in->layouts = calloc(launch->program->arrays.count + 1, sizeof *in->layouts);
+    if (!in->nodes || !in->layouts) return false;
+    for (int i = 1; i < listing->nodes.count; i++) in->nodes[i].good_until = 0;
+    fill_for_good(&in->nodes[0], 0);
     return true;
 }
 
-void stretch_close(Stretch *stretch) {
-    free(stretch->nodes);
-    free(stretch->layouts);
+void interpreter_close(Interpreter *in) {
+    free(in->nodes);
+    free(in->layouts);
 }
 
-void stretch_move(Stretch *stretch, int64_t x, int64_t y, int64_t z, int count) {
-    stretch->first[0] = x;
-    stretch->first[1] = y;
-    stretch->first[2] = z;
-    stretch->count = count;
-    stretch->serial++;
+void interpreter_move(Interpreter *in, int64_t x, int64_t y, int64_t z, int count) {
+    in->first[0] = x;
+    in->first[1] = y;
+    in->first[2] = z;
+    in->count = count;
+    in->serial++;
 }
 
-void stretch_store(Stretch *stretch, int array, const double *values) {
-    const Array *target = &stretch->launch->program->arrays.items[array];
-    const Layout *layout = layout_in(stretch, array);
-    void *data = stretch->launch->buffers[array].handle;
+void interpreter_store(Interpreter *in, int array, const double *values) {
+    const Array *target = &in->launch->program->arrays.items[array];
+    const Layout *layout = layout_in(in, array);
+    void *data = in->launch->buffers[array].handle;
     int64_t first = 0;
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (target->axes >> axis & 1)
-            first += held_at(stretch, array, axis, stretch->first[axis]) * layout->stride[axis];
-    int count = stretch->count;
+            first += held_at(in, array, axis, in->first[axis]) * layout->stride[axis];
+    int count = in->count;
     if (target->storage == STORAGE_F64)
         for (int i = 0; i < count; i++) ((double *)data)[first + i] = values[i];
     else if (target->storage == STORAGE_F32)

@@ -1,10 +1,10 @@
-// Works out a frozen kernel's nodes for a stretch of cells along x: the heart of the `ref` back end.
+// Works out a frozen kernel's nodes for a batch of cells along x: the heart of the `ref` back end.
 #pragma once
 
 #include "core/ir/layout.h"
 #include "runtime/devices/interface.h"
 
-enum { STRETCH_CELLS = 128 };
+enum { BATCH_CELLS = 128 };
 
 // A kernel's nodes, numbered from 1 in the order of the graph. Number 0 stands for NO_NODE, and is zero.
 typedef struct {
@@ -25,16 +25,16 @@ typedef struct {
     const Listing *listing;
     int64_t first[MAX_AXES]; // cell
     int count;
-    int64_t serial; // of this stretch
+    int64_t serial; // of this batch
     struct NodeValues *nodes;
     Layout *layouts; // for each array; all zeros until it is needed
-} Stretch;
+} Interpreter;
 
-bool stretch_open(Stretch *stretch, const Launch *launch);
-void stretch_close(Stretch *stretch);
+bool interpreter_open(Interpreter *in, const Launch *launch);
+void interpreter_close(Interpreter *in);
 
-void stretch_move(Stretch *stretch, int64_t x, int64_t y, int64_t z, int count);
-// A value for each cell of the stretch, worked out when first asked for, and good until the next move.
-const double *stretch_values(Stretch *stretch, int number);
-// Rounds the values to the array's storage type, and stores them in the stretch's cells.
-void stretch_store(Stretch *stretch, int array, const double *values);
+void interpreter_move(Interpreter *in, int64_t x, int64_t y, int64_t z, int count);
+// A value for each cell of the batch, worked out when first asked for, and good until the next move.
+const double *interpreter_values(Interpreter *in, int number);
+// Rounds the values to the array's storage type, and stores them in the batch's cells.
+void interpreter_store(Interpreter *in, int array, const double *values);
