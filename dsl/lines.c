@@ -49,12 +49,14 @@ static bool in_expression_brackets(const Parser *parser) {
     return innermost(parser) && innermost(parser)->kind != '{';
 }
 
-static Token refuse_unclosed(Parser *parser) {
-    Range range = innermost(parser)->range;
+static void refuse_innermost(Parser *parser) {
+    Range range = parser->brackets.items[--parser->brackets.count].range;
     parser_error(parser, range, "this `%s` is never closed", range_text(parser->arena, range));
-    parser->brackets.count--;
+}
+
+static void refuse_unclosed(Parser *parser) {
+    refuse_innermost(parser);
     while (in_expression_brackets(parser)) parser->brackets.count--;
-    return (Token){.kind = TOKEN_SPEC_error, .range = range};
 }
 
 // The next token, or one line end for a run of them that closes a statement.
@@ -81,11 +83,7 @@ static void track_brackets(Parser *parser, Token *token) {
         parser_error(parser, token->range, "brackets are nested too deeply: the limit is %d", LIMIT_BRACKETS);
         token->kind = TOKEN_END;
     } else if (token->kind == '}') {
-        while (innermost(parser) && IS_ONE_OF(innermost(parser)->kind, '(', '[')) {
-            Range range = innermost(parser)->range;
-            parser_error(parser, range, "this `%s` is never closed", range_text(parser->arena, range));
-            parser->brackets.count--;
-        }
+        while (innermost(parser) && IS_ONE_OF(innermost(parser)->kind, '(', '[')) refuse_innermost(parser);
         if (innermost(parser)) parser->brackets.count--;
     } else if (IS_ONE_OF(token->kind, ')', ']')) {
         if (in_expression_brackets(parser)) parser->brackets.count--;

@@ -183,19 +183,15 @@ bool parse_file(const Source *source, Names *names, Diagnostics *diagnostics, As
     return parsed;
 }
 
-bool parse_expression(const Source *source, Names *names, Diagnostics *diagnostics, AstExpr **expr) {
+AstExpr *parse_expression(const Source *source, Names *names, Diagnostics *diagnostics) {
     Parser parser = parser_new(source, names, diagnostics, TOKEN_PARSE_EXPRESSION);
-    bool parsed = parse(&parser);
-    *expr = parser.expression;
-    return parsed;
+    return parse(&parser) ? parser.expression : NULL;
 }
 
-bool parse_quoted(Range text, Names *names, Diagnostics *diagnostics, AstExpr **expr) {
+AstExpr *parse_quoted(Range text, Names *names, Diagnostics *diagnostics) {
     Parser parser = parser_new(text.source, names, diagnostics, TOKEN_PARSE_EXPRESSION);
     parser.offset = text.start;
     parser.end = text.end;
     parser.is_quoted = true;
-    bool parsed = parse(&parser);
-    *expr = parser.expression;
-    return parsed;
+    return parse(&parser) ? parser.expression : NULL;
 }

@@ -50,6 +50,7 @@ struct Parser {
 Parser parser_new(const Source *source, Names *names, Diagnostics *diagnostics, int first_token);
 void scanner_start(Parser *parser);
 Token scanner_next(Parser *parser);
+int parser_word(const Name *name); // the token of a reserved word, or else TOKEN_NAME
 
 // The scanner's tokens, less the line ends within statements.
 int spec_lex(SPEC_STYPE *value, Range *range, Parser *parser);

@@ -75,6 +75,7 @@ static void spec_error(const Range *range, Parser *parser, const char *message) 
 %token <op> COMPARE "a comparison" UPDATE "`+=`"
 %token STRING_START "a string" STRING_END "the string's end" HOLE_START "`{` in a string" HOLE_END "`}`"
 %token RECORD_START "a record" DOTS "`..`" ARROW "`=>`"
+/* The reserved words. The scanner knows them by these spellings. */
 %token ALONG "`along`" AND "`and`" BOUNDARY "`boundary`"
 %token BREAK "`break`" COLLISION "`collision`" CONST "`const`"
 %token ELSE "`else`" EXPECT "`expect`" FALSE "`false`" FIELD "`field`"
@@ -341,6 +342,12 @@ string_part: TEXT                          { $$ = EXPR(TEXT, @$, .text = $1); }
      | HOLE_START expr FORMAT HOLE_END     { $$ = EXPR(HOLE, @$, .focus = @3, .left = $2, .text = $3); }
 
 %%
+
+int parser_word(const Name *name) {
+    for (int kind = TOKEN_ALONG; kind <= TOKEN_WRITE; kind++)
+        if (!strcmp(yysymbol_name(YYTRANSLATE(kind)), name->quoted)) return kind;
+    return TOKEN_NAME;
+}
 
 static int yyreport_syntax_error(const yypcontext_t *context, Parser *parser) {
     yysymbol_kind_t kinds[YYNTOKENS];

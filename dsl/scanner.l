@@ -26,7 +26,6 @@
 #define IN_HOLE (yyextra->holes.count > 0)
 #define HOLE (&yyextra->holes.items[yyextra->holes.count - 1])
 #define GIVE_TEXT(string) return token->value.text = (string), TOKEN_TEXT
-#define GIVE_NAME return token->value.name = names_intern(yyextra->names, yytext), TOKEN_NAME
 #define GIVE_NUMBER return token->value.number = parser_number(yyextra, token->range, yytext), TOKEN_NUMBER
 #define GIVE_QUOTED(quotes) return token->value.expr = quoted(yyextra, token->range, quotes), TOKEN_QUOTED
 #define GIVE_OPERATOR(kind, which) return token->value.op = (which), (kind)
@@ -94,7 +93,7 @@ number   ([0-9]+\.?[0-9]*|\.[0-9]+)([eE](\+|{minus})?[0-9]+)?
 }
 
 <QUOTED>{
-{name}      GIVE_NAME;
+{name}      return token->value.name = names_intern(yyextra->names, yytext), TOKEN_NAME;
 {number}[fF] GIVE_NUMBER;
 \\?\n       {
                 if (yyextra->offset > yyextra->end) return TOKEN_LINE_END;
@@ -111,45 +110,10 @@ number   ([0-9]+\.?[0-9]*|\.[0-9]+)([eE](\+|{minus})?[0-9]+)?
 "/*"([^*]|\*+[^*/])*\*+"/" |
 "/*"[^\n*]* parser_error(yyextra, token->range, "comments start with `#` and end with the line, not `/* */`");
 
-along       return TOKEN_ALONG;
-and|&&      return TOKEN_AND;
-boundary    return TOKEN_BOUNDARY;
-break       return TOKEN_BREAK;
-collision   return TOKEN_COLLISION;
-const       return TOKEN_CONST;
-else        return TOKEN_ELSE;
-expect      return TOKEN_EXPECT;
-false       return TOKEN_FALSE;
-field       return TOKEN_FIELD;
-fn          return TOKEN_FN;
-for         return TOKEN_FOR;
-grid        return TOKEN_GRID;
-if          return TOKEN_IF;
-in          return TOKEN_IN;
-kernel      return TOKEN_KERNEL;
-lattice     return TOKEN_LATTICE;
-let         return TOKEN_LET;
-like        return TOKEN_LIKE;
-mask        return TOKEN_MASK;
-not|!       return TOKEN_NOT;
-or|"||"     return TOKEN_OR;
-param       return TOKEN_PARAM;
-precision   return TOKEN_PRECISION;
-print       return TOKEN_PRINT;
-proc        return TOKEN_PROC;
-record      return TOKEN_RECORD;
-repeat      return TOKEN_REPEAT;
-return      return TOKEN_RETURN;
-run         return TOKEN_RUN;
-true        return TOKEN_TRUE;
-use         return TOKEN_USE;
-var         return TOKEN_VAR;
-where       return TOKEN_WHERE;
-while       return TOKEN_WHILE;
-with        return TOKEN_WITH;
-write       return TOKEN_WRITE;
-
-{name}      GIVE_NAME;
+"&&"        return TOKEN_AND;
+"!"         return TOKEN_NOT;
+"||"        return TOKEN_OR;
+{name}      return parser_word(token->value.name = names_intern(yyextra->names, yytext));
 
 [0-9]+".."  {
                 KEEP_ONLY((int)yyleng - 2);

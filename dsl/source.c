@@ -34,6 +34,12 @@ Source *source_from_bytes(Arena *arena, const char *path, const char *bytes, siz
     return source;
 }
 
+const Source *source_of_library(Arena *arena, const char *path, const char *text) {
+    Source *source = source_from_bytes(arena, path, text, strlen(text), NULL);
+    source->is_library = true;
+    return source;
+}
+
 Source *source_read(Arena *arena, const char *path, Error *error) {
     char *bytes = ARENA_NEW(arena, char, LIMIT_FILE_BYTES + 1); // untouched pages cost nothing
     FILE *file = fopen(path, "rb");

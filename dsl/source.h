@@ -25,6 +25,8 @@ typedef struct {
 
 // From bytes as an editor saved them: UTF-8, or UTF-16 with a byte-order mark, and any line ends.
 Source *source_from_bytes(Arena *arena, const char *path, const char *bytes, size_t count, Error *error);
+// From a text that is shipped with the compiler, and so cannot be too large.
+const Source *source_of_library(Arena *arena, const char *path, const char *text);
 Source *source_read(Arena *arena, const char *path, Error *error);
 
 LineColumn range_line_column(Range range);

@@ -154,10 +154,10 @@ struct AstStatement {
 // The names of the classic form's entries, then NULL. A file that starts with one is in that form.
 extern const char *const classic_keys[];
 
-// These return false after adding to the diagnostics.
+// These return false or NULL after adding to the diagnostics.
 bool parse_file(const Source *source, Names *names, Diagnostics *diagnostics, AstBlock *statements);
-bool parse_expression(const Source *source, Names *names, Diagnostics *diagnostics, AstExpr **expr);
+AstExpr *parse_expression(const Source *source, Names *names, Diagnostics *diagnostics);
 // A formula that the classic form holds in quotes. No word is reserved in it, and a number may end in `f`.
-bool parse_quoted(Range text, Names *names, Diagnostics *diagnostics, AstExpr **expr);
+AstExpr *parse_quoted(Range text, Names *names, Diagnostics *diagnostics);
 
 void dump_syntax(Text *text, AstBlock statements);

@@ -1,14 +1,11 @@
 #include "io/output.h"
 
-#include "io/animation.h"
 #include "io/formats/csv.h"
 #include "io/formats/disk.h"
 #include "io/formats/npy.h"
 #include "io/formats/vtk.h"
 #include "io/pictures/picture.h"
 #include "io/pictures/png.h"
-#include "io/record.h"
-#include "io/series.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -23,9 +20,7 @@ enum { WRITE_FORMATS = FORMAT_NPY | FORMAT_CSV | FORMAT_VTI | PICTURE_FORMATS };
 struct Outputs {
     char *folder; // empty, or ends in a slash
     Destinations destinations;
-    Record *records;
-    Series *series;
-    Animation *animations;
+    Growing *growing;
     bool is_waiting;   // something is not yet on disk
     time_t flushed_in; // the second of the last flush
 };
@@ -41,12 +36,8 @@ Outputs *outputs_open(const char *folder) {
 
 bool outputs_start_afresh(Outputs *outputs, Error *error) {
     bool ok = outputs_flush(outputs, error);
-    record_free_all(outputs->records);
-    series_free_all(outputs->series);
-    animation_free_all(outputs->animations);
-    outputs->records = NULL;
-    outputs->series = NULL;
-    outputs->animations = NULL;
+    growing_free_all(outputs->growing);
+    outputs->growing = NULL;
     destinations_release(&outputs->destinations);
     return ok;
 }
@@ -60,8 +51,10 @@ bool outputs_close(Outputs *outputs, Error *error) {
 }
 
 bool outputs_flush(Outputs *outputs, Error *error) {
-    bool ok = record_flush_all(outputs->records, error);
-    ok = series_flush_all(outputs->series, error) && ok;
+    bool ok = true; // one that fails does not keep the others from being saved
+    for (Growing *each = outputs->growing; each; each = each->next)
+        ok &= each->kind == GROWING_ANIMATION ||
+              (each->kind == GROWING_RECORD ? record_flush : series_flush)(each, error);
     outputs->is_waiting = !ok;
     outputs->flushed_in = time(NULL);
     return ok;
@@ -122,10 +115,10 @@ bool outputs_record(Outputs *outputs, const char *path, const char *const *names
     Destination destination;
     outputs->is_waiting = true;
     return resolve(outputs, path, resolved, error) &&
-           (record_find(outputs->records, resolved) ||
+           (growing_find(outputs->growing, GROWING_RECORD, resolved) ||
             destination_find(&outputs->destinations, resolved, writer_of_growing_file, &destination,
                              error)) &&
-           record_add_row(&outputs->records, resolved, names, values, count, error) &&
+           record_add_row(&outputs->growing, resolved, names, values, count, error) &&
            outputs_flush_if_due(outputs, error);
 }
 
@@ -133,7 +126,7 @@ static bool check_request(const Outputs *outputs, const char *path, const WriteR
                           Error *error) {
     const char *fault = NULL;
     if (request->has_time && !isfinite(request->time)) fault = "the time is not a finite number";
-    if (record_find(outputs->records, path)) fault = "this run already records to it";
+    if (growing_find(outputs->growing, GROWING_RECORD, path)) fault = "this run already records to it";
     return !fault || error_set(error, STATUS_BAD_INPUT, "cannot write %s: %s", path, fault);
 }
 
@@ -145,7 +138,7 @@ static bool open_whole(AtomicFile *file, const Destination *destination, Error *
 static bool write_png(const Destination *destination, Picture *picture, Error *error) {
     AtomicFile file;
     return open_whole(&file, destination, error) &&
-           atomic_file_finish(&file, png_file_write(file.stream, picture, error), error);
+           atomic_file_finish(&file, png_file_write(file.stream, picture, NULL, error), error);
 }
 
 static bool write_picture(Outputs *outputs, const Destination *destination, Format format,
@@ -156,7 +149,7 @@ static bool write_picture(Outputs *outputs, const Destination *destination, Form
     if (!ok) error_set(error, error->status, "cannot write %s: %s", path, error->message);
     const double *fps = request->has_fps ? &request->fps : NULL;
     ok = ok && (format == FORMAT_PNG ? write_png(destination, &picture, error)
-                                     : animation_add_frame(&outputs->animations, path, &picture, fps, error));
+                                     : animation_add_frame(&outputs->growing, path, &picture, fps, error));
     if (ok && request->show) request->show(request->context, &picture);
     canvas_free(&picture.canvas);
     return ok && !picture.failed;
@@ -171,7 +164,7 @@ static bool write_data(const Destination *destination, Format format, const Writ
     const char *written = file.temporary ? file.temporary : path;
     if (joint) return atomic_file_finish(&file, joint->write(joint->context, written, path, error), error);
     if (format == FORMAT_NPY) npy_write(file.stream, request);
-    if (format == FORMAT_CSV) csv_write(file.stream, request);
+    if (format == FORMAT_CSV) csv_write_planes(file.stream, request, geometry_all_planes(&request->geometry));
     if (format == FORMAT_VTI) vti_write(file.stream, request);
     return atomic_file_commit(&file, error);
 }
@@ -188,16 +181,16 @@ bool outputs_write(Outputs *outputs, const WriteRequest *request, Error *error) 
     bool written = format & PICTURE_FORMATS ? write_picture(outputs, &destination, format, request, error)
                                             : write_data(&destination, format, request, error);
     if (!written || !destination_note_written(&destination, path, error)) return false;
-    if (format != FORMAT_VTI) return true;
+    char pvd[2 * PATH_MAX];
+    if (format != FORMAT_VTI || !series_path(path, request, pvd)) return true;
     outputs->is_waiting = true;
-    return series_add_frame(&outputs->series, &outputs->destinations, path, request, error) &&
+    return destination_find(&outputs->destinations, pvd, writer_of_growing_file, &destination, error) &&
+           series_add_frame(&outputs->growing, pvd, path, request, error) &&
            outputs_flush_if_due(outputs, error);
 }
 
 bool outputs_visit_growing(const Outputs *outputs, GrowingVisitor visitor, Error *error) {
-    return record_visit_all(outputs->records, visitor, error) &&
-           series_visit_all(outputs->series, visitor, error) &&
-           animation_visit_all(outputs->animations, visitor, error) &&
+    return growing_visit_all(outputs->growing, visitor, error) &&
            destinations_visit_stand_ins(&outputs->destinations, visitor, error);
 }
 
@@ -225,14 +218,6 @@ bool outputs_adopt(Outputs *outputs, GrowingFile file, const void *bytes, size_t
     file.path = path;
     if (strcmp(file.kind, "replacement") == 0) return adopt_replacement(outputs, path, bytes, length, error);
     Destination destination;
-    if (!destination_find(&outputs->destinations, path, writer_of_growing_file, &destination, error))
-        return false;
-    if (strcmp(file.kind, "record") == 0)
-        return format_of_path(path, RECORD_FORMATS, "record to", error) &&
-               disk_write_file(path, bytes, length, error) && record_adopt(&outputs->records, &file, error);
-    if (strcmp(file.kind, "series") == 0 && strcmp(path_extension(path), ".pvd") == 0)
-        return disk_write_file(path, bytes, length, error) && series_adopt(&outputs->series, &file, error);
-    if (strcmp(file.kind, "animation") == 0)
-        return animation_adopt(&outputs->animations, &file, bytes, length, error);
-    return growing_file_refuse(&file, error);
+    return destination_find(&outputs->destinations, path, writer_of_growing_file, &destination, error) &&
+           growing_adopt(&outputs->growing, file, bytes, length, error);
 }

@@ -1,80 +1,39 @@
-#include "io/record.h"
-
+// The files of `record`, which grow by whole rows and are valid after every flush.
 #include "io/formats/csv.h"
-#include "io/formats/disk.h"
 #include "io/formats/npy.h"
+#include "io/growing.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { MOST_WAITING_VALUES = 1 << 14 };
 
-// The file is open only during a flush, so a run may keep any number of records.
-struct Record {
-    Record *next;
-    char *path, *real_path;
-    Format format;
-    char **names;
-    int columns;
-    int64_t saved_rows, saved_bytes;
-    double *waiting;
-    int waiting_count, waiting_capacity; // in values
-};
-
-Record *record_find(Record *list, const char *path) {
-    Record *record = list;
-    while (record && strcmp(record->path, path) != 0) record = record->next;
-    if (record || !list) return record;
-    char *real_path = realpath(path, NULL);
-    if (!real_path) return NULL;
-    for (record = list; record && strcmp(record->real_path, real_path) != 0;) record = record->next;
-    free(real_path);
-    return record;
+static size_t format_npy_header(int64_t rows, int columns, char header[NPY_HEADER_ROOM]) {
+    return npy_format_header(header, STORAGE_F64, &(FileShape){2, {rows, columns}, false});
 }
 
-static size_t format_npy_header(const Record *record, int64_t rows, char header[NPY_HEADER_ROOM]) {
-    return npy_format_header(header, STORAGE_F64, &(FileShape){2, {rows, record->columns}, false});
-}
-
-static bool start_file(Record *record, Error *error) {
+static Growing *start_record(Growing **list, const char *path, const char *const *names, int count,
+                             Error *error) {
+    Format format = format_of_path(path, RECORD_FORMATS, "record to", error);
     AtomicFile file;
-    if (!atomic_file_open(&file, record->path, error)) return false;
+    if (!format || !atomic_file_open(&file, path, error)) return NULL;
     char header[NPY_HEADER_ROOM];
-    if (record->format == FORMAT_NPY) fwrite(header, 1, format_npy_header(record, 0, header), file.stream);
-    for (int i = 0; record->format == FORMAT_CSV && i < record->columns; i++) {
-        csv_write_name(file.stream, record->names[i], -1);
-        fputc(i + 1 < record->columns ? ',' : '\n', file.stream);
+    if (format == FORMAT_NPY) fwrite(header, 1, format_npy_header(0, count, header), file.stream);
+    for (int i = 0; format == FORMAT_CSV && i < count; i++) {
+        csv_write_name(file.stream, names[i], -1);
+        fputc(i + 1 < count ? ',' : '\n', file.stream);
     }
-    record->saved_bytes = ftello(file.stream);
-    return atomic_file_commit(&file, error);
+    double numbers[] = {[RECORD_BYTES] = (double)ftello(file.stream)};
+    GrowingFile record = {NULL, path, names, numbers, count, RECORD_NUMBERS, NULL};
+    return atomic_file_commit(&file, error) ? growing_add(list, GROWING_RECORD, record, error) : NULL;
 }
 
-static bool find_file(Record *record, Error *error) {
-    record->real_path = realpath(record->path, NULL);
-    return record->real_path || disk_write_failed(record->path, errno, error);
-}
-
-static bool name_record(Record *record, const char *path, const char *const *names, int count, Error *error) {
-    record->format = format_of_path(path, RECORD_FORMATS, "record to", error);
-    if (!record->format) return false;
-    if (count == 0) return error_set(error, STATUS_BAD_INPUT, "cannot record to %s: the row is empty", path);
-    record->path = strdup(path);
-    record->names = calloc((size_t)count, sizeof *record->names);
-    if (!record->path || !record->names) return error_out_of_memory(error);
-    for (; record->columns < count; record->columns++) {
-        record->names[record->columns] = strdup(names[record->columns]);
-        if (!record->names[record->columns]) return error_out_of_memory(error);
-    }
-    return true;
-}
-
-static bool check_columns(const Record *record, const char *const *names, int count, Error *error) {
-    if (count != record->columns)
+static bool check_columns(const Growing *record, const char *const *names, int count, Error *error) {
+    if (count != record->name_count)
         return error_set(error, STATUS_BAD_INPUT,
                          "cannot record to %s: it has %d columns, but this row has %d", record->path,
-                         record->columns, count);
+                         record->name_count, count);
     for (int i = 0; i < count; i++)
         if (strcmp(names[i], record->names[i]) != 0)
             return error_set(error, STATUS_BAD_INPUT,
@@ -84,31 +43,32 @@ static bool check_columns(const Record *record, const char *const *names, int co
 }
 
 // The rows go in before a .npy header counts them. If they don't fit, the file is cut back to whole rows.
-static bool append(Record *record, const char *bytes, size_t length, Error *error) {
-    int64_t rows = record->saved_rows + record->waiting_count / record->columns;
-    int descriptor = disk_reopen(record->real_path, record->saved_bytes, record->path, error);
+static bool append(Growing *record, const char *bytes, size_t length, Error *error) {
+    int64_t rows = (int64_t)record->numbers[RECORD_ROWS] + record->waiting_count / record->name_count;
+    int64_t saved = (int64_t)record->numbers[RECORD_BYTES];
+    int descriptor = disk_reopen(record->real_path, saved, record->path, error);
     if (descriptor < 0) return false;
     char header[NPY_HEADER_ROOM];
-    bool ok = disk_write_at(descriptor, bytes, length, record->saved_bytes) &&
-              (record->format != FORMAT_NPY ||
-               disk_write_at(descriptor, header, format_npy_header(record, rows, header), 0));
+    bool ok = disk_write_at(descriptor, bytes, length, saved) &&
+              (!path_has_extension(record->path, ".npy") ||
+               disk_write_at(descriptor, header, format_npy_header(rows, record->name_count, header), 0));
     int reason = ok ? 0 : errno;
     if (close(descriptor) != 0 && ok) reason = errno;
     if (reason) {
-        if (truncate(record->real_path, record->saved_bytes) == 0 || errno == EINVAL)
+        if (truncate(record->real_path, saved) == 0 || errno == EINVAL)
             return disk_write_failed(record->path, reason, error);
         return error_set(error, STATUS_SYSTEM, "cannot write %s: %s; its last row may be cut short",
                          record->path, strerror(reason));
     }
-    record->saved_rows = rows;
-    record->saved_bytes += (int64_t)length;
+    record->numbers[RECORD_ROWS] = (double)rows;
+    record->numbers[RECORD_BYTES] += (double)length;
     record->waiting_count = 0;
     return true;
 }
 
-static bool flush(Record *record, Error *error) {
+bool record_flush(Growing *record, Error *error) {
     if (record->waiting_count == 0) return true;
-    if (record->format == FORMAT_NPY)
+    if (path_has_extension(record->path, ".npy"))
         return append(record, (const char *)record->waiting, (size_t)record->waiting_count * sizeof(double),
                       error);
     char *text = NULL;
@@ -117,7 +77,7 @@ static bool flush(Record *record, Error *error) {
     if (!stream) return error_out_of_memory(error);
     for (int i = 0; i < record->waiting_count; i++) {
         csv_write_number(stream, record->waiting[i], STORAGE_F64);
-        fputc((i + 1) % record->columns ? ',' : '\n', stream);
+        fputc((i + 1) % record->name_count ? ',' : '\n', stream);
     }
     bool ok = !ferror(stream);
     ok = fclose(stream) == 0 && ok && text ? append(record, text, length, error) : error_out_of_memory(error);
@@ -125,8 +85,8 @@ static bool flush(Record *record, Error *error) {
     return ok;
 }
 
-static bool keep_row(Record *record, const double *values, Error *error) {
-    int count = record->waiting_count + record->columns;
+static bool keep_row(Growing *record, const double *values, Error *error) {
+    int count = record->waiting_count + record->name_count;
     if (!record->waiting || count > record->waiting_capacity) {
         int capacity = 2 * count + 64;
         double *waiting = realloc(record->waiting, (size_t)capacity * sizeof *waiting);
@@ -134,68 +94,15 @@ static bool keep_row(Record *record, const double *values, Error *error) {
         record->waiting = waiting;
         record->waiting_capacity = capacity;
     }
-    memcpy(record->waiting + record->waiting_count, values, (size_t)record->columns * sizeof *values);
+    memcpy(record->waiting + record->waiting_count, values, (size_t)record->name_count * sizeof *values);
     record->waiting_count = count;
-    return count < MOST_WAITING_VALUES || flush(record, error);
+    return count < MOST_WAITING_VALUES || record_flush(record, error);
 }
 
-bool record_add_row(Record **list, const char *path, const char *const *names, const double *values,
+bool record_add_row(Growing **list, const char *path, const char *const *names, const double *values,
                     int count, Error *error) {
-    Record *record = record_find(*list, path);
-    if (record) return check_columns(record, names, count, error) && keep_row(record, values, error);
-    record = calloc(1, sizeof *record);
-    if (!record) return error_out_of_memory(error);
-    if (!name_record(record, path, names, count, error) || !start_file(record, error) ||
-        !find_file(record, error)) {
-        record_free_all(record);
-        return false;
-    }
-    record->next = *list;
-    *list = record;
-    return keep_row(record, values, error);
-}
-
-bool record_flush_all(Record *list, Error *error) {
-    bool ok = true;
-    for (Record *record = list; record; record = record->next) ok = flush(record, error) && ok;
-    return ok;
-}
-
-void record_free_all(Record *list) {
-    while (list) {
-        Record *next = list->next;
-        for (int i = 0; i < list->columns; i++) free(list->names[i]);
-        free(list->names);
-        free(list->waiting);
-        free(list->path);
-        free(list->real_path);
-        free(list);
-        list = next;
-    }
-}
-
-bool record_visit_all(const Record *list, GrowingVisitor visitor, Error *error) {
-    for (const Record *record = list; record; record = record->next) {
-        const double sizes[] = {(double)record->saved_rows, (double)record->saved_bytes};
-        GrowingFile file = {
-            "record", record->path, (const char *const *)record->names, sizes, record->columns, 2, NULL};
-        if (!visitor.visit(visitor.context, &file, error)) return false;
-    }
-    return true;
-}
-
-bool record_adopt(Record **list, const GrowingFile *file, Error *error) {
-    const double *sizes = file->numbers;
-    if (file->number_count != 2 || !(0 <= sizes[0] && sizes[0] <= sizes[1] && sizes[1] < 0x1p53))
-        return growing_file_refuse(file, error);
-    Record *record = malloc(sizeof *record);
-    if (!record) return error_out_of_memory(error);
-    *record = (Record){.saved_rows = (int64_t)sizes[0], .saved_bytes = (int64_t)sizes[1]};
-    if (!name_record(record, file->path, file->names, file->name_count, error) || !find_file(record, error)) {
-        record_free_all(record);
-        return false;
-    }
-    while (*list) list = &(*list)->next;
-    *list = record;
-    return true;
+    if (count == 0) return error_set(error, STATUS_BAD_INPUT, "cannot record to %s: the row is empty", path);
+    Growing *record = growing_find(*list, GROWING_RECORD, path);
+    if (!record) record = start_record(list, path, names, count, error);
+    return record && check_columns(record, names, count, error) && keep_row(record, values, error);
 }

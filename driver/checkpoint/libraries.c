@@ -7,42 +7,22 @@
 
 static const char first_procs[] = "driver/checkpoint/first_procs.stencil";
 
-static Source *library_source(Arena *arena, const char *path, const char *text, size_t length, Error *error) {
-    Source *source = source_from_bytes(arena, path, text, length, error);
-    if (source) source->is_library = true;
-    return source;
-}
-
-typedef struct {
-    Arena *arena;
-    const char *path;
-    MappedFile file;
-    const Source *source;
-    Error *error;
-} LibraryReading;
-
-static bool decode(void *context) {
-    LibraryReading *reading = context;
-    reading->source = library_source(reading->arena, reading->path, (const char *)reading->file.bytes,
-                                     reading->file.length, reading->error);
-    return reading->source;
-}
-
 bool libraries_read(Arena *arena, Manifest *manifest, Resumption *resumption, Error *error) {
+    const char *data =
+        arena_format(arena, "%s/%s", manifest->folder, line_word(manifest_find(manifest, "folder", NULL), 1));
     VEC_EACH (line, manifest->lines) {
         if (strcmp(line_word(line, 0), "library") != 0) continue;
+        MappedFile checked;
+        if (!storage_map(arena, manifest, line, 2, &checked, error)) return false;
+        disk_unmap_file(&checked);
+        Source *source = source_read(arena, arena_format(arena, "%s/%s", data, line_word(line, 2)), error);
+        if (!source) return false;
         const char *name = line_word(line, 1), *built_in = built_in_library(arena, name);
+        source->is_library = true;
         // A library's params are saved under the name of its file.
-        LibraryReading reading = {arena,
-                                  arena_format(arena, "%s/%s/%s.stencil", manifest->folder,
-                                               line_word(manifest_find(manifest, "folder", NULL), 1), name),
-                                  .error = error};
-        if (!storage_map(arena, manifest, line, 2, &reading.file, error)) return false;
-        bool decoded = arena_protect(arena, decode, &reading, error);
-        disk_unmap_file(&reading.file);
-        if (!decoded) return false;
-        if (!built_in || strcmp(built_in, reading.source->text) != 0)
-            VEC_PUSH(arena, resumption->libraries, (LibraryText){name, reading.source});
+        source->path = arena_format(arena, "%s/%s.stencil", data, name);
+        if (!built_in || strcmp(built_in, source->text) != 0)
+            VEC_PUSH(arena, resumption->libraries, (LibraryText){name, source});
     }
     return true;
 }
@@ -58,15 +38,14 @@ bool libraries_add_former_procs(Arena *arena, const Terms *terms, Manifest *mani
     if (!is_of_first_release(manifest) && terms_find_loop(arena, terms, place)) return false;
     resumption->interrupted_call = terms_find_library_call(arena, terms, place);
     if (resumption->interrupted_call < 0) return false;
-    const char *text = embedded_text(first_procs);
-    resumption->former_procs = library_source(arena, first_procs, text, strlen(text), NULL);
+    resumption->former_procs = source_of_library(arena, first_procs, embedded_text(first_procs));
     return true;
 }
 
 // Comments and layout don't count.
 static bool is_built_in(Arena *arena, const LibraryText *library) {
     const char *text = built_in_library(arena, library->name);
-    return text && strcmp(stripped_text_of(arena, library_source(arena, "", text, strlen(text), NULL)).text,
+    return text && strcmp(stripped_text_of(arena, source_of_library(arena, "", text)).text,
                           stripped_text_of(arena, library->source).text) == 0;
 }
 

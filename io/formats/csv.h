@@ -10,7 +10,6 @@
 bool csv_parse(const MappedFile *file, const char *path, int axis_count, Planes wanted, FileArray *array,
                Error *error);
 
-void csv_write(FILE *stream, const WriteRequest *request);
 // The rows of some planes, from which on the items hold the cells; with plane 0, the header too.
 void csv_write_planes(FILE *stream, const WriteRequest *request, Planes planes);
 // With `component` >= 0 the name is NAME_COMPONENT.

@@ -301,12 +301,6 @@ static bool read_matrix(CsvRows *rows, int axis_count, Planes wanted, FileArray 
 
 // ---- Either
 
-static bool read_array(CsvRows *rows, int axis_count, Planes wanted, FileArray *array, Error *error) {
-    Coordinates coordinates = find_coordinates(rows, axis_count);
-    return coordinates.count > 0 ? read_cells(rows, coordinates, wanted, array, error)
-                                 : read_matrix(rows, axis_count, wanted, array, error);
-}
-
 bool csv_parse(const MappedFile *file, const char *path, int axis_count, Planes wanted, FileArray *array,
                Error *error) {
     *array = (FileArray){0};
@@ -314,7 +308,12 @@ bool csv_parse(const MappedFile *file, const char *path, int axis_count, Planes 
         return bad_file(error, path, "it is a workbook or an archive, not text; export it as CSV");
     // What is not UTF-8 does no harm in a title, and anywhere else it is not a number.
     CsvRows rows;
-    bool ok = csv_rows_open(&rows, file, path, error) && read_array(&rows, axis_count, wanted, array, error);
+    bool ok = csv_rows_open(&rows, file, path, error);
+    if (ok) {
+        Coordinates coordinates = find_coordinates(&rows, axis_count);
+        ok = coordinates.count > 0 ? read_cells(&rows, coordinates, wanted, array, error)
+                                   : read_matrix(&rows, axis_count, wanted, array, error);
+    }
     csv_rows_close(&rows);
     return ok;
 }

@@ -12,14 +12,6 @@ enum { LONGEST_NUMBER = 400, LONGEST_ENTRY = 1 << 20 };
 
 static const char DIGITS[] = "0123456789";
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
-static bool is_blank(char c) {
-    return c == ' ' || c == '\t';
-}
-
 static bool starts_with(const char *text, const char *prefix) {
     return strncasecmp(text, prefix, strlen(prefix)) == 0;
 }
@@ -38,7 +30,9 @@ void csv_normalise(char *text) {
             if (!starts_with(in, SIGNS[i].typographic)) continue;
             size_t size = strlen(SIGNS[i].typographic);
             // Between digits such a space groups thousands. It stays, so that it can't split the number.
-            if (SIGNS[i].plain == ' ' && out > text && is_digit(out[-1]) && is_digit(in[size])) break;
+            if (SIGNS[i].plain == ' ' && out > text && isdigit((unsigned char)out[-1]) &&
+                isdigit((unsigned char)in[size]))
+                break;
             next = SIGNS[i].plain;
             length = size;
         }
@@ -66,8 +60,9 @@ static char separator_of_line(const char *line) {
         if (*at == ';') return ';';
         if (*at == '\t' && !strchr("\n#", at[strspn(at, " \t")])) has_tab = true;
         if (*at == ',') has_comma = true;
-        if (*at == ',' && !(at > line && is_digit(at[-1]) && is_digit(at[1]))) commas_may_be_decimal = false;
-        if (is_blank(*at)) at += strspn(at, *at == ' ' ? " " : " \t") - 1;
+        if (*at == ',' && !(at > line && isdigit((unsigned char)at[-1]) && isdigit((unsigned char)at[1])))
+            commas_may_be_decimal = false;
+        if (isblank((unsigned char)*at)) at += strspn(at, *at == ' ' ? " " : " \t") - 1;
     }
     return has_tab && commas_may_be_decimal ? '\t' : has_comma ? ',' : 0;
 }
@@ -93,7 +88,7 @@ static bool parse_number(char *text, CsvEntry *entry) {
     if (is_finite && digits[strspn(digits, "0123456789.,eE+-")]) return false;
     size_t whole = strspn(digits, DIGITS);
     char *mark = digits + whole;
-    if (*mark == '.' || (*mark == ',' && is_digit(mark[1]))) {
+    if (*mark == '.' || (*mark == ',' && isdigit((unsigned char)mark[1]))) {
         entry->decimal_mark = *mark;
         entry->may_be_grouped =
             whole >= 1 && whole <= 3 && *digits != '0' && strspn(mark + 1, DIGITS) == 3 && !mark[4];
@@ -109,7 +104,7 @@ static bool is_word(const char *text) {
     static const char *const MISSING[] = {"NA", "N/A", "null", "none", "?"};
     if (*text == '#' || is_one_of(text, MISSING, COUNT_OF(MISSING))) return false;
     if (strncmp(text, "０", 3) >= 0 && strncmp(text, "９", 3) <= 0) return false; // full-width digits
-    if (!is_digit(*text) && !strchr("+-.", *text)) return true;
+    if (!isdigit((unsigned char)*text) && !strchr("+-.", *text)) return true;
     for (const char *at = text; at[0] && at[1]; at++)
         if (isalpha((unsigned char)at[0]) && isalpha((unsigned char)at[1])) return true;
     return strlen(text) > 2 && !strpbrk(text, DIGITS); // a rule of dashes
@@ -117,7 +112,8 @@ static bool is_word(const char *text) {
 
 static EntryKind classify(CsvEntry *entry) {
     if (entry->length == 0) return ENTRY_EMPTY;
-    if (entry->length > LONGEST_NUMBER) return is_digit(*entry->text) ? ENTRY_FAULTY : ENTRY_WORD;
+    if (entry->length > LONGEST_NUMBER)
+        return isdigit((unsigned char)*entry->text) ? ENTRY_FAULTY : ENTRY_WORD;
     char text[LONGEST_NUMBER + 1];
     memcpy(text, entry->text, (size_t)entry->length);
     text[entry->length] = 0;
@@ -136,7 +132,7 @@ static const char *closing_quote(const char *at) {
 }
 
 static bool separates(const CsvLine *line, char c) {
-    return line->separator == ' ' ? is_blank(c) : c == line->separator;
+    return line->separator == ' ' ? isblank((unsigned char)c) : c == line->separator;
 }
 
 bool csv_next_entry(CsvLine *line, CsvEntry *entry) {
@@ -145,17 +141,17 @@ bool csv_next_entry(CsvLine *line, CsvEntry *entry) {
     if (!*start || *start == '\n' || starts_comment(start)) return false;
     const char *quote = *start == '"' ? closing_quote(start) : start, *end = quote;
     while (*end && *end != '\n' && !separates(line, *end) &&
-           !(end > start && is_blank(end[-1]) && starts_comment(end)))
+           !(end > start && isblank((unsigned char)end[-1]) && starts_comment(end)))
         end++;
     line->at = separates(line, *end) ? end + 1 : NULL;
 
-    while (end > start && is_blank(end[-1])) end--;
+    while (end > start && isblank((unsigned char)end[-1])) end--;
     bool is_quoted = quote > start && end == quote + 1;
     if (is_quoted) {
         start++;
         end--;
-        while (start < end && is_blank(*start)) start++;
-        while (end > start && is_blank(end[-1])) end--;
+        while (start < end && isblank((unsigned char)*start)) start++;
+        while (end > start && isblank((unsigned char)end[-1])) end--;
     }
     *entry =
         (CsvEntry){.text = start, .length = end - start < LONGEST_ENTRY ? (int)(end - start) : LONGEST_ENTRY};

@@ -78,7 +78,3 @@ void csv_write_planes(FILE *stream, const WriteRequest *request, Planes planes) 
     do write_cell(stream, request, first, cell);
     while (geometry_next_cell(&held, cell) && !ferror(stream));
 }
-
-void csv_write(FILE *stream, const WriteRequest *request) {
-    csv_write_planes(stream, request, geometry_all_planes(&request->geometry));
-}

@@ -118,13 +118,13 @@ void vti_write(FILE *stream, const WriteRequest *request) {
     fputs("\n  </AppendedData>\n</VTKFile>\n", stream);
 }
 
-void pvd_write(FILE *stream, const PvdFrame *frames, int count) {
+void pvd_write(FILE *stream, char *const *files, const double *times, int count) {
     open_file(stream, "Collection");
     fputs("  <Collection>\n", stream);
     for (int i = 0; i < count; i++) {
         fputs("    <DataSet", stream);
-        write_numbers(stream, "timestep", &frames[i].time, 1);
-        write_attribute(stream, "file", frames[i].file);
+        write_numbers(stream, "timestep", &times[i], 1);
+        write_attribute(stream, "file", files[i]);
         fputs("/>\n", stream);
     }
     fputs("  </Collection>\n</VTKFile>\n", stream);

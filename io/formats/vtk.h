@@ -6,10 +6,5 @@
 #include <stdio.h>
 
 void vti_write(FILE *stream, const WriteRequest *request);
-
-typedef struct {
-    char *file; // in the folder of the .pvd
-    double time;
-} PvdFrame;
-
-void pvd_write(FILE *stream, const PvdFrame *frames, int count);
+// The files lie in the folder of the .pvd.
+void pvd_write(FILE *stream, char *const *files, const double *times, int count);

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
     HEADER_BYTES = 84, // 80 of any text, and the count
@@ -84,9 +85,7 @@ static void next_word(Words *words) {
 
 // The word may be in capitals.
 static bool word_is(const Words *words, const char *keyword) {
-    int i = 0;
-    while (i < words->length && (words->word[i] | 0x20) == keyword[i]) i++;
-    return i == words->length && !keyword[i];
+    return words->length == (int)strlen(keyword) && strncasecmp(words->word, keyword, words->length) == 0;
 }
 
 static bool unexpected(const Words *words, const char *wanted) {

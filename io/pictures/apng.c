@@ -71,7 +71,7 @@ static bool put_pixels(FILE *stream, Picture *picture, uint32_t frame, Error *er
     int numbers = frame ? 1 : 0;
     PixelData data = {numbers * sizeof sequence,
                       begin_chunk(stream, frame ? "fdAT" : "IDAT", &sequence, numbers, 0)};
-    if (!png_write_pixel_data(stream, picture, &data, error)) return false;
+    if (!png_file_write(stream, picture, &data, error)) return false;
     put_number(stream, data.checksum);
     off_t chunk = (off_t)data.length + CHUNK_FRAME;
     bool went_back = fseeko(stream, -chunk, SEEK_CUR) == 0;

@@ -98,8 +98,8 @@ void canvas_trace(Canvas *canvas, PixelPoint from, PixelPoint to, double thickne
             if (cover > *traced) *traced = (uint8_t)cover;
         }
     for (int i = 0; i < 2; i++) {
-        if (low[i] < canvas->traced_low[i]) canvas->traced_low[i] = low[i];
-        if (high[i] > canvas->traced_high[i]) canvas->traced_high[i] = high[i];
+        lower_to(&canvas->traced_low[i], low[i]);
+        raise_to(&canvas->traced_high[i], high[i]);
     }
 }
 

@@ -23,6 +23,8 @@ typedef struct {
     size_t offset, mark;
     Planes kept;   // rows, from the bottom
     Pixel *pixels; // of those
+    FILE *stream;
+    PixelData *data;
 } Codec;
 
 static void on_fault(png_structp png, png_const_charp message) {
@@ -33,8 +35,7 @@ static void on_fault(png_structp png, png_const_charp message) {
 
 // Warnings concern colour profiles and other chunks that have no bearing on the pixels.
 static void on_warning(png_structp png, png_const_charp message) {
-    (void)png;
-    (void)message;
+    (void)png, (void)message;
 }
 
 static void read_bytes(png_structp png, png_bytep destination, size_t count) {
@@ -111,33 +112,28 @@ bool png_file_parse(const MappedFile *file, const char *path, Planes wanted, Fil
     return ok;
 }
 
-typedef struct {
-    FILE *stream;
-    PixelData *data; // NULL for the whole file
-} Sink;
-
 static void write_bytes(png_structp png, png_bytep bytes, size_t count) {
     enum { IDAT = 'I' << 24 | 'D' << 16 | 'A' << 8 | 'T' };
-    const Sink *sink = png_get_io_ptr(png);
-    if (sink->data) {
+    const Codec *codec = png_get_io_ptr(png);
+    if (codec->data) {
         if (!(png_get_io_state(png) & PNG_IO_CHUNK_DATA) || png_get_io_chunk_type(png) != IDAT) return;
-        sink->data->length += (uint32_t)count;
-        sink->data->checksum = (uint32_t)crc32_z(sink->data->checksum, bytes, count);
+        codec->data->length += (uint32_t)count;
+        codec->data->checksum = (uint32_t)crc32_z(codec->data->checksum, bytes, count);
     }
-    fwrite(bytes, 1, count, sink->stream);
+    fwrite(bytes, 1, count, codec->stream);
 }
 
-// Without this, libpng would take the sink for a stream.
+// Without this, libpng would take the codec for a stream.
 static void leave_unflushed(png_structp png) {
     (void)png;
 }
 
-static bool write_or_catch(Codec *codec, Sink *sink, Picture *picture, Error *error) {
+static bool write_or_catch(Codec *codec, Picture *picture, Error *error) {
     enum { QUICK_COMPRESSION = 4 };
     png_structp png = codec->png;
     const Canvas *canvas = &picture->canvas;
     if (setjmp(png_jmpbuf(png))) return error_set(error, STATUS_SYSTEM, "libpng failed: %s", codec->fault);
-    png_set_write_fn(png, sink, write_bytes, leave_unflushed);
+    png_set_write_fn(png, codec, write_bytes, leave_unflushed);
     png_set_compression_level(png, QUICK_COMPRESSION);
     png_set_IHDR(png, codec->info, (png_uint_32)canvas->width, (png_uint_32)canvas->height, 8,
                  PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
@@ -148,19 +144,11 @@ static bool write_or_catch(Codec *codec, Sink *sink, Picture *picture, Error *er
     return !picture->failed;
 }
 
-static bool write_to(Sink sink, Picture *picture, Error *error) {
-    Codec codec = {0};
+bool png_file_write(FILE *stream, Picture *picture, PixelData *data, Error *error) {
+    Codec codec = {.stream = stream, .data = data};
     codec.png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &codec, on_fault, on_warning);
     codec.info = png_create_info_struct(codec.png);
-    bool ok = codec.info ? write_or_catch(&codec, &sink, picture, error) : error_out_of_memory(error);
+    bool ok = codec.info ? write_or_catch(&codec, picture, error) : error_out_of_memory(error);
     png_destroy_write_struct(&codec.png, &codec.info);
     return ok;
-}
-
-bool png_file_write(FILE *stream, Picture *picture, Error *error) {
-    return write_to((Sink){stream, NULL}, picture, error);
-}
-
-bool png_write_pixel_data(FILE *stream, Picture *picture, PixelData *data, Error *error) {
-    return write_to((Sink){stream, data}, picture, error);
 }

@@ -75,11 +75,10 @@ static AstExpr *add_region(Rewriting *rewriting) {
     for (int axis = 0; axis < classic->dims; axis++)
         text_format(&text, "%s%d <= index(%d) < cells(%d) - %d", axis ? " and " : "",
                     classic->reach[axis][SIDE_LOW], axis, axis, classic->reach[axis][SIDE_HIGH]);
-    Source *source = source_from_bytes(ev->arena, "lookup", text_string(&text), text.length, NULL);
-    source->is_library = true;
+    const Source *source = source_of_library(ev->arena, "lookup", text_string(&text));
     AstExpr *name = name_at(ev, classic->lookup, "within lookup");
-    AstItem item = {name->name, classic->lookup, NULL};
-    if (!parse_expression(source, &ev->names, &ev->diagnostics, &item.value)) fail_quietly(ev);
+    AstItem item = {name->name, classic->lookup, parse_expression(source, &ev->names, &ev->diagnostics)};
+    if (!item.value) fail_quietly(ev);
     AstStatement *let = add(rewriting, (AstStatement){.kind = STATEMENT_LET, .range = classic->lookup});
     VEC_PUSH(ev->arena, let->items, item);
     return name;

@@ -47,8 +47,8 @@ static AstExprList as_list(Evaluator *ev, const AstExpr *literal, const char *wh
 
 static AstExpr *as_formula(Evaluator *ev, const AstExpr *literal, const char *what) {
     if (literal->kind != EXPR_TEXT) fail_at(ev, literal->range, "this must be %s, in quotes", what);
-    AstExpr *formula;
-    if (!parse_quoted(literal->focus, &ev->names, &ev->diagnostics, &formula)) fail_quietly(ev);
+    AstExpr *formula = parse_quoted(literal->focus, &ev->names, &ev->diagnostics);
+    if (!formula) fail_quietly(ev);
     return formula;
 }
 

@@ -41,8 +41,8 @@ static const AstExpr *initialiser_of(Evaluator *ev, NameScope *scope, const AstI
     if (is_unquoted_string(ev, scope_view(scope), item->value, text)) text = quoted(ev, text);
     const Source *source = source_from_bytes(ev->arena, label, text, strlen(text), error);
     if (!source) fail(ev, "%s", error->message);
-    AstExpr *expr;
-    if (!parse_expression(source, &ev->names, &ev->diagnostics, &expr)) fail_quietly(ev);
+    AstExpr *expr = parse_expression(source, &ev->names, &ev->diagnostics);
+    if (!expr) fail_quietly(ev);
     return expr;
 }
 

@@ -59,10 +59,7 @@ const char *built_in_library(Arena *arena, const char *name) {
 // These two give NULL if there is none of that name.
 static const Source *built_in_source(Evaluator *ev, const char *name) {
     const char *text = built_in_library(ev->arena, name);
-    if (!text) return NULL;
-    Source *source = source_from_bytes(ev->arena, built_in_path(ev->arena, name), text, strlen(text), NULL);
-    source->is_library = true;
-    return source;
+    return text ? source_of_library(ev->arena, built_in_path(ev->arena, name), text) : NULL;
 }
 
 static const Source *carried_source(const Evaluator *ev, const char *name) {
