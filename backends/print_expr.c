@@ -192,7 +192,6 @@ static void print_nested(Printer *printer, const Expr *expr, bool unbracketed) {
     } else if (expr->op == OP_FMA) {
         print_fma(printer, expr);
     } else {
-
         print_pattern(printer, expr, dialect_op(printer->spelling, expr), unbracketed);
     }
 }

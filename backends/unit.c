@@ -8,7 +8,8 @@ static void add_template(Text *text, const char *name, const char *extension) {
     text_format(text, "\n%s", embedded_text(arena_format(text->arena, "templates/%s.%s", name, extension)));
 }
 
-const char *unit_templates(const Unit *unit) {
+// Every helper that the kernels may use, as helpers_add_used takes them.
+static const char *unit_templates(const Unit *unit) {
     const char *extension = dialect_spelling(unit->dialect)->extension;
     Text text = {.arena = unit->functions.arena};
     add_template(&text, "arithmetic", extension);

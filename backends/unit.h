@@ -15,6 +15,4 @@ typedef struct {
 
 // It fails only on a mistake of lowering.
 bool unit_add(Unit *unit, const Function *function, const char *entry, Error *error);
-// Every helper that the kernels may use, as helpers_add_used takes them.
-const char *unit_templates(const Unit *unit);
 const char *unit_source(const Unit *unit);

@@ -11,8 +11,6 @@
 
 #include <string.h>
 
-const char *const shape_labels[] = {"auto", "global", "column", "shared"};
-
 const char *precision_label(Precision precision) {
     return precision == PRECISION_F32 ? "f32" : "f64";
 }

@@ -23,8 +23,7 @@ typedef struct {
 // The names of the phases in order, and then NULL.
 const char *phase_name(int number);
 
-// As options spell them.
-extern const char *const shape_labels[SHAPE_SHARED + 1];
+// As options spell it.
 const char *precision_label(Precision precision);
 
 extern const DataReader disk_reader;

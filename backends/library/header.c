@@ -1,7 +1,6 @@
 // Prints NAME.h: stencil.h's functions, named and typed for one spec.
-#include "backends/library/header.h"
-
 #include "backends/library/c_text.h"
+#include "backends/library/library.h"
 #include "backends/library/template.h"
 #include "core/base/identifier.h"
 
@@ -41,13 +40,6 @@ static const char *shape_label(Arena *arena, unsigned axes, const int *shape, in
     return text_string(&label);
 }
 
-static void add_parameters(Header *header) {
-    VEC_EACH (parameter, header->program->parameters)
-        add_functions(header, parameter->rank ? "library/vector_parameter.h.in" : "library/parameter.h.in",
-                      parameter->name, shape_label(header->text.arena, 0, parameter->shape, parameter->rank),
-                      (ElementType){0});
-}
-
 static void add_fields(Header *header) {
     static const ElementType elements[] = {[STORAGE_TRUTH] = {"bool", "STENCIL_BOOL"},
                                            [STORAGE_F16] = {"float", "STENCIL_F32"},
@@ -76,7 +68,10 @@ const char *library_header(Arena *arena, const Program *program) {
     const char *prefix = c_prefix(arena, program->name);
     Header header = {.text.arena = arena, .program = program, .prefix = prefix, .names.arena = arena};
     add_routines(&header);
-    add_parameters(&header);
+    VEC_EACH (parameter, program->parameters)
+        add_functions(&header, parameter->rank ? "library/vector_parameter.h.in" : "library/parameter.h.in",
+                      parameter->name, shape_label(arena, 0, parameter->shape, parameter->rank),
+                      (ElementType){0});
     add_fields(&header);
     Text whole = {.arena = arena};
     template_fill(&whole, "library/header.h.in",

@@ -35,6 +35,8 @@ void library_add(Arena *arena, GeneratedFiles *library, const char *name, const 
 bool library_generate(Arena *arena, const Program *program, const LibraryRequest *request,
                       const Plan *const plans[DIALECT_COUNT], const GeneratedInputs *inputs,
                       GeneratedFiles *library, Error *error);
+// NAME.h: stencil.h's functions, named and typed for one spec.
+const char *library_header(Arena *arena, const Program *program);
 // The source that all the kernels share.
 const char *library_source(const Plan *plan);
 const char *library_digest(Arena *arena, const char *text);

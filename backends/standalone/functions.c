@@ -1,7 +1,7 @@
+// Prints the host functions of a standalone file, which check their arguments and launch kernels.
 // Each action of a routine becomes a block of statements. All blocks but the last stand in braces.
-#include "backends/standalone/functions.h"
-
 #include "backends/standalone/declarations.h"
+#include "backends/standalone/kernels.h"
 #include "backends/standalone/scalars.h"
 #include "gen/lower/common/formula.h"
 

@@ -69,18 +69,14 @@ static void find_members(Interface *interface) {
 
 // ---- Functions
 
-static bool has_box(const Kernel *kernel) {
-    return kernel_has_box(kernel, 0) || kernel_has_box(kernel, 1) || kernel_has_box(kernel, 2);
-}
-
 // Why the routine needs the runtime, or NULL.
 static const char *obstacle_in(const Program *program, const Routine *routine) {
     ACTION_EACH (action, routine->body) {
         switch (action->kind) {
         case ACTION_STAGE:
-            if (program->kernels.items[action->kernel].kept_axes &&
-                has_box(&program->kernels.items[action->kernel]))
-                return "it has a reduction with `over` whose `where` limits the indices";
+            for (int axis = 0; axis < MAX_AXES && program->kernels.items[action->kernel].kept_axes; axis++)
+                if (kernel_has_box(&program->kernels.items[action->kernel], axis))
+                    return "it has a reduction with `over` whose `where` limits the indices";
             break;
         case ACTION_LOAD: return "it reads a file";
         case ACTION_EXPECT: // those of the initialisers are about the grid, and each function checks

@@ -31,3 +31,5 @@ typedef struct {
 // Prints the kernels that the interface launches.
 bool standalone_kernels_generate(const Interface *interface, Dialect dialect, const LibraryRequest *request,
                                  StandaloneKernels *result, Error *error);
+// In functions.c: the host functions that launch them.
+const char *standalone_functions(const Interface *interface, const StandaloneKernels *kernels);

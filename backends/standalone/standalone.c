@@ -3,7 +3,7 @@
 #include "backends/helpers.h"
 #include "backends/library/template.h"
 #include "backends/standalone/declarations.h"
-#include "backends/standalone/functions.h"
+#include "backends/standalone/kernels.h"
 #include "backends/standalone/scalars.h"
 #include "core/base/embedded.h"
 #include "core/base/integer.h"

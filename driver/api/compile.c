@@ -40,7 +40,7 @@ static bool read_schedule(const Job *job, ScheduleRequest *schedule) {
         return error_set(job->error, STATUS_BAD_INPUT, "neither fuse nor tile may be negative");
     *schedule = (ScheduleRequest){.fuse = options->fuse, .tile = {options->tile[0], options->tile[1]}};
     for (; schedule->shape <= SHAPE_SHARED; schedule->shape++)
-        if (!options->schedule || strcmp(options->schedule, shape_labels[schedule->shape]) == 0) return true;
+        if (!options->schedule || strcmp(options->schedule, shape_name(schedule->shape)) == 0) return true;
     return error_set(job->error, STATUS_BAD_INPUT, "the schedule is auto, global, column or shared, not `%s`",
                      options->schedule);
 }

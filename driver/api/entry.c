@@ -48,11 +48,11 @@ stencil_status entry_end(Entry *entry, bool succeeded, stencil_error *error) {
     return status;
 }
 
-bool entry_unknown_name(const Program *program, const char *kind, const char *name,
-                        const char *(*name_at)(const Program *program, int index), Error *error) {
+bool entry_unknown_name(const stencil_program *spec, const char *kind, const char *name,
+                        const char *(*name_at)(const stencil_program *spec, int index), Error *error) {
     Suggestion spelling = {.word = name};
-    for (int i = 0; name_at(program, i); i++) spelling_consider(&spelling, name_at(program, i));
-    error_set(error, STATUS_BAD_INPUT, "%s has no %s `%s`", program->name, kind, name);
+    for (int i = 0; name_at(spec, i); i++) spelling_consider(&spelling, name_at(spec, i));
+    error_set(error, STATUS_BAD_INPUT, "%s has no %s `%s`", spec->program->name, kind, name);
     return spelling.best &&
            error_set(error, STATUS_BAD_INPUT, "%s; did you mean `%s`?", error->message, spelling.best);
 }
@@ -65,38 +65,39 @@ bool entry_derive(stencil_simulation *handle, Error *error) {
     return true;
 }
 
-const Field *entry_find_field(const Program *program, const char *name, Error *error) {
-    int number = program_find_field(program, name);
-    if (number >= 0) return &program->fields.items[number];
-    entry_unknown_name(program, "field", name, field_name_at, error);
+const Field *entry_find_field(const stencil_program *spec, const char *name, Error *error) {
+    int number = program_find_field(spec->program, name);
+    if (number >= 0) return &spec->program->fields.items[number];
+    entry_unknown_name(spec, "field", name, stencil_field_name, error);
     return NULL;
 }
 
-const Parameter *entry_find_parameter(const Program *program, const char *name, const size_t *count,
+const Parameter *entry_find_parameter(const stencil_program *spec, const char *name, const size_t *count,
                                       Error *error) {
-    VEC_EACH (parameter, program->parameters) {
+    VEC_EACH (parameter, spec->program->parameters) {
         if (strcmp(parameter->name, name) != 0) continue;
         if (!count || *count == (size_t)parameter->components) return parameter;
         error_set(error, STATUS_BAD_INPUT, "the count of parameter `%s` is %d, not %zu", name,
                   parameter->components, *count);
         return NULL;
     }
-    entry_unknown_name(program, "parameter", name, parameter_name_at, error);
+    entry_unknown_name(spec, "parameter", name, stencil_parameter_name, error);
     return NULL;
 }
 
-const char *field_name_at(const Program *program, int index) {
-    VEC_EACH (field, program->fields)
+const char *stencil_field_name(const stencil_program *spec, int index) {
+    VEC_EACH (field, spec->program->fields)
         if (field->role == FIELD_DECLARED && index-- == 0) return field->name;
     return NULL;
 }
 
-const char *parameter_name_at(const Program *program, int index) {
-    return index >= 0 && index < program->parameters.count ? program->parameters.items[index].name : NULL;
+const char *stencil_parameter_name(const stencil_program *spec, int index) {
+    return index >= 0 && index < spec->program->parameters.count ? spec->program->parameters.items[index].name
+                                                                 : NULL;
 }
 
-const char *routine_name_at(const Program *program, int index) {
-    VEC_EACH (routine, program->routines)
+const char *stencil_routine_name(const stencil_program *spec, int index) {
+    VEC_EACH (routine, spec->program->routines)
         if ((routine->kind == ROUTINE_KERNEL || routine->kind == ROUTINE_PROC) && index-- == 0)
             return routine->name;
     return NULL;
@@ -108,16 +109,4 @@ const char *stencil_version(void) {
 
 const char *stencil_warning(const stencil_program *program, int index) {
     return index >= 0 && index < program->warning_count ? program->warnings[index] : NULL;
-}
-
-const char *stencil_field_name(const stencil_program *program, int index) {
-    return field_name_at(program->program, index);
-}
-
-const char *stencil_parameter_name(const stencil_program *program, int index) {
-    return parameter_name_at(program->program, index);
-}
-
-const char *stencil_routine_name(const stencil_program *program, int index) {
-    return routine_name_at(program->program, index);
 }

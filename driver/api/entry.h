@@ -44,13 +44,8 @@ bool entry_begin_on(Entry *entry, const stencil_simulation *handle, bool acts);
 stencil_status entry_end(Entry *entry, bool succeeded, stencil_error *error);
 
 // "heat2d has no field `U`; did you mean `u`?" `name_at` lists the candidates. Always returns false.
-bool entry_unknown_name(const Program *program, const char *kind, const char *name,
-                        const char *(*name_at)(const Program *program, int index), Error *error);
-
-// The names that the API reaches, or NULL past the last.
-const char *field_name_at(const Program *program, int index);
-const char *parameter_name_at(const Program *program, int index);
-const char *routine_name_at(const Program *program, int index);
+bool entry_unknown_name(const stencil_program *spec, const char *kind, const char *name,
+                        const char *(*name_at)(const stencil_program *spec, int index), Error *error);
 
 // For a library that `gen` wrote. Call these two under arena_protect, in the C locale.
 bool generated_compile(Arena *arena, const stencil_generated *generated, stencil_program *program,
@@ -64,7 +59,7 @@ const char *generated_digest(const stencil_generated *generated, Dialect dialect
 bool entry_derive(stencil_simulation *handle, Error *error);
 
 // NULL, with the error set, if there is none.
-const Field *entry_find_field(const Program *program, const char *name, Error *error);
+const Field *entry_find_field(const stencil_program *spec, const char *name, Error *error);
 // NULL, with the error set, if there is none or it has not `*count` components. `count` may be NULL.
-const Parameter *entry_find_parameter(const Program *program, const char *name, const size_t *count,
+const Parameter *entry_find_parameter(const stencil_program *spec, const char *name, const size_t *count,
                                       Error *error);

@@ -2,7 +2,6 @@
 //
 // Its recipe is compiled again, which tells how to launch the kernels. That is sound only if this release
 // makes the text that `gen` made, so the digests of the two are compared.
-#include "backends/library/header.h"
 #include "driver/api/entry.h"
 #include "driver/api/recipe.h"
 #include "driver/compile.h"
@@ -37,12 +36,6 @@ const char *generated_digest(const stencil_generated *generated, Dialect dialect
                                      : generated->opencl;
 }
 
-static void bind_kernel(const stencil_generated_kernel *kernel, KernelCode *code) {
-    code->source = NULL;
-    for (; code->entry && kernel->name; kernel++)
-        if (strcmp(kernel->name, code->entry) == 0) code->function = (HostKernel *)kernel->function;
-}
-
 bool generated_code(Arena *arena, const stencil_program *program, Dialect dialect, const Plan **result,
                     Error *error) {
     const stencil_generated *generated = program->generated;
@@ -58,6 +51,11 @@ bool generated_code(Arena *arena, const stencil_program *program, Dialect dialec
         return refuse(generated, "would give it other kernels", error);
     *result = plan;
     if (dialect != DIALECT_OMP) return true;
-    VEC_EACH (group, plan->groups) bind_kernel(generated->omp, &group->code);
+    VEC_EACH (group, plan->groups) {
+        KernelCode *code = &group->code;
+        code->source = NULL;
+        for (const stencil_generated_kernel *kernel = generated->omp; code->entry && kernel->name; kernel++)
+            if (strcmp(kernel->name, code->entry) == 0) code->function = (HostKernel *)kernel->function;
+    }
     return true;
 }

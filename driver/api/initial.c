@@ -17,11 +17,10 @@ static void add_nodes(ParameterUses *uses, const NodeId *nodes, int count) {
 // prints a new value while it works with what followed from the old one would mislead all the more.
 static void add_scalars(ParameterUses *uses, const Action *action) {
     const Program *program = uses->program;
-    add_nodes(uses, &action->value, 1);
-    VEC_EACH (assignment, action->assignments) add_nodes(uses, &assignment->value, 1);
-    VEC_EACH (column, action->columns) add_nodes(uses, &column->value, 1);
-    if (action->kind != ACTION_PRINT && action->kind != ACTION_EXPECT)
-        VEC_EACH (part, action->text) add_nodes(uses, &part->value, 1);
+    Action acted_on = *action;
+    if (action->kind == ACTION_PRINT || action->kind == ACTION_EXPECT) acted_on.text.count = 0;
+    NodeList own = action_scalars(&acted_on, &uses->arena);
+    add_nodes(uses, own.items, own.count);
     if (action->kind == ACTION_STAGE) {
         NodeList scalars = kernel_scalars(program, &program->kernels.items[action->kernel], &uses->arena);
         add_nodes(uses, scalars.items, scalars.count);
@@ -70,7 +69,8 @@ stencil_status stencil_parameter_is_initial(const stencil_simulation *simulation
                                             bool *is_initial, stencil_error *error) {
     Entry entry;
     ParameterUses uses = {.program = simulation->program, .is_initial = is_initial};
-    if (entry_begin(&entry)) uses.parameter = entry_find_parameter(uses.program, name, NULL, &entry.error);
+    if (entry_begin(&entry))
+        uses.parameter = entry_find_parameter(simulation->compiled, name, NULL, &entry.error);
     bool answered = uses.parameter && arena_protect(&uses.arena, answer, &uses, &entry.error);
     arena_free(&uses.arena);
     return entry_end(&entry, answered, error);

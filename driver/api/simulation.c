@@ -16,9 +16,9 @@ typedef struct {
     Error *error;
 } HandleCreation;
 
-static Device *open_device(const stencil_program *program, const stencil_options *options, Ranks *ranks,
-                           Error *error) {
-    DeviceRequest request = {.ranks = ranks,
+static bool open_device(stencil_simulation *handle, const stencil_options *options, Error *error) {
+    const stencil_program *program = handle->compiled;
+    DeviceRequest request = {.ranks = handle->ranks,
                              .has_number = options->has_device,
                              .number = options->device,
                              .needs_f64 = program_needs_f64(program->program),
@@ -26,19 +26,13 @@ static Device *open_device(const stencil_program *program, const stencil_options
                              .copies = options->copies,
                              .memory_bytes = options->memory_bytes,
                              .flush_subnormals = options->flush_subnormals};
-    if (options->backend && !backend_from_name(options->backend, &request.backend)) {
-        error_set(error, STATUS_BAD_INPUT, "the back end is auto, ref, omp, cuda or opencl, not `%s`",
-                  options->backend);
-        return NULL;
-    }
-    if (options->threads < 0 || options->device < 0 || options->memory_bytes < 0) {
-        error_set(error, STATUS_BAD_INPUT, "none of threads, device and memory_bytes may be negative");
-        return NULL;
-    }
-    if (options->copies < 0 || options->copies > 2) {
-        error_set(error, STATUS_BAD_INPUT, "copies is 0, 1 or 2");
-        return NULL;
-    }
+    if (options->backend && !backend_from_name(options->backend, &request.backend))
+        return error_set(error, STATUS_BAD_INPUT, "the back end is auto, ref, omp, cuda or opencl, not `%s`",
+                         options->backend);
+    if (options->threads < 0 || options->device < 0 || options->memory_bytes < 0)
+        return error_set(error, STATUS_BAD_INPUT, "none of threads, device and memory_bytes may be negative");
+    if (options->copies < 0 || options->copies > 2)
+        return error_set(error, STATUS_BAD_INPUT, "copies is 0, 1 or 2");
     bool has_any_code = false;
     for (Backend each = BACKEND_OMP; each < BACKEND_COUNT; each++) {
         request.lacks_code[each] =
@@ -47,13 +41,12 @@ static Device *open_device(const stencil_program *program, const stencil_options
     }
     const char *name = program->program->name;
     if (request.backend == BACKEND_AUTO && !has_any_code)
-        error_set(error, STATUS_BAD_INPUT, "%s was generated only for the ref back end", name);
-    else if (request.lacks_code[request.backend])
-        error_set(error, STATUS_BAD_INPUT, "%s was generated without the %s back end", name,
-                  options->backend);
-    else
-        return device_open(&request, error);
-    return NULL;
+        return error_set(error, STATUS_BAD_INPUT, "%s was generated only for the ref back end", name);
+    if (request.lacks_code[request.backend])
+        return error_set(error, STATUS_BAD_INPUT, "%s was generated without the %s back end", name,
+                         options->backend);
+    handle->device = device_open(&request, error);
+    return handle->device;
 }
 
 static void call_back(stencil_simulation *handle, void (*callback)(void *, const char *), const char *line) {
@@ -73,23 +66,21 @@ static void relay_warning(void *context, const char *line) {
     call_back(handle, handle->callers.warn, line);
 }
 
-static void share_among_ranks(stencil_simulation *handle, SimulationOptions *settings) {
-    if (!handle->ranks) return;
-    ranks_share_signal(handle->ranks, settings->stop, &handle->stop);
-    settings->stop = &handle->stop;
-}
-
 static bool read_options(const HandleCreation *creation, SimulationOptions *settings) {
     const stencil_options *options = creation->options;
     const Program *program = creation->program->program;
-    Arena *arena = &creation->handle->arena;
-    creation->handle->callers = *options;
-    *settings = (SimulationOptions){.context = creation->handle,
+    stencil_simulation *handle = creation->handle;
+    Arena *arena = &handle->arena;
+    handle->callers = *options;
+    *settings = (SimulationOptions){.context = handle,
                                     .print = relay_print,
                                     .warn = relay_warning,
                                     .allow_non_finite = options->allow_non_finite,
                                     .stop = options->stop};
-    share_among_ranks(creation->handle, settings);
+    if (handle->ranks) {
+        ranks_share_signal(handle->ranks, settings->stop, &handle->stop);
+        settings->stop = &handle->stop;
+    }
     if (options->output_folder) settings->output_folder = arena_format(arena, "%s", options->output_folder);
     for (int axis = 0; axis < MAX_AXES; axis++) {
         int64_t cells = options->grid[axis];
@@ -103,7 +94,7 @@ static bool read_options(const HandleCreation *creation, SimulationOptions *sett
     for (int i = 0; i < options->parameter_count; i++) {
         const stencil_parameter *given = &options->parameters[i];
         const Parameter *parameter =
-            entry_find_parameter(program, given->name, &given->count, creation->error);
+            entry_find_parameter(creation->program, given->name, &given->count, creation->error);
         if (!parameter) return false;
         VEC_PUSH(arena, overrides,
                  (ParameterOverride){(int)(parameter - program->parameters.items), given->values});
@@ -137,8 +128,7 @@ static bool create(void *context) {
     SimulationOptions settings;
     if (!read_options(creation, &settings)) return false;
     handle->program = program->program;
-    handle->device = open_device(program, creation->options, handle->ranks, error);
-    if (!handle->device) return false;
+    if (!open_device(handle, creation->options, error)) return false;
 
     const DeviceInfo *device = device_info(handle->device);
     if (*device->passed_over) relay_warning(handle, device->passed_over);
@@ -234,8 +224,8 @@ static bool call(stencil_simulation *handle, const char *name, int64_t times, Er
     int routine = program_find_routine(program, ROUTINE_KERNEL, name);
     if (routine < 0) routine = program_find_routine(program, ROUTINE_PROC, name);
     if (routine < 0)
-        return entry_unknown_name(program, "kernel or proc without parameters named", name, routine_name_at,
-                                  error);
+        return entry_unknown_name(handle->compiled, "kernel or proc without parameters named", name,
+                                  stencil_routine_name, error);
     if (times < 0)
         return error_set(error, STATUS_BAD_INPUT, "cannot call `%s` %" PRId64 " times", name, times);
     return times == 0 || run_routine(handle, routine, times, error);

@@ -17,7 +17,7 @@ stencil_status stencil_parameter_shape(const stencil_simulation *simulation, con
                                        stencil_shape *shape, stencil_error *error) {
     Entry entry;
     const Parameter *parameter =
-        entry_begin(&entry) ? entry_find_parameter(simulation->program, name, NULL, &entry.error) : NULL;
+        entry_begin(&entry) ? entry_find_parameter(simulation->compiled, name, NULL, &entry.error) : NULL;
     *shape = (stencil_shape){.type = STENCIL_F64, .count = 1};
     for (int i = 0; parameter && i < parameter->rank; i++) add_extent(shape, parameter->shape[i]);
     return entry_end(&entry, parameter != NULL, error);
@@ -27,7 +27,7 @@ stencil_status stencil_get_parameter(const stencil_simulation *simulation, const
                                      size_t count, stencil_error *error) {
     Entry entry;
     const Parameter *parameter =
-        entry_begin(&entry) ? entry_find_parameter(simulation->program, name, &count, &entry.error) : NULL;
+        entry_begin(&entry) ? entry_find_parameter(simulation->compiled, name, &count, &entry.error) : NULL;
     for (int i = 0; parameter && i < parameter->components; i++)
         values[i] = simulation_slots(simulation->simulation)[parameter->first_slot + i];
     return entry_end(&entry, parameter != NULL, error);
@@ -37,7 +37,7 @@ stencil_status stencil_set_parameter(stencil_simulation *simulation, const char 
                                      size_t count, stencil_error *error) {
     Entry entry;
     const Parameter *parameter =
-        entry_begin(&entry) ? entry_find_parameter(simulation->program, name, &count, &entry.error) : NULL;
+        entry_begin(&entry) ? entry_find_parameter(simulation->compiled, name, &count, &entry.error) : NULL;
     for (int i = 0; parameter && i < parameter->components; i++)
         simulation_set_slot(simulation->simulation, parameter->first_slot + i, values[i]);
     return entry_end(&entry, parameter != NULL, error);
@@ -49,7 +49,7 @@ stencil_status stencil_set_parameter(stencil_simulation *simulation, const char 
 static const Field *find_field(const stencil_simulation *handle, const char *name, stencil_shape *shape,
                                Error *error) {
     const Program *program = handle->program;
-    const Field *field = entry_find_field(program, name, error);
+    const Field *field = entry_find_field(handle->compiled, name, error);
     if (!field) return NULL;
     const Array *array = &program->arrays.items[field->first_array];
     Part part = simulation_array_part(handle->simulation, field->first_array);
@@ -151,7 +151,7 @@ static bool move_field(stencil_simulation *handle, const char *name, CallersArra
 static bool write_field(stencil_simulation *handle, const char *name, CallersArray callers, Error *error) {
     if (!ranks_agree(handle->ranks, move_field(handle, name, callers, error), error)) return false;
     bool is_mask =
-        field_storage(handle->program, entry_find_field(handle->program, name, error)) == STORAGE_TRUTH;
+        field_storage(handle->program, entry_find_field(handle->compiled, name, error)) == STORAGE_TRUTH;
     return !is_mask || entry_derive(handle, error);
 }
 

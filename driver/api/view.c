@@ -34,7 +34,7 @@ static bool view_array(stencil_simulation *handle, int array, stencil_view *view
 
 static bool view_field(stencil_simulation *handle, const char *name, int component, stencil_view *view,
                        Error *error) {
-    const Field *field = entry_find_field(handle->program, name, error);
+    const Field *field = entry_find_field(handle->compiled, name, error);
     if (!field) return false;
     if (component < 0 || component >= field->components)
         return error_set(error, STATUS_BAD_INPUT, "field `%s` has the components 0 to %d, but not %d", name,

@@ -7,7 +7,7 @@
 
 #include <time.h>
 
-// Where one run saves. Starts with its first four members.
+// Where one run saves. Starts with its first five members.
 typedef struct {
     Arena *arena;
     const Terms *terms;
@@ -23,14 +23,15 @@ typedef struct {
 
 // Call all of these under arena_protect.
 
-// Makes and locks the folder, and notes any checkpoint in it. If it succeeds, closing must follow.
+// Makes and locks the folder, and notes any checkpoint in it. Closing must follow, even if it fails.
 bool checkpoint_open(CheckpointStore *store, Error *error);
 void checkpoint_close(CheckpointStore *store);
 // Saves a run that has paused in `loop` or, if that is NULL, has ended. If it fails, the old one remains.
 bool checkpoint_save(CheckpointStore *store, Simulation *simulation, const Action *loop, Error *error);
 
-// Checks that the plan has the loop that the manifest names, which needs no device.
-bool checkpoint_check_place(Arena *arena, const Terms *terms, Manifest *manifest, Error *error);
+// Finds the loop that the manifest names, or NULL for the end of the run. It needs no device.
+bool checkpoint_find_place(Arena *arena, const Terms *terms, Manifest *manifest, const Action **loop,
+                           Error *error);
 // After ROUTINE_START, begins ROUTINE_RUN where the checkpoint was. No output is touched unless all is sound.
 bool checkpoint_restore(Arena *arena, const Terms *terms, Manifest *manifest, Simulation *simulation,
                         Error *error);

@@ -23,8 +23,8 @@ static bool is_count(double number) {
     return number >= 0 && number <= 0x1p53 && number == floor(number);
 }
 
-static bool find_loop(Arena *arena, const Terms *terms, Manifest *manifest, const Action **loop,
-                      Error *error) {
+bool checkpoint_find_place(Arena *arena, const Terms *terms, Manifest *manifest, const Action **loop,
+                           Error *error) {
     const char *name = line_word(manifest_find(manifest, "at", NULL), 1);
     *loop = NULL;
     if (strcmp(name, "end") == 0) return true;
@@ -32,39 +32,25 @@ static bool find_loop(Arena *arena, const Terms *terms, Manifest *manifest, cons
     return *loop || manifest_lacks(manifest, error, "at", NULL);
 }
 
-bool checkpoint_check_place(Arena *arena, const Terms *terms, Manifest *manifest, Error *error) {
-    const Action *loop;
-    return find_loop(arena, terms, manifest, &loop, error);
-}
-
 // ---- The state
-
-static bool refuse_file(const Restoring *r) {
-    return r->error->status == STATUS_BAD_INPUT &&
-           manifest_refuse(r->manifest, r->error, "%s", r->error->message);
-}
-
-static bool restore_cut_field(const Restoring *r, const ManifestLine *line, const Field *field) {
-    MappedFile file;
-    const char *path = storage_map_unchecked(r->arena, r->manifest, line, 2, &file, r->error);
-    if (!path) return false;
-    uint32_t checksum = 0;
-    bool read = field_file_read_cut(r->simulation, r->terms->program, field, file, path, &checksum, r->error);
-    disk_unmap_file(&file);
-    return read ? storage_check(r->manifest, line, 2, checksum, r->error) : refuse_file(r);
-}
 
 static bool restore_field(const Restoring *r, const Holding *holding) {
     const Program *program = r->terms->program;
     const ManifestLine *line = manifest_find(r->manifest, "field", holding->name);
     if (!line) return manifest_lacks(r->manifest, r->error, "field", holding->name);
     const Field *field = &program->fields.items[holding->landmark.ref];
-    if (field_is_cut(r->simulation, field)) return restore_cut_field(r, line, field);
+    bool is_cut = field_is_cut(r->simulation, field); // each rank then sums only its own planes
     MappedFile file;
-    if (!storage_map(r->arena, r->manifest, line, 2, &file, r->error)) return false;
-    bool read = field_file_read(r->simulation, program, field, file, line_word(line, 2), r->error);
+    const char *path =
+        is_cut ? storage_map_unchecked(r->arena, r->manifest, line, 2, &file, r->error) : line_word(line, 2);
+    if (is_cut ? !path : !storage_map(r->arena, r->manifest, line, 2, &file, r->error)) return false;
+    uint32_t checksum = 0;
+    bool read = is_cut ? field_file_read_cut(r->simulation, program, field, file, path, &checksum, r->error)
+                       : field_file_read(r->simulation, program, field, file, path, r->error);
     disk_unmap_file(&file);
-    return read || refuse_file(r);
+    if (read) return !is_cut || storage_check(r->manifest, line, 2, checksum, r->error);
+    return r->error->status == STATUS_BAD_INPUT &&
+           manifest_refuse(r->manifest, r->error, "%s", r->error->message);
 }
 
 static bool restore_scalars(const Restoring *r, const Holding *holding) {
@@ -95,7 +81,7 @@ static bool restore_state(const Restoring *r) {
     const Program *program = terms->program;
     const Action *loop;
     double steps;
-    if (!find_loop(r->arena, terms, r->manifest, &loop, r->error)) return false;
+    if (!checkpoint_find_place(r->arena, terms, r->manifest, &loop, r->error)) return false;
     if (!line_numbers(manifest_find(r->manifest, "step", NULL), 1, 1, &steps) || !is_count(steps))
         return manifest_lacks(r->manifest, r->error, "step", NULL);
     Holdings holdings = terms_holdings(r->arena, terms, loop ? terms->ends[loop->number].landmark : NULL);

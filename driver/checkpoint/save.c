@@ -24,19 +24,13 @@ typedef struct {
 } Saving;
 
 bool checkpoint_open(CheckpointStore *store, Error *error) {
-    store->data = "";
     bool is_first = ranks_is_first(store->ranks);
     if (!ranks_agree(store->ranks,
-                     !is_first || storage_claim(store->arena, &store->claims, store->folder, error), error)) {
-        checkpoint_close(store);
+                     !is_first || storage_claim(store->arena, &store->claims, store->folder, error), error))
         return false;
-    }
     if (!storage_has_manifest(store->arena, store->folder)) return true;
     Manifest manifest;
-    if (!storage_read_manifest(store->arena, store->folder, &manifest, error)) {
-        checkpoint_close(store);
-        return false;
-    }
+    if (!storage_read_manifest(store->arena, store->folder, &manifest, error)) return false;
     store->data = line_word(manifest_find(&manifest, "folder", NULL), 1);
     store->step = strtoll(line_word(manifest_find(&manifest, "step", NULL), 1), NULL, 10);
     store->is_finished = manifest_find(&manifest, "at", "end");

@@ -14,8 +14,8 @@ static void print_figures(const BenchVariant *variant) {
            phrase_count(result->steps_per_batch, "step", "steps").text,
            phrase_rate(result->slowest_updates_per_s).text, phrase_rate(result->fastest_updates_per_s).text);
     printf("  step        %s\n", phrase_duration(result->seconds_per_step).text);
-    printf("  traffic     %.1f GB/s, at %g bytes an update\n",
-           result->updates_per_s * result->bytes_per_update / 1e9, result->bytes_per_update);
+    printf("  traffic     %.1f GB/s, at %g bytes an update\n", variant_gigabytes_per_s(variant),
+           result->bytes_per_update);
     printf("  copy        %.1f GB/s\n", result->copy_bytes_per_s / 1e9);
     printf("  roof ratio  %.3f\n", result->roof_ratio);
 }
@@ -25,14 +25,14 @@ static void print_table(const BenchVariants *variants, const BenchVariant *best)
            "copy GB/s", "roof");
     VEC_EACH (variant, *variants) {
         const BenchResult *result = &variant->result;
-        printf("%c %-8s %-9s %-4s ", variant == best ? '*' : ' ', shape_labels[variant->schedule.shape],
+        printf("%c %-8s %-9s %-4s ", variant == best ? '*' : ' ', shape_name(variant->schedule.shape),
                phrase_tile(&variant->schedule).text, phrase_depth(&variant->schedule).text);
         if (variant->refusal)
             printf("%s\n", variant->refusal);
         else
             printf("%10s %8.1f %10.1f %6.3f  %s\n", phrase_rate(result->updates_per_s).text,
-                   result->updates_per_s * result->bytes_per_update / 1e9, result->copy_bytes_per_s / 1e9,
-                   result->roof_ratio, variant->summary);
+                   variant_gigabytes_per_s(variant), result->copy_bytes_per_s / 1e9, result->roof_ratio,
+                   variant->summary);
     }
 }
 
@@ -69,8 +69,7 @@ static bool bench_spec(Cli *cli) {
     if (!request.program) return false;
     request.routine = cli_find_step(cli, request.program);
     if (request.routine < 0) return false;
-    DeviceRequest wanted = options_device(options);
-    request.device = cli_open_device(cli, &wanted);
+    request.device = cli_open_device(cli, options_device(options));
     if (!request.device) return false;
 
     BenchVariants variants = variants_list(&cli->arena, options);

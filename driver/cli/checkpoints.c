@@ -21,20 +21,6 @@ static bool is_same_folder(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
-static bool open_store(Checkpoints *checkpoints) {
-    Cli *cli = checkpoints->cli;
-    const Options *options = &cli->options;
-    CheckpointStore *store = &checkpoints->store;
-    *store = (CheckpointStore){.arena = &cli->arena,
-                               .terms = &checkpoints->terms,
-                               .folder = options->checkpoint,
-                               .data = "",
-                               .ranks = options->device.ranks};
-    if (!options->checkpoint) return true;
-    checkpoints->saves = checkpoint_open(store, &cli->error);
-    return checkpoints->saves;
-}
-
 static bool choose_start(Checkpoints *checkpoints) {
     Cli *cli = checkpoints->cli;
     const Options *options = &cli->options;
@@ -50,7 +36,7 @@ static bool choose_start(Checkpoints *checkpoints) {
                      options->resume);
         return true;
     }
-    checkpoints->resumes = cli->resumption.is_resuming = options->resume;
+    cli->resumption.is_resuming = options->resume;
     return !options->resume ||
            (storage_read_manifest(&cli->arena, options->resume, &checkpoints->resumed, &cli->error) &&
             libraries_read(&cli->arena, &checkpoints->resumed, &cli->resumption, &cli->error));
@@ -86,7 +72,7 @@ static bool prepare_to_resume(Checkpoints *checkpoints) {
     if (!terms_check(arena, terms, manifest, &cli->error) ||
         (libraries_add_former_procs(arena, terms, manifest, &cli->resumption) &&
          !compile_terms(checkpoints)) ||
-        !checkpoint_check_place(arena, terms, manifest, &cli->error))
+        !checkpoint_find_place(arena, terms, manifest, &(const Action *){0}, &cli->error))
         return false;
     const char *warning = libraries_warning(arena, terms, manifest, &cli->resumption);
     if (warning) cli_warn(cli, arena_format(arena, "stencilc: warning: %s", warning));
@@ -102,15 +88,14 @@ const Program *checkpoints_compile(Checkpoints *checkpoints) {
         return NULL;
     }
     if (!options->checkpoint && !options->resume) return cli_compile(cli, NULL);
-    bool is_ready = open_store(checkpoints) && choose_start(checkpoints) && compile_terms(checkpoints) &&
+    checkpoints->store = (CheckpointStore){&cli->arena, &checkpoints->terms, options->checkpoint,
+                                           options->device.ranks, .data = ""};
+    bool is_ready = (!options->checkpoint || checkpoint_open(&checkpoints->store, &cli->error)) &&
+                    choose_start(checkpoints) && compile_terms(checkpoints) &&
                     inputs_digest(&cli->arena, checkpoints->terms.program, &options->overrides,
                                   options->device.ranks, &checkpoints->terms.inputs, &cli->error) &&
-                    (!checkpoints->resumes || prepare_to_resume(checkpoints));
+                    (!cli->resumption.is_resuming || prepare_to_resume(checkpoints));
     return is_ready ? checkpoints->terms.program : NULL;
-}
-
-void checkpoints_close(Checkpoints *checkpoints) {
-    if (checkpoints->saves) checkpoint_close(&checkpoints->store);
 }
 
 bool checkpoints_pause(Checkpoints *checkpoints, const Action *loop) {
@@ -129,7 +114,7 @@ bool checkpoints_pause(Checkpoints *checkpoints, const Action *loop) {
 
 bool checkpoints_begin(Checkpoints *checkpoints, Simulation *simulation, int routine) {
     Cli *cli = checkpoints->cli;
-    if (!checkpoints->resumes) return simulation_begin(simulation, routine, 1, &cli->error);
+    if (!cli->resumption.is_resuming) return simulation_begin(simulation, routine, 1, &cli->error);
     console_phase(&cli->console, "reading the checkpoint");
     if (!checkpoint_restore(&cli->arena, &checkpoints->terms, &checkpoints->resumed, simulation, &cli->error))
         return false;
@@ -152,8 +137,9 @@ static bool save(Checkpoints *checkpoints, Simulation *simulation) {
     return error_set(&cli->error, cli->error.status, "%s; %s", cli->error.message, kept);
 }
 
-static bool run_and_save(Checkpoints *checkpoints, Simulation *simulation) {
+bool checkpoints_run(Checkpoints *checkpoints, Simulation *simulation) {
     Cli *cli = checkpoints->cli;
+    if (!cli->options.checkpoint) return simulation_continue(simulation, &cli->error);
     do {
         checkpoints->due_at = ranks_clock(checkpoints->store.ranks) + interval_of(&cli->options);
         if (!simulation_continue(simulation, &cli->error) || !save(checkpoints, simulation)) return false;
@@ -162,9 +148,4 @@ static bool run_and_save(Checkpoints *checkpoints, Simulation *simulation) {
         console_note(&cli->console, "saved step %" PRId64 "; to go on, add `--resume %s`",
                      checkpoints->store.step, checkpoints->store.folder);
     return true;
-}
-
-bool checkpoints_run(Checkpoints *checkpoints, Simulation *simulation) {
-    return checkpoints->saves ? run_and_save(checkpoints, simulation)
-                              : simulation_continue(simulation, &checkpoints->cli->error);
 }

@@ -8,7 +8,6 @@
 typedef struct {
     Cli *cli;
     Terms terms;
-    bool saves, resumes;
     CheckpointStore store;
     Manifest resumed;
     double due_at; // by the monotonic clock
@@ -16,10 +15,9 @@ typedef struct {
     const Action *loop; // the one that the run last paused in
 } Checkpoints;
 
-// Compiles the spec as any checkpoint needs it, and makes the checks that need no device. Closing must
-// follow.
+// Compiles the spec as any checkpoint needs it, and makes the checks that need no device. Closing the store
+// must follow.
 const Program *checkpoints_compile(Checkpoints *checkpoints);
-void checkpoints_close(Checkpoints *checkpoints);
 
 // This serves as SimulationOptions.pauses, and says whether a checkpoint is due before this loop's next
 // round.

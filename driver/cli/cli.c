@@ -1,7 +1,8 @@
 // The steps that most commands take.
-#include "driver/cli/ranks.h"
+#include "driver/cli/cli.h"
 
 #include "core/base/clock.h"
+#include "io/formats/disk.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -71,11 +72,10 @@ Program *cli_compile(Cli *cli, const CompileOptions *passes) {
     return compiled ? evaluation.program : NULL;
 }
 
-Device *cli_open_device(Cli *cli, const DeviceRequest *request) {
-    DeviceRequest fitting = *request;
-    fitting.needs_f64 = program_needs_f64(cli->evaluation.program);
+Device *cli_open_device(Cli *cli, DeviceRequest request) {
+    request.needs_f64 = program_needs_f64(cli->evaluation.program);
     VEC_PUSH(&cli->arena, cli->devices, NULL);
-    Device *device = cli->devices.items[cli->devices.count - 1] = device_open(&fitting, &cli->error);
+    Device *device = cli->devices.items[cli->devices.count - 1] = device_open(&request, &cli->error);
     const char *passed_over = device ? device_info(device)->passed_over : "";
     if (*passed_over) {
         console_note(&cli->console, "%s", passed_over);
@@ -116,6 +116,13 @@ bool cli_answer(Cli *cli, const char *key, const char *text) {
         json_string(&cli->json, key, text);
     else
         printf("%s%s", text, *text && text[strlen(text) - 1] != '\n' ? "\n" : "");
+    return true;
+}
+
+bool cli_write_file(Cli *cli, const char *path, const char *bytes, size_t length) {
+    if (!disk_write_file(path, bytes, length, &cli->error)) return false;
+    json_string(&cli->json, NULL, path);
+    console_note(&cli->console, "wrote %s", path);
     return true;
 }
 

@@ -34,7 +34,7 @@ void cli_warn(Cli *cli, const char *line);
 // Compiles the spec with the command line's overrides and shows its warnings. `passes` may be NULL.
 Program *cli_compile(Cli *cli, const CompileOptions *passes);
 
-Device *cli_open_device(Cli *cli, const DeviceRequest *request);
+Device *cli_open_device(Cli *cli, DeviceRequest request);
 // "omp (NAME, 8 threads)" or "cuda (NAME)".
 const char *cli_device_label(Cli *cli, const DeviceInfo *device);
 // Adds the members that say which spec, grid and device a report is about. `device` may be NULL.
@@ -44,6 +44,8 @@ const char *cli_spec_label(Cli *cli, const Program *program);
 
 // Prints the text, or makes it a member of the JSON. Always returns true.
 bool cli_answer(Cli *cli, const char *key, const char *text);
+// Writes a whole file, says so, and adds its path to the open array of the JSON.
+bool cli_write_file(Cli *cli, const char *path, const char *bytes, size_t length);
 // This serves as SimulationOptions.print, with the Cli as its context.
 void cli_print_line(void *context, const char *line);
 
@@ -52,3 +54,5 @@ void cli_print_line(void *context, const char *line);
 const volatile sig_atomic_t *cli_catch_signals(void);
 // The signal that was caught, or 0.
 int cli_caught_signal(void);
+// From now on, a signal on any rank counts as caught on all, once they next agree.
+void cli_share_signals(Ranks *ranks);

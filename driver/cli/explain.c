@@ -26,7 +26,7 @@ typedef struct {
 static void choose_device(Explanation *explanation) {
     Cli *cli = explanation->cli;
     DeviceRequest request = options_device(&cli->options);
-    const Device *device = cli_open_device(cli, &request);
+    const Device *device = cli_open_device(cli, request);
     if (device) {
         explanation->device = *device_info(device);
         return;

@@ -3,7 +3,6 @@
 #include "backends/standalone/standalone.h"
 #include "driver/api/recipe.h"
 #include "driver/cli/schedule.h"
-#include "io/formats/disk.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -17,36 +16,23 @@ static LibraryRequest read_request(const Options *options, ScheduleRequest sched
                               .for_one_copy = options->device.copies == 1,
                               .with_fortran = options->with_fortran,
                               .for_ranks = options->for_ranks};
-    for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
-        request.dialects[dialect] = options->backends.count == 0;
-        VEC_EACH (backend, options->backends)
-            request.dialects[dialect] |= *backend == BACKEND_AUTO || backend_dialect(*backend) == dialect;
-    }
+    for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++)
+        request.dialects[dialect] = options_want(options, dialect);
     return request;
 }
 
 static bool check_standalone(const Options *options, Error *error) {
-    if (options->with_main || options->for_ranks)
-        return error_set(error, STATUS_BAD_INPUT, "%s needs the runtime, which --standalone leaves out",
-                         options->with_main ? "--main" : "--mpi");
-    if (options->device.copies == 1)
-        return error_set(error, STATUS_BAD_INPUT,
-                         "--copies 1 needs the runtime, which --standalone leaves out");
-    if (options_schedule(options).fuse > 1)
+    const char *needy = options->with_main            ? "--main"
+                        : options->for_ranks          ? "--mpi"
+                        : options->device.copies == 1 ? "--copies 1"
+                                                      : NULL;
+    if (!needy && options_schedule(options).fuse > 1)
         return error_set(error, STATUS_BAD_INPUT,
                          "--fuse needs the runtime: a standalone kernel takes one step");
     VEC_EACH (backend, options->backends)
-        if (*backend == BACKEND_REF)
-            return error_set(error, STATUS_BAD_INPUT,
-                             "the ref back end needs the runtime, which --standalone leaves out");
-    return true;
-}
-
-static bool write_file(Cli *cli, const char *path, const char *text) {
-    if (!disk_write_file(path, text, strlen(text), &cli->error)) return false;
-    json_string(&cli->json, NULL, path);
-    console_note(&cli->console, "wrote %s", path);
-    return true;
+        if (!needy && *backend == BACKEND_REF) needy = "the ref back end";
+    return !needy ||
+           error_set(error, STATUS_BAD_INPUT, "%s needs the runtime, which --standalone leaves out", needy);
 }
 
 static void add_for_make(Text *text, const char *path) {
@@ -116,15 +102,16 @@ static bool write_library(Cli *cli, const GeneratedFiles *library) {
         const char *path = path_of(cli, file);
         if (file->is_the_users && access(path, F_OK) == 0)
             console_note(&cli->console, "kept the existing %s", path);
-        else if (!write_file(cli, path, file->text))
+        else if (!cli_write_file(cli, path, file->text, strlen(file->text)))
             return false;
         if (file->is_the_users) continue;
         text_add(&targets, targets.length ? " " : "");
         add_for_make(&targets, path);
     }
+    const char *rules = depfile_text(cli, &targets);
     // By now it may be one of the files above.
     if (depfile &&
-        !(check_depfile(depfile, &cli->error) && write_file(cli, depfile, depfile_text(cli, &targets))))
+        !(check_depfile(depfile, &cli->error) && cli_write_file(cli, depfile, rules, strlen(rules))))
         return false;
     json_close(&cli->json);
     return true;

@@ -1,13 +1,12 @@
 // Builds the one JSON object that --json prints.
 #include "driver/cli/json.h"
 
+#include "backends/library/c_text.h"
 #include "core/base/encoding.h"
 
 #include <assert.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 // A path may hold any bytes, and JSON only UTF-8.
 static void add_quoted(Text *text, const char *string) {
@@ -68,11 +67,8 @@ void json_string(Json *json, const char *key, const char *value) {
 }
 
 void json_number(Json *json, const char *key, double value) {
-    char digits[32];
-    snprintf(digits, sizeof digits, "%.15g", value);
-    if (strtod(digits, NULL) != value) snprintf(digits, sizeof digits, "%.17g", value);
     start_item(json, key);
-    text_add(&json->text, isfinite(value) ? digits : "null");
+    text_add(&json->text, isfinite(value) ? shortest_digits(json->text.arena, value) : "null");
 }
 
 void json_integer(Json *json, const char *key, int64_t value) {
@@ -83,6 +79,12 @@ void json_integer(Json *json, const char *key, int64_t value) {
 void json_bool(Json *json, const char *key, bool value) {
     start_item(json, key);
     text_add(&json->text, value ? "true" : "false");
+}
+
+void json_strings(Json *json, const char *key, const char *const *values, int count) {
+    json_open_array(json, key);
+    for (int i = 0; i < count; i++) json_string(json, NULL, values[i]);
+    json_close(json);
 }
 
 void json_integers(Json *json, const char *key, const int64_t *values, int count) {

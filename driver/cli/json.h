@@ -23,4 +23,5 @@ void json_string(Json *json, const char *key, const char *value); // null if NUL
 void json_number(Json *json, const char *key, double value);      // null unless finite
 void json_integer(Json *json, const char *key, int64_t value);
 void json_bool(Json *json, const char *key, bool value);
+void json_strings(Json *json, const char *key, const char *const *values, int count);
 void json_integers(Json *json, const char *key, const int64_t *values, int count);

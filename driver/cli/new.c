@@ -3,7 +3,6 @@
 #include "core/base/path.h"
 #include "core/base/spelling.h"
 #include "driver/cli/cli.h"
-#include "io/formats/disk.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -31,18 +30,9 @@ static const EmbeddedFile *find_example(Cli *cli, const char *wanted) {
         spelling_consider(&spelling, name);
         text_format(&list, "%s%s", list.length ? ", " : "", name);
     }
-    const char *guess =
-        spelling.best ? arena_format(&cli->arena, "; did you mean `%s`?", spelling.best) : ".";
-    error_set(&cli->error, STATUS_BAD_INPUT, "there is no example `%s`%s The examples are %s", wanted, guess,
-              text_string(&list));
+    error_set(&cli->error, STATUS_BAD_INPUT, "there is no example `%s`%s The examples are %s", wanted,
+              spelling.best ? suggestion_text(&cli->arena, &spelling) : ".", text_string(&list));
     return NULL;
-}
-
-static bool write_copy(Cli *cli, const EmbeddedFile *file, const char *path) {
-    if (!disk_write_file(path, file->text, file->bytes, &cli->error)) return false;
-    json_string(&cli->json, NULL, path);
-    console_note(&cli->console, "wrote %s", path);
-    return true;
 }
 
 // The files that the example names go beside the new spec, unless they are there.
@@ -54,7 +44,7 @@ static bool copy_its_data(Cli *cli, const EmbeddedFile *example, const char *spe
         const char *path = path_beside(&cli->arena, spec, example_path(file));
         if (access(path, F_OK) == 0)
             console_note(&cli->console, "kept the existing %s", path);
-        else if (!write_copy(cli, file, path))
+        else if (!cli_write_file(cli, path, file->text, file->bytes))
             return false;
     }
     return true;
@@ -72,7 +62,8 @@ static bool start_spec(Cli *cli) {
     if (access(path, F_OK) == 0)
         return error_set(&cli->error, STATUS_BAD_INPUT, "%s exists, and `new` replaces nothing", path);
     json_open_array(&cli->json, "files");
-    if (!copy_its_data(cli, example, path) || !write_copy(cli, example, path)) return false;
+    if (!copy_its_data(cli, example, path) || !cli_write_file(cli, path, example->text, example->bytes))
+        return false;
     json_close(&cli->json);
     console_note(&cli->console, "try: stencilc run %s", path);
     return true;

@@ -39,6 +39,12 @@ static bool read_duration(OptionReader *reader, const char *value) {
     return option_duration(reader, value, reader->member);
 }
 
+static bool read_field_file(OptionReader *reader, const char *value) {
+    __typeof__(reader->options->overrides.inputs) *files = reader->member;
+    VEC_PUSH(reader->arena, *files, (Override){0});
+    return option_pair(reader, value, "FIELD=FILE", &files->items[files->count - 1]);
+}
+
 // ---- Readers of one option each
 
 static bool read_grid(OptionReader *reader, const char *value) {
@@ -65,20 +71,6 @@ static bool read_precision(OptionReader *reader, const char *value) {
     reader->options->overrides.has_precision = true;
     reader->options->overrides.precision = choice == 0 ? PRECISION_F32 : PRECISION_F64;
     return choice >= 0;
-}
-
-static bool read_in(OptionReader *reader, const char *value) {
-    Override pair;
-    if (!option_pair(reader, value, "FIELD=FILE", &pair)) return false;
-    VEC_PUSH(reader->arena, reader->options->overrides.inputs, pair);
-    return true;
-}
-
-static bool read_out(OptionReader *reader, const char *value) {
-    Override pair;
-    if (!option_pair(reader, value, "FIELD=FILE", &pair)) return false;
-    VEC_PUSH(reader->arena, reader->options->overrides.outputs, pair);
-    return true;
 }
 
 static bool read_backend(OptionReader *reader, const char *value) {
@@ -120,7 +112,9 @@ static bool read_memory(OptionReader *reader, const char *value) {
 }
 
 static bool read_schedule(OptionReader *reader, const char *value) {
-    int choice = option_choice(reader, value, shape_labels, COUNT_OF(shape_labels));
+    const char *names[SHAPE_SHARED + 1];
+    for (GpuShape shape = 0; shape <= SHAPE_SHARED; shape++) names[shape] = shape_name(shape);
+    int choice = option_choice(reader, value, names, COUNT_OF(names));
     if (choice < 0) return false;
     VEC_PUSH(reader->arena, reader->options->shapes, (GpuShape)choice);
     return true;
@@ -194,6 +188,7 @@ enum {
 #define WORD(member) read_word, offsetof(Options, member)
 #define PATH(member) read_path, offsetof(Options, member)
 #define DURATION(member) read_duration, offsetof(Options, member)
+#define FILES(member) read_field_file, offsetof(Options, overrides.member)
 
 const OptionInfo option_table[] = {
     {"--grid", "512x256", COMPILING, false, OWN(read_grid), "replace the spec's cell counts"},
@@ -201,9 +196,9 @@ const OptionInfo option_table[] = {
     {"--precision", "f32|f64", COMPILING, false, OWN(read_precision), "replace the spec's precision"},
     {"--no-simplify", NULL, COMPILING, false, SWITCH(no_simplify),
      "keep the arithmetic as it is written, which is slower"},
-    {"--in", "FIELD=FILE", COMPILING, false, OWN(read_in),
+    {"--in", "FIELD=FILE", COMPILING, false, FILES(inputs),
      "start a field from a .npy, .csv, .png or .stl file"},
-    {"--out", "FIELD=FILE", COMMAND_RUN, false, OWN(read_out), "save a field at the end, as `write` would"},
+    {"--out", "FIELD=FILE", COMMAND_RUN, false, FILES(outputs), "save a field at the end, as `write` would"},
     {"-o", "DIR", COMMAND_RUN, false, PATH(folder), "where relative output paths go (default .)"},
     {"--watch", NULL, COMMAND_RUN, false, SWITCH(watch), "show the latest picture in the terminal"},
     {"--allow-non-finite", NULL, COMMAND_RUN, false, SWITCH(allow_non_finite),

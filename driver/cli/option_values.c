@@ -24,9 +24,8 @@ int option_choice(OptionReader *reader, const char *value, const char *const *ch
         spelling_consider(&spelling, choices[i]);
     }
     option_refuse(reader, value, text_string(&listed));
-    if (spelling.best)
-        error_set(reader->error, STATUS_BAD_INPUT, "%s; did you mean `%s`?", reader->error->message,
-                  spelling.best);
+    error_set(reader->error, STATUS_BAD_INPUT, "%s%s", reader->error->message,
+              suggestion_text(reader->arena, &spelling));
     return -1;
 }
 

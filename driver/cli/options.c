@@ -3,6 +3,7 @@
 
 #include "core/base/spelling.h"
 #include "driver/cli/option_values.h"
+#include "driver/compile.h"
 
 #include <string.h>
 
@@ -42,23 +43,21 @@ static const OptionInfo *find_option(OptionReader *reader, const char *name) {
         if (is_word(name, info->name)) takers |= info->commands;
         if (is_taken) spelling_consider(&spelling, info->name);
     }
-    Text message = {.arena = reader->arena};
-    if (takers) {
-        text_format(&message, "`%s` does not take %s, which is for", command->name, name);
-        const char *separator = " ";
-        for (const Command *const *other = commands; *other; other++) {
-            if (!(takers & (*other)->bit)) continue;
-            takers &= ~(unsigned)(*other)->bit;
-            text_format(&message, "%s`%s`", separator, (*other)->name);
-            separator = takers & (takers - 1) ? ", " : " and ";
-        }
-    } else if (spelling.best) {
-        text_format(&message, "there is no option `%s`; did you mean `%s`?", name, spelling.best);
-    } else {
-        text_format(&message, "there is no option `%s`; `stencilc %s --help` lists them", name,
-                    command->name);
+    if (!takers) {
+        const char *advice =
+            spelling.best ? suggestion_text(reader->arena, &spelling)
+                          : arena_format(reader->arena, "; `stencilc %s --help` lists them", command->name);
+        error_set(reader->error, STATUS_BAD_INPUT, "there is no option `%s`%s", name, advice);
+        return NULL;
     }
-    error_set(reader->error, STATUS_BAD_INPUT, "%s", text_string(&message));
+    Text others = {.arena = reader->arena};
+    for (const Command *const *other = commands; *other; other++) {
+        if (!(takers & (*other)->bit)) continue;
+        takers &= ~(unsigned)(*other)->bit;
+        text_format(&others, "%s`%s`", !others.length ? "" : takers ? ", " : " and ", (*other)->name);
+    }
+    error_set(reader->error, STATUS_BAD_INPUT, "`%s` does not take %s, which is for %s", command->name, name,
+              text_string(&others));
     return NULL;
 }
 
@@ -154,6 +153,12 @@ void options_help(Text *text, const Command *command) {
             text_format(text, "  %-23s %s\n",
                         arena_format(text->arena, "%s %s", info->name, info->value ? info->value : ""),
                         info->help);
+}
+
+bool options_want(const Options *options, Dialect dialect) {
+    VEC_EACH (backend, options->backends)
+        if (*backend == BACKEND_AUTO || backend_dialect(*backend) == dialect) return true;
+    return options->backends.count == 0;
 }
 
 DeviceRequest options_device(const Options *options) {

@@ -75,6 +75,8 @@ bool options_parse(Arena *arena, int argc, char **argv, Options *options, Error 
 // Adds the help for a command, or for the whole tool if that is NULL.
 void options_help(Text *text, const Command *command);
 
+// Whether --backend names this dialect, or leaves the choice open.
+bool options_want(const Options *options, Dialect dialect);
 // The device and the schedule that a command which takes one of each was asked for.
 DeviceRequest options_device(const Options *options);
 ScheduleRequest options_schedule(const Options *options);

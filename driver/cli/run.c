@@ -136,9 +136,7 @@ static void add_summary(SpecRun *run, const RunSummary *summary) {
     json_number(json, "bytes_per_s", summary->bytes_per_s);
     json_integer(json, "memory_bytes", totals->array_bytes);
     json_integer(json, "halo_bytes", totals->halo_bytes - run->started.halo_bytes);
-    json_open_array(json, "files");
-    for (int i = 0; i < totals->path_count; i++) json_string(json, NULL, totals->paths[i]);
-    json_close(json);
+    json_strings(json, "files", totals->paths, totals->path_count);
 }
 
 static void show_summary(SpecRun *run, const RunSummary *summary, bool succeeded) {
@@ -182,8 +180,7 @@ static bool run_on_device(SpecRun *run) {
     Cli *cli = run->cli;
     const Options *options = &cli->options;
     const Program *program = run->program;
-    DeviceRequest request = options_device(options);
-    Device *device = cli_open_device(cli, &request);
+    Device *device = cli_open_device(cli, options_device(options));
     if (!device) return false;
     run->device = device_info(device);
     console_note(&cli->console, "%s on %s", cli_spec_label(cli, program), cli_device_label(cli, run->device));
@@ -201,11 +198,11 @@ static bool run_on_device(SpecRun *run) {
                                   .print = print_line,
                                   .warn = show_warning,
                                   .allow_non_finite = options->allow_non_finite,
-                                  .is_resuming = run->checkpoints.resumes,
+                                  .is_resuming = cli->resumption.is_resuming,
                                   .show = options->watch ? show_picture : NULL,
                                   .progress = options->quiet && !options->watch ? NULL : show_progress,
                                   .stop = cli_catch_signals()};
-    if (run->checkpoints.saves) { // a signal then waits for a place where the run can be saved
+    if (options->checkpoint) { // a signal then waits for a place where the run can be saved
         settings.stop = NULL;
         settings.pauses = pauses;
     }
@@ -233,7 +230,7 @@ static bool compile_and_run(SpecRun *run) {
 static bool run_spec(Cli *cli) {
     SpecRun run = {.cli = cli, .watch.console = &cli->console, .checkpoints.cli = cli};
     bool succeeded = compile_and_run(&run);
-    checkpoints_close(&run.checkpoints);
+    checkpoint_close(&run.checkpoints.store);
     return succeeded;
 }
 

@@ -10,14 +10,6 @@ static bool forces_a_schedule(const ScheduleRequest *request) {
     return request->shape != SHAPE_AUTO || request->fuse || request->tile[0] || request->patch[0];
 }
 
-static bool is_wanted(const Options *options, const DeviceInfo *device, Dialect dialect) {
-    if (device) return device->dialect == dialect;
-    bool wanted = options->backends.count == 0;
-    VEC_EACH (backend, options->backends)
-        wanted |= *backend == BACKEND_AUTO || backend_dialect(*backend) == dialect;
-    return wanted;
-}
-
 static void recall(Cli *cli, const Cache *cache, const Subjects *subjects, Dialect dialect,
                    const DeviceInfo *device, Tuning *tuning) {
     TunedRecord record, found;
@@ -53,7 +45,8 @@ bool cli_schedule(Cli *cli, const Program *program, const DeviceInfo *device, Sc
     if (may_recall && ranks_is_first(options->device.ranks) && cache_open(&cache, &no_cache)) {
         Subjects subjects = subjects_of(&cli->arena, program, NULL);
         for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++)
-            if (is_wanted(options, device, dialect)) recall(cli, &cache, &subjects, dialect, device, tuning);
+            if (device ? device->dialect == dialect : options_want(options, dialect))
+                recall(cli, &cache, &subjects, dialect, device, tuning);
     }
     cache_close(&cache);
     if (!share_tuning(cli, options->device.ranks, tuning)) return false;

@@ -3,7 +3,6 @@
 #include "driver/cli/chart.h"
 #include "driver/cli/schedule.h"
 #include "driver/cli/variants.h"
-#include "io/formats/disk.h"
 #include "runtime/mpi/ranks.h"
 
 #include <math.h>
@@ -111,15 +110,11 @@ static bool time_point(void *context) {
 
 // ---- Reports
 
-static double gigabytes_per_second(const BenchVariant *variant) {
-    return variant->refusal ? NAN : variant->result.updates_per_s * variant->result.bytes_per_update / 1e9;
-}
-
 // It names only what tells the curves apart.
 static const char *curve_label(const Sweep *sweep, const SweepPoint *point, const BenchVariant *variant) {
     const Options *options = &sweep->options;
     Text label = {.arena = &sweep->cli->arena};
-    text_add(&label, shape_labels[variant->schedule.shape]);
+    text_add(&label, shape_name(variant->schedule.shape));
     if (options->tiles.count > 1) text_format(&label, ", tile %s", phrase_tile(&variant->schedule).text);
     if (options->depths.count > 1) text_format(&label, ", fuse %s", phrase_depth(&variant->schedule).text);
     if (options->vary.name) text_format(&label, ", %s=%s", options->vary.name, point->value);
@@ -144,7 +139,7 @@ static Chart chart_of(const Sweep *sweep) {
             double *rates = ARENA_NEW(&cli->arena, double, sizes);
             for (int size = 0; size < sizes; size++) {
                 const BenchVariant *variant = &points[size].variants.items[v];
-                rates[size] = gigabytes_per_second(variant);
+                rates[size] = variant_gigabytes_per_s(variant);
                 chart.level += variant->refusal ? 0 : variant->result.copy_bytes_per_s / 1e9;
                 timed += !variant->refusal;
             }
@@ -168,7 +163,7 @@ static void print_csv(Text *csv, const Sweep *sweep) {
             if (varied) text_format(csv, "%s%s%s,", quote, point->value, quote);
             text_format(csv, "%s,%s,%s,%d,%.5g,%.5g,%.5g,%.4g\n", point->grid, variant->shape,
                         phrase_tile(&variant->schedule).text, result->steps_per_group, result->updates_per_s,
-                        1e9 * gigabytes_per_second(variant), result->copy_bytes_per_s, result->roof_ratio);
+                        1e9 * variant_gigabytes_per_s(variant), result->copy_bytes_per_s, result->roof_ratio);
         }
     }
 }
@@ -183,9 +178,7 @@ static bool write_files(const Sweep *sweep, const Chart *chart) {
         const char *folder = sweep->options.folder;
         const char *path = arena_format(&cli->arena, "%s%s%s_sweep.%s", folder ? folder : "",
                                         folder ? "/" : "", sweep->program->name, i == 0 ? "csv" : "svg");
-        if (!disk_write_file(path, texts[i].bytes, texts[i].length, &cli->error)) return false;
-        json_string(&cli->json, NULL, path);
-        console_note(&cli->console, "wrote %s", path);
+        if (!cli_write_file(cli, path, texts[i].bytes, texts[i].length)) return false;
     }
     json_close(&cli->json);
     return true;
@@ -233,8 +226,7 @@ bool sweep_spec(Cli *cli) {
                          "a sweep takes its grids from --sizes, not from --grid");
     Sweep sweep = {.cli = cli, .options = cli->options, .program = cli_compile(cli, NULL)};
     if (!sweep.program) return false;
-    DeviceRequest wanted = options_device(&cli->options);
-    sweep.device = cli_open_device(cli, &wanted);
+    sweep.device = cli_open_device(cli, options_device(&cli->options));
     if (!sweep.device) return false;
     split_values(&sweep);
     fill_in_defaults(&sweep);
@@ -249,5 +241,5 @@ bool sweep_spec(Cli *cli) {
         add_points(&sweep);
     else
         print_table(&sweep, &chart);
-    return !ranks_is_first(wanted.ranks) || write_files(&sweep, &chart);
+    return !ranks_is_first(cli->options.device.ranks) || write_files(&sweep, &chart);
 }

@@ -2,6 +2,7 @@
 
 #include "driver/cli/schedule.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -49,6 +50,10 @@ bool variant_time(Cli *cli, Arena *arena, BenchRequest request, BenchVariant *va
     return true;
 }
 
+double variant_gigabytes_per_s(const BenchVariant *variant) {
+    return variant->refusal ? NAN : variant->result.updates_per_s * variant->result.bytes_per_update / 1e9;
+}
+
 void variant_add_figures(Json *json, const BenchVariant *variant) {
     const BenchResult *result = &variant->result;
     json_string(json, "schedule", variant->shape);
@@ -66,7 +71,7 @@ void variant_add_figures(Json *json, const BenchVariant *variant) {
 }
 
 void variant_add_json(Json *json, const BenchVariant *variant) {
-    json_string(json, "asked_schedule", shape_labels[variant->schedule.shape]);
+    json_string(json, "asked_schedule", shape_name(variant->schedule.shape));
     json_string(json, "asked_tile", phrase_tile(&variant->schedule).text);
     json_string(json, "asked_fuse", phrase_depth(&variant->schedule).text);
     json_string(json, "error", variant->refusal);

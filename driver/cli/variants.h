@@ -17,6 +17,7 @@ typedef VEC(BenchVariant) BenchVariants;
 BenchVariants variants_list(Arena *arena, const Options *options);
 // Fills in the figures, or else the refusal and the Cli's error. The plan goes in `arena`.
 bool variant_time(Cli *cli, Arena *arena, BenchRequest request, BenchVariant *variant);
+double variant_gigabytes_per_s(const BenchVariant *variant); // NaN if it was refused
 // Adds what was asked for, and the error or the figures.
 void variant_add_json(Json *json, const BenchVariant *variant);
 void variant_add_figures(Json *json, const BenchVariant *variant);

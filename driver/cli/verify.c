@@ -44,7 +44,7 @@ static bool add_shapes(Verification *verification, Device *device, const char *l
     int count = cli->options.shapes.count ? cli->options.shapes.count : COUNT_OF(every_shape);
     for (int i = 0; i < count; i++)
         if (!add_contender(verification, device,
-                           arena_format(&cli->arena, "%s %s", label, shape_labels[shapes[i]]), shapes[i]))
+                           arena_format(&cli->arena, "%s %s", label, shape_name(shapes[i])), shapes[i]))
             return false;
     return true;
 }
@@ -55,7 +55,7 @@ static Device *open_device(Cli *cli, Backend backend, bool has_number, int numbe
     request.has_number = has_number;
     request.number = number;
     request.shares_cores = true;
-    return cli_open_device(cli, &request);
+    return cli_open_device(cli, request);
 }
 
 // What was asked for by name must run. Anything else may be absent, and the report says why.

@@ -34,7 +34,7 @@ typedef struct {
 static bool must_stop(Climb *climb) {
     TuneSearch *search = climb->search;
     bool is_late = (search->watcher.stop && *search->watcher.stop) || clock_seconds() > climb->deadline;
-    search->was_cut_short |= is_late;
+    search->tally.was_cut_short |= is_late;
     return is_late;
 }
 
@@ -66,7 +66,7 @@ static bool is_worth_trying(Climb *climb, const Candidate *candidate) {
     if (bytes > MOST_SOURCE_GROWTH * climb->source_bytes) return false;
     double seconds = fmax(climb->search->seconds_per_byte, least_seconds_per_byte) * (double)bytes;
     bool has_time = clock_seconds() + seconds < climb->deadline;
-    climb->search->was_cut_short |= !has_time;
+    climb->search->tally.was_cut_short |= !has_time;
     return has_time;
 }
 
@@ -107,8 +107,8 @@ static double time_candidate(Climb *climb, const Candidate *candidate, double to
     TuneSearch *search = climb->search;
     double seconds;
     if (trials_time(search->trials, candidate->plan, to_beat, &seconds)) return seconds;
-    if (search->failed++ == 0)
-        search->first_failure = arena_format(search->arena, "%s", search->trials->error->message);
+    if (search->tally.failed++ == 0)
+        search->tally.first_failure = arena_format(search->arena, "%s", search->trials->error->message);
     return INFINITY;
 }
 
@@ -126,9 +126,9 @@ static void time_batch(Climb *climb) {
             note_best(climb, &batch->candidates[i]);
             climb->has_gained = true;
         }
-        search->tried++;
+        search->tally.tried++;
         if (search->watcher.progress)
-            search->watcher.progress(search->watcher.context, climb->subject->title, search->tried,
+            search->watcher.progress(search->watcher.context, climb->subject->title, search->tally.tried,
                                      isfinite(best) ? best : search->trials->step_seconds);
     }
     trials_offer(search->trials, NULL, 0);
@@ -170,7 +170,7 @@ static bool climb_to_top(void *context) {
 
 void search_subject(TuneSearch *search, const Subject *subject, ScheduleRequest *best, double deadline) {
     Climb climb = {.search = search, .subject = subject, .best = best, .deadline = deadline};
-    search->was_cut_short |= !arena_protect(search->arena, climb_to_top, &climb, search->trials->error);
+    search->tally.was_cut_short |= !arena_protect(search->arena, climb_to_top, &climb, search->trials->error);
     trials_offer(search->trials, NULL, 0);
     empty_batch(&climb.batch);
 }

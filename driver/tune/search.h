@@ -16,14 +16,17 @@ typedef struct {
 } SearchWatcher;
 
 typedef struct {
+    int tried, failed;
+    const char *first_failure;
+    bool was_cut_short;
+} SearchTally;
+
+typedef struct {
     Arena *arena;
     Trials *trials;
     SearchWatcher watcher;
     Tuning tuning; // the best so far
-
-    int tried, failed;
-    const char *first_failure;
-    bool was_cut_short;
+    SearchTally tally;
     double seconds_per_byte; // of compiling a batch, by its largest source; the most that was seen
 } TuneSearch;
 

@@ -11,40 +11,24 @@ static const double batch_seconds = 0.015;
 // After each batch, a candidate that is this much slower than the best is dropped. The first one warms up.
 static const double hopeless[BATCHES] = {2, 1.15, 1.05, 1};
 
-typedef struct {
-    const Trials *trials;
-    const Tuning *tuning;
-    Candidate *candidate;
-} Generation;
-
-static void add_code(Sha256 *hash, const KernelCode *code) {
-    sha256_add(hash, code->tile, sizeof code->tile);
-    if (code->source) sha256_add_string(hash, code->source);
-}
-
-static bool generate(void *context) {
-    const Generation *generation = context;
-    const Trials *trials = generation->trials;
-    const Program *program = trials->bench.program;
-    Candidate *candidate = generation->candidate;
+bool trials_plan(const Trials *trials, Arena *arena, const Tuning *tuning, const Plan **plan) {
     ScheduleRequest request = trials->fixed;
-    request.tuning = generation->tuning;
-    if (!compile_code(&candidate->arena, program, device_info(trials->bench.device), request,
-                      &candidate->plan, trials->error))
-        return false;
-    Sha256 hash = sha256_start();
-    VEC_EACH (group, candidate->plan->groups) {
-        sha256_add(&hash, &group->chain->steps, sizeof group->chain->steps);
-        add_code(&hash, &group->code);
-    }
-    candidate->digest = sha256_digest(hash);
-    return true;
+    request.tuning = tuning;
+    return compile_code(arena, trials->bench.program, device_info(trials->bench.device), request, plan,
+                        trials->error);
 }
 
 bool candidate_generate(const Trials *trials, const Tuning *tuning, Candidate *candidate) {
     *candidate = (Candidate){0};
-    return arena_protect(&candidate->arena, generate, &(Generation){trials, tuning, candidate},
-                         trials->error);
+    if (!trials_plan(trials, &candidate->arena, tuning, &candidate->plan)) return false;
+    Sha256 hash = sha256_start();
+    VEC_EACH (group, candidate->plan->groups) {
+        sha256_add(&hash, &group->chain->steps, sizeof group->chain->steps);
+        sha256_add(&hash, group->code.tile, sizeof group->code.tile);
+        if (group->code.source) sha256_add_string(&hash, group->code.source);
+    }
+    candidate->digest = sha256_digest(hash);
+    return true;
 }
 
 void trials_offer(Trials *trials, const Plan *const *plans, int count) {

@@ -19,7 +19,8 @@ typedef struct {
     Error *error;
 } Trials;
 
-// Fails, as bad input, if a schedule does not fit the device. Free the arena afterwards in any case.
+// Both fail, as bad input, if a schedule does not fit the device. Free the candidate's arena in any case.
+bool trials_plan(const Trials *trials, Arena *arena, const Tuning *tuning, const Plan **plan);
 bool candidate_generate(const Trials *trials, const Tuning *tuning, Candidate *candidate);
 
 // Compiles them side by side. They must live until the next call.

@@ -2,7 +2,6 @@
 #include "driver/tune/tune.h"
 
 #include "core/base/clock.h"
-#include "core/ir/cost.h"
 #include "driver/compile.h"
 #include "driver/traffic.h"
 #include "driver/tune/bits.h"
@@ -29,52 +28,31 @@ static bool is_stopped(const Tuner *tuner) {
     return tuner->request->watcher.stop && *tuner->request->watcher.stop;
 }
 
-static bool generate(const Tuner *tuner, const Tuning *tuning, const Plan **plan) {
-    ScheduleRequest request = tuner->request->fixed;
-    request.tuning = tuning;
-    return compile_code(tuner->arena, tuner->request->program, device_info(tuner->request->device), request,
-                        plan, tuner->error);
-}
-
 // ---- What to tune
 
-static double *traffic_shares(const Tuner *tuner, const Statistics *before, const Statistics *after) {
-    const Program *program = tuner->request->program;
-    double *shares = ARENA_NEW(tuner->arena, double, program->kernels.count), all = 0;
-    for (int k = 0; k < program->kernels.count; k++) {
-        KernelCost cost = kernel_cost(program, &program->kernels.items[k], tuner->arena);
-        shares[k] =
-            (after->kernel_cells[k] - before->kernel_cells[k]) * (cost.bytes_read + cost.bytes_written);
-        all += shares[k];
-    }
-    for (int k = 0; all > 0 && k < program->kernels.count; k++) shares[k] /= all;
-    return shares;
-}
-
 // Equal kernels are one subject, which has the traffic of them all.
-static double share_of(const Tuner *tuner, const Subject *subject, const double *shares,
-                       const uint64_t *hashes) {
+static double share_of(const Tuner *tuner, const Subject *subject, Traffic traffic, const uint64_t *hashes) {
     double share = 0;
-    for (int k = 0; k < tuner->request->program->kernels.count; k++) {
+    for (int k = 0; k < tuner->request->bench.program->kernels.count; k++) {
         bool belongs = hashes[k] == subject->hash;
         for (int i = 0; subject->loop && i < subject->loop->round.kernels.count; i++)
             belongs |= hashes[k] == hashes[subject->loop->round.kernels.items[i]];
-        share += belongs ? shares[k] : 0;
+        share += belongs && traffic.bytes > 0 ? traffic.kernel_bytes[k] / traffic.bytes : 0;
     }
     return share;
 }
 
-static void choose_subjects(Tuner *tuner, const double *shares) {
+static void choose_subjects(Tuner *tuner, Traffic traffic) {
     const TuneRequest *request = tuner->request;
-    const Program *program = request->program;
-    const DeviceInfo *device = device_info(request->device);
+    const Program *program = request->bench.program;
+    const DeviceInfo *device = device_info(request->bench.device);
     uint64_t *hashes = ARENA_NEW(tuner->arena, uint64_t, program->kernels.count);
     for (int k = 0; k < program->kernels.count; k++)
         hashes[k] = subject_of_kernel(tuner->arena, program, &program->kernels.items[k]);
-    Subjects all = subjects_of(tuner->arena, program, &program->routines.items[request->routine]);
+    Subjects all = subjects_of(tuner->arena, program, &program->routines.items[request->bench.routine]);
     tuner->weights = ARENA_NEW(tuner->arena, double, all.count);
     VEC_EACH (subject, all) {
-        double share = share_of(tuner, subject, shares, hashes);
+        double share = share_of(tuner, subject, traffic, hashes);
         if (share < least_share) continue;
         TunedSchedule start = {subject->hash, device->dialect, device->limits, request->fixed};
         if (subject->loop) start.request.fuse = 1;
@@ -106,12 +84,14 @@ static bool search_loop(Tuner *tuner, const Subject *loop, ScheduleRequest *best
     if (fixed_depth == 1 || (fixed_depth == 0 && (shape == SHAPE_GLOBAL || shape == SHAPE_COLUMN)))
         return true;
     const Plan *plans[2];
-    if (!generate(tuner, &tuner->search.tuning, &plans[0])) return false;
+    if (!trials_plan(&tuner->trials, tuner->arena, &tuner->search.tuning, &plans[0])) return false;
     best->fuse = fixed_depth;
     search_subject(&tuner->search, loop, best, deadline);
     if (fixed_depth || is_stopped(tuner) || clock_seconds() > tuner->deadline) return true;
     double seconds[2];
-    if (!generate(tuner, &tuner->search.tuning, &plans[1]) || !compare(tuner, plans, seconds)) return false;
+    if (!trials_plan(&tuner->trials, tuner->arena, &tuner->search.tuning, &plans[1]) ||
+        !compare(tuner, plans, seconds))
+        return false;
     if (seconds[0] < seconds[1]) *best = (ScheduleRequest){.fuse = 1};
     return true;
 }
@@ -137,7 +117,7 @@ static bool compare_with_default(Tuner *tuner) {
     TuneResult *result = tuner->result;
     result->tuning = tuner->search.tuning;
     double seconds[2];
-    if (!generate(tuner, &result->tuning, &result->plan) ||
+    if (!trials_plan(&tuner->trials, tuner->arena, &result->tuning, &result->plan) ||
         !compare(tuner, (const Plan *[]){tuner->trials.bench.plan, result->plan}, seconds))
         return false;
     result->default_seconds = seconds[0];
@@ -154,21 +134,21 @@ static bool search_and_compare(void *context) {
     double start = clock_seconds(), seconds;
     trials->simulation = bench_start(&trials->bench, tuner->error);
     if (!trials->simulation) return false;
-    Statistics before = statistics_snapshot(tuner->arena, tuner->request->program, trials->simulation);
+    Statistics before = statistics_snapshot(tuner->arena, tuner->request->bench.program, trials->simulation);
     double began_timing = clock_seconds();
     if (!trials_time(trials, trials->bench.plan, INFINITY, &seconds)) return false;
     double timing_seconds = clock_seconds() - began_timing;
     Statistics after = simulation_statistics(trials->simulation);
-    choose_subjects(tuner, traffic_shares(tuner, &before, &after));
+    choose_subjects(tuner, traffic_between(tuner->arena, tuner->request->bench.program, &before, &after));
     if (tuner->result->subjects.count == 0)
         return error_set(tuner->error, STATUS_BAD_INPUT,
                          "`%s` launches no kernel that has a schedule to choose",
-                         tuner->request->program->routines.items[tuner->request->routine].name);
+                         tuner->request->bench.program->routines.items[tuner->request->bench.routine].name);
 
     double checking = 2 * (began_timing - start - before.compile_seconds) +
                       (double)after.array_bytes / checked_bytes_per_second;
-    tuner->deadline -= fmin(checking, tuner->request->seconds / 2);
-    double end = tuner->deadline - fmin(4 * FINAL_ROUNDS * timing_seconds, tuner->request->seconds / 6);
+    tuner->deadline -= fmin(checking, tuner->request->bench.seconds / 2);
+    double end = tuner->deadline - fmin(4 * FINAL_ROUNDS * timing_seconds, tuner->request->bench.seconds / 6);
     return search_all(tuner, end) && (is_stopped(tuner) || compare_with_default(tuner));
 }
 
@@ -192,20 +172,13 @@ static bool check_bits(Tuner *tuner) {
 }
 
 bool tune_routine(Arena *arena, const TuneRequest *request, TuneResult *result, Error *error) {
-    Tuner tuner = {arena, request, result, error, .deadline = clock_seconds() + request->seconds};
-    tuner.trials = (Trials){
-        .bench = {.program = request->program, .device = request->device, .routine = request->routine},
-        .fixed = request->fixed,
-        .step_seconds = INFINITY,
-        .error = error};
+    Tuner tuner = {arena, request, result, error, .deadline = clock_seconds() + request->bench.seconds};
+    tuner.trials = (Trials){request->bench, request->fixed, .step_seconds = INFINITY, .error = error};
     tuner.search = (TuneSearch){.arena = arena, .trials = &tuner.trials, .watcher = request->watcher};
     *result = (TuneResult){0};
-    bool found = generate(&tuner, NULL, &tuner.trials.bench.plan) &&
+    bool found = trials_plan(&tuner.trials, arena, NULL, &tuner.trials.bench.plan) &&
                  arena_protect(arena, search_and_compare, &tuner, error);
     simulation_destroy(tuner.trials.simulation);
-    result->tried = tuner.search.tried;
-    result->failed = tuner.search.failed;
-    result->first_failure = tuner.search.first_failure;
-    result->was_cut_short = tuner.search.was_cut_short;
+    result->tally = tuner.search.tally;
     return found && (is_stopped(&tuner) || check_bits(&tuner));
 }

@@ -4,11 +4,8 @@
 #include "driver/tune/search.h"
 
 typedef struct {
-    const Program *program;
-    Device *device;
-    int routine;           // one call of it is a step
+    BenchRequest bench;    // without a plan; its seconds are for the whole search
     ScheduleRequest fixed; // what is not zero here is not searched
-    double seconds;
     SearchWatcher watcher;
 } TuneRequest;
 
@@ -17,9 +14,7 @@ typedef struct {
     Tuning tuning; // a schedule for each subject, in the same order
     const Plan *plan;
     double default_seconds, tuned_seconds; // of a step, timed in turns after the search
-    int tried, failed;
-    const char *first_failure;
-    bool was_cut_short;
+    SearchTally tally;
     int64_t checked_steps;
 } TuneResult;
 

@@ -38,8 +38,7 @@ static Number weight_of(Evaluator *ev, const Number *points, int count, int k, i
     return derivatives[n];
 }
 
-const Value *builtin_weights(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)self;
+const Value *builtin_weights(Evaluator *ev, Arguments arguments) {
     int64_t n = value_as_whole(ev, arguments.values[0], "the order of the derivative");
     const Number *points = constants_of(ev, arguments.values[1], "the points");
     int count = arguments.values[1]->count;
@@ -72,8 +71,7 @@ static void eliminate(Evaluator *ev, Number **rows, int side, int column, double
     }
 }
 
-const Value *builtin_inverse(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)self;
+const Value *builtin_inverse(Evaluator *ev, Arguments arguments) {
     const Value *matrix = arguments.values[0];
     TensorShape shape = value_shape(ev, matrix, "the argument of `inverse`");
     if (shape.rank != 2 || shape.extent[0] != shape.extent[1])

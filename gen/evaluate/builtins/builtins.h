@@ -5,11 +5,12 @@
 
 // One value for each parameter; NULL for one that was left out.
 typedef struct {
+    const Builtin *self;
     const Value **values;
     int count;
 } Arguments;
 
-typedef const Value *BuiltinFunction(Evaluator *ev, const Builtin *self, Arguments arguments);
+typedef const Value *BuiltinFunction(Evaluator *ev, Arguments arguments);
 
 // Without parameters it is a plain name, worked out wherever it is used.
 struct Builtin {
@@ -19,6 +20,7 @@ struct Builtin {
     int required;
     const char *parameters[8];
     bool takes_any_number;
+    LeafFunction *on_leaves; // for builtin_by_leaves; its data is the builtin
 };
 
 #define BUILTIN(called, function, ...)                                                                       \
@@ -30,6 +32,8 @@ extern const Builtin math_builtins[], grid_builtins[], field_builtins[], wall_bu
 // Fails if the name is one of the grid's, such as `dx`, which the top level may not hide.
 void refuse_grid_name(Evaluator *ev, const Name *name, Range range);
 
+// In builtins_math.c:
+BuiltinFunction builtin_by_leaves;
 // In algebra.c:
 BuiltinFunction builtin_weights, builtin_inverse;
 // In data.c:

@@ -31,11 +31,12 @@ static NodeId count_cells(Evaluator *ev, const Reducing *reducing) {
                          NO_NODE);
 }
 
-static const Value *reduce(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    need_grid(ev, self->quoted);
+static const Value *reduce(Evaluator *ev, Arguments arguments) {
+    need_grid(ev, arguments.self->quoted);
     const Value *value = arguments.values[0], *where = arguments.values[1], *over = arguments.values[2];
     Reducing reducing = {{.kind = DEFERRED_REDUCE}, where ? value_as_truth(ev, where, "`where`") : NO_NODE};
-    reducing.reduction.reduce = self->detail == REDUCE_MEAN ? REDUCE_SUM : (ReduceKind)self->detail;
+    reducing.reduction.reduce =
+        arguments.self->detail == REDUCE_MEAN ? REDUCE_SUM : (ReduceKind)arguments.self->detail;
     reducing.reduction.level =
         summary_level(ev, summary_join(value_summary(ev, value), formula_summary(ev, reducing.where)));
     if (arguments.values[3] && value_as_storage(ev, arguments.values[3]) != STORAGE_F64)
@@ -44,13 +45,13 @@ static const Value *reduce(Evaluator *ev, const Builtin *self, Arguments argumen
     if (over) reducing.reduction.kept_axes = all_axes(ev) & ~value_as_axes(ev, over);
     if (reducing.reduction.kept_axes == all_axes(ev)) fail(ev, "`over` needs at least one axis");
     const Value *result = value_map(ev, &value, 1, reduce_leaf, &reducing);
-    if (self->detail != REDUCE_MEAN) return result;
+    if (arguments.self->detail != REDUCE_MEAN) return result;
     return value_apply(ev, OP_DIV, result, value_leaf(ev, count_cells(ev, &reducing)));
 }
 
 // Cells without weight are left out, so that a NaN beside the point does no harm.
-static const Value *sample(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    need_grid(ev, self->quoted);
+static const Value *sample(Evaluator *ev, Arguments arguments) {
+    need_grid(ev, arguments.self->quoted);
     const Value *value = arguments.values[0];
     ValueList coordinates = value_leaves(ev, arguments.values[1], "the point of `sample`");
     int dims = ev->program->grid.dims;
@@ -77,11 +78,6 @@ static const Value *stream_leaf(Evaluator *ev, const Value *const leaves[], cons
     return value_leaf(ev, formula_defer(ev, stream, NO_NODE, NO_NODE));
 }
 
-static const Value *stream(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)self;
-    return value_map(ev, arguments.values, 1, stream_leaf, NULL);
-}
-
 static const Value *derivative_leaf(Evaluator *ev, const Value *const leaves[], const void *data) {
     (void)data;
     if (leaves[1]->variable != VARIABLE_ARRAY || leaves[1]->kind != VALUE_NUMBER)
@@ -91,15 +87,10 @@ static const Value *derivative_leaf(Evaluator *ev, const Value *const leaves[], 
                                         formula_load(ev, leaves[1]->ref)));
 }
 
-static const Value *derivative(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)self;
-    return value_map(ev, arguments.values, 2, derivative_leaf, NULL);
-}
-
 // restrict and prolong.
-static const Value *change_level(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    need_grid(ev, self->quoted);
-    Deferred change = {.kind = (DeferredKind)self->detail,
+static const Value *change_level(Evaluator *ev, Arguments arguments) {
+    need_grid(ev, arguments.self->quoted);
+    Deferred change = {.kind = (DeferredKind)arguments.self->detail,
                        .level = summary_level(ev, value_summary(ev, arguments.values[0]))};
     return value_wrap(ev, arguments.values[0], change);
 }
@@ -112,14 +103,14 @@ static const Value *model_value(Evaluator *ev, Model model) {
     return value;
 }
 
-static const Value *homogeneous(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    Model model = value_as_model(ev, arguments.values[0], self->quoted);
+static const Value *homogeneous(Evaluator *ev, Arguments arguments) {
+    Model model = value_as_model(ev, arguments.values[0], arguments.self->quoted);
     model.homogeneous = true;
     return model_value(ev, model);
 }
 
-static const Value *coarse(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    Model model = value_as_model(ev, arguments.values[0], self->quoted);
+static const Value *coarse(Evaluator *ev, Arguments arguments) {
+    Model model = value_as_model(ev, arguments.values[0], arguments.self->quoted);
     unsigned axes = model_array(ev, model)->axes;
     if (arguments.values[1]) axes &= value_as_axes(ev, arguments.values[1]);
     model.level = level_coarser(ev, model.level, axes);
@@ -127,24 +118,25 @@ static const Value *coarse(Evaluator *ev, const Builtin *self, Arguments argumen
 }
 
 // Counts a field's cells along an axis. One that lacks the axis has 1.
-static int64_t known_count(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    Model model = value_as_model(ev, arguments.values[0], self->quoted);
+static int64_t known_count(Evaluator *ev, Arguments arguments) {
+    Model model = value_as_model(ev, arguments.values[0], arguments.self->quoted);
     int axis = value_as_axis(ev, arguments.values[1]);
     return model_array(ev, model)->axes >> axis & 1 ? known_cells_on(ev, model.level, axis) : 1;
 }
 
-static const Value *known_cells(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    return value_whole(ev, known_count(ev, self, arguments));
+static const Value *known_cells(Evaluator *ev, Arguments arguments) {
+    return value_whole(ev, known_count(ev, arguments));
 }
 
-static const Value *halvings(Evaluator *ev, const Builtin *self, Arguments arguments) {
+static const Value *halvings(Evaluator *ev, Arguments arguments) {
     int count = 0;
-    for (int64_t cells = known_count(ev, self, arguments); cells % 2 == 0 && cells >= 4; cells /= 2) count++;
+    for (int64_t cells = known_count(ev, arguments); cells % 2 == 0 && cells >= 4; cells /= 2) count++;
     return value_whole(ev, count);
 }
 
-static const Value *epsilon(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    Storage storage = model_array(ev, value_as_model(ev, arguments.values[0], self->quoted))->storage;
+static const Value *epsilon(Evaluator *ev, Arguments arguments) {
+    Storage storage =
+        model_array(ev, value_as_model(ev, arguments.values[0], arguments.self->quoted))->storage;
     int fraction_bits = storage == STORAGE_F64 ? 52 : storage == STORAGE_F32 ? 23 : 10;
     return value_constant(ev, number_ratio(1, (int64_t)1 << fraction_bits));
 }
@@ -157,8 +149,8 @@ const Builtin field_builtins[] = {
     REDUCTION("minimum", REDUCE_MIN),
     REDUCTION("maximum", REDUCE_MAX),
     BUILTIN("sample", sample, 0, 2, {"e", "point"}),
-    BUILTIN("stream", stream, 0, 1, {"f"}),
-    BUILTIN("derivative", derivative, 0, 2, {"e", "u"}),
+    BUILTIN("stream", builtin_by_leaves, 0, 1, {"f"}, .on_leaves = stream_leaf),
+    BUILTIN("derivative", builtin_by_leaves, 0, 2, {"e", "u"}, .on_leaves = derivative_leaf),
     BUILTIN("restrict", change_level, DEFERRED_RESTRICT, 1, {"e"}),
     BUILTIN("prolong", change_level, DEFERRED_PROLONG, 1, {"e"}),
     BUILTIN("homogeneous", homogeneous, 0, 1, {"u"}),

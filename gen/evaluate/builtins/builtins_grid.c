@@ -2,49 +2,44 @@
 #include "gen/evaluate/builtins/builtins.h"
 
 // The axis is the argument, as in `cells(Y)`, or part of the name, as in `ny`.
-static int axis_of(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    need_grid(ev, self->quoted);
+static int axis_of(Evaluator *ev, Arguments arguments) {
+    need_grid(ev, arguments.self->quoted);
     if (arguments.count) return value_as_axis(ev, arguments.values[0]);
-    if (self->detail >= ev->program->grid.dims)
-        fail(ev, "%s is not declared: the grid is %d-D and has no %c axis", self->quoted,
-             ev->program->grid.dims, "xyz"[self->detail]);
-    return self->detail;
+    if (arguments.self->detail >= ev->program->grid.dims)
+        fail(ev, "%s is not declared: the grid is %d-D and has no %c axis", arguments.self->quoted,
+             ev->program->grid.dims, "xyz"[arguments.self->detail]);
+    return arguments.self->detail;
 }
 
-static const Value *cell_count(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    return value_leaf(ev, formula_cells(ev, axis_of(ev, self, arguments)));
+static const Value *cell_count(Evaluator *ev, Arguments arguments) {
+    return value_leaf(ev, formula_cells(ev, axis_of(ev, arguments)));
 }
 
-static const Value *cell_index(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    Node node = {.op = OP_INDEX, .type = TYPE_REAL, .axis = axis_of(ev, self, arguments)};
-    return value_leaf(ev, graph_intern(&ev->formulas, node));
+static const Value *cell_index(Evaluator *ev, Arguments arguments) {
+    return value_leaf(ev, formula_index(ev, axis_of(ev, arguments)));
 }
 
-static const Value *along_axis(Evaluator *ev, DeferredKind kind, int axis) {
-    return value_leaf(ev, formula_defer(ev, (Deferred){.kind = kind, .axis = axis}, NO_NODE, NO_NODE));
+static const Value *spacing(Evaluator *ev, Arguments arguments) {
+    return value_leaf(ev, formula_spacing(ev, axis_of(ev, arguments)));
 }
 
-static const Value *spacing(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    return along_axis(ev, DEFERRED_SPACING, axis_of(ev, self, arguments));
-}
-
-static const Value *position(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    return along_axis(ev, DEFERRED_POSITION, axis_of(ev, self, arguments));
+static const Value *position(Evaluator *ev, Arguments arguments) {
+    Deferred place = {.kind = DEFERRED_POSITION, .axis = axis_of(ev, arguments)};
+    return value_leaf(ev, formula_defer(ev, place, NO_NODE, NO_NODE));
 }
 
 // A scalar even if the spec gives a constant.
-static const Value *origin(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    NodeId formula = ev->origin[axis_of(ev, self, arguments)];
+static const Value *origin(Evaluator *ev, Arguments arguments) {
+    NodeId formula = ev->origin[axis_of(ev, arguments)];
     return value_leaf(ev, formula_defer(ev, (Deferred){.kind = DEFERRED_HELD}, formula, NO_NODE));
 }
 
-static const Value *is_periodic(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    return value_truth(ev, ev->program->grid.periodic[axis_of(ev, self, arguments)]);
+static const Value *is_periodic(Evaluator *ev, Arguments arguments) {
+    return value_truth(ev, ev->program->grid.periodic[axis_of(ev, arguments)]);
 }
 
-static const Value *dims(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)arguments;
-    need_grid(ev, self->quoted);
+static const Value *dims(Evaluator *ev, Arguments arguments) {
+    need_grid(ev, arguments.self->quoted);
     return value_whole(ev, ev->program->grid.dims);
 }
 
@@ -55,8 +50,8 @@ static const Value *random_leaf(Evaluator *ev, const Value *const leaves[], cons
         ev, graph_intern(&ev->formulas, (Node){.op = OP_RANDOM, .type = TYPE_REAL, .operands = {seed}}));
 }
 
-static const Value *random_number(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    need_grid(ev, self->quoted);
+static const Value *random_number(Evaluator *ev, Arguments arguments) {
+    need_grid(ev, arguments.self->quoted);
     return value_map(ev, arguments.values, 1, random_leaf, NULL);
 }
 
@@ -67,9 +62,8 @@ static const Context *face_context(Evaluator *ev, const Builtin *self) {
     return &ev->at.context;
 }
 
-static const Value *outward(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)arguments;
-    const Context *context = face_context(ev, self);
+static const Value *outward(Evaluator *ev, Arguments arguments) {
+    const Context *context = face_context(ev, arguments.self);
     ValueList normal = {0};
     for (int axis = 0; axis < ev->program->grid.dims; axis++)
         VEC_PUSH(ev->arena, normal,
@@ -79,17 +73,16 @@ static const Value *outward(Evaluator *ev, const Builtin *self, Arguments argume
     return value_vector(ev, normal);
 }
 
-static const Value *depth(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)arguments;
-    const Context *context = face_context(ev, self);
+static const Value *depth(Evaluator *ev, Arguments arguments) {
+    const Context *context = face_context(ev, arguments.self);
     if (!context->depth)
         fail(ev, "`depth` has a meaning only in a field's rule; a lattice's rule is worked out in the "
                  "receiving cell");
     return value_whole(ev, context->depth);
 }
 
-static const Value *on_face(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    const Context *context = face_context(ev, self);
+static const Value *on_face(Evaluator *ev, Arguments arguments) {
+    const Context *context = face_context(ev, arguments.self);
     Deferred moved = {.kind = DEFERRED_ON_FACE, .axis = context->axis, .side = context->side};
     return value_wrap(ev, arguments.values[0], moved);
 }

@@ -3,8 +3,12 @@
 
 #include <math.h>
 
-static const Value *apply_op(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    return value_apply(ev, (Op)self->detail, arguments.values[0],
+const Value *builtin_by_leaves(Evaluator *ev, Arguments arguments) {
+    return value_map(ev, arguments.values, arguments.count, arguments.self->on_leaves, arguments.self);
+}
+
+static const Value *apply_op(Evaluator *ev, Arguments arguments) {
+    return value_apply(ev, (Op)arguments.self->detail, arguments.values[0],
                        arguments.count > 1 ? arguments.values[1] : NULL);
 }
 
@@ -14,34 +18,34 @@ static const Value *fold(Evaluator *ev, Op op, const Value *start, const Value *
 }
 
 // min, max and hypot: of several arguments, or of one vector's components.
-static const Value *combine(Evaluator *ev, const Builtin *self, Arguments arguments) {
+static const Value *combine(Evaluator *ev, Arguments arguments) {
     const Value *only = arguments.values[0];
-    if (arguments.count == 1 && only->kind == VALUE_VECTOR) arguments = (Arguments){only->items, only->count};
-    if (!arguments.count) fail(ev, "%s of an empty vector has no value", self->quoted);
-    Op op = (Op)self->detail;
+    if (arguments.count == 1 && only->kind == VALUE_VECTOR)
+        arguments = (Arguments){arguments.self, only->items, only->count};
+    if (!arguments.count) fail(ev, "%s of an empty vector has no value", arguments.self->quoted);
+    Op op = (Op)arguments.self->detail;
     const Value *first = arguments.values[0];
     if (arguments.count > 1) return fold(ev, op, first, arguments.values + 1, arguments.count - 1);
     return op == OP_HYPOT ? value_apply(ev, OP_ABS, first, NULL) : value_apply(ev, op, first, first);
 }
 
 // sum, prod, all and any.
-static const Value *accumulate(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    Op op = (Op)self->detail;
+static const Value *accumulate(Evaluator *ev, Arguments arguments) {
+    Op op = (Op)arguments.self->detail;
     const Value *start =
         op == OP_AND || op == OP_OR ? value_truth(ev, op == OP_AND) : value_whole(ev, op == OP_MUL);
     const Value *value = arguments.values[0];
     if (start->kind == VALUE_TRUTH) {
-        ValueList leaves = value_leaves(ev, value, self->quoted);
+        ValueList leaves = value_leaves(ev, value, arguments.self->quoted);
         VEC_EACH (leaf, leaves)
             if ((*leaf)->kind != VALUE_TRUTH)
-                fail(ev, "%s takes truth values, and a number is none", self->quoted);
+                fail(ev, "%s takes truth values, and a number is none", arguments.self->quoted);
     }
     if (value->kind != VALUE_VECTOR) return value_apply(ev, op, start, value);
     return fold(ev, op, start, value->items, value->count);
 }
 
-static const Value *length(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)self;
+static const Value *length(Evaluator *ev, Arguments arguments) {
     value_need_vector(ev, arguments.values[0], "the argument of `len`");
     return value_whole(ev, arguments.values[0]->count);
 }
@@ -64,21 +68,19 @@ static const Value *contract(Evaluator *ev, const Value *a, const Value *b) {
     return sum;
 }
 
-static const Value *dot(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)self;
+static const Value *dot(Evaluator *ev, Arguments arguments) {
     value_need_vector(ev, arguments.values[1], "each argument of `dot`");
     return contract(ev, arguments.values[0], arguments.values[1]);
 }
 
-static const Value *pi(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)self, (void)arguments;
+static const Value *pi(Evaluator *ev, Arguments arguments) {
+    (void)arguments;
     return value_constant(ev, number_from_double(M_PI));
 }
 
-static const Value *type(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)arguments;
+static const Value *type(Evaluator *ev, Arguments arguments) {
     Value *value = value_new(ev, VALUE_TYPE);
-    value->storage = self->detail;
+    value->storage = arguments.self->detail;
     return value;
 }
 

@@ -16,32 +16,25 @@ static const Value *query_leaf(Evaluator *ev, const Value *const leaves[], const
     return value_leaf(ev, formula_defer(ev, query, operand, NO_NODE));
 }
 
-static const Value *for_each_link(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    return value_map(ev, arguments.values, arguments.count, query_leaf, self);
-}
-
 static const Value *first_population(Evaluator *ev, const Builtin *self, const Value *lattice) {
     ValueList leaves = value_leaves(ev, lattice, "a lattice");
     if (!leaves.count) fail(ev, "%s takes a lattice, but this is an empty vector", self->quoted);
     return leaves.items[0];
 }
 
-static const Value *wall_number(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    return query_leaf(ev, (const Value *[]){first_population(ev, self, arguments.values[0]), NULL}, self);
+static const Value *wall_number(Evaluator *ev, Arguments arguments) {
+    return query_leaf(ev, (const Value *[]){first_population(ev, arguments.self, arguments.values[0]), NULL},
+                      arguments.self);
 }
 
-// Rules also serve for populations that are worked out. Those belong to no lattice, and keep the `rho` given.
-static const Value *lattice_density(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    const Value *first = first_population(ev, self, arguments.values[0]), *rho = arguments.values[1];
+// Rules also serve for populations that are worked out. Those belong to no lattice, and keep any `rho` given.
+static const Value *lattice_density(Evaluator *ev, Arguments arguments) {
+    const Value *first = first_population(ev, arguments.self, arguments.values[0]);
+    const Value *rho = arguments.count > 1 ? arguments.values[1] : NULL;
     bool has_rules = is_population(ev, first) && boundary_of(ev, first->ref);
-    return has_rules ? query_leaf(ev, (const Value *[]){first, rho}, self) : rho;
-}
-
-static const Value *lacking(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    const Value *first = first_population(ev, self, arguments.values[0]);
-    bool has_rules = is_population(ev, first) && boundary_of(ev, first->ref);
-    return has_rules ? query_leaf(ev, (const Value *[]){first, NULL}, self)
-                     : value_leaf(ev, graph_real(&ev->formulas, 0));
+    return has_rules ? query_leaf(ev, (const Value *[]){first, rho}, arguments.self)
+           : rho     ? rho
+                     : value_whole(ev, 0);
 }
 
 static const Value *with_mass_leaf(Evaluator *ev, const Value *const leaves[], const void *data) {
@@ -51,25 +44,20 @@ static const Value *with_mass_leaf(Evaluator *ev, const Value *const leaves[], c
     return value_leaf(ev, formula_defer(ev, (Deferred){.kind = DEFERRED_WITH_MASS}, value, gain));
 }
 
-static const Value *with_mass(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)self;
-    return value_map(ev, arguments.values, 2, with_mass_leaf, NULL);
-}
-
-static const Value *is_face(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)self, (void)arguments;
+static const Value *is_face(Evaluator *ev, Arguments arguments) {
+    (void)arguments;
     ev->context_uses++;
     return value_truth(ev, ev->at.context.on_face);
 }
 
 const Builtin wall_builtins[] = {
-    BUILTIN("arriving", for_each_link, QUERY_ARRIVING, 1, {"f"}),
-    BUILTIN("on_cut_links", for_each_link, QUERY_CUT, 2, {"f", "e"}),
+    BUILTIN("arriving", builtin_by_leaves, QUERY_ARRIVING, 1, {"f"}, .on_leaves = query_leaf),
+    BUILTIN("on_cut_links", builtin_by_leaves, QUERY_CUT, 2, {"f", "e"}, .on_leaves = query_leaf),
     BUILTIN("wall_number", wall_number, QUERY_WALL_NUMBER, 1, {"f"}),
     BUILTIN("wall_density", lattice_density, QUERY_WALL_DENSITY, 2, {"f", "rho"}),
     BUILTIN("open_at", lattice_density, QUERY_OPEN_AT, 2, {"f", "rho"}),
-    BUILTIN("missing_density", lacking, QUERY_MISSING_DENSITY, 1, {"f"}),
-    BUILTIN("with_mass", with_mass, 0, 2, {"g", "gain"}),
+    BUILTIN("missing_density", lattice_density, QUERY_MISSING_DENSITY, 1, {"f"}),
+    BUILTIN("with_mass", builtin_by_leaves, 0, 2, {"g", "gain"}, .on_leaves = with_mass_leaf),
     BUILTIN("is_face", is_face, 0),
     {0},
 };

@@ -1,10 +1,65 @@
 // `load`: a table when compiling, or the cells of a temporary field when running.
 #include "core/base/path.h"
 #include "gen/evaluate/builtins/builtins.h"
-#include "gen/evaluate/builtins/mesh.h"
 #include "gen/evaluate/declarations/fields.h"
 #include "gen/evaluate/statements/emit.h"
+#include "gen/evaluate/statements/launch.h"
 #include "gen/evaluate/values/expression.h"
+
+// ---- The options for an .stl file, in the order of the parameters after the path
+
+enum { MESH_CENTER, MESH_SIZE, MESH_SCALE, MESH_ROTATE, MESH_DISTANCE, MESH_BAND, MESH_OPTIONS };
+
+static NodeId optional_scalar(Evaluator *ev, const Value *value, const char *what) {
+    return value ? resolve_scalar(ev, value_as_scalar(ev, value, what)) : NO_NODE;
+}
+
+// Along a grid axis that the field lacks, the section goes through the mesh's middle wherever that is.
+static void set_center(Evaluator *ev, MeshLoad *mesh, const Value *center, unsigned axes) {
+    int dims = ev->program->grid.dims;
+    if (center->kind != VALUE_VECTOR || center->count < dims || center->count > MAX_AXES)
+        fail(ev, "`center` takes a vector with a component for each of the grid's axes, but this is %s",
+             value_describe(ev, center));
+    for (int axis = 0; axis < center->count; axis++) {
+        NodeId node = optional_scalar(ev, center->items[axis], "each component of `center`");
+        if (axis >= dims || axes >> axis & 1) mesh->center[axis] = node;
+    }
+}
+
+static void set_rotation(Evaluator *ev, MeshLoad *mesh, const Value *rotate) {
+    if (rotate->kind != VALUE_VECTOR) {
+        mesh->rotate[MAX_AXES - 1] = optional_scalar(ev, rotate, "`rotate`");
+        return;
+    }
+    if (rotate->count != MAX_AXES)
+        fail(ev, "`rotate` takes degrees about x, y and z, or one number for z, but this is %s",
+             value_describe(ev, rotate));
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        mesh->rotate[axis] = optional_scalar(ev, rotate->items[axis], "each component of `rotate`");
+}
+
+static bool asks_for_distance(Evaluator *ev, const Value *distance) {
+    if (!distance) return false;
+    if (distance->kind != VALUE_TRUTH || distance->known != KNOWN_WHEN_COMPILING)
+        fail(ev, "`distance` takes `true` or `false`, but this is %s", value_describe(ev, distance));
+    return distance->formula == graph_truth(&ev->formulas, true);
+}
+
+// `options` has a value or NULL for each of them. The field has these `axes`.
+static const MeshLoad *mesh_options(Evaluator *ev, const Value *const options[MESH_OPTIONS], unsigned axes) {
+    MeshLoad *mesh = ARENA_NEW(ev->arena, MeshLoad, 1);
+    mesh->is_distance = asks_for_distance(ev, options[MESH_DISTANCE]);
+    if (options[MESH_SIZE] && options[MESH_SCALE]) fail(ev, "give `size` or `scale`, not both");
+    if (options[MESH_BAND] && !mesh->is_distance) fail(ev, "`band` is only for `distance = true`");
+    if (options[MESH_CENTER]) set_center(ev, mesh, options[MESH_CENTER], axes);
+    if (options[MESH_ROTATE]) set_rotation(ev, mesh, options[MESH_ROTATE]);
+    mesh->size = optional_scalar(ev, options[MESH_SIZE], "`size`");
+    mesh->scale = optional_scalar(ev, options[MESH_SCALE], "`scale`");
+    mesh->band = optional_scalar(ev, options[MESH_BAND], "`band`");
+    return mesh;
+}
+
+// ---- Reading
 
 // Reads the shape alone if `entries` is NULL.
 static FileShape read_data(Evaluator *ev, const char *path, int axes, const double **entries) {
@@ -99,7 +154,7 @@ const Value *load_cells(Evaluator *ev, const char *path, int level, unsigned axe
     return load_into(ev, path, (FieldLayout){"loaded", FIELD_TEMPORARY, shape, storage, level, axes}, NULL);
 }
 
-const Value *builtin_load(Evaluator *ev, const Builtin *self, Arguments arguments) {
+const Value *builtin_load(Evaluator *ev, Arguments arguments) {
     const Context *context = &ev->at.context;
     ev->context_uses++;
     if (context->loading == LOADING_NOTHING)
@@ -110,7 +165,7 @@ const Value *builtin_load(Evaluator *ev, const Builtin *self, Arguments argument
         return load_mesh(ev, path, arguments.values + 1, context->load_level, context->load_axes);
     for (int i = 1; i <= MESH_OPTIONS; i++)
         if (arguments.values[i])
-            fail(ev, "`%s` is only for an .stl file in a field or mask", self->parameters[i]);
+            fail(ev, "`%s` is only for an .stl file in a field or mask", arguments.self->parameters[i]);
     if (context->loading == LOADING_TABLES) return load_table(ev, path);
     return load_cells(ev, path, context->load_level, context->load_axes);
 }

@@ -105,8 +105,7 @@ static const Value *leaf_follows(Evaluator *ev, const Value *const leaves[], con
     return value_leaf(ev, all);
 }
 
-const Value *builtin_follows(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    (void)self;
+const Value *builtin_follows(Evaluator *ev, Arguments arguments) {
     NodeList leaders = leaders_in(ev, arguments.values[1]);
     return value_map(ev, arguments.values, 1, leaf_follows, &leaders);
 }
@@ -123,7 +122,7 @@ static NodeId are_on_grid(Evaluator *ev, Deferred shift) {
     NodeId own = graph_truth(&ev->formulas, true);
     for (int axis = 0; axis < MAX_AXES; axis++) {
         if (!shift.offset[axis] || ev->program->grid.periodic[axis]) continue;
-        NodeId index = graph_intern(&ev->formulas, (Node){.op = OP_INDEX, .type = TYPE_REAL, .axis = axis});
+        NodeId index = formula_index(ev, axis);
         own = formula_op(ev, OP_AND, formula_op(ev, OP_LE, graph_real(&ev->formulas, 0), index),
                          formula_op(ev, OP_LT, index, formula_cells(ev, axis)));
     }
@@ -154,8 +153,8 @@ static const Value *shift_leaf(Evaluator *ev, const Value *const leaves[], const
     return value_leaf(ev, formula_replace_loads(ev, formula, shift_follower, shifting));
 }
 
-const Value *builtin_shift_followers(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    need_grid(ev, self->quoted);
+const Value *builtin_shift_followers(Evaluator *ev, Arguments arguments) {
+    need_grid(ev, arguments.self->quoted);
     Shifting shifting = {leaders_in(ev, arguments.values[1]), {.kind = DEFERRED_SHIFT}};
     int64_t cells = value_as_whole(ev, arguments.values[3], "the number of cells");
     if (cells < -LIMIT_OFFSET || cells > LIMIT_OFFSET)

@@ -18,8 +18,8 @@ typedef struct {
     NodeList roots, parts;
 } Probe;
 
-static Probe probe_of(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    Model model = value_as_model(ev, arguments.values[1], self->quoted);
+static Probe probe_of(Evaluator *ev, Arguments arguments) {
+    Model model = value_as_model(ev, arguments.values[1], arguments.self->quoted);
     Probe probe = {ev, model.level, .unknowns.arena = ev->arena};
     ValueList unknowns = value_leaves(ev, model.field, "a field");
     VEC_EACH (leaf, unknowns) node_map_set(&probe.unknowns, (*leaf)->ref + 1, true);
@@ -118,16 +118,14 @@ static void widths_of_cells(Evaluator *ev, int level, double widths[MAX_AXES]) {
     const Grid *grid = &ev->program->grid;
     double narrowest = INFINITY;
     for (int axis = 0; axis < grid->dims; axis++) {
-        double extent = (double)grid->known_cells[axis];
-        if (ev->extent[axis]) formulas_estimate(ev, &ev->extent[axis], 1, 0, &extent);
-        widths[axis] = extent / (double)known_cells_on(ev, level, axis);
+        widths[axis] = known_spacing(ev, level, axis);
         narrowest = fmin(narrowest, widths[axis]);
     }
     for (int axis = 0; axis < grid->dims; axis++) widths[axis] = fmin(widths[axis] / narrowest, widest);
 }
 
-const Value *builtin_apparent_widths(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    Probe probe = probe_of(ev, self, arguments);
+const Value *builtin_apparent_widths(Evaluator *ev, Arguments arguments) {
+    Probe probe = probe_of(ev, arguments);
     double widths[MAX_AXES] = {0};
     if (!widths_of_operator(&probe, widths)) widths_of_cells(ev, probe.level, widths);
     ValueList items = {0};
@@ -139,11 +137,11 @@ const Value *builtin_apparent_widths(Evaluator *ev, const Builtin *self, Argumen
 // ---- Thickness
 
 // Resolving notes on the level what its reads need, among what other kernels have noted there.
-const Value *builtin_least_cells(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    int level = value_as_model(ev, arguments.values[1], self->quoted).level;
+const Value *builtin_least_cells(Evaluator *ev, Arguments arguments) {
+    int level = value_as_model(ev, arguments.values[1], arguments.self->quoted).level;
     Level before = ev->program->levels.items[level];
     for (int axis = 0; axis < MAX_AXES; axis++) ev->program->levels.items[level].least_cells[axis] = 1;
-    probe_of(ev, self, arguments);
+    probe_of(ev, arguments);
     ValueList items = {0};
     for (int axis = 0; axis < ev->program->grid.dims; axis++) {
         VEC_PUSH(ev->arena, items, value_whole(ev, ev->program->levels.items[level].least_cells[axis]));

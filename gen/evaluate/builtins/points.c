@@ -28,8 +28,8 @@ static NodeId is_on_grid(Evaluator *ev, NodeId coordinate, int axis) {
 }
 
 // A coordinate that differs from cell to cell can't stop the run, and is left as it is.
-const Value *builtin_on_grid(Evaluator *ev, const Builtin *self, Arguments arguments) {
-    need_grid(ev, self->quoted);
+const Value *builtin_on_grid(Evaluator *ev, Arguments arguments) {
+    need_grid(ev, arguments.self->quoted);
     NodeId coordinate = value_as_number(ev, arguments.values[0], "a coordinate");
     int axis = value_as_axis(ev, arguments.values[1]);
     if (formula_summary(ev, coordinate).cell_wise) return arguments.values[0];
@@ -94,7 +94,7 @@ static NodeId beyond_faces(Evaluator *ev, NodeId formula, int axis, Approach app
     pool_give_back(ev, mark);
     if (pooled->ref >= 0) return pooled->ref;
 
-    NodeId index = graph_intern(&ev->formulas, (Node){.op = OP_INDEX, .type = TYPE_REAL, .axis = axis});
+    NodeId index = formula_index(ev, axis);
     NodeId last = BINARY(SUB, formula_cells(ev, axis), graph_real(&ev->formulas, 1));
     NodeId is_at[] = {BINARY(AND, approach.is_low, BINARY(EQ, index, graph_real(&ev->formulas, 0))),
                       BINARY(EQ, index, last)};
@@ -112,7 +112,7 @@ static Approach approach_along(Evaluator *ev, NodeId formula, int level, NodeId 
     for (Side side = SIDE_LOW; side <= SIDE_HIGH; side++)
         approach.has_ghost[side] = has_ghost(ev, formula, axis, side);
     if (!approach.has_ghost[SIDE_LOW] && !approach.has_ghost[SIDE_HIGH]) return approach;
-    NodeId spacing = formula_defer(ev, (Deferred){.kind = DEFERRED_SPACING, .axis = axis}, NO_NODE, NO_NODE);
+    NodeId spacing = formula_spacing(ev, axis);
     NodeId in_cells = BINARY(SUB, BINARY(DIV, BINARY(SUB, coordinate, ev->origin[axis]), spacing),
                              constant(ev, number_ratio(1, 2)));
     NodeId last = BINARY(SUB, formula_cells(ev, axis), graph_real(&ev->formulas, 1));

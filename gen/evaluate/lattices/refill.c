@@ -35,12 +35,8 @@ static NodeId select_of(Evaluator *ev, NodeId condition, NodeId yes, NodeId no) 
     return graph_op(&ev->formulas, OP_SELECT, condition, yes, no);
 }
 
-static NodeId index_along(Evaluator *ev, int axis) {
-    return graph_intern(&ev->formulas, (Node){.op = OP_INDEX, .type = TYPE_REAL, .axis = axis});
-}
-
 static NodeId index_within(Evaluator *ev, int axis, NodeId first, NodeId last) {
-    NodeId index = index_along(ev, axis);
+    NodeId index = formula_index(ev, axis);
     return formula_op(ev, OP_AND, formula_op(ev, OP_LE, first, index), formula_op(ev, OP_LE, index, last));
 }
 
@@ -133,7 +129,7 @@ static NodeId box_around(Evaluator *ev, NodeId cells, int level) {
     for (int axis = 0; axis < ev->program->grid.dims; axis++) {
         Deferred least = {.kind = DEFERRED_REDUCE, .reduce = REDUCE_MIN, .level = level}, most = least;
         most.reduce = REDUCE_MAX;
-        NodeId index = index_along(ev, axis), last = last_index(ev, axis);
+        NodeId index = formula_index(ev, axis), last = last_index(ev, axis);
         NodeId low = formula_op(ev, OP_SUB, formula_defer(ev, least, index, cells), one);
         NodeId high = formula_op(ev, OP_ADD, formula_defer(ev, most, index, cells), one);
         if (ev->program->grid.periodic[axis]) { // a neighbour may lie across the seam

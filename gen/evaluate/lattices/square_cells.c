@@ -18,12 +18,6 @@ static bool counts(const Evaluator *ev, int array, int axis) {
     return moves && !(ev->program->grid.periodic[axis] && ev->program->grid.known_cells[axis] == 1);
 }
 
-static double known_spacing(Evaluator *ev, int level, int axis) {
-    double extent = (double)ev->program->grid.known_cells[axis];
-    if (ev->extent[axis]) formulas_estimate(ev, &ev->extent[axis], 1, 0, &extent);
-    return extent / (double)known_cells_on(ev, level, axis);
-}
-
 static const char *complaint(Evaluator *ev, int array) {
     return arena_format(ev->arena,
                         "the lattice `%s` streams, which needs square cells; "
@@ -51,16 +45,12 @@ void need_square_cells(Evaluator *ev, int array) {
     info->is_streamed = true;
 }
 
-static NodeId spacing_of(Evaluator *ev, int axis) {
-    return formula_defer(ev, (Deferred){.kind = DEFERRED_SPACING, .axis = axis}, NO_NODE, NO_NODE);
-}
-
 // A program may give the compiled spec other counts, or other values of the params in its extents.
 void expect_square_cells(Evaluator *ev, int array) {
     NodeId square = graph_truth(&ev->formulas, true), first = NO_NODE;
     for (int axis = 0; axis < ev->program->grid.dims; axis++) {
         if (!ev->extent[axis] || !counts(ev, array, axis)) continue;
-        NodeId spacing = spacing_of(ev, axis);
+        NodeId spacing = formula_spacing(ev, axis);
         if (first) {
             NodeId gap = formula_op(ev, OP_ABS, formula_op(ev, OP_SUB, first, spacing), NO_NODE);
             NodeId allowed = graph_const(&ev->formulas, TYPE_REAL, number_from_double(tolerance));

@@ -6,18 +6,26 @@
 #include "gen/evaluate/lattices/links.h"
 #include "gen/evaluate/statements/emit.h"
 
+// The parts of the rule that make this query.
+static NodeList queries_in(Evaluator *ev, int array, const Wall *wall, LinkQuery query) {
+    NodeId rule = rule_formula(ev, array, wall, 0);
+    NodeList parts = formula_parts(ev, &rule, 1), found = {0};
+    VEC_EACH (part, parts) {
+        const Deferred *deferred = formula_deferred(ev, *part);
+        if (deferred && deferred->kind == DEFERRED_LINK && deferred->query == query)
+            VEC_PUSH(ev->arena, found, *part);
+    }
+    return found;
+}
+
 // The first scalar that a rule names with `open_at`, or NO_NODE.
 static NodeId held_density(Evaluator *ev, Populations all) {
     const Boundary *boundary = boundary_of(ev, all.first);
     for (int i = 0; boundary && i < boundary->walls.count; i++) {
-        NodeId rule = rule_formula(ev, all.first, &boundary->walls.items[i], 0);
-        NodeList parts = formula_parts(ev, &rule, 1);
-        VEC_EACH (part, parts) {
-            const Deferred *deferred = formula_deferred(ev, *part);
-            NodeId density = formula_node(ev, *part)->operands[0];
-            if (deferred && deferred->kind == DEFERRED_LINK && deferred->query == QUERY_OPEN_AT &&
-                !formula_summary(ev, density).cell_wise)
-                return density;
+        NodeList queries = queries_in(ev, all.first, &boundary->walls.items[i], QUERY_OPEN_AT);
+        VEC_EACH (query, queries) {
+            NodeId density = formula_node(ev, *query)->operands[0];
+            if (!formula_summary(ev, density).cell_wise) return density;
         }
     }
     return NO_NODE;
@@ -69,16 +77,6 @@ void measure_wall_densities(Evaluator *ev, int field) {
 
 // ---- Inlets
 
-static bool rule_asks(Evaluator *ev, int array, const Wall *wall, LinkQuery query) {
-    NodeId rule = rule_formula(ev, array, wall, 0);
-    NodeList parts = formula_parts(ev, &rule, 1);
-    VEC_EACH (part, parts) {
-        const Deferred *deferred = formula_deferred(ev, *part);
-        if (deferred && deferred->kind == DEFERRED_LINK && deferred->query == query) return true;
-    }
-    return false;
-}
-
 // Returns whether the population comes straight in through the wall. A mask may face any way.
 static bool comes_straight_in(const Evaluator *ev, int array, const Wall *wall) {
     bool does = true;
@@ -95,7 +93,8 @@ static bool any_rule_asks(Evaluator *ev, Populations all, LinkQuery query, bool 
     for (int i = 0; boundary && !boundary->is_broken && i < boundary->walls.count; i++) {
         const Wall *wall = &boundary->walls.items[i];
         for (int array = all.first; array < all.first + all.count; array++)
-            if ((!only_straight || comes_straight_in(ev, array, wall)) && rule_asks(ev, array, wall, query))
+            if ((!only_straight || comes_straight_in(ev, array, wall)) &&
+                queries_in(ev, array, wall, query).count)
                 return true;
     }
     return false;

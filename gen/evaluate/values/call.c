@@ -139,15 +139,15 @@ static const Value *call_builtin(Evaluator *ev, const Builtin *builtin, const As
     Signature signature = {builtin->quoted, NULL, builtin, 0};
     while (builtin->parameters[signature.count]) signature.count++;
     if (!builtin->takes_any_number || call->items.count <= 1)
-        return builtin->apply(ev, builtin,
-                              (Arguments){match_arguments(ev, signature, call, view), signature.count});
+        return builtin->apply(
+            ev, (Arguments){builtin, match_arguments(ev, signature, call, view), signature.count});
     ValueList values = {0};
     VEC_EACH (argument, call->items) {
         if (argument->name) fail_at(ev, argument->range, "%s takes no named arguments", signature.name);
         VEC_PUSH(ev->arena, values, evaluate(ev, argument->value, view));
     }
     ev->at.here = call->range;
-    return builtin->apply(ev, builtin, (Arguments){values.items, values.count});
+    return builtin->apply(ev, (Arguments){builtin, values.items, values.count});
 }
 
 static bool takes_cell_wise_argument(Evaluator *ev, const AstExpr *call, View view) {

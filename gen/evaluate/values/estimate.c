@@ -82,3 +82,9 @@ bool formulas_estimate(Evaluator *ev, const NodeId *formulas, int count, int tri
     for (int i = 0; i < count; i++) results[i] = values[node_map_get(&positions, formulas[i])];
     return estimate.known;
 }
+
+double known_spacing(Evaluator *ev, int level, int axis) {
+    double extent = (double)ev->program->grid.known_cells[axis];
+    if (ev->extent[axis]) formulas_estimate(ev, &ev->extent[axis], 1, 0, &extent);
+    return extent / (double)known_cells_on(ev, level, axis);
+}

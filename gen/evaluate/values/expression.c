@@ -62,7 +62,7 @@ static const Value *evaluate_name(Evaluator *ev, const AstExpr *expr, View view)
     const Value *value = binding->value;
     if (!value) fail_quietly(ev);
     if (value->kind == VALUE_BUILTIN && !value->builtin->parameters[0])
-        return value->builtin->apply(ev, value->builtin, (Arguments){0});
+        return value->builtin->apply(ev, (Arguments){.self = value->builtin});
     return value;
 }
 

@@ -108,6 +108,14 @@ NodeId formula_cells(Evaluator *ev, int axis) {
     return graph_intern(&ev->formulas, (Node){.op = OP_CELLS, .type = TYPE_REAL, .axis = axis});
 }
 
+NodeId formula_index(Evaluator *ev, int axis) {
+    return graph_intern(&ev->formulas, (Node){.op = OP_INDEX, .type = TYPE_REAL, .axis = axis});
+}
+
+NodeId formula_spacing(Evaluator *ev, int axis) {
+    return formula_defer(ev, (Deferred){.kind = DEFERRED_SPACING, .axis = axis}, NO_NODE, NO_NODE);
+}
+
 NodeId formula_checked(Evaluator *ev, Op op, int ref, NodeId operand) {
     Node node = {.op = op, .type = TYPE_REAL, .operands = {operand}, .ref = ref, .site = add_trace(ev)};
     return graph_intern(&ev->formulas, node);

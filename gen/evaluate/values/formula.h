@@ -73,6 +73,8 @@ NodeId formula_wrap(Evaluator *ev, Deferred deferred, NodeId operand);
 NodeId formula_load(Evaluator *ev, int array);
 NodeId formula_slot(Evaluator *ev, int slot);
 NodeId formula_cells(Evaluator *ev, int axis);
+NodeId formula_index(Evaluator *ev, int axis);
+NodeId formula_spacing(Evaluator *ev, int axis);
 // A node that can stop the run, and says so at `ev->at.here`. Its `site` is a trace until it is resolved.
 NodeId formula_checked(Evaluator *ev, Op op, int ref, NodeId operand);
 // The language's rule for counts: checked now for a constant, else when it runs.
@@ -89,3 +91,5 @@ void formulas_rename(Evaluator *ev, NodeId *formulas, int count, const NodeMap *
 // Works formulas out in f64, with params at their first values. Whatever else is not known gets a value
 // that is drawn by `trial`, and the result is then false. An odd trial draws the params too.
 bool formulas_estimate(Evaluator *ev, const NodeId *formulas, int count, int trial, double *results);
+// The size of a level's cells, on the grid that is known when compiling.
+double known_spacing(Evaluator *ev, int level, int axis);
