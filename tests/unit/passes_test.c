@@ -96,7 +96,9 @@ static void test_a_leapfrog_needs_no_third_buffer(void) {
     store(kernel, V, load(U, 0, 0));
     kernel = freeze();
     KernelCost cost = kernel_cost(&program, kernel, &arena);
-    CHECK(program.arrays.count == ARRAYS && kernel->stores.count == 1 && kernel->stores.items[0].into == V);
+    for (int array = ARRAYS; array < program.arrays.count; array++)
+        CHECK(program.arrays.items[array].only_for_fusing);
+    CHECK(kernel->stores.count == 1 && kernel->stores.items[0].into == V);
     CHECK(cost.bytes_read == 12 && cost.bytes_written == 4);
 }
 
