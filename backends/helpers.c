@@ -1,7 +1,6 @@
 #include "backends/helpers.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <string.h>
 
 // The first field of a family decides whether a piece is repeated for it.

@@ -1,7 +1,6 @@
 #include "backends/print.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

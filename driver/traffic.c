@@ -1,8 +1,6 @@
 // How much memory traffic a simulation's launches needed.
 #include "driver/traffic.h"
 
-#include "core/ir/cost.h"
-
 Statistics statistics_snapshot(Arena *arena, const Program *program, const Simulation *simulation) {
     Statistics statistics = simulation_statistics(simulation);
     double *cells = ARENA_NEW(arena, double, program->kernels.count);

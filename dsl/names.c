@@ -13,10 +13,8 @@ const Name *names_intern(Names *names, const char *text) {
     Name **bucket = &names->buckets[hash % BUCKETS];
     for (Name *name = *bucket; name; name = name->next)
         if (name_is(name, text)) return name;
-    Name *name = ARENA_NEW(names->arena, Name, 1);
-    *name = (Name){arena_format(names->arena, "%s", text), arena_format(names->arena, "`%s`", text),
-                   ++names->count, *bucket};
-    return *bucket = name;
+    return *bucket = ARENA_MAKE(names->arena, Name, arena_format(names->arena, "%s", text),
+                                arena_format(names->arena, "`%s`", text), ++names->count, *bucket);
 }
 
 bool name_is(const Name *name, const char *text) {

@@ -28,7 +28,7 @@ typedef struct Parser Parser;
     ((result) = (Range){parser->source, (count) ? YYRHSLOC(parts, 1).start : YYRHSLOC(parts, 0).end,         \
                         YYRHSLOC(parts, count).end})
 
-#define NEW(Type, ...) ((Type *)memcpy(ARENA_NEW(parser->arena, Type, 1), &(Type){__VA_ARGS__}, sizeof(Type)))
+#define NEW(Type, ...) ARENA_MAKE(parser->arena, Type, __VA_ARGS__)
 #define EXPR(tag, at, ...) NEW(AstExpr, .kind = EXPR_##tag, .range = (at), __VA_ARGS__)
 #define STATEMENT(tag, at, ...) NEW(AstStatement, .kind = STATEMENT_##tag, .range = (at), __VA_ARGS__)
 #define DEFINITION(tag, called, at, ...)                                                                     \

@@ -33,10 +33,8 @@
 
 static AstExpr *quoted(Parser *parser, Range range, int quotes) {
     Range inner = {range.source, range.start + quotes, range.end - quotes};
-    AstExpr *expr = ARENA_NEW(parser->arena, AstExpr, 1);
-    *expr = (AstExpr){.kind = EXPR_TEXT, .range = range, .focus = inner};
-    expr->text = arena_format(parser->arena, "%.*s", inner.end - inner.start, range.source->text + inner.start);
-    return expr;
+    const char *text = arena_format(parser->arena, "%.*s", inner.end - inner.start, range.source->text + inner.start);
+    return ARENA_MAKE(parser->arena, AstExpr, .kind = EXPR_TEXT, .range = range, .focus = inner, .text = text);
 }
 %}
 

@@ -5,7 +5,6 @@
 #include "dsl/limits.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { EXCERPT_BEFORE = 100, EXCERPT_AFTER = 100, QUOTE_BYTES = 48 };
@@ -26,8 +25,8 @@ Source *source_from_bytes(Arena *arena, const char *path, const char *bytes, siz
     Decoded decoded;
     if (!encoding_decode(&decoder, text, room, &decoded)) longjmp(*arena->on_full, 1);
 
-    Source *source = ARENA_NEW(arena, Source, 1);
-    *source = (Source){path, text, (int)decoded.length, (int)decoded.first_fault, false, {0}};
+    Source *source =
+        ARENA_MAKE(arena, Source, path, text, (int)decoded.length, (int)decoded.first_fault, false, {0});
     VEC_PUSH(arena, source->line_starts, 0);
     for (int at = 0; at < source->bytes; at++)
         if (text[at] == '\n') VEC_PUSH(arena, source->line_starts, at + 1);

@@ -4,7 +4,6 @@
 // the input, and take its place only once the run has succeeded.
 #pragma once
 
-#include "core/ir/plan.h"
 #include "io/formats/claims.h"
 #include "io/growing.h"
 

@@ -1,7 +1,6 @@
 #include "io/input.h"
 
 #include "io/formats/csv.h"
-#include "io/formats/disk.h"
 #include "io/formats/format.h"
 #include "io/formats/npy.h"
 #include "io/geometry/load.h"
@@ -86,19 +85,14 @@ static bool same_shape(const FileShape *a, const FileShape *b) {
     return a->rank == b->rank;
 }
 
-// Puts the first `count` dimensions in the opposite order.
-static FileShape reversed(const FileShape *shape, int count) {
-    FileShape result = *shape;
-    for (int i = 0; i < count; i++) result.extent[i] = shape->extent[count - 1 - i];
-    return result;
-}
-
 static const char *misfit_hint(const FileShape *found, const FileShape *needed, int axis_count) {
-    FileShape axes_swapped = reversed(needed, axis_count), all_swapped = reversed(needed, needed->rank);
-    if (same_shape(found, &axes_swapped) || same_shape(found, &all_swapped)) return "; it looks transposed";
-    FileShape components_first = *needed;
-    for (int i = 0; i < needed->rank; i++)
+    FileShape axes_swapped = *needed, all_swapped = *needed, components_first = *needed;
+    for (int i = 0; i < needed->rank; i++) {
+        if (i < axis_count) axes_swapped.extent[i] = needed->extent[axis_count - 1 - i];
+        all_swapped.extent[i] = needed->extent[needed->rank - 1 - i];
         components_first.extent[i] = needed->extent[(i + axis_count) % needed->rank];
+    }
+    if (same_shape(found, &axes_swapped) || same_shape(found, &all_swapped)) return "; it looks transposed";
     return same_shape(found, &components_first) ? "; its components come first, but must come last" : "";
 }
 

@@ -1,10 +1,8 @@
 #include "io/output.h"
 
 #include "io/formats/csv.h"
-#include "io/formats/disk.h"
 #include "io/formats/npy.h"
 #include "io/formats/vtk.h"
-#include "io/pictures/picture.h"
 #include "io/pictures/png.h"
 
 #include <errno.h>

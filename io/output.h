@@ -2,9 +2,6 @@
 #pragma once
 
 #include "io/destinations.h"
-#include "io/formats/write_request.h"
-
-#include <stddef.h>
 
 typedef struct Outputs Outputs;
 

@@ -17,7 +17,6 @@ static const char *members_text(const FortranModule *module) {
     Text text = {.arena = module->arena};
     NameSet names = {.arena = module->arena, .as_in_fortran = true};
     VEC_EACH (member, module->interface->members) {
-        if (member->of.components == 0) continue;
         text_format(&text, "        real(c_double) :: %s", names_take(&names, member->name));
         for (int i = member->of.rank - 1; i >= 0; i--)
             text_format(&text, "%s%d%s", i == member->of.rank - 1 ? "(" : ", ", member->of.shape[i],

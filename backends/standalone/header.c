@@ -58,7 +58,6 @@ const char *c_signature(const Interface *interface, const Procedure *procedure, 
 static const char *members_text(const Interface *interface) {
     Text text = {.arena = interface->arena};
     VEC_EACH (member, interface->members) {
-        if (member->of.components == 0) continue;
         text_format(&text, "    double %s", member->name);
         for (int i = 0; i < member->of.rank; i++) text_format(&text, "[%d]", member->of.shape[i]);
         text_add(&text, member->needs_fields ? "; // depends on fields: NaN until `initialise`\n" : ";\n");

@@ -38,16 +38,19 @@ static Parameter parameter_holding(const Program *program, int slot) {
     return (Parameter){.name = program->slots.items[slot], .first_slot = slot, .components = 1};
 }
 
+// The member that holds the slot, or NULL.
+static Member *member_holding(const Interface *interface, int slot) {
+    VEC_EACH (member, interface->members)
+        if (slot >= member->of.first_slot && slot < member->of.first_slot + member->of.components)
+            return member;
+    return NULL;
+}
+
 static void add_member(Interface *interface, NameSet *names, int slot) {
     Parameter of = parameter_holding(interface->program, slot);
-    Member *member = NULL;
-    VEC_EACH (known, interface->members)
-        if (known->of.first_slot == of.first_slot) member = known;
-    if (!member) {
+    if (!member_holding(interface, slot))
         VEC_PUSH(interface->arena, interface->members, (Member){names_take(names, of.name), of, false});
-        member = &interface->members.items[interface->members.count - 1];
-    }
-    member->needs_fields |= interface->needs_fields[slot];
+    member_holding(interface, slot)->needs_fields |= interface->needs_fields[slot];
 }
 
 // Every scalar that the initialisers assign is a member: the spec's params, a library's, and the geometry.
@@ -107,13 +110,6 @@ static bool launches(const Routine *routine) {
     return false;
 }
 
-static bool is_member(const Interface *interface, int slot) {
-    int first_slot = parameter_holding(interface->program, slot).first_slot;
-    VEC_EACH (member, interface->members)
-        if (member->of.first_slot == first_slot) return true;
-    return false;
-}
-
 static void add_procedure(Interface *interface, const Routine *routine, const char *name,
                           const char *remark) {
     const char *obstacle = obstacle_in(interface->program, routine);
@@ -131,7 +127,7 @@ static void add_procedure(Interface *interface, const Routine *routine, const ch
         VEC_EACH (assignment, action->assignments)
             procedure.sets_parameters |= routine->kind == ROUTINE_START
                                              ? interface->needs_fields[assignment->slot]
-                                             : is_member(interface, assignment->slot);
+                                             : member_holding(interface, assignment->slot) != NULL;
     }
     VEC_PUSH(interface->arena, procedure.remarks, remark);
     VEC_PUSH(interface->arena, interface->procedures, procedure);

@@ -23,6 +23,9 @@ void arena_free(Arena *arena);
 void *arena_alloc(Arena *arena, size_t bytes) __attribute__((returns_nonnull));
 char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 #define ARENA_NEW(arena, Type, count) ((Type *)arena_alloc(arena, sizeof(Type) * (size_t)(count)))
+// One new struct, with this initialiser.
+#define ARENA_MAKE(arena, Type, ...)                                                                         \
+    ((Type *)__builtin_memcpy(ARENA_NEW(arena, Type, 1), &(Type){__VA_ARGS__}, sizeof(Type)))
 
 // A growing array in an arena. Starts as {0}. Pushing may move the items.
 #define VEC(Type)                                                                                            \

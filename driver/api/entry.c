@@ -4,7 +4,6 @@
 #include "core/base/spelling.h"
 #include "driver/fields.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 

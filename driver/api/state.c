@@ -1,6 +1,5 @@
 // stencil.h: reading and writing parameters and fields.
 #include "driver/api/entry.h"
-#include "driver/fields.h"
 
 #include <stdlib.h>
 

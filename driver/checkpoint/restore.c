@@ -1,7 +1,6 @@
 // Puts a simulation and its growing files back as a checkpoint has them.
 #include "driver/checkpoint/checkpoint.h"
 #include "driver/fields.h"
-#include "io/formats/format.h"
 #include "runtime/checkpoint/field_files.h"
 #include "runtime/resume.h"
 

@@ -1,6 +1,5 @@
 // Saves a checkpoint in a new data folder, and then replaces the manifest.
 #include "driver/checkpoint/checkpoint.h"
-#include "io/formats/format.h"
 #include "runtime/checkpoint/field_files.h"
 #include "runtime/resume.h"
 

@@ -9,7 +9,6 @@
 
 #include "driver/checkpoint/inputs.h"
 #include "dsl/stripped_text.h"
-#include "gen/evaluate/evaluate.h"
 
 // A loop of the `run` block, or of a proc where that calls it.
 typedef struct {

@@ -2,8 +2,6 @@
 #include "driver/cli/schedule.h"
 #include "driver/cli/variants.h"
 
-#include <stdio.h>
-
 static const double DEFAULT_SECONDS = 2;
 
 static void print_figures(const BenchVariant *variant) {

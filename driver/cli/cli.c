@@ -5,7 +5,6 @@
 #include "io/formats/disk.h"
 
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 
 static volatile sig_atomic_t caught_signal, own_signal, is_shared;

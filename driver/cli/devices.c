@@ -1,8 +1,6 @@
 // stencilc devices
 #include "driver/cli/cli.h"
 
-#include <stdio.h>
-
 static void add_device(void *context, const DeviceInfo *device) {
     Json *json = &((Cli *)context)->json;
     json_open_object(json, NULL);

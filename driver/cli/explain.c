@@ -1,11 +1,8 @@
 // stencilc explain
-#include "core/ir/cost.h"
 #include "core/ir/dump.h"
 #include "core/ir/memory.h"
 #include "driver/cli/schedule.h"
-#include "driver/fields.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

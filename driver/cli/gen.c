@@ -1,5 +1,4 @@
 // stencilc gen
-#include "backends/library/library.h"
 #include "backends/standalone/standalone.h"
 #include "driver/api/recipe.h"
 #include "driver/cli/schedule.h"

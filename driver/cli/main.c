@@ -1,9 +1,7 @@
 // The stencilc command: runs one subcommand, reports how it ended and gives the exit status.
 #include "driver/cli/cli.h"
-#include "include/stencil.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 

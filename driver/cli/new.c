@@ -1,7 +1,6 @@
 // stencilc new
 #include "core/base/embedded.h"
 #include "core/base/path.h"
-#include "core/base/spelling.h"
 #include "driver/cli/cli.h"
 
 #include <string.h>

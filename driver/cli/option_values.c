@@ -1,7 +1,5 @@
 #include "driver/cli/option_values.h"
 
-#include "core/base/spelling.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,6 @@
 // Takes the command line apart, and describes it.
 #include "driver/cli/options.h"
 
-#include "core/base/spelling.h"
 #include "driver/cli/option_values.h"
 #include "driver/compile.h"
 

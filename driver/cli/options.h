@@ -1,7 +1,6 @@
 // The command line, parsed.
 #pragma once
 
-#include "core/base/text.h"
 #include "gen/evaluate/evaluate.h"
 #include "gen/schedule/request.h"
 #include "runtime/devices/device.h"

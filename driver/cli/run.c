@@ -6,7 +6,6 @@
 
 #include <fenv.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { LONG_RUN_SECONDS = 2 };

@@ -1,6 +1,5 @@
 #include "driver/cli/schedule.h"
 
-#include "core/base/spelling.h"
 #include "driver/tune/memory.h"
 #include "driver/tune/subjects.h"
 

@@ -3,10 +3,8 @@
 #include "driver/cli/chart.h"
 #include "driver/cli/schedule.h"
 #include "driver/cli/variants.h"
-#include "runtime/mpi/ranks.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { DEFAULT_SIZES = 5 };

@@ -5,7 +5,6 @@
 #include "driver/tune/memory.h"
 
 #include <math.h>
-#include <stdio.h>
 
 static const double DEFAULT_SECONDS = 60;
 

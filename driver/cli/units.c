@@ -2,7 +2,6 @@
 #include "driver/cli/units.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 PRINTF_LIKE(1, 2) static Phrase phrase_of(const char *format, ...) {
     Phrase phrase;

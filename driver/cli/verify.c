@@ -13,16 +13,12 @@ static bool has_f32_kernel(const Program *program) {
     return false;
 }
 
-static double tolerance_for(const Verification *verification, const DeviceInfo *device) {
-    if (!device->inexact && !verification->cli->options.device.flush_subnormals) return 0;
-    return has_f32_kernel(verification->program) ? F32_TOLERANCE : F64_TOLERANCE;
-}
-
 static bool add_contender(Verification *verification, Device *device, const char *label, GpuShape shape) {
     Cli *cli = verification->cli;
     const DeviceInfo *info = device_info(device);
     Contender contender = {.label = label, .program = verification->program, .device = device};
-    if (verification->contenders.count > 0) contender.tolerance = tolerance_for(verification, info);
+    if (verification->contenders.count > 0 && (info->inexact || cli->options.device.flush_subnormals))
+        contender.tolerance = has_f32_kernel(contender.program) ? F32_TOLERANCE : F64_TOLERANCE;
     ScheduleRequest schedule = options_schedule(&cli->options);
     schedule.shape = shape;
     if (!compile_code(&cli->arena, contender.program, info, schedule, &contender.plan, &cli->error))
@@ -49,15 +45,6 @@ static bool add_shapes(Verification *verification, Device *device, const char *l
     return true;
 }
 
-static Device *open_device(Cli *cli, Backend backend, bool has_number, int number) {
-    DeviceRequest request = cli->options.device;
-    request.backend = backend;
-    request.has_number = has_number;
-    request.number = number;
-    request.shares_cores = true;
-    return cli_open_device(cli, request);
-}
-
 // What was asked for by name must run. Anything else may be absent, and the report says why.
 static bool excuse(Verification *verification, const char *label, bool was_named) {
     Cli *cli = verification->cli;
@@ -81,11 +68,15 @@ static bool add_backend(Verification *verification, Backend backend, bool was_na
     bool is_numbered =
         cli->options.device.has_number && (backend == BACKEND_CUDA || backend == BACKEND_OPENCL);
     bool takes_all = backend == BACKEND_OPENCL && !is_numbered && devices > 1;
+    DeviceRequest request = cli->options.device;
+    request.backend = backend;
+    request.has_number = takes_all || is_numbered;
+    request.shares_cores = true;
     for (int i = 0; i < (takes_all ? devices : 1); i++) {
         const char *label =
             takes_all ? arena_format(&cli->arena, "%s:%d", backend_name(backend), i) : backend_name(backend);
-        Device *device =
-            open_device(cli, backend, takes_all || is_numbered, is_numbered ? cli->options.device.number : i);
+        if (!is_numbered) request.number = i;
+        Device *device = cli_open_device(cli, request);
         if (device && !device_info(device)->has_f64 && program_needs_f64(verification->program)) {
             error_set(&cli->error, STATUS_SYSTEM, "%s has no f64, which this spec needs",
                       device_info(device)->name);

@@ -3,21 +3,16 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
-static const char *const ending_keys[] = {
-    [VERIFY_FINISHED] = "finished",   [VERIFY_OUT_OF_LAUNCHES] = "launches",
-    [VERIFY_OUT_OF_TIME] = "budget",  [VERIFY_INTERRUPTED] = "interrupted",
-    [VERIFY_DIFFERED] = "difference", [VERIFY_SPEC_FAILED] = "failure",
-};
-
-static const char *const ending_words[] = {
-    [VERIFY_FINISHED] = "ran to the end:",
-    [VERIFY_OUT_OF_LAUNCHES] = "stopped by --launches after",
-    [VERIFY_OUT_OF_TIME] = "stopped by --budget after",
-    [VERIFY_INTERRUPTED] = "interrupted after",
-    [VERIFY_DIFFERED] = "stopped after",
-    [VERIFY_SPEC_FAILED] = "stopped after",
+static const struct {
+    const char *key, *words;
+} endings[] = {
+    [VERIFY_FINISHED] = {"finished", "ran to the end:"},
+    [VERIFY_OUT_OF_LAUNCHES] = {"launches", "stopped by --launches after"},
+    [VERIFY_OUT_OF_TIME] = {"budget", "stopped by --budget after"},
+    [VERIFY_INTERRUPTED] = {"interrupted", "interrupted after"},
+    [VERIFY_DIFFERED] = {"difference", "stopped after"},
+    [VERIFY_SPEC_FAILED] = {"failure", "stopped after"},
 };
 
 static const struct {
@@ -84,10 +79,12 @@ static const char *find_doubt(const Verification *verification) {
 
 // ---- JSON
 
-static void add_deviation(Json *json, const Deviation *deviation) {
+static void add_deviation(Json *json, const char *key, const Deviation *deviation) {
+    json_open_object(json, key);
     json_number(json, "linf_error", deviation->linf);
     json_number(json, "l2_error", deviation->l2);
     json_bool(json, "same_bits", deviation->same_bits);
+    json_close(json);
 }
 
 static void add_contenders(Json *json, const Verification *verification) {
@@ -117,18 +114,12 @@ static void add_fields(Json *json, const Verification *verification) {
         json_open_object(json, field_name(verification, field));
         json_number(json, "l2_norm", field->l2_norm);
         json_open_object(json, "backends");
-        for (int c = 1; c < verification->contenders.count; c++) {
-            json_open_object(json, verification->contenders.items[c].label);
-            add_deviation(json, &field->deviations[c]);
-            json_close(json);
-        }
+        for (int c = 1; c < verification->contenders.count; c++)
+            add_deviation(json, verification->contenders.items[c].label, &field->deviations[c]);
         json_close(json);
-        for (int y = 0; y < BASELINE_COUNT; y++) {
-            if (!has_result(verification, y)) continue;
-            json_open_object(json, baseline_words[y].key);
-            add_deviation(json, &field->from_baselines[y]);
-            json_close(json);
-        }
+        for (int y = 0; y < BASELINE_COUNT; y++)
+            if (has_result(verification, y))
+                add_deviation(json, baseline_words[y].key, &field->from_baselines[y]);
         json_close(json);
     }
     json_close(json);
@@ -163,7 +154,7 @@ static void add_report(Json *json, const Verification *verification) {
     const VerifyReport *report = &verification->report;
     cli_json_setup(verification->cli, verification->program, verification->program->grid.known_cells, NULL);
     json_bool(json, "same_bits", all_have_same_bits(verification));
-    json_string(json, "ending", ending_keys[report->ending]);
+    json_string(json, "ending", endings[report->ending].key);
     json_bool(json, "random_fields", report->random_fields);
     json_integer(json, "launches", report->launches);
     json_integer(json, "compared_launches", report->compared_launches);
@@ -216,7 +207,7 @@ static void print_report(const Verification *verification) {
     for (int y = 0; y < BASELINE_COUNT; y++)
         if (report->baseline_failures[y])
             printf("\n%s gave no result: %s\n", baseline_words[y].run, report->baseline_failures[y]);
-    printf("\n%s %s", ending_words[report->ending],
+    printf("\n%s %s", endings[report->ending].words,
            phrase_count(report->launches, "launch", "launches").text);
     if (report->steps) printf(", %s", phrase_count(report->steps, "step", "steps").text);
     if (report->ending != VERIFY_FINISHED && !report->random_fields && report->fraction_done > 0)

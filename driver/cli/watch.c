@@ -8,7 +8,6 @@
 #include "io/pictures/picture.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,7 +1,6 @@
 #include "driver/tune/subjects.h"
 
 #include "core/base/text.h"
-#include "driver/bench.h"
 
 static void add_subject(Arena *arena, Subjects *subjects, Subject subject) {
     VEC_EACH (known, *subjects)

@@ -22,14 +22,9 @@ static bool make_room(Comparer *comparer, int64_t cells) {
     return true;
 }
 
-static bool same_bits(double a, double b) {
-    Word x = {.f64 = a}, y = {.f64 = b};
-    return x.i64 == y.i64;
-}
-
 bool values_agree(double expected, double actual, double allowed) {
-    return !isnan(expected) &&
-           (same_bits(expected, actual) || (allowed > 0 && fabs(actual - expected) <= allowed));
+    bool same_bits = (Word){.f64 = expected}.i64 == (Word){.f64 = actual}.i64;
+    return !isnan(expected) && (same_bits || (allowed > 0 && fabs(actual - expected) <= allowed));
 }
 
 // ---- Each of these gives the first such cell, or -1

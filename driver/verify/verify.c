@@ -1,7 +1,6 @@
 #include "driver/verify/verify.h"
 
 #include "core/base/integer.h"
-#include "driver/bench.h"
 #include "driver/fields.h"
 #include "driver/verify/compare.h"
 
@@ -19,13 +18,6 @@ typedef struct {
     int counted, launches; // of that group's
 } Lead;
 
-// A baseline's run.
-typedef struct {
-    Simulation *simulation; // NULL if there is none, or once it has failed
-    Lead lead;
-    bool has_parted; // it has launched other kernels than the reference
-} Follower;
-
 typedef struct {
     Arena *arena;
     const VerifyRequest *request;
@@ -36,10 +28,13 @@ typedef struct {
     bool single_steps;
     int extra_times; // that a routine is run, to reach its fused groups
 
-    Simulation **simulations; // one for each contender
-    Lead *leads;              // likewise
-    int64_t *kernel_launches; // for each kernel
-    Follower followers[BASELINE_COUNT];
+    // The *runs* are the contenders, and then the baselines. One of those that is absent or has failed is
+    // NULL.
+    int runs;
+    Simulation **simulations;
+    Lead *leads;
+    int64_t *kernel_launches;        // for each kernel
+    bool has_parted[BASELINE_COUNT]; // it has launched other kernels than the reference
     Comparer comparer;
     bool *written;         // for each array, since the last comparison
     bool is_due;           // a comparison, as soon as the contenders are in step
@@ -75,12 +70,6 @@ static bool end(Lockstep *lockstep, VerifyEnding ending) {
     return true;
 }
 
-static bool contender_failed(Lockstep *lockstep, int contender) {
-    Error *error = lockstep->error;
-    return error_set(error, error->status, "on %s: %s", lockstep->request->contenders[contender].label,
-                     error->message);
-}
-
 static bool out_of_time(const Lockstep *lockstep) {
     double budget = lockstep->request->budget_seconds;
     return !lockstep->replay_to && budget > 0 &&
@@ -89,33 +78,48 @@ static bool out_of_time(const Lockstep *lockstep) {
 
 // ---- The baselines follow along. Their failures are noted, and fail nothing.
 
-static void drop_baseline(Lockstep *lockstep, int baseline, const char *reason) {
-    lockstep->report->baseline_failures[baseline] = arena_format(lockstep->arena, "%s", reason);
-    simulation_destroy(lockstep->followers[baseline].simulation);
-    lockstep->followers[baseline].simulation = NULL;
+static const Contender *contender_of(const Lockstep *lockstep, int run) {
+    const VerifyRequest *request = lockstep->request;
+    return run < request->contender_count ? &request->contenders[run]
+                                          : &request->baselines[run - request->contender_count];
 }
 
-static bool is_under_way(const Follower *follower) {
-    return follower->simulation && !simulation_is_done(follower->simulation);
+// Call it with the error set. It returns true if the others can go on.
+static bool run_failed(Lockstep *lockstep, int run) {
+    Error *error = lockstep->error;
+    int baseline = run - lockstep->request->contender_count;
+    if (baseline < 0)
+        return error_set(error, error->status, "on %s: %s", contender_of(lockstep, run)->label,
+                         error->message);
+    lockstep->report->baseline_failures[baseline] = arena_format(lockstep->arena, "%s", error->message);
+    simulation_destroy(lockstep->simulations[run]);
+    lockstep->simulations[run] = NULL;
+    return true;
+}
+
+static bool is_under_way(const Simulation *simulation) {
+    return simulation && !simulation_is_done(simulation);
 }
 
 // `expected` is the kernel that the reference has just launched, or -1.
 static void advance_baseline(Lockstep *lockstep, int baseline, int expected) {
-    Follower *follower = &lockstep->followers[baseline];
-    int kernel = -1;
-    if (is_under_way(follower) &&
-        !next_launch(follower->simulation, &follower->lead, &kernel, lockstep->error))
-        drop_baseline(lockstep, baseline, lockstep->error->message);
-    follower->has_parted |= kernel != expected;
+    int run = lockstep->request->contender_count + baseline, kernel = -1;
+    if (is_under_way(lockstep->simulations[run]) &&
+        !next_launch(lockstep->simulations[run], &lockstep->leads[run], &kernel, lockstep->error))
+        run_failed(lockstep, run);
+    lockstep->has_parted[baseline] |= kernel != expected;
 }
 
 // Rounding may change how often a loop goes round, so two runs need not end at the same launch.
 static void catch_up_baseline(Lockstep *lockstep, int baseline) {
-    const Follower *follower = &lockstep->followers[baseline];
-    while (is_under_way(follower) && !lockstep->ended && !out_of_time(lockstep))
+    int run = lockstep->request->contender_count + baseline;
+    Simulation *const *follower = &lockstep->simulations[run];
+    while (is_under_way(*follower) && !lockstep->ended && !out_of_time(lockstep))
         advance_baseline(lockstep, baseline, -1);
-    if (follower->simulation && follower->has_parted && (lockstep->ended || is_under_way(follower)))
-        drop_baseline(lockstep, baseline, "it took another path through the spec");
+    if (!*follower || !lockstep->has_parted[baseline] || !(lockstep->ended || is_under_way(*follower)))
+        return;
+    error_set(lockstep->error, STATUS_WRONG_RESULT, "it took another path through the spec");
+    run_failed(lockstep, run);
 }
 
 // ---- Comparing
@@ -219,7 +223,7 @@ static bool launch_next(Lockstep *lockstep) {
     for (int c = 1; c < request->contender_count; c++) {
         int theirs;
         if (!next_launch(lockstep->simulations[c], &lockstep->leads[c], &theirs, lockstep->error))
-            return contender_failed(lockstep, c);
+            return run_failed(lockstep, c);
         if (theirs != kernel) return differ(lockstep, (Difference){.kind = DIFFERENCE_PATH, .contender = c});
     }
     for (int y = 0; y < BASELINE_COUNT; y++) advance_baseline(lockstep, y, kernel);
@@ -237,22 +241,14 @@ static bool launch_next(Lockstep *lockstep) {
     return true;
 }
 
-static int same_routine(const Program *in, const Routine *routine) {
-    return program_find_routine(in, routine->kind, routine->name);
-}
-
 static bool run_routine(Lockstep *lockstep, const Routine *routine) {
     const VerifyRequest *request = lockstep->request;
-    int times = 1 + lockstep->extra_times;
-    for (int c = 0; c < request->contender_count; c++)
-        if (!simulation_begin(lockstep->simulations[c], same_routine(lockstep->program, routine), times,
-                              lockstep->error))
-            return contender_failed(lockstep, c);
-    for (int y = 0; y < BASELINE_COUNT; y++) {
-        Simulation *follower = lockstep->followers[y].simulation;
-        if (follower && !simulation_begin(follower, same_routine(request->baselines[y].program, routine),
-                                          times, lockstep->error))
-            drop_baseline(lockstep, y, lockstep->error->message);
+    for (int run = 0; run < lockstep->runs; run++) {
+        if (!lockstep->simulations[run]) continue;
+        int own = program_find_routine(contender_of(lockstep, run)->program, routine->kind, routine->name);
+        if (!simulation_begin(lockstep->simulations[run], own, 1 + lockstep->extra_times, lockstep->error) &&
+            !run_failed(lockstep, run))
+            return false;
     }
 
     while (!lockstep->ended && !simulation_is_done(lockstep->simulations[0])) {
@@ -302,14 +298,15 @@ static bool measure_fields(Lockstep *lockstep) {
         for (int c = 1; c < lockstep->request->contender_count; c++) {
             if (!compare_field(&lockstep->comparer, reference, lockstep->program->arrays.items, field,
                                lockstep->simulations[c], field, &deviation, &entry->l2_norm))
-                return contender_failed(lockstep, c);
+                return run_failed(lockstep, c);
             keep_worse(&entry->deviations[c], deviation);
         }
         for (int y = 0; y < BASELINE_COUNT; y++) {
-            if (!lockstep->followers[y].simulation) continue;
+            Simulation *follower = lockstep->simulations[lockstep->request->contender_count + y];
+            if (!follower) continue;
             const Program *other = lockstep->request->baselines[y].program;
             double norm;
-            if (!compare_field(&lockstep->comparer, lockstep->followers[y].simulation, other->arrays.items,
+            if (!compare_field(&lockstep->comparer, follower, other->arrays.items,
                                &other->fields.items[program_find_field(other, field->name)], reference, field,
                                &deviation, &norm))
                 return false;
@@ -357,18 +354,13 @@ static Simulation *start_simulation(Lockstep *lockstep, const Contender *contend
 }
 
 static bool try_routine(Lockstep *lockstep, const Routine *routine) {
-    const VerifyRequest *request = lockstep->request;
-    if (lockstep->report->random_fields) {
-        int64_t seed = (routine - lockstep->program->routines.items) * lockstep->program->fields.count;
-        for (int c = 0; c < request->contender_count; c++)
-            if (!randomise(lockstep->program, lockstep->simulations[c], seed, lockstep->error))
-                return contender_failed(lockstep, c);
-        for (int y = 0; y < BASELINE_COUNT; y++) {
-            Simulation *follower = lockstep->followers[y].simulation;
-            if (follower && !randomise(request->baselines[y].program, follower, seed, lockstep->error))
-                drop_baseline(lockstep, y, lockstep->error->message);
-        }
-    }
+    int64_t seed = (routine - lockstep->program->routines.items) * lockstep->program->fields.count;
+    for (int run = 0; lockstep->report->random_fields && run < lockstep->runs; run++)
+        if (lockstep->simulations[run] &&
+            !randomise(contender_of(lockstep, run)->program, lockstep->simulations[run], seed,
+                       lockstep->error) &&
+            !run_failed(lockstep, run))
+            return false;
     return run_routine(lockstep, routine) &&
            ((lockstep->extra_times && lockstep->report->ending != VERIFY_DIFFERED) ||
             measure_fields(lockstep));
@@ -392,18 +384,14 @@ static bool run_lockstep(void *context) {
     *report = (VerifyReport){.random_fields = program_find_routine(lockstep->program, ROUTINE_RUN, NULL) < 0,
                              .fraction_done = -1};
     lockstep->written = ARENA_NEW(lockstep->arena, bool, lockstep->program->arrays.count);
-    lockstep->simulations = ARENA_NEW(lockstep->arena, Simulation *, request->contender_count);
-    lockstep->leads = ARENA_NEW(lockstep->arena, Lead, request->contender_count);
+    lockstep->simulations = ARENA_NEW(lockstep->arena, Simulation *, lockstep->runs);
+    lockstep->leads = ARENA_NEW(lockstep->arena, Lead, lockstep->runs);
     lockstep->kernel_launches = ARENA_NEW(lockstep->arena, int64_t, lockstep->program->kernels.count);
     list_fields(lockstep);
-    for (int c = 0; c < request->contender_count; c++) {
-        lockstep->simulations[c] = start_simulation(lockstep, &request->contenders[c]);
-        if (!lockstep->simulations[c]) return contender_failed(lockstep, c);
-    }
-    for (int y = 0; y < BASELINE_COUNT; y++) {
-        if (!request->baselines[y].program) continue;
-        lockstep->followers[y].simulation = start_simulation(lockstep, &request->baselines[y]);
-        if (!lockstep->followers[y].simulation) drop_baseline(lockstep, y, lockstep->error->message);
+    for (int run = 0; run < lockstep->runs; run++) {
+        if (!contender_of(lockstep, run)->program) continue;
+        lockstep->simulations[run] = start_simulation(lockstep, contender_of(lockstep, run));
+        if (!lockstep->simulations[run] && !run_failed(lockstep, run)) return false;
     }
 
     lockstep->start = now(lockstep);
@@ -426,17 +414,20 @@ static bool run_lockstep(void *context) {
 static bool run_and_free(Lockstep lockstep, VerifyReport *report) {
     lockstep.report = report;
     bool ran = arena_protect(lockstep.arena, run_lockstep, &lockstep, lockstep.error);
-    for (int c = 0; lockstep.simulations && c < lockstep.request->contender_count; c++)
-        simulation_destroy(lockstep.simulations[c]);
-    for (int y = 0; y < BASELINE_COUNT; y++) simulation_destroy(lockstep.followers[y].simulation);
+    for (int run = 0; lockstep.simulations && run < lockstep.runs; run++)
+        simulation_destroy(lockstep.simulations[run]);
     comparer_free(&lockstep.comparer);
     return ran;
 }
 
 bool verify_program(Arena *arena, const VerifyRequest *request, VerifyReport *report, Error *error) {
-    Lockstep lockstep = {
-        arena,       request, request->contenders[0].program, .error = error, .comparer.error = error,
-        .kernel = -1};
+    Lockstep lockstep = {arena,
+                         request,
+                         request->contenders[0].program,
+                         .error = error,
+                         .comparer.error = error,
+                         .kernel = -1,
+                         .runs = request->contender_count + BASELINE_COUNT};
     if (!run_and_free(lockstep, report)) return false;
     const Difference *difference = &report->difference;
     if (report->ending != VERIFY_DIFFERED || difference->earliest_launch >= difference->launch) return true;

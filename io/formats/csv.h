@@ -4,8 +4,6 @@
 #include "io/formats/file_array.h"
 #include "io/formats/write_request.h"
 
-#include <stdio.h>
-
 // `axis_count` is that of the field to be filled, or 0 for a table. `path` is for messages.
 bool csv_parse(const MappedFile *file, const char *path, int axis_count, Planes wanted, FileArray *array,
                Error *error);

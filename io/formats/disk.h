@@ -4,7 +4,6 @@
 #include "core/base/error.h"
 
 #include <stdint.h>
-#include <stdio.h>
 #include <sys/types.h>
 
 // Makes the folder and any missing parents, with these permissions.

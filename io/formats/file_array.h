@@ -5,8 +5,6 @@
 #include "io/formats/disk.h"
 #include "io/formats/view.h"
 
-#include <stddef.h>
-
 // The letters are NumPy's.
 typedef enum {
     ELEMENT_BOOL = 'b',

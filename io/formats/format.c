@@ -1,7 +1,5 @@
 #include "io/formats/format.h"
 
-#include <stdio.h>
-
 static const char *const EXTENSIONS[] = {".npy", ".csv",  ".png", ".vti",
                                          ".gif", ".apng", ".stl"}; // in the order of the bits
 

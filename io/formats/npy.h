@@ -4,8 +4,6 @@
 #include "io/formats/file_array.h"
 #include "io/formats/write_request.h"
 
-#include <stdio.h>
-
 // The array points into `bytes`. `path` is for messages.
 bool npy_parse(const unsigned char *bytes, size_t length, const char *path, FileArray *array, Error *error);
 

@@ -3,8 +3,6 @@
 
 #include "io/formats/write_request.h"
 
-#include <stdio.h>
-
 // Writes each cell, x fastest: all the items' components, then `zeros` more. `storage` is not f16.
 void raw_write_cells(FILE *stream, const Geometry *geometry, const ItemView *items, int item_count, int zeros,
                      Storage storage);

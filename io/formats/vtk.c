@@ -5,7 +5,8 @@
 
 #include <inttypes.h>
 
-static void write_escaped(FILE *stream, const char *text) {
+static void write_attribute(FILE *stream, const char *name, const char *text) {
+    fprintf(stream, " %s=\"", name);
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
         bool is_space = *at == '\t' || *at == '\n' || *at == '\r';
         if (is_space || *at == '&' || *at == '<' || *at == '>' || *at == '"')
@@ -13,11 +14,6 @@ static void write_escaped(FILE *stream, const char *text) {
         else
             fputc(*at < ' ' ? '?' : *at, stream); // XML has no way to write the other control characters
     }
-}
-
-static void write_attribute(FILE *stream, const char *name, const char *value) {
-    fprintf(stream, " %s=\"", name);
-    write_escaped(stream, value);
     fputc('"', stream);
 }
 

@@ -3,8 +3,6 @@
 
 #include "io/formats/write_request.h"
 
-#include <stdio.h>
-
 void vti_write(FILE *stream, const WriteRequest *request);
 // The files lie in the folder of the .pvd.
 void pvd_write(FILE *stream, char *const *files, const double *times, int count);

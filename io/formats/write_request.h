@@ -1,7 +1,6 @@
 // What one `write` statement hands to the writer of a format, or to a picture.
 #pragma once
 
-#include "core/base/error.h"
 #include "core/ir/plan.h"
 #include "io/formats/view.h"
 

@@ -80,16 +80,12 @@ static Ball ball_of(const DistanceSearch *search, const CellBox *box) {
     return ball;
 }
 
-// The points are in cells, and the gap is a length.
-static double squared_gap(const DistanceSearch *search, Point3 from, Point3 to) {
-    Point3 gap = point_minus(to, from);
-    for (int axis = 0; axis < MAX_AXES; axis++) gap.at[axis] *= search->spacing.at[axis];
-    return point_dot(gap, gap);
-}
-
+// The point is in cells, and the result is a length.
 static double distance_to_middle(const DistanceSearch *search, const NearTriangle *candidate, Point3 point) {
-    const float *middle = candidate->middle;
-    return sqrt(squared_gap(search, (Point3){{middle[0], middle[1], middle[2]}}, point));
+    Point3 gap;
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        gap.at[axis] = (point.at[axis] - candidate->middle[axis]) * search->spacing.at[axis];
+    return sqrt(point_dot(gap, gap));
 }
 
 // Puts the triangles that matter in this ball into `kept`, and counts them. For a triangle that is small

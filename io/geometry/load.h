@@ -1,7 +1,6 @@
 // Fields from .stl files: which cells are inside, or how far each is from the surface.
 #pragma once
 
-#include "core/base/arena.h"
 #include "io/formats/view.h"
 
 // These are the options of `load`. With all zero, the mesh stays where it is.

@@ -1,8 +1,6 @@
 // A surface of triangles, and the steps from its file to a field's cells. They all allocate from an arena.
 #pragma once
 
-#include "core/base/arena.h"
-#include "io/formats/view.h"
 #include "io/geometry/load.h"
 
 typedef struct {

@@ -1,5 +1,4 @@
 // Scaling, rotating and moving a mesh onto the grid, and cutting it where the grid lacks an axis.
-#include "core/ir/op.h"
 #include "io/geometry/mesh.h"
 
 #include <math.h>

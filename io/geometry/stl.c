@@ -1,5 +1,4 @@
 // Reading binary and ASCII STL. Stored normals are ignored: the order of the corners tells the outside.
-#include "io/formats/disk.h"
 #include "io/formats/file_array.h"
 #include "io/geometry/mesh.h"
 
@@ -16,15 +15,6 @@ enum {
     LONGEST_NUMBER = 63,
 };
 
-static bool reserve(Arena *arena, int64_t count, const char *path, Mesh *mesh, Error *error) {
-    if (count == 0) return bad_file(error, path, "it has no triangles");
-    if (count > MOST_TRIANGLES)
-        return bad_file(error, path, "it has %lld triangles, and the limit is %d", (long long)count,
-                        MOST_TRIANGLES);
-    *mesh = (Mesh){ARENA_NEW(arena, Triangle, count), .capacity = (int)count};
-    return true;
-}
-
 // ---- Binary
 
 static uint32_t little_endian(const unsigned char *bytes) {
@@ -37,7 +27,12 @@ static int64_t stated_triangles(const unsigned char *bytes) {
 
 static bool parse_binary(Arena *arena, const unsigned char *bytes, const char *path, Mesh *mesh,
                          Error *error) {
-    if (!reserve(arena, stated_triangles(bytes), path, mesh, error)) return false;
+    int64_t count = stated_triangles(bytes);
+    if (count == 0) return bad_file(error, path, "it has no triangles");
+    if (count > MOST_TRIANGLES)
+        return bad_file(error, path, "it has %lld triangles, and the limit is %d", (long long)count,
+                        MOST_TRIANGLES);
+    *mesh = (Mesh){ARENA_NEW(arena, Triangle, count), .capacity = (int)count};
     for (; mesh->count < mesh->capacity; mesh->count++) {
         const unsigned char *numbers =
             bytes + HEADER_BYTES + (size_t)mesh->count * TRIANGLE_BYTES + NORMAL_BYTES;

@@ -1,7 +1,6 @@
 // libpng knows only still pictures, so it makes each frame's pixel data and the chunks are made here.
 #include "io/pictures/apng.h"
 
-#include "core/base/arena.h"
 #include "io/pictures/png.h"
 
 #include <arpa/inet.h>

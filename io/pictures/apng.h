@@ -3,8 +3,6 @@
 
 #include "io/pictures/picture.h"
 
-#include <stdio.h>
-
 enum { APNG_COUNT_AT = 33, APNG_COUNT_BYTES = 20 }; // of the chunk that counts the frames
 
 // Frame 0 brings the file's header, and is what a viewer of still pictures shows. The stream must seek.

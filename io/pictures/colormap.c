@@ -2,7 +2,6 @@
 
 #include "core/base/arena.h"
 
-#include <stdio.h>
 #include <strings.h>
 
 // Least-squares fits to the published maps: viridis, magma, inferno and plasma by Nathaniel Smith, Stéfan van

@@ -3,8 +3,6 @@
 
 #include "io/pictures/picture.h"
 
-#include <stdio.h>
-
 enum { GIF_LONGEST_SIDE = 65535 };
 
 // Writes a frame with its own palette, and the one byte that ends a file. The first frame also starts a film

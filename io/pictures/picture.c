@@ -1,7 +1,5 @@
 #include "io/pictures/picture.h"
 
-#include "core/base/number.h"
-
 #include <math.h>
 
 enum { LARGEST_SCALE = 4096 };

@@ -4,8 +4,6 @@
 #include "io/formats/file_array.h"
 #include "io/pictures/picture.h"
 
-#include <stdio.h>
-
 // Grey levels in [0, 1], with the shape (height, width) and the bottom row first. `path` is for messages.
 bool png_file_parse(const MappedFile *file, const char *path, Planes wanted, FileArray *array, Error *error);
 

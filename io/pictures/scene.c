@@ -2,8 +2,6 @@
 
 #include "core/base/integer.h"
 
-#include <stdio.h>
-
 int scene_parts(const Scene *scene) {
     return scene->request->source ? scene->request->source->parts : 1;
 }
@@ -41,21 +39,16 @@ static void include_cell(const Scene *scene, int column, int row, ValueRange *ra
         range_include(range, scene_value(scene, &scene->item->components[k], column, row));
 }
 
-static bool include_cells(Scene *scene, ValueRange *range, Error *error) {
-    bool is_line = scene->slowest == scene->across;
-    for (int at = 0; at < (is_line ? scene->columns : scene->rows); at++) {
-        if (!scene_hold(scene, at, at + 1, error)) return false;
-        if (is_line) include_cell(scene, at, 0, range);
-        for (int column = 0; !is_line && column < scene->columns; column++)
-            include_cell(scene, column, at, range);
-    }
-    return true;
-}
-
 bool scene_range(Scene *scene, ValueRange *range, Error *error) {
     const WriteRequest *request = scene->request;
     *range = request->has_range ? (ValueRange){request->range[0], request->range[1]} : range_empty();
-    if (!request->has_range && !include_cells(scene, range, error)) return false;
+    bool is_line = scene->slowest == scene->across;
+    for (int row = 0; !request->has_range && row < scene->rows; row++)
+        for (int column = 0; column < scene->columns; column++) {
+            int plane = is_line ? column : row;
+            if ((is_line || column == 0) && !scene_hold(scene, plane, plane + 1, error)) return false;
+            include_cell(scene, column, row, range);
+        }
     *range = range_widened(*range);
     return true;
 }

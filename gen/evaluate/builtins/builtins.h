@@ -44,6 +44,12 @@ BuiltinFunction builtin_apparent_widths, builtin_least_cells;
 BuiltinFunction builtin_follows, builtin_shift_followers;
 // Answers, in every kernel of the finished plan, the questions that those two have left open.
 void followers_settle(Evaluator *ev);
+// In materials.c, whose nodes are of the Program's graph:
+// `follows` says for each field whether it follows the solution. Gives NO_NODE unless all the kernels that
+// work the array out from such fields agree on a factor that differs from cell to cell.
+NodeId material_of(Evaluator *ev, int array, const bool *follows);
+// A read of the array, with the material of the same cell in place of each load.
+NodeId material_in_place(Evaluator *ev, NodeId read, int array, NodeId material);
 // In points.c:
 BuiltinFunction builtin_on_grid;
 // The value with the ghost cells blended in that `sample` needs at this point, which is a list of scalars.

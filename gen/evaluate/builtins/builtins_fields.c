@@ -96,10 +96,8 @@ static const Value *change_level(Evaluator *ev, Arguments arguments) {
 }
 
 static const Value *model_value(Evaluator *ev, Model model) {
-    Model *copy = ARENA_NEW(ev->arena, Model, 1);
-    *copy = model;
     Value *value = value_new(ev, VALUE_MODEL);
-    value->model = copy;
+    value->model = ARENA_MAKE(ev->arena, Model, model.field, model.level, model.homogeneous);
     return value;
 }
 

@@ -2,7 +2,6 @@
 // that follows that one. The kernel that does so may come later in the spec than the formula that asks. So
 // each question is at first a slot of its own, which is never assigned, and at the end becomes a constant.
 #include "gen/evaluate/builtins/builtins.h"
-#include "gen/evaluate/builtins/materials.h"
 #include "gen/evaluate/declarations/fields.h"
 #include "gen/evaluate/reads/field_reads.h"
 #include "gen/evaluate/statements/emit.h"

@@ -1,6 +1,6 @@
-// Splits what a kernel assigns into a factor of the place and a factor of the solution.
-#include "gen/evaluate/builtins/materials.h"
-
+// Splits what a kernel assigns into a factor of the place and a factor of the solution. The first is the
+// *material*: after `k = rock * T^2`, the factor `rock`.
+#include "gen/evaluate/builtins/builtins.h"
 #include "gen/evaluate/declarations/fields.h"
 
 typedef struct {

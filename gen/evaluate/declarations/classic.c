@@ -16,18 +16,13 @@ static AstStatement *add(Rewriting *rewriting, AstStatement statement) {
     return added;
 }
 
-static AstExpr *expr_new(Evaluator *ev, AstExpr expr) {
-    AstExpr *made = ARENA_NEW(ev->arena, AstExpr, 1);
-    *made = expr;
-    return made;
-}
-
 static AstExpr *name_at(Evaluator *ev, Range range, const char *name) {
-    return expr_new(ev, (AstExpr){.kind = EXPR_NAME, .range = range, .name = names_intern(&ev->names, name)});
+    return ARENA_MAKE(ev->arena, AstExpr, .kind = EXPR_NAME, .range = range,
+                      .name = names_intern(&ev->names, name));
 }
 
 static AstExpr *number_at(Evaluator *ev, Range range, int64_t whole) {
-    return expr_new(ev, (AstExpr){.kind = EXPR_NUMBER, .range = range, .number = number_whole(whole)});
+    return ARENA_MAKE(ev->arena, AstExpr, .kind = EXPR_NUMBER, .range = range, .number = number_whole(whole));
 }
 
 static bool states(const Rewriting *rewriting, AstStatementKind kind) {
@@ -117,14 +112,11 @@ static void add_fields_and_kernel(Rewriting *rewriting, AstExpr *region) {
     AstStatement *assignment = rewriting->classic.assignment;
     AstStatement *fields =
         add(rewriting, (AstStatement){.kind = STATEMENT_FIELD, .range = assignment->range});
-    VEC_EACH (item, rewriting->classic.fields) {
-        FieldSyntax *field = ARENA_NEW(ev->arena, FieldSyntax, 1);
-        *field = (FieldSyntax){.name = item->name, .range = item->range};
-        VEC_PUSH(ev->arena, fields->fields, field);
-    }
-    Definition *kernel = ARENA_NEW(ev->arena, Definition, 1);
-    *kernel =
-        (Definition){DEFINES_KERNEL, names_intern(&ev->names, "step"), assignment->range, .where = region};
+    VEC_EACH (item, rewriting->classic.fields)
+        VEC_PUSH(ev->arena, fields->fields,
+                 ARENA_MAKE(ev->arena, FieldSyntax, .name = item->name, .range = item->range));
+    Definition *kernel = ARENA_MAKE(ev->arena, Definition, DEFINES_KERNEL, names_intern(&ev->names, "step"),
+                                    assignment->range, .where = region);
     VEC_PUSH(ev->arena, kernel->body, assignment);
     add(rewriting,
         (AstStatement){.kind = STATEMENT_DEFINITION, .range = assignment->range, .definition = kernel});
@@ -133,10 +125,9 @@ static void add_fields_and_kernel(Rewriting *rewriting, AstExpr *region) {
 static void add_run(Rewriting *rewriting) {
     Evaluator *ev = rewriting->ev;
     Range range = rewriting->classic.assignment->range;
-    AstStatement *call = ARENA_NEW(ev->arena, AstStatement, 1);
-    *call = (AstStatement){.kind = STATEMENT_CALL, .range = range};
+    AstStatement *call = ARENA_MAKE(ev->arena, AstStatement, .kind = STATEMENT_CALL, .range = range);
     call->value =
-        expr_new(ev, (AstExpr){.kind = EXPR_CALL, .range = range, .left = name_at(ev, range, "step")});
+        ARENA_MAKE(ev->arena, AstExpr, .kind = EXPR_CALL, .range = range, .left = name_at(ev, range, "step"));
     AstStatement *run = add(rewriting, (AstStatement){.kind = STATEMENT_RUN, .range = range});
     VEC_PUSH(ev->arena, run->body, call);
 }

@@ -216,8 +216,8 @@ static void read_assignment(Reading *reading, const AstExpr *literal, AstItemLis
 
 static void read_calc(Reading *reading, AstExpr *literal) {
     Evaluator *ev = reading->ev;
-    reading->classic.assignment = ARENA_NEW(ev->arena, AstStatement, 1);
-    *reading->classic.assignment = (AstStatement){.kind = STATEMENT_ASSIGN, .range = literal->range};
+    reading->classic.assignment =
+        ARENA_MAKE(ev->arena, AstStatement, .kind = STATEMENT_ASSIGN, .range = literal->range);
     AstExprList list =
         literal->kind == EXPR_VECTOR ? as_list(ev, literal, "a list") : (AstExprList){&literal, 1, 1};
     AstItemList assigned = {0};

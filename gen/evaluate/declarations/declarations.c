@@ -103,8 +103,7 @@ static void try_let(Evaluator *ev, void *let) {
 // Each is tried at once, so that a mistake is reported even if it is never used.
 static void declare_lets(Evaluator *ev, NameScope *scope, const AstStatement *statement) {
     VEC_EACH (item, statement->items) {
-        Let *let = ARENA_NEW(ev->arena, Let, 1);
-        *let = (Let){.expr = item->value, .view = scope_view(scope)};
+        Let *let = ARENA_MAKE(ev->arena, Let, .expr = item->value, .view = scope_view(scope));
         int errors = ev->diagnostics.errors.count;
         if (attempt(ev, try_let, let)) name_formulas(ev, let->value, item->name);
         scope_declare(ev, scope,

@@ -3,7 +3,6 @@
 #include "core/base/path.h"
 #include "gen/evaluate/builtins/builtins.h"
 #include "gen/evaluate/declarations/declarations.h"
-#include "gen/evaluate/declarations/fields.h"
 #include "gen/evaluate/values/expression.h"
 
 #include <string.h>
@@ -24,8 +23,7 @@ const char *library_key(Evaluator *ev, const char *path) {
 }
 
 SpecFile *library_parse(Evaluator *ev, const char *key, const Source *source) {
-    SpecFile *library = ARENA_NEW(ev->arena, SpecFile, 1);
-    *library = (SpecFile){.key = key, .source = source};
+    SpecFile *library = ARENA_MAKE(ev->arena, SpecFile, .key = key, .source = source);
     spend(ev, source->bytes / 2);
     if (!parse_file(source, &ev->names, &ev->diagnostics, &library->statements)) {
         ev->gave_up = true;

@@ -174,8 +174,8 @@ void declare_boundary(Evaluator *ev, const AstStatement *statement, View view) {
     if (info->boundary)
         fail(ev, "`%s` has boundary rules already, on line %d; list them all there",
              ev->program->fields.items[field].name, range_line_column(info->boundary->range).line);
-    Boundary *boundary = info->boundary = ARENA_NEW(ev->arena, Boundary, 1);
-    *boundary = (Boundary){.view = view, .range = statement->range, .is_broken = true};
+    Boundary *boundary = info->boundary =
+        ARENA_MAKE(ev->arena, Boundary, .view = view, .range = statement->range, .is_broken = true);
     info->rules.count = 0;
     VEC_EACH (clause, statement->clauses)
         VEC_EACH (written, (*clause)->list) add_walls(ev, boundary, value->ref, *written, (*clause)->value);

@@ -189,8 +189,7 @@ const Value *evaluate_call(Evaluator *ev, const AstExpr *call, const Value *call
 
 Value *make_function(Evaluator *ev, const Definition *definition, View view) {
     Value *value = value_new(ev, VALUE_FUNCTION);
-    value->function = ARENA_NEW(ev->arena, Closure, 1);
-    *value->function = (Closure){.definition = definition, .view = view};
+    value->function = ARENA_MAKE(ev->arena, Closure, .definition = definition, .view = view);
     return value;
 }
 

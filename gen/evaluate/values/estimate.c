@@ -1,6 +1,5 @@
 // Works formulas out when compiling: for the grid's size, and to try a collision on random populations.
 #include "gen/evaluate/declarations/fields.h"
-#include "gen/evaluate/values/formula.h"
 
 #include <math.h>
 #include <string.h>
