@@ -77,7 +77,7 @@ static bool make_room(Simulation *simulation, int64_t bytes, Error *error) {
 bool backlog_add_reduction(Simulation *simulation, const Kernel *kernel, Pieces pieces, Buffer *place,
                            Error *error) {
     Backlog *backlog = &simulation->backlog;
-    int64_t bytes = sc_pieces_total(&pieces) * kernel->reductions.count * (int64_t)sizeof(double);
+    int64_t bytes = partials_bytes(kernel, &pieces);
     if (!make_room(simulation, bytes, error)) return false;
     VEC_PUSH(&simulation->arena, backlog->entries,
              (BacklogEntry){.known_end = backlog->known.count, .kernel = kernel, .pieces = pieces});

@@ -1,7 +1,10 @@
 // Reductions that stay on the device, with the assignments and `record` rows that wait for them.
 //
 // The host runs on without the results, and fetches many at once when it must know one, or at its next
-// pause. Those actions are then done in order, each with the values that it would have seen.
+// pause. Those actions are then done in order, each with the values that it would have seen: a slot
+// is *awaited* if its value comes from an entry, and an entry keeps the *known* values of the other slots
+// that it reads. In `e = total(u); t += 1; record "e.csv" t, e` the host counts t up at once, and the row
+// waits with its t for e.
 #pragma once
 
 #include "runtime/devices/interface.h"

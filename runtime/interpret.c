@@ -74,10 +74,6 @@ static bool work_out_scalars(Simulation *simulation, const Instruction *instruct
     return true;
 }
 
-static int kernel_number(const Simulation *simulation, const Kernel *kernel) {
-    return (int)(kernel - simulation->program->kernels.items);
-}
-
 // The statistics count each kernel of each step as a launch, however they are grouped.
 static bool finish_group(Simulation *simulation, const Instruction *instruction, Error *error) {
     const Launcher *launcher = &simulation->launches.launchers[instruction->group];
@@ -85,8 +81,8 @@ static bool finish_group(Simulation *simulation, const Instruction *instruction,
     const Chain *chain = group->chain;
     int64_t bytes = 0;
     for (int stage = 0; stage < chain->stages.count; stage++) {
-        int kernel = kernel_number(simulation, chain->stages.items[stage].kernel);
-        simulation->kernel_cells[kernel] += launcher->setups[stage].cells;
+        ptrdiff_t kernel = chain->stages.items[stage].kernel - simulation->program->kernels.items;
+        simulation->statistics.kernel_cells[kernel] += launcher->setups[stage].cells;
         bytes += launcher->launches[stage].bytes;
     }
     ActionList leaves =
@@ -96,7 +92,7 @@ static bool finish_group(Simulation *simulation, const Instruction *instruction,
         if ((*action)->kind == ACTION_STEP) count_steps(simulation, chain->steps);
         if ((*action)->kind != ACTION_STAGE) continue;
         launches += chain->steps;
-        simulation->kernel_launches[(*action)->kernel] += chain->steps;
+        simulation->statistics.kernel_launches[(*action)->kernel] += chain->steps;
         finite_note_launches(simulation, (*action)->kernel, chain->steps, bytes / chain->stages.count);
     }
     simulation->statistics.launches += launches;
@@ -216,21 +212,17 @@ static void wind_up(Simulation *simulation, Error *error) {
     settle(simulation, &other);
 }
 
-static bool advance_alone(Simulation *simulation, const Group **launched, Error *error) {
+static bool advance(Simulation *simulation, const Group **launched, Error *error) {
     Entering call = {.simulation = simulation, .launched = launched, .error = error};
     stopwatch_charge(&simulation->stopwatch, SPENT_OUTSIDE);
-    if (!arena_protect(&simulation->arena, interpret, &call, error)) {
+    bool ran = arena_protect(&simulation->arena, interpret, &call, error);
+    if (!ran)
         wind_up(simulation, error);
-        return false;
-    }
-    if (!launched || !*launched) return settle(simulation, error);
-    stopwatch_charge(&simulation->stopwatch, SPENT_RUNNING);
-    return true;
-}
-
-static bool advance(Simulation *simulation, const Group **launched, Error *error) {
-    if (ranks_agree(simulation_ranks(simulation), advance_alone(simulation, launched, error), error))
-        return true;
+    else if (launched && *launched)
+        stopwatch_charge(&simulation->stopwatch, SPENT_RUNNING);
+    else
+        ran = settle(simulation, error);
+    if (ranks_agree(simulation_ranks(simulation), ran, error)) return true;
     if (simulation_ranks(simulation)) simulation->position.times = 0;
     return false;
 }

@@ -63,8 +63,6 @@ struct Simulation {
     FiniteWatch finite;
     Pace pace;
     Statistics statistics; // the counts alone
-    int64_t *kernel_launches;
-    double *kernel_cells;
 };
 
 // Those below that take an Error may allocate from the simulation's arena.

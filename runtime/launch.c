@@ -1,5 +1,4 @@
 // Launching a group, and bringing in a reduction's results.
-#include "runtime/devices/fold.h"
 #include "runtime/devices/reduce.h"
 #include "runtime/interpreter.h"
 
@@ -16,24 +15,19 @@ static bool launch_regions(Simulation *simulation, int group, Error *error) {
 }
 
 static bool reduce_now(Simulation *simulation, Launcher *launcher, Pieces pieces, Error *error) {
-    Device *device = simulation->device;
     const Kernel *kernel = launcher->launch->kernel;
-    int64_t bytes = sc_pieces_total(&pieces) * kernel->reductions.count * (int64_t)sizeof(double);
-    if (!partials_reserve(&simulation->launches, bytes, error) ||
-        !launch_everywhere(simulation, launcher, error) ||
-        !device->ops->read(device, &simulation->launches.partials, 0, bytes,
-                           simulation->launches.host_partials, error))
-        return false;
-    reduce_into_slots(kernel, simulation->launches.host_partials, &pieces, simulation->scalars.slots);
-    return true;
+    double *partials = launcher_reduce(&simulation->launches, launcher, region_everywhere(),
+                                       partials_bytes(kernel, &pieces), error);
+    if (partials) reduce_into_slots(kernel, partials, &pieces, simulation->scalars.slots);
+    return partials;
 }
 
 static bool reduce_and_fold(Simulation *simulation, Launcher *launcher, Pieces pieces, Error *error) {
     Device *device = simulation->device;
     const Kernel *kernel = launcher->launch->kernel;
-    int64_t bytes = sc_pieces_total(&pieces) * kernel->reductions.count * (int64_t)sizeof(double), offset = 0;
+    int64_t bytes = partials_bytes(kernel, &pieces), offset = 0;
     Buffer place;
-    launcher->partials = NULL;
+    launcher->launch->partials = NULL;
     if (!partials_reserve(&simulation->launches, 2 * bytes, error) ||
         !launch_everywhere(simulation, launcher, error) ||
         !fold_partials(device, kernel, &simulation->launches.partials, &pieces, &offset, error) ||
@@ -48,8 +42,8 @@ static bool reduce_later(Simulation *simulation, Launcher *launcher, Pieces piec
     Device *device = simulation->device;
     Buffer place;
     if (!backlog_add_reduction(simulation, launcher->launch->kernel, pieces, &place, error)) return false;
-    launcher->partials = place.start == 0 ? place.handle : NULL;
-    if (launcher->partials) return launch_everywhere(simulation, launcher, error);
+    launcher->launch->partials = place.start == 0 ? place.handle : NULL;
+    if (launcher->launch->partials) return launch_everywhere(simulation, launcher, error);
     if (!partials_reserve(&simulation->launches, place.bytes, error)) return false;
     Buffer written = device_view(device, &simulation->launches.partials, 0, place.bytes);
     return launch_everywhere(simulation, launcher, error) &&
@@ -67,7 +61,7 @@ static bool reduce_to_slots(Simulation *simulation, int kernel, Error *error) {
     }
     if (simulation->slabs.sharings && sharing_of(&simulation->slabs, launcher)->is_shared)
         return backlog_clear(simulation, error) && slabs_reduce(&simulation->slabs, launcher, error);
-    Pieces pieces = reduction_pieces(simulation->program->grid.dims, launch->low, launch->high);
+    Pieces pieces = launch_pieces(launch);
     if (simulation->device->is_host) return reduce_now(simulation, launcher, pieces, error);
     return (fold_pays(launch->kernel, &pieces) ? reduce_and_fold : reduce_later)(simulation, launcher, pieces,
                                                                                  error);

@@ -10,7 +10,7 @@ enum {
 
 // Long enough that a GPU's pause between batches is lost in it, short enough to stop promptly.
 static const double batch_seconds = 0.03;
-static const double usual_progress_seconds = 0.1;
+static const double progress_seconds = 0.1;
 
 void pace_start_batch(Simulation *simulation) {
     simulation->pace.work = simulation->pace.launches = 0;
@@ -20,8 +20,7 @@ void pace_start_batch(Simulation *simulation) {
 static void report_if_due(Simulation *simulation) {
     const SimulationOptions *options = &simulation->options;
     Pace *pace = &simulation->pace;
-    double interval = options->progress_seconds > 0 ? options->progress_seconds : usual_progress_seconds;
-    if (!options->progress || simulation->stopwatch.read_at - pace->reported_at < interval) return;
+    if (!options->progress || simulation->stopwatch.read_at - pace->reported_at < progress_seconds) return;
     pace->reported_at = simulation->stopwatch.read_at;
     Statistics statistics = simulation_statistics(simulation);
     options->progress(options->context, &statistics);

@@ -19,7 +19,7 @@ typedef struct {
 
 static int64_t index_along(const Tracing *tracing, AxisMap map, int level, int axis) {
     const Simulation *simulation = tracing->simulation;
-    int64_t index = floor_div(map.scale * tracing->cell[axis] + map.offset, map.divisor);
+    int64_t index = map_index(map, tracing->cell[axis]);
     return simulation->program->grid.periodic[axis]
                ? floor_mod(index, level_cells(simulation->program, simulation->scalars.grid, level, axis))
                : index;

@@ -62,8 +62,8 @@ static bool set_up(void *context) {
     simulation->position.rounds = ARENA_NEW(arena, double, program->slots.count);
     simulation->overrides = ARENA_NEW(arena, const double *, program->action_count);
     finite_set_up(simulation);
-    simulation->kernel_launches = ARENA_NEW(arena, int64_t, program->kernels.count);
-    simulation->kernel_cells = ARENA_NEW(arena, double, program->kernels.count);
+    simulation->statistics.kernel_launches = ARENA_NEW(arena, int64_t, program->kernels.count);
+    simulation->statistics.kernel_cells = ARENA_NEW(arena, double, program->kernels.count);
     for (int i = 0; i < simulation->options.override_count; i++)
         if (!take_override(simulation, &simulation->options.overrides[i], creation->error)) return false;
     simulation->outputs = outputs_open(simulation->options.output_folder);
@@ -102,7 +102,6 @@ void simulation_destroy(Simulation *simulation) {
     if (simulation->outputs) outputs_close(simulation->outputs, &ignored);
     files_forget_paths(simulation);
     launchers_unload(&simulation->launches);
-    slabs_close(&simulation->slabs);
     if (simulation->arrays.buffers) arrays_release(&simulation->arrays, 0, simulation->program->arrays.count);
     device_release(simulation->device, &simulation->launches.partials);
     free(simulation->launches.host_partials);
@@ -125,8 +124,6 @@ Statistics simulation_statistics(const Simulation *simulation) {
     statistics.cell_updates = (double)statistics.steps;
     for (int axis = 0; axis < MAX_AXES; axis++)
         statistics.cell_updates *= (double)simulation->scalars.grid[axis];
-    statistics.kernel_launches = simulation->kernel_launches;
-    statistics.kernel_cells = simulation->kernel_cells;
     statistics.fraction_done = fraction_done(simulation);
     statistics.path_count = simulation->paths.count;
     statistics.paths = simulation->paths.items;

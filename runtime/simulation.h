@@ -16,10 +16,10 @@ struct Picture;
 
 typedef struct {
     int64_t steps, launches;
-    double cell_updates;            // the grid's cells times steps
-    const int64_t *kernel_launches; // for each of the program's kernels
-    const double *kernel_cells;     // for each kernel, the cells in the ranges of all its launches
-    double seconds;                 // spent running routines, without the next two
+    double cell_updates;      // the grid's cells times steps
+    int64_t *kernel_launches; // for each of the program's kernels
+    double *kernel_cells;     // for each kernel, the cells in the ranges of all its launches
+    double seconds;           // spent running routines, without the next two
     double compile_seconds;
     double file_seconds;  // in `write`, `record` and `load`
     double check_seconds; // the part of `seconds` spent looking for NaNs
@@ -52,9 +52,8 @@ typedef struct {
     void (*print)(void *context, const char *line); // no final newline; NULL drops it
     void (*warn)(void *context, const char *line);  // likewise: a doubt about an input, such as an open mesh
     void (*show)(void *context, struct Picture *picture); // each that `write` has saved; may be NULL
-    // Called about every `progress_seconds` (0.1 if 0) with work that the device has really finished.
+    // Called about ten times a second with work that the device has really finished.
     void (*progress)(void *context, const Statistics *statistics);
-    double progress_seconds;
     // Once it is non-zero, running returns true early, and simulation_is_done is false.
     const volatile sig_atomic_t *stop;
     // Asked whenever a loop is about to begin another round. If it gives true, running returns in the same

@@ -2,6 +2,7 @@
 #ifdef __OPENCL_VERSION__
 #define KERNEL __kernel
 #define GLOBAL __global
+#define RESTRICT restrict
 #define THREAD get_global_id(0)
 #define THREADS get_global_size(0)
 #define ROW get_group_id(1)
@@ -11,6 +12,7 @@ typedef ulong u64;
 #else
 #define KERNEL extern "C" __global__
 #define GLOBAL
+#define RESTRICT __restrict__
 #define THREAD (blockIdx.x * blockDim.x + threadIdx.x)
 #define THREADS (gridDim.x * blockDim.x)
 #define ROW blockIdx.y
@@ -44,6 +46,11 @@ KERNEL void find_non_finite(GLOBAL const u64 *words, GLOBAL int *marks, i64 star
         if (own[i]) RAISE_TO(marks + 6 * slot + i, own[i]);
 }
 
+// The copy that measures the memory roof: 16 bytes a thread, in whole work-groups.
+KERNEL void copy_cells(GLOBAL uint4 *RESTRICT to, GLOBAL const uint4 *RESTRICT from) {
+    to[THREAD] = from[THREAD];
+}
+
 #define FOUR(X, n) X(n##0), X(n##1), X(n##2), X(n##3)
 #define EACH(X) FOUR(X, a), FOUR(X, b), FOUR(X, c), FOUR(X, d), FOUR(X, e), FOUR(X, f), FOUR(X, g), FOUR(X, h)
 #define PARAMETER(name) GLOBAL uint4 *name
@@ -61,7 +68,7 @@ KERNEL void copy_within(EACH(PARAMETER), i64 to, i64 from, i64 count) {
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 #if defined(cl_khr_fp64) || !defined(__OPENCL_VERSION__)
-// Combines a reduction's partial results sixteen at a time, in the tree of runtime/devices/reduce.h.
+// Combines a reduction's partial results sixteen at a time, in the tree of templates/reduce_rules.h.
 // Lines of `count` pieces at `from` become lines of `folded` at `to`. The first sixteen lack `missing`
 // pieces. A piece has a value for each of the `reductions`, whose kinds take two bits each: sum, min or max.
 KERNEL void fold_pieces(GLOBAL double *partials, i64 from, i64 to, i64 results, i64 count, i64 folded,

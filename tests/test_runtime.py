@@ -149,8 +149,7 @@ def test_cudas_declarations_match_its_headers(box):
         #include <nvrtc.h>
         NVRTC_FUNCTIONS(FUNCTION)
         #endif
-        CUDA_CONSTANTS(CONSTANT) CUDA_FUNCTIONS(FUNCTION)
-        CUDA_GRAPH_FUNCTIONS(FUNCTION) CUDA_STAGING_CONSTANTS(CONSTANT) CUDA_STAGING_FUNCTIONS(FUNCTION)
+        CUDA_CONSTANTS(CONSTANT) CUDA_FUNCTIONS(FUNCTION) CUDA_GRAPH_FUNCTIONS(FUNCTION)
         #define PLACE(ours, theirs) \\
             _Static_assert(offsetof(CudaKernelNode, ours) == offsetof(CUDA_KERNEL_NODE, theirs), #ours);
         PLACE(groups, gridDimX) PLACE(threads, blockDimX) PLACE(shared_bytes, sharedMemBytes)

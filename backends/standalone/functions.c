@@ -192,7 +192,7 @@ static void print_variant(const FunctionPrinter *printer, Text *text, const Laun
         text_format(&call, "sc_launch(&call, %d, &%s, arguments, %d);\n", variant->number, launch->part,
                     code->parameters.count);
     text_format(text, "for (sc_part %s = sc_in_tiles(&range, %d, %d, %d, %d); sc_next_part(&call, &%s);) {\n",
-                launch->part, code->tile[0], code->tile[1], code->tile[2], code->group[0], launch->part);
+                launch->part, code->tile[0], code->tile[1], code->tile[2], code->threads, launch->part);
     add_indented(text, text_string(&call));
     text_add(text, "}\n");
 }

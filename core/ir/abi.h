@@ -32,6 +32,13 @@ typedef struct {
 // accumulators come from partials[(piece * reductions + k) * REDUCE_LANES], and go back there.
 enum { REDUCE_LANES = 32, PIECE_CELLS = 4096, PIECE_ROWS = 8 };
 
+// Where x is kept, REDUCE_LANES pieces go together, each in a lane of its own.
+static inline int piece_cells(const Program *program, const Kernel *kernel, int axis) {
+    if (kernel->kept_axes)
+        return !(kernel->kept_axes >> axis & 1) ? MAX_CELLS_PER_AXIS : axis == 0 ? REDUCE_LANES : 1;
+    return axis == 0 ? PIECE_CELLS : axis == 1 && program->grid.dims == 3 ? PIECE_ROWS : 1;
+}
+
 // ---- Parameters
 
 typedef enum {
@@ -89,7 +96,7 @@ typedef struct {
     HostKernel *function; // in place of `source`, in a library that `gen` wrote
     VEC(KernelParameter) parameters;
     int tile[MAX_AXES];
-    int group[MAX_AXES]; // GPU: threads
+    int threads;         // GPU: in a work-group
     int shared_bytes;    // CUDA: dynamic shared memory. CPU: a thread's rings
     const char *shape;   // "global", "column", "shared", "reduce"; on the CPU "rows" or "blocks"
     const char *summary; // the schedule in words

@@ -225,7 +225,8 @@ Chain chain_of_kernel(Arena *arena, const Program *program, const Kernel *kernel
     return tracer.chain;
 }
 
-Chain chain_of_rounds(Arena *arena, const Program *program, const Round *round, int steps, Storing storing) {
+const Chain *chain_of_rounds(Arena *arena, const Program *program, const Round *round, int steps,
+                             Storing storing) {
     const int *first = round->kernels.items;
     while (program->kernels.items[*first].stores.count == 0) first++;
     Tracer tracer = start_tracing(arena, program, &program->kernels.items[*first], steps);
@@ -248,7 +249,7 @@ Chain chain_of_rounds(Arena *arena, const Program *program, const Round *round, 
     else
         store_in_spares(&tracer);
     swap_into_place(&tracer);
-    return tracer.chain;
+    return memcpy(ARENA_NEW(arena, Chain, 1), &tracer.chain, sizeof(Chain));
 }
 
 // ---- Hazards

@@ -95,7 +95,8 @@ typedef enum {
 } Storing;
 
 Chain chain_of_kernel(Arena *arena, const Program *program, const Kernel *kernel);
-Chain chain_of_rounds(Arena *arena, const Program *program, const Round *round, int steps, Storing storing);
+const Chain *chain_of_rounds(Arena *arena, const Program *program, const Round *round, int steps,
+                             Storing storing);
 
 // For each stage, how many cells it must stay behind the first along each axis if all sweep the grid at once,
 // in place. Along x, stages stay a multiple of `grain` apart.
@@ -115,6 +116,12 @@ int stage_buffer(const Chain *chain, const Stage *stage, int array);
 bool kernel_has_box(const Kernel *kernel, int axis);
 bool is_stencil_read(const Chain *chain, int array, const AxisMap at[MAX_AXES]);
 Storage version_storage(const Chain *chain, int version);
+
+// That of the values that it computes.
+static inline Storage chain_storage(const Chain *chain) {
+    return chain->precision == PRECISION_F64 ? STORAGE_F64 : STORAGE_F32;
+}
+
 // The read of an array in the cell itself.
 void centre_of(const Program *program, int array, AxisMap at[MAX_AXES]);
 // Whether an array is a second buffer that can stand in for another.

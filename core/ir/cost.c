@@ -1,6 +1,7 @@
 // Counts a frozen kernel's operations, reads and bytes.
 #include "core/ir/cost.h"
 
+#include "core/base/integer.h"
 #include "core/ir/layout.h"
 #include "core/ir/node_map.h"
 
@@ -41,21 +42,16 @@ static void count_node(KernelCost *cost, const Node *node) {
     cost->guards += node->op == OP_GUARD;
 }
 
-static void widen(int low[MAX_AXES], int high[MAX_AXES], const AxisMap at[MAX_AXES]) {
-    for (int axis = 0; axis < MAX_AXES; axis++) {
-        if (at[axis].offset < low[axis]) low[axis] = at[axis].offset;
-        if (at[axis].offset > high[axis]) high[axis] = at[axis].offset;
-    }
-}
-
 static void add_read(const Program *program, Footprint *footprint, const Node *load, Read read,
                      Arena *arena) {
     memcpy(read.at, load->at, sizeof read.at);
     VEC_PUSH(arena, footprint->reads, read);
     footprint->plain |= read.plain;
     footprint->stencil &= is_stencil_load(program, load);
-    widen(footprint->low, footprint->high, read.at);
-    if (read.plain) widen(footprint->plain_low, footprint->plain_high, read.at);
+    for (int axis = 0; read.plain && axis < MAX_AXES; axis++) {
+        lower_to(&footprint->plain_low[axis], read.at[axis].offset);
+        raise_to(&footprint->plain_high[axis], read.at[axis].offset);
+    }
 }
 
 static int compare_footprints(const void *a, const void *b) {

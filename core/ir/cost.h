@@ -14,9 +14,8 @@ typedef struct {
     VEC(Read) reads; // each place once
     bool plain;      // some read is
     bool stencil;    // every read has scale 1 and divisor 1 along the axes that the array has
-    // The least and greatest offsets along each axis, with 0 always between them.
+    // The least and greatest offsets of the plain reads along each axis, with 0 always between them.
     int plain_low[MAX_AXES], plain_high[MAX_AXES];
-    int low[MAX_AXES], high[MAX_AXES]; // rules included
 } Footprint;
 
 typedef struct {

@@ -106,7 +106,7 @@ static void add_results(Dump *dump, const Kernel *kernel) {
         text_format(dump->text, "  swap %s, %s\n", array_name(dump, swap->a), array_name(dump, swap->b));
 }
 
-void dump_kernel(Text *text, const Program *program, const Kernel *kernel) {
+static void dump_kernel(Text *text, const Program *program, const Kernel *kernel) {
     Dump dump = {text, program, {.arena = text->arena}, 2};
     text_format(text, "kernel %s: %s, level %d\n", kernel->name,
                 kernel->precision == PRECISION_F32 ? "f32" : "f64", kernel->level);

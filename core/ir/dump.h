@@ -4,9 +4,7 @@
 #include "core/base/text.h"
 #include "core/ir/plan.h"
 
-// A kernel, frozen or not: a line for each node, numbered within the kernel.
-void dump_kernel(Text *text, const Program *program, const Kernel *kernel);
-// The kernels, and then each routine's tree.
+// The kernels, frozen or not, with a line for each node; and then each routine's tree.
 void dump_program(Text *text, const Program *program);
 // What the analysis says of each group, and then each routine's instructions.
 void dump_plan(Text *text, const Plan *plan);

@@ -85,19 +85,31 @@ static int compare_ids(const void *a, const void *b) {
     return *(const NodeId *)a - *(const NodeId *)b;
 }
 
-static void visit(NodeList *found, NodeMap *seen, NodeId id) {
-    if (id == NO_NODE || node_map_get(seen, id)) return;
+static void visit(const Graph *graph, NodeList *found, NodeMap *seen, NodeId id, bool only_plain) {
+    if (id == NO_NODE || (only_plain && !graph_node(graph, id)->cell_wise) || node_map_get(seen, id)) return;
     node_map_set(seen, id, 1);
     VEC_PUSH(seen->arena, *found, id);
 }
 
-NodeList graph_reachable(const Graph *graph, Arena *arena, const NodeId *roots, int root_count) {
+static NodeList walk(const Graph *graph, Arena *arena, const NodeId *roots, int root_count, bool only_plain) {
     NodeList found = {0};
     NodeMap seen = {.arena = arena};
-    for (int i = 0; i < root_count; i++) visit(&found, &seen, roots[i]);
-    for (int next = 0; next < found.count; next++)
-        for (int i = 0; i < MAX_OPERANDS; i++)
-            visit(&found, &seen, graph_node(graph, found.items[next])->operands[i]);
+    for (int i = 0; i < root_count; i++) visit(graph, &found, &seen, roots[i], only_plain);
+    for (int next = 0; next < found.count; next++) {
+        const Node *node = graph_node(graph, found.items[next]);
+        if (only_plain && node->op == OP_AS_WRITTEN) continue;
+        for (int i = only_plain && node->op == OP_GUARD ? 2 : 0; i < MAX_OPERANDS; i++)
+            visit(graph, &found, &seen, node->operands[i], only_plain);
+    }
+    return found;
+}
+
+NodeList plain_nodes(const Graph *graph, Arena *arena, const NodeId *roots, int root_count) {
+    return walk(graph, arena, roots, root_count, true);
+}
+
+NodeList graph_reachable(const Graph *graph, Arena *arena, const NodeId *roots, int root_count) {
+    NodeList found = walk(graph, arena, roots, root_count, false);
     if (found.count) qsort(found.items, (size_t)found.count, sizeof(NodeId), compare_ids);
     return found;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/arena.h"
+#include "core/base/integer.h"
 #include "core/base/number.h"
 #include "core/ir/op.h"
 
@@ -17,6 +18,11 @@ typedef VEC(NodeId) NodeList;
 typedef struct {
     int32_t scale, offset, divisor;
 } AxisMap;
+
+static inline int64_t map_index(AxisMap map, int64_t index) {
+    int64_t scaled = map.scale * index + map.offset;
+    return map.divisor == 1 ? scaled : floor_div(scaled, map.divisor);
+}
 
 // What an operation does not use stays zero.
 typedef struct {
@@ -91,3 +97,5 @@ void graph_set_name(Graph *graph, NodeId id, const char *name);
 
 // Every node that the roots need, in rising order. Roots that are NO_NODE are passed over.
 NodeList graph_reachable(const Graph *graph, Arena *arena, const NodeId *roots, int root_count);
+// The cell-wise nodes that the roots need where no guard holds, in no special order.
+NodeList plain_nodes(const Graph *graph, Arena *arena, const NodeId *roots, int root_count);

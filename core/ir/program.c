@@ -1,7 +1,6 @@
 #include "core/ir/program.h"
 
 #include "core/base/text.h"
-#include "core/ir/node_map.h"
 
 #include <string.h>
 
@@ -103,24 +102,6 @@ NodeList kernel_scalars(const Program *program, const Kernel *kernel, Arena *are
 NodeList kernel_nodes(const Graph *graph, const Kernel *kernel, Arena *arena) {
     NodeList roots = kernel_roots(kernel, arena);
     return graph_reachable(graph, arena, roots.items, roots.count);
-}
-
-static void visit(const Graph *graph, NodeList *found, NodeMap *seen, NodeId id) {
-    if (!graph_node(graph, id)->cell_wise || node_map_get(seen, id)) return;
-    node_map_set(seen, id, 1);
-    VEC_PUSH(seen->arena, *found, id);
-}
-
-NodeList plain_nodes(const Graph *graph, Arena *arena, const NodeId *roots, int root_count) {
-    NodeList found = {0};
-    NodeMap seen = {.arena = arena};
-    for (int i = 0; i < root_count; i++) visit(graph, &found, &seen, roots[i]);
-    for (int next = 0; next < found.count; next++) {
-        const Node *node = graph_node(graph, found.items[next]);
-        for (int i = node->op == OP_GUARD ? 2 : 0; i < MAX_OPERANDS && node->op != OP_AS_WRITTEN; i++)
-            visit(graph, &found, &seen, node->operands[i]);
-    }
-    return found;
 }
 
 bool is_stencil_load(const Program *program, const Node *node) {

@@ -113,8 +113,6 @@ bool action_stores(const Program *program, const Action *action, int array);
 NodeList kernel_scalars(const Program *program, const Kernel *kernel, Arena *arena);
 // All that the kernel works out in a cell, in rising order.
 NodeList kernel_nodes(const Graph *graph, const Kernel *kernel, Arena *arena);
-// The cell-wise nodes that the roots need where no guard holds, in no special order.
-NodeList plain_nodes(const Graph *graph, Arena *arena, const NodeId *roots, int root_count);
 
 // Whether a node is a load at an offset of whole cells along each axis that its array has.
 bool is_stencil_load(const Program *program, const Node *node);

@@ -64,8 +64,7 @@ Function lower_chain(Arena *arena, const Chain *chain, const Schedule *schedule,
     Function function = lower_by_kind(arena, chain, schedule, dialect, code);
     VEC_EACH (parameter, function.parameters) VEC_PUSH(arena, code->parameters, parameter->source);
     memcpy(code->tile, schedule->tile, sizeof code->tile);
-    code->group[0] = function.threads;
-    code->group[1] = code->group[2] = 1;
+    code->threads = function.threads;
     return function;
 }
 

@@ -20,18 +20,18 @@ static int *find_depths(Arena *arena, Blocks *blocks) {
     const Chain *chain = blocks->chain;
     int *depths = ARENA_NEW(arena, int, chain->versions.count);
     for (int stage = 0; stage < chain->stages.count; stage++) {
-        int *lag = &blocks->stages[stage].lag;
+        int *lag = &blocks->lags[stage];
         *lag = 0;
         VEC_EACH (read, chain->stages.items[stage].reads) {
             int producer = chain->versions.items[read->version].producer;
             if (producer != FROM_MEMORY)
-                raise_to(lag, blocks->stages[producer].lag + blocks_distance(blocks, read->at));
+                raise_to(lag, blocks->lags[producer] + blocks_distance(blocks, read->at));
         }
         VEC_EACH (read, chain->stages.items[stage].reads) {
             int producer = chain->versions.items[read->version].producer;
             if (producer != FROM_MEMORY)
                 raise_to(&depths[read->version],
-                         *lag - blocks_distance(blocks, read->at) - blocks->stages[producer].lag + 1);
+                         *lag - blocks_distance(blocks, read->at) - blocks->lags[producer] + 1);
         }
     }
     return depths;
@@ -95,12 +95,8 @@ static void lay_out_rows(Blocks *blocks) {
 }
 
 Blocks blocks_plan(Arena *arena, const Chain *chain, const Schedule *schedule) {
-    Blocks blocks = {chain, *schedule, .stages = routes_halos(arena, chain, schedule).stages};
-    for (int stage = 0; stage < chain->stages.count; stage++)
-        for (int axis = 0; axis < MAX_AXES; axis++) {
-            raise_to(&blocks.halo.low[axis], blocks.stages[stage].halo.low[axis]);
-            raise_to(&blocks.halo.high[axis], blocks.stages[stage].halo.high[axis]);
-        }
+    Blocks blocks = {chain, *schedule, .lags = ARENA_NEW(arena, int, chain->stages.count)};
+    VEC_EACH (stage, chain->stages) halo_widen(&blocks.halo, &stage->halo, (AxisMap[MAX_AXES]){0});
     blocks.bank_slots = ARENA_NEW(arena, BankSlot, chain->versions.count);
     lay_out_rows(&blocks);
     lay_out_rings(arena, &blocks);
@@ -111,7 +107,7 @@ Blocks blocks_plan(Arena *arena, const Chain *chain, const Schedule *schedule) {
 
 // The rows of one tile that a stage works out.
 static double covered(const Blocks *blocks, int stage) {
-    const Halo *halo = &blocks->stages[stage].halo;
+    const Halo *halo = &blocks->chain->stages.items[stage].halo;
     const int *tile = blocks->schedule.tile;
     return (double)(tile[Y] + halo->low[Y] + halo->high[Y]) * (tile[Z] + halo->low[Z] + halo->high[Z]);
 }

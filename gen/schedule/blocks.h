@@ -7,7 +7,7 @@
 // down, a second stage has lag 10, and the first one's ring holds 21 rows.
 #pragma once
 
-#include "gen/schedule/routes.h"
+#include "gen/schedule/schedule.h"
 
 // Versions with the same producer and storage, and about the same depth. A slot holds a row of each in turn.
 typedef struct {
@@ -27,9 +27,9 @@ typedef struct {
 typedef struct {
     const Chain *chain;
     Schedule schedule;
-    StageTiming *stages; // their lags are in rows
-    Halo halo;           // the widest of the stages'
-    int rows;            // in a plane
+    int *lags; // for each stage, in rows
+    Halo halo; // the widest of the stages'
+    int rows;  // in a plane
     VEC(Bank) banks;
     BankSlot *bank_slots; // for each version
     int pitch;            // elements in one version's row

@@ -57,10 +57,8 @@ static const char *chain_obstacle(const Fuser *fuser) {
                : NULL;
 }
 
-static Chain *chain_of(const Fuser *fuser, int steps) {
-    Chain *chain = ARENA_NEW(fuser->arena, Chain, 1);
-    *chain = chain_of_rounds(fuser->arena, fuser->program, &fuser->loop->round, steps, STORED_IN_SPARES);
-    return chain;
+static const Chain *chain_of(const Fuser *fuser, int steps) {
+    return chain_of_rounds(fuser->arena, fuser->program, &fuser->loop->round, steps, STORED_IN_SPARES);
 }
 
 static bool reach_fits(const Fuser *fuser, const Chain *chain) {
@@ -160,13 +158,11 @@ static bool parameters_fit(const Chain *chain, const TargetTable *table) {
     return words * 8 <= table->parameter_bytes;
 }
 
-static int farthest_read(const Routes *routes, int axis) {
+static int farthest_read(const Chain *chain, int axis) {
     int farthest = 0;
-    for (int stage = 0; stage < routes->chain->stages.count; stage++) {
-        const Halo *halo = &routes->chain->stages.items[stage].halo,
-                   *reach = &routes->chain->stages.items[stage].reach;
-        raise_to(&farthest,
-                 (int)most(halo->low[axis] + reach->low[axis], halo->high[axis] + reach->high[axis]));
+    VEC_EACH (stage, chain->stages) {
+        raise_to(&farthest, stage->halo.low[axis] + stage->reach.low[axis]);
+        raise_to(&farthest, stage->halo.high[axis] + stage->reach.high[axis]);
     }
     return farthest;
 }
@@ -184,7 +180,8 @@ static void add_device_group(const Fuser *fuser, const Routes *routes, Fusion *f
     Group *group = add_chain(fuser, routes->chain, &routes->schedule, fusion);
     fusion->table = routes_dump(routes);
     for (int axis = 0; axis < MAX_AXES; axis++)
-        group->least_cells[axis] = fuser->program->grid.periodic[axis] ? farthest_read(routes, axis) : 0;
+        group->least_cells[axis] =
+            fuser->program->grid.periodic[axis] ? farthest_read(routes->chain, axis) : 0;
 }
 
 static const char *fuse_as_asked(const Fuser *fuser, int steps, Fusion *fusion) {

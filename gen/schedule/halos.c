@@ -41,13 +41,11 @@ static void choose_exchanged(Routes *routes) {
 
 static void find_halos(Routes *routes) {
     const Chain *chain = routes->chain;
-    VEC_EACH (stage, chain->stages) {
-        routes->stages[stage - chain->stages.items].halo = stage->halo;
+    VEC_EACH (stage, chain->stages)
         VEC_EACH (read, stage->reads)
             if (routes->exchanged[read->version] && read->stencil &&
                 (read->plain || chain->versions.items[read->version].producer != FROM_MEMORY))
                 halo_widen(&routes->halo, &stage->halo, read->at);
-    }
     if (routes->march != NO_MARCH) routes->halo.low[routes->march] = routes->halo.high[routes->march] = 0;
     routes->halo.low[0] = (int)round_up(routes->halo.low[0], routes->schedule.patch[0]);
     routes->halo.high[0] = (int)round_up(routes->halo.high[0], routes->schedule.patch[0]);
@@ -58,7 +56,7 @@ Routes routes_halos(Arena *arena, const Chain *chain, const Schedule *schedule) 
     routes.march = march_axis(chain, schedule->shape);
     routes.one_cell = routes_patch_cells(&routes) == 1;
     routes.exchanged = ARENA_NEW(arena, bool, chain->versions.count);
-    routes.stages = ARENA_NEW(arena, StageTiming, chain->stages.count);
+    routes.lags = ARENA_NEW(arena, int, chain->stages.count);
     choose_exchanged(&routes);
     find_halos(&routes);
     for (int axis = 0; axis < MAX_AXES; axis++) {

@@ -13,17 +13,15 @@ int routes_thread_count(const Routes *routes) {
 }
 
 int routes_shared_bytes(const Routes *routes) {
-    return routes->shared_reals * (routes->chain->precision == PRECISION_F64 ? 8 : 4);
+    return routes->shared_reals * storage_bytes(chain_storage(routes->chain));
 }
 
 int routes_patch_cells(const Routes *routes) {
     return routes->schedule.patch[0] * routes->schedule.patch[1];
 }
 
-void routes_patch_cell(const Routes *routes, int n, int cell[MAX_AXES]) {
-    cell[0] = n % routes->schedule.patch[0];
-    cell[1] = n / routes->schedule.patch[0];
-    cell[2] = 0;
+PatchPlace routes_cell(const Routes *routes, int n, int version, int plane) {
+    return (PatchPlace){version, {n % routes->schedule.patch[0], n / routes->schedule.patch[0]}, plane};
 }
 
 int pack_width(int cells, int element_bytes) {
@@ -38,15 +36,11 @@ static int producer_of(const Routes *routes, int version) {
     return routes->chain->versions.items[version].producer;
 }
 
-PatchPlace routes_place(const Routes *routes, int stage, const int cell[MAX_AXES], int version,
-                        const AxisMap *at) {
-    PatchPlace place = {.version = version};
-    for (int axis = 0; axis < MAX_AXES; axis++) {
-        if (axis == routes->march)
-            place.plane = at[axis].offset - routes->stages[stage].lag;
-        else
-            place.at[axis] = cell[axis] + at[axis].offset;
-    }
+PatchPlace routes_place(const Routes *routes, int stage, int n, const StageRead *read) {
+    PatchPlace place = routes_cell(routes, n, read->version, 0);
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        *(axis == routes->march ? &place.plane : &place.at[axis]) += read->at[axis].offset;
+    place.plane -= routes->lags[stage];
     return place;
 }
 
@@ -119,7 +113,7 @@ static void hold_in_queue(Routes *routes, PatchPlace place, int need_low, int ne
                                .newest = place.plane,
                                .need_low = need_low,
                                .need_high = need_high};
-        if (producer != FROM_MEMORY) added.newest = -routes->stages[producer].lag;
+        if (producer != FROM_MEMORY) added.newest = -routes->lags[producer];
         VEC_PUSH(routes->arena, routes->queues, added);
     }
     RegisterQueue *queue = routes_queue(routes, place);
@@ -152,9 +146,7 @@ static void each_place(Routes *routes, PlaceVisit *visit) {
     for (int stage = 0; stage < routes->chain->stages.count; stage++)
         VEC_EACH (read, routes->chain->stages.items[stage].reads)
             for (int n = 0; read->stencil && n < routes_patch_cells(routes); n++) {
-                int cell[MAX_AXES];
-                routes_patch_cell(routes, n, cell);
-                PatchPlace place = routes_place(routes, stage, cell, read->version, read->at);
+                PatchPlace place = routes_place(routes, stage, n, read);
                 visit(routes, stage, read, place, routes_route(routes, place, read->plain));
             }
 }
@@ -168,7 +160,7 @@ static void find_lag(Routes *routes, int stage, const StageRead *read, PatchPlac
     int producer = producer_of(routes, place.version);
     if (producer == FROM_MEMORY) return;
     int wait = route == ROUTE_RING && !routes->one_cell && routes->chain->program->grid.dims > 1;
-    raise_to(&routes->stages[stage].lag, routes->stages[producer].lag + march_offset(routes, read) + wait);
+    raise_to(&routes->lags[stage], routes->lags[producer] + march_offset(routes, read) + wait);
 }
 
 static void hold(Routes *routes, int stage, const StageRead *read, PatchPlace place, Route route) {
@@ -177,8 +169,8 @@ static void hold(Routes *routes, int stage, const StageRead *read, PatchPlace pl
         return;
     int low = march_offset(routes, read), high = low;
     if (routes->march != NO_MARCH) {
-        low -= routes->stages[stage].halo.low[routes->march];
-        high += routes->stages[stage].halo.high[routes->march];
+        low -= routes->chain->stages.items[stage].halo.low[routes->march];
+        high += routes->chain->stages.items[stage].halo.high[routes->march];
     }
     if (route == ROUTE_RING)
         hold_in_ring(routes, place, low, high);
@@ -195,13 +187,10 @@ static void hold_if_ring(Routes *routes, int stage, const StageRead *read, Patch
 static void feed_ring(Routes *routes, Ring *ring) {
     int producer = producer_of(routes, ring->version);
     const RegisterQueue *own = routes_queue(routes, (PatchPlace){.version = ring->version});
-    int newest = producer != FROM_MEMORY ? -routes->stages[producer].lag
-                 : own                   ? own->newest
-                                         : ring->newest_read;
+    int newest = producer != FROM_MEMORY ? -routes->lags[producer] : own ? own->newest : ring->newest_read;
     ring->published = ring->newest_read + (newest > ring->newest_read);
     for (int n = 0; n < routes_patch_cells(routes); n++) {
-        PatchPlace place = {.version = ring->version, .plane = ring->published};
-        routes_patch_cell(routes, n, place.at);
+        PatchPlace place = routes_cell(routes, n, ring->version, ring->published);
         if (ring->rows >> place.at[1] & 1) hold_in_queue(routes, place, ring->need_low, ring->need_high);
     }
 }
@@ -241,9 +230,9 @@ static void find_leading_queues(Routes *routes) {
 static void find_turns(Routes *routes) {
     if (routes->march == NO_MARCH) return;
     for (int stage = 0; stage < routes->chain->stages.count; stage++) {
-        const StageTiming *timing = &routes->stages[stage];
-        lower_to(&routes->first_turn, timing->lag - timing->halo.low[routes->march]);
-        raise_to(&routes->last_turn, timing->lag + timing->halo.high[routes->march]);
+        const Halo *halo = &routes->chain->stages.items[stage].halo;
+        lower_to(&routes->first_turn, routes->lags[stage] - halo->low[routes->march]);
+        raise_to(&routes->last_turn, routes->lags[stage] + halo->high[routes->march]);
     }
     VEC_EACH (queue, routes->queues)
         if (producer_of(routes, queue->version) == FROM_MEMORY)
@@ -273,9 +262,8 @@ static void dump_version(Text *text, const Routes *routes, int version) {
 const char *routes_dump(const Routes *routes) {
     Text text = {.arena = routes->arena};
     for (int i = 0; i < routes->chain->stages.count; i++) {
-        const StageTiming *stage = &routes->stages[i];
-        text_format(&text, "stage %d, %s: lag %d, halo", i + 1, routes->chain->stages.items[i].kernel->name,
-                    stage->lag);
+        const Stage *stage = &routes->chain->stages.items[i];
+        text_format(&text, "stage %d, %s: lag %d, halo", i + 1, stage->kernel->name, routes->lags[i]);
         for (int axis = 0; axis < routes->chain->program->grid.dims; axis++)
             text_format(&text, " %d+%d", stage->halo.low[axis], stage->halo.high[axis]);
         text_add(&text, "\n");

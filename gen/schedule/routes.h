@@ -49,18 +49,13 @@ typedef struct {
 } Ring;
 
 typedef struct {
-    int lag;
-    Halo halo; // the cells around the tile that later stages need
-} StageTiming;
-
-typedef struct {
     Arena *arena;
     const Chain *chain;
     Schedule schedule;
-    int march;       // an axis, or NO_MARCH
-    bool one_cell;   // a thread has one cell, and works out only the stages whose halo holds it
-    bool *exchanged; // for each version: threads hold only their own cells of it
-    StageTiming *stages;
+    int march;             // an axis, or NO_MARCH
+    bool one_cell;         // a thread has one cell, and works out only the stages whose halo holds it
+    bool *exchanged;       // for each version: threads hold only their own cells of it
+    int *lags;             // for each stage
     Halo halo;             // threads around the tile, in cells
     int threads[MAX_AXES]; // with those
     VEC(RegisterQueue) queues;
@@ -76,11 +71,11 @@ Routes routes_plan(Arena *arena, const Chain *chain, const Schedule *schedule);
 int routes_thread_count(const Routes *routes);
 int routes_shared_bytes(const Routes *routes);
 int routes_patch_cells(const Routes *routes);
-// The position in the patch of its cell number n.
-void routes_patch_cell(const Routes *routes, int n, int cell[MAX_AXES]);
+// The patch's cell number n.
+PatchPlace routes_cell(const Routes *routes, int n, int version, int plane);
 
-PatchPlace routes_place(const Routes *routes, int stage, const int cell[MAX_AXES], int version,
-                        const AxisMap *at);
+// What a stage reads in that cell.
+PatchPlace routes_place(const Routes *routes, int stage, int n, const StageRead *read);
 // For a stencil read. A rule's read from memory is direct unless a queue happens to hold it.
 Route routes_route(const Routes *routes, PatchPlace place, bool plain);
 // The same cell in the patch of the thread that owns it.

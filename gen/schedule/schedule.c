@@ -14,14 +14,6 @@ const char *shape_name(GpuShape shape) {
     return names[shape];
 }
 
-static void choose_pieces(const Chain *chain, Schedule *schedule) {
-    unsigned kept = chain->stages.items[0].kernel->kept_axes;
-    schedule->tile[0] = PIECE_CELLS;
-    schedule->tile[1] = chain->program->grid.dims == 3 ? PIECE_ROWS : 1;
-    for (int axis = 0; kept && axis < MAX_AXES; axis++)
-        schedule->tile[axis] = !(kept >> axis & 1) ? MAX_CELLS_PER_AXIS : axis == 0 ? REDUCE_LANES : 1;
-}
-
 static bool pairs_pay(const Chain *chain, const Target *target) {
     int march = cut_axis(chain->program);
     bool shares_loads = false;
@@ -66,8 +58,10 @@ static bool choose_tiles(Arena *arena, const Chain *chain, const Target *target,
 bool schedule_choose(Arena *arena, const Chain *chain, const Target *target, Schedule *schedule,
                      Error *error) {
     *schedule = (Schedule){.tile = {1, 1, 1}, .patch = {1, 1, 1}};
-    if (chain->stages.items[0].kernel->reductions.count)
-        choose_pieces(chain, schedule);
+    const Kernel *kernel = chain->stages.items[0].kernel;
+    if (kernel->reductions.count)
+        for (int axis = 0; axis < MAX_AXES; axis++)
+            schedule->tile[axis] = piece_cells(chain->program, kernel, axis);
     else if (target->dialect == DIALECT_OMP)
         choose_block(chain, target, schedule);
     else

@@ -2,8 +2,6 @@
 
 #include "core/ir/layout.h"
 
-#include <stdlib.h>
-
 static uint64_t with(uint64_t hash, uint64_t value) {
     hash = (hash ^ value) * 0x9e3779b97f4a7c15U + 1;
     return hash ^ hash >> 29;
@@ -16,21 +14,11 @@ static uint64_t with_array(uint64_t hash, const Program *program, int array) {
     return with(hash, program->arrays.items[array].storage);
 }
 
-static int compare_ids(const void *a, const void *b) {
-    return *(const NodeId *)a - *(const NodeId *)b;
-}
-
-static uint64_t hash_of(const NodeList *nodes, const uint64_t *hashes, NodeId id) {
-    const NodeId *found =
-        id == NO_NODE ? NULL : bsearch(&id, nodes->items, nodes->count, sizeof id, compare_ids);
-    return found ? hashes[found - nodes->items] : 0;
-}
-
 // Operands are summed, since the order of some depends on the nodes' numbers.
-static uint64_t hash_node(const Program *program, const NodeList *nodes, const uint64_t *hashes, NodeId id) {
+static uint64_t hash_node(const Program *program, const NodeMap *places, const uint64_t *hashes, NodeId id) {
     const Node *node = graph_node(&program->graph, id);
     uint64_t operands = 0;
-    for (int i = 0; i < MAX_OPERANDS; i++) operands += hash_of(nodes, hashes, node->operands[i]);
+    for (int i = 0; i < MAX_OPERANDS; i++) operands += hashes[node_map_get(places, node->operands[i])];
     uint64_t hash = with(with(with(operands, node->op), node->type), node->axis);
     for (int axis = 0; axis < MAX_AXES; axis++)
         hash = with(with(hash, node->at[axis].offset), node->at[axis].scale);
@@ -40,9 +28,13 @@ static uint64_t hash_node(const Program *program, const NodeList *nodes, const u
 uint64_t subject_of_kernel(Arena *arena, const Program *program, const Kernel *kernel) {
     NodeList roots = kernel_roots(kernel, arena);
     NodeList nodes = graph_reachable(&program->graph, arena, roots.items, roots.count);
-    uint64_t *hashes = ARENA_NEW(arena, uint64_t, nodes.count), hash = kernel->precision;
-    for (int i = 0; i < nodes.count; i++) hashes[i] = hash_node(program, &nodes, hashes, nodes.items[i]);
-    VEC_EACH (root, roots) hash = with(hash, hash_of(&nodes, hashes, *root));
+    NodeMap places = {.arena = arena}; // in `hashes`, whose first stands for NO_NODE
+    uint64_t *hashes = ARENA_NEW(arena, uint64_t, nodes.count + 1), hash = kernel->precision;
+    VEC_EACH (id, nodes) {
+        node_map_set(&places, *id, places.count + 1);
+        hashes[places.count] = hash_node(program, &places, hashes, *id);
+    }
+    VEC_EACH (root, roots) hash = with(hash, hashes[node_map_get(&places, *root)]);
     VEC_EACH (store, kernel->stores) hash = with_array(hash, program, store->array);
     for (int axis = 0; axis < MAX_AXES; axis++)
         hash = with(with(hash, level_cells(program, program->grid.known_cells, kernel->level, axis)),

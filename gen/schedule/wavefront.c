@@ -2,6 +2,7 @@
 
 #include "core/base/integer.h"
 #include "core/ir/layout.h"
+#include "gen/schedule/traits.h"
 #include "templates/cpu_rules.h"
 
 #include <math.h>
@@ -19,13 +20,15 @@ enum { MANY_CORES = 32, MANY_TILES = 16 };
 static const double break_even = 0.8, negligible = 0.25;
 
 typedef struct {
-    Arena *arena;
     const Program *program;
     const StepLoop *loop;
     const Target *target;
-    Chain step;
+    int stages;        // in a step
     const Skew *skews; // of the deepest chain; a shallower one's are the first of these
-    int64_t cells[MAX_AXES];
+    const int64_t *cells;
+    double bytes; // for each cell, of all the arrays that a step touches
+    double traffic_over_step;
+    bool is_bound_by_arithmetic;
     int least_columns; // of a tile in 2-D
     int jammed;        // planes that a kernel takes at a time
 } WavefrontPlanner;
@@ -37,33 +40,31 @@ typedef struct {
 } WavefrontTrial;
 
 static WavefrontTrial trial_of(const WavefrontPlanner *planner, int steps) {
-    return (WavefrontTrial){steps, .skew = planner->skews[steps * planner->step.stages.count - 1]};
+    return (WavefrontTrial){steps, .skew = planner->skews[steps * planner->stages - 1]};
 }
 
-// Bytes per cell of all the arrays that a step touches.
-static double resident_bytes(const WavefrontPlanner *planner) {
+static void measure_step(Arena *arena, const Chain *step, WavefrontPlanner *planner) {
     const Program *program = planner->program;
-    bool *touched = ARENA_NEW(planner->arena, bool, program->arrays.count);
-    VEC_EACH (stage, planner->step.stages) {
+    bool *touched = ARENA_NEW(arena, bool, program->arrays.count);
+    double moved = 0, written = 0, instructions = 0;
+    VEC_EACH (stage, step->stages) {
         VEC_EACH (footprint, stage->cost.footprints)
             touched[footprint->array] |= footprint->plain && footprint->stencil;
         VEC_EACH (store, stage->kernel->stores) touched[store->into] = true;
-    }
-    double bytes = 0;
-    for (int array = 0; array < program->arrays.count; array++)
-        bytes += touched[array] * storage_bytes(program->arrays.items[array].storage);
-    return bytes;
-}
-
-// A wavefront reads and writes back both buffers of a field, where one step's stores bypass the cache.
-static double traffic_over_step(const WavefrontPlanner *planner) {
-    double step = 0, written = 0;
-    VEC_EACH (stage, planner->step.stages) {
-        step += stage->cost.bytes_read + stage->cost.bytes_written;
+        moved += stage->cost.bytes_read + stage->cost.bytes_written;
         written += stage->cost.bytes_written;
+        instructions += stage->cost.instructions;
+        Chain single = chain_of_kernel(arena, program, stage->kernel);
+        raise_to(&planner->jammed, schedule_jammed_rows(&single, planner->target));
     }
-    double resident = resident_bytes(planner);
-    return fmax((resident + fmin(2 * written, resident)) / step, 1);
+    for (int array = 0; array < program->arrays.count; array++)
+        planner->bytes += touched[array] * storage_bytes(program->arrays.items[array].storage);
+    // A wavefront reads and writes back both buffers of a field, where one step's stores bypass the cache.
+    planner->traffic_over_step = fmax((planner->bytes + fmin(2 * written, planner->bytes)) / moved, 1);
+    // Until many cores share the memory, such kernels keep them busy whatever the traffic.
+    planner->is_bound_by_arithmetic = program->grid.dims > 1 &&
+                                      planner->target->limits.compute_units <= MANY_CORES &&
+                                      instructions > 2.5 * moved;
 }
 
 // Between two ends there is one wedge fewer than threads, so a thread waits out the wedges' last two tiles.
@@ -81,8 +82,7 @@ static double widest_tile_to_wait_for(const WavefrontPlanner *planner, const Wav
 static double fit_tile(const WavefrontPlanner *planner, double cache, WavefrontTrial *trial) {
     int march = planner->program->grid.dims - 1, across = march - 1, *tile = trial->tile;
     const int *skew = trial->skew;
-    double bytes = resident_bytes(planner),
-           step_reach = (double)skew[march] / (double)most(trial->steps - 1, 1);
+    double bytes = planner->bytes, step_reach = (double)skew[march] / (double)most(trial->steps - 1, 1);
     double planes = skew[march] + step_reach + planner->jammed;
     tile[0] = tile[1] = tile[2] = MAX_CELLS_PER_AXIS;
     if (march == 0) {
@@ -129,7 +129,7 @@ static int best_depth(const WavefrontPlanner *planner, double cache, double *tra
     for (int steps = 2; steps <= least(DEEPEST, planner->loop->most_steps);
          steps += steps < 8 ? 1 : steps / 4) {
         WavefrontTrial trial = trial_of(planner, steps);
-        double left = fit_tile(planner, cache, &trial) * traffic_over_step(planner);
+        double left = fit_tile(planner, cache, &trial) * planner->traffic_over_step;
         if (slabs_are_thick_enough(planner, &trial) && halos_are_thin_enough(planner, &trial) &&
             left < 0.95 * *traffic)
             best = steps, *traffic = left;
@@ -165,38 +165,20 @@ static int depth_in_best_cache(WavefrontPlanner *planner, double *cache, double 
     return best_depth(planner, *cache, traffic);
 }
 
-// Until many cores share the memory, such kernels keep them busy whatever the traffic.
-static bool is_bound_by_arithmetic(const WavefrontPlanner *planner) {
-    double instructions = 0, bytes = 0;
-    VEC_EACH (stage, planner->step.stages) {
-        instructions += stage->cost.instructions;
-        bytes += stage->cost.bytes_read + stage->cost.bytes_written;
-    }
-    return planner->program->grid.dims > 1 && planner->target->limits.compute_units <= MANY_CORES &&
-           instructions > 2.5 * bytes;
-}
-
 const char *wavefront_plan(Arena *arena, const Program *program, const StepLoop *loop, const Target *target,
                            int steps, Group *group) {
-    WavefrontPlanner planner = {
-        arena,      program, loop, target, chain_of_rounds(arena, program, &loop->round, 1, STORED_IN_PLACE),
-        .jammed = 1};
-    VEC_EACH (stage, planner.step.stages) {
-        Chain single = chain_of_kernel(arena, program, stage->kernel);
-        raise_to(&planner.jammed, schedule_jammed_rows(&single, target));
-    }
-    for (int axis = 0; axis < MAX_AXES; axis++)
-        planner.cells[axis] =
-            most(level_cells(program, program->grid.known_cells, planner.step.level, axis), 1);
+    const Chain *step = chain_of_rounds(arena, program, &loop->round, 1, STORED_IN_PLACE);
+    Traits traits = traits_of(step);
+    WavefrontPlanner planner = {program,    loop, target, step->stages.count, .cells = traits.cells,
+                                .jammed = 1};
+    measure_step(arena, step, &planner);
 
     double cells = (double)planner.cells[0] * (double)planner.cells[1] * (double)planner.cells[2];
-    if (steps == 0 && program->grid.dims > 1 &&
-        cells * resident_bytes(&planner) < near_bytes(&target->limits))
+    if (steps == 0 && program->grid.dims > 1 && cells * planner.bytes < near_bytes(&target->limits))
         return "the grid stays in the caches as it is";
-    if (steps == 0 && is_bound_by_arithmetic(&planner)) return "its arithmetic takes longer than its traffic";
-    Chain *chain = ARENA_NEW(arena, Chain, 1);
-    *chain = chain_of_rounds(arena, program, &loop->round, (int)most(steps, least(DEEPEST, loop->most_steps)),
-                             STORED_IN_PLACE);
+    if (steps == 0 && planner.is_bound_by_arithmetic) return "its arithmetic takes longer than its traffic";
+    const Chain *chain = chain_of_rounds(arena, program, &loop->round,
+                                         (int)most(steps, least(DEEPEST, loop->most_steps)), STORED_IN_PLACE);
     planner.skews = chain_skews(arena, chain, ROW_MULTIPLE); // along x, stages stay whole vectors apart
     double cache, traffic;
     int chosen = depth_in_best_cache(&planner, &cache, &traffic);
@@ -207,7 +189,7 @@ const char *wavefront_plan(Arena *arena, const Program *program, const StepLoop 
     int across = (int)most(program->grid.dims - 2, 0);
     if (target->request.tile[across])
         trial.tile[across] = (int)round_up(target->request.tile[across], across ? 1 : ROW_MULTIPLE);
-    *chain = chain_of_rounds(arena, program, &loop->round, trial.steps, STORED_IN_PLACE);
+    chain = chain_of_rounds(arena, program, &loop->round, trial.steps, STORED_IN_PLACE);
     *group = (Group){chain, .code.shape = "wavefront", .skews = planner.skews};
     memcpy(group->code.tile, trial.tile, sizeof trial.tile);
     group->code.summary = arena_format(arena, "wavefront: %d steps in a pass, over tiles of %d %s",

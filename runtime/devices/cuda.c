@@ -21,6 +21,7 @@ typedef struct {
     bool has_displaced;
     CudaContext displaced; // the calling thread's own context, which may be NULL
     CudaStream stream;
+    CudaStream halo_stream; // so that their moves run beside the kernels
     CudaQueue *queue;
     CudaPointer staging;   // for the queue
     CudaResult unreported; // a failure of queued launches that showed while releasing something
@@ -106,7 +107,7 @@ static bool cuda_list(DeviceVisitor *visit, void *context, Error *error) {
 }
 
 // The calling thread may be a new one, or may have used another GPU since.
-static const Cuda *enter(const Device *device) {
+static Cuda *enter(const Device *device) {
     Cuda *cuda = device->state;
     CudaContext current = NULL;
     cuda->context_get(&current);
@@ -127,7 +128,8 @@ static void cuda_leave(Device *device) {
     cuda->has_displaced = false;
 }
 
-static bool cuda_open(Device *device, const DeviceRequest *request, Error *error) {
+static bool cuda_open(Device *device, Error *error) {
+    const DeviceRequest *request = &device->request;
     Cuda *cuda = device->state = calloc(1, sizeof *cuda);
     if (!cuda) return error_out_of_memory(error);
     bool is_absent;
@@ -158,8 +160,8 @@ static bool submit_launches(const Device *device, Error *error) {
 }
 
 static const Cuda *enter_when_idle(const Device *device) {
-    Cuda *cuda = device->state;
-    CudaResult result = cuda_queue_submit(enter(device)->queue);
+    Cuda *cuda = enter(device);
+    CudaResult result = cuda_queue_submit(cuda->queue);
     if (result != 0) cuda->unreported = result;
     cuda->stream_finish(cuda->stream);
     return cuda;
@@ -170,11 +172,12 @@ static void cuda_close(Device *device) {
     if (cuda && cuda->stream) {
         cuda_queue_close(enter(device)->queue);
         if (cuda->staging) cuda->release(cuda->staging);
+        if (device->pinned) cuda->unpin(device->pinned);
+        if (cuda->halo_stream) cuda->stream_destroy(cuda->halo_stream);
         cuda->stream_destroy(cuda->stream);
     }
     if (cuda) cuda_leave(device);
     if (cuda && cuda->context) cuda->context_release(cuda->device);
-    free(cuda);
 }
 
 static bool cuda_finish(Device *device, Error *error) {
@@ -228,6 +231,28 @@ static bool cuda_copy(Device *device, const Buffer *to, const Buffer *from, Erro
                  error);
 }
 
+static bool cuda_pin(Device *device, int64_t bytes, Error *error) {
+    Cuda *cuda = enter(device);
+    if (device->pinned) cuda->unpin(device->pinned);
+    device->pinned = NULL;
+    CudaResult result = cuda->halo_stream ? 0 : cuda->stream_create(&cuda->halo_stream, STREAM_NON_BLOCKING);
+    if (result == 0) result = cuda->pin(&device->pinned, bytes);
+    return result == 0 ||
+           error_set(error, STATUS_SYSTEM, "CUDA failed to pin memory for halos (error %u)", result);
+}
+
+static bool cuda_move(Device *device, const Buffer *view, void *pinned, bool to_host, Error *error) {
+    const Cuda *cuda = enter(device);
+    CudaResult result = to_host ? cuda->read(pinned, address(view, 0), view->bytes, cuda->halo_stream)
+                                : cuda->write(address(view, 0), pinned, view->bytes, cuda->halo_stream);
+    return check(cuda, result, "copy a halo", error);
+}
+
+static bool cuda_await_moves(Device *device, Error *error) {
+    const Cuda *cuda = enter(device);
+    return check(cuda, cuda->stream_finish(cuda->halo_stream), "copy a halo", error);
+}
+
 // ---- Kernels
 
 // Several threads may be here at once, so each remembers its own context.
@@ -277,10 +302,6 @@ static bool cuda_bind(Device *device, void *module, Launch *launch, Error *error
     return true;
 }
 
-static void cuda_unbind(Device *device, Launch *launch) {
-    (void)device, (void)launch;
-}
-
 // A fused group counts as a read and a write of each cell in each stage.
 static int64_t bytes_of(const Launch *launch) {
     if (!launch->fused) return launch->bytes;
@@ -302,23 +323,17 @@ static void note_result(const Launch *launch, CudaCall *call) {
     }
 }
 
-static bool launch_part(Device *device, const Launch *launch, const int64_t groups[MAX_AXES], Error *error) {
+static bool cuda_launch(Device *device, const Launch *launch, Error *error) {
     const Cuda *cuda = enter(device);
     const KernelCode *code = launch->code;
     CudaCall call = {.function = launch->function,
+                     .groups = {launch->groups[0], launch->groups[1], launch->groups[2]},
+                     .threads = code->threads,
                      .shared_bytes = code->shared_bytes,
                      .word_count = code->parameters.count};
-    for (int axis = 0; axis < MAX_AXES; axis++) {
-        call.groups[axis] = groups[axis];
-        call.threads[axis] = code->group[axis];
-    }
     note_result(launch, &call);
     return check(cuda, cuda_queue_launch(cuda->queue, &call, launch->parameters, bytes_of(launch)),
                  "run a kernel", error);
-}
-
-static bool cuda_launch(Device *device, Launch *launch, Error *error) {
-    return launch_in_parts(device, launch, launch_part, error);
 }
 
 const DeviceOps cuda_ops = {
@@ -332,10 +347,12 @@ const DeviceOps cuda_ops = {
     .read = cuda_read,
     .write = cuda_write,
     .copy = cuda_copy,
+    .pin = cuda_pin,
+    .move = cuda_move,
+    .await_moves = cuda_await_moves,
     .build = cuda_build,
     .unload = cuda_unload,
     .bind = cuda_bind,
-    .unbind = cuda_unbind,
     .launch = cuda_launch,
     .finish = cuda_finish,
 };

@@ -33,7 +33,8 @@ typedef struct CudaKernelNode {
     X(ATTRIBUTE_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                     \
     X(ATTRIBUTE_MOST_SHARED_BYTES, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)                \
     X(FUNCTION_DYNAMIC_SHARED_BYTES, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)                     \
-    X(STREAM_BLOCKING, CU_STREAM_DEFAULT, 0)
+    X(STREAM_BLOCKING, CU_STREAM_DEFAULT, 0)                                                                 \
+    X(STREAM_NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1)
 
 // X(our name, the symbol, result, parameters). The symbols carry the versions that the header's macros would
 // add.
@@ -56,6 +57,8 @@ typedef struct CudaKernelNode {
     X(memory_info, cuMemGetInfo_v2, CudaResult, (size_t *, size_t *))                                        \
     X(allocate, cuMemAlloc_v2, CudaResult, (CudaPointer *, size_t))                                          \
     X(release, cuMemFree_v2, CudaResult, (CudaPointer))                                                      \
+    X(pin, cuMemAllocHost_v2, CudaResult, (void **, size_t))                                                 \
+    X(unpin, cuMemFreeHost, CudaResult, (void *))                                                            \
     X(fill, cuMemsetD8Async, CudaResult, (CudaPointer, unsigned char, size_t, CudaStream))                   \
     X(read, cuMemcpyDtoHAsync_v2, CudaResult, (void *, CudaPointer, size_t, CudaStream))                     \
     X(write, cuMemcpyHtoDAsync_v2, CudaResult, (CudaPointer, const void *, size_t, CudaStream))              \
@@ -83,17 +86,6 @@ typedef struct CudaKernelNode {
     X(executable_update, cuGraphExecKernelNodeSetParams_v2, CudaResult,                                      \
       (CudaGraphExec, CudaGraphNode, const CUDA_KERNEL_NODE *))                                              \
     X(executable_launch, cuGraphLaunch, CudaResult, (CudaGraphExec, CudaStream))
-
-// What staging halos needs.
-#define CUDA_STAGING_CONSTANTS(X) X(STREAM_NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1)
-#define CUDA_STAGING_FUNCTIONS(X)                                                                            \
-    X(pin, cuMemAllocHost_v2, CudaResult, (void **, size_t))                                                 \
-    X(unpin, cuMemFreeHost, CudaResult, (void *))                                                            \
-    X(stream_create, cuStreamCreate, CudaResult, (CudaStream *, unsigned))                                   \
-    X(stream_destroy, cuStreamDestroy_v2, CudaResult, (CudaStream))                                          \
-    X(stream_finish, cuStreamSynchronize, CudaResult, (CudaStream))                                          \
-    X(read, cuMemcpyDtoHAsync_v2, CudaResult, (void *, CudaPointer, size_t, CudaStream))                     \
-    X(write, cuMemcpyHtoDAsync_v2, CudaResult, (CudaPointer, const void *, size_t, CudaStream))
 
 #define NVRTC_FUNCTIONS(X)                                                                                   \
     X(version, nvrtcVersion, CudaResult, (int *, int *))                                                     \

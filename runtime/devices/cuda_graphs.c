@@ -81,8 +81,8 @@ static CudaResult launch_one_by_one(CudaQueue *queue, Run *run) {
     Word *words = run->words;
     for (const CudaCall *call = run->calls; result == 0 && call < run->calls + run->count; call++) {
         result = queue->line.launch(call->function, call->groups[0], call->groups[1], call->groups[2],
-                                    call->threads[0], call->threads[1], call->threads[2], call->shared_bytes,
-                                    queue->line.stream, point_to(queue, words, call->word_count), NULL);
+                                    call->threads, 1, 1, call->shared_bytes, queue->line.stream,
+                                    point_to(queue, words, call->word_count), NULL);
         words += call->word_count;
     }
     return result;
@@ -90,10 +90,10 @@ static CudaResult launch_one_by_one(CudaQueue *queue, Run *run) {
 
 static CudaKernelNode node_of(CudaQueue *queue, const CudaCall *call, Word *words) {
     CudaKernelNode node = {.function = call->function,
+                           .threads = {call->threads, 1, 1},
                            .shared_bytes = call->shared_bytes,
                            .parameters = point_to(queue, words, call->word_count)};
     memcpy(node.groups, call->groups, sizeof node.groups);
-    memcpy(node.threads, call->threads, sizeof node.threads);
     return node;
 }
 

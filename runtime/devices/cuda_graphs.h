@@ -1,5 +1,10 @@
 // Short kernels are queued, and a run of them that has been seen before goes to the GPU as one CUDA graph,
 // which takes a fraction of the time of separate launches.
+//
+// A *run* is the calls that are queued between two submissions. Runs are the same if their kernels and sizes
+// are; only parameters that differ are then updated in the graph. Whatever else goes into the stream submits
+// the queue first, so the GPU sees all in order. A loop of two kernels thus gives runs of 120 calls, of which
+// the first two go call by call, and the third and all later ones as one graph.
 #pragma once
 
 #include "core/ir/abi.h"
@@ -20,7 +25,7 @@ typedef struct {
 // It has no padding, so calls can be compared as bytes.
 typedef struct {
     CudaFunction function;
-    unsigned groups[MAX_AXES], threads[MAX_AXES], shared_bytes;
+    unsigned groups[MAX_AXES], threads, shared_bytes;
     int word_count;
     // If not 0, it writes nothing but so many bytes, where the word `result_word` points.
     int result_bytes, result_word;

@@ -1,8 +1,9 @@
-// Opening a device, and keeping count of its memory.
+// Opening a device, launching on it, and keeping count of its memory.
 #include "runtime/devices/choice.h"
 #include "runtime/devices/helpers.h"
 #include "runtime/devices/placement.h"
 #include "runtime/machine/cores.h"
+#include "templates/launch_rules.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,14 +33,6 @@ bool backend_from_name(const char *name, Backend *backend) {
     return false;
 }
 
-bool device_list(Backend backend, DeviceVisitor *visit, void *context, Error *error) {
-    if (backend == BACKEND_AUTO) return error_set(error, STATUS_BAD_INPUT, "name a back end to list");
-    CoreBinding binding = cores_unbind();
-    bool listed = backends[backend].ops->list(visit, context, error);
-    cores_bind_again(&binding);
-    return listed;
-}
-
 bool device_number_refused(Backend backend, int number, int count, Error *error) {
     if (count == 1)
         return error_set(error, STATUS_SYSTEM, "%s has no device %d: its only device is 0",
@@ -48,37 +41,49 @@ bool device_number_refused(Backend backend, int number, int count, Error *error)
                      backend_name(backend), number, count - 1);
 }
 
-static Device *open_backend(Backend backend, const DeviceRequest *request, Error *error) {
+static Device *open_backend(Backend backend, DeviceRequest request, Error *error) {
     Device *device = calloc(1, sizeof *device);
     if (!device) {
         error_out_of_memory(error);
         return NULL;
     }
     device->ops = backends[backend].ops;
-    device->request = *request;
-    if (!device->ops->open(device, request, error)) {
+    device->request = request;
+    device->request.backend = backend;
+    if (!device->ops->open(device, error)) {
         device_close(device);
         return NULL;
     }
-    device->info.limits.copies = request->copies;
-    if (request->memory_bytes)
-        device->info.memory_bytes = MIN(device->info.memory_bytes, request->memory_bytes);
+    device->info.limits.copies = request.copies;
+    if (request.memory_bytes)
+        device->info.memory_bytes = MIN(device->info.memory_bytes, request.memory_bytes);
     return device;
 }
 
-static Device *choose_and_open(const DeviceRequest *request, Error *error) {
-    char passed_over[PASSED_OVER_BYTES] = "";
-    Backend backend =
-        request->backend == BACKEND_AUTO ? choose_backend(request, passed_over) : request->backend;
-    DeviceRequest placed = placement_request(backend, request);
-    Device *device = open_backend(backend, &placed, error);
-    if (device) memcpy(device->info.passed_over, passed_over, sizeof passed_over);
-    return device;
+static bool list_host(Backend backend, DeviceVisitor *visit, void *context, Error *error) {
+    Device *device = open_backend(backend, (DeviceRequest){0}, error);
+    bool is_usable = device && (!device->ops->find_compiler || device->ops->find_compiler(device, error));
+    if (is_usable) visit(context, &device->info);
+    device_close(device);
+    return is_usable;
+}
+
+bool device_list(Backend backend, DeviceVisitor *visit, void *context, Error *error) {
+    if (backend == BACKEND_AUTO) return error_set(error, STATUS_BAD_INPUT, "name a back end to list");
+    const DeviceOps *ops = backends[backend].ops;
+    CoreBinding binding = cores_unbind();
+    bool listed = ops->list ? ops->list(visit, context, error) : list_host(backend, visit, context, error);
+    cores_bind_again(&binding);
+    return listed;
 }
 
 Device *device_open(const DeviceRequest *request, Error *error) {
     CoreBinding binding = cores_unbind();
-    Device *device = choose_and_open(request, error);
+    char passed_over[PASSED_OVER_BYTES] = "";
+    Backend backend =
+        request->backend == BACKEND_AUTO ? choose_backend(request, passed_over) : request->backend;
+    Device *device = open_backend(backend, placement_request(backend, request), error);
+    if (device) memcpy(device->info.passed_over, passed_over, sizeof passed_over);
     cores_bind_again(&binding);
     if (placement_settle(device, request->ranks, error)) return device;
     device_close(device);
@@ -95,10 +100,12 @@ void device_leave(Device *device) {
 
 void device_close(Device *device) {
     if (!device) return;
-    copy_test_free(device);
+    device_release(device, &device->copied_to);
+    device_release(device, &device->copied_from);
     helpers_free(device);
-    device->ops->close(device);
+    if (device->ops->close) device->ops->close(device);
     cache_close(&device->cache);
+    free(device->state);
     free(device);
 }
 
@@ -109,6 +116,26 @@ const DeviceInfo *device_info(const Device *device) {
 bool device_ready_compiler(Device *device, Error *error) {
     if (device->ops->find_compiler && !device->ops->find_compiler(device, error)) return false;
     return cache_open(&device->cache, error);
+}
+
+bool device_launch(Device *device, Launch *launch, Error *error) {
+    if (device->is_host) return device->ops->launch(device, launch, error);
+    const KernelCode *code = launch->code;
+    const int64_t tile[] = {code->tile[0], code->tile[1], code->tile[2]};
+    const sc_pieces tiles = sc_pieces_of(tile, launch->low, launch->high);
+    int64_t first[MAX_AXES];
+    for (int64_t part = 0; sc_part_of_launch(&tiles, code->threads, part, first, launch->groups); part++) {
+        for (int i = 0; i < code->parameters.count; i++)
+            if (code->parameters.items[i].kind == PARAMETER_FIRST_TILE)
+                launch->parameters[i].i32 = (int32_t)first[code->parameters.items[i].axis];
+        if (!device->ops->launch(device, launch, error)) return false;
+    }
+    return true;
+}
+
+void device_unbind(Device *device, Launch *launch) {
+    if (launch->function && device->ops->unbind) device->ops->unbind(device, launch);
+    launch->function = NULL;
 }
 
 typedef struct {

@@ -69,14 +69,3 @@ void device_leave(Device *device);
 // The memory roof: bytes read plus bytes written per second in a large copy of non-zero data. A call takes a
 // few copies' time. The buffers are kept from the first call until the device is closed.
 bool device_copy_bandwidth(Device *device, double *bytes_per_second, Error *error);
-
-// Compiles CUDA text as a run would, by NVRTC alone: it needs no GPU and no driver.
-typedef struct {
-    int architecture; // 90 for sm_90
-    bool ptx;         // rather than a cubin
-    bool wide_offsets;
-    bool flush_subnormals;
-} CudaTarget;
-
-// The caller frees `*image`, which ends with a zero byte that `*bytes` does not count.
-bool cuda_compile(const char *source, const CudaTarget *target, char **image, size_t *bytes, Error *error);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { GROUP_THREADS = 256, GROUPS_PER_UNIT = 16, COPIED_BYTES = 16 };
+enum { GROUP_THREADS = 256, GROUPS_PER_UNIT = 16 };
 
 static bool bind(Device *device, Helper *helper, const char *entry, int pointers, int numbers, Error *error) {
     int threads = GROUP_THREADS, count = pointers + numbers;
@@ -14,7 +14,7 @@ static bool bind(Device *device, Helper *helper, const char *entry, int pointers
     helper->code = (KernelCode){.entry = entry,
                                 .parameters = {helper->parameters, count, count},
                                 .tile = {threads, 1, 1},
-                                .group = {threads, 1, 1}};
+                                .threads = threads};
     helper->launch = (Launch){.high = {1, 1, 1}, .code = &helper->code, .parameters = helper->words};
     return device->ops->bind(device, device->helpers->module, &helper->launch, error);
 }
@@ -31,6 +31,7 @@ Helpers *helpers_of(Device *device, Error *error) {
         device->ops->build(device, embedded_text("templates/helpers.cu"), false, &helpers->module, error) &&
         bind(device, &helpers->find, "find_non_finite", 2, 10, error) &&
         bind(device, &helpers->copy, "copy_within", COPIED_AT_ONCE, 3, error) &&
+        bind(device, &helpers->roof, "copy_cells", 2, 0, error) &&
         (!device->info.has_f64 || bind(device, &helpers->fold, "fold_pieces", 1, 8, error)))
         return helpers;
     helpers_free(device);
@@ -40,9 +41,8 @@ Helpers *helpers_of(Device *device, Error *error) {
 void helpers_free(Device *device) {
     Helpers *helpers = device->helpers;
     if (!helpers) return;
-    if (helpers->find.launch.function) device->ops->unbind(device, &helpers->find.launch);
-    if (helpers->copy.launch.function) device->ops->unbind(device, &helpers->copy.launch);
-    if (helpers->fold.launch.function) device->ops->unbind(device, &helpers->fold.launch);
+    Helper *all[] = {&helpers->find, &helpers->copy, &helpers->roof, &helpers->fold};
+    for (int i = 0; i < COUNT_OF(all); i++) device_unbind(device, &all[i]->launch);
     if (helpers->module) device->ops->unload(device, helpers->module);
     device_release(device, &helpers->marks);
     free(helpers);
@@ -54,7 +54,7 @@ bool helper_launch(Device *device, Helper *helper, int64_t threads, int rows, Er
     helper->launch.high[0] = (int32_t)most(least(threads, filling), 1);
     helper->launch.high[1] = rows;
     helper->launch.bytes = threads * rows * COPIED_BYTES;
-    return device->ops->launch(device, &helper->launch, error);
+    return device_launch(device, &helper->launch, error);
 }
 
 // A GPU takes about as long to start a copy as to move a plane, so one kernel does them all.

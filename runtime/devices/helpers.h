@@ -3,7 +3,7 @@
 
 #include "runtime/devices/interface.h"
 
-enum { HELPER_WORDS = 36, COPIED_AT_ONCE = 32, MARK_BYTES = 24 * 64 };
+enum { HELPER_WORDS = 36, COPIED_AT_ONCE = 32, COPIED_BYTES = 16, MARK_BYTES = 24 * 64 };
 
 // Its parameters are pointers and then i64s.
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct Helpers {
     void *module;
-    Helper find, copy;
+    Helper find, copy, roof;
     Helper fold;  // only on a device with f64
     Buffer marks; // what `find` has found; zero between searches
 } Helpers;

@@ -1,6 +1,7 @@
 // What the CPU is, how many threads it runs and how much memory and cache it has.
 #include "runtime/devices/host.h"
 
+#include "runtime/devices/host_compiler.h"
 #include "runtime/machine/cgroups.h"
 #include "runtime/machine/cores.h"
 #include "templates/cpu_rules.h"
@@ -19,9 +20,9 @@ static bool starts_with(const char *line, const char *start) {
     return strncmp(line, start, strlen(start)) == 0;
 }
 
-// Visits the first processor's lines in /proc/cpuinfo.
-static void each_cpu_line(void (*visit)(void *context, const char *line), void *context) {
-    FILE *file = fopen("/proc/cpuinfo", "re");
+// Visits the lines before the first empty one, which in /proc/cpuinfo are the first processor's.
+static void each_line(const char *path, void (*visit)(void *context, const char *line), void *context) {
+    FILE *file = fopen(path, "re");
     if (!file) return;
     char *line = NULL;
     size_t room = 0;
@@ -30,13 +31,15 @@ static void each_cpu_line(void (*visit)(void *context, const char *line), void *
     fclose(file);
 }
 
-static void note_cpu_fact(void *context, const char *line) {
+static void note_fact(void *context, const char *line) {
     DeviceInfo *info = context;
     const char *colon = strstr(line, ": ");
     if (colon && starts_with(line, "model name"))
         snprintf(info->name, sizeof info->name, "%.*s", (int)strcspn(colon + 2, "\n"), colon + 2);
     if (starts_with(line, "flags"))
         info->limits.kind = strstr(line, " avx512f") ? TARGET_CPU_AVX512 : TARGET_CPU;
+    if (colon && starts_with(line, "MemAvailable"))
+        info->limits.free_bytes = strtoll(colon + 1, NULL, 10) * 1024;
 }
 
 static void hash_feature(void *hash, const char *line) {
@@ -47,7 +50,7 @@ static void hash_feature(void *hash, const char *line) {
 }
 
 void host_hash_cpu(Sha256 *hash) {
-    each_cpu_line(hash_feature, hash);
+    each_line("/proc/cpuinfo", hash_feature, hash);
 }
 
 static bool read_kibibytes(char **text, char follower, int64_t *bytes) {
@@ -82,18 +85,9 @@ static int64_t usable_memory(void) {
                          cgroups_memory_bytes());
 }
 
-static int64_t available_memory(void) {
-    static const char key[] = "MemAvailable:";
-    FILE *file = fopen("/proc/meminfo", "re");
-    if (!file) return 0;
-    int64_t kibibytes = 0;
-    for (char line[128]; !kibibytes && fgets(line, sizeof line, file);)
-        if (starts_with(line, key)) kibibytes = strtoll(line + strlen(key), NULL, 10);
-    fclose(file);
-    return kibibytes * 1024;
-}
-
-bool host_open(Device *device, Backend backend, const DeviceRequest *request, Error *error) {
+bool host_open(Device *device, Error *error) {
+    const DeviceRequest *request = &device->request;
+    Backend backend = request->backend;
     if (request->has_number && request->number != 0)
         return device_number_refused(backend, request->number, 1, error);
     if (request->threads < 0 || request->threads > MOST_THREADS)
@@ -104,12 +98,15 @@ bool host_open(Device *device, Backend backend, const DeviceRequest *request, Er
         .backend = backend,
         .name = "CPU",
         .dialect = backend == BACKEND_OMP ? DIALECT_OMP : DIALECT_COUNT,
-        .limits = {.compute_units = threads, .group_threads = 1, .free_bytes = available_memory()},
+        .limits = {.compute_units = threads, .group_threads = 1},
         .threads = threads,
         .memory_bytes = usable_memory(),
         .has_f64 = true,
     };
-    each_cpu_line(note_cpu_fact, &device->info);
+    snprintf(device->info.driver, sizeof device->info.driver, "%s",
+             backend == BACKEND_OMP ? host_compiler_command() : "interpreter");
+    each_line("/proc/cpuinfo", note_fact, &device->info);
+    each_line("/proc/meminfo", note_fact, &device->info);
     return find_caches(device, error);
 }
 

@@ -3,7 +3,7 @@
 
 #include "runtime/devices/interface.h"
 
-bool host_open(Device *device, Backend backend, const DeviceRequest *request, Error *error);
+bool host_open(Device *device, Error *error);
 // Adds the CPU's model and features, on which -march=native depends.
 void host_hash_cpu(Sha256 *hash);
 
@@ -21,9 +21,8 @@ bool host_copy(Device *device, const Buffer *to, const Buffer *from, Error *erro
 bool host_finish(Device *device, Error *error);
 
 #define HOST_OPS                                                                                             \
-    .allocate = host_allocate, .release = host_release, .read = host_read, .write = host_write,              \
-    .copy = host_copy, .finish = host_finish
+    .open = host_open, .allocate = host_allocate, .release = host_release, .read = host_read,                \
+    .write = host_write, .copy = host_copy, .finish = host_finish
 
-// Copies with stores that bypass the cache. The parameters are `to` and `from`; a cell is 16 bytes, and the
-// range a multiple of a page.
-HostKernel host_streaming_copy;
+// As host_copy, with stores that bypass the cache. The buffers are whole pages.
+void host_streaming_copy(const Device *device, const Buffer *to, const Buffer *from);

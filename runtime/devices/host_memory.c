@@ -115,9 +115,6 @@ static CopyFunction *widest_streaming_copy(void) {
 }
 #endif
 
-void host_streaming_copy(const Word *parameters, const int32_t low[MAX_AXES], const int32_t high[MAX_AXES],
-                         int threads) {
-    int64_t start = 16 * (int64_t)low[0], end = 16 * (int64_t)high[0];
-    copy_in_slabs(widest_streaming_copy(), (char *)parameters[0].pointer + start,
-                  (const char *)parameters[1].pointer + start, end - start, threads);
+void host_streaming_copy(const Device *device, const Buffer *to, const Buffer *from) {
+    copy_in_slabs(widest_streaming_copy(), to->handle, from->handle, from->bytes, device->info.threads);
 }

@@ -22,7 +22,7 @@ typedef struct {
 } Buffer;
 
 // A kernel, bound to a device, with all that its next launch needs.
-typedef struct {
+typedef struct Launch {
     int32_t low[MAX_AXES], high[MAX_AXES];         // the range
     int32_t box_low[MAX_AXES], box_high[MAX_AXES]; // cut to the grid
     int64_t bytes;                                 // about how much memory it touches
@@ -31,8 +31,13 @@ typedef struct {
     // For compiled code:
     const KernelCode *code;
     Word *parameters;
-    const Group *fused; // NULL for a single kernel
-    Buffer rings;       // CPU: what the threads of a fused group work in
+    int64_t groups[MAX_AXES]; // GPU: the work-groups of the part that is being launched
+
+    // For a fused group:
+    const Group *fused;               // NULL for a single kernel
+    const struct Launch *stages;      // each with its box and arguments
+    Buffer rings;                     // CPU: what the threads of blocks work in
+    const struct WavefrontPart *part; // a wavefront among ranks
 
     // For `ref`:
     const Program *program;
@@ -44,15 +49,14 @@ typedef struct {
     double *partials;
 } Launch;
 
-typedef struct Wavefront Wavefront;
-
 // Operations take effect in the order of their calls. `copy` and `launch` may return before they have.
 typedef struct {
-    bool (*list)(DeviceVisitor *visit, void *context, Error *error);
-    // Fills in a zeroed device. `close` follows, even if this fails.
-    bool (*open)(Device *device, const DeviceRequest *request, Error *error);
+    bool (*list)(DeviceVisitor *visit, void *context, Error *error); // NULL if the host is its one device
+    // Fills in a device that has only its request. Its state is freed for it.
+    bool (*open)(Device *device, Error *error);
+    // These three may be NULL. `close` follows `open`, even if that fails.
     void (*close)(Device *device);
-    void (*enter)(Device *device); // these two may be NULL
+    void (*enter)(Device *device);
     void (*leave)(Device *device);
 
     bool (*allocate)(Device *device, Buffer *buffer, Error *error); // `buffer->bytes` of zeros
@@ -62,16 +66,20 @@ typedef struct {
                   Error *error);
     bool (*copy)(Device *device, const Buffer *to, const Buffer *from, Error *error);
 
+    // GPU: halos pass through pinned memory if MPI cannot reach the device's. `pin` replaces Device.pinned. A
+    // move between that and a view need not wait for launches, nor they for it.
+    bool (*pin)(Device *device, int64_t bytes, Error *error);
+    bool (*move)(Device *device, const Buffer *view, void *pinned, bool to_host, Error *error);
+    bool (*await_moves)(Device *device, Error *error); // but not the launches that were made after them
+
     // A module is a compiled source. After `find_compiler`, if it has one, several threads may build at once.
     bool (*find_compiler)(Device *device, Error *error);
     bool (*build)(Device *device, const char *source, bool wide_offsets, void **module, Error *error);
     void (*unload)(Device *device, void *module);
     // `module` is NULL for a kernel that has no source.
     bool (*bind)(Device *device, void *module, Launch *launch, Error *error);
-    void (*unbind)(Device *device, Launch *launch);
-
-    bool (*launch)(Device *device, Launch *launch, Error *error);
-    bool (*launch_wavefront)(Device *device, const Wavefront *wavefront, Error *error); // `omp` only
+    void (*unbind)(Device *device, Launch *launch); // may be NULL
+    bool (*launch)(Device *device, const Launch *launch, Error *error);
     bool (*finish)(Device *device, Error *error);
 } DeviceOps;
 
@@ -94,7 +102,9 @@ struct Device {
     int64_t allocated_bytes;
     unsigned buffers_made;
     Cache cache;
-    struct CopyTest *copy_test;
+    void *pinned;
+    int64_t pinned_bytes;
+    Buffer copied_to, copied_from; // for measuring the bandwidth
     struct Helpers *helpers;
 };
 
@@ -113,11 +123,9 @@ bool device_ready_compiler(Device *device, Error *error);
 // "no device N", saying how many there are. Always returns false.
 bool device_number_refused(Backend backend, int number, int count, Error *error);
 
-void copy_test_free(Device *device);
-
-// GPU: calls `launch_part` with the counts of groups, as often as the limits on them demand.
-typedef bool LaunchPart(Device *device, const Launch *launch, const int64_t groups[MAX_AXES], Error *error);
-bool launch_in_parts(Device *device, Launch *launch, LaunchPart *launch_part, Error *error);
+// On a GPU it goes in as many parts as the limits on work-groups demand.
+bool device_launch(Device *device, Launch *launch, Error *error);
+void device_unbind(Device *device, Launch *launch); // unless it is not bound
 
 // A function in a driver, and where its pointer lies in a struct. A list ends with a null name.
 typedef struct {

@@ -113,10 +113,3 @@ bool nvrtc_compile(const Nvrtc *nvrtc, const char *source, const CudaTarget *tar
     nvrtc->destroy(&program);
     return *image;
 }
-
-bool cuda_compile(const char *source, const CudaTarget *target, char **image, size_t *bytes, Error *error) {
-    Nvrtc nvrtc;
-    CudaTarget supported;
-    return nvrtc_open(&nvrtc, INT_MAX, target->architecture, &supported, error) &&
-           nvrtc_compile(&nvrtc, source, target, image, bytes, error);
-}

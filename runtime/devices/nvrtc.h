@@ -5,6 +5,13 @@
 #include "runtime/devices/interface.h"
 
 typedef struct {
+    int architecture; // 90 for sm_90
+    bool ptx;         // rather than a cubin
+    bool wide_offsets;
+    bool flush_subnormals;
+} CudaTarget;
+
+typedef struct {
     NVRTC_FUNCTIONS(DRIVER_MEMBER)
     int major, minor;
     Sha256 identity;
@@ -18,6 +25,7 @@ void *nvrtc_load_library(const char *file, int major);
 
 // All that the result depends on, besides the source.
 Sha256 nvrtc_hash_target(const Nvrtc *nvrtc, const CudaTarget *target);
-// As cuda_compile. Several threads may call it at once.
+// The caller frees `*image`, which ends with a zero that `*bytes` does not count. Several threads may be
+// here.
 bool nvrtc_compile(const Nvrtc *nvrtc, const char *source, const CudaTarget *target, char **image,
                    size_t *bytes, Error *error);

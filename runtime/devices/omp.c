@@ -9,24 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static bool omp_open(Device *device, const DeviceRequest *request, Error *error) {
-    if (!host_open(device, BACKEND_OMP, request, error)) return false;
-    snprintf(device->info.driver, sizeof device->info.driver, "%s", host_compiler_command());
-    return true;
-}
-
-static void omp_close(Device *device) {
-    free(device->state);
-}
-
-static bool omp_list(DeviceVisitor *visit, void *context, Error *error) {
-    Device device = {0};
-    HostCompiler compiler = {0};
-    if (!omp_open(&device, &device.request, error) || !host_compiler_find(&compiler, error)) return false;
-    visit(context, &device.info);
-    return true;
-}
-
 // Not at opening, since a generated library brings its kernels compiled.
 static bool omp_find_compiler(Device *device, Error *error) {
     if (device->state) return true;
@@ -92,51 +74,42 @@ static void omp_unbind(Device *device, Launch *launch) {
     device_release(device, &launch->rings);
 }
 
+// On a small grid a wavefront's threads also pay for a second barrier and for the wedges, so they need more
+// to share.
+static int64_t bytes_to_share(const Launch *launch) {
+    enum { DISCOUNT = 8 };
+    if (!launch->fused) return launch->bytes;
+    if (!launch->fused->skews) return INT64_MAX;
+    int64_t all = 0, largest = 0;
+    for (int stage = 0; stage < launch->fused->chain->stages.count; stage++) {
+        all += launch->stages[stage].bytes;
+        largest = MAX(largest, launch->stages[stage].bytes);
+    }
+    return MAX(largest, all / DISCOUNT);
+}
+
 // Subnormals are flushed only during a launch: scalars and the caller's own code keep theirs.
-static void run(Device *device, const Launch *launch, const Wavefront *wavefront, int64_t bytes) {
-    int threads = host_threads_for(device, bytes);
+static bool omp_launch(Device *device, const Launch *launch, Error *error) {
+    (void)error;
+    int threads = host_threads_for(device, bytes_to_share(launch));
     const sc_control during = device->request.flush_subnormals ? SC_FLUSH_BITS : 0,
                      before = sc_set_flushing(during);
     if (during != before) sc_set_team_flushing(during, during, threads);
-    if (wavefront)
-        wavefront_run(wavefront, threads);
-    else if (launch->fused)
-        blocks_run(launch, threads);
+    if (launch->fused)
+        (launch->fused->skews ? wavefront_run : blocks_run)(launch, threads);
     else
         ((HostKernel *)launch->function)(launch->parameters, launch->low, launch->high, threads);
     if (during != before) sc_set_team_flushing(before, before, threads);
     host_rest_threads(device, threads);
-}
-
-static bool omp_launch(Device *device, Launch *launch, Error *error) {
-    (void)error;
-    run(device, launch, NULL, launch->fused ? INT64_MAX : launch->bytes);
-    return true;
-}
-
-static bool omp_launch_wavefront(Device *device, const Wavefront *wavefront, Error *error) {
-    (void)error;
-    // On a small grid threads also pay for a second barrier and for the wedges, so they need more to share.
-    enum { DISCOUNT = 8 };
-    int64_t all = 0, largest = 0;
-    for (int stage = 0; stage < wavefront->group->chain->stages.count; stage++) {
-        all += wavefront->stages[stage].bytes;
-        largest = MAX(largest, wavefront->stages[stage].bytes);
-    }
-    run(device, NULL, wavefront, MAX(largest, all / DISCOUNT));
     return true;
 }
 
 const DeviceOps omp_ops = {
     HOST_OPS,
-    .list = omp_list,
-    .open = omp_open,
-    .close = omp_close,
     .find_compiler = omp_find_compiler,
     .build = omp_build,
     .unload = omp_unload,
     .bind = omp_bind,
     .unbind = omp_unbind,
     .launch = omp_launch,
-    .launch_wavefront = omp_launch_wavefront,
 };

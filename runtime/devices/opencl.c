@@ -145,7 +145,8 @@ static int default_device(const OpenCl *cl, const DeviceList *list, const Device
     return MAX(first_gpu, 0);
 }
 
-static bool opencl_open(Device *device, const DeviceRequest *request, Error *error) {
+static bool opencl_open(Device *device, Error *error) {
+    const DeviceRequest *request = &device->request;
     OpenCl *cl = device->state = calloc(1, sizeof *cl);
     DeviceList list;
     if (!cl) return error_out_of_memory(error);
@@ -175,11 +176,26 @@ static bool opencl_open(Device *device, const DeviceRequest *request, Error *err
     return opencl_check(result, "open the device", error);
 }
 
+static void forget_move(OpenCl *cl) {
+    if (cl->last_move) cl->clReleaseEvent(cl->last_move);
+    cl->last_move = NULL;
+}
+
+static void unpin(Device *device) {
+    OpenCl *cl = device->state;
+    if (!cl->pinned) return;
+    forget_move(cl);
+    if (device->pinned) cl->clEnqueueUnmapMemObject(cl->queue, cl->pinned, device->pinned, 0, NULL, NULL);
+    cl->clFinish(cl->queue);
+    cl->clReleaseMemObject(cl->pinned);
+    device->pinned = cl->pinned = NULL;
+}
+
 static void opencl_close(Device *device) {
     OpenCl *cl = device->state;
+    if (cl) unpin(device);
     if (cl && cl->queue) cl->clReleaseCommandQueue(cl->queue);
     if (cl && cl->context) cl->clReleaseContext(cl->context);
-    free(cl);
 }
 
 static bool opencl_finish(Device *device, Error *error) {
@@ -233,6 +249,37 @@ static bool opencl_copy(Device *device, const Buffer *to, const Buffer *from, Er
                         "copy", error);
 }
 
+static bool opencl_pin(Device *device, int64_t bytes, Error *error) {
+    OpenCl *cl = device->state;
+    unpin(device);
+    cl_int result = 0;
+    cl->pinned =
+        cl->clCreateBuffer(cl->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &result);
+    if (result == 0)
+        device->pinned = cl->clEnqueueMapBuffer(cl->queue, cl->pinned, true, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                                bytes, 0, NULL, NULL, &result);
+    return opencl_check(result, "pin memory for halos", error);
+}
+
+// Moves share the kernels' queue, since two queues must not use one buffer at once.
+static bool opencl_move(Device *device, const Buffer *view, void *pinned, bool to_host, Error *error) {
+    OpenCl *cl = device->state;
+    forget_move(cl);
+    return opencl_check(to_host ? cl->clEnqueueReadBuffer(cl->queue, view->handle, false, view->start,
+                                                          view->bytes, pinned, 0, NULL, &cl->last_move)
+                                : cl->clEnqueueWriteBuffer(cl->queue, view->handle, false, view->start,
+                                                           view->bytes, pinned, 0, NULL, &cl->last_move),
+                        "copy a halo", error);
+}
+
+static bool opencl_await_moves(Device *device, Error *error) {
+    OpenCl *cl = device->state;
+    cl_int result = cl->clFlush(cl->queue);
+    if (result == 0 && cl->last_move) result = cl->clWaitForEvents(1, &cl->last_move);
+    forget_move(cl);
+    return opencl_check(result, "copy a halo", error);
+}
+
 const DeviceOps opencl_ops = {
     .list = opencl_list,
     .open = opencl_open,
@@ -242,6 +289,9 @@ const DeviceOps opencl_ops = {
     .read = opencl_read,
     .write = opencl_write,
     .copy = opencl_copy,
+    .pin = opencl_pin,
+    .move = opencl_move,
+    .await_moves = opencl_await_moves,
     .build = opencl_build,
     .unload = opencl_unload,
     .bind = opencl_bind,

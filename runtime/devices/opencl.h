@@ -28,6 +28,8 @@ typedef struct {
     cl_device_id device;
     cl_context context;
     cl_command_queue queue;
+    cl_mem pinned; // what Device.pinned maps
+    cl_event last_move;
     bool divides_correctly;
     bool keeps_own_cache;
     size_t parameter_bytes;
@@ -40,4 +42,4 @@ bool opencl_build(Device *device, const char *source, bool wide_offsets, void **
 void opencl_unload(Device *device, void *module);
 bool opencl_bind(Device *device, void *module, Launch *launch, Error *error);
 void opencl_unbind(Device *device, Launch *launch);
-bool opencl_launch(Device *device, Launch *launch, Error *error);
+bool opencl_launch(Device *device, const Launch *launch, Error *error);

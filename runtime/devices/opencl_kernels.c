@@ -104,8 +104,7 @@ static size_t bytes_of(const Launch *launch, KernelParameter parameter) {
     if (is_pointer(parameter)) return sizeof(cl_mem);
     if (parameter.kind == PARAMETER_STRIDE || parameter.kind == PARAMETER_ARRAY_START) return sizeof(int64_t);
     if (parameter.kind != PARAMETER_ARGUMENT) return sizeof(int32_t);
-    const Kernel *kernel =
-        launch->fused ? launch->fused->chain->stages.items[parameter.stage].kernel : launch->kernel;
+    const Kernel *kernel = launch->fused ? launch->stages[parameter.stage].kernel : launch->kernel;
     ArgumentKind kind = kernel->arguments.items[parameter.ref].kind;
     bool is_wide =
         kind == ARGUMENT_SEED || (kind == ARGUMENT_REAL && launch->kernel->precision == PRECISION_F64);
@@ -158,31 +157,23 @@ static bool set_arguments(const OpenCl *cl, const Launch *launch, Error *error) 
 // The limit is asked for only after a refusal, since some drivers state less than they can run.
 static bool refuse_group(const Device *device, const Launch *launch, Error *error) {
     const OpenCl *cl = device->state;
-    const int *group = launch->code->group;
     size_t most = 0;
     cl->clGetKernelWorkGroupInfo(((BoundKernel *)launch->function)->kernel, cl->device,
                                  CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
     return error_set(error, STATUS_SYSTEM,
-                     "%s cannot run the kernel %s in groups of %d x %d x %d (its limit is %zu in all); try a "
+                     "%s cannot run the kernel %s in groups of %d work-items (its limit is %zu); try a "
                      "smaller --tile",
-                     device->info.name, launch->code->entry, group[0], group[1], group[2], most);
+                     device->info.name, launch->code->entry, launch->code->threads, most);
 }
 
-static bool launch_part(Device *device, const Launch *launch, const int64_t groups[MAX_AXES], Error *error) {
+bool opencl_launch(Device *device, const Launch *launch, Error *error) {
     const OpenCl *cl = device->state;
     if (!set_arguments(cl, launch, error)) return false;
-    size_t local[MAX_AXES], global[MAX_AXES];
-    for (int axis = 0; axis < MAX_AXES; axis++) {
-        local[axis] = launch->code->group[axis];
-        global[axis] = groups[axis] * local[axis];
-    }
+    const size_t local[] = {launch->code->threads, 1, 1};
+    const size_t global[] = {launch->groups[0] * local[0], launch->groups[1], launch->groups[2]};
     cl_int result = cl->clEnqueueNDRangeKernel(cl->queue, ((BoundKernel *)launch->function)->kernel, MAX_AXES,
                                                NULL, global, local, 0, NULL, NULL);
     if (result == CL_INVALID_WORK_GROUP_SIZE || result == CL_INVALID_WORK_ITEM_SIZE)
         return refuse_group(device, launch, error);
     return opencl_check(result, "run a kernel", error);
-}
-
-bool opencl_launch(Device *device, Launch *launch, Error *error) {
-    return launch_in_parts(device, launch, launch_part, error);
 }

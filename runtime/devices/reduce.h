@@ -1,7 +1,7 @@
 // The order of a reduction's arithmetic, which core/ir/abi.h lays down, as far as the runtime takes part.
 #pragma once
 
-#include "core/ir/abi.h"
+#include "runtime/devices/interface.h"
 #include "templates/reduce_rules.h"
 
 _Static_assert((int)SC_SUM == REDUCE_SUM && (int)SC_MIN == REDUCE_MIN && (int)SC_MAX == REDUCE_MAX,
@@ -9,7 +9,17 @@ _Static_assert((int)SC_SUM == REDUCE_SUM && (int)SC_MIN == REDUCE_MIN && (int)SC
 
 typedef sc_pieces Pieces;
 
-// Those of a reduction that keeps no axes. The range must not be empty.
-Pieces reduction_pieces(int dims, const int32_t low[MAX_AXES], const int32_t high[MAX_AXES]);
+// Those that its range touches, which must not be empty.
+Pieces launch_pieces(const Launch *launch);
+// Of a reduction that keeps no axes.
+int64_t partials_bytes(const Kernel *kernel, const Pieces *pieces);
 // Combines the partials of each of a kernel's reductions, and puts the results in their slots.
 void reduce_into_slots(const Kernel *kernel, double *partials, const Pieces *pieces, double *slots);
+
+// A GPU combines many partials itself, so that few have to come to the host.
+bool fold_pays(const Kernel *kernel, const Pieces *pieces);
+
+// Takes the first steps of sc_reduce_partials, in a buffer with room for the partials twice. What is left is
+// `pieces`, from the byte `*offset` on.
+bool fold_partials(Device *device, const Kernel *kernel, const Buffer *partials, Pieces *pieces,
+                   int64_t *offset, Error *error);

@@ -1,4 +1,5 @@
 // The `ref` back end: interprets frozen kernels with no schedule. The others are compared with it.
+#include "core/ir/region.h"
 #include "runtime/devices/host.h"
 #include "runtime/devices/reduce.h"
 #include "runtime/devices/ref_cells.h"
@@ -6,10 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef struct {
-    int64_t low[MAX_AXES], high[MAX_AXES];
-} Box;
 
 typedef double Lanes[REDUCE_LANES];
 
@@ -67,11 +64,11 @@ static void accumulate_batch(Interpreter *in, Lanes *lanes) {
     }
 }
 
-static void visit_cells(Interpreter *in, const Box *box, Lanes *lanes) {
-    for (int64_t z = box->low[2]; z < box->high[2]; z++)
-        for (int64_t y = box->low[1]; y < box->high[1]; y++)
-            for (int64_t x = box->low[0]; x < box->high[0]; x += BATCH_CELLS) {
-                interpreter_move(in, x, y, z, (int)MIN(BATCH_CELLS, box->high[0] - x));
+static void visit_cells(Interpreter *in, const Region *box, Lanes *lanes) {
+    for (int64_t z = box->along[2].low; z < box->along[2].high; z++)
+        for (int64_t y = box->along[1].low; y < box->along[1].high; y++)
+            for (int64_t x = box->along[0].low; x < box->along[0].high; x += BATCH_CELLS) {
+                interpreter_move(in, x, y, z, (int)MIN(BATCH_CELLS, box->along[0].high - x));
                 if (in->launch->kernel->reductions.count)
                     accumulate_batch(in, lanes);
                 else
@@ -84,7 +81,7 @@ static void fold_lanes(ReduceKind kind, double *lanes) {
         for (int i = 0; i < half; i++) lanes[i] = sc_reduce_pair(kind, lanes[i], lanes[i + half]);
 }
 
-static void reduce_piece(Interpreter *in, const Box *box, int64_t piece, Lanes *lanes) {
+static void reduce_piece(Interpreter *in, const Region *box, int64_t piece, Lanes *lanes) {
     const Kernel *kernel = in->launch->kernel;
     int count = kernel->reductions.count;
     for (int k = 0; k < count; k++)
@@ -96,34 +93,25 @@ static void reduce_piece(Interpreter *in, const Box *box, int64_t piece, Lanes *
     visit_cells(in, box, lanes);
     if (carried) memcpy(carried, lanes, count * sizeof *lanes);
     bool keeps_x = kernel->kept_axes & 1;
-    interpreter_move(in, box->low[0], box->low[1], box->low[2],
-                     keeps_x ? (int)(box->high[0] - box->low[0]) : 1);
+    interpreter_move(in, box->along[0].low, box->along[1].low, box->along[2].low,
+                     keeps_x ? (int)(box->along[0].high - box->along[0].low) : 1);
     for (int k = 0; k < count; k++) {
         const Reduction *reduction = &kernel->reductions.items[k];
         if (!keeps_x) fold_lanes(reduction->kind, lanes[k]);
         if (kernel->kept_axes)
-            interpreter_store(in, reduction->target, lanes[k] + (keeps_x ? box->low[0] % REDUCE_LANES : 0));
+            interpreter_store(in, reduction->target,
+                              lanes[k] + (keeps_x ? box->along[0].low % REDUCE_LANES : 0));
         else
             in->launch->partials[piece * count + k] = lanes[k][0];
     }
 }
 
-// Threads share out a reduction's pieces, also for stores. If x is kept, each lane serves a cell of its own.
-static Pieces pieces_of_launch(const Launch *launch) {
-    unsigned kept = launch->kernel->kept_axes;
-    if (!kept) return reduction_pieces(launch->program->grid.dims, launch->low, launch->high);
-    int64_t size[MAX_AXES];
-    for (int axis = 0; axis < MAX_AXES; axis++)
-        size[axis] = !(kept >> axis & 1) ? MAX_CELLS_PER_AXIS : axis == 0 ? REDUCE_LANES : 1;
-    return sc_pieces_of(size, launch->low, launch->high);
-}
-
-static Box box_of_piece(const Launch *launch, const Pieces *pieces, int64_t piece) {
-    Box box;
+static Region box_of_piece(const Launch *launch, const Pieces *pieces, int64_t piece) {
+    Region box;
     for (int axis = 0; axis < MAX_AXES; piece /= pieces->count[axis++]) {
         int64_t start = (pieces->first[axis] + piece % pieces->count[axis]) * pieces->size[axis];
-        box.low[axis] = MAX(start, launch->low[axis]);
-        box.high[axis] = MIN(start + pieces->size[axis], launch->high[axis]);
+        box.along[axis] =
+            (Slab){most(start, launch->low[axis]), least(start + pieces->size[axis], launch->high[axis])};
     }
     return box;
 }
@@ -133,7 +121,7 @@ static bool run_pieces(const Launch *launch, const Pieces *pieces, int64_t begin
     Lanes *lanes = malloc(sizeof *lanes * (launch->kernel->reductions.count + 1));
     bool ready = interpreter_open(&in, launch) && lanes;
     for (int64_t piece = begin; ready && piece < end; piece++) {
-        Box box = box_of_piece(launch, pieces, piece);
+        Region box = box_of_piece(launch, pieces, piece);
         if (launch->kernel->reductions.count)
             reduce_piece(&in, &box, piece, lanes);
         else
@@ -144,8 +132,9 @@ static bool run_pieces(const Launch *launch, const Pieces *pieces, int64_t begin
     return ready;
 }
 
-static bool ref_launch(Device *device, Launch *launch, Error *error) {
-    Pieces pieces = pieces_of_launch(launch);
+// Threads share out a reduction's pieces, also for stores.
+static bool ref_launch(Device *device, const Launch *launch, Error *error) {
+    Pieces pieces = launch_pieces(launch);
     int64_t total = sc_pieces_total(&pieces);
     int threads = total > 1 ? host_threads_for(device, launch->bytes) : 1;
     bool done = true;
@@ -154,23 +143,6 @@ static bool ref_launch(Device *device, Launch *launch, Error *error) {
         done = run_pieces(launch, &pieces, total * part / threads, total * (part + 1) / threads) && done;
     host_rest_threads(device, threads);
     return done || error_out_of_memory(error);
-}
-
-static bool ref_open(Device *device, const DeviceRequest *request, Error *error) {
-    if (!host_open(device, BACKEND_REF, request, error)) return false;
-    snprintf(device->info.driver, sizeof device->info.driver, "interpreter");
-    return true;
-}
-
-static void ref_close(Device *device) {
-    (void)device;
-}
-
-static bool ref_list(DeviceVisitor *visit, void *context, Error *error) {
-    Device device = {0};
-    if (!ref_open(&device, &device.request, error)) return false;
-    visit(context, &device.info);
-    return true;
 }
 
 static bool ref_bind(Device *device, void *module, Launch *launch, Error *error) {
@@ -185,7 +157,4 @@ static void ref_unbind(Device *device, Launch *launch) {
 }
 
 // It has no sources, and so no compiler or modules.
-const DeviceOps ref_ops = {
-    HOST_OPS,         .list = ref_list,     .open = ref_open,     .close = ref_close,
-    .bind = ref_bind, .unbind = ref_unbind, .launch = ref_launch,
-};
+const DeviceOps ref_ops = {HOST_OPS, .bind = ref_bind, .unbind = ref_unbind, .launch = ref_launch};

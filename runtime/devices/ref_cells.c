@@ -26,8 +26,7 @@ static bool fill_listing(void *context) {
     const Graph *graph = &work->program->graph;
     Listing *listing = work->listing;
     Arena *arena = &listing->arena;
-    NodeList roots = kernel_roots(kernel, arena);
-    NodeList reached = graph_reachable(graph, arena, roots.items, roots.count);
+    NodeList reached = kernel_nodes(graph, kernel, arena);
     NodeMap numbers = {.arena = arena};
     listing->operands = arena_alloc(arena, sizeof *listing->operands * (reached.count + 1));
     VEC_PUSH(arena, listing->nodes, NO_NODE);
@@ -67,11 +66,6 @@ void listing_destroy(Listing *listing) {
 
 static int64_t cells_along(const Interpreter *in, int level, int axis) {
     return level_cells(in->launch->program, in->launch->grid, level, axis);
-}
-
-static int64_t mapped(AxisMap map, int64_t index) {
-    int64_t scaled = map.scale * index + map.offset;
-    return map.divisor == 1 ? scaled : floor_div(scaled, map.divisor);
 }
 
 static int64_t wrapped(int64_t index, int64_t cells) {
@@ -124,12 +118,12 @@ static void load(Interpreter *in, const Node *node, double *values) {
     Storage storage = program->arrays.items[node->ref].storage;
     int64_t row = 0;
     for (int axis = 1; axis < MAX_AXES; axis++) {
-        int64_t index = mapped(node->at[axis], in->first[axis]);
+        int64_t index = map_index(node->at[axis], in->first[axis]);
         row += held_at(in, node->ref, axis, index) * layout->stride[axis];
     }
     bool is_shift = node->at[0].scale == 1 && node->at[0].divisor == 1;
     for (int i = 0, run; i < in->count; i += run) {
-        int64_t wanted = mapped(node->at[0], in->first[0] + i);
+        int64_t wanted = map_index(node->at[0], in->first[0] + i);
         int64_t x = held_at(in, node->ref, 0, wanted);
         bool goes_on = is_shift && held_at(in, node->ref, 0, wanted + 1) == x + 1;
         run = goes_on ? (int)MIN(in->count - i, layout->cells[0] - x) : 1;
@@ -144,7 +138,7 @@ static void work_out_index(const Interpreter *in, const Node *node, double *valu
     int64_t cells = cells_along(in, node->level, node->axis);
     bool periodic = in->launch->program->grid.periodic[node->axis];
     for (int i = 0; i < in->count; i++) {
-        int64_t index = mapped(node->at[node->axis], cell_index(in, node->axis, i));
+        int64_t index = map_index(node->at[node->axis], cell_index(in, node->axis, i));
         values[i] = (double)(periodic ? wrapped(index, cells) : index);
     }
 }
@@ -209,7 +203,7 @@ const double *interpreter_values(Interpreter *in, int number) {
     return known->values;
 }
 
-// ---- Stretches
+// ---- Interpreters
 
 bool interpreter_open(Interpreter *in, const Launch *launch) {
     const Listing *listing = launch->function;

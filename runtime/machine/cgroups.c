@@ -10,7 +10,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef double LimitReader(const char *folder);
+// Where a version keeps a limit.
+typedef struct {
+    const char *controller;     // "" for version 2
+    const char *file, *divisor; // the second may be NULL
+} LimitFiles;
+
+// A file's first number, divided by its second if it has one. No limit is written as "max" or as -1.
+static double read_ratio(const char *folder, const char *name) {
+    char path[2 * PATH_MAX + 32], text[64] = "", *rest = NULL;
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    bool has_text = file && fgets(text, sizeof text, file);
+    if (file) fclose(file);
+    if (!has_text) return INFINITY;
+    double first = (double)strtoll(text, &rest, 10), second = (double)strtoll(rest, NULL, 10);
+    return first > 0 ? first / fmax(second, 1) : INFINITY;
+}
+
+static double read_limit(const char *folder, LimitFiles limit) {
+    double divisor = limit.divisor ? read_ratio(folder, limit.divisor) : 1;
+    return isfinite(divisor) ? read_ratio(folder, limit.file) / divisor : INFINITY;
+}
 
 static bool is_listed(const char *word, char *list) {
     for (const char *each; (each = strsep(&list, ","));)
@@ -43,14 +64,14 @@ static void unescape(char *path) {
 }
 
 // A line is "ID PARENT DEVICE ROOT MOUNT_POINT ... - TYPE SOURCE OPTIONS".
-static double least_in_mount(char *line, const char *controller, const char *path, LimitReader *read) {
+static double least_in_mount(char *line, const char *path, LimitFiles limit) {
     char *rest = strstr(line, " - "), *root = NULL;
     if (!rest) return INFINITY;
     rest += strlen(" - ");
     const char *type = strsep(&rest, " ");
     strsep(&rest, " ");
-    if (strcmp(type, *controller ? "cgroup" : "cgroup2") != 0) return INFINITY;
-    if (*controller && !is_listed(controller, strsep(&rest, "\n"))) return INFINITY;
+    if (strcmp(type, *limit.controller ? "cgroup" : "cgroup2") != 0) return INFINITY;
+    if (*limit.controller && !is_listed(limit.controller, strsep(&rest, "\n"))) return INFINITY;
     for (int word = 0; word < 4; word++) root = strsep(&line, " ");
     char *mount_point = strsep(&line, " ");
     if (!root || !mount_point) return INFINITY;
@@ -61,60 +82,32 @@ static double least_in_mount(char *line, const char *controller, const char *pat
 
     char folder[2 * PATH_MAX];
     snprintf(folder, sizeof folder, "%.*s%s", PATH_MAX, mount_point, path + hidden);
-    double least = read(folder);
+    double least = read_limit(folder, limit);
     for (char *slash; (slash = strrchr(folder, '/')) && slash >= folder + strlen(mount_point);) {
         *slash = 0;
-        least = fmin(least, read(folder));
+        least = fmin(least, read_limit(folder, limit));
     }
     return least;
 }
 
-// `controller` is "" for version 2.
-static double least_limit(const char *controller, LimitReader *read) {
+static double least_limit(LimitFiles limit) {
     char path[PATH_MAX], *line = NULL;
-    FILE *mounts = find_own_path(controller, path) ? fopen("/proc/self/mountinfo", "re") : NULL;
+    FILE *mounts = find_own_path(limit.controller, path) ? fopen("/proc/self/mountinfo", "re") : NULL;
     if (!mounts) return INFINITY;
     double least = INFINITY;
     for (size_t room = 0; getline(&line, &room, mounts) > 0;)
-        least = fmin(least, least_in_mount(line, controller, path, read));
+        least = fmin(least, least_in_mount(line, path, limit));
     free(line);
     fclose(mounts);
     return least;
 }
 
-// A file's first number, divided by its second if it has one. No limit is written as "max" or as -1.
-static double read_limit(const char *folder, const char *name) {
-    char path[2 * PATH_MAX + 32], text[64] = "", *rest = NULL;
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    bool has_text = file && fgets(text, sizeof text, file);
-    if (file) fclose(file);
-    if (!has_text) return INFINITY;
-    double first = (double)strtoll(text, &rest, 10), second = (double)strtoll(rest, NULL, 10);
-    return first > 0 ? first / fmax(second, 1) : INFINITY;
-}
-
-static double memory_v1(const char *folder) {
-    return read_limit(folder, "memory.limit_in_bytes");
-}
-
-static double memory_v2(const char *folder) {
-    return read_limit(folder, "memory.max");
-}
-
-static double cores_v1(const char *folder) {
-    double period = read_limit(folder, "cpu.cfs_period_us");
-    return isfinite(period) ? read_limit(folder, "cpu.cfs_quota_us") / period : INFINITY;
-}
-
-static double cores_v2(const char *folder) {
-    return read_limit(folder, "cpu.max");
-}
-
 double cgroups_memory_bytes(void) {
-    return fmin(least_limit("memory", memory_v1), least_limit("", memory_v2));
+    return fmin(least_limit((LimitFiles){"memory", "memory.limit_in_bytes", NULL}),
+                least_limit((LimitFiles){"", "memory.max", NULL}));
 }
 
 double cgroups_cores(void) {
-    return fmin(least_limit("cpu", cores_v1), least_limit("", cores_v2));
+    return fmin(least_limit((LimitFiles){"cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us"}),
+                least_limit((LimitFiles){"", "cpu.max", NULL}));
 }

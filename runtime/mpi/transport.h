@@ -1,5 +1,5 @@
-// What the runtime asks of MPI. A plug-in, built from runtime/ranks/mpi/ for each MPI, provides it, so that
-// nothing else links MPI or depends on its ABI.
+// What the runtime asks of MPI. A plug-in, built from runtime/mpi/transport/ for each MPI, provides it, so
+// that nothing else links MPI or depends on its ABI.
 #pragma once
 
 #include "core/base/error.h"

@@ -1,4 +1,10 @@
-// Bringing halos up to date, when a launch is about to read them. A buffer remembers how deep its are fresh.
+// Brings halos up to date when a launch is about to read them.
+//
+// A rank's *halo* is the planes beside its share that it holds too. Each buffer remembers how deep its halo
+// is *fresh*, which a write sets back to 0, and only a halo that a launch needs deeper is sent. Every rank
+// keeps the same account, so the *giver* and the *taker* of some planes list the same messages without asking
+// each other. With shares of 4 planes and a halo of 5 below, rank 2 takes the planes 4 to 7 from rank 1 and
+// plane 3 from rank 0.
 #include "runtime/ranks/shares.h"
 
 // ---- Who sends what
@@ -56,7 +62,8 @@ static void add_messages(Slabs *slabs, Need need) {
         }
 }
 
-bool halos_plan(Slabs *slabs, const Sharing *sharing, Error *error) {
+// For the buffers that the arrays hold now.
+static bool list_messages(Slabs *slabs, const Sharing *sharing, Error *error) {
     Exchange *exchange = &slabs->exchange;
     exchange->messages.count = exchange->planes.count = 0;
     exchange->is_due = false;
@@ -87,8 +94,12 @@ static bool stage_messages(Slabs *slabs, Error *error) {
     Exchange *exchange = &slabs->exchange;
     int64_t bytes = HOST_ALIGNMENT;
     VEC_EACH (message, exchange->messages) bytes += round_up(message->bytes, HOST_ALIGNMENT);
-    if (!staging_reserve(slabs->arrays->device, &exchange->staging, bytes, error)) return false;
-    char *room = exchange->staging->memory;
+    Device *device = slabs->arrays->device;
+    if (!device->pinned || device->pinned_bytes < bytes) {
+        if (!device->ops->pin(device, bytes, error)) return false;
+        device->pinned_bytes = bytes;
+    }
+    char *room = device->pinned;
     VEC_EACH (message, exchange->messages) {
         message->data = room;
         room += round_up(message->bytes, HOST_ALIGNMENT);
@@ -96,22 +107,23 @@ static bool stage_messages(Slabs *slabs, Error *error) {
     return true;
 }
 
-static bool move_staged(const Exchange *exchange, bool sent, Error *error) {
-    Staging *staging = exchange->staging;
-    for (int i = 0; i < exchange->messages.count; i++) {
-        const Message *message = &exchange->messages.items[i];
+static bool move_staged(const Slabs *slabs, bool sent, Error *error) {
+    Device *device = slabs->arrays->device;
+    for (int i = 0; i < slabs->exchange.messages.count; i++) {
+        const Message *message = &slabs->exchange.messages.items[i];
         if (message->is_sent == sent &&
-            !staging->ops->move(staging, &exchange->planes.items[i], message->data, sent, error))
+            !device->ops->move(device, &slabs->exchange.planes.items[i], message->data, sent, error))
             return false;
     }
     return true;
 }
 
-bool halos_send(Slabs *slabs, Error *error) {
+bool halos_send(Slabs *slabs, const Sharing *sharing, Error *error) {
     Exchange *exchange = &slabs->exchange;
+    if (!list_messages(slabs, sharing, error)) return false;
     if (!exchange->is_due) return true;
     if (!slabs->arrays->device->ops->finish(slabs->arrays->device, error)) return false;
-    if (is_staged(slabs)) return stage_messages(slabs, error) && move_staged(exchange, true, error);
+    if (is_staged(slabs)) return stage_messages(slabs, error) && move_staged(slabs, true, error);
     if (!ranks_post(slabs->ranks, exchange->messages.items, exchange->messages.count, error)) return false;
     ranks_poll(slabs->ranks);
     return true;
@@ -122,10 +134,10 @@ bool halos_receive(Slabs *slabs, Error *error) {
     if (!exchange->is_due) return true;
     exchange->is_due = false;
     if (!is_staged(slabs)) return ranks_wait(slabs->ranks, error);
-    Staging *staging = exchange->staging;
-    return staging->ops->wait(staging, error) &&
+    Device *device = slabs->arrays->device;
+    return device->ops->await_moves(device, error) &&
            ranks_exchange(slabs->ranks, exchange->messages.items, exchange->messages.count, error) &&
-           move_staged(exchange, false, error) && staging->ops->wait(staging, error);
+           move_staged(slabs, false, error) && device->ops->await_moves(device, error);
 }
 
 // ---- When they are needed

@@ -1,9 +1,10 @@
 // A rank's regions of a launch: the planes that need no halo while the halos travel, and then the rest.
+#include "runtime/devices/wavefront.h"
 #include "runtime/ranks/shares.h"
 
 #include <stdlib.h>
 
-bool launch_planes(Slabs *slabs, Launcher *launcher, Slab planes, Error *error) {
+static bool launch_planes(Slabs *slabs, Launcher *launcher, Slab planes, Error *error) {
     return launcher_launch(slabs->launches, launcher, region_of_slab(slabs->axis, planes), error);
 }
 
@@ -22,7 +23,7 @@ bool slabs_exchange(Slabs *slabs, const Launcher *launcher, Error *error) {
     if (!launcher_allocate(slabs->launches, launcher, error)) return false;
     return !range_needs_halos(slabs, sharing, launcher->group->chain->level,
                               launcher_range(launcher, slabs->axis)) ||
-           (halos_plan(slabs, sharing, error) && halos_send(slabs, error) &&
+           (halos_send(slabs, sharing, error) &&
             (overlaps_exchange(slabs, launcher->group) || halos_receive(slabs, error)));
 }
 
@@ -53,42 +54,37 @@ static void await_halos(void *context) {
 // A wavefront's regions lean on each other, so it takes them in one launch.
 static bool launch_wavefront(Slabs *slabs, Launcher *launcher, Slab own, Slab inside, Error *error) {
     Awaited awaited = {slabs, error, false};
-    WavefrontPart part = {.low = own.low,
-                          .high = own.high,
-                          .inner_low = inside.low,
+    WavefrontPart part = {.inner_low = inside.low,
                           .inner_high = inside.high,
                           .has_neighbour = {slabs->periodic || slabs->rank > 0,
                                             slabs->periodic || slabs->rank < slabs->size - 1},
                           .await = await_halos,
                           .context = &awaited};
-    return launcher_launch_wavefront(slabs->launches, launcher, &part, error) && awaited.received;
+    launcher->launch->part = &part;
+    bool launched = launch_planes(slabs, launcher, own, error);
+    launcher->launch->part = NULL;
+    return launched && awaited.received;
 }
 
 // ---- What it has written
-
-static bool gather_on_host(Slabs *slabs, char *bytes, int64_t length, int from, Error *error) {
-    return from < 0 ? ranks_gather(slabs->ranks, bytes, slabs->starts, error)
-                    : ranks_broadcast(slabs->ranks, from, bytes, length, error);
-}
 
 bool array_gather(Slabs *slabs, int array, int from, Error *error) {
     Device *device = slabs->arrays->device;
     if (!array_allocate(slabs->arrays, array, error)) return false;
     const Buffer *buffer = &slabs->arrays->buffers[array];
     int level = slabs->program->arrays.items[array].level;
-    for (int rank = 0; from < 0 && rank < slabs->size; rank++)
-        slabs->starts[rank + 1] =
-            level_share(slabs, level, rank).high * array_plane_bytes(slabs->arrays, array);
-    slabs->starts[0] = 0;
-    if (device->is_host) return gather_on_host(slabs, buffer->handle, buffer->bytes, from, error);
+    int64_t plane = array_plane_bytes(slabs->arrays, array), *starts = slabs->starts;
+    for (int rank = 0; rank < slabs->size; rank++)
+        starts[rank + 1] = from < 0      ? level_share(slabs, level, rank).high * plane
+                           : rank < from ? 0
+                                         : buffer->bytes;
+    if (device->is_host) return ranks_gather(slabs->ranks, buffer->handle, starts, error);
 
-    Slab own = from < 0 ? (Slab){slabs->starts[slabs->rank], slabs->starts[slabs->rank + 1]}
-                        : (Slab){0, from == slabs->rank ? buffer->bytes : 0}; // in bytes
+    int64_t first = starts[slabs->rank], own = starts[slabs->rank + 1] - first;
     char *copy = calloc(1, buffer->bytes);
     if (!copy) return error_out_of_memory(error);
-    bool gathered = (slab_is_empty(own) ||
-                     device->ops->read(device, buffer, own.low, own.high - own.low, copy + own.low, error)) &&
-                    gather_on_host(slabs, copy, buffer->bytes, from, error) &&
+    bool gathered = (own == 0 || device->ops->read(device, buffer, first, own, copy + first, error)) &&
+                    ranks_gather(slabs->ranks, copy, starts, error) &&
                     device->ops->write(device, buffer, 0, buffer->bytes, copy, error);
     free(copy);
     return gathered;

@@ -15,28 +15,23 @@ static int64_t pieces_before(const Pieces *pieces, int axis, int64_t plane) {
 static bool reduce_own_planes(Slabs *slabs, Launcher *launcher, Pieces plane, int64_t planes, double *results,
                               Error *error) {
     const Kernel *kernel = launcher->launch->kernel;
-    Device *device = slabs->arrays->device;
     int count = kernel->reductions.count;
     plane.count[slabs->axis] = 1;
-    int64_t per_plane = sc_pieces_total(&plane) * count, bytes = planes * per_plane * (int64_t)sizeof(double);
-    if (!partials_reserve(slabs->launches, bytes, error) ||
-        !launch_planes(slabs, launcher, level_share(slabs, kernel->level, slabs->rank), error) ||
-        !device->ops->read(device, &slabs->launches->partials, 0, bytes, slabs->launches->host_partials,
-                           error))
-        return false;
-    for (int64_t at = 0; at < planes; at++)
+    Region own = region_of_slab(slabs->axis, level_share(slabs, kernel->level, slabs->rank));
+    double *partials =
+        launcher_reduce(slabs->launches, launcher, own, planes * partials_bytes(kernel, &plane), error);
+    for (int64_t at = 0; partials && at < planes; at++)
         for (int k = 0; k < count; k++)
             results[at * count + k] =
                 sc_reduce_partials(kernel->reductions.items[k].kind,
-                                   slabs->launches->host_partials + at * per_plane + k, count, &plane);
-    return true;
+                                   partials + at * sc_pieces_total(&plane) * count + k, count, &plane);
+    return partials;
 }
 
 static bool gather_planes(Slabs *slabs, Launcher *launcher, const Pieces *pieces, double *results,
                           Error *error) {
     const Kernel *kernel = launcher->launch->kernel;
     int64_t plane = kernel->reductions.count * (int64_t)sizeof *results, *starts = slabs->starts;
-    starts[0] = 0;
     for (int rank = 0; rank < slabs->size; rank++)
         starts[rank + 1] =
             pieces_before(pieces, slabs->axis, level_share(slabs, kernel->level, rank).high) * plane;
@@ -50,7 +45,7 @@ bool slabs_reduce(Slabs *slabs, Launcher *launcher, Error *error) {
     const Launch *launch = launcher->launch;
     const Kernel *kernel = launch->kernel;
     int axis = slabs->axis, count = kernel->reductions.count;
-    Pieces pieces = reduction_pieces(slabs->program->grid.dims, launch->low, launch->high);
+    Pieces pieces = launch_pieces(launch);
     double *results = malloc(pieces.count[axis] * count * sizeof *results);
     if (!results) return error_out_of_memory(error);
     bool gathered = gather_planes(slabs, launcher, &pieces, results, error);
@@ -69,21 +64,13 @@ bool slabs_reduce(Slabs *slabs, Launcher *launcher, Error *error) {
 typedef struct {
     Slabs *slabs;
     Launcher *launcher;
-    int first, last; // the ranks that have cells in the range
+    int first, last; // the ranks that have cells in the range; each by itself if they do not share it
+    Slab planes;     // this rank's
     Pieces pieces;
     int axis; // that the strips follow one another along
     int64_t strips;
-    double *taken, *given; // a strip's accumulators
+    double *taken; // a strip's accumulators
 } Relay;
-
-static Pieces kept_pieces(const Launch *launch) {
-    int64_t size[MAX_AXES];
-    for (int axis = 0; axis < MAX_AXES; axis++)
-        size[axis] = !(launch->kernel->kept_axes >> axis & 1) ? MAX_CELLS_PER_AXIS
-                     : axis == 0                              ? REDUCE_LANES
-                                                              : 1;
-    return sc_pieces_of(size, launch->low, launch->high);
-}
 
 static Slab strip_pieces(const Relay *relay, int64_t strip) {
     int64_t first = relay->pieces.first[relay->axis], count = relay->pieces.count[relay->axis];
@@ -105,16 +92,15 @@ static void start_accumulators(const Relay *relay, int64_t bytes) {
             sc_reduce_identity(kernel->reductions.items[i / REDUCE_LANES % kernel->reductions.count].kind);
 }
 
-static bool reduce_strip(const Relay *relay, int64_t strip, Slab planes, Error *error) {
+static bool reduce_strip(const Relay *relay, int64_t strip, Error *error) {
     LaunchState *launches = relay->slabs->launches;
     Device *device = launches->arrays->device;
     int64_t bytes = strip_bytes(relay, strip), size = relay->pieces.size[relay->axis];
     Slab pieces = strip_pieces(relay, strip);
-    Region region = region_of_slab(relay->slabs->axis, planes);
+    Region region = region_of_slab(relay->slabs->axis, relay->planes);
     region.along[relay->axis] = (Slab){pieces.low * size, pieces.high * size};
     return device->ops->write(device, &launches->partials, 0, bytes, relay->taken, error) &&
-           launcher_launch(launches, relay->launcher, region, error) &&
-           device->ops->read(device, &launches->partials, 0, bytes, relay->given, error);
+           launcher_reduce(launches, relay->launcher, region, bytes, error);
 }
 
 // In each turn a rank reduces one strip, hands it on and takes the next.
@@ -122,22 +108,17 @@ static bool run_relay(const Relay *relay, Error *error) {
     const Slabs *slabs = relay->slabs;
     int rank = slabs->rank;
     bool takes_part = relay->first <= rank && rank <= relay->last;
-    Slab planes = level_share(relay->slabs, relay->launcher->launch->kernel->level, rank);
     for (int64_t turn = 0; turn < relay->strips + relay->last - relay->first; turn++) {
         int64_t strip = turn - (rank - relay->first), bytes = takes_part ? strip_bytes(relay, strip) : 0;
         if (rank == relay->first) start_accumulators(relay, bytes);
-        if (bytes && !reduce_strip(relay, strip, planes, error)) return false;
-        Message messages[] = {{rank + 1, true, relay->given, rank < relay->last ? bytes : 0},
-                              {rank - 1, false, relay->taken,
-                               takes_part && rank > relay->first ? strip_bytes(relay, strip + 1) : 0}};
+        if (bytes && !reduce_strip(relay, strip, error)) return false;
+        Message messages[] = {
+            {rank + 1, true, slabs->launches->host_partials, rank < relay->last ? bytes : 0},
+            {rank - 1, false, relay->taken,
+             takes_part && rank > relay->first ? strip_bytes(relay, strip + 1) : 0}};
         if (!ranks_exchange(slabs->ranks, messages, COUNT_OF(messages), error)) return false;
     }
     return true;
-}
-
-static bool reduce_alone(const Relay *relay, Error *error) {
-    start_accumulators(relay, strip_bytes(relay, 0));
-    return reduce_strip(relay, 0, launcher_range(relay->launcher, relay->slabs->axis), error);
 }
 
 bool reduce_across_cuts(Slabs *slabs, Launcher *launcher, Error *error) {
@@ -145,19 +126,19 @@ bool reduce_across_cuts(Slabs *slabs, Launcher *launcher, Error *error) {
     const Sharing *sharing = sharing_of(slabs, launcher);
     int level = launch->kernel->level;
     Slab range = launcher_range(launcher, slabs->axis);
-    Relay relay = {slabs, launcher, .pieces = kept_pieces(launch), .strips = 1};
+    Relay relay = {slabs, launcher, slabs->rank, slabs->rank, range, launch_pieces(launch), .strips = 1};
     relay.axis = launch->kernel->kept_axes >> 1 & 1;
     if (sharing->is_shared) {
+        relay.planes = level_share(slabs, level, slabs->rank);
         relay.first = plane_owner(slabs, level, range.low);
         relay.last = plane_owner(slabs, level, range.high - 1);
         relay.strips = least(relay.pieces.count[relay.axis], 1 + 2 * (relay.last - relay.first));
     }
     int64_t room = most(strip_bytes(&relay, relay.strips - 1), 1); // the last is the widest
     if (!partials_reserve(slabs->launches, room, error)) return false;
-    relay.given = slabs->launches->host_partials;
     relay.taken = malloc(room);
     if (!relay.taken) return error_out_of_memory(error);
-    bool reduced = sharing->is_shared ? run_relay(&relay, error) : reduce_alone(&relay, error);
+    bool reduced = run_relay(&relay, error);
     free(relay.taken);
     VEC_EACH (array, sharing->changed)
         reduced = reduced && (!sharing->is_shared || array_gather(slabs, *array, relay.last, error));

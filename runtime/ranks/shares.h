@@ -18,10 +18,8 @@ void sharings_work_out(Slabs *slabs, PlaneHalo *deepest);
 
 // ---- halos.c
 
-// Lists the messages that bring these halos up to date, for the buffers that the arrays hold now.
-bool halos_plan(Slabs *slabs, const Sharing *sharing, Error *error);
 // If the first succeeds, the second must follow. In between, kernels may work on planes that no message has.
-bool halos_send(Slabs *slabs, Error *error);
+bool halos_send(Slabs *slabs, const Sharing *sharing, Error *error);
 bool halos_receive(Slabs *slabs, Error *error);
 // A rank's share without the margins at which it has a neighbour.
 Slab share_inside(const Slabs *slabs, const Sharing *sharing, int level, int rank);
@@ -30,7 +28,6 @@ bool range_needs_halos(const Slabs *slabs, const Sharing *sharing, int level, Sl
 
 // ---- launches.c
 
-bool launch_planes(Slabs *slabs, Launcher *launcher, Slab planes, Error *error);
 // Gives every rank the whole of an array that is not cut: from one rank, or if that is -1 from all shares.
 bool array_gather(Slabs *slabs, int array, int from, Error *error);
 

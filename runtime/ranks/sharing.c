@@ -16,10 +16,6 @@ static bool stays_at_face(const Slabs *slabs, const Chain *chain, const Stage *s
            depth + abs(read->at[axis].offset) <= level_share(slabs, level, 0).high;
 }
 
-static int64_t mapped(AxisMap map, int64_t plane) {
-    return floor_div(map.scale * plane + map.offset, map.divisor);
-}
-
 // Cut levels line up, so there the first rank stands for all but the last, which has the planes that odd
 // counts leave over.
 static void add_read(const Slabs *slabs, const Stage *stage, AxisMap map, int read_level, PlaneHalo *needed) {
@@ -27,9 +23,9 @@ static void add_read(const Slabs *slabs, const Stage *stage, AxisMap map, int re
     for (int rank = 0; rank < slabs->size; rank += step) {
         Slab share = level_share(slabs, level, rank), own = level_share(slabs, read_level, rank);
         if (slab_is_empty(share)) continue;
-        widen(needed,
-              (PlaneHalo){(int)(own.low - mapped(map, share.low - stage->halo.low[slabs->axis])),
-                          (int)(mapped(map, share.high - 1 + stage->halo.high[slabs->axis]) + 1 - own.high)});
+        widen(needed, (PlaneHalo){(int)(own.low - map_index(map, share.low - stage->halo.low[slabs->axis])),
+                                  (int)(map_index(map, share.high - 1 + stage->halo.high[slabs->axis]) + 1 -
+                                        own.high)});
     }
 }
 

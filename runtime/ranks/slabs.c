@@ -152,7 +152,3 @@ bool slabs_set_up(Slabs *slabs, LaunchState *launches, Error *error) {
     slabs_cut(slabs);
     return check_same_work(slabs, error);
 }
-
-void slabs_close(Slabs *slabs) {
-    staging_close(slabs->exchange.staging);
-}

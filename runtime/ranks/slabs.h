@@ -7,7 +7,6 @@
 
 #include "io/output.h"
 #include "runtime/devices/non_finite.h"
-#include "runtime/ranks/staging.h"
 #include "runtime/state/launchers.h"
 
 // The planes of an array, beyond a rank's own, that a launch reads.
@@ -31,7 +30,6 @@ typedef struct {
     VEC(Message) messages;
     VEC(Buffer) planes; // for each message
     bool is_due;        // on any rank
-    Staging *staging;
 } Exchange;
 
 typedef struct {
@@ -43,7 +41,7 @@ typedef struct {
     bool periodic;
     int cut_halvings;  // levels that are halved at most so often along the axis are cut; -1 if none is
     int64_t *cuts;     // on the grid itself: where each rank's slab starts, and then the end
-    int64_t *starts;   // room for ranks_gather's
+    int64_t *starts;   // room for ranks_gather's; the first stays 0
     Sharing *sharings; // for each group; NULL unless kernels are addressed through windows
     Exchange exchange;
     int64_t sent_bytes;
@@ -52,7 +50,6 @@ typedef struct {
 // ---- For the interpreter. These serve a single process too.
 
 bool slabs_set_up(Slabs *slabs, LaunchState *launches, Error *error);
-void slabs_close(Slabs *slabs);
 bool slabs_check_grid(const Slabs *slabs, const int64_t cells[MAX_AXES], Error *error);
 // Works out the windows for the present grid. No array may be allocated.
 void slabs_cut(Slabs *slabs);

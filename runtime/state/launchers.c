@@ -7,19 +7,14 @@
 
 // ---- What never changes
 
-static void note_array(Arena *arena, Launcher *launcher, int array) {
-    VEC_EACH (known, launcher->arrays)
-        if (*known == array) return;
-    VEC_PUSH(arena, launcher->arrays, array);
-}
-
 static void find_arrays(Arena *arena, Launcher *launcher) {
     VEC_EACH (version, launcher->group->chain->versions)
         if (version->producer == FROM_MEMORY || version->into != NOT_STORED)
-            note_array(arena, launcher, version->producer == FROM_MEMORY ? version->array : version->into);
+            VEC_PUSH(arena, launcher->arrays,
+                     version->producer == FROM_MEMORY ? version->array : version->into);
     const Kernel *kernel = group_kernel(launcher->group);
     VEC_EACH (reduction, kernel->reductions)
-        if (kernel->kept_axes) note_array(arena, launcher, reduction->target);
+        if (kernel->kept_axes) VEC_PUSH(arena, launcher->arrays, reduction->target);
 }
 
 // An array that a kernel writes in place counts once.
@@ -98,7 +93,9 @@ void launcher_set_up(LaunchState *state, int number) {
     launcher->launches = ARENA_NEW(state->arena, Launch, last + 1);
     launcher->setups = ARENA_NEW(state->arena, LaunchSetup, last + 1);
     for (int stage = 0; stage < stages; stage++) set_up_stage(state, launcher, stage);
-    if (group->loop) launcher->launches[last] = (Launch){.fused = group, .kernel = group_kernel(group)};
+    if (group->loop)
+        launcher->launches[last] =
+            (Launch){.fused = group, .stages = launcher->launches, .kernel = group_kernel(group)};
     if (state->plan->dialect != DIALECT_COUNT) give_code(state, launcher, last, &group->code, NULL);
     find_arrays(state->arena, launcher);
     find_slots(state, launcher);
@@ -161,10 +158,10 @@ static void set_argument(const Launch *launch, int argument, Word *word) {
 }
 
 // Those that vary are left to each launch. A fused group takes each box and argument from its stage.
-static void set_parameters(const LaunchState *state, const Launcher *launcher, const Launch *launch) {
+static void set_parameters(const LaunchState *state, const Launch *launch) {
     for (int i = 0; launch->code && i < launch->code->parameters.count; i++) {
         KernelParameter parameter = launch->code->parameters.items[i];
-        const Launch *stage = launch->fused ? &launcher->launches[parameter.stage] : launch;
+        const Launch *stage = launch->fused ? &launch->stages[parameter.stage] : launch;
         Word *word = &launch->parameters[i];
         int axis = parameter.axis;
         switch (parameter.kind) {
@@ -199,7 +196,7 @@ static bool work_out_stage(LaunchState *state, Launcher *launcher, int number, E
     if (!work_out_range(state, launch, setup, error) ||
         (setup->cells > 0 && !work_out_arguments(state, launch->kernel, setup->arguments, error)))
         return false;
-    set_parameters(state, launcher, launch);
+    set_parameters(state, launch);
     return setup->is_up_to_date = true;
 }
 
@@ -220,7 +217,7 @@ static bool work_out_rounds(LaunchState *state, Launcher *launcher, Error *error
     for (int axis = 0; axis < MAX_AXES; axis++)
         launcher->launch->high[axis] =
             (int32_t)level_cells(program, state->scalars->grid, chain->level, axis);
-    set_parameters(state, launcher, launcher->launch);
+    set_parameters(state, launcher->launch);
     return whole->is_up_to_date = true;
 }
 
@@ -294,9 +291,6 @@ static bool narrow(Launch *launch, Region region) {
         launch->bytes = launch->bytes / (range.high - range.low) * (part.high - part.low);
         launch->low[axis] = (int32_t)part.low;
         launch->high[axis] = (int32_t)part.high;
-        if (!launch->kernel->reductions.count) continue;
-        launch->box_low[axis] = launch->low[axis];
-        launch->box_high[axis] = launch->high[axis];
     }
     return true;
 }
@@ -305,39 +299,33 @@ static bool launch_counted_as_compiling(LaunchState *state, Launch *launch, Erro
     Device *device = state->arrays->device;
     if (!device->ops->finish(device, error)) return false;
     stopwatch_charge(state->stopwatch, SPENT_RUNNING);
-    bool done = device->ops->launch(device, launch, error) && device->ops->finish(device, error);
+    bool done = device_launch(device, launch, error) && device->ops->finish(device, error);
     stopwatch_charge(state->stopwatch, SPENT_COMPILING);
     return done;
 }
 
 bool launcher_launch(LaunchState *state, Launcher *launcher, Region region, Error *error) {
-    if (launcher->group->skews) return launcher_launch_wavefront(state, launcher, NULL, error);
     Device *device = state->arrays->device;
     Launch launch = *launcher->launch;
     if (!narrow(&launch, region)) return true;
     if (!launcher_allocate(state, launcher, error)) return false;
-    launch.partials = launcher->partials ? launcher->partials : state->partials.handle;
+    if (!launch.partials) launch.partials = state->partials.handle;
+    for (Launch *stage = launcher->launches; launcher->group->skews && stage < launcher->launch; stage++) {
+        stage->function = state->launchers[stage->kernel - stage->program->kernels.items].launch->function;
+        set_varying(state, stage, &launcher->setups[stage - launcher->launches]);
+    }
     set_varying(state, &launch, &launcher->setups[launcher->launch - launcher->launches]);
     bool compiles = device->compiles_at_first_launch && !launcher->has_run;
     launcher->has_run = true;
     return compiles ? launch_counted_as_compiling(state, &launch, error)
-                    : device->ops->launch(device, &launch, error);
+                    : device_launch(device, &launch, error);
 }
 
-bool launcher_launch_wavefront(LaunchState *state, Launcher *launcher, const WavefrontPart *part,
-                               Error *error) {
-    if (!launcher_allocate(state, launcher, error)) return false;
-    const Launch *whole = launcher->launch;
-    for (Launch *stage = launcher->launches; stage < whole; stage++) {
-        stage->function = state->launchers[stage->kernel - stage->program->kernels.items].launch->function;
-        set_varying(state, stage, &launcher->setups[stage - launcher->launches]);
-    }
-    Wavefront wavefront = {launcher->group,
-                           launcher->launches,
-                           &state->plan->program->grid,
-                           {whole->high[0], whole->high[1], whole->high[2]},
-                           part};
-    return state->arrays->device->ops->launch_wavefront(state->arrays->device, &wavefront, error);
+double *launcher_reduce(LaunchState *state, Launcher *launcher, Region region, int64_t bytes, Error *error) {
+    Device *device = state->arrays->device;
+    bool done = partials_reserve(state, bytes, error) && launcher_launch(state, launcher, region, error) &&
+                device->ops->read(device, &state->partials, 0, bytes, state->host_partials, error);
+    return done ? state->host_partials : NULL;
 }
 
 // ---- Memory

@@ -1,7 +1,6 @@
 // A plan's groups, kept ready to launch on any region: their compiled code, scalars and parameters.
 #pragma once
 
-#include "runtime/devices/wavefront.h"
 #include "runtime/state/arrays.h"
 #include "runtime/state/scalars.h"
 #include "runtime/state/stopwatch.h"
@@ -32,13 +31,12 @@ typedef struct {
     // One for each stage, with its box and arguments. A fused group has one more, for the whole grid.
     Launch *launches;
     LaunchSetup *setups;
-    Launch *launch; // the last of those; NULL until a routine in use can reach the group
-    VEC(int) arrays;
+    Launch *launch;      // the last of those; NULL until a routine in use can reach the group
+    VEC(int) arrays;     // that it touches; some may come twice
     SlotList slots;      // all that its scalars read or assign
     double *slots_saved; // for when they fail
     int module;          // -1 if it has no source
     bool has_run;
-    void *partials; // if not NULL, the handle that takes the place of LaunchState.partials
 } Launcher;
 
 typedef struct {
@@ -66,11 +64,11 @@ bool launcher_work_out(LaunchState *state, Launcher *launcher, Error *error);
 bool launcher_has_cells(const Launcher *launcher);
 Slab launcher_range(const Launcher *launcher, int axis);
 bool launcher_allocate(LaunchState *state, const Launcher *launcher, Error *error);
-// Launches the group where its range meets the region. A wavefront takes only the whole grid.
+// Launches the group where its range meets the region. Partials go to the state's, unless its launch has
+// others.
 bool launcher_launch(LaunchState *state, Launcher *launcher, Region region, Error *error);
-// `part` is NULL for the whole grid.
-bool launcher_launch_wavefront(LaunchState *state, Launcher *launcher, const WavefrontPart *part,
-                               Error *error);
+// The same for a reduction with so many bytes of partials, which it brings to the host. NULL on an error.
+double *launcher_reduce(LaunchState *state, Launcher *launcher, Region region, int64_t bytes, Error *error);
 // Refuses at once if the arrays that the launchers in use need cannot all fit. While none is allocated, it
 // also chooses between one copy and two.
 bool launchers_check_room(LaunchState *state, Error *error);

@@ -4,6 +4,7 @@
 #include "runtime/state/launchers.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,12 +20,8 @@ static int module_for(LaunchState *state, const char *source) {
 }
 
 static void unbind_all(LaunchState *state) {
-    for (int i = 0; state->launchers && i < state->plan->groups.count; i++) {
-        Launch *launch = state->launchers[i].launch;
-        if (!launch || !launch->function) continue;
-        state->arrays->device->ops->unbind(state->arrays->device, launch);
-        launch->function = NULL;
-    }
+    for (int i = 0; state->launchers && i < state->plan->groups.count; i++)
+        if (state->launchers[i].launch) device_unbind(state->arrays->device, state->launchers[i].launch);
 }
 
 void launchers_take_plan(LaunchState *state, const Plan *plan) {
@@ -53,32 +50,22 @@ void launchers_want(LaunchState *state, int routine) {
 typedef struct {
     LaunchState *state;
     CompiledSource **waiting; // the longest first, so that it does not run alone at the end
-    int count, next;
-    bool failed;
+    int count;
+    atomic_int next;
+    atomic_bool failed;
     Error *error;
-    pthread_mutex_t lock;
 } BuildQueue;
-
-static CompiledSource *take_module(BuildQueue *queue) {
-    pthread_mutex_lock(&queue->lock);
-    CompiledSource *module =
-        !queue->failed && queue->next < queue->count ? queue->waiting[queue->next++] : NULL;
-    pthread_mutex_unlock(&queue->lock);
-    return module;
-}
 
 static void *build_waiting_modules(void *context) {
     BuildQueue *queue = context;
     Device *device = queue->state->arrays->device;
-    for (CompiledSource *module; (module = take_module(queue));) {
+    for (int next; !queue->failed && (next = queue->next++) < queue->count;) {
+        CompiledSource *module = queue->waiting[next];
         Error error;
         if (device->ops->build(device, module->source, queue->state->wide_offsets, &module->handle, &error))
             continue;
         module->handle = NULL;
-        pthread_mutex_lock(&queue->lock);
-        if (!queue->failed) *queue->error = error;
-        queue->failed = true;
-        pthread_mutex_unlock(&queue->lock);
+        if (!atomic_exchange(&queue->failed, true)) *queue->error = error;
     }
     return NULL;
 }
@@ -103,7 +90,7 @@ static bool run_builders(BuildQueue *queue) {
 
 // Only one in every `shares` of them.
 static bool build_share(LaunchState *state, int share, int shares, Error *error) {
-    BuildQueue queue = {.state = state, .error = error, .lock = PTHREAD_MUTEX_INITIALIZER};
+    BuildQueue queue = {.state = state, .error = error};
     queue.waiting = calloc(state->modules.count + 1, sizeof *queue.waiting);
     if (!queue.waiting) return error_out_of_memory(error);
     VEC_EACH (module, state->modules)

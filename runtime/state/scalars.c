@@ -3,17 +3,12 @@
 #include "templates/launch_rules.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
 bool error_at_site(const Program *program, int site, Error *error, Status status, const char *format, ...) {
-    char cause[sizeof error->message / 2];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
+    FORMAT_TEXT(cause, sizeof error->message / 2, format);
     const Site *at = site >= 0 && site < program->sites.count ? &program->sites.items[site] : NULL;
     if (!at || !at->file) return error_set(error, status, "%s", cause);
     const char *excerpt = at->excerpt ? at->excerpt : "";

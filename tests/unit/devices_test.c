@@ -1,6 +1,7 @@
 // The pieces under the back ends: hashing, the cache, the order of reductions, and split launches.
 #include "core/base/embedded.h"
 #include "runtime/devices/interface.h"
+#include "runtime/devices/nvrtc.h"
 #include "runtime/devices/reduce.h"
 #include "tests/unit/check.h"
 
@@ -107,8 +108,9 @@ static void test_extremes_pass_nan_on(void) {
 
 static int64_t next_tile;
 
-static bool follow_part(Device *device, const Launch *launch, const int64_t groups[MAX_AXES], Error *unused) {
+static bool follow_part(Device *device, const Launch *launch, Error *unused) {
     (void)device, (void)unused;
+    const int64_t *groups = launch->groups;
     CHECK(groups[0] == 2 && groups[1] >= 1 && groups[1] <= 65535 && groups[2] == 1);
     CHECK(launch->parameters[0].i32 == next_tile);
     next_tile += groups[1];
@@ -117,20 +119,23 @@ static bool follow_part(Device *device, const Launch *launch, const int64_t grou
 
 static void test_long_launches_are_split(void) {
     KernelParameter first_tile = {.kind = PARAMETER_FIRST_TILE, .axis = 1};
-    KernelCode code = {.parameters = {&first_tile, 1, 1}, .tile = {32, 4, 1}, .group = {32, 4, 1}};
+    KernelCode code = {.parameters = {&first_tile, 1, 1}, .tile = {32, 4, 1}, .threads = 128};
     Word word = {0};
     Launch launch = {.low = {31, 9, 0}, .high = {33, 600001, 1}, .code = &code, .parameters = &word};
     next_tile = 2;
-    CHECK(launch_in_parts(NULL, &launch, follow_part, &error) && next_tile == 150001);
+    Device gpu = {.ops = &(DeviceOps){.launch = follow_part}};
+    CHECK(device_launch(&gpu, &launch, &error) && next_tile == 150001);
 }
 
 static void test_cuda_text_compiles_without_a_gpu(void) {
-    const char *source = embedded_text("templates/copy.cu");
+    const char *source = embedded_text("templates/helpers.cu");
+    Nvrtc nvrtc;
+    if (!CHECK(nvrtc_open(&nvrtc, INT_MAX, 90, &(CudaTarget){0}, &error))) return;
     for (int ptx = 0; ptx <= 1; ptx++) {
         char *image = NULL;
         size_t bytes = 0;
-        if (!CHECK(
-                cuda_compile(source, &(CudaTarget){.architecture = 90, .ptx = ptx}, &image, &bytes, &error)))
+        if (!CHECK(nvrtc_compile(&nvrtc, source, &(CudaTarget){.architecture = 90, .ptx = ptx}, &image,
+                                 &bytes, &error)))
             continue;
         CHECK(ptx ? strstr(image, ".entry copy_cells") && bytes == strlen(image)
                   : memcmp(image + 1, "ELF", 3) == 0);

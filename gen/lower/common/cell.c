@@ -25,9 +25,7 @@ Expr *cell_load_direct(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
                                                              : frame_inside(frame, index, of->level, axis);
         offset = tree_add(offset, frame_span(frame, array, axis, index));
     }
-    ValueType element = {.form = FORM_PACK, .storage = of->storage, .width = 1};
-    return TREE_CALL(CALL_DECODE, type_of_form(of->storage == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL),
-                     TREE_CALL(CALL_READ, element, frame_array(frame, array), offset));
+    return as_loaded(tree_read(frame_array(frame, array), offset, 1));
 }
 
 static Expr *emit_near_mask(CellEmitter *emitter) {

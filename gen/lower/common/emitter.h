@@ -9,7 +9,6 @@ typedef struct {
     Builder *builder;
     const Graph *graph;
     const Stage *stage;
-    NodeMap uses;
     NodeMap known; // a node's place in `values`, plus one
     VEC(Expr *) values;
     NodeList learned; // in the order of `values`

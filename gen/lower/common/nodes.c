@@ -4,13 +4,9 @@
 enum { LARGEST_INLINED = 9 };
 
 CellEmitter emitter_new(Cell *cell) {
-    Arena *arena = cell->frame->builder.arena;
-    CellEmitter emitter = {
-        .cell = cell, .builder = &cell->frame->builder, .graph = &cell->frame->program->graph};
-    emitter.stage = &cell->frame->stages[cell->stage];
-    emitter.uses = emitter.stage->uses;
-    emitter.known = (NodeMap){.arena = arena};
-    return emitter;
+    Frame *frame = cell->frame;
+    return (CellEmitter){cell, &frame->builder, &frame->program->graph, &frame->stages[cell->stage],
+                         .known.arena = frame->builder.arena};
 }
 
 void emitter_learn(CellEmitter *emitter, NodeId id, Expr *value) {
@@ -89,7 +85,7 @@ static void emit_node(CellEmitter *emitter, NodeId id) {
         int offset[MAX_AXES] = {node->at[0].offset, node->at[1].offset, node->at[2].offset};
         if (value->kind != EXPR_VARIABLE)
             value = tree_let(emitter->builder, frame_read_name(frame, node->ref, offset), value);
-    } else if (!is_cheap && (node_map_get(&emitter->uses, id) > 1 || value->size > LARGEST_INLINED)) {
+    } else if (!is_cheap && (node_map_get(&emitter->stage->uses, id) > 1 || value->size > LARGEST_INLINED)) {
         value = tree_let(emitter->builder,
                          node->name ? name_from_spec(emitter->builder->arena, node->name) : "t", value);
     }

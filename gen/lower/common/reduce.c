@@ -29,10 +29,6 @@ void piece_place(ReducePiece *piece, int axis, Expr *number, Expr *low, Expr *hi
     piece->high[axis] = frame_let(frame, "piece_high_#", axis, tree_min(tree_plus(start, cells), high));
 }
 
-void sum_write(Builder *b, Expr *pointer, Expr *offset, Expr *sum) {
-    TREE_DO(b, CALL_WRITE, pointer, offset, sum);
-}
-
 // Among the pieces that the whole launch touches.
 static Expr *piece_ordinal(const ReducePiece *piece) {
     Frame *frame = piece->frame;
@@ -52,13 +48,13 @@ void piece_write(const ReducePiece *piece, int reduction, Expr *ordinal, Expr *x
     Builder *b = &frame->builder;
     if (!piece->kernel->kept_axes) {
         Expr *offset = tree_plus(tree_times(ordinal, piece->kernel->reductions.count), reduction);
-        sum_write(b, frame_partials(frame), offset, sum);
+        TREE_DO(b, CALL_WRITE, frame_partials(frame), offset, sum);
         return;
     }
     int array = piece->kernel->reductions.items[reduction].target;
     Expr *row =
         tree_add(frame_span(frame, array, 2, piece->low[2]), frame_span(frame, array, 1, piece->low[1]));
-    sum_write(b, frame_array(frame, array), tree_add(row, frame_span(frame, array, 0, x)), sum);
+    TREE_DO(b, CALL_WRITE, frame_array(frame, array), tree_add(row, frame_span(frame, array, 0, x)), sum);
 }
 
 void piece_write_folded(const ReducePiece *piece) {
@@ -81,20 +77,17 @@ static Expr *carried_at(const ReducePiece *piece, int reduction, Expr *lane) {
     return tree_add(tree_plus(first, (int64_t)REDUCE_LANES * reduction), lane);
 }
 
-Expr *sum_read(Expr *pointer, Expr *offset) {
-    ValueType element = {.form = FORM_PACK, .storage = STORAGE_F64, .width = 1};
-    return TREE_CALL(CALL_READ, element, pointer, offset);
-}
-
 Expr *piece_starting_sum(const ReducePiece *piece, int reduction, Expr *lane) {
     Builder *b = &piece->frame->builder;
     if (!piece_carries(piece))
         return reduction_identity(b, piece->kernel->reductions.items[reduction].kind, FORM_SUM);
-    return tree_cast(FORM_SUM, sum_read(frame_partials(piece->frame), carried_at(piece, reduction, lane)));
+    return tree_cast(FORM_SUM,
+                     tree_read(frame_partials(piece->frame), carried_at(piece, reduction, lane), 1));
 }
 
 void piece_carry_on(const ReducePiece *piece, int reduction, Expr *lane, Expr *sum) {
-    sum_write(&piece->frame->builder, frame_partials(piece->frame), carried_at(piece, reduction, lane), sum);
+    TREE_DO(&piece->frame->builder, CALL_WRITE, frame_partials(piece->frame),
+            carried_at(piece, reduction, lane), sum);
 }
 
 Scope piece_each_row(const ReducePiece *piece, Expr *index[MAX_AXES]) {

@@ -17,8 +17,6 @@ ReducePiece piece_new(Arena *arena, const Chain *chain, const Schedule *schedule
 Expr *piece_kind(const ReducePiece *piece, int reduction);
 Expr *piece_number(const ReducePiece *piece, int axis, Expr *index);
 void piece_place(ReducePiece *piece, int axis, Expr *number, Expr *low, Expr *high);
-void sum_write(Builder *b, Expr *pointer, Expr *offset, Expr *sum);
-Expr *sum_read(Expr *pointer, Expr *offset);
 // To the partials, or to the target array's cell at `x`.
 void piece_write(const ReducePiece *piece, int reduction, Expr *ordinal, Expr *x, Expr *sum);
 void piece_write_folded(const ReducePiece *piece);

@@ -6,6 +6,14 @@ ValueType type_of_form(Form form) {
     return (ValueType){.form = form};
 }
 
+ValueType lanes_type(Storage storage) {
+    return type_of_form(storage == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL);
+}
+
+ValueType pack_type(Storage storage, int width) {
+    return (ValueType){.form = FORM_PACK, .storage = storage, .width = width};
+}
+
 bool is_lanes(Form form) {
     return form == FORM_TRUTH || form == FORM_INT || form == FORM_REAL;
 }
@@ -121,21 +129,13 @@ Expr *tree_op(Op op, Expr *a, Expr *b, Expr *c) {
     return same ? same : new_expr(a->arena, expr);
 }
 
-#define BINARY(name, op)                                                                                     \
-    Expr *name(Expr *a, Expr *b) {                                                                           \
-        return tree_op(op, a, b, NULL);                                                                      \
-    }
-BINARY(tree_add, OP_ADD)
-BINARY(tree_sub, OP_SUB)
-BINARY(tree_mul, OP_MUL)
-BINARY(tree_div, OP_DIV)
-BINARY(tree_equal, OP_EQ)
-BINARY(tree_min, OP_MIN)
-BINARY(tree_max, OP_MAX)
-BINARY(tree_less, OP_LT)
-BINARY(tree_at_most, OP_LE)
-BINARY(tree_and, OP_AND)
-BINARY(tree_or, OP_OR)
+Expr *tree_read(Expr *pointer, Expr *offset, int width) {
+    return TREE_CALL(CALL_READ, pack_type(pointer->type.storage, width), pointer, offset);
+}
+
+Expr *as_loaded(Expr *element) {
+    return TREE_CALL(CALL_DECODE, lanes_type(element->type.storage), element);
+}
 
 Expr *tree_plus(Expr *a, int64_t count) {
     bool is_sum = a->kind == EXPR_OP && (a->op == OP_ADD || a->op == OP_SUB);
@@ -155,21 +155,13 @@ Expr *tree_over(Expr *a, int64_t count) {
     return tree_div(a, constant(a->arena, FORM_COUNT, (double)count));
 }
 
-Expr *tree_select(Expr *condition, Expr *a, Expr *b) {
-    return tree_op(OP_SELECT, condition, a, b);
-}
-
-Expr *tree_not(Expr *a) {
-    return tree_op(OP_NOT, a, NULL, NULL);
-}
-
 Expr *tree_within(Expr *value, Expr *low, Expr *high) {
     return tree_and(tree_at_most(low, value), tree_less(value, high));
 }
 
 // ---- Statements
 
-Statement *tree_statement(Builder *builder, Statement statement) {
+static Statement *tree_statement(Builder *builder, Statement statement) {
     Statement *made = ARENA_NEW(builder->arena, Statement, 1);
     *made = statement;
     VEC_PUSH(builder->arena, *builder->block, made);

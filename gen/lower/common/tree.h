@@ -158,6 +158,8 @@ typedef struct {
 
 ValueType type_of_form(Form form);
 #define COUNT_TYPE type_of_form(FORM_COUNT)
+ValueType lanes_type(Storage storage); // that an array of it is loaded as
+ValueType pack_type(Storage storage, int width);
 bool is_lanes(Form form);
 
 // A name from a spec must come through name_from_spec, or get an ending such as _here.
@@ -176,28 +178,29 @@ Expr *tree_call(Arena *arena, Intrinsic call, ValueType type, int count, Expr *c
 #define TREE_CALL(call, type, ...)                                                                           \
     tree_call(NULL, call, type, COUNT_OF(((Expr *[]){__VA_ARGS__})), (Expr *[]){__VA_ARGS__})
 
-Expr *tree_add(Expr *a, Expr *b);
-Expr *tree_sub(Expr *a, Expr *b);
-Expr *tree_mul(Expr *a, Expr *b);
+#define tree_add(a, b) tree_op(OP_ADD, a, b, NULL)
+#define tree_sub(a, b) tree_op(OP_SUB, a, b, NULL)
+#define tree_mul(a, b) tree_op(OP_MUL, a, b, NULL)
+#define tree_div(a, b) tree_op(OP_DIV, a, b, NULL)
+#define tree_min(a, b) tree_op(OP_MIN, a, b, NULL)
+#define tree_max(a, b) tree_op(OP_MAX, a, b, NULL)
+#define tree_less(a, b) tree_op(OP_LT, a, b, NULL)
+#define tree_at_most(a, b) tree_op(OP_LE, a, b, NULL)
+#define tree_equal(a, b) tree_op(OP_EQ, a, b, NULL)
+#define tree_and(a, b) tree_op(OP_AND, a, b, NULL)
+#define tree_or(a, b) tree_op(OP_OR, a, b, NULL)
+#define tree_not(a) tree_op(OP_NOT, a, NULL, NULL)
+#define tree_select(condition, a, b) tree_op(OP_SELECT, condition, a, b)
 Expr *tree_plus(Expr *a, int64_t count);
 Expr *tree_times(Expr *a, int64_t count);
-Expr *tree_div(Expr *a, Expr *b);
 Expr *tree_over(Expr *a, int64_t count);
-Expr *tree_min(Expr *a, Expr *b);
-Expr *tree_max(Expr *a, Expr *b);
-Expr *tree_less(Expr *a, Expr *b);
-Expr *tree_at_most(Expr *a, Expr *b);
-Expr *tree_equal(Expr *a, Expr *b);
-Expr *tree_select(Expr *condition, Expr *a, Expr *b);
-Expr *tree_and(Expr *a, Expr *b);
-Expr *tree_or(Expr *a, Expr *b);
-Expr *tree_not(Expr *a);
 Expr *tree_within(Expr *value, Expr *low, Expr *high); // low <= value < high
 Expr *tree_lanes(Expr *value);
 Expr *tree_any(Expr *truth);
 Expr *tree_cast(Form form, Expr *value);
+Expr *tree_read(Expr *pointer, Expr *offset, int width); // a pack
+Expr *as_loaded(Expr *element);                          // in a lane
 
-Statement *tree_statement(Builder *builder, Statement statement);
 // A name for the value, unless it is a constant or a variable that never changes.
 Expr *tree_let(Builder *builder, const char *name, Expr *value);
 // A variable that may be assigned.

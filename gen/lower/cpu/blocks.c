@@ -100,7 +100,7 @@ static Expr *in_grid(Frame *frame, int axis, Expr *index) {
 
 static void emit_row(Frame *frame, BlockRow *at) {
     Builder *b = &frame->builder;
-    const Halo *halo = &at->blocks->stages[at->stage].halo;
+    const Halo *halo = &frame->stages[at->stage].halo;
     at->is_own = tree_let(
         b, "is_own", tree_and(lies_in_block(frame, halo, Y, at->y), lies_in_block(frame, halo, Z, at->z)));
     Expr *cells = frame_cells(frame, frame->level, 0);
@@ -127,14 +127,13 @@ static Expr *index_at(Frame *frame, const Blocks *blocks, int axis, Expr *steps)
 
 static void emit_stage(Frame *frame, const Blocks *blocks, int stage, Expr *front) {
     Builder *b = &frame->builder;
-    const StageTiming *timing = &blocks->stages[stage];
+    const Halo *halo = &frame->stages[stage].halo;
     frame_comment_stage(frame, stage);
-    BlockRow at = {blocks, stage, .number = tree_let(b, "number", tree_plus(front, -timing->lag))};
+    BlockRow at = {blocks, stage, .number = tree_let(b, "number", tree_plus(front, -blocks->lags[stage]))};
     Expr *plane = tree_let(b, "plane", tree_over(at.number, blocks->rows));
     at.z = index_at(frame, blocks, Z, plane);
     at.y = index_at(frame, blocks, Y, tree_sub(at.number, tree_times(plane, blocks->rows)));
-    Expr *needed =
-        tree_and(lies_in_stage(frame, &timing->halo, Y, at.y), lies_in_stage(frame, &timing->halo, Z, at.z));
+    Expr *needed = tree_and(lies_in_stage(frame, halo, Y, at.y), lies_in_stage(frame, halo, Z, at.z));
     TREE_IF (b, needed) emit_row(frame, &at);
 }
 
@@ -143,7 +142,7 @@ Function lower_blocks(Arena *arena, const Blocks *blocks) {
     Builder *b = &frame->builder;
     int last_lag = 0;
     for (int stage = 0; stage < blocks->chain->stages.count; stage++)
-        raise_to(&last_lag, blocks->stages[stage].lag);
+        raise_to(&last_lag, blocks->lags[stage]);
     Expr *planes = tree_plus(tree_sub(frame->function.high[Z], frame->function.low[Z]),
                              blocks->halo.low[Z] + blocks->halo.high[Z]);
     // The range along x counts turns, a plane each: see HostKernel.

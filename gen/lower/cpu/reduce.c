@@ -21,7 +21,7 @@ static void write_columns(const ReducePiece *piece) {
     Scope loop = tree_for(b, "column", piece->low[0], piece->high[0], tree_count(b, 1));
     Expr *x = loop.statement->variable;
     for (int i = 0; i < piece->kernel->reductions.count; i++)
-        piece_write(piece, i, NULL, x, sum_read(piece->sums, sum_place(b, i, x)));
+        piece_write(piece, i, NULL, x, tree_read(piece->sums, sum_place(b, i, x), 1));
     tree_close(b, loop);
 }
 
@@ -30,7 +30,7 @@ static void carry_lanes_on(const ReducePiece *piece) {
     Scope loop = tree_for(b, "lane", tree_count(b, 0), tree_count(b, REDUCE_LANES), tree_count(b, 1));
     Expr *lane = loop.statement->variable;
     for (int i = 0; i < piece->kernel->reductions.count; i++)
-        piece_carry_on(piece, i, lane, sum_read(piece->sums, tree_plus(lane, REDUCE_LANES * i)));
+        piece_carry_on(piece, i, lane, tree_read(piece->sums, tree_plus(lane, REDUCE_LANES * i), 1));
     tree_close(b, loop);
 }
 
@@ -49,8 +49,8 @@ Function lower_cpu_reduction(Arena *arena, const Chain *chain, const Schedule *s
     }
     Scope clear = tree_for(b, "lane", tree_count(b, 0), tree_count(b, REDUCE_LANES), one);
     for (int i = 0; i < piece->kernel->reductions.count; i++)
-        sum_write(b, piece->sums, tree_plus(clear.statement->variable, REDUCE_LANES * i),
-                  piece_starting_sum(piece, i, clear.statement->variable));
+        TREE_DO(b, CALL_WRITE, piece->sums, tree_plus(clear.statement->variable, REDUCE_LANES * i),
+                piece_starting_sum(piece, i, clear.statement->variable));
     tree_close(b, clear);
 
     Expr *index[MAX_AXES];

@@ -48,13 +48,9 @@ static Expr *elements_of(Frame *frame, int array) {
     return elements;
 }
 
-static ValueType lanes_of(const Array *array) {
-    return type_of_form(array->storage == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL);
-}
-
 // Consecutive cells of a row, from `x` on. Unless they are `within` it, they may lie beyond its ends.
 static Expr *load_run(Frame *frame, int array, RowPlace row, Expr *x, bool within) {
-    ValueType type = lanes_of(&frame->arrays[array]);
+    ValueType type = lanes_type(frame->arrays[array].storage);
     Expr *offset = tree_add(row.start, frame_from_window(frame, array, 0, x));
     return frame->schedule->caller_owned && !within
                ? TREE_CALL(CALL_LOAD_BOUNDED, type, row.pointer, offset, elements_of(frame, array))
@@ -71,9 +67,9 @@ static Expr *load_around(Frame *frame, int array, RowPlace row, Expr *x) {
     const Array *of = &frame->arrays[array];
     Expr *cells = frame_cells(frame, of->level, 0);
     return frame->schedule->caller_owned
-               ? TREE_CALL(CALL_LOAD_WRAPPED_BOUNDED, lanes_of(of), row.pointer, row.start, x, cells,
-                           elements_of(frame, array))
-               : TREE_CALL(CALL_LOAD_WRAPPED, lanes_of(of), row.pointer, row.start, x, cells);
+               ? TREE_CALL(CALL_LOAD_WRAPPED_BOUNDED, lanes_type(of->storage), row.pointer, row.start, x,
+                           cells, elements_of(frame, array))
+               : TREE_CALL(CALL_LOAD_WRAPPED, lanes_type(of->storage), row.pointer, row.start, x, cells);
 }
 
 static Expr *load_anywhere(Frame *frame, int array, RowPlace row, Expr *x, bool may_wrap) {
@@ -88,16 +84,17 @@ static Expr *load_mapped(Cell *cell, int array, RowPlace row, AxisMap map) {
     const Array *of = &frame->arrays[array];
     if (map.scale * map.divisor != 2 || abs(map.offset) > ROW_MULTIPLE || of->storage == STORAGE_TRUTH) {
         Expr *indices = frame_inside(frame, frame_map(frame, cell_lanes(cell, 0), map), of->level, 0);
-        return TREE_CALL(CALL_GATHER, lanes_of(of), row.pointer, row.start,
+        return TREE_CALL(CALL_GATHER, lanes_type(of->storage), row.pointer, row.start,
                          tree_lanes(frame_in_window(frame, array, 0, indices)));
     }
     Expr *x = frame_map(frame, cell->index[0], map);
     bool may_wrap = map.offset < 0 || map.offset >= map.scale || map.divisor == 2;
     Expr *first = load_anywhere(frame, array, row, x, may_wrap);
     if (map.divisor == 2)
-        return TREE_CALL(CALL_DOUBLED_LANES, lanes_of(of), first, tree_plus(cell->index[0], map.offset));
+        return TREE_CALL(CALL_DOUBLED_LANES, lanes_type(of->storage), first,
+                         tree_plus(cell->index[0], map.offset));
     Expr *second = load_anywhere(frame, array, row, tree_add(x, row_lanes(frame)), may_wrap);
-    return TREE_CALL(CALL_EVEN_LANES, lanes_of(of), first, second);
+    return TREE_CALL(CALL_EVEN_LANES, lanes_type(of->storage), first, second);
 }
 
 bool row_reads_memory(const Row *row, int version) {

@@ -18,14 +18,10 @@ static int target_of(const Row *row, int store) {
     return row->frame->chain->versions.items[row_stage(row)->first_result + store].into;
 }
 
-static Storage own_storage(const Frame *frame) {
-    return frame->chain->precision == PRECISION_F64 ? STORAGE_F64 : STORAGE_F32;
-}
-
 // A line that was just read is in cache already, so a non-temporal store would gain nothing.
 static bool may_bypass(const Row *row, int array) {
     return array != NOT_STORED && !is_read(row->frame, array) &&
-           row->frame->arrays[array].storage == own_storage(row->frame);
+           row->frame->arrays[array].storage == chain_storage(row->frame->chain);
 }
 
 static int bypassing_stores(const Row *row) {
@@ -43,7 +39,7 @@ static Expr *offset_at(Row *row, int array, Expr *x) {
 // ---- Cache lines
 
 static int line_cells(const Frame *frame) {
-    return HOST_ALIGNMENT / storage_bytes(own_storage(frame));
+    return HOST_ALIGNMENT / storage_bytes(chain_storage(frame->chain));
 }
 
 bool row_holds_lines(const Row *row) {
@@ -130,7 +126,7 @@ static void prefetch_ragged_ends(Row *row) {
 static void declare_held(Row *row) {
     Builder *b = &row->frame->builder;
     int stores = row_store_count(row);
-    ValueType type = {.form = FORM_POINTER, .storage = own_storage(row->frame), .writable = true};
+    ValueType type = {.form = FORM_POINTER, .storage = chain_storage(row->frame->chain), .writable = true};
     row->held = ARENA_NEW(b->arena, Expr *, stores);
     for (int i = 0; i < stores; i++) row->held[i] = tree_array(b, type, "held", line_cells(row->frame));
 }

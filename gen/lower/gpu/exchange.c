@@ -4,17 +4,15 @@
 
 #include <string.h>
 
-static Storage shared_storage(const Thread *thread) {
-    return thread->routes->chain->precision == PRECISION_F64 ? STORAGE_F64 : STORAGE_F32;
-}
-
 static int shared_width(const Thread *thread) {
-    return pack_width(thread->routes->schedule.patch[0], storage_bytes(shared_storage(thread)));
+    return pack_width(thread->routes->schedule.patch[0], storage_bytes(chain_storage(thread->routes->chain)));
 }
 
 void exchange_declare(Thread *thread) {
-    ValueType type = {
-        .form = FORM_POINTER, .storage = shared_storage(thread), .writable = true, .shared = true};
+    ValueType type = {.form = FORM_POINTER,
+                      .storage = chain_storage(thread->routes->chain),
+                      .writable = true,
+                      .shared = true};
     thread->shared = tree_array(thread->builder, type, "shared", thread->routes->shared_reals);
 }
 
@@ -38,17 +36,14 @@ static Expr *ring_address(Thread *thread, PatchPlace place) {
     return tree_plus(ring_start(thread, ring, place.plane), ring_offset(thread->routes, ring, place));
 }
 
-bool exchange_publishes(const Thread *thread, int producer) {
-    VEC_EACH (ring, thread->routes->rings)
-        if (thread->routes->chain->versions.items[ring->version].producer == producer) return true;
-    return false;
-}
-
-void exchange_publish(Thread *thread, int producer) {
+// The turn's first barrier keeps what is published from overwriting what the last turn still reads.
+void exchange_publish(Thread *thread, int producer, bool *has_waited) {
     const Routes *routes = thread->routes;
     int cells = routes->schedule.patch[0];
     VEC_EACH (ring, routes->rings) {
         if (routes->chain->versions.items[ring->version].producer != producer) continue;
+        if (!*has_waited) tree_keyword(thread->builder, STATEMENT_BARRIER);
+        *has_waited = true;
         for (int row = 0; row < routes->schedule.patch[1]; row++) {
             if (!(ring->rows >> row & 1)) continue;
             Expr **values = ARENA_NEW(thread->builder->arena, Expr *, cells);
@@ -67,9 +62,7 @@ bool exchange_is_fresh(const Thread *thread, int stage, int producer) {
         if (!ring || !read->stencil || routes->chain->versions.items[read->version].producer != producer)
             continue;
         for (int n = 0; n < routes_patch_cells(routes); n++) {
-            int cell[MAX_AXES];
-            routes_patch_cell(routes, n, cell);
-            PatchPlace place = routes_place(routes, stage, cell, read->version, read->at);
+            PatchPlace place = routes_place(routes, stage, n, read);
             if (place.plane == ring->published && routes_route(routes, place, read->plain) == ROUTE_RING)
                 return true;
         }
@@ -93,8 +86,7 @@ static void keep(Thread *thread, PatchPlace place, Expr *value) {
 }
 
 static Expr *read_ring(Thread *thread, PatchPlace place, int width) {
-    return TREE_CALL(CALL_READ, pack_type(shared_storage(thread), width), thread->shared,
-                     ring_address(thread, place));
+    return tree_read(thread->shared, ring_address(thread, place), width);
 }
 
 static void gather_pack(Thread *thread, PatchPlace place) {
@@ -102,10 +94,7 @@ static void gather_pack(Thread *thread, PatchPlace place) {
     int width = shared_width(thread);
     place.at[0] = (int)floor_div(place.at[0], width) * width;
     Expr *pack = tree_let(b, "pack", read_ring(thread, place, width));
-    for (int i = 0; i < width; i++, place.at[0]++)
-        keep(
-            thread, place,
-            as_loaded(TREE_CALL(CALL_ELEMENT, pack_type(shared_storage(thread), 1), pack, tree_count(b, i))));
+    for (int i = 0; i < width; i++, place.at[0]++) keep(thread, place, as_loaded(pack_element(b, pack, i)));
 }
 
 static void gather(Thread *thread, const Stage *stage, PatchPlace place, Route route, bool plain) {
@@ -131,9 +120,7 @@ void exchange_gather(Thread *thread, int stage) {
     thread->exchanged.count = 0;
     for (int n = 0; n < routes_patch_cells(routes); n++)
         VEC_EACH (read, of->reads) {
-            int cell[MAX_AXES];
-            routes_patch_cell(routes, n, cell);
-            PatchPlace place = routes_place(routes, stage, cell, read->version, read->at);
+            PatchPlace place = routes_place(routes, stage, n, read);
             if (read->stencil && !gathered(thread, place))
                 gather(thread, of, place, routes_route(routes, place, read->plain), read->plain);
         }

@@ -130,8 +130,8 @@ static void covered(Thread *thread, int stage, int axis, Expr **low, Expr **high
     const Routes *routes = thread->routes;
     const ThreadPosition *at = &thread->position;
     if (axis == routes->march) {
-        *low = tree_plus(at->low[axis], -routes->stages[stage].halo.low[axis]);
-        *high = tree_plus(at->high[axis], routes->stages[stage].halo.high[axis]);
+        *low = tree_plus(at->low[axis], -thread->frame->stages[stage].halo.low[axis]);
+        *high = tree_plus(at->high[axis], thread->frame->stages[stage].halo.high[axis]);
     } else {
         *low = tree_plus(at->start[axis], -routes->halo.low[axis]);
         *high = tree_plus(*low, routes->threads[axis] * routes->schedule.patch[axis]);
@@ -144,7 +144,7 @@ static void interior_range(Thread *thread, int axis, Expr **from, Expr **to) {
     const Routes *routes = thread->routes;
     int before = 0, after = 0;
     for (int stage = 0; stage < frame->chain->stages.count; stage++) {
-        const Halo *reach = &frame->stages[stage].reach, *halo = &routes->stages[stage].halo;
+        const Halo *reach = &frame->stages[stage].reach, *halo = &frame->stages[stage].halo;
         raise_to(&before, reach->low[axis] + (axis == routes->march ? halo->low[axis] : 0));
         raise_to(&after, reach->high[axis] + (axis == routes->march ? halo->high[axis] : 0));
     }
@@ -154,7 +154,7 @@ static void interior_range(Thread *thread, int axis, Expr **from, Expr **to) {
         const Stage *of = &frame->stages[stage];
         if (of->box == BOX_SPARSE || of->shares_scalars_with != stage || !kernel_has_box(of->kernel, axis))
             continue;
-        Halo halo = axis == routes->march ? routes->stages[stage].halo : (Halo){0};
+        Halo halo = axis == routes->march ? frame->stages[stage].halo : (Halo){0};
         *from = tree_max(*from, tree_plus(frame_box(frame, stage, axis, false), halo.low[axis]));
         *to = tree_min(*to, tree_plus(frame_box(frame, stage, axis, true), -halo.high[axis]));
     }
@@ -211,18 +211,18 @@ Expr *thread_needs_stage(Thread *thread, int stage) {
     Builder *b = thread->builder;
     const Routes *routes = thread->routes;
     const ThreadPosition *at = &thread->position;
-    const StageTiming *timing = &routes->stages[stage];
+    const Halo *halo = &thread->frame->stages[stage].halo;
+    int lag = routes->lags[stage];
     if (routes->march == NO_MARCH || (!routes->one_cell && routes->chain->stages.count > 1))
         return tree_flag(b, true);
     Expr *needed = tree_flag(b, true), *low, *high;
     covered(thread, stage, routes->march, &low, &high);
-    Expr *plane = tree_plus(thread->plane, -timing->lag);
-    if (timing->lag - timing->halo.low[routes->march] > routes->first_turn) needed = tree_at_most(low, plane);
-    if (timing->lag + timing->halo.high[routes->march] < routes->last_turn)
+    Expr *plane = tree_plus(thread->plane, -lag);
+    if (lag - halo->low[routes->march] > routes->first_turn) needed = tree_at_most(low, plane);
+    if (lag + halo->high[routes->march] < routes->last_turn)
         needed = tree_and(needed, tree_less(plane, high));
     for (int axis = 0; routes->one_cell && !at->within_grid && axis < routes->march; axis++)
-        needed =
-            tree_and(needed, tree_within(at->first[axis], tree_plus(at->low[axis], -timing->halo.low[axis]),
-                                         tree_plus(at->high[axis], timing->halo.high[axis])));
+        needed = tree_and(needed, tree_within(at->first[axis], tree_plus(at->low[axis], -halo->low[axis]),
+                                              tree_plus(at->high[axis], halo->high[axis])));
     return needed;
 }

@@ -2,17 +2,12 @@
 #include "core/base/integer.h"
 #include "gen/lower/gpu/thread.h"
 
-ValueType pack_type(Storage storage, int width) {
-    return (ValueType){.form = FORM_PACK, .storage = storage, .width = width};
-}
-
 Expr *as_stored(Storage storage, Expr *value) {
     return TREE_CALL(CALL_ENCODE, pack_type(storage, 1), value);
 }
 
-Expr *as_loaded(Expr *element) {
-    Form form = element->type.storage == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL;
-    return TREE_CALL(CALL_DECODE, type_of_form(form), element);
+Expr *pack_element(Builder *b, Expr *pack, int number) {
+    return TREE_CALL(CALL_ELEMENT, pack_type(pack->type.storage, 1), pack, tree_count(b, number));
 }
 
 static const Version *version_of(const Thread *thread, const RegisterQueue *queue) {
@@ -108,7 +103,7 @@ void queues_declare(Thread *thread) {
     VEC_EACH (queue, routes->queues) {
         Registers *registers = &thread->registers[queue - routes->queues.items];
         int planes = queue->newest - queue->oldest + 1;
-        Form form = version_storage(routes->chain, queue->version) == STORAGE_TRUTH ? FORM_TRUTH : FORM_REAL;
+        Form form = lanes_type(version_storage(routes->chain, queue->version)).form;
         registers->cells = ARENA_NEW(b->arena, Expr *, planes * queue->width);
         if (version_of(thread, queue)->producer == FROM_MEMORY) declare_fetches(thread, queue, registers);
         for (int i = 0; routes->march != NO_MARCH && i < planes * queue->width; i++)
@@ -136,18 +131,14 @@ static Expr *plane_span(Thread *thread, const RegisterQueue *queue, Expr *plane)
 static void fetch_queue(Thread *thread, const RegisterQueue *queue, Registers *registers, Expr *plane) {
     Builder *b = thread->builder;
     Expr *pointer = frame_array(thread->frame, version_of(thread, queue)->array), *pack = NULL;
-    Storage storage = pointer->type.storage;
     Scope wanted = tree_if(b, is_fetched(thread, queue));
     if (is_constant(wanted.statement->value, 1)) tree_close(b, wanted);
     if (registers->wide)
-        pack = tree_let(b, "pack",
-                        TREE_CALL(CALL_READ, pack_type(storage, queue->width), pointer,
-                                  tree_add(plane, registers->offsets[0])));
+        pack = tree_let(b, "pack", tree_read(pointer, tree_add(plane, registers->offsets[0]), queue->width));
     for (int cell = 0; cell < queue->width; cell++) {
         if (!is_used(queue, cell)) continue;
-        Expr *element = pack ? TREE_CALL(CALL_ELEMENT, pack_type(storage, 1), pack, tree_count(b, cell))
-                             : TREE_CALL(CALL_READ, pack_type(storage, 1), pointer,
-                                         tree_add(plane, registers->offsets[cell]));
+        Expr *element = pack ? pack_element(b, pack, cell)
+                             : tree_read(pointer, tree_add(plane, registers->offsets[cell]), 1);
         if (registers->ahead[cell])
             tree_assign(b, registers->ahead[cell], element);
         else
@@ -255,7 +246,7 @@ void stage_store(Thread *thread, int stage, Expr **const *values) {
     int march = thread->routes->march, layout = of->kernel->stores.items[0].into;
     Expr *index[MAX_AXES] = {at->first[0], at->first[1], at->first[2]}, *own_plane = tree_flag(b, true);
     if (march != NO_MARCH) {
-        index[march] = tree_plus(thread->plane, -thread->routes->stages[stage].lag);
+        index[march] = tree_plus(thread->plane, -thread->routes->lags[stage]);
         if (frame->chain->stages.count > 1)
             own_plane = tree_within(index[march], at->low[march], at->high[march]);
     }

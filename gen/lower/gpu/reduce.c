@@ -49,7 +49,8 @@ Function lower_gpu_reduction(Arena *arena, const Chain *chain, const Schedule *s
         for (int i = 0; i < count; i++) piece_write(piece, i, NULL, first_x, sums[i]);
         return frame_finish(frame);
     }
-    for (int i = 0; i < count; i++) sum_write(b, piece->sums, tree_plus(lane, REDUCE_LANES * i), sums[i]);
+    for (int i = 0; i < count; i++)
+        TREE_DO(b, CALL_WRITE, piece->sums, tree_plus(lane, REDUCE_LANES * i), sums[i]);
     tree_keyword(b, STATEMENT_BARRIER);
     tree_if(b, tree_equal(lane, tree_count(b, 0)));
     piece_write_folded(piece);

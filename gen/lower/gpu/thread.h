@@ -76,13 +76,11 @@ Expr *queue_register(const Thread *thread, PatchPlace place);
 void stage_store(Thread *thread, int stage, Expr **const *values);
 void write_packs(Thread *thread, Expr *pointer, Expr *offset, Expr *const *values, int cells, int width);
 Expr *as_stored(Storage storage, Expr *value);
-Expr *as_loaded(Expr *element);
-ValueType pack_type(Storage storage, int width);
+Expr *pack_element(Builder *b, Expr *pack, int number);
 
 // ---- exchange.c
 void exchange_declare(Thread *thread);
-bool exchange_publishes(const Thread *thread, int producer);
-void exchange_publish(Thread *thread, int producer);
+void exchange_publish(Thread *thread, int producer, bool *has_waited);
 // Whether the stage reads a plane of shared memory in the turn that the producer wrote it.
 bool exchange_is_fresh(const Thread *thread, int stage, int producer);
 // Brings a stage's values from other threads, where all threads take part.

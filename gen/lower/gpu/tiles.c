@@ -12,7 +12,7 @@ enum { MOST_UNROLLED_INSTRUCTIONS = 4096 };
 
 typedef struct {
     Thread *thread;
-    int cell[MAX_AXES];
+    int number;
 } PatchCell;
 
 static Expr *load_in_patch(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
@@ -23,7 +23,7 @@ static Expr *load_in_patch(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
         if (read->version != stage_version(stage, array) || !read->stencil ||
             memcmp(read->at, at, sizeof read->at) != 0)
             continue;
-        PatchPlace place = routes_place(thread->routes, cell->stage, visitor->cell, read->version, at);
+        PatchPlace place = routes_place(thread->routes, cell->stage, visitor->number, read);
         Route route = routes_route(thread->routes, place, read->plain);
         if (route == ROUTE_QUEUE) return queue_register(thread, place);
         if (route != ROUTE_DIRECT) return exchange_value(thread, place);
@@ -35,7 +35,7 @@ static Expr *load_in_patch(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
 static Expr *cell_index(Thread *thread, int stage, int axis, int in_patch) {
     Frame *frame = thread->frame;
     bool marched = axis == thread->routes->march;
-    Expr *index = marched ? tree_plus(thread->plane, -thread->routes->stages[stage].lag)
+    Expr *index = marched ? tree_plus(thread->plane, -thread->routes->lags[stage])
                           : tree_plus(thread->position.first[axis], in_patch);
     // With one stage, a cell beyond the grid is never stored, so it need not know where it would wrap to.
     if (frame->grid->periodic[axis] && !thread->interior[axis] && frame->chain->stages.count > 1)
@@ -48,25 +48,24 @@ static bool rules_read_memory(const Thread *thread, int stage) {
     VEC_EACH (read, routes->chain->stages.items[stage].reads) {
         if (read->plain || !read->stencil || version_storage(routes->chain, read->version) == STORAGE_TRUTH)
             continue;
-        PatchPlace place = routes_place(routes, stage, (int[MAX_AXES]){0}, read->version, read->at);
-        if (routes_route(routes, place, false) == ROUTE_DIRECT) return true;
+        if (routes_route(routes, routes_place(routes, stage, 0, read), false) == ROUTE_DIRECT) return true;
     }
     return false;
 }
 
 static Expr **emit_cell(Thread *thread, int stage, int n) {
     const Schedule *schedule = thread->frame->schedule;
-    PatchCell visitor = {.thread = thread};
-    routes_patch_cell(thread->routes, n, visitor.cell);
+    PatchCell visitor = {thread, n};
+    PatchPlace own = routes_cell(thread->routes, n, NO_VERSION, 0);
     Cell cell = {.frame = thread->frame, .stage = stage, .load = load_in_patch, .visitor = &visitor};
     for (int axis = 0; axis < MAX_AXES; axis++) {
-        cell.index[axis] = cell_index(thread, stage, axis, visitor.cell[axis]);
+        cell.index[axis] = cell_index(thread, stage, axis, own.at[axis]);
         cell.interior[axis] = thread->interior[axis];
     }
     cell.within_grid = thread->routes->one_cell && thread->frame->chain->stages.count == 1;
     cell.beside_sparse_box = thread->beside_sparse_boxes;
     cell.settles_loads = schedule->settles_loads && rules_read_memory(thread, stage);
-    cell.x_phase = visitor.cell[0];
+    cell.x_phase = own.at[0];
     cell.x_period = schedule->patch[0];
     cell.period_divides_row = schedule->whole_packs;
     return cell_values(&cell);
@@ -74,10 +73,8 @@ static Expr **emit_cell(Thread *thread, int stage, int n) {
 
 static void hand_on(Thread *thread, int stage, int n, Expr *const *values) {
     const Stage *of = &thread->frame->stages[stage];
-    PatchPlace place = {.plane = -thread->routes->stages[stage].lag};
-    routes_patch_cell(thread->routes, n, place.at);
     for (int i = 0; i < of->kernel->stores.count; i++) {
-        place.version = of->first_result + i;
+        PatchPlace place = routes_cell(thread->routes, n, of->first_result + i, -thread->routes->lags[stage]);
         Expr *held = queue_register(thread, place);
         Storage storage = version_storage(thread->frame->chain, place.version);
         if (held) tree_assign(thread->builder, held, as_loaded(as_stored(storage, values[i])));
@@ -104,19 +101,6 @@ static void emit_stage(Thread *thread, int stage) {
     }
 }
 
-static void barrier(Builder *b) {
-    tree_keyword(b, STATEMENT_BARRIER);
-}
-
-// The turn's first barrier keeps what is published from overwriting what the last turn still reads.
-static void publish(Thread *thread, int producer, bool *has_waited) {
-    if (!*has_waited && exchange_publishes(thread, producer)) {
-        barrier(thread->builder);
-        *has_waited = true;
-    }
-    exchange_publish(thread, producer);
-}
-
 static void fetch_ahead(Thread *thread) {
     const Schedule *schedule = thread->frame->schedule;
     int ahead = (schedule->fetch != FETCH_WHEN_NEEDED) + schedule->planes_ahead;
@@ -130,17 +114,17 @@ static void emit_turn(Thread *thread) {
     queues_advance(thread, FROM_MEMORY);
     if (fetch != FETCH_AFTER_FIRST_STAGE) fetch_ahead(thread);
     bool has_waited = false;
-    publish(thread, FROM_MEMORY, &has_waited);
+    exchange_publish(thread, FROM_MEMORY, &has_waited);
     int unseen = FROM_MEMORY; // the first producer whose writes no barrier has followed
     for (int stage = 0; stage < thread->frame->chain->stages.count; stage++) {
         for (int producer = unseen; producer < stage; producer++) {
             if (!exchange_is_fresh(thread, stage, producer)) continue;
-            barrier(thread->builder);
+            tree_keyword(thread->builder, STATEMENT_BARRIER);
             unseen = stage;
             break;
         }
         emit_stage(thread, stage);
-        publish(thread, stage, &has_waited);
+        exchange_publish(thread, stage, &has_waited);
         if (stage == 0 && fetch == FETCH_AFTER_FIRST_STAGE) fetch_ahead(thread);
     }
 }
