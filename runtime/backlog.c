@@ -7,14 +7,7 @@ enum { LEAST_BYTES = 256 << 10, LEAST_LAUNCHES = 16, MOST_ENTRIES = 1 << 14 };
 
 // ---- Clearing
 
-typedef struct {
-    Simulation *simulation;
-    Error *error;
-} Clearing;
-
-static bool do_entries(void *context) {
-    const Clearing *clearing = context;
-    Simulation *simulation = clearing->simulation;
+static bool do_entries(Simulation *simulation, Error *error) {
     const Backlog *backlog = &simulation->backlog;
     double *partials = backlog->fetched;
     int known = 0;
@@ -24,7 +17,7 @@ static bool do_entries(void *context) {
         if (!entry->action) {
             reduce_into_slots(entry->kernel, partials, &entry->pieces, simulation->scalars.slots);
             partials += sc_pieces_total(&entry->pieces) * entry->kernel->reductions.count;
-        } else if (!action_execute(simulation, entry->action, clearing->error)) {
+        } else if (!action_execute(simulation, entry->action, error)) {
             return false;
         }
     }
@@ -39,7 +32,7 @@ bool backlog_clear(Simulation *simulation, Error *error) {
     memcpy(backlog->saved, simulation->scalars.slots, slots * sizeof *backlog->saved);
     bool done =
         device->ops->read(device, &backlog->partials, 0, backlog->used_bytes, backlog->fetched, error) &&
-        arena_protect(&simulation->arena, do_entries, &(Clearing){simulation, error}, error);
+        simulation_protect(simulation, do_entries, error);
     for (int slot = 0; slot < slots; slot++)
         if (!backlog->awaited[slot]) simulation->scalars.slots[slot] = backlog->saved[slot];
     memset(backlog->awaited, 0, slots * sizeof *backlog->awaited);

@@ -1,6 +1,5 @@
 // `write`, `record` and `load`: between the simulation's fields and io/.
 #include "io/geometry/load.h"
-#include "io/input.h"
 #include "io/pictures/colormap.h"
 #include "runtime/interpreter.h"
 #include "runtime/machine/cores.h"

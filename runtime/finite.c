@@ -194,14 +194,7 @@ bool finite_after_initialiser(Simulation *simulation, int kernel, Error *error) 
 
 // ---- Checking
 
-typedef struct {
-    Simulation *simulation;
-    Error *error;
-} FiniteCheck;
-
-static bool check(void *context) {
-    Simulation *simulation = ((FiniteCheck *)context)->simulation;
-    Error *error = ((FiniteCheck *)context)->error;
+static bool check(Simulation *simulation, Error *error) {
     FiniteWatch *watch = &simulation->finite;
     for (int i = 0; i < watch->arrays.count; i++)
         watch->searches[i] = search_of_array(simulation, watch->arrays.items[i]);
@@ -228,7 +221,7 @@ static bool check(void *context) {
 bool simulation_check_finite(Simulation *simulation, Error *error) {
     if (!simulation->device->ops->finish(simulation->device, error)) return false;
     double began = clock_seconds();
-    bool is_finite = arena_protect(&simulation->arena, check, &(FiniteCheck){simulation, error}, error);
+    bool is_finite = simulation_protect(simulation, check, error);
     simulation->statistics.check_seconds += clock_seconds() - began;
     return is_finite;
 }

@@ -65,7 +65,9 @@ struct Simulation {
     Statistics statistics; // the counts alone
 };
 
-// Those below that take an Error may allocate from the simulation's arena.
+// Those below that take an Error may allocate from the simulation's arena, so they run within this.
+typedef bool SimulationWork(Simulation *simulation, Error *error);
+bool simulation_protect(Simulation *simulation, SimulationWork *work, Error *error);
 
 // ---- interpret.c
 

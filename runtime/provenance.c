@@ -2,7 +2,6 @@
 #include "runtime/provenance.h"
 
 #include "core/ir/node_map.h"
-#include "runtime/interpreter.h"
 
 #include <math.h>
 

@@ -24,9 +24,3 @@ void simulation_go_to(Simulation *simulation, const Action *loop, int64_t steps)
 bool simulation_allows_non_finite(const Simulation *simulation) {
     return simulation->options.allow_non_finite;
 }
-
-bool simulation_watches(const Simulation *simulation, int array) {
-    VEC_EACH (watched, simulation->finite.arrays)
-        if (*watched == array) return true;
-    return false;
-}

@@ -8,8 +8,6 @@
 double simulation_rounds(const Simulation *simulation, const Action *repeat);
 Outputs *simulation_outputs(const Simulation *simulation);
 bool simulation_allows_non_finite(const Simulation *simulation);
-// Whether a NaN or an infinity in this array of a declared field stops the run.
-bool simulation_watches(const Simulation *simulation, int array);
 
 // After simulation_begin, these move a run to where another had got to.
 void simulation_set_rounds(Simulation *simulation, const Action *repeat, double left, double rounds);

@@ -6,9 +6,18 @@
 
 typedef struct {
     Simulation *simulation;
-    const Plan *plan;
+    SimulationWork *work;
     Error *error;
-} SimulationCreation;
+} ProtectedWork;
+
+static bool do_work(void *context) {
+    const ProtectedWork *call = context;
+    return call->work(call->simulation, call->error);
+}
+
+bool simulation_protect(Simulation *simulation, SimulationWork *work, Error *error) {
+    return arena_protect(&simulation->arena, do_work, &(ProtectedWork){simulation, work, error}, error);
+}
 
 // Overrides are kept in the order of the initialiser's assignments.
 static bool take_override(Simulation *simulation, const ParameterOverride *override, Error *error) {
@@ -39,9 +48,7 @@ static bool guess_grid(Simulation *simulation, Error *error) {
     return true;
 }
 
-static bool set_up(void *context) {
-    const SimulationCreation *creation = context;
-    Simulation *simulation = creation->simulation;
+static bool set_up(Simulation *simulation, Error *error) {
     const Program *program = simulation->program;
     Arena *arena = &simulation->arena;
     simulation->stopwatch.read_at = clock_seconds();
@@ -49,13 +56,12 @@ static bool set_up(void *context) {
     simulation->arrays = (ArrayState){program, simulation->device, simulation->scalars.grid,
                                       .buffers = ARENA_NEW(arena, Buffer, program->arrays.count),
                                       .is_spare = spare_arrays(program, arena)};
-    simulation->launches = (LaunchState){.arena = arena,
-                                         .scalars = &simulation->scalars,
-                                         .arrays = &simulation->arrays,
-                                         .stopwatch = &simulation->stopwatch};
-    launchers_take_plan(&simulation->launches,
-                        creation->plan ? creation->plan
-                                       : plan_for_reference(arena, program, simulation_ranks(simulation)));
+    const Plan *plan = simulation->device->info.backend == BACKEND_REF
+                           ? plan_for_reference(arena, program, simulation_ranks(simulation))
+                           : simulation->launches.plan;
+    simulation->launches =
+        (LaunchState){.arena = arena, &simulation->scalars, &simulation->arrays, &simulation->stopwatch};
+    launchers_take_plan(&simulation->launches, plan);
     simulation->one_copy =
         (OneCopyState){&simulation->launches, .writes_files = !simulation->options.no_files};
     simulation->column_names = ARENA_NEW(arena, const char *, simulation->scalars.most_values);
@@ -65,18 +71,16 @@ static bool set_up(void *context) {
     simulation->statistics.kernel_launches = ARENA_NEW(arena, int64_t, program->kernels.count);
     simulation->statistics.kernel_cells = ARENA_NEW(arena, double, program->kernels.count);
     for (int i = 0; i < simulation->options.override_count; i++)
-        if (!take_override(simulation, &simulation->options.overrides[i], creation->error)) return false;
+        if (!take_override(simulation, &simulation->options.overrides[i], error)) return false;
     simulation->outputs = outputs_open(simulation->options.output_folder);
-    if (!simulation->outputs) return error_out_of_memory(creation->error);
+    if (!simulation->outputs) return error_out_of_memory(error);
     outputs_keep_inputs(simulation);
-    return guess_grid(simulation, creation->error) &&
-           slabs_set_up(&simulation->slabs, &simulation->launches, creation->error);
+    return guess_grid(simulation, error) && slabs_set_up(&simulation->slabs, &simulation->launches, error);
 }
 
 Simulation *simulation_create(const Program *program, const Plan *plan, Device *device,
                               const SimulationOptions *options, Error *error) {
-    bool interprets = device->info.backend == BACKEND_REF;
-    if (!interprets && (!plan || plan->dialect != device->info.dialect)) {
+    if (device->info.backend != BACKEND_REF && (!plan || plan->dialect != device->info.dialect)) {
         error_set(error, STATUS_BAD_INPUT, "this program has no code for the %s back end",
                   backend_name(device->info.backend));
         return NULL;
@@ -87,10 +91,9 @@ Simulation *simulation_create(const Program *program, const Plan *plan, Device *
         error_out_of_memory(error);
         return NULL;
     }
-    *simulation = (Simulation){.program = program, .device = device};
+    *simulation = (Simulation){.program = program, .device = device, .launches.plan = plan};
     if (options) simulation->options = *options;
-    SimulationCreation creation = {simulation, interprets ? NULL : plan, error};
-    if (arena_protect(&simulation->arena, set_up, &creation, error)) return simulation;
+    if (simulation_protect(simulation, set_up, error)) return simulation;
     simulation_destroy(simulation);
     return NULL;
 }

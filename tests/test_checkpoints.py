@@ -112,6 +112,21 @@ WAVE = """
 
 
 @pytest.mark.gpu
+def test_a_run_stops_and_goes_on_between_slides(box, backend):
+    spec = """
+        grid 16, 3, 131 periodic X, Y, Z
+        field u = random(1), old
+        proc step() { u, old = (u[1, 0, 1] + u[0, 0, -1]) / 2 - old / 8, u }
+        run { for frame in 1..3 { repeat 7 { step() }; write "u_{frame}.npy" u, old } }
+    """
+    sliding = (*backend.options, "--fuse", 3, "--copies", 1)
+    box.run(spec, "-o", "unbroken", *REF)
+    stop_at(box, spec, "u_2.npy", *sliding)
+    assert box.run(spec, "-o", "out", "--resume", "saved", *EVERY_ROUND, *sliding, "--json").json["fuse"] == 3
+    assert contents(box / "out") == contents(box / "unbroken")
+
+
+@pytest.mark.gpu
 def test_a_run_moves_between_back_ends_and_fused_passes(box, backend):
     fused = (*backend.options, "--fuse", 3)
     box.run(WAVE, "-o", "unbroken", "--checkpoint", "ended", *REF)

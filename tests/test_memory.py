@@ -1,5 +1,7 @@
 """How much memory a run takes, and one-copy mode."""
 
+import re
+
 import numpy as np
 import pytest
 from harness import assert_same_bits
@@ -183,6 +185,40 @@ def test_one_copy_fuses_steps(box, backend, periodic):
 @pytest.mark.parametrize("grid", ["16, 333", "16, 333 periodic X, Y", "32768", "32768 periodic X"])
 def test_one_copy_fuses_steps_in_fewer_dimensions_on_a_device(box, pytestconfig, grid):
     assert_one_copy_fuses(box, grid, "--backend", "cuda" if pytestconfig.option.gpu else "opencl")
+
+
+@pytest.mark.gpu
+def test_one_copy_fuses_masks_and_three_levels_of_time(box, backend):
+    """After two steps `older` has the buffer of `u`, which does not slide, and the others do."""
+    spec = """
+        grid 16, 3, 203 periodic X, Z
+        mask rock = random(1) < 0.1
+        field u : f32 = random(2), old : f32 = random(3), older : f32
+        boundary u { faces: 0 }
+        kernel step { u, old, older = (u[0, 1, 1] + u[1, 0, -1] + old[0, 0, 1] - older) / 3, u, old }
+        run { repeat 7 { step(); u = u / 2 where rock } }
+    """
+    options = ("--copies", 1, "--fuse", 2, *backend.options)
+    expected = box.fields(spec, "u old older", *REF)
+    for actual, wanted in zip(box.fields(spec, "u old older", *options), expected, strict=True):
+        assert_same_bits(actual, wanted)
+    assert box.run(spec, "--json", *options).json["fuse"] == 2
+
+
+def test_one_copy_keeps_fused_kernels_within_the_parameters_that_opencl_promises(box):
+    """Each array takes a pointer and, since it may slide, a start."""
+    spec = box.spec("""
+        grid 64, 2048 periodic X, Y
+        param t = 0
+        field u(30) : f32
+        run { repeat 64 { u = u[0, 1] + t; t += 1 } }
+    """)
+    options = ("--backend", "opencl", "--copies", 1, "--fuse", 8, "--dump", "print")
+    signatures = re.findall(r"void\s+kernel_\w+\(([^)]*)\)", box.stencilc("explain", spec, *options).stdout)
+    sizes = [
+        sum(8 if "*" in one or "sc_wide" in one else 4 for one in each.split(",")) for each in signatures
+    ]
+    assert 60 * 16 < max(sizes) <= 1024
 
 
 @pytest.mark.parametrize(

@@ -175,10 +175,11 @@ int chain_reach(const Chain *chain, int axis) {
 
 // ---- Liveness, and where versions are stored
 
-static void store_in_place(Chain *chain) {
+static void store_in_place(Arena *arena, Chain *chain) {
     VEC_EACH (version, chain->versions) {
         if (version->producer == FROM_MEMORY) continue;
         version->into = version->buffer;
+        VEC_PUSH(arena, chain->written, version->into);
         if (version->overwrites != NO_VERSION) chain->versions.items[version->overwrites].in_place = true;
     }
 }
@@ -195,6 +196,7 @@ static void store_in_spares(Tracer *tracer) {
         version->into = 0;
         while (is_taken[version->into] || !is_spare_for(program, version->into, array)) version->into++;
         is_taken[version->into] = true;
+        VEC_PUSH(tracer->arena, tracer->chain.written, version->into);
     }
 }
 
@@ -219,7 +221,9 @@ Chain chain_of_kernel(Arena *arena, const Program *program, const Kernel *kernel
     Tracer tracer = start_tracing(arena, program, kernel, 1);
     add_stage(&tracer, kernel, kernel->copies_rest ? BOX_DENSE : BOX_RANGE, true);
     find_halos(&tracer.chain);
-    store_in_place(&tracer.chain);
+    store_in_place(arena, &tracer.chain);
+    VEC_EACH (reduction, kernel->reductions)
+        if (kernel->kept_axes) VEC_PUSH(arena, tracer.chain.written, reduction->target);
     tracer.chain.swaps = kernel->swaps;
     VEC_PUSH(arena, tracer.chain.round.kernels, (int)(kernel - program->kernels.items));
     return tracer.chain;
@@ -245,7 +249,7 @@ const Chain *chain_of_rounds(Arena *arena, const Program *program, const Round *
     }
     find_halos(&tracer.chain);
     if (storing == STORED_IN_PLACE)
-        store_in_place(&tracer.chain);
+        store_in_place(arena, &tracer.chain);
     else
         store_in_spares(&tracer);
     swap_into_place(&tracer);

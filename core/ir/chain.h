@@ -83,6 +83,7 @@ typedef struct {
     Precision precision;
     VEC(Stage) stages;
     VEC(Version) versions;
+    VEC(int) written; // the buffers that it stores or reduces into; some may come twice
     Round round;
     int steps;      // rounds
     SwapList swaps; // they then give each array the buffer that holds its version

@@ -109,8 +109,7 @@ static void note_routine(const Plan *plan, const Routine *routine, const OneCopy
         if (launch->kind != INSTRUCTION_LAUNCH) continue;
         const Group *group = &plan->groups.items[launch->group];
         if (one_copy && (group->loop || one_copy->groups[launch->group].slides.count)) continue;
-        VEC_EACH (version, group->chain->versions)
-            if (version->into != NOT_STORED) is_used[version->into] = true;
+        VEC_EACH (array, group->chain->written) is_used[*array] = true;
     }
 }
 

@@ -44,8 +44,8 @@ static bool restore_field(const Restoring *r, const Holding *holding) {
         is_cut ? storage_map_unchecked(r->arena, r->manifest, line, 2, &file, r->error) : line_word(line, 2);
     if (is_cut ? !path : !storage_map(r->arena, r->manifest, line, 2, &file, r->error)) return false;
     uint32_t checksum = 0;
-    bool read = is_cut ? field_file_read_cut(r->simulation, program, field, file, path, &checksum, r->error)
-                       : field_file_read(r->simulation, program, field, file, path, r->error);
+    bool read = is_cut ? field_file_read_cut(r->simulation, field, file, path, &checksum, r->error)
+                       : field_file_read(r->simulation, field, file, path, r->error);
     disk_unmap_file(&file);
     if (read) return !is_cut || storage_check(r->manifest, line, 2, checksum, r->error);
     return r->error->status == STATUS_BAD_INPUT &&

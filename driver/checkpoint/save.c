@@ -70,8 +70,7 @@ static bool save_field(Saving *saving, const Holding *holding) {
     const Field *field = &program->fields.items[holding->landmark.ref];
     begin_line(saving, "field", holding->name);
     SummedFile file = create_file(saving, field->name, ".npy");
-    if (!finish_file(saving, &file,
-                     field_file_write(saving->simulation, program, field, &file, saving->error)))
+    if (!finish_file(saving, &file, field_file_write(saving->simulation, field, &file, saving->error)))
         return false;
     const Array *arrays = &program->arrays.items[field->first_array];
     bool has_weights = false;
@@ -215,7 +214,7 @@ static bool help(void *context) {
     Holdings holdings = terms_holdings(&saving->arena, saving->store->terms, loop_of(saving));
     VEC_EACH (holding, holdings)
         if (holding->landmark.kind == LANDMARK_FIELD &&
-            !field_file_help(saving->simulation, program, &program->fields.items[holding->landmark.ref],
+            !field_file_help(saving->simulation, &program->fields.items[holding->landmark.ref],
                              saving->error))
             return false;
     return true;

@@ -148,14 +148,14 @@ static void fuse_on_host(const Fuser *fuser, int steps, Fusion *fusion) {
 // ---- GPUs
 
 // Each stage's scalars and box are parameters of their own, unless they never change.
-static bool parameters_fit(const Chain *chain, const TargetTable *table) {
-    int words = 24;
+static bool parameters_fit(const Chain *chain, const DeviceLimits *limits) {
+    int words = 24, per_array = 1 + limits->addressing.starts;
     VEC_EACH (version, chain->versions)
-        words += version->producer == FROM_MEMORY || version->into != NOT_STORED;
+        if (version->producer == FROM_MEMORY || version->into != NOT_STORED) words += per_array;
     VEC_EACH (stage, chain->stages)
         if (stage->shares_scalars_with == stage - chain->stages.items)
             words += stage->kernel->arguments.count + 3;
-    return words * 8 <= table->parameter_bytes;
+    return words * 8 <= target_table(limits)->parameter_bytes;
 }
 
 static int farthest_read(const Chain *chain, int axis) {
@@ -170,7 +170,7 @@ static int farthest_read(const Chain *chain, int axis) {
 static bool plan_routes(const Fuser *fuser, int steps, Routes *routes) {
     const Chain *chain = chain_of(fuser, steps);
     if (chain->stages.count < 2 || !reach_fits(fuser, chain) ||
-        !parameters_fit(chain, target_table(&fuser->target->limits)))
+        !parameters_fit(chain, &fuser->target->limits))
         return false;
     *routes = tiling_choose(fuser->arena, chain, fuser->target);
     return tiling_fits(routes, &fuser->target->limits);
@@ -187,7 +187,7 @@ static void add_device_group(const Fuser *fuser, const Routes *routes, Fusion *f
 static const char *fuse_as_asked(const Fuser *fuser, int steps, Fusion *fusion) {
     Routes routes;
     while (steps > 1 && !plan_routes(fuser, steps, &routes)) steps--;
-    if (steps <= 1) return "two steps do not fit the device's shared memory";
+    if (steps <= 1) return "two steps do not fit the device's shared memory, or its limit on parameters";
     add_device_group(fuser, &routes, fusion);
     return NULL;
 }

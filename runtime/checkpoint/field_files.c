@@ -1,7 +1,7 @@
 #include "runtime/checkpoint/field_files.h"
 
 #include "io/formats/npy.h"
-#include "runtime/resume.h"
+#include "runtime/interpreter.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -11,19 +11,19 @@
 #include <unistd.h>
 #include <zlib.h>
 
-static FileShape shape_of(const Simulation *simulation, const Program *program, const Field *field) {
+static FileShape shape_of(const Simulation *simulation, const Field *field) {
     FileShape shape = {.rank = field->rank};
     for (int i = 0; i < field->rank; i++) shape.extent[i] = field->shape[i];
-    Layout layout = layout_of(program, simulation_grid(simulation), field->first_array);
+    Layout layout = layout_of(simulation->program, simulation_grid(simulation), field->first_array);
     for (int axis = MAX_AXES - 1; axis >= 0; axis--)
-        if (program->arrays.items[field->first_array].axes >> axis & 1)
+        if (simulation->program->arrays.items[field->first_array].axes >> axis & 1)
             shape.extent[shape.rank++] = layout.cells[axis];
     return shape;
 }
 
-static size_t component_bytes(const Simulation *simulation, const Program *program, const Field *field) {
+static size_t component_bytes(const Simulation *simulation, const Field *field) {
     return (size_t)simulation_array_cells(simulation, field->first_array) *
-           (size_t)storage_bytes(field_storage(program, field));
+           (size_t)storage_bytes(field_storage(simulation->program, field));
 }
 
 static bool is_finite(const void *bits, Storage storage, int64_t cells) {
@@ -41,27 +41,25 @@ static bool is_finite(const void *bits, Storage storage, int64_t cells) {
 
 // A declared field that never changes may be so on purpose, as in a run without checkpoints.
 static bool must_be_finite(const Simulation *simulation, const Field *field) {
-    if (field->role != FIELD_DECLARED) return !simulation_allows_non_finite(simulation);
-    for (int i = 0; i < field->components; i++)
-        if (simulation_watches(simulation, field->first_array + i)) return true;
+    if (field->role != FIELD_DECLARED) return !simulation->options.allow_non_finite;
+    VEC_EACH (watched, simulation->finite.arrays)
+        if (*watched >= field->first_array && *watched < field->first_array + field->components) return true;
     return false;
 }
 
-static bool check_finite(Simulation *simulation, const Program *program, const Field *field, const void *bits,
-                         Error *error) {
+static bool check_finite(Simulation *simulation, const Field *field, const void *bits, Error *error) {
     return !must_be_finite(simulation, field) ||
-           is_finite(bits, field_storage(program, field),
+           is_finite(bits, field_storage(simulation->program, field),
                      simulation_array_cells(simulation, field->first_array)) ||
            error_set(error, STATUS_WRONG_RESULT, "`%s` is not finite at step %" PRId64, field->name,
                      simulation_statistics(simulation).steps);
 }
 
 // Kernels count on a mask's bytes being 0 or 1.
-static bool check_truths(Simulation *simulation, const Program *program, const Field *field, const void *bits,
-                         Error *error) {
-    if (field_storage(program, field) != STORAGE_TRUTH) return true;
+static bool check_truths(Simulation *simulation, const Field *field, const void *bits, Error *error) {
+    if (field_storage(simulation->program, field) != STORAGE_TRUTH) return true;
     unsigned char any = 0;
-    for (size_t i = 0, length = component_bytes(simulation, program, field); i < length; i++)
+    for (size_t i = 0, length = component_bytes(simulation, field); i < length; i++)
         any |= ((const unsigned char *)bits)[i];
     return any <= 1 ||
            error_set(error, STATUS_BAD_INPUT, "the mask `%s` needs bytes that are 0 or 1", field->name);
@@ -76,7 +74,6 @@ typedef struct {
 
 typedef struct {
     Simulation *simulation;
-    const Program *program;
     const Field *field;
     bool writes;
     int64_t start;     // of the first component in the file, and afterwards the end of the last
@@ -88,16 +85,16 @@ static bool move_component(const SlabMove *move, RankFile *file, int array, int6
     Simulation *simulation = move->simulation;
     if (move->writes)
         return simulation_read_bits(simulation, array, bits, error) &&
-               check_finite(simulation, move->program, move->field, bits, error) &&
+               check_finite(simulation, move->field, bits, error) &&
                rank_file_move(file, offset, bits, bytes, error);
     return rank_file_move(file, offset, bits, bytes, error) &&
-           check_truths(simulation, move->program, move->field, bits, error) &&
+           check_truths(simulation, move->field, bits, error) &&
            simulation_write_bits(simulation, array, bits, error);
 }
 
 static bool move_own_parts(const SlabMove *move, const char *path, SlabSum *sums, Error *error) {
     const Field *field = move->field;
-    int size = storage_bytes(field_storage(move->program, field));
+    int size = storage_bytes(field_storage(move->simulation->program, field));
     Part part = simulation_array_part(move->simulation, field->first_array);
     int64_t bytes = simulation_array_cells(move->simulation, field->first_array) * size;
     RankFile file;
@@ -136,8 +133,7 @@ static bool move_field(SlabMove *move, const char *path, Error *error) {
 }
 
 // Adds the components to the first rank's `file`, which has its header so far. The others pass NULL.
-static bool write_slabs(Simulation *simulation, const Program *program, const Field *field, SummedFile *file,
-                        Error *error) {
+static bool write_slabs(Simulation *simulation, const Field *field, SummedFile *file, Error *error) {
     struct {
         char path[PATH_MAX];
         int64_t header_bytes;
@@ -148,7 +144,7 @@ static bool write_slabs(Simulation *simulation, const Program *program, const Fi
         made.header_bytes = lseek(file->descriptor, 0, SEEK_CUR);
     }
     if (!ranks_broadcast(simulation_ranks(simulation), 0, &made, sizeof made, error)) return false;
-    SlabMove move = {simulation, program, field, true, made.header_bytes, file ? file->checksum : 0};
+    SlabMove move = {simulation, field, true, made.header_bytes, file ? file->checksum : 0};
     if (!move_field(&move, made.path, error)) return false;
     if (file) file->checksum = move.checksum;
     return true;
@@ -160,36 +156,35 @@ bool field_is_cut(const Simulation *simulation, const Field *field) {
     return simulation_array_part(simulation, field->first_array).is_cut;
 }
 
-bool field_file_help(Simulation *simulation, const Program *program, const Field *field, Error *error) {
-    return !field_is_cut(simulation, field) || write_slabs(simulation, program, field, NULL, error);
+bool field_file_help(Simulation *simulation, const Field *field, Error *error) {
+    return !field_is_cut(simulation, field) || write_slabs(simulation, field, NULL, error);
 }
 
-bool field_file_write(Simulation *simulation, const Program *program, const Field *field, SummedFile *file,
-                      Error *error) {
-    Storage storage = field_storage(program, field);
-    FileShape shape = shape_of(simulation, program, field);
+bool field_file_write(Simulation *simulation, const Field *field, SummedFile *file, Error *error) {
+    Storage storage = field_storage(simulation->program, field);
+    FileShape shape = shape_of(simulation, field);
     char header[NPY_HEADER_ROOM];
     summed_file_write(file, header, npy_format_header(header, storage, &shape));
-    if (field_is_cut(simulation, field)) return write_slabs(simulation, program, field, file, error);
-    size_t length = component_bytes(simulation, program, field);
+    if (field_is_cut(simulation, field)) return write_slabs(simulation, field, file, error);
+    size_t length = component_bytes(simulation, field);
     void *bits = malloc(length);
     if (!bits) return error_out_of_memory(error);
     bool ok = true;
     for (int array = field->first_array; ok && !file->fault && array < field->first_array + field->components;
          array++) {
         ok = simulation_read_bits(simulation, array, bits, error) &&
-             check_finite(simulation, program, field, bits, error);
+             check_finite(simulation, field, bits, error);
         if (ok) summed_file_write(file, bits, length);
     }
     free(bits);
     return ok;
 }
 
-static bool parse_field(const Simulation *simulation, const Program *program, const Field *field,
-                        MappedFile file, const char *path, FileArray *array, Error *error) {
+static bool parse_field(const Simulation *simulation, const Field *field, MappedFile file, const char *path,
+                        FileArray *array, Error *error) {
     if (!npy_parse(file.bytes, file.length, path, array, error)) return false;
-    Storage storage = field_storage(program, field);
-    FileArray wanted = {.shape = shape_of(simulation, program, field)};
+    Storage storage = field_storage(simulation->program, field);
+    FileArray wanted = {.shape = shape_of(simulation, field)};
     file_array_set_strides(&wanted, false);
     char found[SHAPE_TEXT_BYTES], needed[SHAPE_TEXT_BYTES];
     if (strcmp(file_shape_text(&array->shape, found), file_shape_text(&wanted.shape, needed)) != 0)
@@ -202,25 +197,25 @@ static bool parse_field(const Simulation *simulation, const Program *program, co
     return true;
 }
 
-bool field_file_read(Simulation *simulation, const Program *program, const Field *field, MappedFile file,
-                     const char *path, Error *error) {
+bool field_file_read(Simulation *simulation, const Field *field, MappedFile file, const char *path,
+                     Error *error) {
     FileArray array;
-    if (!parse_field(simulation, program, field, file, path, &array, error)) return false;
+    if (!parse_field(simulation, field, file, path, &array, error)) return false;
     for (int i = 0; i < field->components; i++) {
-        const void *bits = array.data + (size_t)i * component_bytes(simulation, program, field);
-        if (!check_truths(simulation, program, field, bits, error) ||
+        const void *bits = array.data + (size_t)i * component_bytes(simulation, field);
+        if (!check_truths(simulation, field, bits, error) ||
             !simulation_write_bits(simulation, field->first_array + i, bits, error))
             return false;
     }
     return true;
 }
 
-bool field_file_read_cut(Simulation *simulation, const Program *program, const Field *field, MappedFile file,
-                         const char *path, uint32_t *checksum, Error *error) {
+bool field_file_read_cut(Simulation *simulation, const Field *field, MappedFile file, const char *path,
+                         uint32_t *checksum, Error *error) {
     FileArray array;
-    if (!parse_field(simulation, program, field, file, path, &array, error)) return false;
+    if (!parse_field(simulation, field, file, path, &array, error)) return false;
     int64_t start = array.data - file.bytes;
-    SlabMove move = {simulation, program, field, false, start, (uint32_t)crc32_z(0, file.bytes, start)};
+    SlabMove move = {simulation, field, false, start, (uint32_t)crc32_z(0, file.bytes, start)};
     if (!move_field(&move, path, error)) return false;
     *checksum = (uint32_t)crc32_z(move.checksum, file.bytes + move.start, file.length - move.start);
     return true;

@@ -78,7 +78,7 @@ static void split(Arena *arena, char *text, Manifest *manifest) {
     }
 }
 
-static bool is_checksum(const char *digits, uint32_t checksum) {
+bool is_checksum(const char *digits, uint32_t checksum) {
     char expected[CHECKSUM_DIGITS + 1];
     snprintf(expected, sizeof expected, "%08x", checksum);
     return strncmp(digits, expected, CHECKSUM_DIGITS) == 0;
@@ -129,8 +129,4 @@ bool line_numbers(const ManifestLine *line, int first, int count, double *number
         if (*end || end == line->items[first + i]) return false;
     }
     return true;
-}
-
-bool line_has_checksum(const ManifestLine *line, int index, uint32_t checksum) {
-    return is_checksum(line_word(line, index), checksum);
 }

@@ -34,7 +34,7 @@ const ManifestLine *manifest_find(Manifest *manifest, const char *key, const cha
 const char *line_word(const ManifestLine *line, int index);
 // Returns false unless the line has exactly `count` words from `first` on, and all are numbers.
 bool line_numbers(const ManifestLine *line, int first, int count, double *numbers);
-bool line_has_checksum(const ManifestLine *line, int index, uint32_t checksum);
+bool is_checksum(const char *digits, uint32_t checksum);
 
 // "cannot resume from FOLDER: ...", with STATUS_BAD_INPUT. Both always return false.
 bool manifest_refuse(const Manifest *manifest, Error *error, const char *format, ...) PRINTF_LIKE(3, 4);

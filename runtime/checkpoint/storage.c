@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -87,7 +86,7 @@ const char *storage_map_unchecked(Arena *arena, Manifest *manifest, const Manife
 }
 
 bool storage_check(Manifest *manifest, const ManifestLine *line, int index, uint32_t checksum, Error *error) {
-    return line_has_checksum(line, index + 1, checksum) ||
+    return is_checksum(line_word(line, index + 1), checksum) ||
            manifest_refuse(manifest, error, "%s/%s is damaged: its checksum is wrong",
                            line_word(manifest_find(manifest, "folder", NULL), 1), line_word(line, index));
 }

@@ -1,14 +1,12 @@
 // The cache of compiled kernels.
 #include "runtime/devices/cache.h"
 
+#include "core/base/path.h"
 #include "core/ir/abi.h"
 #include "io/formats/disk.h"
-#include "io/formats/format.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -48,18 +46,18 @@ static bool is_older(int folder, const char *name, int days) {
            time(NULL) - status.st_mtime > (time_t)days * DAY_SECONDS;
 }
 
+static void remove_if_older(int folder, const char *name, const void *days) {
+    if (is_older(folder, name, *(const int *)days)) unlinkat(folder, name, 0);
+}
+
 // Reading an entry renews its date. A large folder takes a while to list, so only one new entry in 256 does
 // this.
 static void evict_unused(const CacheEntry *written) {
+    if (written->key.bytes[0] != 0) return;
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%.*s", (int)(path_file_name(written->path) - written->path), written->path);
-    DIR *folder = written->key.bytes[0] == 0 ? opendir(path) : NULL;
-    if (!folder) return;
-    for (struct dirent *file; (file = readdir(folder));)
-        if (fnmatch("+([0-9a-f]).@(so|cubin|ptx|clbin)", file->d_name, FNM_EXTMATCH) == 0 &&
-            is_older(dirfd(folder), file->d_name, UNUSED_DAYS))
-            unlinkat(dirfd(folder), file->d_name, 0);
-    closedir(folder);
+    disk_visit_entries(AT_FDCWD, path, "+([0-9a-f]).@(so|cubin|ptx|clbin)", remove_if_older,
+                       &(int){UNUSED_DAYS});
 }
 
 bool cache_open(Cache *cache, Error *error) {
@@ -77,11 +75,8 @@ bool cache_open(Cache *cache, Error *error) {
 }
 
 void cache_close(Cache *cache) {
-    DIR *folder = cache->is_temporary ? opendir(cache->folder) : NULL;
-    if (folder) {
-        for (struct dirent *file; (file = readdir(folder));)
-            if (file->d_name[0] != '.') unlinkat(dirfd(folder), file->d_name, 0);
-        closedir(folder);
+    if (cache->is_temporary) {
+        disk_visit_entries(AT_FDCWD, cache->folder, "[!.]*", remove_if_older, &(int){INT_MIN});
         rmdir(cache->folder);
     }
     *cache = (Cache){0};

@@ -45,7 +45,7 @@ typedef struct Launch {
     const int64_t *grid;
     const Window *windows; // for each level; NULL if arrays are whole
     const Buffer *buffers; // one for each array
-    const double *arguments;
+    double *arguments;
     double *partials;
 } Launch;
 

@@ -6,7 +6,6 @@
 #include "templates/cpu_state.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 // Not at opening, since a generated library brings its kernels compiled.

@@ -4,7 +4,6 @@
 #include "runtime/devices/reduce.h"
 #include "runtime/devices/ref_cells.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -14,17 +14,10 @@ struct NodeValues {
 
 // ---- Listing
 
-typedef struct {
-    Listing *listing;
-    const Program *program;
-    const Kernel *kernel;
-} ListingWork;
-
 static bool fill_listing(void *context) {
-    const ListingWork *work = context;
-    const Kernel *kernel = work->kernel;
-    const Graph *graph = &work->program->graph;
-    Listing *listing = work->listing;
+    Listing *listing = context;
+    const Kernel *kernel = listing->kernel;
+    const Graph *graph = listing->graph;
     Arena *arena = &listing->arena;
     NodeList reached = kernel_nodes(graph, kernel, arena);
     NodeMap numbers = {.arena = arena};
@@ -50,15 +43,17 @@ static bool fill_listing(void *context) {
 }
 
 Listing *listing_create(const Program *program, const Kernel *kernel) {
-    ListingWork work = {calloc(1, sizeof(Listing)), program, kernel};
+    Listing *listing = malloc(sizeof *listing);
+    if (!listing) return NULL;
+    *listing = (Listing){.graph = &program->graph, .kernel = kernel};
     Error error;
-    if (work.listing && arena_protect(&work.listing->arena, fill_listing, &work, &error)) return work.listing;
-    listing_destroy(work.listing);
+    if (arena_protect(&listing->arena, fill_listing, listing, &error)) return listing;
+    listing_destroy(listing);
     return NULL;
 }
 
 void listing_destroy(Listing *listing) {
-    if (listing) arena_free(&listing->arena);
+    arena_free(&listing->arena);
     free(listing);
 }
 

@@ -9,6 +9,8 @@ enum { BATCH_CELLS = 128 };
 // A kernel's nodes, numbered from 1 in the order of the graph. Number 0 stands for NO_NODE, and is zero.
 typedef struct {
     Arena arena;
+    const Graph *graph;
+    const Kernel *kernel;
     NodeList nodes;
     int (*operands)[MAX_OPERANDS];
     int where;

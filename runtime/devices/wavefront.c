@@ -25,7 +25,7 @@ typedef struct {
     int march; // the slowest axis
     int64_t cells[MAX_AXES];
     const WavefrontPart *part; // NULL for the whole grid
-    int64_t low, high;         // that part's planes
+    int64_t low, high;         // the launch's planes
 } Wavefront;
 
 // ---- One slab or wedge
@@ -113,9 +113,23 @@ static int64_t grain_of(const Wavefront *wavefront) {
     return wavefront->grid->dims == 1 ? 4 * ROW_MULTIPLE : 1;
 }
 
-static int64_t cut_at(const Wavefront *wavefront, int slab, int slabs) {
-    int64_t cells = wavefront->cells[wavefront->march], grain = grain_of(wavefront);
-    return slab == slabs ? cells : cells / grain * slab / slabs * grain;
+// A rank's slabs go on into its halos.
+static Span slab_at(const Wavefront *wavefront, int slab, int slabs) {
+    const WavefrontPart *part = wavefront->part;
+    bool periodic = wavefront->grid->periodic[wavefront->march];
+    bool has_below = part ? part->has_neighbour[0] : periodic,
+         has_above = part ? part->has_neighbour[1] : periodic;
+    int64_t halo = part ? last_skew(wavefront, wavefront->march) : 0, grain = grain_of(wavefront);
+    int64_t low = wavefront->low - has_below * halo, high = wavefront->high + has_above * halo;
+    int64_t grains = (high - low) / grain;
+    return (Span){low + grains * slab / slabs * grain,
+                  slab == slabs - 1 ? high : low + grains * (slab + 1) / slabs * grain, slab > 0 || has_below,
+                  -(slab < slabs - 1 || has_above)};
+}
+
+static Span wedge_below(const Wavefront *wavefront, int slab, int slabs) {
+    int64_t cut = slab_at(wavefront, slab, slabs).low;
+    return (Span){cut, cut, -1, 1};
 }
 
 static void run_one_by_one(const Wavefront *wavefront, int threads) {
@@ -126,17 +140,6 @@ static void run_one_by_one(const Wavefront *wavefront, int threads) {
 }
 
 // ---- One rank's part
-
-static Span slab_of_part(const Wavefront *wavefront, int slab, int slabs) {
-    const WavefrontPart *part = wavefront->part;
-    int64_t halo = last_skew(wavefront, wavefront->march), grain = grain_of(wavefront);
-    int64_t low = wavefront->low - part->has_neighbour[0] * halo,
-            high = wavefront->high + part->has_neighbour[1] * halo;
-    int64_t grains = (high - low) / grain;
-    return (Span){low + grains * slab / slabs * grain,
-                  slab == slabs - 1 ? high : low + grains * (slab + 1) / slabs * grain,
-                  slab > 0 || part->has_neighbour[0], -(slab < slabs - 1 || part->has_neighbour[1])};
-}
 
 // What is clear of the halos goes first, unless it is too thin to narrow. The ends then lean on it.
 static void run_slab_of_part(const Wavefront *wavefront, Span slab, bool awaits, atomic_bool *arrived) {
@@ -156,19 +159,15 @@ static void run_slab_of_part(const Wavefront *wavefront, Span slab, bool awaits,
     if (splits && inner.high < slab.high) slab_run(wavefront, (Span){inner.high, slab.high, -1, -1});
 }
 
-static void run_part(const Wavefront *wavefront, int threads, int64_t thinnest) {
-    int slabs = (int)most(least(threads, (wavefront->high - wavefront->low) / thinnest), 1);
+static void run_part(const Wavefront *wavefront, int threads, int slabs) {
     atomic_bool arrived = false;
 #pragma omp parallel num_threads(threads) if (slabs > 1)
     {
 #pragma omp for schedule(static, 1)
         for (int slab = 0; slab < slabs; slab++)
-            run_slab_of_part(wavefront, slab_of_part(wavefront, slab, slabs), slab == 0, &arrived);
+            run_slab_of_part(wavefront, slab_at(wavefront, slab, slabs), slab == 0, &arrived);
 #pragma omp for schedule(static, 1) nowait
-        for (int slab = 1; slab < slabs; slab++) {
-            int64_t cut = slab_of_part(wavefront, slab, slabs).low;
-            slab_run(wavefront, (Span){cut, cut, -1, 1});
-        }
+        for (int slab = 1; slab < slabs; slab++) slab_run(wavefront, wedge_below(wavefront, slab, slabs));
     }
 }
 
@@ -191,7 +190,6 @@ typedef struct {
     const Wavefront *wavefront;
     Progress *progress;
     int slabs;
-    bool periodic;
 } WedgeBoard;
 
 static bool wedge_is_ready(const WedgeBoard *board, int slab) {
@@ -205,9 +203,9 @@ static bool wedge_is_ready(const WedgeBoard *board, int slab) {
 static void advance_wedge(const WedgeBoard *board, int slab, int64_t limit) {
     Progress *progress = &board->progress[slab];
     if (!wedge_is_ready(board, slab) || atomic_exchange(&progress->wedge_is_taken, true)) return;
-    int64_t cut = cut_at(board->wavefront, slab, board->slabs);
+    Span wedge = wedge_below(board->wavefront, slab, board->slabs);
     while (wedge_is_ready(board, slab) && progress->wedge < limit)
-        progress->wedge = slab_run_tile(board->wavefront, (Span){cut, cut, -1, 1}, progress->wedge);
+        progress->wedge = slab_run_tile(board->wavefront, wedge, progress->wedge);
     progress->wedge_is_taken = false;
 }
 
@@ -215,8 +213,7 @@ static void advance_wedge(const WedgeBoard *board, int slab, int64_t limit) {
 // falls to the quicker neighbour.
 static void run_numbered_slab(const WedgeBoard *board, int slab) {
     const Wavefront *wavefront = board->wavefront;
-    Span span = {cut_at(wavefront, slab, board->slabs), cut_at(wavefront, slab + 1, board->slabs),
-                 slab > 0 || board->periodic, -(slab < board->slabs - 1 || board->periodic)};
+    Span span = slab_at(wavefront, slab, board->slabs);
     for (_Atomic int64_t *done = &board->progress[slab].slab; *done < slab_width(wavefront);) {
         int64_t before = *done;
         *done = slab_run_tile(wavefront, span, *done);
@@ -241,9 +238,9 @@ static void run_wedges(const WedgeBoard *board, int first) {
 
 static void run_slabs(const Wavefront *wavefront, int threads, int slabs) {
     Progress progress[slabs];
-    WedgeBoard board = {wavefront, progress, slabs, wavefront->grid->periodic[wavefront->march]};
+    WedgeBoard board = {wavefront, progress, slabs};
     for (int slab = 0; slab < slabs; slab++) progress[slab] = (Progress){0};
-    if (!board.periodic) progress[0].wedge = slab_width(wavefront);
+    if (!wavefront->grid->periodic[wavefront->march]) progress[0].wedge = slab_width(wavefront);
     sc_claims claims[threads];
     __builtin_memset(claims, 0, sizeof claims);
 #pragma omp parallel num_threads(threads)
@@ -264,19 +261,15 @@ void wavefront_run(const Launch *launch, int threads) {
     for (int axis = 0; axis < MAX_AXES; axis++)
         wavefront->cells[axis] = level_cells(program, launch->stages->grid, launch->kernel->level, axis);
     int64_t thinnest = round_up(most(2 * last_skew(wavefront, march), 1), grain_of(wavefront));
+    int slabs = (int)least(threads, (wavefront->high - wavefront->low) / thinnest);
     if (wavefront->part) {
-        run_part(wavefront, threads, thinnest);
-        return;
-    }
-    int slabs = (int)least(threads, wavefront->cells[march] / thinnest);
-    if (slabs == 0) { // the grid is thinner than the skew
+        run_part(wavefront, threads, (int)most(slabs, 1));
+    } else if (slabs == 0) { // the grid is thinner than the skew
         run_one_by_one(wavefront, threads);
-        return;
+    } else if (slabs == 1) { // even a parallel region of one thread makes a system call
+        slab_run(wavefront, slab_at(wavefront, 0, 1));
+        if (periodic) slab_run(wavefront, wedge_below(wavefront, 0, 1));
+    } else {
+        run_slabs(wavefront, threads, slabs * slabs_for_each(wavefront, threads, thinnest));
     }
-    if (slabs == 1) { // even a parallel region of one thread makes a system call
-        slab_run(wavefront, (Span){0, wavefront->cells[march], periodic, -periodic});
-        if (periodic) slab_run(wavefront, (Span){0, 0, -1, 1});
-        return;
-    }
-    run_slabs(wavefront, threads, slabs * slabs_for_each(wavefront, threads, thinnest));
 }

@@ -1,6 +1,9 @@
 // Launching a group slab by slab.
 //
 // An allocation holds, in planes: the array and `shift` more, in either order, and then room for the seam.
+// An array that lies at the start *rises* in its next slide. On a periodic axis the *seam* is the planes that
+// would come last but read the other end, whose old values are gone by then. With a reach of 1 and a slide
+// down, the seam of a..f is f: it is worked out into that room first, and copied behind E at the end.
 #include "runtime/devices/helpers.h"
 #include "runtime/one_copy/one_copy.h"
 

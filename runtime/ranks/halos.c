@@ -11,7 +11,7 @@
 
 // A rank's share, for a rank that may be counted on past either end of a periodic axis.
 static Slab share_around(const Slabs *slabs, int level, int rank) {
-    int64_t planes = level_planes(slabs, level);
+    int64_t planes = level_planes(slabs->arrays, level);
     int64_t shift = floor_div(rank, slabs->size) * planes;
     Slab share = level_share(slabs, level, (int)floor_mod(rank, slabs->size));
     return (Slab){share.low + shift, share.high + shift};
@@ -24,7 +24,7 @@ static Slab planes_for(const Slabs *slabs, Need need, int taker, int giver) {
     Slab own = share_around(slabs, level, taker);
     Slab wanted = {own.low - need.halo.below, own.high + need.halo.above};
     if (slabs->periodic) {
-        int64_t planes = level_planes(slabs, level);
+        int64_t planes = level_planes(slabs->arrays, level);
         wanted.low = most(wanted.low, own.high - planes);
         wanted.high = least(wanted.high, wanted.low + planes);
     }

@@ -94,7 +94,7 @@ bool array_gather(Slabs *slabs, int array, int from, Error *error) {
 static bool settle_changes(Slabs *slabs, const Launcher *launcher, Error *error) {
     const Launch *launch = launcher->launch;
     int axis = slabs->axis;
-    VEC_EACH (array, sharing_of(slabs, launcher)->changed) {
+    VEC_EACH (array, launcher->group->chain->written) {
         slabs->arrays->buffers[*array].fresh = (PlaneHalo){0};
         if (array_is_cut(slabs->arrays, *array)) continue;
         bool has_axis = slabs->program->arrays.items[*array].axes >> axis & 1;

@@ -36,34 +36,35 @@ static void adopt_items(SharedDrawing *drawing, Arena *arena, const ItemView **i
     }
 }
 
-static Slab part_of(const SharedDrawing *drawing, Planes planes, int rank) {
-    return slab_meet((Slab){planes.first, planes.first + planes.count},
-                     level_share(drawing->slabs, drawing->level, rank));
-}
-
-static char *own_plane(const SharedDrawing *drawing, const DrawnComponent *component, int64_t plane) {
-    Slab share = level_share(drawing->slabs, drawing->level, drawing->slabs->rank);
-    return (char *)component->own + (plane - share.low) * component->plane_bytes;
+// Each rank hands its part of the planes to the first, which has made room for them.
+static bool gather_planes(const SharedDrawing *drawing, Planes planes, Error *error) {
+    const Slabs *slabs = drawing->slabs;
+    int count = 0;
+    for (int rank = 0; rank < slabs->size; rank++) {
+        Slab share = level_share(slabs, drawing->level, rank);
+        Slab part = slab_meet((Slab){planes.first, planes.first + planes.count}, share);
+        if (slab_is_empty(part) || (slabs->rank != 0 && slabs->rank != rank)) continue;
+        VEC_EACH (component, drawing->components) {
+            int64_t plane = component->plane_bytes, bytes = (part.high - part.low) * plane;
+            char *data = slabs->rank == 0 ? (char *)component->view->data + (part.low - planes.first) * plane
+                                          : (char *)component->own + (part.low - share.low) * plane;
+            if (rank == 0)
+                memcpy(data, component->own + part.low * plane, bytes);
+            else
+                drawing->messages[count++] =
+                    (Message){slabs->rank == 0 ? rank : 0, slabs->rank != 0, data, bytes};
+        }
+    }
+    return ranks_exchange(slabs->ranks, drawing->messages, count, error);
 }
 
 // ---- The other ranks
-
-static bool hand_over(const SharedDrawing *drawing, Planes planes, Error *error) {
-    const Slabs *slabs = drawing->slabs;
-    Slab part = part_of(drawing, planes, slabs->rank);
-    int count = 0;
-    VEC_EACH (component, drawing->components)
-        if (!slab_is_empty(part))
-            drawing->messages[count++] = (Message){0, true, own_plane(drawing, component, part.low),
-                                                   (part.high - part.low) * component->plane_bytes};
-    return ranks_exchange(slabs->ranks, drawing->messages, count, error);
-}
 
 static bool serve(const SharedDrawing *drawing, Error *error) {
     Planes planes;
     while (ranks_broadcast(drawing->slabs->ranks, 0, &planes, sizeof planes, error)) {
         if (planes.count == 0) return true;
-        if (!hand_over(drawing, planes, error)) return false;
+        if (!gather_planes(drawing, planes, error)) return false;
     }
     return false;
 }
@@ -93,24 +94,9 @@ static bool make_room(SharedDrawing *drawing, int64_t planes, Error *error) {
 
 static bool fetch(void *context, Planes planes, Error *error) {
     SharedDrawing *drawing = context;
-    const Slabs *slabs = drawing->slabs;
-    if (!make_room(drawing, planes.count, error) ||
-        !ranks_broadcast(slabs->ranks, 0, &planes, sizeof planes, error))
-        return false;
-    int count = 0;
-    for (int rank = 0; rank < slabs->size; rank++) {
-        Slab part = part_of(drawing, planes, rank);
-        if (slab_is_empty(part)) continue;
-        VEC_EACH (component, drawing->components) {
-            char *to = (char *)component->view->data + (part.low - planes.first) * component->plane_bytes;
-            int64_t bytes = (part.high - part.low) * component->plane_bytes;
-            if (rank == 0)
-                memcpy(to, own_plane(drawing, component, part.low), bytes);
-            else
-                drawing->messages[count++] = (Message){rank, false, to, bytes};
-        }
-    }
-    return ranks_exchange(slabs->ranks, drawing->messages, count, error);
+    return make_room(drawing, planes.count, error) &&
+           ranks_broadcast(drawing->slabs->ranks, 0, &planes, sizeof planes, error) &&
+           gather_planes(drawing, planes, error);
 }
 
 bool slabs_draw(const Slabs *slabs, Outputs *outputs, Arena *arena, int array, const WriteRequest *request,

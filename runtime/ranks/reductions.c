@@ -140,7 +140,7 @@ bool reduce_across_cuts(Slabs *slabs, Launcher *launcher, Error *error) {
     if (!relay.taken) return error_out_of_memory(error);
     bool reduced = run_relay(&relay, error);
     free(relay.taken);
-    VEC_EACH (array, sharing->changed)
+    VEC_EACH (array, launcher->group->chain->written)
         reduced = reduced && (!sharing->is_shared || array_gather(slabs, *array, relay.last, error));
     return reduced;
 }

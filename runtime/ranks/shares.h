@@ -5,7 +5,6 @@
 
 // ---- slabs.c
 
-int64_t level_planes(const Slabs *slabs, int level);
 bool level_is_cut(const Slabs *slabs, int level);
 // The planes of a level that are a rank's to work out. On a level that is not cut there may be none.
 Slab level_share(const Slabs *slabs, int level, int rank);

@@ -54,16 +54,6 @@ static void find_needs(const Slabs *slabs, const Chain *chain, Sharing *sharing)
     }
 }
 
-static void find_changes(const Slabs *slabs, const Group *group, Sharing *sharing) {
-    const Kernel *kernel = group_kernel(group);
-    VEC_EACH (version, group->chain->versions)
-        if (version->into != NOT_STORED) VEC_PUSH(slabs->launches->arena, sharing->changed, version->into);
-    VEC_EACH (reduction, kernel->reductions)
-        if (kernel->kept_axes) VEC_PUSH(slabs->launches->arena, sharing->changed, reduction->target);
-    sharing->is_shared |= kernel->stores.count ? array_is_cut(slabs->arrays, kernel->stores.items[0].into)
-                                               : level_is_cut(slabs, kernel->level);
-}
-
 // The planes on either side of a slab that a group touches. Along x, the CPU's reads are not held back.
 static int depth_of(const Slabs *slabs, const Sharing *sharing) {
     int read = (int)most(sharing->margin.below, sharing->margin.above);
@@ -79,7 +69,7 @@ static bool fits(const Slabs *slabs, const Group *group, const Sharing *sharing)
     for (int rank = 0; rank < slabs->size; rank++) {
         Slab share = level_share(slabs, level, rank);
         if (depth > share.high - share.low ||
-            (slabs->periodic && share.high - share.low + 2 * depth > level_planes(slabs, level)))
+            (slabs->periodic && share.high - share.low + 2 * depth > level_planes(slabs->arrays, level)))
             return false;
     }
     return true;
@@ -89,9 +79,11 @@ void sharings_work_out(Slabs *slabs, PlaneHalo *deepest) {
     const Plan *plan = slabs->launches->plan;
     VEC_EACH (group, plan->groups) {
         Sharing *sharing = &slabs->sharings[group - plan->groups.items];
-        *sharing = (Sharing){0};
+        const Kernel *kernel = group_kernel(group);
+        *sharing = (Sharing){.is_shared = kernel->stores.count
+                                              ? array_is_cut(slabs->arrays, kernel->stores.items[0].into)
+                                              : level_is_cut(slabs, kernel->level)};
         find_needs(slabs, group->chain, sharing);
-        find_changes(slabs, group, sharing);
         if (group->skews) {
             sharing->overlap = group->skews[group->chain->stages.count - 1][slabs->axis];
             widen(&sharing->margin, (PlaneHalo){sharing->margin.above, sharing->margin.below});

@@ -18,17 +18,13 @@ static int halvings_of(const Slabs *slabs, int level) {
     return slabs->program->levels.items[level].halvings[slabs->axis];
 }
 
-int64_t level_planes(const Slabs *slabs, int level) {
-    return level_cells(slabs->program, slabs->arrays->grid, level, slabs->axis);
-}
-
 bool level_is_cut(const Slabs *slabs, int level) {
     return halvings_of(slabs, level) <= slabs->cut_halvings;
 }
 
 static int64_t share_start(const Slabs *slabs, int level, int rank) {
     int64_t start = ceil_div(slabs->cuts[rank], (int64_t)1 << halvings_of(slabs, level));
-    return least(round_up(start, grain_of(slabs)), level_planes(slabs, level));
+    return least(round_up(start, grain_of(slabs)), level_planes(slabs->arrays, level));
 }
 
 Slab level_share(const Slabs *slabs, int level, int rank) {
@@ -50,7 +46,7 @@ int plane_owner(const Slabs *slabs, int level, int64_t plane) {
 // ---- Cutting
 
 static int deepest_cut(const Slabs *slabs) {
-    int64_t grains = level_planes(slabs, 0) / grain_of(slabs);
+    int64_t grains = level_planes(slabs->arrays, 0) / grain_of(slabs);
     if (slabs->size == 1 || grains < slabs->size) return -1;
     int coarsest = 0, halvings = 0;
     VEC_EACH (level, slabs->program->levels) raise_to(&coarsest, level->halvings[slabs->axis]);
@@ -66,14 +62,14 @@ static int deepest_cut(const Slabs *slabs) {
 
 static void place_cuts(Slabs *slabs) {
     slabs->cut_halvings = deepest_cut(slabs);
-    int64_t planes = level_planes(slabs, 0), unit = grain_of(slabs) << most(slabs->cut_halvings, 0);
+    int64_t planes = level_planes(slabs->arrays, 0), unit = grain_of(slabs) << most(slabs->cut_halvings, 0);
     for (int rank = 0; rank < slabs->size; rank++)
         slabs->cuts[rank] = planes / unit * rank / slabs->size * unit;
     slabs->cuts[slabs->size] = planes;
 }
 
 static Window window_of(const Slabs *slabs, int level, PlaneHalo halo) {
-    Slab whole = {0, level_planes(slabs, level)}, own = level_share(slabs, level, slabs->rank);
+    Slab whole = {0, level_planes(slabs->arrays, level)}, own = level_share(slabs, level, slabs->rank);
     int64_t multiple = slabs->axis == 0 ? HALO_MULTIPLE : 1;
     Slab held = {own.low - round_up(halo.below, multiple), own.high + round_up(halo.above, multiple)};
     // Along x, a tile that overhangs one end of a window must not come round the seam to the other.

@@ -22,7 +22,6 @@ typedef struct {
     VEC(Need) needs;
     PlaneHalo margin; // a rank's planes that need those, or that a wavefront must not touch while they travel
     int overlap;      // a wavefront: the planes of a neighbour's that it works out too
-    VEC(int) changed; // arrays
 } Sharing;
 
 // The halos that are on their way.

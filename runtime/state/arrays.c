@@ -14,12 +14,12 @@ bool array_is_cut(const ArrayState *arrays, int array) {
            of->axes >> cut_axis(arrays->program) & 1;
 }
 
-static int64_t planes_of(const ArrayState *arrays, int level) {
+int64_t level_planes(const ArrayState *arrays, int level) {
     return level_cells(arrays->program, arrays->grid, level, cut_axis(arrays->program));
 }
 
 int64_t plane_in_window(const ArrayState *arrays, int level, int64_t plane) {
-    return floor_mod(plane - arrays->windows[level].first, planes_of(arrays, level));
+    return floor_mod(plane - arrays->windows[level].first, level_planes(arrays, level));
 }
 
 int64_t array_plane_bytes(const ArrayState *arrays, int array) {
@@ -36,7 +36,7 @@ Part array_part(const ArrayState *arrays, int array) {
     Slab own = arrays->owned[level];
     int64_t plane = part.whole_cells / part.cells[axis];
     part.is_cut = true;
-    part.whole_cells = plane * planes_of(arrays, level);
+    part.whole_cells = plane * level_planes(arrays, level);
     part.cells_before = plane * own.low;
     part.first[axis] = own.low;
     part.cells[axis] = own.high - own.low;

@@ -22,6 +22,7 @@ typedef struct {
 Layout array_layout(const ArrayState *arrays, int array);
 bool array_is_cut(const ArrayState *arrays, int array);
 Part array_part(const ArrayState *arrays, int array);
+int64_t level_planes(const ArrayState *arrays, int level); // along the cut axis, in the whole grid
 // Which of its level's window a plane is.
 int64_t plane_in_window(const ArrayState *arrays, int level, int64_t plane);
 int64_t array_plane_bytes(const ArrayState *arrays, int array);

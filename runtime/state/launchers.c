@@ -7,16 +7,6 @@
 
 // ---- What never changes
 
-static void find_arrays(Arena *arena, Launcher *launcher) {
-    VEC_EACH (version, launcher->group->chain->versions)
-        if (version->producer == FROM_MEMORY || version->into != NOT_STORED)
-            VEC_PUSH(arena, launcher->arrays,
-                     version->producer == FROM_MEMORY ? version->array : version->into);
-    const Kernel *kernel = group_kernel(launcher->group);
-    VEC_EACH (reduction, kernel->reductions)
-        if (kernel->kept_axes) VEC_PUSH(arena, launcher->arrays, reduction->target);
-}
-
 // An array that a kernel writes in place counts once.
 static double cell_bytes_of(const Chain *single) {
     double bytes = 0;
@@ -47,29 +37,25 @@ static void give_code(LaunchState *state, Launcher *launcher, int number, const 
     }
 }
 
-static const Group *single_group(const LaunchState *state, const Kernel *kernel) {
-    return &state->plan->groups.items[kernel - state->plan->program->kernels.items];
-}
-
 static void set_up_stage(LaunchState *state, Launcher *launcher, int number) {
     const Program *program = state->plan->program;
     const Stage *stage = &launcher->group->chain->stages.items[number];
-    const Group *single = single_group(state, stage->kernel);
+    const Group *single = &state->plan->groups.items[stage->kernel - program->kernels.items];
     LaunchSetup *setup = &launcher->setups[number];
-    *setup = (LaunchSetup){.arguments = ARENA_NEW(state->arena, double, stage->kernel->arguments.count),
-                           .cell_bytes = cell_bytes_of(single->chain)};
+    setup->cell_bytes = cell_bytes_of(single->chain);
     if (stage->shares_scalars_with < number)
         setup->slots = launcher->setups[stage->shares_scalars_with].slots;
     else
         slots_add(state->arena, &program->graph, kernel_scalars(program, stage->kernel, state->arena),
                   &setup->slots);
     setup->slots_seen = ARENA_NEW(state->arena, double, setup->slots.count);
-    launcher->launches[number] = (Launch){.program = program,
-                                          .kernel = stage->kernel,
-                                          .grid = state->scalars->grid,
-                                          .windows = state->arrays->windows,
-                                          .buffers = state->arrays->buffers,
-                                          .arguments = setup->arguments};
+    launcher->launches[number] =
+        (Launch){.program = program,
+                 .kernel = stage->kernel,
+                 .grid = state->scalars->grid,
+                 .windows = state->arrays->windows,
+                 .buffers = state->arrays->buffers,
+                 .arguments = ARENA_NEW(state->arena, double, stage->kernel->arguments.count)};
     if (launcher->group->skews) give_code(state, launcher, number, &single->code, stage);
 }
 
@@ -97,7 +83,9 @@ void launcher_set_up(LaunchState *state, int number) {
         launcher->launches[last] =
             (Launch){.fused = group, .stages = launcher->launches, .kernel = group_kernel(group)};
     if (state->plan->dialect != DIALECT_COUNT) give_code(state, launcher, last, &group->code, NULL);
-    find_arrays(state->arena, launcher);
+    VEC_EACH (version, group->chain->versions)
+        if (version->producer == FROM_MEMORY) VEC_PUSH(state->arena, launcher->arrays, version->array);
+    VEC_EACH (array, group->chain->written) VEC_PUSH(state->arena, launcher->arrays, *array);
     find_slots(state, launcher);
     launcher->launch = &launcher->launches[last];
 }
@@ -194,7 +182,7 @@ static bool work_out_stage(LaunchState *state, Launcher *launcher, int number, E
     if (setup->is_up_to_date) return true;
     launcher->setups[launcher->launch - launcher->launches].is_up_to_date = false;
     if (!work_out_range(state, launch, setup, error) ||
-        (setup->cells > 0 && !work_out_arguments(state, launch->kernel, setup->arguments, error)))
+        (setup->cells > 0 && !work_out_arguments(state, launch->kernel, launch->arguments, error)))
         return false;
     set_parameters(state, launch);
     return setup->is_up_to_date = true;

@@ -19,10 +19,9 @@ typedef struct {
 // What goes with one of a launcher's launches.
 typedef struct {
     VEC(VaryingParameter) varying;
-    SlotList slots;     // those that its box and arguments read
-    double *slots_seen; // their values when it was last worked out
-    bool is_up_to_date; // as long as those have not changed
-    double *arguments;
+    SlotList slots;           // those that its box and arguments read
+    double *slots_seen;       // their values when it was last worked out
+    bool is_up_to_date;       // as long as those have not changed
     double cells, cell_bytes; // in its range; of the arrays that it touches
 } LaunchSetup;
 

@@ -116,7 +116,7 @@ static void test_backend(Backend backend, const char *source) {
                          .source = source,
                          .parameters = {parameters, 3, 3},
                          .tile = {1, 1, 1},
-                         .group = {1, 1, 1}};
+                         .threads = 1};
     Plan code = plan_start(&arena, &program, device_info(device)->dialect, (Addressing){0});
     code.groups.items[0].code = kernel;
     plan_lay_out(&arena, &code);

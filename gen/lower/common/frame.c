@@ -125,21 +125,12 @@ Expr *frame_padding(Frame *frame, int array) {
     return parameter(frame, (KernelParameter){PARAMETER_PADDING, .ref = array}, COUNT_TYPE, "padding");
 }
 
-static bool is_written(const Chain *chain, int array) {
-    VEC_EACH (version, chain->versions)
-        if (version->into == array) return true;
-    const Kernel *kernel = chain->stages.items[0].kernel;
-    VEC_EACH (reduction, kernel->reductions)
-        if (kernel->kept_axes && reduction->target == array) return true;
-    return false;
-}
-
 Expr *frame_array(Frame *frame, int array) {
     KernelParameter source = {.kind = PARAMETER_ARRAY, .ref = array};
     if (known_parameter(frame, source)) return known_parameter(frame, source);
     const Array *of = &frame->arrays[array];
-    ValueType type = {
-        .form = FORM_POINTER, .storage = of->storage, .writable = is_written(frame->chain, array)};
+    ValueType type = {.form = FORM_POINTER, .storage = of->storage};
+    VEC_EACH (written, frame->chain->written) type.writable |= *written == array;
     Expr *pointer = parameter(frame, source, type, name_from_spec(frame->builder.arena, of->name));
     if (!frame->chain->addressing.starts) return pointer;
     source.kind = PARAMETER_ARRAY_START;
@@ -225,22 +216,16 @@ Expr *frame_beside(Frame *frame, Expr *index, int axis, int width) {
     return TREE_CALL(CALL_WRAP_ONCE, index->type, index, frame_cells(frame, frame->level, axis), last);
 }
 
-bool frame_same_layout(const Frame *frame, int a, int b) {
-    return frame->arrays[a].level == frame->arrays[b].level && frame->arrays[a].axes == frame->arrays[b].axes;
-}
-
 Expr *frame_stride(Frame *frame, int array, int axis) {
     if (!(frame->arrays[array].axes >> axis & 1)) return tree_count(&frame->builder, 0);
-    VEC_EACH (known, frame->offsets)
-        if (known->source.axis == axis && frame_same_layout(frame, known->source.ref, array))
-            return known->variable;
+    MemoKey key = {{frame->arrays[array].level, (int)frame->arrays[array].axes, axis}};
+    if (memo_find(&frame->strides, key)) return memo_find(&frame->strides, key);
     if (axis == 2) frame_stride(frame, array, 1); // so that they are always declared in one order
     KernelParameter source = {.kind = PARAMETER_STRIDE, .ref = array, .axis = axis};
     Expr *wide = parameter(frame, source, type_of_form(FORM_WIDE), "elements_per_#");
     Expr *stride =
         tree_let(&frame->prologue, frame_axis_name(frame, "stride_#", axis), tree_cast(FORM_OFFSET, wide));
-    VEC_PUSH(frame->builder.arena, frame->offsets, (FunctionParameter){source, stride, NULL});
-    return stride;
+    return memo_add(&frame->strides, key, stride);
 }
 
 static bool frame_has_window(const Frame *frame, int array, int axis) {

@@ -17,7 +17,7 @@ typedef struct {
     const Stage *stages;
     int level;
     bool on_host;
-    VEC(FunctionParameter) offsets; // strides, narrowed to FORM_OFFSET in the prologue
+    Memo strides; // by layout and axis, narrowed to FORM_OFFSET in the prologue
 } Frame;
 
 Frame *frame_new(Arena *arena, const Chain *chain, const Schedule *schedule, bool on_host);
@@ -57,7 +57,6 @@ Expr *frame_last_pack(Frame *frame, int axis, int width);
 Expr *frame_from_window(Frame *frame, int array, int axis, Expr *index);
 // The same across a periodic seam. An index that the window lacks goes to one that it has.
 Expr *frame_in_window(Frame *frame, int array, int axis, Expr *index);
-bool frame_same_layout(const Frame *frame, int a, int b);
 // The elements from one index to the next along y or z; 0 if the array lacks that axis.
 Expr *frame_stride(Frame *frame, int array, int axis);
 // The elements from the start of an array to an index along one axis; 0 if it lacks that axis.

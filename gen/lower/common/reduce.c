@@ -103,7 +103,6 @@ Scope piece_each_row(const ReducePiece *piece, Expr *index[MAX_AXES]) {
     return outer;
 }
 
-Expr *sum_place(Builder *b, int reduction, Expr *x) {
-    Expr *lane = TREE_CALL(CALL_SLOT, COUNT_TYPE, x, tree_count(b, REDUCE_LANES));
-    return tree_plus(lane, REDUCE_LANES * reduction);
+Expr *sum_place(int reduction, Expr *x) {
+    return tree_plus(tree_slot(x, REDUCE_LANES), REDUCE_LANES * reduction);
 }

@@ -25,4 +25,4 @@ Expr *piece_starting_sum(const ReducePiece *piece, int reduction, Expr *lane);
 void piece_carry_on(const ReducePiece *piece, int reduction, Expr *lane, Expr *sum);
 // Opens the loops over a piece's planes and rows, and returns the outer one.
 Scope piece_each_row(const ReducePiece *piece, Expr *index[MAX_AXES]);
-Expr *sum_place(Builder *b, int reduction, Expr *x);
+Expr *sum_place(int reduction, Expr *x);

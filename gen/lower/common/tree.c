@@ -2,6 +2,8 @@
 
 #include "core/base/identifier.h"
 
+#include <string.h>
+
 ValueType type_of_form(Form form) {
     return (ValueType){.form = form};
 }
@@ -155,6 +157,10 @@ Expr *tree_over(Expr *a, int64_t count) {
     return tree_div(a, constant(a->arena, FORM_COUNT, (double)count));
 }
 
+Expr *tree_slot(Expr *turn, int depth) {
+    return TREE_CALL(CALL_SLOT, COUNT_TYPE, turn, constant(turn->arena, FORM_COUNT, depth));
+}
+
 Expr *tree_within(Expr *value, Expr *low, Expr *high) {
     return tree_and(tree_at_most(low, value), tree_less(value, high));
 }
@@ -236,4 +242,15 @@ Scope tree_for(Builder *builder, const char *name, Expr *from, Expr *limit, Expr
 
 void tree_close(Builder *builder, Scope scope) {
     builder->block = scope.outer;
+}
+
+Expr *memo_find(const Memo *memo, MemoKey key) {
+    VEC_EACH (entry, *memo)
+        if (memcmp(&entry->key, &key, sizeof key) == 0) return entry->value;
+    return NULL;
+}
+
+Expr *memo_add(Memo *memo, MemoKey key, Expr *value) {
+    VEC_PUSH(value->arena, *memo, (MemoEntry){key, value});
+    return value;
 }

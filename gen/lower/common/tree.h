@@ -194,6 +194,7 @@ Expr *tree_call(Arena *arena, Intrinsic call, ValueType type, int count, Expr *c
 Expr *tree_plus(Expr *a, int64_t count);
 Expr *tree_times(Expr *a, int64_t count);
 Expr *tree_over(Expr *a, int64_t count);
+Expr *tree_slot(Expr *turn, int depth);                // see CALL_SLOT
 Expr *tree_within(Expr *value, Expr *low, Expr *high); // low <= value < high
 Expr *tree_lanes(Expr *value);
 Expr *tree_any(Expr *truth);
@@ -228,6 +229,18 @@ void tree_close(Builder *builder, Scope scope);
 // What the statement after it builds goes under the condition.
 #define TREE_IF(builder, flag)                                                                               \
     for (Scope if_ = tree_if(builder, flag); if_.outer; tree_close(builder, if_), if_.outer = NULL)
+
+// What has been declared already, each under a key of a few numbers.
+typedef struct {
+    int numbers[8];
+} MemoKey;
+typedef struct {
+    MemoKey key;
+    Expr *value;
+} MemoEntry;
+typedef VEC(MemoEntry) Memo;
+Expr *memo_find(const Memo *memo, MemoKey key);       // NULL if it has none
+Expr *memo_add(Memo *memo, MemoKey key, Expr *value); // gives the value
 
 // ---- Finishing
 

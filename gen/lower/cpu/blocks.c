@@ -7,32 +7,23 @@
 
 enum { Y = 1, Z = 2 };
 
-typedef struct {
-    int bank, distance;
-    Expr *start;
-} RingRow;
-
 // One row of one stage. Its y and z run on past a periodic seam.
 typedef struct {
     const Blocks *blocks;
     int stage;
     Expr *number, *y, *z;
     Expr *is_own; // the row is the block's, not its halo's
-    VEC(RingRow) starts;
+    Memo starts;  // in the rings, by bank and distance
 } BlockRow;
 
 // Declared on first use, so the row's own block must ask for each before any branch does.
 static Expr *ring_row(Frame *frame, BlockRow *at, int number, int distance) {
-    VEC_EACH (known, at->starts)
-        if (known->bank == number && known->distance == distance) return known->start;
-    Builder *b = &frame->builder;
+    MemoKey key = {{number, distance}};
+    if (memo_find(&at->starts, key)) return memo_find(&at->starts, key);
     const Bank *bank = &at->blocks->banks.items[number];
-    Expr *slot =
-        TREE_CALL(CALL_SLOT, COUNT_TYPE, tree_plus(at->number, distance), tree_count(b, bank->depth));
-    Expr *start = tree_let(
-        b, "ring_row", tree_times(tree_cast(FORM_OFFSET, slot), (int64_t)bank->versions * at->blocks->pitch));
-    VEC_PUSH(b->arena, at->starts, (RingRow){number, distance, start});
-    return start;
+    Expr *slot = tree_cast(FORM_OFFSET, tree_slot(tree_plus(at->number, distance), bank->depth));
+    Expr *start = tree_times(slot, (int64_t)bank->versions * at->blocks->pitch);
+    return memo_add(&at->starts, key, tree_let(&frame->builder, "ring_row", start));
 }
 
 static RowPlace place_in_ring(Row *row, int version, const AxisMap at[MAX_AXES]) {

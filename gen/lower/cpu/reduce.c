@@ -11,7 +11,7 @@ static void accumulate_vector(Row *row, Cell *cell, Expr **values, bool whole) {
                          : tree_let(b, "in_piece", tree_within(cell_lanes(cell, 0), row->low, row->high));
     for (int i = 0; i < piece->kernel->reductions.count; i++) {
         Expr *neutral = reduction_identity(b, piece->kernel->reductions.items[i].kind, FORM_REAL);
-        TREE_DO(b, CALL_ACCUMULATE, piece_kind(piece, i), piece->sums, sum_place(b, i, cell->index[0]),
+        TREE_DO(b, CALL_ACCUMULATE, piece_kind(piece, i), piece->sums, sum_place(i, cell->index[0]),
                 tree_select(counts, values[i], neutral));
     }
 }
@@ -21,7 +21,7 @@ static void write_columns(const ReducePiece *piece) {
     Scope loop = tree_for(b, "column", piece->low[0], piece->high[0], tree_count(b, 1));
     Expr *x = loop.statement->variable;
     for (int i = 0; i < piece->kernel->reductions.count; i++)
-        piece_write(piece, i, NULL, x, tree_read(piece->sums, sum_place(b, i, x), 1));
+        piece_write(piece, i, NULL, x, tree_read(piece->sums, sum_place(i, x), 1));
     tree_close(b, loop);
 }
 

@@ -10,12 +10,6 @@
 
 #include "gen/lower/common/cell.h"
 
-typedef struct {
-    int array; // the first with its layout
-    AxisMap y, z;
-    Expr *offset;
-} RowStart;
-
 // Where a row starts.
 typedef struct {
     Expr *pointer, *start;
@@ -25,12 +19,6 @@ typedef struct {
 typedef struct {
     Expr *from, *to;
 } RowRange;
-
-// Where a guarded vector's read at this offset starts, on a periodic row.
-typedef struct {
-    int offset;
-    Expr *x;
-} WrappedStart;
 
 typedef struct Row Row;
 struct Row {
@@ -50,14 +38,14 @@ struct Row {
     RowRange done;       // NULL, or what row_emit_pair has done already
 
     // Its own:
-    int ahead; // 1 for the second of a pair
-    VEC(RowStart) starts;
-    VEC(WrappedStart) wrapped_starts;
-    Expr *first_line; // the x at which the cache line of the first store starts
-    RowRange lines;   // NULL, or the whole cache lines, beyond which no store is non-temporal
-    Expr **held;      // NULL, or for each store the part of a cache line that waits to be flushed
-    Expr **late;      // NULL, or for each store the vector before this one, which is yet to be stored
-    Expr *late_from;  // the x of the first of those
+    int ahead;           // 1 for the second of a pair
+    Memo starts;         // by layout and place
+    Memo wrapped_starts; // by offset: where a guarded vector's read starts, on a periodic row
+    Expr *first_line;    // the x at which the cache line of the first store starts
+    RowRange lines;      // NULL, or the whole cache lines, beyond which no store is non-temporal
+    Expr **held;         // NULL, or for each store the part of a cache line that waits to be flushed
+    Expr **late;         // NULL, or for each store the vector before this one, which is yet to be stored
+    Expr *late_from;     // the x of the first of those
 };
 
 void row_emit(Row *row);

@@ -4,7 +4,6 @@
 #include "gen/lower/cpu/row.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 // A vector this far beyond a row still lies within an array's margin.
 enum { SAFE_OVERHANG = HOST_MARGIN_BYTES / sizeof(double) - 2 * ROW_MULTIPLE };
@@ -21,14 +20,13 @@ static Expr *start_at(Row *row, int array, const AxisMap from_cell[MAX_AXES]) {
     Builder *b = &row->frame->builder;
     AxisMap at[MAX_AXES] = {from_cell[0], from_cell[1], from_cell[2]};
     at[cut_axis(row->frame->program)].offset += row->ahead * at[cut_axis(row->frame->program)].scale;
-    VEC_EACH (start, row->starts)
-        if (frame_same_layout(row->frame, start->array, array) &&
-            memcmp(&start->y, &at[1], sizeof *at) == 0 && memcmp(&start->z, &at[2], sizeof *at) == 0)
-            return start->offset;
+    const Array *of = &row->frame->arrays[array];
+    MemoKey key = {{of->level, (int)of->axes, at[1].scale, at[1].offset, at[1].divisor, at[2].scale,
+                    at[2].offset, at[2].divisor}};
+    if (memo_find(&row->starts, key)) return memo_find(&row->starts, key);
     Expr *offset = tree_let(b, frame_offset_name(row->frame, "row", (int[]){0, at[1].offset, at[2].offset}),
                             tree_add(span_to(row, array, 2, at[2]), span_to(row, array, 1, at[1])));
-    VEC_PUSH(b->arena, row->starts, (RowStart){array, at[1], at[2], offset});
-    return offset;
+    return memo_add(&row->starts, key, offset);
 }
 
 Expr *row_start(Row *row, int array) {
@@ -114,9 +112,7 @@ void row_declare_starts(Row *row) {
 }
 
 static Expr *known_wrapped_start(const Row *row, int offset) {
-    VEC_EACH (start, row->wrapped_starts)
-        if (start->offset == offset) return start->x;
-    return NULL;
+    return memo_find(&row->wrapped_starts, (MemoKey){{offset}});
 }
 
 void row_declare_wrapped_starts(Row *row, Expr *x) {
@@ -125,7 +121,7 @@ void row_declare_wrapped_starts(Row *row, Expr *x) {
         int offset = read->at[0].offset, array = row->frame->chain->versions.items[read->version].array;
         if (!row->frame->grid->periodic[0] || !read->stencil || known_wrapped_start(row, offset)) continue;
         Expr *start = tree_let(b, "wrapped_x", wrapped_start(row->frame, array, tree_plus(x, offset)));
-        VEC_PUSH(b->arena, row->wrapped_starts, (WrappedStart){offset, start});
+        memo_add(&row->wrapped_starts, (MemoKey){{offset}}, start);
     }
 }
 

@@ -2,8 +2,6 @@
 #include "core/base/integer.h"
 #include "gen/lower/gpu/thread.h"
 
-#include <string.h>
-
 static int shared_width(const Thread *thread) {
     return pack_width(thread->routes->schedule.patch[0], storage_bytes(chain_storage(thread->routes->chain)));
 }
@@ -26,8 +24,7 @@ static Expr *ring_start(Thread *thread, const Ring *ring, int plane) {
         tree_times(tree_add(tree_times(at->across[1], row), at->across[0]), routes->schedule.patch[0]);
     Expr *slot = tree_count(b, 0);
     if (ring_depth(ring) > 1)
-        slot = TREE_CALL(CALL_SLOT, COUNT_TYPE, tree_plus(thread->turn, plane - ring->oldest),
-                         tree_count(b, ring_depth(ring)));
+        slot = tree_slot(tree_plus(thread->turn, plane - ring->oldest), ring_depth(ring));
     return tree_plus(tree_add(own, tree_times(slot, ring->plane_size)), ring->first);
 }
 
@@ -70,10 +67,8 @@ bool exchange_is_fresh(const Thread *thread, int stage, int producer) {
     return false;
 }
 
-static Expr *gathered(const Thread *thread, PatchPlace place) {
-    VEC_EACH (known, thread->exchanged)
-        if (memcmp(&known->place, &place, sizeof place) == 0) return known->value;
-    return NULL;
+static MemoKey key_of(PatchPlace place) {
+    return (MemoKey){{place.version, place.at[0], place.at[1], place.at[2], place.plane}};
 }
 
 static void keep(Thread *thread, PatchPlace place, Expr *value) {
@@ -81,8 +76,7 @@ static void keep(Thread *thread, PatchPlace place, Expr *value) {
     offset[thread->routes->march] = place.plane;
     const char *name =
         frame_read_name(thread->frame, thread->routes->chain->versions.items[place.version].array, offset);
-    VEC_PUSH(thread->builder->arena, thread->exchanged,
-             (Exchanged){place, tree_let(thread->builder, name, value)});
+    memo_add(&thread->exchanged, key_of(place), tree_let(thread->builder, name, value));
 }
 
 static Expr *read_ring(Thread *thread, PatchPlace place, int width) {
@@ -121,12 +115,12 @@ void exchange_gather(Thread *thread, int stage) {
     for (int n = 0; n < routes_patch_cells(routes); n++)
         VEC_EACH (read, of->reads) {
             PatchPlace place = routes_place(routes, stage, n, read);
-            if (read->stencil && !gathered(thread, place))
+            if (read->stencil && !memo_find(&thread->exchanged, key_of(place)))
                 gather(thread, of, place, routes_route(routes, place, read->plain), read->plain);
         }
 }
 
 Expr *exchange_value(Thread *thread, PatchPlace place) {
-    Expr *value = gathered(thread, place);
+    Expr *value = memo_find(&thread->exchanged, key_of(place));
     return value ? value : as_loaded(read_ring(thread, place, 1));
 }

@@ -6,10 +6,6 @@ static Expr *builtin(Builder *b, Intrinsic call, int axis) {
     return TREE_CALL(call, COUNT_TYPE, tree_count(b, axis));
 }
 
-static Expr *rest(Builder *b, Expr *a, int divisor) {
-    return TREE_CALL(CALL_SLOT, COUNT_TYPE, a, tree_count(b, divisor));
-}
-
 static Expr *if_below(Builder *b, Expr *value, int limit, Expr *below, Expr *otherwise) {
     return tree_select(tree_less(value, tree_count(b, limit)), below, otherwise);
 }
@@ -29,11 +25,11 @@ static void place_inner_first(Thread *thread, Expr *id) {
     int width = routes->threads[0] - sides, height = routes->threads[1] - ends;
     int inner = width * height, rows_end = inner + ends * routes->threads[0];
     Expr *in_row = tree_plus(id, -inner), *in_side = tree_plus(id, -rows_end);
-    Expr *side_x = past_inner(b, rest(b, in_side, (int)most(sides, 1)), halo->low[0], width);
+    Expr *side_x = past_inner(b, tree_slot(in_side, (int)most(sides, 1)), halo->low[0], width);
     Expr *side_y = tree_plus(tree_over(in_side, (int)most(sides, 1)), halo->low[1]);
     Expr *row_y = past_inner(b, tree_over(in_row, routes->threads[0]), halo->low[1], height);
-    Expr *x = if_below(b, id, inner, tree_plus(rest(b, id, width), halo->low[0]),
-                       if_below(b, id, rows_end, rest(b, in_row, routes->threads[0]), side_x));
+    Expr *x = if_below(b, id, inner, tree_plus(tree_slot(id, width), halo->low[0]),
+                       if_below(b, id, rows_end, tree_slot(in_row, routes->threads[0]), side_x));
     Expr *y = if_below(b, id, inner, tree_plus(tree_over(id, width), halo->low[1]),
                        if_below(b, id, rows_end, row_y, side_y));
     thread->position.across[0] = tree_let(b, "thread_x", x);
@@ -49,10 +45,11 @@ static void place_in_work_group(Thread *thread) {
         place_inner_first(thread, id);
         return;
     }
-    thread->position.across[0] = tree_let(b, "thread_x", one_row ? id : rest(b, id, routes->threads[0]));
+    thread->position.across[0] = tree_let(b, "thread_x", one_row ? id : tree_slot(id, routes->threads[0]));
     Expr *row = one_row ? tree_count(b, 0) : tree_over(id, routes->threads[0]);
     bool one_plane = routes->threads[2] == 1;
-    thread->position.across[1] = tree_let(b, "thread_y", one_plane ? row : rest(b, row, routes->threads[1]));
+    thread->position.across[1] =
+        tree_let(b, "thread_y", one_plane ? row : tree_slot(row, routes->threads[1]));
     if (!one_plane) thread->position.across[2] = tree_let(b, "thread_z", tree_over(row, routes->threads[1]));
 }
 

@@ -1,5 +1,4 @@
 // A GPU thread's queues of registers, and its loads and stores.
-#include "core/base/integer.h"
 #include "gen/lower/gpu/thread.h"
 
 Expr *as_stored(Storage storage, Expr *value) {
@@ -34,12 +33,10 @@ static Expr *safe_index(Thread *thread, int axis, int offset, int width) {
 }
 
 static Expr *known_span(Thread *thread, int array, int axis, int offset, int width) {
-    VEC_EACH (known, thread->indices)
-        if (known->axis == axis && known->offset == offset && known->width == width) return known->index;
+    MemoKey key = {{axis, offset, width}};
+    if (memo_find(&thread->spans, key)) return memo_find(&thread->spans, key);
     Expr *span = frame_span(thread->frame, array, axis, safe_index(thread, axis, offset, width));
-    span = frame_let(thread->frame, "along_#", axis, span);
-    VEC_PUSH(thread->builder->arena, thread->indices, (KnownIndex){axis, offset, width, span});
-    return span;
+    return memo_add(&thread->spans, key, frame_let(thread->frame, "along_#", axis, span));
 }
 
 // What the group writes in place, only its owner may read; its reads are never moved, but may be left out.
@@ -99,7 +96,7 @@ void queues_declare(Thread *thread) {
     Builder *b = thread->builder;
     const Routes *routes = thread->routes;
     thread->registers = ARENA_NEW(b->arena, Registers, routes->queues.count);
-    thread->indices.count = 0;
+    thread->spans.count = 0;
     VEC_EACH (queue, routes->queues) {
         Registers *registers = &thread->registers[queue - routes->queues.items];
         int planes = queue->newest - queue->oldest + 1;

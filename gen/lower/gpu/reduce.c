@@ -38,7 +38,7 @@ Function lower_gpu_reduction(Arena *arena, const Chain *chain, const Schedule *s
     }
     Expr *lane = tree_let(b, "lane", TREE_CALL(CALL_THREAD, whole, tree_count(b, 0)));
     Expr *first_x =
-        tree_let(b, "first_x", tree_add(piece->low[0], sum_place(b, 0, tree_sub(lane, piece->low[0]))));
+        tree_let(b, "first_x", tree_add(piece->low[0], sum_place(0, tree_sub(lane, piece->low[0]))));
     Expr **sums = ARENA_NEW(b->arena, Expr *, count);
     for (int i = 0; i < count; i++) sums[i] = tree_var(b, "sum", piece_starting_sum(piece, i, lane));
     accumulate_cells(piece, first_x, sums);

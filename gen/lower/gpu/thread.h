@@ -25,16 +25,6 @@ typedef struct {
 } Registers;
 
 typedef struct {
-    PatchPlace place;
-    Expr *value;
-} Exchanged;
-
-typedef struct {
-    int axis, offset, width;
-    Expr *index;
-} KnownIndex;
-
-typedef struct {
     Frame *frame;
     Builder *builder;
     const Routes *routes;
@@ -47,8 +37,8 @@ typedef struct {
     Expr *plane; // the march's m
     Expr *turn;  // from 0 or 1
     Registers *registers;
-    VEC(KnownIndex) indices;
-    VEC(Exchanged) exchanged; // for the stage being written
+    Memo spans;     // by axis, offset and width
+    Memo exchanged; // by place, for the stage being written
 } Thread;
 
 // ---- place.c
