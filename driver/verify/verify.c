@@ -89,7 +89,7 @@ static bool run_failed(Lockstep *lockstep, int run) {
     Error *error = lockstep->error;
     int baseline = run - lockstep->request->contender_count;
     if (baseline < 0)
-        return error_set(error, error->status, "on %s: %s", contender_of(lockstep, run)->label,
+        return error_set(error, error->status, "on %s: %s", lockstep->request->contenders[run].label,
                          error->message);
     lockstep->report->baseline_failures[baseline] = arena_format(lockstep->arena, "%s", error->message);
     simulation_destroy(lockstep->simulations[run]);
