@@ -53,8 +53,7 @@ static bool resume(void *context) {
     const Program *program = evaluation.program;
     if (input->length && input->bytes[0] == 0x93) {
         const Field *field = &program->fields.items[input->length % 5];
-        return start(resuming) &&
-               field_file_read(resuming->simulation, program, field, *input, "fuzz.npy", &error);
+        return start(resuming) && field_file_read(resuming->simulation, field, *input, "fuzz.npy", &error);
     }
     Text text = {.arena = &resuming->arena};
     text_add_bytes(&text, (const char *)input->bytes, input->length);
@@ -62,10 +61,11 @@ static bool resume(void *context) {
     require(disk_write_file("saved/" MANIFEST_NAME, text_string(&text), text.length, &error), &error);
     Manifest manifest;
     Resumption resumption = {0};
+    const Action *loop;
     if (!storage_read_manifest(&resuming->arena, "saved", &manifest, &error) ||
         !libraries_read(&resuming->arena, &manifest, &resumption, &error) ||
         !terms_check(&resuming->arena, &terms, &manifest, &error) ||
-        !checkpoint_check_place(&resuming->arena, &terms, &manifest, &error) || !start(resuming))
+        !checkpoint_find_place(&resuming->arena, &terms, &manifest, &loop, &error) || !start(resuming))
         return false;
     // Neither a name that the file system refuses nor a run that its scalars lead astray is the reader's
     // fault.
