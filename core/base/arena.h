@@ -44,7 +44,7 @@ char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 
 // `item` points to each item in turn. The loop must not push to the array.
 #define VEC_EACH(item, vec)                                                                                  \
-    for (__typeof__(*(vec).items) *(item) = (vec).items; (item) && (item) < (vec).items + (vec).count;       \
+    for (__typeof__(*(vec).items) *(item) = (vec).items; (vec).count && (item) < (vec).items + (vec).count;  \
          (item)++)
 
 // Makes room for one more item.

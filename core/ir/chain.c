@@ -143,10 +143,17 @@ static void add_stage(Tracer *tracer, const Kernel *kernel, BoxRole box, bool ha
     VEC_PUSH(tracer->arena, chain->stages, stage);
 }
 
-static Tracer start_tracing(Arena *arena, const Program *program, const Kernel *first, int steps) {
-    unsigned axes =
+static Tracer *start_tracing(Arena *arena, const Program *program, const Kernel *first, int steps) {
+    Tracer *tracer = ARENA_NEW(arena, Tracer, 1);
+    tracer->arena = tracer->held.arena = arena;
+    Chain *chain = &tracer->chain;
+    chain->program = program;
+    chain->level = first->level;
+    chain->axes =
         first->stores.count ? program->arrays.items[first->stores.items[0].array].axes : grid_axes(program);
-    return (Tracer){arena, {program, first->level, axes, first->precision, .steps = steps}, {.arena = arena}};
+    chain->precision = first->precision;
+    chain->steps = steps;
+    return tracer;
 }
 
 // ---- Reach
@@ -218,42 +225,42 @@ static void swap_into_place(Tracer *tracer) {
 }
 
 Chain chain_of_kernel(Arena *arena, const Program *program, const Kernel *kernel) {
-    Tracer tracer = start_tracing(arena, program, kernel, 1);
-    add_stage(&tracer, kernel, kernel->copies_rest ? BOX_DENSE : BOX_RANGE, true);
-    find_halos(&tracer.chain);
-    store_in_place(arena, &tracer.chain);
+    Tracer *tracer = start_tracing(arena, program, kernel, 1);
+    add_stage(tracer, kernel, kernel->copies_rest ? BOX_DENSE : BOX_RANGE, true);
+    find_halos(&tracer->chain);
+    store_in_place(arena, &tracer->chain);
     VEC_EACH (reduction, kernel->reductions)
-        if (kernel->kept_axes) VEC_PUSH(arena, tracer.chain.written, reduction->target);
-    tracer.chain.swaps = kernel->swaps;
-    VEC_PUSH(arena, tracer.chain.round.kernels, (int)(kernel - program->kernels.items));
-    return tracer.chain;
+        if (kernel->kept_axes) VEC_PUSH(arena, tracer->chain.written, reduction->target);
+    tracer->chain.swaps = kernel->swaps;
+    VEC_PUSH(arena, tracer->chain.round.kernels, (int)(kernel - program->kernels.items));
+    return tracer->chain;
 }
 
 const Chain *chain_of_rounds(Arena *arena, const Program *program, const Round *round, int steps,
                              Storing storing) {
     const int *first = round->kernels.items;
     while (program->kernels.items[*first].stores.count == 0) first++;
-    Tracer tracer = start_tracing(arena, program, &program->kernels.items[*first], steps);
-    tracer.chain.round = *round;
+    Tracer *tracer = start_tracing(arena, program, &program->kernels.items[*first], steps);
+    tracer->chain.round = *round;
     for (int n = 0; n < steps * round->kernels.count; n++) {
         int i = n % round->kernels.count;
         const Kernel *kernel = &program->kernels.items[round->kernels.items[i]];
         if (kernel->stores.count)
-            add_stage(&tracer, kernel, kernel->copies_rest || kernel->box_is_large ? BOX_DENSE : BOX_SPARSE,
+            add_stage(tracer, kernel, kernel->copies_rest || kernel->box_is_large ? BOX_DENSE : BOX_SPARSE,
                       !(round->changing >> i & 1));
         VEC_EACH (swap, kernel->swaps) {
-            int version = held_or_loaded(&tracer, swap->a);
-            hold(&tracer, swap->a, held_or_loaded(&tracer, swap->b));
-            hold(&tracer, swap->b, version);
+            int version = held_or_loaded(tracer, swap->a);
+            hold(tracer, swap->a, held_or_loaded(tracer, swap->b));
+            hold(tracer, swap->b, version);
         }
     }
-    find_halos(&tracer.chain);
+    find_halos(&tracer->chain);
     if (storing == STORED_IN_PLACE)
-        store_in_place(arena, &tracer.chain);
+        store_in_place(arena, &tracer->chain);
     else
-        store_in_spares(&tracer);
-    swap_into_place(&tracer);
-    return memcpy(ARENA_NEW(arena, Chain, 1), &tracer.chain, sizeof(Chain));
+        store_in_spares(tracer);
+    swap_into_place(tracer);
+    return &tracer->chain;
 }
 
 // ---- Hazards

@@ -84,7 +84,7 @@ static void find_footprints(const Program *program, const Kernel *kernel, const 
     VEC_EACH (id, nodes) {
         const Node *node = graph_node(&program->graph, *id);
         if (node->op != OP_LOAD) continue;
-        if (!node_map_get(&number_of, node->ref + 1)) {
+        if (cost->footprints.count == 0 || !node_map_get(&number_of, node->ref + 1)) {
             VEC_PUSH(arena, cost->footprints, (Footprint){.array = node->ref, .stencil = true});
             node_map_set(&number_of, node->ref + 1, cost->footprints.count);
         }

@@ -2,6 +2,7 @@
 
 Plan plan_start(Arena *arena, const Program *program, Dialect dialect, Addressing addressing) {
     Plan plan = {.program = program, .dialect = dialect, .addressing = addressing};
+    plan.groups.items = ARENA_NEW(arena, Group, plan.groups.capacity = program->kernels.count);
     VEC_EACH (kernel, program->kernels) {
         Chain *chain = ARENA_NEW(arena, Chain, 1);
         *chain = chain_of_kernel(arena, program, kernel);
@@ -75,10 +76,10 @@ static void add_children(Arena *arena, Plan *plan, const Action *action) {
 // `closing` is the kind of instruction that counts them.
 static void add_rounds(Arena *arena, Plan *plan, const Action *loop, InstructionKind closing) {
     int first = plan->instructions.count;
-    const Group *end = plan->groups.items + plan->groups.count;
-    for (const Group *group = plan_deepest_group(plan, loop); group && group < end && group->loop == loop;
-         group++) {
-        int scalars = add_group(arena, plan, loop, (int)(group - plan->groups.items));
+    for (int number = plan->program->kernels.count; number < plan->groups.count; number++) {
+        const Group *group = &plan->groups.items[number];
+        if (group->loop != loop) continue;
+        int scalars = add_group(arena, plan, loop, number);
         add(arena, plan, (Instruction){closing, loop, first, .rounds = group->chain->steps});
         if (closing == INSTRUCTION_COUNT)
             add(arena, plan, (Instruction){INSTRUCTION_JUMP, loop, .target = NO_TARGET});

@@ -14,7 +14,8 @@ static int estimate_registers(const Routes *routes) {
             __builtin_popcount(queue->used) * (queue->newest - queue->oldest + overlaps + routes->one_cell);
     }
     int held = routes->chain->precision == PRECISION_F64 ? 2 * reals : reals;
-    return (int)most(held * 11 / 10 + WORKING_REGISTERS, routes->one_cell ? held * 37 / 20 : 0);
+    return (int)most(held * 11 / 10 + WORKING_REGISTERS,
+                     routes->one_cell ? held * 37 / 20 : WORKING_REGISTERS);
 }
 
 int estimate_resident_threads(const Routes *routes) {

@@ -177,7 +177,8 @@ static VerifyReport verify_code(const Plan *code, Device *device) {
 static void test_wrong_offset(void) {
     Plan code = code_of(program, omp, (ScheduleRequest){.fuse = 4});
     Plan other = code_of(compiled(replaced(spec, "u[1, 0]", "u[-1, 0]")), omp, (ScheduleRequest){.fuse = 4});
-    for (int k = 0; k < program->kernels.count; k++) code.groups.items[k].code = other.groups.items[k].code;
+    for (int k = 0; k < code.groups.count && k < other.groups.count && !code.groups.items[k].loop; k++)
+        code.groups.items[k].code = other.groups.items[k].code;
     VerifyReport report = verify_code(&code, omp);
     const Difference *difference = &report.difference;
     CHECK(plan_is_fused(&code) && report.ending == VERIFY_DIFFERED && !difference->only_when_fused);

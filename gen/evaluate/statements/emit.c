@@ -59,7 +59,7 @@ void begin_routine(Evaluator *ev) {
 // A routine stands where its first statement does. What is added between routines belongs to none.
 void end_routine(Evaluator *ev, RoutineKind kind, const char *name) {
     Action *body = ev->at.block;
-    const Action *first = body;
+    const Action *first = body->first;
     while (first && (first->kind == ACTION_BLOCK || first->kind == ACTION_CALL))
         first = action_after(first, body);
     body->site = first ? first->site : site_here(ev);

@@ -189,8 +189,9 @@ static Sum read_division(PieceReader *reader, NodeId id, const Sum operands[]) {
 static Sum read_product(PieceReader *reader, const Sum operands[]) {
     Algebra *algebra = &reader->algebra;
     for (int i = 0; i < 2; i++) {
+        if (operands[i].count != 1) continue;
         Term factor = operands[i].items[0];
-        if (operands[i].count > 1 || factor.item != ONE || factor.scalar == NO_NODE) continue;
+        if (factor.item != ONE || factor.scalar == NO_NODE) continue;
         NodeId complement = node_map_get(&reader->piece->complement_of, factor.scalar);
         if (complement == NO_NODE) continue;
         Term whole =
