@@ -72,6 +72,19 @@ def test_the_specs_use_the_whole_language():
             "along X",
         ),
         *("D1Q", "D2Q9", "D3Q", "coarse(", "prolong", ": half", ": single", "total(", "over =", "sample("),
+        *(
+            "minmod",
+            "weno5",
+            "diff(",
+            "rk2",
+            "ssprk3",
+            "rk4",
+            "field s",
+            "near(",
+            "heard",
+            "force_on",
+            "inner(",
+        ),
     ):
         assert sum(words in spec for spec in specs) >= 2, words
 

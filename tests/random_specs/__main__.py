@@ -9,7 +9,10 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 from queue import Empty
+
+from harness import STENCILC
 
 from .check import QUICK_COMPILER, REPEATERS, Setup, check_seed, end_repeater
 from .choices import Choices
@@ -32,6 +35,13 @@ def parse_arguments():
     parser.add_argument(
         "--one-process", action="store_true", help="for each job and GPU back end: much faster"
     )
+    parser.add_argument(
+        "--judge",
+        type=Path,
+        default=STENCILC,
+        metavar="STENCILC",
+        help="an earlier build, whose `ref` must agree",
+    )
     parser.add_argument("--show", action="store_true", help="only print the first seed's spec")
     return parser.parse_args()
 
@@ -43,7 +53,14 @@ def work(arguments, deadline, job, results):
             break
         compiler = QUICK_COMPILER if seed // arguments.jobs % arguments.optimise else None
         launcher = tuple(shlex.split(arguments.launcher))
-        setup = Setup(backends, arguments.schedules, launcher, compiler, arguments.one_process)
+        setup = Setup(
+            backends,
+            arguments.schedules,
+            launcher,
+            compiler,
+            arguments.one_process,
+            arguments.judge.resolve(),
+        )
         counts = Counter()
         report = check_seed(seed, setup, counts, arguments.tries)
         counts["failed" if report else "passed"] += 1

@@ -1,4 +1,4 @@
-"""Runs one random spec in several ways, and compares the checkpoints that the runs end with."""
+"""Runs one random spec in several ways, and compares the checkpoints and files that the runs end with."""
 
 import json
 import re
@@ -13,7 +13,8 @@ import numpy as np
 from harness import BUILD, SHAPES, STENCILC, execute
 
 from .choices import Choices, shrink
-from .generate import ROUNDS, TYPES, generate
+from .declarations import TYPES
+from .generate import ROUNDS, generate
 
 REF = ("--backend", "ref")
 IN_F64 = ("--precision", "f64", *(word for name in TYPES for word in ("--set", f"{name}=f64")))
@@ -32,6 +33,7 @@ class Trial:
     spec: str
     kind: str
     options: tuple = ()
+    is_broken_off: bool = False  # the back end's run fails near its end, and `ref` resumes it
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Setup:
     launcher: tuple = ()  # goes before the back ends' commands, as mpirun would
     compiler: str | None = None
     shares_process: bool = False  # a back end's runs are all in one, as repeater.c does it
+    judge: Path = STENCILC  # the command whose `ref` gives the right bits
 
 
 class Failure(Exception):
@@ -95,7 +98,9 @@ def trials(choices, setup):
     on_ranks = any("mpirun" in str(word) for word in setup.launcher)
     for backend in setup.backends:
         for turn in range(choices.seed % 2, choices.seed % 2 + setup.schedules):
-            found.append(Trial(spec, backend, schedule(choices / (backend, turn), backend, turn, on_ranks)))
+            own = choices / (backend, turn)
+            is_broken_off = own.chance("broken off", 0.15) and not (setup.launcher or setup.shares_process)
+            found.append(Trial(spec, backend, schedule(own, backend, turn, on_ranks), is_broken_off))
     return found
 
 
@@ -106,20 +111,20 @@ class Bench:
         self.folder, self.setup, self.counts, self.reference = Path(folder), setup, Counter(), None
         (self.folder / "random.stencil").write_text(spec)
 
-    def run(self, *options, backend=None, status=0):
+    def run(self, *options, backend=None, status=0, command=STENCILC):
         """`backend` is given for the runs under test."""
         arguments = ("run", "random.stencil", "--json", "--quiet", "--checkpoint", "saved", *options)
         launcher = self.setup.launcher if backend else ()
         if backend and self.setup.shares_process:
             return repeat(backend, launcher, self.folder, arguments)
         env = {"STENCILC_CC": self.setup.compiler} if self.setup.compiler else {}
-        result = execute(*launcher, STENCILC, *arguments, cwd=self.folder, env=env, status=None)
+        result = execute(*launcher, command, *arguments, cwd=self.folder, env=env, status=None)
         if result.returncode != status:
             raise Failure(f"status {result.returncode}: {result.stderr[:2000]}")
         return json.loads(result.stdout)
 
     def final_state(self, *options, **keywords):
-        """Each field's stored values and each param, by name."""
+        """Each field's stored values, each param and each file that the run leaves, by name."""
         self.counts["fused runs"] += self.run(*options, **keywords)["fuse"] > 1
         saved = self.folder / "saved"
         state = {path.stem: np.load(path) for path in saved.glob("*/*.npy")}
@@ -127,12 +132,18 @@ class Bench:
             if key == "scalar":
                 state[words[0]] = np.array(words[1:], float)
         shutil.rmtree(saved)
+        for path in (*self.folder.glob("*.npy"), *self.folder.glob("*.csv")):
+            is_table = path.suffix == ".csv"
+            state[path.name] = (
+                np.loadtxt(path, delimiter=",", skiprows=1, ndmin=2) if is_table else np.load(path)
+            )
+            path.unlink()
         return state
 
-    def resumed_state(self):
+    def resumed_state(self, *options):
         blocked = self.folder / "blocked" / f"{ROUNDS}.csv"
-        blocked.mkdir(parents=True)
-        self.run(*REF, "-o", "blocked", "--checkpoint-every", "1e-9", status=3)
+        blocked.mkdir(parents=True, exist_ok=True)
+        self.run(*options, "-o", "blocked", "--checkpoint-every", "1e-9", status=3)
         return self.final_state(*REF, "--resume", "saved")
 
     def check(self, trial):
@@ -140,13 +151,16 @@ class Bench:
             written = self.final_state(*REF, *IN_F64, "--no-simplify")
             compare(self.final_state(*REF, *IN_F64), written, ROUNDING)
             return
-        self.reference = self.reference or self.final_state(*REF)
+        self.reference = self.reference or self.final_state(*REF, command=self.setup.judge)
         if trial.kind == "resume":
-            compare(self.resumed_state(), self.reference)
+            compare(self.resumed_state(*REF), self.reference)
             return
         options = ("--backend", trial.kind, *trial.options)
         try:
-            state = self.final_state(*options, backend=trial.kind)
+            if trial.is_broken_off:
+                state = self.resumed_state(*options)
+            else:
+                state = self.final_state(*options, backend=trial.kind)
         except Failure as failure:
             if not re.match(FAIR_REFUSAL, str(failure)):
                 raise
@@ -160,6 +174,8 @@ def compare(actual, expected, tolerance=None):
     if actual.keys() != expected.keys() or "a" not in expected:
         raise Failure(f"it holds {sorted(actual)}, not {sorted(expected)}")
     for name, wanted in expected.items():
+        if actual[name].shape != wanted.shape:
+            raise Failure(f"differs: {name} has the shape {actual[name].shape}, not {wanted.shape}")
         if tolerance:
             wrong = ~(abs(actual[name].astype(float) - wanted) <= tolerance)
         else:
@@ -200,4 +216,5 @@ def check_seed(seed, setup, counts, shrinking_tries=400):
         return False
 
     small = shrink(seed, lambda choices: trials(choices, setup)[number], fails, shrinking_tries)
-    return f"seed {seed}, {' '.join(map(str, (small.kind, *small.options)))}: {reason}\n{small.spec}"
+    words = (small.kind, *small.options, *["resumed"] * small.is_broken_off)
+    return f"seed {seed}, {' '.join(map(str, words))}: {reason}\n{small.spec}"
