@@ -16,7 +16,8 @@ static bool add_titled(Unit *unit, const Group *group, const Function *function,
                        Error *error) {
     text_add(&unit->functions, "\n// ");
     if (group->chain->stages.count > 1)
-        text_format(&unit->functions, "%d steps in one pass, starting with ", group->chain->steps);
+        text_format(&unit->functions, "%s, starting with ",
+                    chain_extent(unit->functions.arena, group->chain));
     text_format(&unit->functions, "%s\n",
                 kernel_title(unit->functions.arena, group->chain->program, group_kernel(group)));
     return unit_add(unit, function, entry, error);

@@ -89,8 +89,10 @@ static const Phase phases[] = {
     {"simplify", .on_kernel = simplify_kernel, .simplifies = true},
     {"hoist", .on_kernel = hoist_scalars},
     {"zeros", .on_kernel = cancel_zeros, .simplifies = true},
+    {"split", .on_program = split_kernels},
     {"rough", .on_program = derive_near_mask},
     {"buffers", .on_program = assign_buffers},
+    {"dead", .on_program = drop_dead_stores},
     {"order", .on_kernel = order_stores},
     {"spares", .run = reserve_spares},
     // For one device:
@@ -120,7 +122,7 @@ static void dump(const Compilation *c, DumpKind kind, Text *text) {
 }
 
 static void run_pass(Compilation *c, const Phase *phase) {
-    Passes passes = {c->program, &c->program->graph, c->arena, &c->scratch};
+    Passes passes = {c->program, &c->program->graph, c->arena, &c->scratch, c->options.is_standalone};
     if (phase->on_program) phase->on_program(&passes);
     for (int k = 0; phase->on_kernel && k < c->program->kernels.count; k++) {
         phase->on_kernel(&passes, &c->program->kernels.items[k]);
@@ -157,6 +159,7 @@ static bool compile(Compilation *c, const CompileOptions *options) {
 
 bool compile_spec(Arena *arena, EvaluateRequest request, const CompileOptions *options, Evaluation *result,
                   Error *error) {
+    request.samples_apart = options && options->is_standalone;
     if (!request.reader.source) request.reader = disk_reader;
     return compile(&(Compilation){"parse", "spares", arena, error, .request = &request, .evaluation = result},
                    options);

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     bool skip_simplifier; // keeps the arithmetic as it is written
     bool all_in_f64;      // every field and kernel, whatever type the spec gives it
+    bool is_standalone;   // its functions take all that their routines read, even in vain, and cannot gather
     PhaseDump *dump;
 } CompileOptions;
 

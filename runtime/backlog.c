@@ -67,17 +67,19 @@ static bool make_room(Simulation *simulation, int64_t bytes, Error *error) {
     return device_allocate(simulation->device, wanted, "a reduction", &backlog->partials, error);
 }
 
-bool backlog_add_reduction(Simulation *simulation, const Kernel *kernel, Pieces pieces, Buffer *place,
-                           Error *error) {
+bool backlog_make_place(Simulation *simulation, int64_t bytes, Buffer *place, Error *error) {
     Backlog *backlog = &simulation->backlog;
-    int64_t bytes = partials_bytes(kernel, &pieces);
     if (!make_room(simulation, bytes, error)) return false;
-    VEC_PUSH(&simulation->arena, backlog->entries,
-             (BacklogEntry){.known_end = backlog->known.count, .kernel = kernel, .pieces = pieces});
     *place = device_view(simulation->device, &backlog->partials, backlog->used_bytes, bytes);
     backlog->used_bytes += bytes;
-    VEC_EACH (reduction, kernel->reductions) backlog->awaited[reduction->target] = true;
     return true;
+}
+
+void backlog_add_reduction(Simulation *simulation, const Kernel *kernel, Pieces pieces) {
+    Backlog *backlog = &simulation->backlog;
+    VEC_PUSH(&simulation->arena, backlog->entries,
+             (BacklogEntry){.known_end = backlog->known.count, .kernel = kernel, .pieces = pieces});
+    VEC_EACH (reduction, kernel->reductions) backlog->awaited[reduction->target] = true;
 }
 
 // ---- Adding actions

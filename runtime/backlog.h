@@ -41,9 +41,10 @@ typedef struct {
     double *fetched;
 } Backlog;
 
-// Adds a launch of a reduction. Its partials must be brought to `*place` before anything else is done.
-bool backlog_add_reduction(Simulation *simulation, const Kernel *kernel, Pieces pieces, Buffer *place,
-                           Error *error);
+// Gives the place for the partials of the reductions that are added next. They must be added, and their
+// partials brought there, before anything else is done.
+bool backlog_make_place(Simulation *simulation, int64_t bytes, Buffer *place, Error *error);
+void backlog_add_reduction(Simulation *simulation, const Kernel *kernel, Pieces pieces);
 // Call it before an action does anything. It takes the action over, or makes sure that the slots that it
 // reads are known.
 bool backlog_consider(Simulation *simulation, const Action *action, bool *taken, Error *error);

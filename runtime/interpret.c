@@ -48,17 +48,21 @@ bool action_execute(Simulation *simulation, const Action *action, Error *error) 
 
 // ---- Groups
 
-static bool can_fuse(const Simulation *simulation, int number) {
-    const Group *group = &simulation->launches.plan->groups.items[number];
+static double rounds_left(const Simulation *simulation, const Action *loop) {
     const PlanPosition *position = &simulation->position;
-    double left = group->loop->kind == ACTION_REPEAT ? simulation->scalars.slots[group->loop->counter]
-                                                     : (double)(position->times - position->times_done);
+    return loop->kind == ACTION_REPEAT ? simulation->scalars.slots[loop->counter]
+                                       : (double)(position->times - position->times_done);
+}
+
+static bool can_use(const Simulation *simulation, int number) {
+    const Group *group = &simulation->launches.plan->groups.items[number];
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (level_cells(simulation->program, simulation->scalars.grid, group->chain->level, axis) <
             group->least_cells[axis])
             return false;
     const OneCopyPlan *one_copy = simulation->arrays.one_copy;
-    return left >= group->chain->steps && (!one_copy || one_copy->groups[number].slides.count) &&
+    return (!group->loop || rounds_left(simulation, group->loop) >= group->chain->steps) &&
+           (!one_copy || (group->loop && one_copy->groups[number].slides.count)) &&
            (!simulation->slabs.sharings || simulation->slabs.sharings[number].fits);
 }
 
@@ -66,27 +70,33 @@ static bool can_fuse(const Simulation *simulation, int number) {
 static bool work_out_scalars(Simulation *simulation, const Instruction *instruction, Error *error) {
     Launcher *launcher = &simulation->launches.launchers[instruction->group];
     if (!backlog_settle(simulation, launcher->slots, error)) return false;
-    if (!launcher->group->loop) return launcher_work_out(&simulation->launches, launcher, error);
+    if (instruction->target == NO_TARGET) return launcher_work_out(&simulation->launches, launcher, error);
+    bool is_taken = can_use(simulation, instruction->group);
+    if (is_taken && launcher->group->is_rival && !race_start_lap(simulation, launcher, &is_taken, error))
+        return false;
     Error fault;
-    if (!can_fuse(simulation, instruction->group) ||
-        !launcher_work_out(&simulation->launches, launcher, &fault))
+    if (!is_taken || !launcher_work_out(&simulation->launches, launcher, &fault))
         simulation->position.instruction = instruction->target;
     return true;
 }
 
-// The statistics count each kernel of each step as a launch, however they are grouped.
+// The statistics count each kernel of each step as a launch, however they are grouped or split.
 static bool finish_group(Simulation *simulation, const Instruction *instruction, Error *error) {
+    const Program *program = simulation->program;
     const Launcher *launcher = &simulation->launches.launchers[instruction->group];
     const Group *group = launcher->group;
     const Chain *chain = group->chain;
     int64_t bytes = 0;
+    int kernel = -1;
     for (int stage = 0; stage < chain->stages.count; stage++) {
-        ptrdiff_t kernel = chain->stages.items[stage].kernel - simulation->program->kernels.items;
-        simulation->statistics.kernel_cells[kernel] += launcher->setups[stage].cells;
+        kernel =
+            kernel_completed_by(program, (int)(chain->stages.items[stage].kernel - program->kernels.items));
+        if (kernel >= 0) simulation->statistics.kernel_cells[kernel] += launcher->setups[stage].cells;
         bytes += launcher->launches[stage].bytes;
     }
+    if (kernel < 0) return pace_work(simulation, bytes, 1, error);
     ActionList leaves =
-        group->loop ? group->leaves : (ActionList){(const Action *[]){instruction->action}, 1, 1};
+        group_is_fused(group) ? group->leaves : (ActionList){(const Action *[]){instruction->action}, 1, 1};
     int launches = 0;
     VEC_EACH (action, leaves) {
         if ((*action)->kind == ACTION_STEP) count_steps(simulation, chain->steps);
@@ -98,8 +108,7 @@ static bool finish_group(Simulation *simulation, const Instruction *instruction,
     simulation->statistics.launches += launches;
     if (group->loop) raise_to(&simulation->statistics.most_fused, chain->steps);
     return pace_work(simulation, bytes, launches, error) &&
-           (simulation->position.routine != 0 ||
-            finite_after_initialiser(simulation, instruction->group, error));
+           (simulation->position.routine != 0 || finite_after_initialiser(simulation, kernel, error));
 }
 
 // ---- Jumps
@@ -140,6 +149,7 @@ static bool execute(Simulation *simulation, const Instruction *instruction, Erro
     case INSTRUCTION_SWAP:
         VEC_EACH (swap, launcher->group->chain->swaps) arrays_swap(&simulation->arrays, *swap);
         return true;
+    case INSTRUCTION_LAP: return race_end_lap(simulation, launcher, error);
     case INSTRUCTION_JUMP: return jump(simulation, instruction->target, error);
     case INSTRUCTION_BRANCH:
         return backlog_consider(simulation, action, &is_deferred, error) &&
@@ -257,6 +267,7 @@ bool simulation_begin(Simulation *simulation, int routine, int64_t times, Error 
     ACTION_EACH (action, simulation->program->routines.items[routine].body)
         if (action->kind == ACTION_REPEAT) position->rounds[action->counter] = 0;
     simulation->finite.step_has_begun = false;
+    simulation->lap.rival = NULL;
     simulation->pace.reported_at = simulation->stopwatch.read_at;
     return true;
 }

@@ -25,6 +25,12 @@ typedef struct {
     double reported_at;
 } Pace;
 
+// The lap of a race that is being timed.
+typedef struct {
+    const Launcher *rival; // NULL if none is
+    double began;
+} Lap;
+
 // The watch for NaNs and infinities.
 typedef struct {
     VEC(int) arrays;
@@ -62,6 +68,7 @@ struct Simulation {
     void *path_set; // of tsearch
     FiniteWatch finite;
     Pace pace;
+    Lap lap;
     Statistics statistics; // the counts alone
 };
 
@@ -80,6 +87,12 @@ InstructionSpan routine_span(const Simulation *simulation);
 
 // Launches a group on the regions that ranks or one-copy mode choose, and takes a reduction's results.
 bool group_launch(Simulation *simulation, int group, Error *error);
+
+// ---- race.c
+
+// Says whether the rival is to do the work this time.
+bool race_start_lap(Simulation *simulation, const Launcher *rival, bool *is_taken, Error *error);
+bool race_end_lap(Simulation *simulation, Launcher *rival, Error *error);
 
 // ---- grid.c
 

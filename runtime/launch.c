@@ -31,27 +31,33 @@ static bool reduce_and_fold(Simulation *simulation, Launcher *launcher, Pieces p
     if (!partials_reserve(&simulation->launches, 2 * bytes, error) ||
         !launch_everywhere(simulation, launcher, error) ||
         !fold_partials(device, kernel, &simulation->launches.partials, &pieces, &offset, error) ||
-        !backlog_add_reduction(simulation, kernel, pieces, &place, error))
+        !backlog_make_place(simulation, partials_bytes(kernel, &pieces), &place, error))
         return false;
+    backlog_add_reduction(simulation, kernel, pieces);
     Buffer folded = device_view(device, &simulation->launches.partials, offset, place.bytes);
     return device->ops->copy(device, &place, &folded, error);
 }
 
 // An OpenCL kernel writes its partials only at the start of a buffer, so they may have to be moved.
-static bool reduce_later(Simulation *simulation, Launcher *launcher, Pieces pieces, Error *error) {
+static bool launch_into(Simulation *simulation, Launcher *launcher, const Buffer *place, Error *error) {
     Device *device = simulation->device;
-    Buffer place;
-    if (!backlog_add_reduction(simulation, launcher->launch->kernel, pieces, &place, error)) return false;
-    launcher->launch->partials = place.start == 0 ? place.handle : NULL;
+    launcher->launch->partials = place->start == 0 ? place->handle : NULL;
     if (launcher->launch->partials) return launch_everywhere(simulation, launcher, error);
-    if (!partials_reserve(&simulation->launches, place.bytes, error)) return false;
-    Buffer written = device_view(device, &simulation->launches.partials, 0, place.bytes);
+    if (!partials_reserve(&simulation->launches, place->bytes, error)) return false;
+    Buffer written = device_view(device, &simulation->launches.partials, 0, place->bytes);
     return launch_everywhere(simulation, launcher, error) &&
-           device->ops->copy(device, &place, &written, error);
+           device->ops->copy(device, place, &written, error);
 }
 
-static bool reduce_to_slots(Simulation *simulation, int kernel, Error *error) {
-    Launcher *launcher = &simulation->launches.launchers[kernel];
+static bool reduce_later(Simulation *simulation, Launcher *launcher, Pieces pieces, Error *error) {
+    const Kernel *kernel = launcher->launch->kernel;
+    Buffer place;
+    if (!backlog_make_place(simulation, partials_bytes(kernel, &pieces), &place, error)) return false;
+    backlog_add_reduction(simulation, kernel, pieces);
+    return launch_into(simulation, launcher, &place, error);
+}
+
+static bool reduce_to_slots(Simulation *simulation, Launcher *launcher, Error *error) {
     const Launch *launch = launcher->launch;
     if (!launcher_has_cells(launcher)) {
         if (!backlog_clear(simulation, error)) return false;
@@ -65,6 +71,28 @@ static bool reduce_to_slots(Simulation *simulation, int kernel, Error *error) {
     if (simulation->device->is_host) return reduce_now(simulation, launcher, pieces, error);
     return (fold_pays(launch->kernel, &pieces) ? reduce_and_fold : reduce_later)(simulation, launcher, pieces,
                                                                                  error);
+}
+
+static bool gather_by_table(Simulation *simulation, Launcher *launcher, Error *error) {
+    const Kernel *kernel = launcher->launch->kernel;
+    int64_t bytes = (int64_t)launcher->launch->high[0] * kernel->reductions.count * (int64_t)sizeof(double);
+    Buffer place;
+    if (!gather_update_table(&simulation->launches, launcher, error) ||
+        !backlog_make_place(simulation, bytes, &place, error))
+        return false;
+    for (int i = 0; i < kernel_point_count(kernel); i++) {
+        const Launch *point = launcher->points[i].launch;
+        backlog_add_reduction(simulation, point->kernel, launch_pieces(point));
+    }
+    return launch_into(simulation, launcher, &place, error);
+}
+
+static bool gather(Simulation *simulation, Launcher *launcher, Error *error) {
+    if (gather_has_table(&simulation->launches, launcher))
+        return gather_by_table(simulation, launcher, error);
+    for (int i = 0; i < kernel_point_count(launcher->launch->kernel); i++)
+        if (!reduce_to_slots(simulation, gather_point(launcher, i), error)) return false;
+    return true;
 }
 
 // The kernel writes only the results that its range reaches. The others are those of no cells at all.
@@ -85,8 +113,9 @@ static bool reduce_to_arrays(Simulation *simulation, int kernel, Error *error) {
 }
 
 bool group_launch(Simulation *simulation, int group, Error *error) {
-    const Kernel *kernel = group_kernel(simulation->launches.launchers[group].group);
-    return (!kernel->reductions.count ? launch_regions
-            : kernel->kept_axes       ? reduce_to_arrays
-                                      : reduce_to_slots)(simulation, group, error);
+    Launcher *launcher = &simulation->launches.launchers[group];
+    const Kernel *kernel = group_kernel(launcher->group);
+    if (!kernel->reductions.count) return launch_regions(simulation, group, error);
+    if (kernel->kept_axes) return reduce_to_arrays(simulation, group, error);
+    return (launcher->points ? gather : reduce_to_slots)(simulation, launcher, error);
 }

@@ -8,6 +8,8 @@ static void note_depths(const Program *program, const Action *action, int depth,
     const Kernel *kernel = action->kind == ACTION_STAGE ? &program->kernels.items[action->kernel] : NULL;
     for (int i = 0; kernel && !kernel->kept_axes && i < kernel->reductions.count; i++)
         raise_to(&depths[kernel->reductions.items[i].target], depth);
+    if (kernel)
+        VEC_EACH (target, kernel->point_targets) raise_to(&depths[*target], depth);
     for (const Action *child = action->first; child; child = child->next)
         note_depths(program, child, depth, depths);
 }

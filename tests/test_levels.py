@@ -126,7 +126,8 @@ def test_a_generated_library_has_no_more_functions_for_a_deeper_cycle(box):
         )
         return (box / "multigrid.cu").read_text().count('extern "C" __global__')
 
-    assert 0 < functions(2**18) <= functions(2**14) <= functions(16) + 4  # large levels fuse their sweeps
+    # Large levels fuse their sweeps, and the finest has rivals.
+    assert 0 < functions(2**18) <= functions(2**14) <= functions(2**10) + 4
 
 
 @pytest.mark.gpu

@@ -32,6 +32,7 @@ COMPILER = [
     "gen/evaluate/*",
     "gen/passes",
     "gen/passes/simplifier",
+    "gen/passes/splitter",
     "gen/schedule",
     "gen/lower/common",
     "gen/lower/cpu",

@@ -32,6 +32,20 @@ typedef struct {
 // accumulators come from partials[(piece * reductions + k) * REDUCE_LANES], and go back there.
 enum { REDUCE_LANES = 32, PIECE_CELLS = 4096, PIECE_ROWS = 8 };
 
+// On a GPU, a gather of many points is one launch, with a work-group for each piece of each point. That takes
+// its box, which is the piece, and its arguments from its own row of a table of f64s.
+enum {
+    FEWEST_TABLED_POINTS = 8,
+    TABLE_BOX_LOW = 0,
+    TABLE_BOX_HIGH = MAX_AXES,
+    TABLE_ARGUMENTS = 2 * MAX_AXES
+};
+
+static inline bool gathers_by_table(const Kernel *kernel, Dialect dialect, Addressing addressing) {
+    return (dialect == DIALECT_CUDA || dialect == DIALECT_OPENCL) && !addressing.windows &&
+           kernel_point_count(kernel) >= FEWEST_TABLED_POINTS;
+}
+
 // Where x is kept, REDUCE_LANES pieces go together, each in a lane of its own.
 static inline int piece_cells(const Program *program, const Kernel *kernel, int axis) {
     if (kernel->kept_axes)
@@ -44,6 +58,7 @@ static inline int piece_cells(const Program *program, const Kernel *kernel, int 
 typedef enum {
     PARAMETER_ARRAY,     // pointer: the buffer that array `ref` holds now
     PARAMETER_PARTIALS,  // pointer: room for a reduction's pieces
+    PARAMETER_TABLE,     // pointer, GPU: the rows of a gather
     PARAMETER_ARGUMENT,  // the kernel's argument `ref`: f32 or f64, i32 for an int or a truth, i64 for a seed
     PARAMETER_CELLS,     // i32: the count of level `ref` along `axis`
     PARAMETER_STRIDE,    // i64: of array `ref` along `axis`

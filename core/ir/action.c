@@ -8,6 +8,11 @@ void action_link(Action *parent, Action *before, Action *action) {
     *(before ? &before->previous : &parent->last) = action;
 }
 
+void action_unlink(Action *action) {
+    *(action->previous ? &action->previous->next : &action->parent->first) = action->next;
+    *(action->next ? &action->next->previous : &action->parent->last) = action->previous;
+}
+
 Action *action_after(const Action *action, const Action *root) {
     if (action->first) return action->first;
     while (action != root && !action->next) action = action->parent;

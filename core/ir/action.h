@@ -99,6 +99,7 @@ struct Action {
 
 // Makes `action` a child of `parent`, before the child `before` or, if that is NULL, as the last.
 void action_link(Action *parent, Action *before, Action *action);
+void action_unlink(Action *action);
 // The next in the order of the text, parents before their children; NULL at the end of `root`.
 Action *action_after(const Action *action, const Action *root);
 // The scalars that it works out, but for those of its kernel and the options of its file.

@@ -1,16 +1,13 @@
 #include "core/ir/chain.h"
 
 #include "core/base/integer.h"
+#include "core/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static unsigned grid_axes(const Program *program) {
     return (1U << program->grid.dims) - 1;
-}
-
-bool kernel_has_box(const Kernel *kernel, int axis) {
-    return kernel->low[axis] != NO_NODE || kernel->high[axis] != NO_NODE;
 }
 
 bool is_stencil_read(const Chain *chain, int array, const AxisMap at[MAX_AXES]) {
@@ -32,7 +29,8 @@ void centre_of(const Program *program, int array, AxisMap at[MAX_AXES]) {
 
 bool is_spare_for(const Program *program, int spare, int array) {
     const Array *a = &program->arrays.items[spare], *b = &program->arrays.items[array];
-    return a->field < 0 && a->storage == b->storage && a->level == b->level && a->axes == b->axes;
+    return a->field < 0 && !a->is_intermediate && a->storage == b->storage && a->level == b->level &&
+           a->axes == b->axes;
 }
 
 void halo_widen(Halo *halo, const Halo *reader, const AxisMap at[MAX_AXES]) {
@@ -180,6 +178,30 @@ int chain_reach(const Chain *chain, int axis) {
     return reach;
 }
 
+double chain_bytes(const Chain *chain) {
+    double bytes = 0;
+    for (int version = 0; version < chain->versions.count; version++) {
+        bool is_moved = chain->versions.items[version].into != NOT_STORED;
+        for (int stage = 0;
+             chain->versions.items[version].producer == FROM_MEMORY && stage < chain->stages.count; stage++)
+            VEC_EACH (read, chain->stages.items[stage].reads)
+                is_moved |= read->version == version && read->plain && read->stencil;
+        bytes += is_moved * storage_bytes(version_storage(chain, version));
+    }
+    return bytes;
+}
+
+int chain_nodes(const Chain *chain) {
+    int nodes = 0;
+    VEC_EACH (stage, chain->stages) nodes += stage->uses.count;
+    return nodes;
+}
+
+const char *chain_extent(Arena *arena, const Chain *chain) {
+    return chain->steps > 1 ? arena_format(arena, "%d steps in a pass", chain->steps)
+                            : arena_format(arena, "%d kernels in a pass", chain->stages.count);
+}
+
 // ---- Liveness, and where versions are stored
 
 static void store_in_place(Arena *arena, Chain *chain) {
@@ -191,12 +213,14 @@ static void store_in_place(Arena *arena, Chain *chain) {
     }
 }
 
-// A version is live if a field holds it at the end.
+// A version is live if a field holds it at the end, and something may see that.
 static void store_in_spares(Tracer *tracer) {
     const Program *program = tracer->chain.program;
+    const bool *is_dead = tracer->chain.round.is_dead;
     bool *is_taken = ARENA_NEW(tracer->arena, bool, program->arrays.count);
     for (int array = 0; array < program->arrays.count; array++) {
-        if (program->arrays.items[array].field < 0) hold(tracer, array, NO_VERSION);
+        if (program->arrays.items[array].field < 0 || (is_dead && is_dead[array]))
+            hold(tracer, array, NO_VERSION);
         if (held(tracer, array) == NO_VERSION) continue;
         Version *version = &tracer->chain.versions.items[held(tracer, array)];
         if (version->producer == FROM_MEMORY) continue;

@@ -72,8 +72,9 @@ typedef struct {
 
 // One round of a loop: kernels of one level that store, or only swap.
 typedef struct {
-    VEC(int) kernels;
-    uint32_t changing; // a bit for each whose arguments or box may differ from round to round
+    KernelList kernels;
+    uint32_t changing;   // a bit for each whose arguments or box may differ from one launch to the next
+    const bool *is_dead; // NULL, or for each array: it is a local field that nothing sees after the round
 } Round;
 
 typedef struct {
@@ -103,6 +104,11 @@ const Chain *chain_of_rounds(Arena *arena, const Program *program, const Round *
 // in place. Along x, stages stay a multiple of `grain` apart.
 typedef int Skew[MAX_AXES];
 const Skew *chain_skews(Arena *arena, const Chain *chain, int grain);
+// What a pass moves for each cell: the versions that it loads where no guard holds, and those that it stores.
+double chain_bytes(const Chain *chain);
+int chain_nodes(const Chain *chain);
+// "4 steps in a pass", or "3 kernels in a pass".
+const char *chain_extent(Arena *arena, const Chain *chain);
 // The most planes beyond a region that the chain reads along an axis, in any array that it also changes.
 int chain_reach(const Chain *chain, int axis);
 
@@ -114,7 +120,6 @@ static inline int stage_version(const Stage *stage, int array) {
 // The buffer in which the stage finds an array that it reads or stores into, if the stages run one by one.
 int stage_buffer(const Chain *chain, const Stage *stage, int array);
 
-bool kernel_has_box(const Kernel *kernel, int axis);
 bool is_stencil_read(const Chain *chain, int array, const AxisMap at[MAX_AXES]);
 Storage version_storage(const Chain *chain, int version);
 

@@ -34,7 +34,20 @@ static NodeList plain_path(const Program *program, const Kernel *kernel, Arena *
     return plain_nodes(&program->graph, arena, roots.items, roots.count);
 }
 
+int node_work(const Node *node) {
+    switch (node->op) {
+    case OP_LOAD: return LOAD_WORK;
+    case OP_DIV:
+    case OP_SQRT: return DIVISION_WORK;
+    case OP_ARGUMENT:
+    case OP_GUARD:
+    case OP_NEG: return 0;
+    default: return op_table[node->op].op_class == CLASS_MATH ? op_table[node->op].flops : 1;
+    }
+}
+
 static void count_node(KernelCost *cost, const Node *node) {
+    cost->work += node_work(node);
     int flops = node->type == TYPE_REAL ? op_table[node->op].flops : 0;
     cost->operations += flops;
     cost->instructions += flops > 0;
@@ -64,9 +77,9 @@ static NodeMap needed_off_faces(const Graph *graph, const Kernel *kernel, NodeLi
     NodeList roots = kernel_roots(kernel, arena);
     VEC_EACH (root, roots) node_map_set(&needed, *root, (1 << MAX_AXES) - 1);
     for (int n = nodes.count - 1; n >= 0; n--) {
-        const Node *node = graph_node(graph, nodes.items[n]),
-                   *condition = graph_node(graph, node->operands[0]);
-        int rule_axis = node->op == OP_GUARD && condition->op == OP_AT_FACE ? 1 << condition->axis : 0;
+        const Node *node = graph_node(graph, nodes.items[n]);
+        int axis = node->op == OP_GUARD ? axis_of_faces(graph, node->operands[0]) : -1;
+        int rule_axis = axis < 0 ? 0 : 1 << axis;
         for (int i = 0; i < op_table[node->op].operands; i++)
             node_map_set(&needed, node->operands[i],
                          node_map_get(&needed, node->operands[i]) |

@@ -22,6 +22,7 @@ typedef struct {
     // On the path where no guard holds:
     int operations;   // floating-point operations, as op_table counts them; one more for each reduction
     int instructions; // the same with each counted once
+    int work;         // see node_work
     int loads;
     int guards;
 
@@ -32,4 +33,8 @@ typedef struct {
     VEC(Footprint) footprints; // in the order of the arrays
 } KernelCost;
 
+enum { LOAD_WORK = 4, DIVISION_WORK = 8 };
+
+// About how long a node takes on any device, in additions.
+int node_work(const Node *node);
 KernelCost kernel_cost(const Program *program, const Kernel *kernel, Arena *arena);

@@ -122,6 +122,12 @@ static void dump_kernel(Text *text, const Program *program, const Kernel *kernel
     add_line(&dump, kernel->near_mask_covers_where ? "near a mask or left out" : "near a mask",
              kernel->near_mask);
     add_results(&dump, kernel);
+    for (int point = 0, dims = program->grid.dims; point < kernel_point_count(kernel); point++) {
+        for (int axis = 0; axis < dims; axis++)
+            add_value(&dump, axis ? ", " : "  at ", kernel->points.items[point * dims + axis]);
+        text_format(text, " into %s\n",
+                    program->slots.items[kernel->point_targets.items[point * kernel->reductions.count]]);
+    }
 }
 
 // ---- Routines
@@ -214,11 +220,11 @@ static void add_group(Text *text, const Plan *plan, const Group *group) {
     if (group->loop)
         text_format(text, ": %d steps%s, for the %s", chain->steps, group->skews ? " as a wavefront" : "",
                     loop_label(text->arena, plan->program, group->loop));
-    text_add(text, "\n");
+    text_add(text, group->is_rival ? ": a rival\n" : "\n");
     add_versions(text, chain, FROM_MEMORY);
     for (int stage = 0; stage < chain->stages.count; stage++) {
         text_format(text, "  stage %s", chain->stages.items[stage].kernel->name);
-        if (group->loop) add_halo(text, chain, ", halo", &chain->stages.items[stage].halo);
+        if (group_is_fused(group)) add_halo(text, chain, ", halo", &chain->stages.items[stage].halo);
         for (int axis = 0; group->skews && axis < plan->program->grid.dims; axis++)
             text_format(text, axis ? " %d" : ", skew %d", group->skews[stage][axis]);
         text_add(text, "\n");
@@ -243,6 +249,7 @@ static void add_instruction(Text *text, const Plan *plan, const Instruction *ins
                         swap == plan->groups.items[group].chain->swaps.items ? "swap" : ";",
                         arrays[swap->a].name, arrays[swap->b].name);
         break;
+    case INSTRUCTION_LAP: text_format(text, "end the lap of group %d", group); break;
     case INSTRUCTION_JUMP: text_format(text, "jump to %d", target); break;
     case INSTRUCTION_BRANCH: text_format(text, "test, else %d", target); break;
     case INSTRUCTION_REPEAT: text_format(text, "repeat, else %d", target); break;
@@ -252,7 +259,10 @@ static void add_instruction(Text *text, const Plan *plan, const Instruction *ins
 }
 
 void dump_plan(Text *text, const Plan *plan) {
-    VEC_EACH (group, plan->groups) add_group(text, plan, group);
+    const bool *is_launched = plan_launched_kernels(text->arena, plan);
+    for (int i = 0; i < plan->groups.count; i++)
+        if (i >= plan->program->kernels.count || is_launched[i])
+            add_group(text, plan, &plan->groups.items[i]);
     VEC_EACH (routine, plan->program->routines) {
         text_format(text, "routine %s\n", routine->name);
         for (int at = plan->spans[routine->body->number].first; at < plan->spans[routine->body->number].end;

@@ -85,6 +85,10 @@ static int compare_ids(const void *a, const void *b) {
     return *(const NodeId *)a - *(const NodeId *)b;
 }
 
+void nodes_sort(NodeList nodes) {
+    if (nodes.count) qsort(nodes.items, (size_t)nodes.count, sizeof(NodeId), compare_ids);
+}
+
 static void visit(const Graph *graph, NodeList *found, NodeMap *seen, NodeId id, bool only_plain) {
     if (id == NO_NODE || (only_plain && !graph_node(graph, id)->cell_wise) || node_map_get(seen, id)) return;
     node_map_set(seen, id, 1);
@@ -110,6 +114,6 @@ NodeList plain_nodes(const Graph *graph, Arena *arena, const NodeId *roots, int 
 
 NodeList graph_reachable(const Graph *graph, Arena *arena, const NodeId *roots, int root_count) {
     NodeList found = walk(graph, arena, roots, root_count, false);
-    if (found.count) qsort(found.items, (size_t)found.count, sizeof(NodeId), compare_ids);
+    nodes_sort(found);
     return found;
 }

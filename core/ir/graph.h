@@ -95,6 +95,8 @@ NodeId graph_rebuild(Graph *graph, NodeId node, const NodeId operands[MAX_OPERAN
 // Keeps the first name that a node is given.
 void graph_set_name(Graph *graph, NodeId id, const char *name);
 
+// Into rising order.
+void nodes_sort(NodeList nodes);
 // Every node that the roots need, in rising order. Roots that are NO_NODE are passed over.
 NodeList graph_reachable(const Graph *graph, Arena *arena, const NodeId *roots, int root_count);
 // The cell-wise nodes that the roots need where no guard holds, in no special order.

@@ -39,6 +39,7 @@ typedef struct {
 } Swap;
 
 typedef VEC(Swap) SwapList;
+typedef VEC(int) KernelList;
 
 typedef struct {
     const char *name; // the spec's, or one made from its targets
@@ -56,6 +57,12 @@ typedef struct {
     VEC(Reduction) reductions;
     unsigned kept_axes; // a bit for each axis that the reductions do not reduce
 
+    // A *gather* reduces once for each of its points, with the point's coordinates in the slots from
+    // `point_slot` on. Its reductions' own targets are those of the first point.
+    NodeList points;        // scalars: the coordinates of one point after another
+    VEC(int) point_targets; // likewise the slots of their reductions
+    int point_slot;
+
     // Frozen:
     VEC(Argument) arguments;
     SwapList swaps;    // done in order after the launch, also if the box is empty
@@ -64,4 +71,24 @@ typedef struct {
     // A truth, or NO_NODE for false. Where it is false, a guard can hold only by way of an OP_AT_FACE.
     NodeId near_mask;
     bool near_mask_covers_where; // where `near_mask` is false, `where` is true
+
+    // The kernels that do the same in turn, with less work and more memory; see gen/passes/splitter/split.c.
+    KernelList parts;
+    int part_of; // 1 + the number of the whole, or 0. No action names a part
 } Kernel;
+
+static inline bool kernel_has_box(const Kernel *kernel, int axis) {
+    return kernel->low[axis] != NO_NODE || kernel->high[axis] != NO_NODE;
+}
+
+// Whether a frozen kernel's launch is known to take in most of the cells.
+static inline bool kernel_covers_grid(const Kernel *kernel) {
+    bool has_box = kernel_has_box(kernel, 0) || kernel_has_box(kernel, 1) || kernel_has_box(kernel, 2);
+    return (kernel->stores.count || kernel->reductions.count) &&
+           (!has_box || kernel->copies_rest || kernel->box_is_large);
+}
+
+// 0 unless it is a gather.
+static inline int kernel_point_count(const Kernel *kernel) {
+    return kernel->points.count ? kernel->point_targets.count / kernel->reductions.count : 0;
+}

@@ -108,7 +108,7 @@ static void note_routine(const Plan *plan, const Routine *routine, const OneCopy
         const Instruction *launch = &plan->instructions.items[at];
         if (launch->kind != INSTRUCTION_LAUNCH) continue;
         const Group *group = &plan->groups.items[launch->group];
-        if (one_copy && (group->loop || one_copy->groups[launch->group].slides.count)) continue;
+        if (one_copy && (group_is_fused(group) || one_copy->groups[launch->group].slides.count)) continue;
         VEC_EACH (array, group->chain->written) is_used[*array] = true;
     }
 }
@@ -143,6 +143,11 @@ double memory_peak(Memory memory) {
 static double usable_bytes(const DeviceLimits *limits) {
     double all = limits->memory_bytes ? (double)limits->memory_bytes : INFINITY;
     return usable_share * (limits->free_bytes ? fmin(all, (double)limits->free_bytes) : all);
+}
+
+bool memory_fits(const MemorySetting *setting, const Plan *plan, Arena *arena) {
+    double bytes = memory_peak(memory_count(setting, plan, NULL, arena));
+    return bytes / fmax(setting->limits->ranks, 1) <= usable_bytes(setting->limits);
 }
 
 const OneCopyPlan *memory_choose(const MemorySetting *setting, const Plan *plan, Arena *arena) {

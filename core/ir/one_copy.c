@@ -105,10 +105,10 @@ OneCopyPlan one_copy_plan(const Plan *plan, int fused_reach, const bool *has_roo
     VEC_EACH (group, plan->groups) {
         GroupSlides slides = slides_of(group->chain, is_spare, arena);
         slides.reach = reach_of(group->chain, &slides);
-        if (group->loop && !can_fuse(group, &slides, fused_reach, has_room)) continue;
+        if (group_is_fused(group) && !can_fuse(group, &slides, fused_reach, has_room)) continue;
         if (slides.reach < 0) slides.slides.count = 0;
-        if (!group->loop) raise_to(&one.reach, slides.reach);
-        one.has_slides |= !group->loop && slides.slides.count > 0;
+        if (!group_is_fused(group)) raise_to(&one.reach, slides.reach);
+        one.has_slides |= !group_is_fused(group) && slides.slides.count > 0;
         one.groups[group - plan->groups.items] = slides;
         VEC_EACH (slide, slides.slides) needs_room[slide->source] = true;
         VEC_EACH (swap, group->chain->swaps)

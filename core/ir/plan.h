@@ -12,6 +12,9 @@
 //     5  jump to 10
 //     6  scalars of group 0
 //     ...
+//
+// A *rival* is another way to do some stages that follow one another: merged into one pass, or in another
+// shape. It is laid out before them in the same manner, and the runtime may time both and keep the quicker.
 #pragma once
 
 #include "core/ir/chain.h"
@@ -23,9 +26,12 @@ typedef struct {
     const struct Schedule *schedule; // NULL for `ref`, a wavefront, and a kernel that only swaps
     KernelCode code;                 // a wavefront has no entry, and only its `tile`
 
+    bool is_split; // a kernel's own group, if its parts take its place
+    bool is_rival;
+
     // A fused group:
-    const Action *loop; // a `repeat`, or the body of a routine that may be run many times
-    ActionList leaves;  // of the loop's body
+    ActionList leaves;  // what it does in each round
+    const Action *loop; // a `repeat`, or the body of a routine that may be run many times; NULL for a rival
     // Not NULL for a wavefront, which calls each stage's own kernel, in place, over skewed pieces of the
     // grid.
     const Skew *skews;
@@ -42,6 +48,7 @@ typedef enum {
     INSTRUCTION_EXCHANGE, // among ranks: sends off the halos that it reads
     INSTRUCTION_LAUNCH,
     INSTRUCTION_SWAP, // its chain's swaps
+    INSTRUCTION_LAP,  // the work of the rival `group` is done, one way or the other
 
     INSTRUCTION_JUMP,   // to `target`
     INSTRUCTION_BRANCH, // to `target` unless the action's value holds
@@ -75,7 +82,7 @@ typedef struct {
     const Program *program;
     Dialect dialect; // DIALECT_COUNT for `ref`
     Addressing addressing;
-    VEC(Group) groups; // one for each kernel, and then the fused ones: a loop's deeper ones first
+    VEC(Group) groups; // one for each kernel, and then the others: a loop's deeper ones first
     VEC(Instruction) instructions;
     InstructionSpan *spans; // by action; a loop's is that of its rounds
     VEC(LoopReport) loops;
@@ -89,6 +96,19 @@ void plan_lay_out(Arena *arena, Plan *plan);
 Plan *plan_for_reference(Arena *arena, const Program *program, bool among_ranks);
 Plan *plan_without_fusion(Arena *arena, const Plan *plan);
 
+// The kernels that are launched for one: itself, or its parts.
+KernelList plan_launches(const Plan *plan, int kernel);
+// The same for a leaf, which has none unless it is a stage.
+KernelList plan_launches_at(const Plan *plan, const Action *leaf);
+// The code of the first of those, which does most of the work.
+const KernelCode *plan_code(const Plan *plan, int kernel);
+// For each kernel, whether its parts take its place, and whether it is launched by itself anywhere.
+bool *plan_split_kernels(Arena *arena, const Plan *plan);
+bool *plan_launched_kernels(Arena *arena, const Plan *plan);
+
+// On fewer cells, waiting for the device to time a rival would take longer than the work.
+bool level_has_cells_to_race(const Program *program, const int64_t *grid, int level);
+
 // NULL if it has none, or if the plan is.
 const Group *plan_deepest_group(const Plan *plan, const Action *loop);
 // The steps of the loop's deepest group, or 1; and that group in words, or why there is none.
@@ -97,6 +117,10 @@ const char *loop_summary(Arena *arena, const Plan *plan, const LoopReport *repor
 
 static inline bool plan_is_fused(const Plan *plan) {
     return plan && plan->groups.count > plan->program->kernels.count;
+}
+
+static inline bool group_is_fused(const Group *group) {
+    return group->leaves.count > 0;
 }
 
 static inline const Kernel *group_kernel(const Group *group) {

@@ -96,12 +96,34 @@ NodeList kernel_scalars(const Program *program, const Kernel *kernel, Arena *are
         add_root(arena, &roots, kernel->high[axis]);
     }
     VEC_EACH (argument, kernel->arguments) add_root(arena, &roots, argument->scalar);
+    VEC_EACH (coordinate, kernel->points) add_root(arena, &roots, *coordinate);
     return graph_reachable(&program->graph, arena, roots.items, roots.count);
 }
 
 NodeList kernel_nodes(const Graph *graph, const Kernel *kernel, Arena *arena) {
     NodeList roots = kernel_roots(kernel, arena);
     return graph_reachable(graph, arena, roots.items, roots.count);
+}
+
+int kernel_completed_by(const Program *program, int kernel) {
+    int whole = program->kernels.items[kernel].part_of - 1;
+    if (whole < 0) return kernel;
+    KernelList parts = program->kernels.items[whole].parts;
+    return kernel == parts.items[parts.count - 1] ? whole : -1;
+}
+
+bool *kernels_named(Arena *arena, const Program *program, const Action *root) {
+    bool *is_named = ARENA_NEW(arena, bool, program->kernels.count);
+    ACTION_EACH (action, root)
+        if (action->kind == ACTION_STAGE) is_named[action->kernel] = true;
+    return is_named;
+}
+
+int axis_of_faces(const Graph *graph, NodeId condition) {
+    const Node *node = graph_node(graph, condition);
+    if (node->op != OP_OR) return node->op == OP_AT_FACE ? node->axis : -1;
+    int axis = axis_of_faces(graph, node->operands[1]);
+    return axis >= 0 && axis == axis_of_faces(graph, node->operands[0]) ? axis : -1;
 }
 
 bool is_stencil_load(const Program *program, const Node *node) {

@@ -31,6 +31,7 @@ typedef struct {
     double bias;            // the value is what is stored plus this: a lattice's weight
     int field;              // -1 for an added buffer
     bool only_for_fusing;   // an added buffer that no single step uses
+    bool is_intermediate;   // an added array through which the parts of a kernel hand values on
     int velocity[MAX_AXES]; // a population's, for the passes
 } Array;
 
@@ -47,6 +48,7 @@ typedef struct {
     int site;
     int first_array, components;
     int rank, shape[MAX_RANK];
+    bool is_local; // a block declares it, and gives it its values anew each time
 } Field;
 
 // A `param` of the spec; its components are consecutive slots.
@@ -105,15 +107,22 @@ void program_add_routine(Program *program, const char *name, RoutineKind kind, A
 int program_find_routine(const Program *program, RoutineKind kind, const char *name); // any name if NULL
 int program_find_field(const Program *program, const char *name);                     // a declared one
 
+// The kernel whose work is done once this one has run: itself, the whole of which it is the last part, or -1.
+int kernel_completed_by(const Program *program, int kernel);
+// For each kernel, whether a stage within `root` names it.
+bool *kernels_named(Arena *arena, const Program *program, const Action *root);
+
 // The nodes that a launch works out in each cell: `where`, `near_mask`, values and kept values.
 NodeList kernel_roots(const Kernel *kernel, Arena *arena);
 // Whether an action is a stage whose kernel has this array among its targets.
 bool action_stores(const Program *program, const Action *action, int array);
-// Every node that a frozen kernel's box and arguments need.
+// Every node that a frozen kernel's box, arguments and points need.
 NodeList kernel_scalars(const Program *program, const Kernel *kernel, Arena *arena);
 // All that the kernel works out in a cell, in rising order.
 NodeList kernel_nodes(const Graph *graph, const Kernel *kernel, Arena *arena);
 
+// The axis if a condition only tests for faces of one, else -1.
+int axis_of_faces(const Graph *graph, NodeId condition);
 // Whether a node is a load at an offset of whole cells along each axis that its array has.
 bool is_stencil_load(const Program *program, const Node *node);
 bool is_centre_load(const Program *program, const Node *node);

@@ -2,6 +2,7 @@
 #include "core/ir/dump.h"
 #include "core/ir/memory.h"
 #include "driver/cli/schedule.h"
+#include "driver/step_cost.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -119,6 +120,28 @@ static const KernelCode *code_of(const Explanation *explanation, const Kernel *k
     return code->entry ? code : NULL;
 }
 
+// Those that a stage names, or the parts that take their place.
+static KernelList shown_kernels(const Explanation *explanation) {
+    Arena *arena = &explanation->cli->arena;
+    const Program *program = explanation->program;
+    const bool *is_named = kernels_named(arena, program, program->root);
+    KernelList shown = {0};
+    for (int k = 0; k < program->kernels.count; k++) {
+        if (!is_named[k]) continue;
+        KernelList launches =
+            explanation->plan ? plan_launches(explanation->plan, k) : (KernelList){(int[]){k}, 1, 1};
+        VEC_EACH (kernel, launches) VEC_PUSH(arena, shown, *kernel);
+    }
+    return shown;
+}
+
+static const char *rival_kernels(Arena *arena, const Group *rival) {
+    Text names = {.arena = arena};
+    VEC_EACH (stage, rival->chain->stages)
+        text_format(&names, "%s%s", names.length ? ", " : "", stage->kernel->name);
+    return text_string(&names);
+}
+
 // ---- JSON
 
 static void add_reads(Json *json, const Program *program, const Footprint *footprint, bool plain) {
@@ -175,6 +198,21 @@ static void add_loop(Json *json, const Explanation *explanation, const LoopRepor
     json_integer(json, "fuse", loop_depth(explanation->plan, loop));
     json_string(json, "summary", loop_summary(&explanation->cli->arena, explanation->plan, loop));
     json_string(json, "routes", loop->table);
+    StepCost cost = step_cost(&explanation->cli->arena, explanation->plan, loop->loop);
+    json_integer(json, "passes", cost.passes);
+    json_integer(json, "small_launches", cost.small_launches);
+    json_number(json, "operations", cost.operations);
+    json_number(json, "bytes_per_cell", cost.bytes);
+    json_number(json, "ideal_bytes_per_cell", cost.ideal_bytes);
+    json_open_array(json, "rivals");
+    VEC_EACH (rival, cost.rivals) {
+        json_open_object(json, NULL);
+        json_string(json, "kernels", rival_kernels(&explanation->cli->arena, rival->group));
+        json_string(json, "summary", rival->group->code.summary);
+        json_number(json, "bytes_saved", rival->bytes_saved);
+        json_close(json);
+    }
+    json_close(json);
     json_close(json);
 }
 
@@ -183,7 +221,8 @@ static void add_explanation(Json *json, const Explanation *explanation) {
     cli_json_setup(explanation->cli, program, program->grid.known_cells, &explanation->device);
     json_string(json, "device_unavailable", explanation->absence);
     json_open_array(json, "kernels");
-    VEC_EACH (kernel, program->kernels) add_kernel(json, explanation, kernel);
+    KernelList shown = shown_kernels(explanation);
+    VEC_EACH (kernel, shown) add_kernel(json, explanation, &program->kernels.items[*kernel]);
     json_close(json);
     json_open_array(json, "loops");
     for (int i = 0; explanation->plan && i < explanation->plan->loops.count; i++)
@@ -241,6 +280,8 @@ static void print_kernel(const Explanation *explanation, const Kernel *kernel) {
         printf("\n  %-10s %s", "reduces", phrase_count(kernel->reductions.count, "value", "values").text);
     else
         printf("\n  %-10s %s", "buffers", buffer_use(explanation, kernel));
+    if (kernel->points.count)
+        printf(" at %s", phrase_count(kernel_point_count(kernel), "point", "points").text);
     printf("\n  %-10s %s, %g bytes (%g read, %g written)\n", "per cell",
            phrase_count(cost.operations, "operation", "operations").text,
            cost.bytes_read + cost.bytes_written, cost.bytes_read, cost.bytes_written);
@@ -249,9 +290,21 @@ static void print_kernel(const Explanation *explanation, const Kernel *kernel) {
 }
 
 static void print_loop(const Explanation *explanation, const LoopReport *loop) {
-    printf("\n%s\n  %-10s %s\n", loop_label(&explanation->cli->arena, explanation->program, loop->loop),
-           loop_depth(explanation->plan, loop) > 1 ? "fused" : "not fused:",
-           loop_summary(&explanation->cli->arena, explanation->plan, loop));
+    Arena *arena = &explanation->cli->arena;
+    StepCost cost = step_cost(arena, explanation->plan, loop->loop);
+    printf("\n%s\n  %-10s %s", loop_label(arena, explanation->program, loop->loop), "a round",
+           phrase_count(cost.passes, "pass", "passes").text);
+    if (cost.small_launches)
+        printf(" and %s", phrase_count(cost.small_launches, "small launch", "small launches").text);
+    printf("\n  %-10s %.0f operations, %.4g bytes; the fields that last need %.4g\n", "per cell",
+           cost.operations, cost.bytes, cost.ideal_bytes);
+    printf("  %-10s %s\n", loop_depth(explanation->plan, loop) > 1 ? "fused" : "not fused:",
+           loop_summary(arena, explanation->plan, loop));
+    VEC_EACH (rival, cost.rivals) {
+        printf("  %-10s for %s", "rival", rival_kernels(arena, rival->group));
+        if (rival->bytes_saved > 0) printf(", with %.4g bytes fewer", rival->bytes_saved);
+        printf("\n  %-10s %s\n", "", rival->group->code.summary);
+    }
 }
 
 static void print_explanation(const Explanation *explanation) {
@@ -259,7 +312,8 @@ static void print_explanation(const Explanation *explanation) {
     printf("%s on %s\n", cli_spec_label(explanation->cli, program),
            cli_device_label(explanation->cli, &explanation->device));
     if (explanation->absence) printf("  no real one is here: %s\n", explanation->absence);
-    VEC_EACH (kernel, program->kernels) print_kernel(explanation, kernel);
+    KernelList shown = shown_kernels(explanation);
+    VEC_EACH (kernel, shown) print_kernel(explanation, &program->kernels.items[*kernel]);
     for (int i = 0; explanation->plan && i < explanation->plan->loops.count; i++)
         print_loop(explanation, &explanation->plan->loops.items[i]);
 

@@ -121,15 +121,16 @@ static bool generate(Cli *cli) {
     if (options->standalone && !check_standalone(options, &cli->error)) return false;
     Recipe recipe = {.arena = &cli->arena};
     cli->reader = recipe_recorder(&recipe);
-    Program *program = cli_compile(cli, NULL);
+    Program *program = cli_compile(cli, &(CompileOptions){.is_standalone = options->standalone});
     ScheduleRequest schedule;
     if (!program || !cli_schedule(cli, program, NULL, &schedule)) return false;
     LibraryRequest request = read_request(options, schedule);
     recipe_add_options(&recipe, options->spec, &options->overrides, options->no_simplify, &request);
     GeneratedInputs inputs = recipe.inputs;
     VEC_PUSH(&cli->arena, recipe.inputs, (stencil_generated_input){0});
-    // The files are printed from the recipe, so that they are what NAME_create will make of it.
-    program = recipe_compile(&cli->arena, recipe.inputs.items, &request, &cli->error);
+    // A library is printed from the recipe, so that it is what NAME_create will make of that.
+    if (!options->standalone)
+        program = recipe_compile(&cli->arena, recipe.inputs.items, &request, &cli->error);
     if (!program) return false;
     const Plan *plans[DIALECT_COUNT] = {0};
     for (Dialect dialect = 0; !options->standalone && dialect < DIALECT_COUNT; dialect++)

@@ -38,7 +38,7 @@ bool variant_time(Cli *cli, Arena *arena, BenchRequest request, BenchVariant *va
     }
     cli_note_depth(cli, request.program, request.plan, variant->schedule.fuse, request.routine);
     int kernel = variant->result.heaviest_kernel;
-    const KernelCode *code = request.plan && kernel >= 0 ? &request.plan->groups.items[kernel].code : NULL;
+    const KernelCode *code = request.plan && kernel >= 0 ? plan_code(request.plan, kernel) : NULL;
     const Group *fused =
         plan_deepest_group(request.plan, request.program->routines.items[request.routine].body);
     if (fused) code = &fused->code;

@@ -50,7 +50,7 @@ static void note_best(Climb *climb, const Candidate *candidate) {
     climb->source_bytes = own_bytes(climb, candidate);
     if (climb->source_bytes || !loop) return;
     VEC_EACH (launch, loop->round.kernels) { // a first group has two steps
-        const char *source = candidate->plan->groups.items[*launch].code.source;
+        const char *source = plan_code(candidate->plan, *launch)->source;
         climb->source_bytes += source ? 2 * strlen(source) : 0;
     }
 }

@@ -18,9 +18,7 @@ static const char *loop_title(Arena *arena, const Program *program, const StepLo
 
 Subjects subjects_of(Arena *arena, const Program *program, const Routine *routine) {
     const Action *body = routine ? routine->body : program->root;
-    bool *is_launched = ARENA_NEW(arena, bool, program->kernels.count);
-    ACTION_EACH (action, body)
-        if (action->kind == ACTION_STAGE) is_launched[action->kernel] = true;
+    const bool *is_launched = kernels_named(arena, program, body);
     Subjects subjects = {0};
     for (int k = 0; k < program->kernels.count; k++) {
         const Kernel *kernel = &program->kernels.items[k];
@@ -44,7 +42,7 @@ Subjects subjects_of(Arena *arena, const Program *program, const Routine *routin
 }
 
 const KernelCode *subject_code(const Subject *subject, const Plan *plan) {
-    if (subject->kernel >= 0) return &plan->groups.items[subject->kernel].code;
+    if (subject->kernel >= 0) return plan_code(plan, subject->kernel);
     const Group *fused = plan_deepest_group(plan, subject->loop->action);
     return fused ? &fused->code : NULL;
 }

@@ -13,7 +13,10 @@ static const double hopeless[BATCHES] = {2, 1.15, 1.05, 1};
 
 bool trials_plan(const Trials *trials, Arena *arena, const Tuning *tuning, const Plan **plan) {
     ScheduleRequest request = trials->fixed;
-    request.tuning = tuning;
+    Tuning *tried = ARENA_NEW(arena, Tuning, 1);
+    if (tuning) *tried = *tuning;
+    tried->is_on_trial = true;
+    request.tuning = tried;
     return compile_code(arena, trials->bench.program, device_info(trials->bench.device), request, plan,
                         trials->error);
 }

@@ -36,8 +36,9 @@ typedef struct {
     int64_t *kernel_launches;        // for each kernel
     bool has_parted[BASELINE_COUNT]; // it has launched other kernels than the reference
     Comparer comparer;
-    bool *written;         // for each array, since the last comparison
-    bool is_due;           // a comparison, as soon as the contenders are in step
+    bool *written;      // for each array, since the last comparison
+    bool *may_be_stale; // for each array: some group does not store it, as nothing but `verify` would see it
+    bool is_due;        // a comparison, as soon as the contenders are in step
     int64_t last_compared; // a launch
     int64_t last_launch;   // 0 for no limit
     int kernel;            // of the latest launch
@@ -46,16 +47,19 @@ typedef struct {
     bool ended;
 } Lockstep;
 
-// `*kernel` is -1 if the routine ended first.
+// `*kernel` is -1 if the routine ended first. A kernel's parts count as the one launch of the whole.
 static bool next_launch(Simulation *simulation, Lead *lead, int *kernel, Error *error) {
-    *kernel = -1;
-    if (lead->counted == lead->launches) {
-        if (!simulation_next_group(simulation, &lead->group, error)) return false;
-        if (!lead->group) return true;
-        *lead = (Lead){lead->group, 0, lead->group->chain->steps * lead->group->chain->round.kernels.count};
+    for (*kernel = -1; *kernel < 0;) {
+        if (lead->counted == lead->launches) {
+            if (!simulation_next_group(simulation, &lead->group, error)) return false;
+            if (!lead->group) return true;
+            *lead =
+                (Lead){lead->group, 0, lead->group->chain->steps * lead->group->chain->round.kernels.count};
+        }
+        const Chain *chain = lead->group->chain;
+        *kernel = kernel_completed_by(
+            chain->program, chain->round.kernels.items[lead->counted++ % chain->round.kernels.count]);
     }
-    const Round *round = &lead->group->chain->round;
-    *kernel = round->kernels.items[lead->counted++ % round->kernels.count];
     return true;
 }
 
@@ -147,7 +151,8 @@ static bool compare_written(Lockstep *lockstep) {
     for (int array = 0; array < lockstep->program->arrays.count; array++) {
         if (!lockstep->written[array]) continue;
         lockstep->written[array] = false;
-        if (!simulation_array_is_allocated(lockstep->simulations[0], array)) continue;
+        if (!simulation_array_is_allocated(lockstep->simulations[0], array) || lockstep->may_be_stale[array])
+            continue;
         bool found = false;
         Difference difference;
         if (!compare_array(&lockstep->comparer, lockstep->request->contenders, lockstep->simulations,
@@ -190,6 +195,7 @@ static void note_written(Lockstep *lockstep, const Kernel *kernel) {
         else
             compare_slot(lockstep, reduction->target);
     }
+    VEC_EACH (target, kernel->point_targets) compare_slot(lockstep, *target);
 }
 
 // Reading arrays back costs more than most launches, so a busy kernel is compared ever more rarely.
@@ -377,6 +383,19 @@ static bool try_fused(Lockstep *lockstep, const Routine *routine) {
     return ran;
 }
 
+static void note_stale_arrays(Lockstep *lockstep) {
+    int count = lockstep->program->arrays.count;
+    lockstep->may_be_stale = ARENA_NEW(lockstep->arena, bool, count);
+    for (int c = 0; c < lockstep->request->contender_count; c++) {
+        const Plan *plan = lockstep->request->contenders[c].plan;
+        for (int i = 0; plan && i < plan->groups.count; i++) {
+            const bool *is_dead = plan->groups.items[i].chain->round.is_dead;
+            for (int array = 0; is_dead && array < count; array++)
+                lockstep->may_be_stale[array] |= is_dead[array];
+        }
+    }
+}
+
 static bool run_lockstep(void *context) {
     Lockstep *lockstep = context;
     const VerifyRequest *request = lockstep->request;
@@ -388,6 +407,7 @@ static bool run_lockstep(void *context) {
     lockstep->leads = ARENA_NEW(lockstep->arena, Lead, lockstep->runs);
     lockstep->kernel_launches = ARENA_NEW(lockstep->arena, int64_t, lockstep->program->kernels.count);
     list_fields(lockstep);
+    note_stale_arrays(lockstep);
     for (int run = 0; run < lockstep->runs; run++) {
         if (!contender_of(lockstep, run)->program) continue;
         lockstep->simulations[run] = start_simulation(lockstep, contender_of(lockstep, run));

@@ -58,6 +58,7 @@ typedef struct {
     size_t text_bytes;
     Overrides overrides;
     bool grid_may_be_absent; // for `check`: a file of functions and constants alone is fine
+    bool samples_apart;      // each `sample` gets a kernel of its own, for code that has no runtime to gather
     DataReader reader;
     Resumption resumption;
 } EvaluateRequest;

@@ -19,7 +19,7 @@ static Function lower_on_gpu(Arena *arena, const Chain *chain, const Schedule *s
     code->shape = shape_name(schedule->shape);
     code->shared_bytes = routes_shared_bytes(routes);
     const char *steps =
-        chain->stages.count > 1 ? arena_format(arena, "%d steps in a pass, ", chain->steps) : "";
+        chain->stages.count > 1 ? arena_format(arena, "%s, ", chain_extent(arena, chain)) : "";
     code->summary =
         arena_format(arena, "%s: %stiles of %s cells, %d threads of %s cells, %d bytes of shared memory",
                      code->shape, steps, sizes_text(arena, schedule->tile, dims), routes_thread_count(routes),
@@ -34,8 +34,8 @@ static Function lower_chain_on_host(Arena *arena, const Chain *chain, const Sche
     code->shape = "blocks";
     code->shared_bytes = (int)blocks->bytes;
     code->summary = arena_format(
-        arena, "blocks: %d steps in a pass, over %d rows of %d planes, with %d KiB of rings a thread",
-        chain->steps, schedule->tile[1], schedule->tile[2], code->shared_bytes >> 10);
+        arena, "blocks: %s, over %d rows of %d planes, with %d KiB of rings a thread",
+        chain_extent(arena, chain), schedule->tile[1], schedule->tile[2], code->shared_bytes >> 10);
     return lower_blocks(arena, blocks);
 }
 
@@ -44,9 +44,11 @@ static Function lower_by_kind(Arena *arena, const Chain *chain, const Schedule *
     int reductions = chain->stages.items[0].kernel->reductions.count;
     if (reductions > 0) {
         code->shape = "reduce";
-        code->summary = "reduce: pieces in a fixed order";
+        bool by_table = gathers_by_table(chain->stages.items[0].kernel, dialect, chain->addressing);
+        code->summary = by_table ? "reduce: all points in one launch" : "reduce: pieces in a fixed order";
         code->shared_bytes = reductions * REDUCE_LANES * (int)sizeof(double);
-        return (dialect == DIALECT_OMP ? lower_cpu_reduction : lower_gpu_reduction)(arena, chain, schedule);
+        return dialect == DIALECT_OMP ? lower_cpu_reduction(arena, chain, schedule)
+                                      : lower_gpu_reduction(arena, chain, schedule, by_table);
     }
     if (dialect != DIALECT_OMP) return lower_on_gpu(arena, chain, schedule, code);
     if (chain->stages.count > 1) return lower_chain_on_host(arena, chain, schedule, code);
@@ -64,6 +66,8 @@ Function lower_chain(Arena *arena, const Chain *chain, const Schedule *schedule,
     Function function = lower_by_kind(arena, chain, schedule, dialect, code);
     VEC_EACH (parameter, function.parameters) VEC_PUSH(arena, code->parameters, parameter->source);
     memcpy(code->tile, schedule->tile, sizeof code->tile);
+    // A launch by table counts rows in place of cells.
+    if (gathers_by_table(chain->stages.items[0].kernel, dialect, chain->addressing)) code->tile[0] = 1;
     code->threads = function.threads;
     return function;
 }

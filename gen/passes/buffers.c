@@ -70,7 +70,7 @@ static double known_value(Passes *passes, NodeId root, double if_absent) {
 
 // Writing a box twice beats writing the grid once if it is under half of it. An unknown end counts as the
 // face.
-static bool box_is_small(Passes *passes, const Kernel *kernel, unsigned axes, bool *is_known) {
+bool box_is_small(Passes *passes, const Kernel *kernel, unsigned axes, bool *is_known) {
     double share = 1;
     *is_known = true;
     for (int axis = 0; axis < MAX_AXES; axis++) {

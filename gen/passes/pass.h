@@ -7,8 +7,9 @@
 typedef struct {
     Program *program;
     Graph *graph;
-    Arena *arena;   // the program's
-    Arena *scratch; // emptied after each pass
+    Arena *arena;        // the program's
+    Arena *scratch;      // emptied after each pass
+    bool keeps_operands; // of a routine, even those that it reads in vain
 } Passes;
 
 // ---- Passes on one kernel
@@ -25,8 +26,12 @@ void order_stores(Passes *passes, Kernel *kernel);
 
 // ---- Passes on the program
 
+void split_kernels(Passes *passes);
 void derive_near_mask(Passes *passes);
 void assign_buffers(Passes *passes);
+void drop_dead_stores(Passes *passes);
+// Whether its box holds under half of the cells along these axes, on the grid that is known when compiling.
+bool box_is_small(Passes *passes, const Kernel *kernel, unsigned axes, bool *is_known);
 
 // ---- Changing kernels and plans (edit.c)
 

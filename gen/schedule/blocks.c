@@ -123,7 +123,8 @@ static double relative_time(const Blocks *blocks, const Traits *traits, const De
     double compute = 0, lanes = chain->precision == PRECISION_F64 ? 2 : 1;
     for (int stage = 0; stage < chain->stages.count; stage++)
         compute += covered(blocks, stage) * chain->stages.items[stage].cost.instructions * lanes;
-    double traffic = (covered(blocks, 0) + (double)tile[Y] * tile[Z]) / 2 * traits->bytes;
+    double traffic = (covered(blocks, 0) + (double)tile[Y] * tile[Z]) / 2 *
+                     (chain->steps > 1 ? traits->bytes : chain_bytes(chain));
     int64_t tiles = ceil_div(traits->cells[Y], tile[Y]) * ceil_div(traits->cells[Z], tile[Z]);
     double fused_time = (double)ceil_div(tiles, threads) * (compute * instruction_ns + traffic * byte_ns);
     double unfused = traits->instructions * lanes * instruction_ns + traits->bytes * byte_ns;

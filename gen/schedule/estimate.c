@@ -31,9 +31,13 @@ static double instructions(const Chain *chain, const Traits *traits, bool one_ce
     return one_cell ? 1.2 * (arithmetic + 3 * traits->arrays) : arithmetic + 0.15 * traits->loads + 1;
 }
 
+static double cells_in(const Traits *traits) {
+    return (double)traits->cells[0] * (double)traits->cells[1] * (double)traits->cells[2];
+}
+
 static double memory_ns(const Traits *traits, const DeviceLimits *limits) {
-    double cells = (double)traits->cells[0] * (double)traits->cells[1] * (double)traits->cells[2];
-    return cells * traits->bytes / (target_table(limits)->gpu->bytes_per_ns * limits->compute_units);
+    return cells_in(traits) * traits->bytes /
+           (target_table(limits)->gpu->bytes_per_ns * limits->compute_units);
 }
 
 // Arithmetic and traffic hide each other, but not wholly.
@@ -63,10 +67,54 @@ double estimate_nanoseconds(const Routes *routes, const Traits *traits, const De
 
 double estimate_unfused_nanoseconds(const Chain *step, const Traits *traits, const DeviceLimits *limits) {
     const GpuModel *model = target_table(limits)->gpu;
-    double warps = (double)traits->cells[0] * (double)traits->cells[1] * (double)traits->cells[2] /
-                   target_table(limits)->lanes;
+    double warps = cells_in(traits) / target_table(limits)->lanes;
     double compute = warps * instructions(step, traits, false) * model->issue_ns /
                      (model->schedulers * limits->compute_units);
     return overlapped(step->stages.count * model->launch_ns,
                       overlapped(compute, memory_ns(traits, limits) * model->one_step_traffic));
+}
+
+// ---- Ways to do one step
+
+// `load_work` is what a load costs, where node_work has that of a GPU's thread with one cell.
+static double work_of(const Chain *chain, double load_work) {
+    double work = 0;
+    VEC_EACH (stage, chain->stages)
+        if (stage->box != BOX_SPARSE) work += stage->cost.work + (load_work - LOAD_WORK) * stage->cost.loads;
+    return work;
+}
+
+double estimate_host_nanoseconds(const Chain *chain, double repeats, double bytes,
+                                 const DeviceLimits *limits) {
+    const CpuModel *model = &target_table(limits)->cpu;
+    Traits traits = traits_of(chain);
+    double threads = limits->compute_units, lanes = chain->precision == PRECISION_F64 ? 2 : 1;
+    double compute = repeats * work_of(chain, 1) * lanes * model->instruction_ns;
+    return cells_in(&traits) *
+           (compute + bytes * model->byte_ns * fmax(threads / model->cores_per_memory, 1)) / threads;
+}
+
+double estimate_kernel_nanoseconds(const Chain *kernel, const DeviceLimits *limits) {
+    const GpuModel *model = target_table(limits)->gpu;
+    Traits traits = traits_of(kernel);
+    if (!model) return estimate_host_nanoseconds(kernel, 1, traits.bytes, limits);
+    double work =
+        work_of(kernel, traits.light ? 1 : LOAD_WORK) * (kernel->precision == PRECISION_F64 ? 2 : 1);
+    double compute = cells_in(&traits) / target_table(limits)->lanes * work * model->issue_ns /
+                     (model->schedulers * limits->compute_units);
+    return overlapped(compute, memory_ns(&traits, limits) * model->one_step_traffic);
+}
+
+double estimate_parts_share(const Plan *plan, int kernel, const DeviceLimits *limits) {
+    double time = 0;
+    VEC_EACH (part, plan->program->kernels.items[kernel].parts)
+        time += estimate_kernel_nanoseconds(plan->groups.items[*part].chain, limits);
+    return time / estimate_kernel_nanoseconds(plan->groups.items[kernel].chain, limits);
+}
+
+double estimate_merged_nanoseconds(const Routes *routes, const DeviceLimits *limits) {
+    Traits traits = traits_of(routes->chain);
+    traits.instructions = (int)work_of(routes->chain, routes->one_cell ? 1 : 0.25);
+    traits.bytes = chain_bytes(routes->chain);
+    return estimate_nanoseconds(routes, &traits, limits) - target_table(limits)->gpu->launch_ns;
 }

@@ -26,39 +26,35 @@ static bool has_one_copy(const Fuser *fuser) {
     return fuser->target->limits.addressing.slabs;
 }
 
+static const Chain *chain_of(const Fuser *fuser, int steps) {
+    return chain_of_rounds(fuser->arena, fuser->program, &fuser->loop->round, steps, STORED_IN_SPARES);
+}
+
 // With one copy there are no second buffers, but any field may come to slide.
-static bool has_room(const Fuser *fuser) {
+static bool has_room(const Fuser *fuser, const Chain *chain) {
     const Program *program = fuser->program;
     MemorySetting setting = {program, program->grid.known_cells, fuser->target->dialect == DIALECT_OMP,
                              &fuser->target->limits};
-    double bytes = 0;
+    double bytes = 0, added = 0;
     for (int array = 0; array < program->arrays.count; array++) {
-        int field = program->arrays.items[array].field;
-        if (field < 0 ? has_one_copy(fuser) : program->fields.items[field].role == FIELD_TEMPORARY) continue;
-        bytes += memory_of_array(&setting, array);
+        const Array *of = &program->arrays.items[array];
+        bool is_written = false;
+        VEC_EACH (written, chain->written) is_written |= *written == array;
+        added += of->only_for_fusing && is_written;
+        if (of->field >= 0 ? program->fields.items[of->field].role != FIELD_TEMPORARY
+                           : !has_one_copy(fuser) && (is_written || !of->only_for_fusing))
+            bytes += memory_of_array(&setting, array);
     }
     // Schedules are then chosen for one slab, but in 1-D.
     if (has_one_copy(fuser)) bytes *= (program->grid.dims > 1 ? ROOM_DIVISOR : 1) * (1 + 1.0 / ROOM_DIVISOR);
-    return fuser->target->limits.memory_bytes == 0 ||
+    return !added || fuser->target->limits.memory_bytes == 0 ||
            bytes < 0.9 * (double)fuser->target->limits.memory_bytes;
 }
 
-static const char *chain_obstacle(const Fuser *fuser) {
-    const Kernel *kernels = fuser->program->kernels.items, *first = NULL;
-    bool adds_buffers = false;
-    VEC_EACH (launch, fuser->loop->round.kernels) {
-        if (kernels[*launch].stores.count == 0) continue;
-        if (!first) first = &kernels[*launch];
-        if (kernels[*launch].precision != first->precision) return "its kernels differ in precision";
-    }
-    VEC_EACH (array, fuser->program->arrays) adds_buffers |= array->only_for_fusing;
-    return adds_buffers && !has_room(fuser)
-               ? "the device has no room for the second buffers that a pass needs"
-               : NULL;
-}
-
-static const Chain *chain_of(const Fuser *fuser, int steps) {
-    return chain_of_rounds(fuser->arena, fuser->program, &fuser->loop->round, steps, STORED_IN_SPARES);
+static const char *chain_obstacle(const Fuser *fuser, const Chain *chain) {
+    VEC_EACH (stage, chain->stages)
+        if (stage->kernel->precision != chain->precision) return "its kernels differ in precision";
+    return has_room(fuser, chain) ? NULL : "the device has no room for the second buffers that a pass needs";
 }
 
 static bool reach_fits(const Fuser *fuser, const Chain *chain) {
@@ -70,12 +66,6 @@ static Group *add_chain(const Fuser *fuser, const Chain *chain, const Schedule *
     *kept = *schedule;
     VEC_PUSH(fuser->arena, fusion->groups, (Group){.chain = chain, .schedule = kept});
     return &fusion->groups.items[fusion->groups.count - 1];
-}
-
-static int nodes_in(const Chain *chain) {
-    int nodes = 0;
-    VEC_EACH (stage, chain->stages) nodes += stage->uses.count;
-    return nodes;
 }
 
 // Steps that are left over run singly.
@@ -97,7 +87,8 @@ static const char *add_wavefront(const Fuser *fuser, int steps, Fusion *fusion) 
 // Rings have a row's length built in, and their results go past the cache.
 static bool suits_blocks(const Fuser *fuser) {
     const Target *target = fuser->target;
-    if (fuser->program->grid.dims != 3 || !target->grid_is_known || chain_obstacle(fuser)) return false;
+    if (fuser->program->grid.dims != 3 || !target->grid_is_known || chain_obstacle(fuser, chain_of(fuser, 2)))
+        return false;
     if (target->request.shape == SHAPE_SHARED || has_one_copy(fuser)) return true;
     Traits traits = traits_of(chain_of(fuser, 1));
     double bytes = traits.bytes * (double)traits.cells[0] * (double)traits.cells[1] * (double)traits.cells[2];
@@ -111,7 +102,7 @@ static bool add_blocks(const Fuser *fuser, int asked, double cache_bytes, double
     for (int steps = asked ? asked : 2; steps <= deepest; steps++) {
         const Chain *chain = chain_of(fuser, steps);
         if (chain->stages.count < 2 || !reach_fits(fuser, chain) ||
-            (!asked && nodes_in(chain) > MOST_HOST_NODES))
+            (!asked && chain_nodes(chain) > MOST_HOST_NODES))
             break;
         double fused_time = steps * blocks_choose(fuser->arena, chain, fuser->target, cache_bytes, &schedule);
         double time = time_per_step(fuser->loop, steps, fused_time, 1);
@@ -193,7 +184,7 @@ static const char *fuse_as_asked(const Fuser *fuser, int steps, Fusion *fusion) 
 }
 
 static bool is_sensible(const Routes *routes) {
-    return nodes_in(routes->chain) * routes_patch_cells(routes) <= MOST_GPU_NODES &&
+    return chain_nodes(routes->chain) * routes_patch_cells(routes) <= MOST_GPU_NODES &&
            routes_thread_count(routes) <= estimate_resident_threads(routes);
 }
 
@@ -206,6 +197,8 @@ static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
     if (limits->ranks > 1 && !traits.light && traits.cells[traits.dims - 1] < THICK_SLAB)
         return "a pass would send more between the ranks than their slabs' work can hide";
     double single = estimate_unfused_nanoseconds(step, &traits, limits), best_time = 0.92 * single;
+    // A pass also copies the whole of an array that only thin boxes change.
+    traits.bytes = fmax(traits.bytes, chain_bytes(step));
     int64_t deepest = least(least(fuser->loop->most_steps, DEEPEST_UNASKED),
                             MOST_STAGES / fuser->loop->round.kernels.count);
     Routes best = {0}, routes;
@@ -227,7 +220,7 @@ static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
 
 static void fuse_on_device(const Fuser *fuser, int steps, Fusion *fusion) {
     const Target *target = fuser->target;
-    fusion->remark = chain_obstacle(fuser);
+    fusion->remark = chain_obstacle(fuser, chain_of(fuser, 2));
     if (steps == 0 && !target_table(&target->limits)->is_gpu && target->request.shape == SHAPE_AUTO)
         fusion->remark = "this OpenCL device is not a GPU";
     if (!fusion->remark)
@@ -256,4 +249,44 @@ Fusion fusion_choose(Arena *arena, const Program *program, const StepLoop *loop,
     if (fusion.groups.count > 0 && fusion.groups.items[0].chain->steps < wanted)
         fusion.remark = arena_format(arena, "%d steps do not fit", wanted);
     return fusion;
+}
+
+// ---- The kernels of one round
+
+static double merge_on_host(const Fuser *fuser, const Chain *chain, Fusion *fusion) {
+    const Target *target = fuser->target;
+    const DeviceLimits *limits = &target->limits;
+    Group wavefront;
+    double bytes = wavefront_merge(fuser->arena, fuser->program, fuser->loop, target, &wavefront);
+    double time = estimate_host_nanoseconds(chain, 1, bytes, limits);
+    if (fuser->program->grid.dims == 3 && target->grid_is_known && !chain_obstacle(fuser, chain) &&
+        chain_nodes(chain) <= MOST_HOST_NODES) {
+        Schedule schedule;
+        double share =
+            blocks_choose(fuser->arena, chain, target, 0.75 * (double)limits->cache_bytes, &schedule);
+        double in_blocks = share * estimate_host_nanoseconds(chain, 1, traits_of(chain).bytes, limits);
+        if (in_blocks < (target->request.shape == SHAPE_SHARED ? INFINITY : time)) {
+            add_chain(fuser, chain, &schedule, fusion);
+            return in_blocks;
+        }
+    }
+    VEC_PUSH(fuser->arena, fusion->groups, wavefront);
+    return time;
+}
+
+double fusion_merge(Arena *arena, const Program *program, const StepLoop *loop, const Target *target,
+                    Group *group) {
+    Fuser fuser = {arena, program, loop, target};
+    Fusion fusion = {0};
+    Routes routes;
+    double time = INFINITY;
+    if (target->dialect == DIALECT_OMP) {
+        time = merge_on_host(&fuser, chain_of(&fuser, 1), &fusion);
+    } else if (plan_routes(&fuser, 1, &routes) && !chain_obstacle(&fuser, routes.chain) &&
+               is_sensible(&routes)) {
+        add_device_group(&fuser, &routes, &fusion);
+        time = estimate_merged_nanoseconds(&routes, &target->limits);
+    }
+    VEC_EACH (made, fusion.groups) *group = *made;
+    return time;
 }

@@ -12,3 +12,7 @@ typedef struct {
 
 // The groups lack their loop and their code.
 Fusion fusion_choose(Arena *arena, const Program *program, const StepLoop *loop, const Target *target);
+// One pass for the kernels of a single round, of which at least two store. Returns its estimated time in
+// nanoseconds, or infinity if there is no such group.
+double fusion_merge(Arena *arena, const Program *program, const StepLoop *loop, const Target *target,
+                    Group *group);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-enum { MOST_LAUNCHES_IN_STEP = 32 };
-
 static const char *action_obstacle(ActionKind kind) {
     switch (kind) {
     case ACTION_STAGE:
@@ -12,6 +10,7 @@ static const char *action_obstacle(ActionKind kind) {
     case ACTION_BLOCK:
     case ACTION_CALL: return NULL;
     case ACTION_IF:
+    case ACTION_REPEAT:
     case ACTION_LOOP:
     case ACTION_BREAK: return "it branches";
     case ACTION_EXPECT: return "it checks an `expect` in every step";
@@ -30,20 +29,29 @@ static bool writes(const Program *program, const StepLoop *loop, int array) {
     return false;
 }
 
-static const char *kernel_obstacle(Arena *arena, const Program *program, const StepLoop *loop,
-                                   const Kernel *kernel) {
-    const Kernel *first = &program->kernels.items[loop->round.kernels.items[0]];
+static const char *kernel_obstacle(const Program *program, const Kernel *kernel) {
     if (kernel->reductions.count) return "it reduces or samples a field in every step";
-    if (kernel->level != first->level) return "it changes level";
     VEC_EACH (store, kernel->stores) {
         const Array *target = &program->arrays.items[store->array];
         if (target->storage == STORAGE_TRUTH) return "it writes a mask";
         if (target->axes != (1U << program->grid.dims) - 1) return "it writes a field that lacks an axis";
     }
-    Chain chain = chain_of_kernel(arena, program, kernel);
-    VEC_EACH (read, chain.stages.items[0].reads)
-        if (!read->stencil && writes(program, loop, chain.versions.items[read->version].array))
+    return NULL;
+}
+
+static const char *obstacle_in_round(Arena *arena, const Program *program, const StepLoop *loop,
+                                     const Kernel *kernel) {
+    const Kernel *first = &program->kernels.items[loop->round.kernels.items[0]];
+    if (kernel_obstacle(program, kernel)) return kernel_obstacle(program, kernel);
+    if (kernel->level != first->level) return "it changes level";
+    NodeList nodes = kernel_nodes(&program->graph, kernel, arena);
+    VEC_EACH (id, nodes) {
+        const Node *node = graph_node(&program->graph, *id);
+        if (node->op == OP_LOAD &&
+            !is_stencil_read(&(Chain){program, .level = kernel->level}, node->ref, node->at) &&
+            writes(program, loop, node->ref))
             return "it reads a field that it writes by way of another level";
+    }
     return NULL;
 }
 
@@ -59,48 +67,136 @@ static bool reads_changing_slot(Arena *arena, const Program *program, const Step
     return false;
 }
 
-static void add_loop(Arena *arena, const Program *program, StepLoops *loops, StepLoop loop) {
+// NULL if none is.
+static const bool *dead_locals(const Liveness *liveness, const StepLoop *loop) {
+    const Program *program = liveness->program;
+    bool *is_dead = NULL;
+    VEC_EACH (field, program->fields)
+        for (int array = field->first_array;
+             field->is_local && array < field->first_array + field->components; array++) {
+            if (!writes(program, loop, array) ||
+                is_live_after(liveness, loop->leaves.items[loop->leaves.count - 1], array))
+                continue;
+            if (!is_dead) is_dead = ARENA_NEW(liveness->arena, bool, program->arrays.count);
+            is_dead[array] = true;
+        }
+    return is_dead;
+}
+
+void loop_find_round(const Liveness *liveness, const bool *is_split, StepLoop *loop) {
+    Arena *arena = liveness->arena;
+    const Program *program = liveness->program;
+    loop->round = (Round){0};
+    VEC_EACH (leaf, loop->leaves) {
+        int kernel = (*leaf)->kernel;
+        if ((*leaf)->kind != ACTION_STAGE) continue;
+        KernelList launches =
+            is_split && is_split[kernel] ? program->kernels.items[kernel].parts : (KernelList){0};
+        if (launches.count == 0) VEC_PUSH(arena, loop->round.kernels, kernel);
+        VEC_EACH (part, launches) VEC_PUSH(arena, loop->round.kernels, *part);
+    }
+    if (loop->round.kernels.count > MOST_KERNELS_IN_ROUND) loop->obstacle = "a step has too many kernels";
+    for (int i = 0; i < loop->round.kernels.count && !loop->obstacle; i++) {
+        const Kernel *kernel = &program->kernels.items[loop->round.kernels.items[i]];
+        loop->obstacle = obstacle_in_round(arena, program, loop, kernel);
+        loop->round.changing |= (uint32_t)reads_changing_slot(arena, program, loop, kernel) << i;
+    }
+    if (!loop->obstacle) loop->round.is_dead = dead_locals(liveness, loop);
+}
+
+// ---- Loops
+
+static void add_loop(const Liveness *liveness, StepLoops *loops, StepLoop loop) {
     bool stores = false;
     for (const Action *action = loop.action->first; action; action = action_after(action, loop.action)) {
         if (action->kind == ACTION_REPEAT) return;
         if (!loop.obstacle) loop.obstacle = action_obstacle(action->kind);
-        if (action->kind < ACTION_BLOCK) VEC_PUSH(arena, loop.leaves, action);
-        if (action->kind != ACTION_STAGE) continue;
-        VEC_PUSH(arena, loop.round.kernels, action->kernel);
-        stores |= program->kernels.items[action->kernel].stores.count > 0;
+        if (action->kind < ACTION_BLOCK) VEC_PUSH(liveness->arena, loop.leaves, action);
+        stores |=
+            action->kind == ACTION_STAGE && liveness->program->kernels.items[action->kernel].stores.count > 0;
     }
     if (!stores) return;
-    if (loop.round.kernels.count > MOST_LAUNCHES_IN_STEP) loop.obstacle = "a step has too many kernels";
-    for (int i = 0; i < loop.round.kernels.count && !loop.obstacle; i++) {
-        const Kernel *kernel = &program->kernels.items[loop.round.kernels.items[i]];
-        loop.obstacle = kernel_obstacle(arena, program, &loop, kernel);
-        loop.round.changing |= (uint32_t)reads_changing_slot(arena, program, &loop, kernel) << i;
-    }
-    VEC_PUSH(arena, *loops, loop);
+    loop_find_round(liveness, NULL, &loop);
+    VEC_PUSH(liveness->arena, *loops, loop);
 }
 
 StepLoops loops_find(Arena *arena, const Program *program) {
     StepLoops loops = {0};
+    Liveness liveness = liveness_start(arena, program);
     ACTION_EACH (action, program->root) {
         if (action->kind != ACTION_REPEAT) continue;
         const Node *count = graph_node(&program->graph, action->value);
         bool is_known = count->op == OP_CONST && count->number.value < 0x1p62;
-        add_loop(arena, program, &loops,
+        add_loop(&liveness, &loops,
                  (StepLoop){action, .most_steps = is_known ? (int64_t)count->number.value : INT64_MAX});
     }
     VEC_EACH (routine, program->routines)
         if (routine->kind == ROUTINE_KERNEL || routine->kind == ROUTINE_PROC)
-            add_loop(arena, program, &loops, (StepLoop){routine->body, .most_steps = INT64_MAX});
+            add_loop(&liveness, &loops, (StepLoop){routine->body, .most_steps = INT64_MAX});
     return loops;
 }
 
-bool loops_are_alike(const StepLoop *a, const StepLoop *b) {
+bool loops_are_alike(const Program *program, const StepLoop *a, const StepLoop *b) {
     const Round *first = &a->round, *second = &b->round;
     return !a->obstacle && !b->obstacle && a->most_steps == b->most_steps &&
            first->kernels.count == second->kernels.count && first->changing == second->changing &&
            memcmp(first->kernels.items, second->kernels.items, (size_t)first->kernels.count * sizeof(int)) ==
-               0;
+               0 &&
+           (first->is_dead && second->is_dead
+                ? memcmp(first->is_dead, second->is_dead, (size_t)program->arrays.count) == 0
+                : first->is_dead == second->is_dead);
 }
+
+// ---- Stretches
+
+typedef struct {
+    Arena *arena;
+    const Program *program;
+    Stretches found;
+    ActionList open;
+} StretchSearch;
+
+static void end_stretch(StretchSearch *search) {
+    if (search->open.count) VEC_PUSH(search->arena, search->found, search->open);
+    search->open = (ActionList){0};
+}
+
+// A temporary is stored for a file, and has no memory otherwise.
+static bool can_be_in_stretch(const Program *program, const Kernel *kernel) {
+    VEC_EACH (store, kernel->stores) {
+        int field = program->arrays.items[store->array].field;
+        if (field >= 0 && program->fields.items[field].role == FIELD_TEMPORARY) return false;
+    }
+    return !kernel_obstacle(program, kernel);
+}
+
+static void search_children(StretchSearch *search, const Action *parent, bool is_repeated) {
+    const Kernel *kernels = search->program->kernels.items;
+    for (const Action *action = parent->first; action; action = action->next) {
+        bool is_stage = action->kind == ACTION_STAGE;
+        bool goes_on = is_stage ? can_be_in_stretch(search->program, &kernels[action->kernel])
+                                : !action_obstacle(action->kind) && parent->kind != ACTION_IF;
+        if (!goes_on || (is_stage && search->open.count &&
+                         kernels[action->kernel].level != kernels[search->open.items[0]->kernel].level))
+            end_stretch(search);
+        if (goes_on && is_repeated && action->kind < ACTION_BLOCK && (is_stage || search->open.count))
+            VEC_PUSH(search->arena, search->open, action);
+        search_children(search, action, is_repeated || action_is_loop(action));
+        if (!goes_on) end_stretch(search);
+    }
+}
+
+Stretches stretches_find(Arena *arena, const Program *program) {
+    StretchSearch search = {.arena = arena, .program = program};
+    VEC_EACH (routine, program->routines) {
+        search_children(&search, routine->body,
+                        routine->kind == ROUTINE_KERNEL || routine->kind == ROUTINE_PROC);
+        end_stretch(&search);
+    }
+    return search.found;
+}
+
+// ---- Second buffers
 
 static void reserve_for(Program *program, const StepLoop *loop, Arena *arena) {
     int count = program->arrays.count;
@@ -123,7 +219,11 @@ static void reserve_for(Program *program, const StepLoop *loop, Arena *arena) {
 
 void loops_reserve_buffers(Program *program) {
     Arena *arena = program->graph.arena;
-    StepLoops loops = loops_find(arena, program);
-    VEC_EACH (loop, loops)
-        if (!loop->obstacle) reserve_for(program, loop, arena);
+    Stretches stretches = stretches_find(arena, program);
+    VEC_EACH (stretch, stretches) {
+        StepLoop loop = {0};
+        VEC_EACH (leaf, *stretch)
+            if ((*leaf)->kind == ACTION_STAGE) VEC_PUSH(arena, loop.round.kernels, (*leaf)->kernel);
+        reserve_for(program, &loop, arena);
+    }
 }

@@ -1,10 +1,14 @@
-// The loops of a program whose steps could share a pass over memory.
+// The stretches of a program whose stages could share a pass over memory.
 #pragma once
 
+#include "core/ir/liveness.h"
 #include "core/ir/plan.h"
 
+enum { MOST_KERNELS_IN_ROUND = 32 };
+
+// A loop's body, or some leaves that follow one another, which count as a loop of one round.
 typedef struct {
-    const Action *action; // a `repeat`, or the body of a routine that may be run many times
+    const Action *action; // a `repeat`, or the body of a routine that may be run many times; else NULL
     int64_t most_steps;   // if the count is a constant, else INT64_MAX
     ActionList leaves;
     Round round;
@@ -16,9 +20,19 @@ typedef VEC(StepLoop) StepLoops;
 // Every innermost `repeat` that updates a field, and the routines of kernels and procs.
 StepLoops loops_find(Arena *arena, const Program *program);
 
-// Whether the same groups serve both.
-bool loops_are_alike(const StepLoop *a, const StepLoop *b);
+typedef VEC(ActionList) Stretches;
 
-// A GPU's fused group cannot write in place, so this adds second buffers for all that such loops write.
+// The longest rows of stages, assignments and steps' ends that no jump enters or leaves, among those that may
+// be run many times. Each starts with a stage, and all its kernels update the whole of one level.
+Stretches stretches_find(Arena *arena, const Program *program);
+
+// Makes the round of its leaves, and says if it has an obstacle. A kernel that has parts gives way to them
+// where `is_split` says so, which has an entry for each kernel or is NULL.
+void loop_find_round(const Liveness *liveness, const bool *is_split, StepLoop *loop);
+
+// Whether the same groups serve both.
+bool loops_are_alike(const Program *program, const StepLoop *a, const StepLoop *b);
+
+// A GPU's fused group cannot write in place, so this adds second buffers for all that such a group may write.
 // They take memory only if a group uses them.
 void loops_reserve_buffers(Program *program);

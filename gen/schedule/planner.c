@@ -2,7 +2,9 @@
 
 #include "core/base/integer.h"
 #include "core/ir/memory.h"
+#include "gen/schedule/estimate.h"
 #include "gen/schedule/fusion.h"
+#include "gen/schedule/rivals.h"
 #include "gen/schedule/tuning.h"
 
 typedef struct {
@@ -24,22 +26,55 @@ static const Program *with_one_slab(Arena *arena, const Program *program, int sl
     return slab;
 }
 
+// ---- Kernels
+
+static bool parts_pay(const Plan *plan, int kernel, const Target *target) {
+    const double clear_gain = 0.85, worth_racing = 1.2;
+    const Kernel *whole = &plan->program->kernels.items[kernel];
+    return whole->parts.count &&
+           estimate_parts_share(plan, kernel, &target->limits) <
+               (rivals_can_race(plan->program, target, whole->level) ? worth_racing : clear_gain);
+}
+
+// Intermediates must never be the reason that a run does not fit, or has only one copy.
+static void choose_parts(Arena *arena, Plan *plan, const Target *target, const MemorySetting *setting) {
+    if (setting->limits->copies == 1 || setting->limits->addressing.slabs) return;
+    bool has_any = false;
+    for (int routine = 1; routine < plan->program->routines.count; routine++)
+        ACTION_EACH (action, plan->program->routines.items[routine].body)
+            if (action->kind == ACTION_STAGE)
+                has_any |= plan->groups.items[action->kernel].is_split =
+                    parts_pay(plan, action->kernel, target);
+    if (!has_any) return;
+    plan_lay_out(arena, plan);
+    if (memory_fits(setting, plan, arena)) return;
+    VEC_EACH (group, plan->groups) group->is_split = false;
+}
+
 static bool schedule_kernel(const Planner *planner, Group *group, Error *error) {
     if (!group_launches(group)) return true;
     Chain *chain = ARENA_NEW(planner->arena, Chain, 1);
     Schedule *schedule = ARENA_NEW(planner->arena, Schedule, 1);
     *chain = *group->chain;
     chain->program = planner->slab;
-    Target target =
-        tuning_for_kernel(planner->arena, planner->plan->program, group_kernel(group), &planner->target);
+    const Program *program = planner->plan->program;
+    const Kernel *kernel = group_kernel(group);
+    if (kernel->part_of) kernel = &program->kernels.items[kernel->part_of - 1];
+    Target target = tuning_for_kernel(planner->arena, program, kernel, &planner->target);
     group->chain = chain;
     group->schedule = schedule;
     return schedule_choose(planner->arena, chain, &target, schedule, error);
 }
 
+// ---- Loops
+
 static Fusion fuse(const Planner *planner, const StepLoop *loop) {
     Target target = tuning_for_loop(planner->arena, planner->plan->program, loop, &planner->target);
-    Fusion fusion = fusion_choose(planner->arena, planner->slab, loop, &target);
+    Liveness liveness = liveness_start(planner->arena, planner->slab);
+    StepLoop launched = *loop;
+    if (!loop->obstacle)
+        loop_find_round(&liveness, plan_split_kernels(planner->arena, planner->plan), &launched);
+    Fusion fusion = fusion_choose(planner->arena, planner->slab, &launched, &target);
     if (target.request.fuse == 1 && planner->target.request.fuse != 1 && !loop->obstacle)
         fusion.remark = "`tune` chose single steps";
     return fusion;
@@ -53,7 +88,7 @@ static void schedule_loops(const Planner *planner) {
     for (int i = 0; i < loops.count; i++) {
         const StepLoop *loop = &loops.items[i];
         int alike = 0;
-        while (alike < i && !loops_are_alike(&loops.items[alike], loop)) alike++;
+        while (alike < i && !loops_are_alike(plan->program, &loops.items[alike], loop)) alike++;
         fusions[i] = alike < i ? fusions[alike] : fuse(planner, loop);
         VEC_EACH (group, fusions[i].groups) {
             group->loop = loop->action;
@@ -68,9 +103,10 @@ static void schedule_loops(const Planner *planner) {
 bool schedule_program(Arena *arena, const Program *program, Target target, Plan *plan, Error *error) {
     Addressing *addressing = &target.limits.addressing;
     *plan = plan_start(arena, program, target.dialect, *addressing);
-    plan_lay_out(arena, plan);
     MemorySetting setting = {program, program->grid.known_cells, target.dialect == DIALECT_OMP,
                              &target.limits};
+    choose_parts(arena, plan, &target, &setting);
+    plan_lay_out(arena, plan);
     addressing->slabs = memory_choose(&setting, plan, arena);
     // Elsewhere the pointer itself moves.
     addressing->starts = (addressing->starts || addressing->slabs) && target.dialect == DIALECT_OPENCL;
@@ -79,9 +115,11 @@ bool schedule_program(Arena *arena, const Program *program, Target target, Plan 
     Planner planner = {arena, plan,
                        with_one_slab(arena, program, addressing->slabs ? ROOM_DIVISOR : target.limits.ranks),
                        target};
-    VEC_EACH (group, plan->groups)
-        if (!schedule_kernel(&planner, group, error)) return false;
+    const bool *is_launched = plan_launched_kernels(arena, plan);
+    for (int k = 0; k < program->kernels.count; k++)
+        if (is_launched[k] && !schedule_kernel(&planner, &plan->groups.items[k], error)) return false;
     schedule_loops(&planner);
+    rivals_add(arena, plan, planner.slab, &target);
     plan_lay_out(arena, plan);
     return true;
 }

@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct Tuning {
     VEC(TunedSchedule) schedules;
+    bool is_on_trial; // so no rival may take the place of its schedules
 } Tuning;
 
 uint64_t subject_of_kernel(Arena *arena, const Program *program, const Kernel *kernel);

@@ -26,7 +26,7 @@ typedef struct {
     int stages;        // in a step
     const Skew *skews; // of the deepest chain; a shallower one's are the first of these
     const int64_t *cells;
-    double bytes; // for each cell, of all the arrays that a step touches
+    double bytes, written; // for each cell, of all the arrays that a step touches, and that it changes
     double traffic_over_step;
     bool is_bound_by_arithmetic;
     int least_columns; // of a tile in 2-D
@@ -45,22 +45,28 @@ static WavefrontTrial trial_of(const WavefrontPlanner *planner, int steps) {
 
 static void measure_step(Arena *arena, const Chain *step, WavefrontPlanner *planner) {
     const Program *program = planner->program;
-    bool *touched = ARENA_NEW(arena, bool, program->arrays.count);
+    bool *touched = ARENA_NEW(arena, bool, program->arrays.count),
+         *changed = ARENA_NEW(arena, bool, program->arrays.count);
     double moved = 0, written = 0, instructions = 0;
     VEC_EACH (stage, step->stages) {
+        if (stage->box == BOX_SPARSE) continue;
         VEC_EACH (footprint, stage->cost.footprints)
             touched[footprint->array] |= footprint->plain && footprint->stencil;
-        VEC_EACH (store, stage->kernel->stores) touched[store->into] = true;
+        VEC_EACH (store, stage->kernel->stores) touched[store->into] = changed[store->into] = true;
         moved += stage->cost.bytes_read + stage->cost.bytes_written;
         written += stage->cost.bytes_written;
         instructions += stage->cost.instructions;
         Chain single = chain_of_kernel(arena, program, stage->kernel);
         raise_to(&planner->jammed, schedule_jammed_rows(&single, planner->target));
     }
-    for (int array = 0; array < program->arrays.count; array++)
+    for (int array = 0; array < program->arrays.count; array++) {
         planner->bytes += touched[array] * storage_bytes(program->arrays.items[array].storage);
+        planner->written += changed[array] * storage_bytes(program->arrays.items[array].storage);
+    }
+    planner->bytes = fmax(planner->bytes, 1);
     // A wavefront reads and writes back both buffers of a field, where one step's stores bypass the cache.
-    planner->traffic_over_step = fmax((planner->bytes + fmin(2 * written, planner->bytes)) / moved, 1);
+    planner->traffic_over_step =
+        fmax((planner->bytes + fmin(2 * written, planner->bytes)) / fmax(moved, 1), 1);
     // Until many cores share the memory, such kernels keep them busy whatever the traffic.
     planner->is_bound_by_arithmetic = program->grid.dims > 1 &&
                                       planner->target->limits.compute_units <= MANY_CORES &&
@@ -165,6 +171,19 @@ static int depth_in_best_cache(WavefrontPlanner *planner, double *cache, double 
     return best_depth(planner, *cache, traffic);
 }
 
+static Group group_of(Arena *arena, const WavefrontPlanner *planner, WavefrontTrial trial) {
+    const int *asked = planner->target->request.tile;
+    int across = (int)most(planner->program->grid.dims - 2, 0);
+    if (asked[across]) trial.tile[across] = (int)round_up(asked[across], across ? 1 : ROW_MULTIPLE);
+    const Chain *chain =
+        chain_of_rounds(arena, planner->program, &planner->loop->round, trial.steps, STORED_IN_PLACE);
+    Group group = {chain, .code.shape = "wavefront", .skews = planner->skews};
+    memcpy(group.code.tile, trial.tile, sizeof trial.tile);
+    group.code.summary = arena_format(arena, "wavefront: %s, over tiles of %d %s", chain_extent(arena, chain),
+                                      trial.tile[across], across ? "rows" : "columns");
+    return group;
+}
+
 const char *wavefront_plan(Arena *arena, const Program *program, const StepLoop *loop, const Target *target,
                            int steps, Group *group) {
     const Chain *step = chain_of_rounds(arena, program, &loop->round, 1, STORED_IN_PLACE);
@@ -186,13 +205,29 @@ const char *wavefront_plan(Arena *arena, const Program *program, const StepLoop 
         return "its wavefront would not stay in cache, or the threads' slabs are too thin";
     WavefrontTrial trial = trial_of(&planner, steps ? steps : chosen);
     fit_tile(&planner, cache, &trial);
-    int across = (int)most(program->grid.dims - 2, 0);
-    if (target->request.tile[across])
-        trial.tile[across] = (int)round_up(target->request.tile[across], across ? 1 : ROW_MULTIPLE);
-    chain = chain_of_rounds(arena, program, &loop->round, trial.steps, STORED_IN_PLACE);
-    *group = (Group){chain, .code.shape = "wavefront", .skews = planner.skews};
-    memcpy(group->code.tile, trial.tile, sizeof trial.tile);
-    group->code.summary = arena_format(arena, "wavefront: %d steps in a pass, over tiles of %d %s",
-                                       trial.steps, trial.tile[across], across ? "rows" : "columns");
+    *group = group_of(arena, &planner, trial);
     return NULL;
+}
+
+// Each buffer is read once, if only to be overwritten, and those that change are written back.
+double wavefront_merge(Arena *arena, const Program *program, const StepLoop *loop, const Target *target,
+                       Group *group) {
+    const Chain *step = chain_of_rounds(arena, program, &loop->round, 1, STORED_IN_PLACE);
+    Traits traits = traits_of(step);
+    WavefrontPlanner planner = {program,
+                                loop,
+                                target,
+                                step->stages.count,
+                                chain_skews(arena, step, ROW_MULTIPLE),
+                                traits.cells,
+                                .least_columns = LEAST_CELLS_IN_CALL / 2,
+                                .jammed = 1};
+    measure_step(arena, step, &planner);
+    double own = (double)target->limits.cache_bytes,
+           last = fmin(0.5 * (double)target->limits.cache_share_bytes, 4 * own);
+    WavefrontTrial trial = trial_of(&planner, 1);
+    double repeats = fit_tile(&planner, 0.75 * own, &trial);
+    if (repeats > 1.5) repeats = fit_tile(&planner, fmax(last, 0.75 * own), &trial);
+    *group = group_of(arena, &planner, trial);
+    return slabs_are_thick_enough(&planner, &trial) ? repeats * (planner.bytes + planner.written) : INFINITY;
 }

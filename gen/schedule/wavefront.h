@@ -13,3 +13,6 @@
 // Fills in the group's chain, skews and tile. `steps` is 0 to choose. Returns NULL, or why it would not pay.
 const char *wavefront_plan(Arena *arena, const Program *program, const StepLoop *loop, const Target *target,
                            int steps, Group *group);
+// The same for the kernels of one round. Returns the bytes that then move for each cell, or infinity.
+double wavefront_merge(Arena *arena, const Program *program, const StepLoop *loop, const Target *target,
+                       Group *group);

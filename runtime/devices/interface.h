@@ -33,6 +33,8 @@ typedef struct Launch {
     Word *parameters;
     int64_t groups[MAX_AXES]; // GPU: the work-groups of the part that is being launched
 
+    void *table; // GPU: of a gather
+
     // For a fused group:
     const Group *fused;               // NULL for a single kernel
     const struct Launch *stages;      // each with its box and arguments

@@ -12,6 +12,16 @@ Pieces launch_pieces(const Launch *launch) {
     return sc_pieces_of(size, launch->low, launch->high);
 }
 
+Region box_of_piece(const Launch *launch, const Pieces *pieces, int64_t piece) {
+    Region box;
+    for (int axis = 0; axis < MAX_AXES; piece /= pieces->count[axis++]) {
+        int64_t start = (pieces->first[axis] + piece % pieces->count[axis]) * pieces->size[axis];
+        box.along[axis] =
+            (Slab){most(start, launch->low[axis]), least(start + pieces->size[axis], launch->high[axis])};
+    }
+    return box;
+}
+
 int64_t partials_bytes(const Kernel *kernel, const Pieces *pieces) {
     return sc_pieces_total(pieces) * kernel->reductions.count * (int64_t)sizeof(double);
 }

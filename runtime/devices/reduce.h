@@ -1,6 +1,7 @@
 // The order of a reduction's arithmetic, which core/ir/abi.h lays down, as far as the runtime takes part.
 #pragma once
 
+#include "core/ir/region.h"
 #include "runtime/devices/interface.h"
 #include "templates/reduce_rules.h"
 
@@ -11,6 +12,8 @@ typedef sc_pieces Pieces;
 
 // Those that its range touches, which must not be empty.
 Pieces launch_pieces(const Launch *launch);
+// The cells of the launch in one of those, counted x fastest.
+Region box_of_piece(const Launch *launch, const Pieces *pieces, int64_t piece);
 // Of a reduction that keeps no axes.
 int64_t partials_bytes(const Kernel *kernel, const Pieces *pieces);
 // Combines the partials of each of a kernel's reductions, and puts the results in their slots.

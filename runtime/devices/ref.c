@@ -105,16 +105,6 @@ static void reduce_piece(Interpreter *in, const Region *box, int64_t piece, Lane
     }
 }
 
-static Region box_of_piece(const Launch *launch, const Pieces *pieces, int64_t piece) {
-    Region box;
-    for (int axis = 0; axis < MAX_AXES; piece /= pieces->count[axis++]) {
-        int64_t start = (pieces->first[axis] + piece % pieces->count[axis]) * pieces->size[axis];
-        box.along[axis] =
-            (Slab){most(start, launch->low[axis]), least(start + pieces->size[axis], launch->high[axis])};
-    }
-    return box;
-}
-
 static bool run_pieces(const Launch *launch, const Pieces *pieces, int64_t begin, int64_t end) {
     Interpreter in;
     Lanes *lanes = malloc(sizeof *lanes * (launch->kernel->reductions.count + 1));

@@ -11,7 +11,7 @@ static bool launch_planes(Slabs *slabs, Launcher *launcher, Slab planes, Error *
 // A reduction is one launch. Blocks that are split repeat work, which does not pay if it is the CPU itself
 // that copies the halos.
 static bool overlaps_exchange(const Slabs *slabs, const Group *group) {
-    bool is_blocks = group->loop && !group->skews && slabs->arrays->device->is_host;
+    bool is_blocks = group_is_fused(group) && !group->skews && slabs->arrays->device->is_host;
     return !group_kernel(group)->reductions.count &&
            !(is_blocks && ranks_standing(slabs->ranks).local_size == slabs->size);
 }

@@ -62,7 +62,7 @@ static int depth_of(const Slabs *slabs, const Sharing *sharing) {
 
 static bool fits(const Slabs *slabs, const Group *group, const Sharing *sharing) {
     int level = group->chain->level;
-    if (!group->loop || !sharing->is_shared) return true;
+    if (!group_is_fused(group) || !sharing->is_shared) return true;
     // A row on the CPU does not go on across the seam.
     if (!level_is_cut(slabs, level) || (slabs->axis == 0 && slabs->periodic && group->skews)) return false;
     int64_t depth = depth_of(slabs, sharing);

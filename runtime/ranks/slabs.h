@@ -75,5 +75,5 @@ bool slabs_launch(Slabs *slabs, Launcher *launcher, Error *error);
 bool slabs_reduce(Slabs *slabs, Launcher *launcher, Error *error);
 
 static inline const Sharing *sharing_of(const Slabs *slabs, const Launcher *launcher) {
-    return &slabs->sharings[launcher - slabs->launches->launchers];
+    return &slabs->sharings[launcher->group - slabs->launches->plan->groups.items];
 }

@@ -20,7 +20,8 @@ static double cell_bytes_of(const Chain *single) {
 static bool varies(ParameterKind kind, const Kernel *kernel) {
     if (kind == PARAMETER_BOX_LOW || kind == PARAMETER_BOX_HIGH) return kernel->reductions.count;
     return kind == PARAMETER_ARRAY || kind == PARAMETER_ARRAY_START || kind == PARAMETER_PARTIALS ||
-           kind == PARAMETER_RANGE_LOW || kind == PARAMETER_RANGE_HIGH || kind == PARAMETER_NONTEMPORAL;
+           kind == PARAMETER_TABLE || kind == PARAMETER_RANGE_LOW || kind == PARAMETER_RANGE_HIGH ||
+           kind == PARAMETER_NONTEMPORAL;
 }
 
 // `stage` is NULL unless it is a wavefront's, which finds its arrays as the earlier stages' swaps leave them.
@@ -75,11 +76,11 @@ static void find_slots(LaunchState *state, Launcher *launcher) {
 void launcher_set_up(LaunchState *state, int number) {
     Launcher *launcher = &state->launchers[number];
     const Group *group = launcher->group;
-    int stages = group->chain->stages.count, last = group->loop ? stages : 0;
+    int stages = group->chain->stages.count, last = group_is_fused(group) ? stages : 0;
     launcher->launches = ARENA_NEW(state->arena, Launch, last + 1);
     launcher->setups = ARENA_NEW(state->arena, LaunchSetup, last + 1);
     for (int stage = 0; stage < stages; stage++) set_up_stage(state, launcher, stage);
-    if (group->loop)
+    if (group_is_fused(group))
         launcher->launches[last] =
             (Launch){.fused = group, .stages = launcher->launches, .kernel = group_kernel(group)};
     if (state->plan->dialect != DIALECT_COUNT) give_code(state, launcher, last, &group->code, NULL);
@@ -88,6 +89,7 @@ void launcher_set_up(LaunchState *state, int number) {
     VEC_EACH (array, group->chain->written) VEC_PUSH(state->arena, launcher->arrays, *array);
     find_slots(state, launcher);
     launcher->launch = &launcher->launches[last];
+    if (group_kernel(group)->points.count) gather_set_up(state, launcher);
 }
 
 // ---- What changes with the slots
@@ -145,8 +147,8 @@ static void set_argument(const Launch *launch, int argument, Word *word) {
         word->f64 = value;
 }
 
-// Those that vary are left to each launch. A fused group takes each box and argument from its stage.
-static void set_parameters(const LaunchState *state, const Launch *launch) {
+// A fused group takes each box and argument from its stage.
+void launch_set_parameters(const LaunchState *state, const Launch *launch) {
     for (int i = 0; launch->code && i < launch->code->parameters.count; i++) {
         KernelParameter parameter = launch->code->parameters.items[i];
         const Launch *stage = launch->fused ? &launch->stages[parameter.stage] : launch;
@@ -170,22 +172,37 @@ static void set_parameters(const LaunchState *state, const Launch *launch) {
     }
 }
 
-static bool work_out_stage(LaunchState *state, Launcher *launcher, int number, Error *error) {
-    LaunchSetup *setup = &launcher->setups[number];
-    Launch *launch = &launcher->launches[number];
+bool setup_is_up_to_date(const LaunchState *state, LaunchSetup *setup) {
     for (int i = 0; i < setup->slots.count; i++) {
         Word now = {.f64 = state->scalars->slots[setup->slots.items[i]]},
              seen = {.f64 = setup->slots_seen[i]};
         if (now.i64 != seen.i64) setup->is_up_to_date = false;
         setup->slots_seen[i] = now.f64;
     }
-    if (setup->is_up_to_date) return true;
+    return setup->is_up_to_date;
+}
+
+bool launcher_work_out_stage(LaunchState *state, Launcher *launcher, int number, Error *error) {
+    LaunchSetup *setup = &launcher->setups[number];
+    Launch *launch = &launcher->launches[number];
+    if (setup_is_up_to_date(state, setup)) return true;
     launcher->setups[launcher->launch - launcher->launches].is_up_to_date = false;
     if (!work_out_range(state, launch, setup, error) ||
         (setup->cells > 0 && !work_out_arguments(state, launch->kernel, launch->arguments, error)))
         return false;
-    set_parameters(state, launch);
+    launch_set_parameters(state, launch);
     return setup->is_up_to_date = true;
+}
+
+// `*stage` goes past the kernel's stage, or those of its parts.
+static bool work_out_kernel(LaunchState *state, Launcher *launcher, int *stage, Error *error) {
+    const Program *program = state->plan->program;
+    for (bool is_complete = false; !is_complete; ++*stage) {
+        if (!launcher_work_out_stage(state, launcher, *stage, error)) return false;
+        is_complete = kernel_completed_by(
+                          program, (int)(launcher->launches[*stage].kernel - program->kernels.items)) >= 0;
+    }
+    return true;
 }
 
 static bool work_out_rounds(LaunchState *state, Launcher *launcher, Error *error) {
@@ -197,7 +214,7 @@ static bool work_out_rounds(LaunchState *state, Launcher *launcher, Error *error
             if (action->kind == ACTION_ASSIGN && !scalars_assign(state->scalars, action, NULL, error))
                 return false;
             if (action->kind == ACTION_STAGE && program->kernels.items[action->kernel].stores.count &&
-                !work_out_stage(state, launcher, stage++, error))
+                !work_out_kernel(state, launcher, &stage, error))
                 return false;
         }
     LaunchSetup *whole = &launcher->setups[chain->stages.count];
@@ -205,12 +222,13 @@ static bool work_out_rounds(LaunchState *state, Launcher *launcher, Error *error
     for (int axis = 0; axis < MAX_AXES; axis++)
         launcher->launch->high[axis] =
             (int32_t)level_cells(program, state->scalars->grid, chain->level, axis);
-    set_parameters(state, launcher->launch);
+    launch_set_parameters(state, launcher->launch);
     return whole->is_up_to_date = true;
 }
 
 bool launcher_work_out(LaunchState *state, Launcher *launcher, Error *error) {
-    if (!launcher->group->loop) return work_out_stage(state, launcher, 0, error);
+    if (launcher->points) return gather_work_out(state, launcher, error);
+    if (!group_is_fused(launcher->group)) return launcher_work_out_stage(state, launcher, 0, error);
     double *slots = state->scalars->slots;
     for (int i = 0; i < launcher->slots.count; i++)
         launcher->slots_saved[i] = slots[launcher->slots.items[i]];
@@ -222,13 +240,16 @@ bool launcher_work_out(LaunchState *state, Launcher *launcher, Error *error) {
 
 void launchers_forget_scalars(LaunchState *state) {
     for (Launcher *launcher = state->launchers; launcher < state->launchers + state->plan->groups.count;
-         launcher++)
+         launcher++) {
         for (int i = 0; launcher->launch && i <= launcher->launch - launcher->launches; i++)
             launcher->setups[i].is_up_to_date = false;
+        for (int i = 0; launcher->points && i < kernel_point_count(group_kernel(launcher->group)); i++)
+            launcher->points[i].setups->is_up_to_date = false;
+    }
 }
 
 bool launcher_has_cells(const Launcher *launcher) {
-    return launcher->group->loop || launcher->setups->cells > 0;
+    return group_is_fused(launcher->group) || launcher->setups->cells > 0;
 }
 
 Slab launcher_range(const Launcher *launcher, int axis) {
@@ -253,6 +274,7 @@ static void set_varying(const LaunchState *state, const Launch *launch, const La
             word->i64 = arrays->buffers[varying->buffer].start /
                         storage_bytes(arrays->program->arrays.items[varying->buffer].storage);
             break;
+        case PARAMETER_TABLE: word->pointer = launch->table; break;
         case PARAMETER_PARTIALS: word->pointer = launch->partials; break;
         case PARAMETER_BOX_LOW:
         case PARAMETER_RANGE_LOW: word->i32 = launch->low[parameter.axis]; break;
@@ -333,24 +355,40 @@ static bool needs(const ArrayState *arrays, int group, const Launcher *launcher,
     if (field >= 0) return arrays->program->fields.items[field].role != FIELD_TEMPORARY;
     if (!arrays->one_copy || !arrays->is_spare[array]) return true;
     const GroupSlides *slides = &arrays->one_copy->groups[group];
-    return !(launcher->group->loop || slides->slides.count || slides->copies_back);
+    return !(group_is_fused(launcher->group) || slides->slides.count || slides->copies_back);
+}
+
+// Of the arrays that the launchers in use need, and that have no memory yet.
+static double bytes_to_allocate(const LaunchState *state, bool with_rivals) {
+    const ArrayState *arrays = state->arrays;
+    double bytes = 0;
+    for (int array = 0; array < arrays->program->arrays.count; array++) {
+        bool is_needed = false;
+        for (int group = 0; !arrays->buffers[array].handle && !is_needed && group < state->plan->groups.count;
+             group++) {
+            const Launcher *launcher = &state->launchers[group];
+            if (launcher->group->is_rival && !with_rivals) continue;
+            VEC_EACH (used, launcher->arrays)
+                is_needed |= *used == array && needs(arrays, group, launcher, array);
+        }
+        if (is_needed) bytes += array_bytes_with_room(arrays, array);
+    }
+    return bytes;
 }
 
 bool launchers_check_room(LaunchState *state, Error *error) {
+    const double share_for_rivals = 0.85; // the rest is for files, reductions and the driver
     ArrayState *arrays = state->arrays;
-    int count = arrays->program->arrays.count;
+    const Device *device = arrays->device;
     bool holds_any = false;
-    for (int array = 0; array < count; array++) holds_any |= arrays->buffers[array].handle != NULL;
+    for (int array = 0; array < arrays->program->arrays.count; array++)
+        holds_any |= arrays->buffers[array].handle != NULL;
     if (!holds_any && !arrays_choose_copies(arrays, state->plan, state->arena, error)) return false;
-    double bytes = 0;
-    for (int array = 0; array < count; array++) {
-        bool is_needed = false;
-        for (int group = 0; !arrays->buffers[array].handle && !is_needed && group < state->plan->groups.count;
-             group++)
-            VEC_EACH (used, state->launchers[group].arrays)
-                is_needed |= *used == array && needs(arrays, group, &state->launchers[group], array);
-        if (is_needed) bytes += array_bytes_with_room(arrays, array);
-    }
-    return device_check_room(arrays->device, bytes,
-                             arrays->one_copy ? "even with one copy, this run" : "this run", error);
+    double room = (double)device->info.memory_bytes, bytes = bytes_to_allocate(state, false);
+    if (device->info.limits.free_bytes) room = MIN(room, (double)device->info.limits.free_bytes);
+    double with_rivals = bytes_to_allocate(state, true);
+    state->lacks_room_for_rivals |=
+        with_rivals > bytes && (double)device->allocated_bytes + with_rivals > share_for_rivals * room;
+    return device_check_room(device, bytes, arrays->one_copy ? "even with one copy, this run" : "this run",
+                             error);
 }

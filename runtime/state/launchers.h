@@ -16,26 +16,42 @@ typedef struct {
     int buffer; // for an array: where it is found
 } VaryingParameter;
 
+typedef VEC(VaryingParameter) VaryingList;
+
 // What goes with one of a launcher's launches.
 typedef struct {
-    VEC(VaryingParameter) varying;
+    VaryingList varying;
     SlotList slots;           // those that its box and arguments read
     double *slots_seen;       // their values when it was last worked out
     bool is_up_to_date;       // as long as those have not changed
     double cells, cell_bytes; // in its range; of the arrays that it touches
 } LaunchSetup;
 
+// How a rival has done against the stages that it stands for; see runtime/race.c.
 typedef struct {
+    int laps;
+    double best_seconds[2]; // of the rival, and of those
+} Race;
+
+typedef VEC(int) ArrayList;
+
+typedef struct Launcher {
     const Group *group;
     // One for each stage, with its box and arguments. A fused group has one more, for the whole grid.
     Launch *launches;
     LaunchSetup *setups;
     Launch *launch;      // the last of those; NULL until a routine in use can reach the group
-    VEC(int) arrays;     // that it touches; some may come twice
+    ArrayList arrays;    // that it touches; some may come twice
     SlotList slots;      // all that its scalars read or assign
     double *slots_saved; // for when they fail
     int module;          // -1 if it has no source
     bool has_run;
+    Race race;
+
+    // For a gather:
+    struct Launcher *points; // one for each, which launches the kernel there alone
+    Buffer table;            // on a GPU, if it gathers by one
+    bool table_is_stale;
 } Launcher;
 
 typedef struct {
@@ -47,6 +63,7 @@ typedef struct {
     Launcher *launchers; // for each group
     VEC(CompiledSource) modules;
     bool wide_offsets;
+    bool lacks_room_for_rivals;
     Buffer partials;
     double *host_partials;
 } LaunchState;
@@ -72,6 +89,22 @@ double *launcher_reduce(LaunchState *state, Launcher *launcher, Region region, i
 // also chooses between one copy and two.
 bool launchers_check_room(LaunchState *state, Error *error);
 bool partials_reserve(LaunchState *state, int64_t bytes, Error *error);
+
+// Works out one stage's box and arguments, unless the slots that they read are as they were.
+bool launcher_work_out_stage(LaunchState *state, Launcher *launcher, int stage, Error *error);
+// Whether the slots are as the setup last saw them. It takes note of them.
+bool setup_is_up_to_date(const LaunchState *state, LaunchSetup *setup);
+// Those that vary are left to each launch.
+void launch_set_parameters(const LaunchState *state, const Launch *launch);
+
+// ---- gathers.c
+
+void gather_set_up(LaunchState *state, Launcher *launcher);
+bool gather_work_out(LaunchState *state, Launcher *launcher, Error *error);
+bool gather_has_table(const LaunchState *state, const Launcher *launcher);
+bool gather_update_table(LaunchState *state, Launcher *launcher, Error *error);
+// One point's launcher, ready to launch.
+Launcher *gather_point(Launcher *launcher, int point);
 
 // ---- modules.c
 

@@ -20,8 +20,10 @@ static int module_for(LaunchState *state, const char *source) {
 }
 
 static void unbind_all(LaunchState *state) {
-    for (int i = 0; state->launchers && i < state->plan->groups.count; i++)
+    for (int i = 0; state->launchers && i < state->plan->groups.count; i++) {
         if (state->launchers[i].launch) device_unbind(state->arrays->device, state->launchers[i].launch);
+        device_release(state->arrays->device, &state->launchers[i].table);
+    }
 }
 
 void launchers_take_plan(LaunchState *state, const Plan *plan) {

@@ -44,7 +44,7 @@ def some_axes(choices, plan):
 def face_flux(choices, plan, axis):
     """A value within 1 on the cell's upper face."""
     room, name, up = plan.scope.room[axis], choices.pick("field", plan.targets), f"unit({AXES[axis]})"
-    kind = choices.prefer("flux", {"costly": 3, "muscl": room >= 2, "weno": 0.5 * (room >= 3)})
+    kind = choices.prefer("flux", {"costly": 3, "muscl": 2 * (room >= 2), "weno": 0.5 * (room >= 3)})
     if kind == "costly":
         return costly(choices, narrowed(plan.scope, [other == axis for other in range(plan.dims)]))
     slope = f"minmod({name} - {name}[-{up}], {name}[{up}] - {name}) / 2"

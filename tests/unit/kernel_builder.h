@@ -27,6 +27,7 @@ static inline Kernel *start_program(Precision precision) {
         Storage storage = i == MASK ? STORAGE_TRUTH : precision == PRECISION_F32 ? STORAGE_F32 : STORAGE_F64;
         VEC_PUSH(&arena, program.arrays,
                  (Array){.name = names[i], .storage = storage, .axes = 3, .bias = bias[i], .field = i});
+        VEC_PUSH(&arena, program.fields, (Field){names[i], .first_array = i, .components = 1});
     }
     for (int i = 0; i < SLOTS; i++) VEC_PUSH(&arena, program.slots, "s");
     Action *body = program_add_action(&program, NULL, NULL, (Action){.kind = ACTION_BLOCK});

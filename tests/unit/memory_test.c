@@ -69,7 +69,7 @@ static bool run_save_and_resume(void *context) {
     if (!compile_spec(arena, request, NULL, &evaluation, error)) return false;
     Terms terms = terms_of(arena, &evaluation, &request.overrides);
     attempt->device = device_open(&(DeviceRequest){.backend = BACKEND_REF, .threads = 1}, error);
-    attempt->store = (CheckpointStore){.arena = arena, .terms = &terms, .folder = "saved"};
+    attempt->store = (CheckpointStore){.arena = arena, .terms = &terms, .folder = "saved", .data = ""};
     attempt->is_open = attempt->device && checkpoint_open(&attempt->store, error);
     Manifest manifest;
     return attempt->is_open && start(attempt, terms.program, &attempt->first) &&

@@ -52,6 +52,4 @@ NodeId material_of(Evaluator *ev, int array, const bool *follows);
 NodeId material_in_place(Evaluator *ev, NodeId read, int array, NodeId material);
 // In points.c:
 BuiltinFunction builtin_on_grid;
-// The value with the ghost cells blended in that `sample` needs at this point, which is a list of scalars.
-// Interpolating that between the centres, and holding it from the last one to the face, is then exact.
-const Value *value_towards_faces(Evaluator *ev, const Value *value, ValueList point);
+const Value *builtin_sample(Evaluator *ev, Arguments arguments);

@@ -5,11 +5,6 @@
 
 enum { REDUCE_MEAN = REDUCE_MAX + 1 };
 
-// One of the prelude's, whatever the spec has declared.
-static const Value *predefined(Evaluator *ev, const char *name) {
-    return scope_find(ev->predefined, names_intern(&ev->names, name))->value;
-}
-
 typedef struct {
     Deferred reduction;
     NodeId where;
@@ -47,27 +42,6 @@ static const Value *reduce(Evaluator *ev, Arguments arguments) {
     const Value *result = value_map(ev, &value, 1, reduce_leaf, &reducing);
     if (arguments.self->detail != REDUCE_MEAN) return result;
     return value_apply(ev, OP_DIV, result, value_leaf(ev, count_cells(ev, &reducing)));
-}
-
-// Cells without weight are left out, so that a NaN beside the point does no harm.
-static const Value *sample(Evaluator *ev, Arguments arguments) {
-    need_grid(ev, arguments.self->quoted);
-    const Value *value = arguments.values[0];
-    ValueList coordinates = value_leaves(ev, arguments.values[1], "the point of `sample`");
-    int dims = ev->program->grid.dims;
-    if (coordinates.count != dims)
-        fail(ev, "the point of `sample` needs %d coordinate%s, but has %d", dims, plural(dims),
-             coordinates.count);
-    const Value *point = value_vector(ev, coordinates);
-    value_need_scalars(ev, point, "the point of `sample`");
-    const Value *weight = call_value(ev, predefined(ev, "spread"), &point, 1);
-    NodeId near = call_value(ev, predefined(ev, "near"), &point, 1)->formula;
-    NodeId counts = formula_op(ev, OP_NE, weight->formula, graph_real(&ev->formulas, 0));
-    Reducing reducing = {
-        {.kind = DEFERRED_REDUCE, .level = summary_level(ev, value_summary(ev, value)), .in_f64 = true},
-        formula_op(ev, OP_AND, near, counts)};
-    value = value_apply(ev, OP_MUL, value_towards_faces(ev, value, coordinates), weight);
-    return value_map(ev, &value, 1, reduce_leaf, &reducing);
 }
 
 static const Value *stream_leaf(Evaluator *ev, const Value *const leaves[], const void *data) {
@@ -146,7 +120,7 @@ const Builtin field_builtins[] = {
     REDUCTION("mean", REDUCE_MEAN),
     REDUCTION("minimum", REDUCE_MIN),
     REDUCTION("maximum", REDUCE_MAX),
-    BUILTIN("sample", sample, 0, 2, {"e", "point"}),
+    BUILTIN("sample", builtin_sample, 0, 2, {"e", "point"}),
     BUILTIN("stream", builtin_by_leaves, 0, 1, {"f"}, .on_leaves = stream_leaf),
     BUILTIN("derivative", builtin_by_leaves, 0, 2, {"e", "u"}, .on_leaves = derivative_leaf),
     BUILTIN("restrict", change_level, DEFERRED_RESTRICT, 1, {"e"}),

@@ -4,6 +4,7 @@
 #include "gen/evaluate/reads/field_reads.h"
 #include "gen/evaluate/reads/levels.h"
 #include "gen/evaluate/statements/emit.h"
+#include "gen/evaluate/values/expression.h"
 
 #define BINARY(op, a, b) formula_op(ev, OP_##op, a, b)
 
@@ -28,16 +29,20 @@ static NodeId is_on_grid(Evaluator *ev, NodeId coordinate, int axis) {
 }
 
 // A coordinate that differs from cell to cell can't stop the run, and is left as it is.
+static NodeId checked_on_grid(Evaluator *ev, NodeId coordinate, int axis) {
+    if (formula_summary(ev, coordinate).cell_wise) return coordinate;
+    NodeId holds = is_on_grid(ev, coordinate, axis);
+    if (formula_is(ev, holds, true)) return coordinate;
+    Node checked = *formula_node(ev, formula_checked(ev, OP_ON_GRID, axis, coordinate));
+    checked.operands[1] = holds;
+    return graph_intern(&ev->formulas, checked);
+}
+
 const Value *builtin_on_grid(Evaluator *ev, Arguments arguments) {
     need_grid(ev, arguments.self->quoted);
     NodeId coordinate = value_as_number(ev, arguments.values[0], "a coordinate");
-    int axis = value_as_axis(ev, arguments.values[1]);
-    if (formula_summary(ev, coordinate).cell_wise) return arguments.values[0];
-    NodeId holds = is_on_grid(ev, coordinate, axis);
-    if (formula_is(ev, holds, true)) return arguments.values[0];
-    Node checked = *formula_node(ev, formula_checked(ev, OP_ON_GRID, axis, coordinate));
-    checked.operands[1] = holds;
-    return value_leaf(ev, graph_intern(&ev->formulas, checked));
+    NodeId checked = checked_on_grid(ev, coordinate, value_as_axis(ev, arguments.values[1]));
+    return checked == coordinate ? arguments.values[0] : value_leaf(ev, checked);
 }
 
 // ---- Between a face and the first centre
@@ -89,9 +94,7 @@ static NodeId beyond_faces(Evaluator *ev, NodeId formula, int axis, Approach app
     VEC_PUSH(ev->arena, variant, formula);
     VEC_PUSH(ev->arena, variant, approach.is_low);
     VEC_PUSH(ev->arena, variant, 4 * axis + 2 * approach.has_ghost[SIDE_HIGH] + approach.has_ghost[SIDE_LOW]);
-    int mark = ev->in_use.count;
-    Pooled *pooled = pool_take(ev, &key, variant);
-    pool_give_back(ev, mark);
+    Pooled *pooled = pool_find(ev, &key, variant);
     if (pooled->ref >= 0) return pooled->ref;
 
     NodeId index = formula_index(ev, axis);
@@ -145,20 +148,78 @@ static NodeId blend(Evaluator *ev, NodeId formula, const Blending *blending, int
     return graph_op(&ev->formulas, OP_SELECT, BINARY(LT, zero, approach.share), between, inner);
 }
 
-static const Value *leaf_towards_faces(Evaluator *ev, const Value *const leaves[], const void *data) {
-    Blending blending = *(const Blending *)data;
-    NodeId formula = value_as_number(ev, leaves[0], "what is sampled");
-    for (int axis = 0; axis < blending.point.count; axis++) {
-        NodeId coordinate = value_as_number(ev, blending.point.items[axis], "a coordinate");
-        Approach approach = blending.approaches[axis] =
-            approach_along(ev, formula, blending.level, coordinate, axis);
+// The formula with the ghost cells blended in that a sample needs at this point. Interpolating that between
+// the centres, and holding it from the last one to the face, is then exact.
+static NodeId towards_faces(Evaluator *ev, NodeId formula, ValueList point, int level) {
+    Blending blending = {point, level, .is_ruled = true};
+    for (int axis = 0; axis < point.count; axis++) {
+        NodeId coordinate = value_as_number(ev, point.items[axis], "a coordinate");
+        Approach approach = blending.approaches[axis] = approach_along(ev, formula, level, coordinate, axis);
         blending.is_ruled &= ev->program->grid.periodic[axis] ||
                              (approach.has_ghost[SIDE_LOW] && approach.has_ghost[SIDE_HIGH]);
     }
-    return value_leaf(ev, blend(ev, formula, &blending, 0));
+    return blend(ev, formula, &blending, 0);
 }
 
-const Value *value_towards_faces(Evaluator *ev, const Value *value, ValueList point) {
-    Blending blending = {point, summary_level(ev, value_summary(ev, value)), .is_ruled = true};
-    return value_map(ev, &value, 1, leaf_towards_faces, &blending);
+// ---- Samples
+//
+// A sample is a sum over the cells round its point. Its formulas are made once, for a point that lies in
+// slots, so all samples of one formula can share a gather.
+
+typedef struct {
+    Deferred reduction;
+    ValueList point; // as the formulas have it
+    NodeId weight, where;
+} Sampling;
+
+// Calls one of the prelude's functions of a point, whatever the spec has declared.
+static NodeId of_point(Evaluator *ev, const char *name, const Sampling *sampling) {
+    const Value *function = scope_find(ev->predefined, names_intern(&ev->names, name))->value;
+    Pooled own = {.ref = -1},
+           *made = sampling->reduction.point[0] ? pool_find(ev, function, (PoolVariant){0}) : &own;
+    if (made->ref < 0)
+        made->ref =
+            call_value(ev, function, (const Value *[]){value_vector(ev, sampling->point)}, 1)->formula;
+    return made->ref;
+}
+
+static const Value *sample_leaf(Evaluator *ev, const Value *const leaves[], const void *data) {
+    static const char key;
+    const Sampling *sampling = data;
+    NodeId formula = value_as_number(ev, leaves[0], "what is sampled");
+    PoolVariant variant = {0};
+    VEC_PUSH(ev->arena, variant, formula);
+    VEC_PUSH(ev->arena, variant, sampling->reduction.level);
+    // Rules may be declared between two samples.
+    for (int face = 0; face < 2 * sampling->point.count; face++)
+        VEC_PUSH(ev->arena, variant, has_ghost(ev, formula, face / 2, (Side)(face % 2)));
+    Pooled own = {.ref = -1}, *made = sampling->reduction.point[0] ? pool_find(ev, &key, variant) : &own;
+    if (made->ref < 0)
+        made->ref = BINARY(MUL, towards_faces(ev, formula, sampling->point, sampling->reduction.level),
+                           sampling->weight);
+    return value_leaf(ev, formula_defer(ev, sampling->reduction, made->ref, sampling->where));
+}
+
+const Value *builtin_sample(Evaluator *ev, Arguments arguments) {
+    need_grid(ev, arguments.self->quoted);
+    ValueList given = value_leaves(ev, arguments.values[1], "the point of `sample`");
+    int dims = ev->program->grid.dims;
+    if (given.count != dims)
+        fail(ev, "the point of `sample` needs %d coordinate%s, but has %d", dims, plural(dims), given.count);
+    value_need_scalars(ev, value_vector(ev, given), "the point of `sample`");
+    int level = summary_level(ev, value_summary(ev, arguments.values[0]));
+    Sampling sampling = {{.kind = DEFERRED_REDUCE, .level = level, .in_f64 = true}, .point = given};
+    if (!ev->request->samples_apart && !value_summary(ev, arguments.values[1]).has_reduction) {
+        sampling.point = (ValueList){0};
+        for (int axis = 0; axis < dims; axis++) {
+            sampling.reduction.point[axis] =
+                checked_on_grid(ev, value_as_number(ev, given.items[axis], "a coordinate"), axis);
+            VEC_PUSH(ev->arena, sampling.point, value_leaf(ev, formula_slot(ev, point_slots(ev) + axis)));
+        }
+    }
+    sampling.weight = of_point(ev, "spread", &sampling);
+    // Cells without weight are left out, so that a NaN beside the point does no harm.
+    NodeId counts = BINARY(NE, sampling.weight, graph_real(&ev->formulas, 0));
+    sampling.where = BINARY(AND, of_point(ev, "near", &sampling), counts);
+    return value_map(ev, arguments.values, 1, sample_leaf, &sampling);
 }

@@ -17,8 +17,8 @@ int field_add(Evaluator *ev, FieldLayout layout) {
     int number = program->fields.count, components = shape_components(layout.shape);
     if (components > LIMIT_FIELD_COMPONENTS)
         fail(ev, "`%s` has %d components: the limit is %d", layout.name, components, LIMIT_FIELD_COMPONENTS);
-    Field field = {layout.name,       layout.role, site_here(ev), program->arrays.count, components,
-                   layout.shape.rank, {0}};
+    Field field = {layout.name,           layout.role, site_here(ev),
+                   program->arrays.count, components,  .rank = layout.shape.rank};
     memcpy(field.shape, layout.shape.extent, sizeof field.shape);
     const Value **leaves = ARENA_NEW(ev->arena, const Value *, components);
     for (int i = 0; i < components; i++) {
@@ -313,6 +313,7 @@ void declare_fields(Evaluator *ev, NameScope *scope, const AstStatement *stateme
         else
             fail(ev, "below the top level a field needs a model, as in `field %s like u`",
                  syntax->name->text);
+        ev->program->fields.items[initialiser.field].is_local = !scope->is_file;
         if (!scope->is_file)
             landmark_add(
                 ev, (Landmark){LANDMARK_FIELD, syntax->name->text, syntax->range, .ref = initialiser.field});

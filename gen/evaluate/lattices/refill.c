@@ -91,9 +91,7 @@ static bool assigns(const Update *update, int array) {
 static int scratch_mask(Evaluator *ev, const Wall *wall, int lattice) {
     PoolVariant variant = {0};
     VEC_PUSH(ev->arena, variant, lattice);
-    int mark = ev->in_use.count;
-    Pooled *pooled = pool_take(ev, wall, variant);
-    pool_give_back(ev, mark);
+    Pooled *pooled = pool_find(ev, wall, variant);
     const Array *arrays = ev->program->arrays.items;
     FieldLayout layout = {.name = arena_format(ev->arena, "%s_before", arrays[wall->mask].name),
                           .role = FIELD_SCRATCH,

@@ -11,7 +11,8 @@ typedef struct {
     int level;
     unsigned kept_axes;
     Precision precision;
-    int round; // 1 + the last round among the reductions that it needs itself
+    int round;              // 1 + the last round among the reductions that it needs itself
+    NodeId point[MAX_AXES]; // if it is for a gather
     Trace trace;
     bool launched;
 } PendingReduction;

@@ -73,6 +73,14 @@ int slot_add(Evaluator *ev, const char *name) {
     return ev->program->slots.count - 1;
 }
 
+int point_slots(Evaluator *ev) {
+    static const char *const names[] = {"point_x", "point_y", "point_z"};
+    Pooled *pooled = pool_find(ev, names, (PoolVariant){0});
+    for (int axis = 0; pooled->ref < 0 && axis < MAX_AXES; axis++) slot_add(ev, names[axis]);
+    if (pooled->ref < 0) pooled->ref = ev->program->slots.count - MAX_AXES;
+    return pooled->ref;
+}
+
 Landmark *landmark_add(Evaluator *ev, Landmark landmark) {
     Landmark *added = ARENA_NEW(ev->arena, Landmark, 1);
     *added = landmark;
@@ -104,6 +112,13 @@ Pooled *pool_take(Evaluator *ev, const void *declaration, PoolVariant variant) {
     found->in_use = true;
     VEC_PUSH(ev->arena, ev->in_use, found);
     return found;
+}
+
+Pooled *pool_find(Evaluator *ev, const void *declaration, PoolVariant variant) {
+    int mark = ev->in_use.count;
+    Pooled *pooled = pool_take(ev, declaration, variant);
+    pool_give_back(ev, mark);
+    return pooled;
 }
 
 void pool_give_back(Evaluator *ev, int mark) {

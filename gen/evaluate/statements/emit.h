@@ -19,6 +19,8 @@ void end_routine(Evaluator *ev, RoutineKind kind, const char *name);
 int site_of(Evaluator *ev, Trace trace);
 int site_here(Evaluator *ev);
 int slot_add(Evaluator *ev, const char *name);
+// The first of those that hold the coordinates of the point at which a gather is.
+int point_slots(Evaluator *ev);
 // It is in force until `ev->landmark` is put back.
 Landmark *landmark_add(Evaluator *ev, Landmark landmark);
 
@@ -35,5 +37,7 @@ struct Pooled {
 };
 
 Pooled *pool_take(Evaluator *ev, const void *declaration, PoolVariant variant);
+// The same for something that all its users share, so it is never in use.
+Pooled *pool_find(Evaluator *ev, const void *declaration, PoolVariant variant);
 // Gives back what was taken since `ev->in_use.count` was `mark`.
 void pool_give_back(Evaluator *ev, int mark);

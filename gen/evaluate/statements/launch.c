@@ -32,7 +32,8 @@ Precision precision_of(const Evaluator *ev, NodeList nodes, const Kernel *kernel
 static bool same_kernel(const Kernel *a, const Kernel *b) {
     return !strcmp(a->name, b->name) && a->level == b->level && a->precision == b->precision &&
            a->where == b->where && a->kept_axes == b->kept_axes && !memcmp(a->low, b->low, sizeof a->low) &&
-           SAME_ITEMS(a->stores, b->stores) && SAME_ITEMS(a->reductions, b->reductions);
+           SAME_ITEMS(a->stores, b->stores) && SAME_ITEMS(a->reductions, b->reductions) &&
+           SAME_ITEMS(a->points, b->points) && SAME_ITEMS(a->point_targets, b->point_targets);
 }
 
 int kernel_add(Evaluator *ev, Kernel kernel) {
@@ -41,6 +42,7 @@ int kernel_add(Evaluator *ev, Kernel kernel) {
     VEC_EACH (store, kernel.stores)
         hash = (hash * 1000003 + (uint64_t)store->array) * 1000003 + (uint64_t)store->value;
     VEC_EACH (each, kernel.reductions) hash = (hash * 1000003 + each->kind) * 1000003 + (uint64_t)each->value;
+    VEC_EACH (coordinate, kernel.points) hash = hash * 1000003 + (uint64_t)*coordinate;
     NodeId key = 1 + (NodeId)(hash % INT32_MAX);
     int number = node_map_get(&ev->kernel_index, key) - 1;
     if (number < 0 || !same_kernel(&program->kernels.items[number], &kernel)) {

@@ -4,6 +4,8 @@
 #include "gen/evaluate/statements/emit.h"
 #include "gen/evaluate/statements/launch.h"
 
+#include <string.h>
+
 // Each kernel keeps a partial result per reduction in registers.
 enum { MOST_PER_KERNEL = 32 };
 
@@ -25,15 +27,17 @@ static bool can_share_kernel(const PendingReduction *a, const PendingReduction *
            a->precision == b->precision && a->round == b->round;
 }
 
+static bool have_same_point(const PendingReduction *a, const PendingReduction *b) {
+    return memcmp(a->point, b->point, sizeof a->point) == 0;
+}
+
 static int take_result_array(Resolver *r, const PendingReduction *pending) {
     Evaluator *ev = r->ev;
     PoolVariant variant = {0};
     VEC_PUSH(ev->arena, variant, r->arrays_used++);
     VEC_PUSH(ev->arena, variant, pending->level);
     VEC_PUSH(ev->arena, variant, (int)pending->kept_axes);
-    int mark = ev->in_use.count;
-    Pooled *pooled = pool_take(ev, &ev->result_slots, variant);
-    pool_give_back(ev, mark);
+    Pooled *pooled = pool_find(ev, &ev->result_slots, variant);
     FieldLayout layout = {"reduced", FIELD_TEMPORARY, {0}, STORAGE_F64, pending->level, pending->kept_axes};
     if (pooled->ref < 0) pooled->ref = field_add(ev, layout);
     return ev->program->fields.items[pooled->ref].first_array;
@@ -62,17 +66,24 @@ static int add_reduction(Resolver *r, NodeId formula) {
     Place place = place_on_level(ev, deferred.level);
     PendingReduction pending = {
         .level = deferred.level, .kept_axes = deferred.kept_axes, .trace = ev->traces.items[deferred.trace]};
+    for (int axis = 0; axis < MAX_AXES && deferred.point[axis]; axis++)
+        pending.point[axis] = resolve(r, deferred.point[axis], &place);
     int streamed = r->streamed.count;
     pending.where = resolve_where(r, operands[1], &place);
     bool is_empty = pending.where == graph_truth(r->graph, false);
     pending.reduction =
         (Reduction){deferred.reduce, is_empty ? graph_real(r->graph, 0) : resolve(r, operands[0], &place), 0};
     r->streamed.count = streamed;
-    find_round_and_precision(r, &pending, deferred.in_f64);
 
     int earlier = node_map_get(&r->reduction_of_value, pending.reduction.value);
-    if (earlier && r->reductions.items[earlier - 1].reduction.kind == deferred.reduce &&
-        can_share_kernel(&r->reductions.items[earlier - 1], &pending))
+    const PendingReduction *alike = earlier ? &r->reductions.items[earlier - 1] : NULL;
+    // The points of a gather then cost nothing that grows with its formula.
+    if (alike && pending.point[0] && alike->where == pending.where)
+        pending.precision = alike->precision, pending.round = alike->round;
+    else
+        find_round_and_precision(r, &pending, deferred.in_f64);
+    if (alike && alike->reduction.kind == deferred.reduce && can_share_kernel(alike, &pending) &&
+        have_same_point(alike, &pending))
         return earlier;
     add_target(r, &pending);
     VEC_PUSH(ev->arena, r->reductions, pending);
@@ -98,11 +109,43 @@ NodeId resolve_reduction(Resolver *r, NodeId formula, const Place *place) {
     return graph_intern(r->graph, (Node){.op = OP_SLOT, .type = TYPE_REAL, .ref = pending->reduction.target});
 }
 
+static void add_point(Resolver *r, Kernel *kernel, const NodeId point[MAX_AXES]) {
+    for (int axis = 0; axis < r->ev->program->grid.dims; axis++)
+        VEC_PUSH(r->ev->arena, kernel->points, point[axis]);
+}
+
+// Whether the reductions from this one on are the kernel's, in its order, at one other point.
+static bool is_further_point(const Resolver *r, const Kernel *kernel, const PendingReduction *leader,
+                             int first) {
+    for (int k = 0; k < kernel->reductions.count; k++) {
+        const PendingReduction *pending = &r->reductions.items[first + k];
+        if (pending->launched || pending->reduction.value != kernel->reductions.items[k].value ||
+            !can_share_kernel(leader, pending) || !have_same_point(pending, &r->reductions.items[first]))
+            return false;
+    }
+    return true;
+}
+
+static void add_points(Resolver *r, Kernel *kernel, int first) {
+    const PendingReduction *leader = &r->reductions.items[first];
+    kernel->point_slot = point_slots(r->ev);
+    add_point(r, kernel, leader->point);
+    VEC_EACH (reduction, kernel->reductions) VEC_PUSH(r->ev->arena, kernel->point_targets, reduction->target);
+    for (int i = first + 1; i + kernel->reductions.count <= r->reductions.count; i++) {
+        if (!is_further_point(r, kernel, leader, i)) continue;
+        add_point(r, kernel, r->reductions.items[i].point);
+        for (int k = 0; k < kernel->reductions.count; k++) {
+            r->reductions.items[i + k].launched = true;
+            VEC_PUSH(r->ev->arena, kernel->point_targets, r->reductions.items[i + k].reduction.target);
+        }
+    }
+}
+
 static void launch_together(Resolver *r, int first) {
     static const char *const names[] = {"total", "minimum", "maximum"};
     Evaluator *ev = r->ev;
     PendingReduction leader = r->reductions.items[first];
-    Kernel kernel = {.name = names[leader.reduction.kind],
+    Kernel kernel = {.name = leader.point[0] ? "sample" : names[leader.reduction.kind],
                      .site = site_of(ev, leader.trace),
                      .level = leader.level,
                      .precision = leader.precision,
@@ -111,10 +154,12 @@ static void launch_together(Resolver *r, int first) {
     for (int i = first; i < r->reductions.count && kernel.reductions.count < MOST_PER_KERNEL; i++) {
         PendingReduction *pending = &r->reductions.items[i];
         spend(ev, 1);
-        if (pending->launched || !can_share_kernel(&leader, pending)) continue;
+        if (pending->launched || !can_share_kernel(&leader, pending) || !have_same_point(&leader, pending))
+            continue;
         VEC_PUSH(ev->arena, kernel.reductions, pending->reduction);
         pending->launched = true;
     }
+    if (leader.point[0]) add_points(r, &kernel, first);
     launch(ev, kernel);
 }
 

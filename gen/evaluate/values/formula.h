@@ -41,6 +41,8 @@ struct Deferred {
     LinkQuery query;
     unsigned kept_axes;
     bool in_f64;
+    // If given, scalars without reductions: a reduction's formulas find them in the point slots.
+    NodeId point[MAX_AXES];
     int trace; // set by formula_defer
 };
 

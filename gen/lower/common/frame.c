@@ -98,9 +98,9 @@ void frame_comment_stage(Frame *frame, int stage) {
     int steps = frame->chain->steps, stages = frame->chain->stages.count;
     Builder *b = &frame->builder;
     const char *title = kernel_title(b->arena, frame->program, frame->stages[stage].kernel);
-    if (stages > 1)
-        tree_comment(b,
-                     arena_format(b->arena, "step %d of %d: %s", stage * steps / stages + 1, steps, title));
+    if (steps > 1)
+        title = arena_format(b->arena, "step %d of %d: %s", stage * steps / stages + 1, steps, title);
+    if (stages > 1) tree_comment(b, title);
 }
 
 Expr *frame_count(Frame *frame, ParameterKind kind, int axis) {
@@ -144,6 +144,21 @@ Expr *frame_partials(Frame *frame) {
     return parameter(frame, (KernelParameter){.kind = PARAMETER_PARTIALS}, type, "partials");
 }
 
+Expr *frame_table(Frame *frame) {
+    ValueType type = {.form = FORM_POINTER, .storage = STORAGE_F64};
+    return parameter(frame, (KernelParameter){.kind = PARAMETER_TABLE}, type, "table");
+}
+
+static Expr *from_table(Frame *frame, int column, Form form, const char *name) {
+    MemoKey key = {{column}};
+    if (memo_find(&frame->tabled, key)) return memo_find(&frame->tabled, key);
+    Expr *entry = tree_cast(FORM_SUM, tree_read(frame_table(frame), tree_plus(frame->table_row, column), 1));
+    Expr *value = form == FORM_FLAG
+                      ? tree_op(OP_NE, tree_cast(FORM_COUNT, entry), tree_count(&frame->builder, 0), NULL)
+                      : tree_cast(form, entry);
+    return memo_add(&frame->tabled, key, tree_let(&frame->prologue, name, value));
+}
+
 Expr *frame_rings(Frame *frame, int stage, Storage storage) {
     ValueType type = {.form = FORM_POINTER, .storage = storage, .writable = true};
     return parameter(frame, (KernelParameter){.kind = PARAMETER_RINGS, .ref = storage, .stage = stage}, type,
@@ -160,9 +175,10 @@ Expr *frame_argument(Frame *frame, int stage, const Node *argument) {
                               .stage = frame->stages[stage].shares_scalars_with};
     if (known_parameter(frame, source)) return known_parameter(frame, source);
     ScalarLabel label = scalar_label(frame->builder.arena, frame->program, given->scalar);
-    Expr *variable =
-        parameter(frame, source, type_of_form(forms[given->kind]),
-                  given->kind == ARGUMENT_SEED ? "seed" : name_from_spec(frame->builder.arena, label.name));
+    const char *name =
+        given->kind == ARGUMENT_SEED ? "seed" : name_from_spec(frame->builder.arena, label.name);
+    if (frame->table_row) return from_table(frame, TABLE_ARGUMENTS + argument->ref, forms[given->kind], name);
+    Expr *variable = parameter(frame, source, type_of_form(forms[given->kind]), name);
     frame->function.parameters.items[frame->function.parameters.count - 1].formula = label.formula;
     return variable;
 }
@@ -170,7 +186,10 @@ Expr *frame_argument(Frame *frame, int stage, const Node *argument) {
 Expr *frame_box(Frame *frame, int stage, int axis, bool high) {
     KernelParameter source = {high ? PARAMETER_BOX_HIGH : PARAMETER_BOX_LOW, .axis = axis,
                               .stage = frame->stages[stage].shares_scalars_with};
-    return parameter(frame, source, COUNT_TYPE, high ? "box_high_#" : "box_low_#");
+    const char *name = frame_axis_name(frame, high ? "box_high_#" : "box_low_#", axis);
+    if (frame->table_row)
+        return from_table(frame, (high ? TABLE_BOX_HIGH : TABLE_BOX_LOW) + axis, FORM_COUNT, name);
+    return parameter(frame, source, COUNT_TYPE, name);
 }
 
 Expr *frame_box_holds(Frame *frame, int stage, int axis, Expr *low, Expr *high) {

@@ -17,7 +17,9 @@ typedef struct {
     const Stage *stages;
     int level;
     bool on_host;
-    Memo strides; // by layout and axis, narrowed to FORM_OFFSET in the prologue
+    Expr *table_row; // in a gather by table: where its own starts
+    Memo tabled;     // what has been read of that, by column
+    Memo strides;    // by layout and axis, narrowed to FORM_OFFSET in the prologue
 } Frame;
 
 Frame *frame_new(Arena *arena, const Chain *chain, const Schedule *schedule, bool on_host);
@@ -31,6 +33,7 @@ Expr *frame_cells(Frame *frame, int level, int axis);
 Expr *frame_padding(Frame *frame, int array);
 Expr *frame_array(Frame *frame, int array);
 Expr *frame_partials(Frame *frame);
+Expr *frame_table(Frame *frame);
 // Each stage writes its rings through a pointer of its own, which tells the compiler that it does not read
 // them.
 Expr *frame_rings(Frame *frame, int stage, Storage storage);

@@ -27,7 +27,7 @@ bool may_be_at_face(const CellEmitter *emitter, const Node *node) {
 
 static int kind_of(const Graph *graph, NodeId condition) {
     const Node *node = graph_node(graph, condition);
-    if (node->op == OP_AT_FACE) return node->axis;
+    if (axis_of_faces(graph, condition) >= 0) return axis_of_faces(graph, condition);
     // Beyond a face a mask is false, or has another cell's value.
     while (node->op == OP_GUARD) {
         const Node *rule = graph_node(graph, node->operands[1]);
@@ -41,8 +41,12 @@ static int kind_of(const Graph *graph, NodeId condition) {
 // `near_mask` speaks only of the guards on the plain path, not of those inside rules.
 static bool may_hold(const CellEmitter *emitter, NodeId condition) {
     const Cell *cell = emitter->cell;
+    const Node *node = graph_node(emitter->graph, condition);
     int kind = kind_of(emitter->graph, condition);
-    if (kind < MAX_AXES) return may_be_at_face(emitter, graph_node(emitter->graph, condition));
+    if (kind < MAX_AXES)
+        return node->op == OP_OR
+                   ? may_hold(emitter, node->operands[0]) || may_hold(emitter, node->operands[1])
+                   : may_be_at_face(emitter, node);
     if (emitter->depth > 0 || !cell->is_clear) return true;
     return kind == KIND_OTHER && !(cell->interior[0] && cell->interior[1] && cell->interior[2]);
 }

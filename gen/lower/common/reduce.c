@@ -33,6 +33,7 @@ void piece_place(ReducePiece *piece, int axis, Expr *number, Expr *low, Expr *hi
 static Expr *piece_ordinal(const ReducePiece *piece) {
     Frame *frame = piece->frame;
     Builder *b = &frame->builder;
+    if (piece->row) return piece->row;
     Expr *ordinal = tree_constant(b, FORM_WIDE, 0);
     for (int axis = frame->grid->dims - 1; axis >= 0; axis--) {
         Expr *first = piece_number(piece, axis, frame_box(frame, 0, axis, false));

@@ -11,6 +11,7 @@ typedef struct {
     Expr *number[MAX_AXES];
     Expr *low[MAX_AXES], *high[MAX_AXES];
     Expr *sums; // REDUCE_LANES accumulators for each reduction in turn
+    Expr *row;  // in a gather by table
 } ReducePiece;
 
 ReducePiece piece_new(Arena *arena, const Chain *chain, const Schedule *schedule, bool on_host);

@@ -5,4 +5,4 @@
 #include "gen/schedule/routes.h"
 
 Function lower_tiles(Arena *arena, const Routes *routes);
-Function lower_gpu_reduction(Arena *arena, const Chain *chain, const Schedule *schedule);
+Function lower_gpu_reduction(Arena *arena, const Chain *chain, const Schedule *schedule, bool by_table);

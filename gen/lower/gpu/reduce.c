@@ -23,19 +23,33 @@ static void accumulate_cells(const ReducePiece *piece, Expr *first_x, Expr **sum
     tree_close(b, rows);
 }
 
-Function lower_gpu_reduction(Arena *arena, const Chain *chain, const Schedule *schedule) {
+static Expr *work_group(Frame *frame, int axis) {
+    return tree_add(TREE_CALL(CALL_WORK_GROUP, COUNT_TYPE, tree_count(&frame->builder, axis)),
+                    frame_count(frame, PARAMETER_FIRST_TILE, axis));
+}
+
+static void take_row(ReducePiece *piece) {
+    Frame *frame = piece->frame;
+    piece->row = tree_let(&frame->prologue, "row", tree_cast(FORM_WIDE, work_group(frame, 0)));
+    frame->table_row = tree_let(&frame->prologue, "first_entry",
+                                tree_times(piece->row, TABLE_ARGUMENTS + piece->kernel->arguments.count));
+    for (int axis = 0; axis < frame->grid->dims; axis++) {
+        piece->low[axis] = frame_box(frame, 0, axis, false);
+        piece->high[axis] = frame_box(frame, 0, axis, true);
+    }
+}
+
+Function lower_gpu_reduction(Arena *arena, const Chain *chain, const Schedule *schedule, bool by_table) {
     ReducePiece made = piece_new(arena, chain, schedule, false), *piece = &made;
     Frame *frame = piece->frame;
     Builder *b = &frame->builder;
     int count = piece->kernel->reductions.count;
     ValueType whole = COUNT_TYPE;
     frame->function.threads = REDUCE_LANES;
-    for (int axis = 0; axis < frame->grid->dims; axis++) {
-        Expr *number = tree_add(TREE_CALL(CALL_WORK_GROUP, whole, tree_count(b, axis)),
-                                frame_count(frame, PARAMETER_FIRST_TILE, axis));
-        piece_place(piece, axis, frame_let(frame, "piece_#", axis, number), frame_box(frame, 0, axis, false),
-                    frame_box(frame, 0, axis, true));
-    }
+    if (by_table) take_row(piece);
+    for (int axis = 0; !by_table && axis < frame->grid->dims; axis++)
+        piece_place(piece, axis, frame_let(frame, "piece_#", axis, work_group(frame, axis)),
+                    frame_box(frame, 0, axis, false), frame_box(frame, 0, axis, true));
     Expr *lane = tree_let(b, "lane", TREE_CALL(CALL_THREAD, whole, tree_count(b, 0)));
     Expr *first_x =
         tree_let(b, "first_x", tree_add(piece->low[0], sum_place(0, tree_sub(lane, piece->low[0]))));

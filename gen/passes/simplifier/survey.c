@@ -3,11 +3,6 @@
 
 #include "core/base/interner.h"
 
-#include <limits.h>
-#include <stdlib.h>
-
-enum { NO_ANCHOR = INT_MAX }; // along an axis on which the node does not depend
-
 typedef struct {
     int64_t words[3 + MAX_OPERANDS * (1 + MAX_AXES)];
     int length;
@@ -126,14 +121,9 @@ static void settle_pattern(ShiftSurvey *survey, Pattern *pattern) {
     }
 }
 
-static int compare_ids(const void *a, const void *b) {
-    return *(const NodeId *)a - *(const NodeId *)b;
-}
-
 ShiftSurvey survey_nodes(const Graph *graph, Arena *arena, const NodeId *roots, int root_count) {
     ShiftSurvey survey = {graph, plain_nodes(graph, arena, roots, root_count), .number_of.arena = arena};
-    if (survey.nodes.count)
-        qsort(survey.nodes.items, (size_t)survey.nodes.count, sizeof(NodeId), compare_ids);
+    nodes_sort(survey.nodes);
     survey.occurrences = ARENA_NEW(arena, Occurrence, survey.nodes.count + 1);
     survey.occurrences[0] = (Occurrence){.anchor = {NO_ANCHOR, NO_ANCHOR, NO_ANCHOR}};
     VEC_PUSH(arena, survey.patterns, (Pattern){0});

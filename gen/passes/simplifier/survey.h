@@ -8,6 +8,8 @@
 
 #include "gen/passes/pass.h"
 
+enum { NO_ANCHOR = INT32_MAX }; // along an axis on which the node does not depend
+
 // What a node has in common with its shifted copies.
 typedef struct {
     int copies;

@@ -1,0 +1,199 @@
+// The model only has to tell which rivals are worth compiling, since a race has the last word. Merging goes
+// through a stretch from its start, and each time takes the row of stages that promises to save the most.
+#include "gen/schedule/rivals.h"
+
+#include "core/base/integer.h"
+#include "gen/schedule/estimate.h"
+#include "gen/schedule/fusion.h"
+#include "gen/schedule/tiling.h"
+#include "gen/schedule/tuning.h"
+
+#include <math.h>
+
+// The search ends after it has traced so many nodes, which takes about a tenth of a second.
+enum { MOST_TRACED = 400000 };
+// A kernel with fewer loads of each array has little to gain from exchanging them.
+enum { LEAST_LOADS_PER_ARRAY = 5, MOST_RESHAPED_NODES = 3000 };
+// In units of the time that the model gives the stages as they are.
+static const double worth_merging = 1.05, worth_keeping_whole = 1.6;
+
+typedef struct {
+    Arena *arena;
+    Plan *plan;
+    const Target *target;
+    Liveness liveness;
+    bool *is_split, *has_parts; // by kernel
+    int traced;
+} Scout;
+
+typedef struct {
+    Group group;
+    double saving; // in nanoseconds
+} Merger;
+
+static bool is_forced(const Scout *scout) {
+    return scout->target->request.fuse > 1;
+}
+
+static bool wants_rivals(const Target *target) {
+    const ScheduleRequest *request = &target->request;
+    if (request->fuse == 1 || target->limits.addressing.slabs) return false;
+    bool has_model = target->dialect == DIALECT_OMP || target_table(&target->limits)->is_gpu;
+    return request->fuse || request->shape == SHAPE_SHARED || (request->shape == SHAPE_AUTO && has_model);
+}
+
+bool rivals_can_race(const Program *program, const Target *target, int level) {
+    return level == 0 && wants_rivals(target) &&
+           level_has_cells_to_race(program, program->grid.known_cells, level);
+}
+
+static void add_single_rival(const Scout *scout, const Chain *chain, Schedule schedule) {
+    Schedule *kept = ARENA_NEW(scout->arena, Schedule, 1);
+    *kept = schedule;
+    VEC_PUSH(scout->arena, scout->plan->groups, (Group){chain, kept, .is_rival = true});
+}
+
+// ---- Merging
+
+static double time_one_by_one(const Scout *scout, ActionList leaves) {
+    double time = 0;
+    VEC_EACH (leaf, leaves) {
+        KernelList launches = plan_launches_at(scout->plan, *leaf);
+        VEC_EACH (kernel, launches) {
+            const Group *group = &scout->plan->groups.items[*kernel];
+            if (kernel_covers_grid(group_kernel(group)))
+                time += estimate_kernel_nanoseconds(group->chain, &scout->target->limits);
+        }
+    }
+    return time;
+}
+
+// False if no longer row could be merged either.
+static bool try_merging(Scout *scout, ActionList leaves, const bool *is_split, Merger *best) {
+    const Program *program = scout->liveness.program;
+    StepLoop row = {.most_steps = 1, .leaves = leaves};
+    loop_find_round(&scout->liveness, is_split, &row);
+    if (row.obstacle || scout->traced > MOST_TRACED) return false;
+    int storing = 0, covering = 0;
+    VEC_EACH (kernel, row.round.kernels) {
+        storing += program->kernels.items[*kernel].stores.count > 0;
+        covering += kernel_covers_grid(&program->kernels.items[*kernel]);
+        scout->traced += chain_nodes(scout->plan->groups.items[*kernel].chain);
+    }
+    if ((is_forced(scout) ? storing : covering) < 2) return true;
+    Group group = {0};
+    double time = fusion_merge(scout->arena, program, &row, scout->target, &group);
+    double saving = is_forced(scout) ? storing : worth_merging * time_one_by_one(scout, leaves) - time;
+    if (isinf(time)) return false;
+    // Stages that cost nothing by the model, such as thin boxes, ride along.
+    if (saving > 0 && saving >= best->saving) {
+        *best = (Merger){group, saving};
+        best->group.leaves = leaves;
+    }
+    return true;
+}
+
+static void merge_stretch(Scout *scout, ActionList stretch) {
+    for (int first = 0; first < stretch.count; first++) {
+        if (stretch.items[first]->kind != ACTION_STAGE) continue;
+        Merger best = {0};
+        // A kernel that is quicker whole may still be quicker in parts that stay on the chip.
+        bool goes_on = true, goes_on_in_parts = true, differs = false;
+        for (int end = first + 1; end <= stretch.count && (goes_on || (differs && goes_on_in_parts)); end++) {
+            const Action *last = stretch.items[end - 1];
+            if (last->kind != ACTION_STAGE) continue;
+            ActionList leaves = {stretch.items + first, end - first, end - first};
+            differs |= scout->has_parts[last->kernel] != scout->is_split[last->kernel];
+            goes_on = goes_on && try_merging(scout, leaves, scout->is_split, &best);
+            if (differs)
+                goes_on_in_parts = goes_on_in_parts && try_merging(scout, leaves, scout->has_parts, &best);
+        }
+        if (!best.group.chain) continue;
+        best.group.is_rival = true;
+        VEC_PUSH(scout->arena, scout->plan->groups, best.group);
+        first += best.group.leaves.count - 1;
+    }
+}
+
+// ---- Other forms of one kernel
+
+// Whether the caches or a march serve many neighbours better depends on more than the model knows.
+static void reshape(const Scout *scout, int kernel) {
+    const Group *own = &scout->plan->groups.items[kernel];
+    if (!own->schedule || own->schedule->shape != SHAPE_GLOBAL || !kernel_covers_grid(group_kernel(own)))
+        return;
+    const KernelCost *cost = &own->chain->stages.items[0].cost;
+    int most_loads = 0;
+    VEC_EACH (footprint, cost->footprints) {
+        int loads = 0;
+        VEC_EACH (read, footprint->reads) loads += read->plain && footprint->stencil;
+        raise_to(&most_loads, loads);
+    }
+    Traits traits = traits_of(own->chain);
+    if (traits.dims < 2 || most_loads <= (traits.light ? 2 : 1) * LEAST_LOADS_PER_ARRAY ||
+        chain_nodes(own->chain) > MOST_RESHAPED_NODES)
+        return;
+    Target marching = *scout->target;
+    marching.request.shape = SHAPE_SHARED;
+    Routes routes = tiling_choose(scout->arena, own->chain, &marching);
+    if (!tiling_fits(&routes, &marching.limits) ||
+        routes_thread_count(&routes) > estimate_resident_threads(&routes))
+        return;
+    add_single_rival(scout, own->chain, routes.schedule);
+}
+
+static void keep_whole(const Scout *scout, int kernel) {
+    Chain *chain = ARENA_NEW(scout->arena, Chain, 1);
+    *chain = *scout->plan->groups.items[kernel].chain;
+    chain->program = scout->liveness.program;
+    Schedule schedule;
+    Error does_not_fit;
+    if (worth_keeping_whole * estimate_parts_share(scout->plan, kernel, &scout->target->limits) > 1 &&
+        schedule_choose(scout->arena, chain, scout->target, &schedule, &does_not_fit))
+        add_single_rival(scout, chain, schedule);
+}
+
+static void add_other_forms(const Scout *scout, ActionList stretch, bool *is_done) {
+    const ScheduleRequest *request = &scout->target->request;
+    bool may_reshape = scout->target->dialect != DIALECT_OMP && request->shape == SHAPE_AUTO &&
+                       !request->tuning && !request->tile[0] && !request->patch[0];
+    VEC_EACH (leaf, stretch) {
+        KernelList launches = plan_launches_at(scout->plan, *leaf);
+        if (launches.count == 0 || is_done[(*leaf)->kernel]) continue;
+        is_done[(*leaf)->kernel] = true;
+        if (scout->is_split[(*leaf)->kernel]) keep_whole(scout, (*leaf)->kernel);
+        for (int i = 0; may_reshape && i < launches.count; i++) reshape(scout, launches.items[i]);
+    }
+}
+
+// ---- Where to look
+
+static bool is_fused_already(const Plan *plan, const Action *leaf) {
+    for (const Action *around = leaf->parent; around; around = around->parent)
+        if (plan_deepest_group(plan, around)) return true;
+    return false;
+}
+
+void rivals_add(Arena *arena, Plan *plan, const Program *slab, const Target *target) {
+    if (!wants_rivals(target) || (target->request.tuning && target->request.tuning->is_on_trial)) return;
+    int count = slab->kernels.count;
+    Scout scout = {arena,
+                   plan,
+                   target,
+                   liveness_start(arena, slab),
+                   plan_split_kernels(arena, plan),
+                   .has_parts = ARENA_NEW(arena, bool, count)};
+    // A wavefront launches its stages' own kernels, so on a CPU it has only those.
+    for (int k = 0; k < count; k++)
+        scout.has_parts[k] =
+            target->dialect == DIALECT_OMP ? scout.is_split[k] : slab->kernels.items[k].parts.count > 0;
+    bool *has_other_forms = ARENA_NEW(arena, bool, count);
+    Stretches stretches = stretches_find(arena, slab);
+    VEC_EACH (stretch, stretches) {
+        bool is_raced =
+            rivals_can_race(plan->program, target, slab->kernels.items[stretch->items[0]->kernel].level);
+        if (is_fused_already(plan, stretch->items[0])) continue;
+        if (is_raced || is_forced(&scout)) merge_stretch(&scout, *stretch);
+        if (is_raced) add_other_forms(&scout, *stretch, has_other_forms);
+    }
+}

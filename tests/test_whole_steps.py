@@ -1,0 +1,208 @@
+"""Steps of several kernels: parts, dead stores, merged passes, races and gathers all keep the bits of `ref`."""
+
+import numpy as np
+import pytest
+from harness import assert_same_bits
+
+FLUXES = """
+    use fd
+    use solvers
+    precision f32
+    grid 45, 14, 11{periodic}
+    field u = 1 + random(1)
+    {rule}
+    fn flux(v, a) = exp(-weno5(v, a, 1)) / sqrt(1 + weno5(v, a, -1)[unit(a)]^2)
+    proc step() {{ rk2(u, fn(v) => -sum(diff_down(flux(v, a), a) for a in range(2)), 0.1) }}
+    run {{ repeat 3 {{ step() }} }}
+"""
+PERIODIC_FLUXES = FLUXES.format(periodic=" periodic X, Y, Z", rule="")
+WALLED_FLUXES = FLUXES.format(periodic="", rule="boundary u { faces: mirror(u) }")
+
+STAGES = """
+    use fd
+    use solvers
+    precision f32
+    param steps = 5, t = 0
+    grid 70, 37 periodic Y
+    field c = random(1)
+    field dose
+    boundary c { faces: neumann(c, t) }
+    run {
+      repeat steps {
+        rk4(c, fn(e) => 0.1 * laplace(e) - diff(e, X) * sin(t), 0.3, time = t)
+        c += 0.1 where ix == 3 and iy < 2
+        dose += c^2
+        record "mean.csv" mean = mean(c)
+      }
+    }
+"""
+
+
+def explain(box, spec, *options):
+    return box.stencilc("explain", box.spec(spec), "--json", *options).json
+
+
+def kernel_names(report):
+    return [kernel["name"] for kernel in report["kernels"]]
+
+
+def run_loop(report):
+    (loop,) = (loop for loop in report["loops"] if loop["kind"] == "repeat")
+    return loop
+
+
+def assert_as_ref(box, spec, names, *options):
+    for actual, expected in zip(
+        box.fields(spec, names, *options), box.fields(spec, names, "--backend", "ref"), strict=True
+    ):
+        assert_same_bits(actual, expected)
+
+
+# ---- Parts
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("spec", [PERIODIC_FLUXES, WALLED_FLUXES], ids=["periodic", "walled"])
+def test_a_flux_is_worked_out_once(box, backend, spec):
+    in_parts, whole = (
+        explain(box, spec, *backend.options),
+        explain(box, spec, *backend.options, "--copies", 1),
+    )
+    assert "set_u_ahead" in kernel_names(in_parts) and "set_u_ahead" not in kernel_names(whole)
+    assert run_loop(in_parts)["operations"] < 0.6 * run_loop(whole)["operations"]
+    assert_as_ref(box, spec, "u", *backend.options)
+
+
+@pytest.mark.gpu
+def test_verify_counts_parts_as_their_kernel(box):
+    box.verify_everywhere(PERIODIC_FLUXES)
+
+
+def test_intermediates_give_way_when_memory_is_short(box):
+    options = ("--backend", "omp", "--grid", "64x64x64", "--fuse", 1)
+    roomy = explain(box, PERIODIC_FLUXES, *options)
+    tight = explain(box, PERIODIC_FLUXES, *options, "--memory", int(roomy["memory_bytes"]) - 1)
+    assert tight["copies"] == 2 and tight["memory_bytes"] < roomy["memory_bytes"]
+    assert "set_u_ahead" not in kernel_names(tight)
+
+
+# ---- Dead stores
+
+
+def test_the_zeros_of_an_integrator_are_not_stored(box):
+    assert not {"init_old", "init_slopes"} & set(kernel_names(explain(box, STAGES)))
+
+
+@pytest.mark.parametrize(
+    ("between", "is_dropped"),
+    [
+        ("", True),
+        ("n += 1", True),
+        ("b = 3", True),
+        ("b = a", False),
+        ('print "{total(a)}"', False),
+        ('write "a.npy" a', False),
+        ("if n > 0 { b = 1 }", False),
+        ("repeat 2 { b += 1 }", False),
+    ],
+)
+def test_a_store_is_dropped_only_if_nothing_can_see_it(box, between, is_dropped):
+    spec = f"grid 8\nparam n = 0\nfield a, b\nkernel first {{ a = 7 }}\nkernel second {{ a = b + 1 }}\nrun {{ first(); {between}\n second() }}"
+    plan = box.stencilc("explain", box.spec(spec), "--dump", "dead").stdout
+    assert ("stage first" not in plan.split("routine run")[1].split("routine ")[0]) == is_dropped
+
+
+def test_a_store_to_some_cells_leaves_the_others_alive(box):
+    spec = "grid 8\nfield a, b\nrun { a = 7; a = 1 where ix < 3; b = 7; b = 1 where ix % 2 == 0 }"
+    a, b = box.fields(spec, "a b")
+    assert a.tolist() == [1] * 3 + [7] * 5 and b.tolist() == [1, 7] * 4
+
+
+def test_a_local_field_lives_from_one_round_to_the_next(box):
+    spec = "grid 8\nfield a\nrun { field s like a = 1; repeat 3 { a += s; s = 2 * a } }"
+    assert box.fields(spec, "a", "--fuse", 2)[0].tolist() == [9] * 8
+
+
+# ---- Merged passes and races
+
+
+@pytest.mark.gpu
+def test_kernels_merge_beside_a_reduction(box, backend):
+    (rival,) = run_loop(explain(box, STAGES, *backend.options, "--fuse", 2))["rivals"]
+    assert len(rival["kernels"].split(", ")) == 6 and rival["bytes_saved"] > 0
+    assert_as_ref(box, STAGES, "c dose", *backend.options, "--fuse", 2)
+
+
+@pytest.mark.gpu
+def test_verify_follows_a_pass_that_stores_no_local_field(box):
+    plan = box.stencilc(
+        "explain", box.spec(STAGES), "--dump", "schedule", "--backend", "cuda", "--fuse", 2
+    ).stdout
+    merged = plan.split("a rival")[1].split("routine")[0]
+    assert "makes slopes" in merged and "makes slopes, stored" not in merged
+    box.verify_everywhere(STAGES, "--fuse", 2)
+
+
+@pytest.mark.gpu
+@pytest.mark.large
+def test_a_race_is_decided_and_changes_no_bit(box, backend):
+    options = (*backend.options, "--grid", "1024x1024", "--set", "steps=14")
+    report = box.run(STAGES, *options, "--fuse", 2, "--out", "dose=raced.npy", "--json").json
+    assert report["races"] == 1 and report["steps"] == 14
+    assert_same_bits(np.load(box / "raced.npy"), box.fields(STAGES, "dose", *options, "--fuse", 1)[0])
+
+
+def test_explain_sets_a_step_against_its_ideal(box):
+    loop = run_loop(explain(box, STAGES, "--backend", "omp"))
+    assert (loop["passes"], loop["small_launches"], loop["ideal_bytes_per_cell"]) == (6, 1, 16)
+    assert loop["bytes_per_cell"] == 12 + 20 + 20 + 16 + 12 + 4
+    assert "the fields that last need 16" in box.stencilc("explain", "test.stencil").stdout
+
+
+# ---- Gathers
+
+RECEIVERS = """
+    const count = 40
+    param t = 0, drift = 0
+    grid 20, 12 extent 10, 6 periodic Y
+    field u(2) = [2 * x + 1, cos(pi * y / 3)]
+    fn place(r) = [10 * r / (count - 1), 5.3 + 0.01 * r + drift * t]
+    run {
+      repeat 4 {
+        u += [1, 0]
+        t += 1
+        record "heard.npy" heard = [sample(u - [t, 0], place(r)) for r in range(count)]
+      }
+    }
+"""
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("drift", [0, 0.37])
+def test_receivers_are_one_launch(box, backend, drift):
+    """They cross the periodic seam, and the first and last lie on faces."""
+    report = box.run(RECEIVERS, *backend.options, "--set", f"drift={drift}", "--json").json
+    assert report["launches"] == 1 + 4 * 2
+    heard = np.load(box / "heard.npy").reshape(4, 40, 2)
+    r, t, centres = np.arange(40), np.arange(1, 5)[:, None], (np.arange(12) + 0.5) / 2
+    assert np.allclose(heard[..., 0], 2 * np.clip(10 * r / 39, 0.25, 9.75) + 1, rtol=0, atol=1e-12)
+    wave = np.interp(5.3 + 0.01 * r + drift * t, centres, np.cos(np.pi * centres / 3), period=6)
+    assert np.allclose(heard[..., 1], wave, rtol=0, atol=1e-12)
+
+
+@pytest.mark.gpu
+def test_verify_compares_a_gather(box):
+    box.verify_everywhere(RECEIVERS, "--set", "drift=0.37")
+
+
+def test_the_code_does_not_grow_with_the_receivers(box):
+    def code(count):
+        options = ("--dump", "print", "--backend", "cuda", "--set", f"count={count}")
+        return box.stencilc("explain", box.spec(RECEIVERS), *options).stdout
+
+    assert code(10) == code(5000)
+
+
+def test_a_point_may_come_from_a_reduction(box):
+    spec = 'grid 8\nfield u = x\nrun { print "{sample(u, [mean(u)])} {sample(u - sample(u, [2]), [5])}" }'
+    assert box.run(spec).stdout == "4 3\n"
