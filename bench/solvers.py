@@ -9,6 +9,7 @@ import json
 import math
 import subprocess
 import sys
+import tempfile
 
 from bench.results import record, row_of
 from bench.stencilc import Report
@@ -110,10 +111,11 @@ def dot(runner: Runner) -> bool:
 def tank(runner: Runner) -> bool:
     """The steps are timed as the difference between a longer run and a run of one step."""
     copies = [max(count // runner.shrink, 1) for count in TANK_COPIES]
-    short, report = (
-        runner.call("run", "specs/wave_tank.stencil", f"--set=copies={copies}", f"--set=steps={steps}")
-        for steps in (1, 1 + TANK_STEPS)
-    )
+    with tempfile.TemporaryDirectory() as folder:
+        options = "specs/wave_tank.stencil", f"--set=copies={copies}", "-o", folder
+        short, report = (
+            runner.call("run", *options, f"--set=steps={steps}") for steps in (1, 1 + TANK_STEPS)
+        )
     seconds = (report["seconds"] - short["seconds"]) / TANK_STEPS
     unknowns = report["grid"][0] * report["grid"][1] * report["grid"][2]
     print(

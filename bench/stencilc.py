@@ -28,12 +28,12 @@ def grid_text(grid: Grid) -> str:
     return "x".join(map(str, grid))
 
 
-def call(*arguments: object, environment: dict[str, str] | None = None) -> Report:
+def call(*arguments: object, environment: dict[str, str] | None = None, command: Path = STENCILC) -> Report:
     """The command's JSON report, with its whole time as `wall_seconds`."""
-    command = [str(STENCILC), *map(str, arguments), "--json", "--quiet"]
+    words = [str(command), *map(str, arguments), "--json", "--quiet"]
     start = time.perf_counter()
     done = subprocess.run(
-        command, cwd=ROOT, env=os.environ | (environment or {}), capture_output=True, text=True, check=False
+        words, cwd=ROOT, env=os.environ | (environment or {}), capture_output=True, text=True, check=False
     )
     seconds = time.perf_counter() - start
     if done.returncode != 0:

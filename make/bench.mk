@@ -1,11 +1,13 @@
 # make bench       times every case against the roof and the peers; BENCH="--help" lists the options
+# make bench-workloads   whole solvers beside the first release, which it builds from git; OPTIONS="--help" likewise
 PEER_VENV = $(BUILD)/peers
+FIRST_RELEASE = 517ca81
 
-.PHONY: bench
+.PHONY: bench bench-workloads
 
 bench: $(BUILD)/stencilc $(PEER_VENV)/installed.txt
 	$(TOOLS) $(PEER_VENV)/bin/python3 -m bench $(BENCH)
-	$(if $(BENCH),,$(MAKE) -j1 -k bench-fusion bench-geometry bench-memory bench-solvers bench-ranks)
+	$(if $(BENCH),,$(MAKE) -j1 -k bench-workloads bench-fusion bench-geometry bench-memory bench-solvers bench-ranks)
 
 # JAX's CUDA libraries are gigabytes, so only a machine with NVIDIA's driver gets them.
 $(PEER_VENV)/installed.txt: bench/requirements.txt | $(DEPS)
@@ -13,3 +15,11 @@ $(PEER_VENV)/installed.txt: bench/requirements.txt | $(DEPS)
 	$(PEER_VENV)/bin/python3 -m pip install --quiet --disable-pip-version-check -r $< \
 		$(if $(shell command -v nvidia-smi),'jax[cuda12]')
 	cp $< $@
+
+bench-workloads: $(BUILD)/stencilc $(BUILD)/$(FIRST_RELEASE)/build/stencilc
+	$(TOOLS) python3 -m bench.workloads --against $(word 2,$^) $(OPTIONS)
+
+$(BUILD)/$(FIRST_RELEASE)/build/stencilc:
+	@mkdir -p $(BUILD)/$(FIRST_RELEASE)
+	git archive $(FIRST_RELEASE) | tar -x -C $(BUILD)/$(FIRST_RELEASE)
+	$(MAKE) -s -C $(BUILD)/$(FIRST_RELEASE) BUILD=build build/stencilc

@@ -7,7 +7,7 @@ import types
 from xml.etree import ElementTree
 
 import pytest
-from harness import ROOT, SPECS
+from harness import ROOT, SPECS, STENCILC
 
 QUICK = ("--seconds", "10ms")
 
@@ -156,3 +156,13 @@ def test_the_performance_page_shows_the_published_results(suite):
 def test_the_benchmarks_specs_are_sound(box, suite):
     for case in suite.cases.STEPS:
         box.stencilc("check", ROOT / case.problem.spec, *case.problem.options)
+
+
+def test_a_workload_is_timed_beside_another_build(box, suite):
+    workloads = importlib.import_module("bench.workloads")
+    assert {path.stem for path in workloads.FOLDER.glob("*.stencil")} == set(workloads.CUDA_TARGETS)
+    row = workloads.measure("spinodal", "omp", workloads.Settings(STENCILC, rounds=1, shrink=8))
+    assert row.grid == "64x64x64"
+    assert row.figures["GB/s of lasting fields"] == pytest.approx(8 * row.figures["G updates/s"])
+    row.figures[workloads.GAIN] = 0.9
+    assert workloads.misses([row]) == ["spinodal gains 0.90, against 0.95"]
