@@ -52,7 +52,7 @@ static void add_launch(const Ledger *ledger, const Chain *chain, StepCost *cost)
 
 static RivalCost rival_cost(const Plan *plan, const Group *rival) {
     const Chain *chain = rival->chain;
-    double saved = group_is_fused(rival) ? -chain_bytes(chain) : 0;
+    double saved = rival->leaves.count ? -chain_bytes(chain) : 0;
     VEC_EACH (leaf, rival->leaves) {
         KernelList launches = plan_launches_at(plan, *leaf);
         VEC_EACH (kernel, launches) {

@@ -91,12 +91,14 @@ static bool finish_group(Simulation *simulation, const Instruction *instruction,
     for (int stage = 0; stage < chain->stages.count; stage++) {
         kernel =
             kernel_completed_by(program, (int)(chain->stages.items[stage].kernel - program->kernels.items));
-        if (kernel >= 0) simulation->statistics.kernel_cells[kernel] += launcher->setups[stage].cells;
+        KernelList counted = chain->stages.items[stage].kernel->joins;
+        if (counted.count == 0) counted = (KernelList){&kernel, kernel >= 0, 1};
+        VEC_EACH (each, counted) simulation->statistics.kernel_cells[*each] += launcher->setups[stage].cells;
         bytes += launcher->launches[stage].bytes;
     }
     if (kernel < 0) return pace_work(simulation, bytes, 1, error);
     ActionList leaves =
-        group_is_fused(group) ? group->leaves : (ActionList){(const Action *[]){instruction->action}, 1, 1};
+        group->leaves.count ? group->leaves : (ActionList){(const Action *[]){instruction->action}, 1, 1};
     int launches = 0;
     VEC_EACH (action, leaves) {
         if ((*action)->kind == ACTION_STEP) count_steps(simulation, chain->steps);

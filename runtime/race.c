@@ -1,25 +1,25 @@
 // Times a rival against the stages that it stands for, on the run's own steps, and keeps the quicker.
 //
-// The two give the same bits, so they take turns for a few *laps*, the rival first. Each is judged by its
-// best lap, since a first one also allocates and warms up. A race that is close is run for longer. One among
-// the stages of another comes first: it takes the lap over, and the outer race waits until it is decided.
+// The two give the same bits, so they take turns for a few *laps*, the rival second. Each is judged by its
+// best lap, since the first also warms the device up. A race that is close is run for longer. One among the
+// stages of another comes first: it takes the lap over, and the outer race waits until it is decided.
 #include "runtime/interpreter.h"
 
 #include "core/base/clock.h"
 
 #include <math.h>
 
-enum { FEWEST_LAPS = 4, MOST_LAPS = 10 };
-static const double clear_lead = 1.25;
+enum { FEWEST_LAPS = 3, MOST_LAPS = 9 };
+static const double clear_lead = 1.2;
 
 static bool is_decided(const Race *race) {
-    const double *best = race->best_seconds;
-    return race->laps >= MOST_LAPS || (race->laps >= FEWEST_LAPS && race->laps % 2 == 0 &&
-                                       fmax(best[0], best[1]) > clear_lead * fmin(best[0], best[1]));
+    double slower = fmax(race->best_seconds[0], race->best_seconds[1]),
+           quicker = fmin(race->best_seconds[0], race->best_seconds[1]);
+    return race->laps >= MOST_LAPS || (race->laps >= FEWEST_LAPS && slower > clear_lead * quicker);
 }
 
 static bool rival_leads(const Race *race) {
-    return race->best_seconds[0] < race->best_seconds[1];
+    return race->best_seconds[1] < race->best_seconds[0];
 }
 
 bool race_start_lap(Simulation *simulation, const Launcher *rival, bool *is_taken, Error *error) {
@@ -37,19 +37,25 @@ bool race_start_lap(Simulation *simulation, const Launcher *rival, bool *is_take
         *is_taken = rival_leads(race);
         return true;
     }
-    *is_taken = race->laps % 2 == 0;
-    if (!simulation->device->ops->finish(simulation->device, error)) return false;
+    *is_taken = race->laps % 2;
+    if ((*is_taken && !launcher_allocate(&simulation->launches, rival, error)) ||
+        !simulation->device->ops->finish(simulation->device, error))
+        return false;
     simulation->lap = (Lap){rival, clock_seconds()};
     return true;
 }
 
-// The winner allocates again what it needs. Between a kernel's parts, the intermediates are still in use.
-static void release_added_arrays(Simulation *simulation, const Group *rival) {
-    const Program *program = simulation->program;
-    if (!group_is_fused(rival) && group_kernel(rival)->part_of) return;
-    for (int array = 0; array < program->arrays.count; array++)
-        if (program->arrays.items[array].is_intermediate || program->arrays.items[array].only_for_fusing)
-            arrays_release(&simulation->arrays, array, 1);
+// Whatever else needs these arrays allocates them again. A wavefront stores its intermediates.
+static void release_arrays_of_loser(Simulation *simulation, const Launcher *rival) {
+    const Array *arrays = simulation->program->arrays.items;
+    if (!rival_leads(&rival->race)) {
+        VEC_EACH (array, rival->arrays)
+            if (arrays[*array].only_for_fusing) arrays_release(&simulation->arrays, *array, 1);
+    } else if (group_is_fused(rival->group) ? !rival->group->skews
+                                            : group_kernel(rival->group)->parts.count) {
+        for (int array = 0; array < simulation->program->arrays.count; array++)
+            if (arrays[array].is_intermediate) arrays_release(&simulation->arrays, array, 1);
+    }
 }
 
 // Ranks must come to the same verdict, so the slowest speaks for all.
@@ -65,6 +71,6 @@ bool race_end_lap(Simulation *simulation, Launcher *rival, Error *error) {
     if (!is_decided(race)) return true;
     simulation->statistics.races++;
     simulation->statistics.races_won += rival_leads(race);
-    release_added_arrays(simulation, rival->group);
+    release_arrays_of_loser(simulation, rival);
     return true;
 }

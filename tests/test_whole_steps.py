@@ -1,4 +1,4 @@
-"""Steps of several kernels: parts, dead stores, merged passes, races and gathers all keep the bits of `ref`."""
+"""Steps of several kernels: parts, dead stores, joints, merged passes, races and gathers keep the bits of `ref`."""
 
 import numpy as np
 import pytest
@@ -121,6 +121,80 @@ def test_a_store_to_some_cells_leaves_the_others_alive(box):
 def test_a_local_field_lives_from_one_round_to_the_next(box):
     spec = "grid 8\nfield a\nrun { field s like a = 1; repeat 3 { a += s; s = 2 * a } }"
     assert box.fields(spec, "a", "--fuse", 2)[0].tolist() == [9] * 8
+
+
+# ---- Joints
+
+MEAN_FLOW = """
+    use lbm
+    precision f32
+    const L = D2Q9
+    param t = 0
+    grid 75, 21 periodic X
+    mask body = hypot(x - 30, y - 9) < 5
+    lattice f(L) = equilibrium(L, 1 + random(1) / 100, [0.05, 0])
+    boundary f { body: bounce_back(L, f); faces: bounce_back(L, f) }
+    field summed(2), fastest
+    kernel step where not body { f = bgk(L, stream(f), 1.2 + t) }
+    proc average() { summed += velocity(L, f); fastest = max(fastest, summed(X) * density(L, f)) where not body }
+    run { repeat 5 { step(); t += 0.01; BETWEEN; average() } }
+"""
+DESCENT = """
+    use fd
+    param steps = 4, rr = 0
+    grid 4200, 9
+    mask hole = ix == 7
+    field u, r = random(1), Ar
+    boundary r { faces: 0 }
+    run {
+      repeat steps {
+        Ar = -laplace(r)
+        var alpha = total(r * r) / total(r * Ar)
+        u, r = u + alpha * r, r - alpha * Ar
+        rr = maximum(r, where = not hole)
+        record "rr.npy" rr
+      }
+    }
+"""
+
+
+@pytest.mark.gpu
+def test_a_running_mean_joins_the_step(box, variant):
+    joined, apart = (MEAN_FLOW.replace("BETWEEN", between) for between in ("t += 0", "expect t > 0"))
+    assert run_loop(explain(box, joined, *variant.options))["passes"] == 1
+    assert run_loop(explain(box, apart, *variant.options))["passes"] == 2
+    unjoined = apart.replace("summed += velocity(L, f);", "summed += velocity(L, f); expect t > 0;")
+    for actual, expected in zip(
+        box.fields(joined, "f summed fastest", *variant.options),
+        box.fields(unjoined, "f summed fastest", "--backend", "ref"),
+        strict=True,
+    ):
+        assert_same_bits(actual, expected)
+
+
+@pytest.mark.parametrize(
+    ("step", "joins", "expected"),
+    [
+        ("a = a + n; b = b + a", True, 5),
+        ("a = a + n; n += 1; b = b + a * n", False, 2 * 2 + 4 * 3),
+        ("a = a + n; b = b + a[1]", False, 5),
+        ("h = h + 1/3; b = 3 * h", False, 3 * 2 * float(np.float16(1 / 3))),
+        ("if n > 5 and maximum(a) > 0 { a = a + 7 }; b = b + a", False, 2),
+    ],
+    ids=["plain", "assigned between", "shifted", "rounded", "jumped over"],
+)
+def test_kernels_join_only_where_that_changes_nothing(box, step, joins, expected):
+    spec = f"grid 8 periodic X\nparam n = 1\nfield a = 1, b, h : f16\nrun {{ repeat 2 {{ {step} }} }}"
+    assert box.fields(spec, "b")[0].tolist() == [expected] * 8
+    assert any("_and_" in name for name in kernel_names(explain(box, spec))) == joins
+
+
+@pytest.mark.gpu
+def test_reductions_ride_along(box, backend):
+    rivals = run_loop(explain(box, DESCENT, *backend.options, "--fuse", 2))["rivals"]
+    assert [rival["kernels"] for rival in rivals] == ["set_Ar_and_total", "set_u_r_and_maximum"]
+    assert_as_ref(box, DESCENT, "u r", *backend.options, "--fuse", 2)
+    box.verify(DESCENT, *backend.options, "--fuse", 2)
 
 
 # ---- Merged passes and races

@@ -19,6 +19,21 @@ Action *action_after(const Action *action, const Action *root) {
     return action == root ? NULL : action->next;
 }
 
+// A routine's body has only the root above it.
+static bool is_plain_block(const Action *action) {
+    return (action->kind == ACTION_BLOCK || action->kind == ACTION_CALL) && !action->is_exited &&
+           action->parent->kind != ACTION_IF && action->parent->parent;
+}
+
+Action *action_next_in_line(const Action *leaf) {
+    for (const Action *at = leaf;;) {
+        for (; !at->next; at = at->parent)
+            if (!is_plain_block(at->parent)) return NULL;
+        for (at = at->next; at->first && is_plain_block(at);) at = at->first;
+        if (!is_plain_block(at)) return at->kind < ACTION_BREAK ? (Action *)at : NULL;
+    }
+}
+
 NodeList action_scalars(const Action *action, Arena *arena) {
     NodeList roots = {0};
     VEC_PUSH(arena, roots, action->value);

@@ -90,6 +90,7 @@ struct Action {
     NodeId value;
     const char *name;
     const Action *exits;
+    bool is_exited; // some break leaves it
     VEC(Assignment) assignments;
     VEC(Column) columns;
     Template text;
@@ -102,6 +103,8 @@ void action_link(Action *parent, Action *before, Action *action);
 void action_unlink(Action *action);
 // The next in the order of the text, parents before their children; NULL at the end of `root`.
 Action *action_after(const Action *action, const Action *root);
+// The leaf that always runs right after this one, and only then; or NULL.
+Action *action_next_in_line(const Action *leaf);
 // The scalars that it works out, but for those of its kernel and the options of its file.
 NodeList action_scalars(const Action *action, Arena *arena);
 // An action counts as within itself.

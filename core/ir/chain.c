@@ -79,7 +79,7 @@ static void add_read(Tracer *tracer, Stage *stage, int array, const Read *read) 
 // Where a launch would have left cells alone, a stage hands their values on.
 static void add_kept_reads(Tracer *tracer, Stage *stage) {
     const Kernel *kernel = stage->kernel;
-    if (!kernel_has_box(kernel, 0) && !kernel_has_box(kernel, 1) && !kernel_has_box(kernel, 2)) return;
+    if (!kernel_has_any_box(kernel)) return;
     VEC_EACH (store, kernel->stores) {
         Read kept = {.plain = stage->box == BOX_SPARSE};
         centre_of(tracer->chain.program, store->array, kept.at);

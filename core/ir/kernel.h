@@ -1,4 +1,4 @@
-// A kernel: one pass over a box of cells that either stores values or reduces them.
+// A kernel: one pass over a box of cells that stores values or reduces them.
 //
 // As evaluated, a kernel has its level, precision, `where`, and stores or reductions, with guards in place.
 // Every number in it is a real, and scalars are part of the graph.
@@ -23,6 +23,8 @@ typedef struct {
     NodeId value; // a real of the kernel's precision, accumulated in f64
     int target;   // a slot; an f64 array with the remaining axes if the kernel keeps any
 } Reduction;
+
+typedef VEC(Reduction) ReductionList;
 
 typedef enum { ARGUMENT_REAL, ARGUMENT_INT, ARGUMENT_TRUTH, ARGUMENT_SEED } ArgumentKind;
 
@@ -54,7 +56,7 @@ typedef struct {
     NodeId where;       // NO_NODE if always. Within the box, a cell where it is false stores `kept`
 
     VEC(Store) stores; // every value is worked out before any is stored; targets share level and axes
-    VEC(Reduction) reductions;
+    ReductionList reductions;
     unsigned kept_axes; // a bit for each axis that the reductions do not reduce
 
     // A *gather* reduces once for each of its points, with the point's coordinates in the slots from
@@ -75,17 +77,23 @@ typedef struct {
     // The kernels that do the same in turn, with less work and more memory; see gen/passes/splitter/split.c.
     KernelList parts;
     int part_of; // 1 + the number of the whole, or 0. No action names a part
+    // A kernel that both stores and reduces does the work of these two; see gen/passes/join.c. No action
+    // names it.
+    KernelList joins;
 } Kernel;
 
 static inline bool kernel_has_box(const Kernel *kernel, int axis) {
     return kernel->low[axis] != NO_NODE || kernel->high[axis] != NO_NODE;
 }
 
+static inline bool kernel_has_any_box(const Kernel *kernel) {
+    return kernel_has_box(kernel, 0) || kernel_has_box(kernel, 1) || kernel_has_box(kernel, 2);
+}
+
 // Whether a frozen kernel's launch is known to take in most of the cells.
 static inline bool kernel_covers_grid(const Kernel *kernel) {
-    bool has_box = kernel_has_box(kernel, 0) || kernel_has_box(kernel, 1) || kernel_has_box(kernel, 2);
     return (kernel->stores.count || kernel->reductions.count) &&
-           (!has_box || kernel->copies_rest || kernel->box_is_large);
+           (!kernel_has_any_box(kernel) || kernel->copies_rest || kernel->box_is_large);
 }
 
 // 0 unless it is a gather.

@@ -29,8 +29,9 @@ typedef struct {
     bool is_split; // a kernel's own group, if its parts take its place
     bool is_rival;
 
+    ActionList leaves; // what it does in each round, if that is more than one stage
+
     // A fused group:
-    ActionList leaves;  // what it does in each round
     const Action *loop; // a `repeat`, or the body of a routine that may be run many times; NULL for a rival
     // Not NULL for a wavefront, which calls each stage's own kernel, in place, over skewed pieces of the
     // grid.
@@ -120,7 +121,7 @@ static inline bool plan_is_fused(const Plan *plan) {
 }
 
 static inline bool group_is_fused(const Group *group) {
-    return group->leaves.count > 0;
+    return group->chain->stages.count > 1;
 }
 
 static inline const Kernel *group_kernel(const Group *group) {

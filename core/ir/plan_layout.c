@@ -117,7 +117,7 @@ static void add_action(const PlanWriter *writer, const Action *action) {
 
 static void note_rival(const PlanWriter *writer, int number) {
     const Group *group = &writer->plan->groups.items[number];
-    if (!group_is_fused(group)) {
+    if (group->leaves.count == 0) {
         writer->rival_of[group->chain->round.kernels.items[0]] = number;
         return;
     }

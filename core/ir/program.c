@@ -39,6 +39,7 @@ Action *program_add_action(Program *program, Action *parent, Action *before, Act
     *added = action;
     added->number = program->action_count++;
     added->parent = added->previous = added->next = added->first = added->last = NULL;
+    if (added->exits) ((Action *)added->exits)->is_exited = true;
     if (parent) action_link(parent, before, added);
     return added;
 }
@@ -110,6 +111,21 @@ int kernel_completed_by(const Program *program, int kernel) {
     if (whole < 0) return kernel;
     KernelList parts = program->kernels.items[whole].parts;
     return kernel == parts.items[parts.count - 1] ? whole : -1;
+}
+
+static void add_stages(Arena *arena, const Action *parent, bool is_repeated, StageList *stages) {
+    for (Action *action = parent->first; action; action = action->next) {
+        if (action->kind == ACTION_STAGE && is_repeated) VEC_PUSH(arena, *stages, action);
+        add_stages(arena, action, is_repeated || action_is_loop(action), stages);
+    }
+}
+
+StageList repeated_stages(Arena *arena, const Program *program) {
+    StageList stages = {0};
+    VEC_EACH (routine, program->routines)
+        add_stages(arena, routine->body, routine->kind == ROUTINE_KERNEL || routine->kind == ROUTINE_PROC,
+                   &stages);
+    return stages;
 }
 
 bool *kernels_named(Arena *arena, const Program *program, const Action *root) {

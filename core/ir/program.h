@@ -109,6 +109,9 @@ int program_find_field(const Program *program, const char *name);               
 
 // The kernel whose work is done once this one has run: itself, the whole of which it is the last part, or -1.
 int kernel_completed_by(const Program *program, int kernel);
+// The stages that lie in a loop, or in a routine that may be run many times, in the order of the text.
+typedef VEC(Action *) StageList;
+StageList repeated_stages(Arena *arena, const Program *program);
 // For each kernel, whether a stage within `root` names it.
 bool *kernels_named(Arena *arena, const Program *program, const Action *root);
 

@@ -47,18 +47,21 @@ typedef struct {
     bool ended;
 } Lockstep;
 
-// `*kernel` is -1 if the routine ended first. A kernel's parts count as the one launch of the whole.
+static KernelList kernels_in_round(const Group *group) {
+    return group_kernel(group)->joins.count ? group_kernel(group)->joins : group->chain->round.kernels;
+}
+
+// `*kernel` is -1 if the routine ended first. Launches are counted as the program's stages name them.
 static bool next_launch(Simulation *simulation, Lead *lead, int *kernel, Error *error) {
     for (*kernel = -1; *kernel < 0;) {
         if (lead->counted == lead->launches) {
             if (!simulation_next_group(simulation, &lead->group, error)) return false;
             if (!lead->group) return true;
-            *lead =
-                (Lead){lead->group, 0, lead->group->chain->steps * lead->group->chain->round.kernels.count};
+            *lead = (Lead){lead->group, 0, lead->group->chain->steps * kernels_in_round(lead->group).count};
         }
-        const Chain *chain = lead->group->chain;
-        *kernel = kernel_completed_by(
-            chain->program, chain->round.kernels.items[lead->counted++ % chain->round.kernels.count]);
+        KernelList round = kernels_in_round(lead->group);
+        *kernel =
+            kernel_completed_by(lead->group->chain->program, round.items[lead->counted++ % round.count]);
     }
     return true;
 }

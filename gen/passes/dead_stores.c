@@ -12,7 +12,7 @@ static bool has_operands(const Passes *passes, const Kernel *kernel) {
 static bool is_dead(const Passes *passes, const Liveness *liveness, const Action *action) {
     const Kernel *kernel = &passes->program->kernels.items[action->kernel];
     if (kernel->reductions.count || kernel->stores.count == 0) return false;
-    if (passes->keeps_operands && has_operands(passes, kernel)) return false;
+    if (passes->is_standalone && has_operands(passes, kernel)) return false;
     VEC_EACH (store, kernel->stores)
         if (is_live_after(liveness, action, store->into)) return false;
     VEC_EACH (swap, kernel->swaps)

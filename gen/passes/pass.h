@@ -7,9 +7,9 @@
 typedef struct {
     Program *program;
     Graph *graph;
-    Arena *arena;        // the program's
-    Arena *scratch;      // emptied after each pass
-    bool keeps_operands; // of a routine, even those that it reads in vain
+    Arena *arena;       // the program's
+    Arena *scratch;     // emptied after each pass
+    bool is_standalone; // its functions' parameters and buffers are a contract, which no gain may change
 } Passes;
 
 // ---- Passes on one kernel
@@ -26,6 +26,7 @@ void order_stores(Passes *passes, Kernel *kernel);
 
 // ---- Passes on the program
 
+void join_kernels(Passes *passes);
 void split_kernels(Passes *passes);
 void derive_near_mask(Passes *passes);
 void assign_buffers(Passes *passes);

@@ -149,18 +149,6 @@ bool loops_are_alike(const Program *program, const StepLoop *a, const StepLoop *
 
 // ---- Stretches
 
-typedef struct {
-    Arena *arena;
-    const Program *program;
-    Stretches found;
-    ActionList open;
-} StretchSearch;
-
-static void end_stretch(StretchSearch *search) {
-    if (search->open.count) VEC_PUSH(search->arena, search->found, search->open);
-    search->open = (ActionList){0};
-}
-
 // A temporary is stored for a file, and has no memory otherwise.
 static bool can_be_in_stretch(const Program *program, const Kernel *kernel) {
     VEC_EACH (store, kernel->stores) {
@@ -170,30 +158,27 @@ static bool can_be_in_stretch(const Program *program, const Kernel *kernel) {
     return !kernel_obstacle(program, kernel);
 }
 
-static void search_children(StretchSearch *search, const Action *parent, bool is_repeated) {
-    const Kernel *kernels = search->program->kernels.items;
-    for (const Action *action = parent->first; action; action = action->next) {
-        bool is_stage = action->kind == ACTION_STAGE;
-        bool goes_on = is_stage ? can_be_in_stretch(search->program, &kernels[action->kernel])
-                                : !action_obstacle(action->kind) && parent->kind != ACTION_IF;
-        if (!goes_on || (is_stage && search->open.count &&
-                         kernels[action->kernel].level != kernels[search->open.items[0]->kernel].level))
-            end_stretch(search);
-        if (goes_on && is_repeated && action->kind < ACTION_BLOCK && (is_stage || search->open.count))
-            VEC_PUSH(search->arena, search->open, action);
-        search_children(search, action, is_repeated || action_is_loop(action));
-        if (!goes_on) end_stretch(search);
-    }
+static bool goes_on(const Program *program, const Action *leaf, int level) {
+    if (leaf->kind != ACTION_STAGE) return !action_obstacle(leaf->kind);
+    const Kernel *kernel = &program->kernels.items[leaf->kernel];
+    return kernel->level == level && can_be_in_stretch(program, kernel);
 }
 
 Stretches stretches_find(Arena *arena, const Program *program) {
-    StretchSearch search = {.arena = arena, .program = program};
-    VEC_EACH (routine, program->routines) {
-        search_children(&search, routine->body,
-                        routine->kind == ROUTINE_KERNEL || routine->kind == ROUTINE_PROC);
-        end_stretch(&search);
+    Stretches found = {0};
+    StageList stages = repeated_stages(arena, program);
+    for (int next = 0; next < stages.count;) {
+        ActionList stretch = {0};
+        int level = program->kernels.items[stages.items[next]->kernel].level;
+        for (const Action *leaf = stages.items[next]; leaf && goes_on(program, leaf, level);
+             leaf = action_next_in_line(leaf)) {
+            VEC_PUSH(arena, stretch, leaf);
+            next += leaf->kind == ACTION_STAGE;
+        }
+        if (stretch.count) VEC_PUSH(arena, found, stretch);
+        next += stretch.count == 0;
     }
-    return search.found;
+    return found;
 }
 
 // ---- Second buffers

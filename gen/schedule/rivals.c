@@ -15,7 +15,7 @@ enum { MOST_TRACED = 400000 };
 // A kernel with fewer loads of each array has little to gain from exchanging them.
 enum { LEAST_LOADS_PER_ARRAY = 5, MOST_RESHAPED_NODES = 3000 };
 // In units of the time that the model gives the stages as they are.
-static const double worth_merging = 1.05, worth_keeping_whole = 1.6;
+static const double worth_merging = 1.05, worth_keeping_whole = 1.35;
 
 typedef struct {
     Arena *arena;
@@ -47,10 +47,11 @@ bool rivals_can_race(const Program *program, const Target *target, int level) {
            level_has_cells_to_race(program, program->grid.known_cells, level);
 }
 
-static void add_single_rival(const Scout *scout, const Chain *chain, Schedule schedule) {
+static Group *add_single_rival(const Scout *scout, const Chain *chain, Schedule schedule) {
     Schedule *kept = ARENA_NEW(scout->arena, Schedule, 1);
     *kept = schedule;
     VEC_PUSH(scout->arena, scout->plan->groups, (Group){chain, kept, .is_rival = true});
+    return &scout->plan->groups.items[scout->plan->groups.count - 1];
 }
 
 // ---- Merging
@@ -93,7 +94,9 @@ static bool try_merging(Scout *scout, ActionList leaves, const bool *is_split, M
     return true;
 }
 
-static void merge_stretch(Scout *scout, ActionList stretch) {
+// Returns true if its last stage has got a rival.
+static bool merge_stretch(Scout *scout, ActionList stretch) {
+    bool is_merged = false;
     for (int first = 0; first < stretch.count; first++) {
         if (stretch.items[first]->kind != ACTION_STAGE) continue;
         Merger best = {0};
@@ -108,11 +111,13 @@ static void merge_stretch(Scout *scout, ActionList stretch) {
             if (differs)
                 goes_on_in_parts = goes_on_in_parts && try_merging(scout, leaves, scout->has_parts, &best);
         }
-        if (!best.group.chain) continue;
+        is_merged = best.group.chain;
+        if (!is_merged) continue;
         best.group.is_rival = true;
         VEC_PUSH(scout->arena, scout->plan->groups, best.group);
         first += best.group.leaves.count - 1;
     }
+    return is_merged;
 }
 
 // ---- Other forms of one kernel
@@ -166,6 +171,35 @@ static void add_other_forms(const Scout *scout, ActionList stretch, bool *is_don
     }
 }
 
+// ---- Reductions that ride along
+
+static int joint_of(const Program *program, int store, int reduction) {
+    VEC_EACH (kernel, program->kernels)
+        if (kernel->joins.count && kernel->joins.items[0] == store && kernel->joins.items[1] == reduction)
+            return (int)(kernel - program->kernels.items);
+    return -1;
+}
+
+// Ranks combine a reduction plane by plane, in launches that could not also wait for halos.
+static void add_rider(const Scout *scout, ActionList stretch) {
+    int last = stretch.count - 1;
+    while (stretch.items[last]->kind == ACTION_STEP) last--;
+    const Action *store = stretch.items[last],
+                 *reduction = action_next_in_line(stretch.items[stretch.count - 1]);
+    if (scout->plan->addressing.windows || store->kind != ACTION_STAGE || scout->is_split[store->kernel] ||
+        !reduction || reduction->kind != ACTION_STAGE)
+        return;
+    int joint = joint_of(scout->plan->program, store->kernel, reduction->kernel);
+    if (joint < 0) return;
+    const Chain *chain = scout->plan->groups.items[joint].chain;
+    Schedule schedule;
+    Error never;
+    if (!schedule_choose(scout->arena, chain, scout->target, &schedule, &never)) return;
+    ActionList *leaves = &add_single_rival(scout, chain, schedule)->leaves;
+    for (; last < stretch.count; last++) VEC_PUSH(scout->arena, *leaves, stretch.items[last]);
+    VEC_PUSH(scout->arena, *leaves, reduction);
+}
+
 // ---- Where to look
 
 static bool is_fused_already(const Plan *plan, const Action *leaf) {
@@ -193,7 +227,7 @@ void rivals_add(Arena *arena, Plan *plan, const Program *slab, const Target *tar
         bool is_raced =
             rivals_can_race(plan->program, target, slab->kernels.items[stretch->items[0]->kernel].level);
         if (is_fused_already(plan, stretch->items[0])) continue;
-        if (is_raced || is_forced(&scout)) merge_stretch(&scout, *stretch);
+        if ((is_raced || is_forced(&scout)) && !merge_stretch(&scout, *stretch)) add_rider(&scout, *stretch);
         if (is_raced) add_other_forms(&scout, *stretch, has_other_forms);
     }
 }

@@ -313,7 +313,7 @@ static int64_t bytes_of(const Launch *launch) {
 // A small reduction to scalars writes only its partials, of which it has one a group.
 static void note_result(const Launch *launch, CudaCall *call) {
     const Kernel *kernel = launch->kernel;
-    if (!kernel || kernel->kept_axes || launch->windows) return;
+    if (!kernel || kernel->stores.count || kernel->kept_axes || launch->windows) return;
     double bytes = (double)sizeof(double) * kernel->reductions.count * call->groups[0] * call->groups[1] *
                    call->groups[2];
     VEC_EACH (parameter, launch->code->parameters) {

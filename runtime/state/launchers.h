@@ -30,7 +30,7 @@ typedef struct {
 // How a rival has done against the stages that it stands for; see runtime/race.c.
 typedef struct {
     int laps;
-    double best_seconds[2]; // of the rival, and of those
+    double best_seconds[2]; // of those, and of the rival
 } Race;
 
 typedef VEC(int) ArrayList;

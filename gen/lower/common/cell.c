@@ -150,11 +150,8 @@ Expr **cell_values(Cell *cell) {
     }
     cell->is_clear |= kernel->near_mask == NO_NODE;
     emitter.near_mask = emit_near_mask(&emitter);
-    if (kernel->reductions.count)
-        emit_reductions(&emitter, values);
-    else if (may_skip_vector(&emitter))
-        emit_stores_unless_left_out(&emitter, values);
-    else
-        emit_stores(&emitter, values);
+    if (kernel->stores.count)
+        (may_skip_vector(&emitter) ? emit_stores_unless_left_out : emit_stores)(&emitter, values);
+    if (kernel->reductions.count) emit_reductions(&emitter, values + kernel->stores.count);
     return values;
 }

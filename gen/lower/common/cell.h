@@ -23,8 +23,8 @@ struct Cell {
     void *visitor;
 };
 
-// The values of the kernel's stores, or of its reductions. A cell that is left out gives the kept value, or
-// one that leaves a reduction as it is.
+// The values of the kernel's stores, and then of its reductions. A cell that is left out gives the kept
+// value, or one that leaves a reduction as it is.
 Expr **cell_values(Cell *cell);
 
 // The kernel's `near_mask` in this cell.

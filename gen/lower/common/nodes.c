@@ -116,6 +116,14 @@ static NodeList order_of(CellEmitter *emitter, const NodeId *roots, int count) {
     return order;
 }
 
+// Whether a guard that has yet to be emitted can stay so while this node is.
+static bool can_wait(CellEmitter *emitter, NodeId guard, const Node *node) {
+    if (node->op == OP_GUARD) return node->operands[0] == graph_node(emitter->graph, guard)->operands[0];
+    for (int i = 0; i < op_table[node->op].operands; i++)
+        if (!known_value(emitter, node->operands[i])) return false;
+    return true;
+}
+
 void emit_all(CellEmitter *emitter, const NodeId *roots, int count) {
     NodeList order = order_of(emitter, roots, count), guards = {0};
     VEC_EACH (id, order) {
@@ -126,13 +134,21 @@ void emit_all(CellEmitter *emitter, const NodeId *roots, int count) {
         VEC_PUSH(emitter->builder->arena, guards, *id);
     }
     emit_guards(emitter, guards.items, guards.count);
+    // Those with a worked-out plain value wait until one is needed, so that the like can share a branch.
+    guards.count = 0;
     VEC_EACH (id, order) {
+        const Node *node = graph_node(emitter->graph, *id);
+        if (guards.count && !can_wait(emitter, guards.items[0], node)) {
+            emit_guards(emitter, guards.items, guards.count);
+            guards.count = 0;
+        }
         if (known_value(emitter, *id)) continue;
-        if (graph_node(emitter->graph, *id)->op == OP_GUARD)
-            emit_guards(emitter, id, 1);
+        if (node->op == OP_GUARD)
+            VEC_PUSH(emitter->builder->arena, guards, *id);
         else
             emit_node(emitter, *id);
     }
+    emit_guards(emitter, guards.items, guards.count);
 }
 
 Expr *emit(CellEmitter *emitter, NodeId id) {

@@ -7,6 +7,8 @@
 static void accumulate_vector(Row *row, Cell *cell, Expr **values, bool whole) {
     const ReducePiece *piece = row->consumer;
     Builder *b = &row->frame->builder;
+    if (row_store_count(row)) row_store(row, cell, values, whole);
+    values += row_store_count(row);
     Expr *counts = whole ? tree_flag(b, true)
                          : tree_let(b, "in_piece", tree_within(cell_lanes(cell, 0), row->low, row->high));
     for (int i = 0; i < piece->kernel->reductions.count; i++) {
@@ -55,8 +57,15 @@ Function lower_cpu_reduction(Arena *arena, const Chain *chain, const Schedule *s
 
     Expr *index[MAX_AXES];
     Scope rows = piece_each_row(piece, index);
-    row_emit(&(Row){frame, index[1], index[2], piece->low[0], piece->high[0], .consume = accumulate_vector,
-                    .consumer = piece});
+    Row row = {frame,
+               index[1],
+               index[2],
+               piece->low[0],
+               piece->high[0],
+               .consume = accumulate_vector,
+               .consumer = piece};
+    if (piece->kernel->stores.count) row_prepare_stores(&row);
+    row_emit(&row);
     tree_close(b, rows);
     if (piece_carries(piece)) carry_lanes_on(piece);
     if (piece->kernel->kept_axes & 1)

@@ -78,6 +78,8 @@ void row_prefetch_far_end(Row *row);
 
 // ---- Writes
 
+// Sets `writable_high` and `nontemporal`, for a kernel by itself.
+void row_prepare_stores(Row *row);
 // Whether results are held until they fill a line. A processor can combine only a few lines' stores at once.
 bool row_holds_lines(const Row *row);
 // Before the loops: whether every row starts a cache line and may fill its last. NULL unless the arrays are

@@ -36,6 +36,21 @@ static Expr *offset_at(Row *row, int array, Expr *x) {
                                                : tree_sub(x, row->low));
 }
 
+static Expr *writable_padding(Frame *frame) {
+    const Kernel *kernel = frame->stages[0].kernel;
+    Expr *usual = tree_count(&frame->builder, ROW_MULTIPLE - 1);
+    if (!frame->schedule->caller_owned || !kernel->stores.count) return usual;
+    return tree_min(frame_padding(frame, kernel->stores.items[0].into), usual);
+}
+
+void row_prepare_stores(Row *row) {
+    Frame *frame = row->frame;
+    Expr *ends_row = tree_equal(row->high, frame_cells(frame, frame->level, 0));
+    Expr *padded = tree_add(row->high, writable_padding(frame));
+    row->writable_high = tree_let(&frame->builder, "writable_high", tree_select(ends_row, padded, row->high));
+    row->nontemporal = frame_count(frame, PARAMETER_NONTEMPORAL, 0);
+}
+
 // ---- Cache lines
 
 static int line_cells(const Frame *frame) {

@@ -39,13 +39,6 @@ static Expr *rows_in_block(Frame *frame) {
                     quotient_up(rows, quotient_up(rows, frame_count(frame, PARAMETER_TILE, 1))));
 }
 
-static Expr *writable_padding(Frame *frame) {
-    const Kernel *kernel = frame->stages[0].kernel;
-    Expr *usual = tree_count(&frame->builder, ROW_MULTIPLE - 1);
-    if (!frame->schedule->caller_owned || !kernel->stores.count) return usual;
-    return tree_min(frame_padding(frame, kernel->stores.items[0].into), usual);
-}
-
 Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule) {
     Frame *frame = frame_new(arena, chain, schedule, true);
     Builder *b = &frame->builder;
@@ -53,10 +46,7 @@ Function lower_rows(Arena *arena, const Chain *chain, const Schedule *schedule) 
     frame->function.grain[0] = 4 * ROW_MULTIPLE; // a cache line even of truths
 
     Row row = {frame, tree_count(b, 0), tree_count(b, 0), low[0], high[0], .consume = row_store};
-    Expr *ends_row = tree_equal(high[0], frame_cells(frame, chain->level, 0));
-    Expr *padded = tree_add(high[0], writable_padding(frame));
-    row.writable_high = tree_let(b, "writable_high", tree_select(ends_row, padded, high[0]));
-    row.nontemporal = frame_count(frame, PARAMETER_NONTEMPORAL, 0);
+    row_prepare_stores(&row);
     row.fills_lines = row_declare_fit(&row);
 
     // Pairs gain nothing from memory, and two runs of stores at the same place in their pages can stall every

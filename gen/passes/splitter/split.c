@@ -321,8 +321,10 @@ static bool covers_grid(Passes *passes, const Kernel *kernel) {
 
 void split_kernels(Passes *passes) {
     Splitter splitter = {.passes = passes};
+    const bool *is_named = kernels_named(passes->arena, passes->program, passes->program->root);
     for (int k = 0, count = passes->program->kernels.count; k < count; k++) {
-        if (covers_grid(passes, &passes->program->kernels.items[k])) split_kernel(&splitter, k);
+        if (is_named[k] && covers_grid(passes, &passes->program->kernels.items[k]))
+            split_kernel(&splitter, k);
         arena_free(passes->scratch);
     }
 }

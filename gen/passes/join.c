@@ -1,0 +1,229 @@
+// Joins kernels that follow one another, where the second reads what the first stores only in its own cell.
+//
+// The *joint* kernel has the stores of both, and the second's loads of the first's targets are replaced by
+// their values. No operation changes, so the bits stay. `a = f(u); s += a` becomes `a, s = f(u), s + f(u)`.
+// If only one of the two leaves a mask out, its stores become guards that keep the old value there.
+//
+// A joint of two stores takes their place. One whose second kernel is a reduction has to visit the cells in
+// the order of the sum, which may be slower, so it is only offered to the plans; see Kernel.joins.
+#include "gen/passes/pass.h"
+
+#include <math.h>
+#include <string.h>
+
+// The wait for a larger kernel to compile, and its registers, would cost more than joining gains.
+enum { MOST_NODES = 2500 };
+// Of the bytes that the two move apart.
+static const double least_saving = 0.1;
+
+enum { IS_READ = 1, IS_READ_OFF_CENTRE = 2, IS_STORED = 4 };
+
+typedef struct {
+    NodeMap uses; // by 1 + an array
+    VEC(int) arrays;
+    int nodes;
+} Touches;
+
+typedef struct {
+    int first, second, joint; // kernels; the last is -1 if they cannot be joined
+} KernelPair;
+
+typedef struct {
+    Passes *passes;
+    VEC(KernelPair) tried;
+} Joiner;
+
+typedef struct {
+    Passes *passes;
+    const Kernel *second;
+    Kernel *joint; // so far with the first's stores
+} Joining;
+
+// ---- Whether two kernels can be joined
+
+static void touch(Touches *touches, int array, int how) {
+    int before = node_map_get(&touches->uses, array + 1);
+    if (!before) VEC_PUSH(touches->uses.arena, touches->arrays, array);
+    node_map_set(&touches->uses, array + 1, before | how);
+}
+
+static Touches touches_of(Passes *passes, const Kernel *kernel) {
+    NodeList nodes = kernel_nodes(passes->graph, kernel, passes->scratch);
+    Touches touches = {{.arena = passes->scratch}, .nodes = nodes.count};
+    VEC_EACH (id, nodes) {
+        const Node *node = graph_node(passes->graph, *id);
+        if (node->op == OP_LOAD)
+            touch(&touches, node->ref,
+                  IS_READ | (is_centre_load(passes->program, node) ? 0 : IS_READ_OFF_CENTRE));
+    }
+    VEC_EACH (store, kernel->stores) touch(&touches, store->array, IS_STORED);
+    return touches;
+}
+
+static int bytes_moved(const Program *program, int array, int how) {
+    return (!!(how & IS_READ) + !!(how & IS_STORED)) * storage_bytes(program->arrays.items[array].storage);
+}
+
+// The second must not overwrite what the first shifts, since that would take another buffer.
+static bool arrays_allow(Passes *passes, const Kernel *first, const Kernel *second) {
+    const Program *program = passes->program;
+    Touches before = touches_of(passes, first), after = touches_of(passes, second);
+    Storage exact = first->precision == PRECISION_F32 ? STORAGE_F32 : STORAGE_F64;
+    int bytes = 0, saved = 0, overwritten = 0;
+    VEC_EACH (array, before.arrays)
+        bytes += bytes_moved(program, *array, node_map_get(&before.uses, *array + 1));
+    VEC_EACH (array, after.arrays) {
+        int earlier = node_map_get(&before.uses, *array + 1), later = node_map_get(&after.uses, *array + 1);
+        bool is_handed_on = earlier & IS_STORED && later & IS_READ;
+        if (is_handed_on && (later & IS_READ_OFF_CENTRE || program->arrays.items[*array].storage != exact))
+            return false;
+        if (earlier & IS_READ_OFF_CENTRE && later & IS_STORED && !(earlier & IS_STORED)) return false;
+        overwritten += earlier & IS_STORED && later == IS_STORED;
+        bytes += bytes_moved(program, *array, later);
+        saved += bytes_moved(program, *array, later & (earlier ? earlier | IS_READ : 0));
+    }
+    // A kernel whose results are all overwritten is better dropped.
+    return overwritten < first->stores.count && before.nodes + after.nodes <= MOST_NODES &&
+           saved >= least_saving * bytes;
+}
+
+// The mask whose cells a kernel's stores leave out, if its `where` is just that; else NO_NODE.
+static NodeId mask_left_out(const Program *program, const Kernel *kernel) {
+    const Node *where = graph_node(&program->graph, kernel->where);
+    bool is_mask =
+        where->op == OP_NOT && is_centre_load(program, graph_node(&program->graph, where->operands[0]));
+    return is_mask ? where->operands[0] : NO_NODE;
+}
+
+static bool can_be_joined(const Program *program, const Kernel *kernel) {
+    VEC_EACH (store, kernel->stores) {
+        const Array *target = &program->arrays.items[store->array];
+        if (target->storage == STORAGE_TRUTH || target->axes != (1U << program->grid.dims) - 1 ||
+            program->fields.items[target->field].role == FIELD_TEMPORARY)
+            return false;
+    }
+    return !kernel_has_any_box(kernel) && !kernel->kept_axes &&
+           (kernel->reductions.count || kernel->where == NO_NODE || mask_left_out(program, kernel));
+}
+
+// ---- Making the joint
+
+static Store *store_of(const Kernel *kernel, int array) {
+    VEC_EACH (store, kernel->stores)
+        if (store->array == array) return store;
+    return NULL;
+}
+
+// Nothing is folded, so that every operation stays as it is.
+static NodeId take_over(void *context, NodeId id, const NodeId operands[MAX_OPERANDS]) {
+    const Joining *joining = context;
+    Node node = *graph_node(joining->passes->graph, id);
+    if (node.op == OP_ARGUMENT) {
+        Argument argument = joining->second->arguments.items[node.ref];
+        return kernel_argument(joining->passes, joining->joint, argument.kind, argument.scalar);
+    }
+    if (node.op == OP_LOAD && store_of(joining->joint, node.ref))
+        return store_of(joining->joint, node.ref)->value;
+    for (int i = 0; i < MAX_OPERANDS; i++) node.operands[i] = operands[i];
+    return graph_intern(joining->passes->graph, node);
+}
+
+static Kernel copy_of(Passes *passes, const Kernel *kernel) {
+    Kernel copy = {kernel->name, kernel->site, kernel->level, kernel->precision, .where = kernel->where};
+    VEC_EACH (store, kernel->stores) VEC_PUSH(passes->arena, copy.stores, *store);
+    VEC_EACH (reduction, kernel->reductions) VEC_PUSH(passes->arena, copy.reductions, *reduction);
+    VEC_EACH (argument, kernel->arguments) VEC_PUSH(passes->arena, copy.arguments, *argument);
+    return copy;
+}
+
+static void move_where_into_values(Passes *passes, Kernel *kernel) {
+    if (kernel->where == NO_NODE) return;
+    NodeId mask = mask_left_out(passes->program, kernel);
+    VEC_EACH (store, kernel->stores)
+        store->value = graph_guard(passes->graph, mask, load_centre(passes->program, store->array),
+                                   store->value, "a cell that is left out keeps its value");
+    VEC_EACH (reduction, kernel->reductions) {
+        double neutral = reduction->kind == REDUCE_SUM   ? 0
+                         : reduction->kind == REDUCE_MIN ? INFINITY
+                                                         : -INFINITY;
+        NodeId otherwise = graph_const(passes->graph, TYPE_REAL, number_from_double(neutral));
+        reduction->value =
+            graph_intern(passes->graph, (Node){OP_SELECT, TYPE_REAL,
+                                               .operands = {kernel->where, reduction->value, otherwise}});
+    }
+    kernel->where = NO_NODE;
+}
+
+static Kernel joint_of(Passes *passes, const Kernel *first, const Kernel *second) {
+    Kernel joint = copy_of(passes, first), later = copy_of(passes, second);
+    const char *joined = strstr(first->name, "_and_"); // so that names stay short
+    joint.name =
+        joined ? arena_format(passes->arena, "%.*s_and_others", (int)(joined - first->name), first->name)
+               : arena_format(passes->arena, "%s_and_%s", first->name, second->name);
+    if (first->where != second->where || second->reductions.count) {
+        move_where_into_values(passes, &joint);
+        move_where_into_values(passes, &later);
+    }
+    rewrite_kernel(passes, &later, take_over, &(Joining){passes, second, &joint});
+    VEC_EACH (store, later.stores) {
+        if (!store_of(&joint, store->array)) VEC_PUSH(passes->arena, joint.stores, *store);
+        store_of(&joint, store->array)->value = store->value;
+    }
+    joint.reductions = later.reductions;
+    return joint;
+}
+
+// Gives the joint's number, or -1.
+static int join(Joiner *joiner, int first, int second) {
+    VEC_EACH (pair, joiner->tried)
+        if (pair->first == first && pair->second == second) return pair->joint;
+    Passes *passes = joiner->passes;
+    Program *program = passes->program;
+    const Kernel *a = &program->kernels.items[first], *b = &program->kernels.items[second];
+    KernelPair pair = {first, second, -1};
+    if (a->stores.count && a->level == b->level && a->precision == b->precision &&
+        can_be_joined(program, a) && can_be_joined(program, b) && arrays_allow(passes, a, b)) {
+        Kernel joint = joint_of(passes, a, b);
+        for (int i = 0; joint.reductions.count && i < 2; i++)
+            VEC_PUSH(passes->arena, joint.joins, i ? second : first);
+        pair.joint = program->kernels.count;
+        VEC_PUSH(passes->arena, program->kernels, joint);
+    }
+    VEC_PUSH(passes->scratch, joiner->tried, pair);
+    return pair.joint;
+}
+
+// ---- Finding the pairs
+
+// The next stage in line, if it could as well run right after this one; else NULL.
+static Action *follower_of(Passes *passes, const Action *stage) {
+    NodeMap assigned = {.arena = passes->scratch};
+    Action *next = action_next_in_line(stage);
+    for (; next && (next->kind == ACTION_STEP || next->kind == ACTION_ASSIGN);
+         next = action_next_in_line(next))
+        VEC_EACH (assignment, next->assignments) node_map_set(&assigned, assignment->slot + 1, 1);
+    if (!next || next->kind != ACTION_STAGE) return NULL;
+    const Kernel *kernel = &passes->program->kernels.items[next->kernel];
+    if (kernel->reductions.count && assigned.count) return NULL;
+    NodeList scalars = kernel_scalars(passes->program, kernel, passes->scratch);
+    VEC_EACH (id, scalars) {
+        const Node *node = graph_node(passes->graph, *id);
+        if (node->op == OP_SLOT && node_map_get(&assigned, node->ref + 1)) return NULL;
+    }
+    return next;
+}
+
+void join_kernels(Passes *passes) {
+    if (passes->is_standalone) return;
+    Joiner joiner = {.passes = passes};
+    StageList stages = repeated_stages(passes->scratch, passes->program);
+    for (int i = 0; i < stages.count; i++) {
+        Action *stage = stages.items[i];
+        for (Action *next; (next = follower_of(passes, stage)); i++) {
+            int joint = join(&joiner, stage->kernel, next->kernel);
+            if (joint < 0 || passes->program->kernels.items[joint].reductions.count) break;
+            stage->kernel = joint;
+            action_unlink(next);
+        }
+    }
+}
