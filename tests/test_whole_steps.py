@@ -177,11 +177,12 @@ def test_a_running_mean_joins_the_step(box, variant):
     [
         ("a = a + n; b = b + a", True, 5),
         ("a = a + n; n += 1; b = b + a * n", False, 2 * 2 + 4 * 3),
+        ("a = 3; b = b + a / 2", False, 3),
         ("a = a + n; b = b + a[1]", False, 5),
         ("h = h + 1/3; b = 3 * h", False, 3 * 2 * float(np.float16(1 / 3))),
         ("if n > 5 and maximum(a) > 0 { a = a + 7 }; b = b + a", False, 2),
     ],
-    ids=["plain", "assigned between", "shifted", "rounded", "jumped over"],
+    ids=["plain", "assigned between", "constant", "shifted", "rounded", "jumped over"],
 )
 def test_kernels_join_only_where_that_changes_nothing(box, step, joins, expected):
     spec = f"grid 8 periodic X\nparam n = 1\nfield a = 1, b, h : f16\nrun {{ repeat 2 {{ {step} }} }}"

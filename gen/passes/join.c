@@ -82,6 +82,10 @@ static bool arrays_allow(Passes *passes, const Kernel *first, const Kernel *seco
         bytes += bytes_moved(program, *array, later);
         saved += bytes_moved(program, *array, later & (earlier ? earlier | IS_READ : 0));
     }
+    // Operations on a constant alone would have to be folded.
+    VEC_EACH (store, first->stores)
+        if (is_scalar(passes->graph, store->value) && node_map_get(&after.uses, store->array + 1) & IS_READ)
+            return false;
     // A kernel whose results are all overwritten is better dropped.
     return overwritten < first->stores.count && before.nodes + after.nodes <= MOST_NODES &&
            saved >= least_saving * bytes;
