@@ -6,11 +6,11 @@
 typedef struct {
     int first_array; // that had it at the start
     bool is_written;
-} BufferUse;
+} BufferFate;
 
 typedef struct {
     const Program *program;
-    BufferUse *uses;  // by the array that has the buffer now
+    BufferFate *uses; // by the array that has the buffer now
     bool *is_lasting; // by array: the round reads the value that it started with
 } Ledger;
 
@@ -36,7 +36,7 @@ static void add_launch(const Ledger *ledger, const Chain *chain, StepCost *cost)
         cost->bytes += share * (stage->cost.bytes_read + stage->cost.bytes_written);
         cost->operations += share * stage->cost.operations;
         VEC_EACH (footprint, stage->cost.footprints) {
-            BufferUse use = ledger->uses[footprint->array];
+            BufferFate use = ledger->uses[footprint->array];
             ledger->is_lasting[use.first_array] |= footprint->plain && !use.is_written;
         }
         VEC_EACH (store, stage->kernel->stores) ledger->uses[store->into].is_written = true;
@@ -44,7 +44,7 @@ static void add_launch(const Ledger *ledger, const Chain *chain, StepCost *cost)
         cost->small_launches += stage->kernel->stores.count || stage->kernel->reductions.count;
     }
     VEC_EACH (swap, chain->swaps) {
-        BufferUse first = ledger->uses[swap->a];
+        BufferFate first = ledger->uses[swap->a];
         ledger->uses[swap->a] = ledger->uses[swap->b];
         ledger->uses[swap->b] = first;
     }
@@ -67,7 +67,7 @@ static RivalCost rival_cost(const Plan *plan, const Group *rival) {
 StepCost step_cost(Arena *arena, const Plan *plan, const Action *loop) {
     const Program *program = plan->program;
     int count = program->arrays.count;
-    Ledger ledger = {program, ARENA_NEW(arena, BufferUse, count), ARENA_NEW(arena, bool, count)};
+    Ledger ledger = {program, ARENA_NEW(arena, BufferFate, count), ARENA_NEW(arena, bool, count)};
     for (int array = 0; array < count; array++) ledger.uses[array].first_array = array;
     StepCost cost = {0};
     for (int at = plan->spans[loop->number].first; at < plan->spans[loop->number].end; at++) {

@@ -1,4 +1,4 @@
-"""Steps of several kernels: parts, dead stores, joints, merged passes, races and gathers keep the bits of `ref`."""
+"""Parts, dead stores, joints, merged passes, races and gathers: each keeps the bits of `ref`."""
 
 import numpy as np
 import pytest
@@ -107,7 +107,17 @@ def test_the_zeros_of_an_integrator_are_not_stored(box):
     ],
 )
 def test_a_store_is_dropped_only_if_nothing_can_see_it(box, between, is_dropped):
-    spec = f"grid 8\nparam n = 0\nfield a, b\nkernel first {{ a = 7 }}\nkernel second {{ a = b + 1 }}\nrun {{ first(); {between}\n second() }}"
+    spec = f"""
+        grid 8
+        param n = 0
+        field a, b
+        kernel first {{ a = 7 }}
+        kernel second {{ a = b + 1 }}
+        run {{
+          first(); {between}
+          second()
+        }}
+    """
     plan = box.stencilc("explain", box.spec(spec), "--dump", "dead").stdout
     assert ("stage first" not in plan.split("routine run")[1].split("routine ")[0]) == is_dropped
 
@@ -136,7 +146,10 @@ MEAN_FLOW = """
     boundary f { body: bounce_back(L, f); faces: bounce_back(L, f) }
     field summed(2), fastest
     kernel step where not body { f = bgk(L, stream(f), 1.2 + t) }
-    proc average() { summed += velocity(L, f); fastest = max(fastest, summed(X) * density(L, f)) where not body }
+    proc average() {
+      summed += velocity(L, f);
+      fastest = max(fastest, summed(X) * density(L, f)) where not body
+    }
     run { repeat 5 { step(); t += 0.01; BETWEEN; average() } }
 """
 DESCENT = """
@@ -163,7 +176,7 @@ def test_a_running_mean_joins_the_step(box, variant):
     joined, apart = (MEAN_FLOW.replace("BETWEEN", between) for between in ("t += 0", "expect t > 0"))
     assert run_loop(explain(box, joined, *variant.options))["passes"] == 1
     assert run_loop(explain(box, apart, *variant.options))["passes"] == 2
-    unjoined = apart.replace("summed += velocity(L, f);", "summed += velocity(L, f); expect t > 0;")
+    unjoined = apart.replace("summed += velocity(L, f);", "summed += velocity(L, f); expect t > 0")
     for actual, expected in zip(
         box.fields(joined, "f summed fastest", *variant.options),
         box.fields(unjoined, "f summed fastest", "--backend", "ref"),

@@ -98,5 +98,5 @@ static inline bool kernel_covers_grid(const Kernel *kernel) {
 
 // 0 unless it is a gather.
 static inline int kernel_point_count(const Kernel *kernel) {
-    return kernel->points.count ? kernel->point_targets.count / kernel->reductions.count : 0;
+    return kernel->reductions.count ? kernel->point_targets.count / kernel->reductions.count : 0;
 }

@@ -156,7 +156,8 @@ static int item_value(TermEmitter *emitter, const AlgebraItem *item) {
     EmittedValue value = {item->kind, item, .node = item->kind == ITEM_LEAF ? item->node : NO_NODE};
     VEC_EACH (part, item->parts)
         VEC_PUSH(algebra->arena, value.members, term_value(emitter, *part, item->is_exact));
-    for (int i = 0; i < 2 && item->kind == ITEM_PRODUCT && emitter->corrects_quotients; i++) {
+    for (int i = 0; i < value.members.count && item->kind == ITEM_PRODUCT && emitter->corrects_quotients;
+         i++) {
         int divisor = divisor_of(algebra, item->parts.items[i]);
         if (divisor != ONE && !is_departure(item))
             return corrected_quotient(emitter, value.members.items[1 - i], value.members.items[i],

@@ -235,7 +235,7 @@ static Term close_tidy(Algebra *algebra, Sum sum) {
         VEC_EACH (term, sum) term->number = number_div(term->number, factor.number);
         return term_product(algebra, factor, term_of_sum(algebra, group_equal_coefficients(algebra, sum)));
     }
-    int power = algebra->stores_lattice ? find_common_power(sum) : -1;
+    int power = algebra->stores_lattice && sum.count ? find_common_power(sum) : -1;
     if (power >= 0 && algebra_tries(algebra, TACTIC_DEFER_HALVES))
         return pull_out(algebra, sum, sum.items[power]);
     return term_of_sum(algebra, sum);

@@ -57,19 +57,19 @@ typedef struct {
     ShiftSurvey survey;
     NodeFacts *nodes; // in the survey's order
     PatternFacts *patterns;
-} Split;
+} Splitting;
 
-static NodeFacts *facts_of(const Split *split, NodeId id) {
+static NodeFacts *facts_of(const Splitting *split, NodeId id) {
     return &split->nodes[node_map_get(&split->survey.number_of, id)];
 }
 
-static PatternFacts *pattern_of(const Split *split, NodeId id) {
+static PatternFacts *pattern_of(const Splitting *split, NodeId id) {
     return &split->patterns[survey_occurrence(&split->survey, id)->pattern];
 }
 
 // ---- What can move
 
-static NodeFacts facts_of_leaf(const Split *split, const Node *node) {
+static NodeFacts facts_of_leaf(const Splitting *split, const Node *node) {
     const Graph *graph = split->passes->graph;
     if (node->op == OP_ARGUMENT) return (NodeFacts){.can_move = true};
     NodeFacts facts = {0};
@@ -86,7 +86,7 @@ static NodeFacts facts_of_leaf(const Split *split, const Node *node) {
     return facts;
 }
 
-static void add_operand(const Split *split, NodeId id, NodeId operand) {
+static void add_operand(const Splitting *split, NodeId id, NodeId operand) {
     NodeFacts *facts = facts_of(split, id);
     const int *anchor = survey_occurrence(&split->survey, id)->anchor,
               *its_anchor = survey_occurrence(&split->survey, operand)->anchor;
@@ -101,7 +101,7 @@ static void add_operand(const Split *split, NodeId id, NodeId operand) {
     }
 }
 
-static void find_facts(const Split *split) {
+static void find_facts(const Splitting *split) {
     split->nodes[0].can_move = true; // which stands for the constants
     VEC_EACH (id, split->survey.nodes) {
         const Node *node = graph_node(split->passes->graph, *id);
@@ -117,18 +117,18 @@ static void find_facts(const Split *split) {
 
 // ---- Choosing
 
-static bool is_candidate(const Split *split, NodeId id) {
+static bool is_candidate(const Splitting *split, NodeId id) {
     return open_operands(graph_node(split->passes->graph, id)) && !is_scalar(split->passes->graph, id) &&
            facts_of(split, id)->can_move && pattern_of(split, id)->copies > 1;
 }
 
 // The next vertex is on the source's side if the pattern needs no array.
-static int vertex_of(const Split *split, NodeId id) {
+static int vertex_of(const Splitting *split, NodeId id) {
     return is_candidate(split, id) ? CUT_FIRST_FREE + 2 * survey_occurrence(&split->survey, id)->pattern
                                    : CUT_SINK;
 }
 
-static void add_pattern(const Split *split, NodeId id, CutEdges *edges) {
+static void add_pattern(const Splitting *split, NodeId id, CutEdges *edges) {
     const Graph *graph = split->passes->graph;
     const Node *node = graph_node(graph, id);
     int vertex = vertex_of(split, id), work = node_work(node);
@@ -147,14 +147,14 @@ static void add_pattern(const Split *split, NodeId id, CutEdges *edges) {
 }
 
 // A user that stays behind may work a cheap copy out for itself.
-static void add_use(const Split *split, NodeId id, int user, CutEdges *edges) {
+static void add_use(const Splitting *split, NodeId id, int user, CutEdges *edges) {
     if (is_candidate(split, id))
         VEC_PUSH(split->passes->scratch, *edges,
                  (CutEdge){vertex_of(split, id) + 1, user, facts_of(split, id)->work});
 }
 
 // An example of each pattern that is to have an array.
-static NodeList choose_patterns(const Split *split, NodeList roots) {
+static NodeList choose_patterns(const Splitting *split, NodeList roots) {
     Arena *scratch = split->passes->scratch;
     CutEdges edges = {0};
     VEC_EACH (root, roots) add_use(split, *root, CUT_SINK, &edges);
@@ -178,13 +178,13 @@ static NodeList choose_patterns(const Split *split, NodeList roots) {
 
 // The cell of the intermediate array that has this copy's value. That of the cell itself reads evenly round
 // it.
-static int offset_of(const Split *split, NodeId copy, int axis) {
+static int offset_of(const Splitting *split, NodeId copy, int axis) {
     int anchor = survey_occurrence(&split->survey, copy)->anchor[axis];
     return anchor == NO_ANCHOR ? 0 : anchor + pattern_of(split, copy)->span[axis] / 2;
 }
 
 // The copy without its guards, moved to the cell itself.
-static NodeId centred(const Split *split, NodeId copy) {
+static NodeId centred(const Splitting *split, NodeId copy) {
     Graph *graph = split->passes->graph;
     NodeMap made = {.arena = split->passes->scratch};
     NodeList nodes = plain_nodes(graph, made.arena, &copy, 1);
@@ -214,7 +214,7 @@ static NodeId is_near(Graph *graph, const NearFaces *faces) {
     return any;
 }
 
-static NodeId read_intermediate(const Split *split, NodeId copy) {
+static NodeId read_intermediate(const Splitting *split, NodeId copy) {
     Program *program = split->passes->program;
     Node load = *graph_node(&program->graph, load_centre(program, pattern_of(split, copy)->array - 1));
     NearFaces faces = facts_of(split, copy)->faces;
@@ -230,7 +230,7 @@ static NodeId read_intermediate(const Split *split, NodeId copy) {
 
 // Nothing is folded, so that every operation stays as it is.
 static NodeId replace_copies(void *context, NodeId id, const NodeId operands[MAX_OPERANDS]) {
-    const Split *split = context;
+    const Splitting *split = context;
     Node node = *graph_node(split->passes->graph, id);
     if (!node_map_get(&split->survey.number_of, id) || !open_operands(&node)) return id;
     if (facts_of(split, id)->can_move && pattern_of(split, id)->array) return read_intermediate(split, id);
@@ -272,8 +272,8 @@ static Kernel split_off(Splitter *splitter, Kernel *last, const char *name) {
                     .arguments = last->arguments,
                     .part_of = last->part_of};
     NodeList roots = kernel_roots(last, passes->scratch);
-    Split split = {passes, last,
-                   .survey = survey_nodes(passes->graph, passes->scratch, roots.items, roots.count)};
+    Splitting split = {passes, last,
+                       .survey = survey_nodes(passes->graph, passes->scratch, roots.items, roots.count)};
     if (split.survey.nodes.count > MOST_NODES) return first;
     split.nodes = ARENA_NEW(passes->scratch, NodeFacts, split.survey.nodes.count + 1);
     split.patterns = ARENA_NEW(passes->scratch, PatternFacts, split.survey.patterns.count);
