@@ -17,6 +17,7 @@ static const char *const shared_calls[CALL_COUNT] = {
     [CALL_DECODE] = "(($T)sc_decode_$S($0))",
     [CALL_ENCODE] = "sc_encode_$S($0)",
     [CALL_SETTLED] = "sc_settled_f$N($0)",
+    [CALL_PIN] = "sc_pin_f$N($0)",
     [CALL_LANE_SHIFT] = "sc_lane_shift_f$N($*)",
     [CALL_COMBINE] = "sc_combine_$K($1, $2)",
     [CALL_FOLD] = "sc_fold_$K(&$1[$2])",

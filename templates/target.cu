@@ -16,6 +16,11 @@ SC_FUNCTION unsigned short sc_encode_f16(float value) {
 
 SC_FUNCTION void sc_prefetch(const void *at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
 
+// It gives no instruction, but the value must have been asked for by here.
+SC_FUNCTION void sc_pin_f32(float value) { asm volatile("" ::"f"(value)); }
+
+SC_FUNCTION void sc_pin_f64(double value) { asm volatile("" ::"d"(value)); }
+
 // Work-groups are one thread high, which the compiler does not know.
 SC_FUNCTION float sc_settled_f32(float value) {
     return __uint_as_float(__float_as_uint(value) ^ threadIdx.y);

@@ -1,8 +1,11 @@
 """Parts, dead stores, joints, merged passes, races and gathers: each keeps the bits of `ref`."""
 
+import re
+
 import numpy as np
+import nvrtc
 import pytest
-from harness import assert_same_bits
+from harness import ROOT, assert_same_bits
 
 FLUXES = """
     use fd
@@ -294,3 +297,21 @@ def test_the_code_does_not_grow_with_the_receivers(box):
 def test_a_point_may_come_from_a_reduction(box):
     spec = 'grid 8\nfield u = x\nrun { print "{sample(u, [mean(u)])} {sample(u - sample(u, [2]), [5])}" }'
     assert box.run(spec).stdout == "4 3\n"
+
+
+# ---- What CUDA's compiler is told
+
+
+def cuda_source(box, name):
+    box.stencilc("gen", ROOT / f"bench/workloads/{name}.stencil", "--backend", "cuda", "-o", "out")
+    return (box / "out" / f"{name}.cu").read_text()
+
+
+def test_a_collision_asks_for_all_its_loads_before_it_divides(box):
+    ptx = nvrtc.compile_to_ptx(cuda_source(box, "droplets"))
+    kernel = next(entry for entry in ptx.split(".entry ")[1:] if entry.split("(")[0].endswith("_set_f"))
+    assert kernel.rindex("ld.global") < kernel.index("rcp.rn")
+
+
+def test_a_kernel_with_walls_has_a_rival_with_fewer_registers(box):
+    assert re.search(r"__launch_bounds__\(128, 6\)\s+\w+_step_and_set_summed", cuda_source(box, "wing"))

@@ -51,6 +51,7 @@ static void count_node(KernelCost *cost, const Node *node) {
     int flops = node->type == TYPE_REAL ? op_table[node->op].flops : 0;
     cost->operations += flops;
     cost->instructions += flops > 0;
+    cost->divisions += node->op == OP_DIV || node->op == OP_SQRT;
     cost->loads += node->op == OP_LOAD;
     cost->guards += node->op == OP_GUARD;
 }

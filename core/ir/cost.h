@@ -24,6 +24,7 @@ typedef struct {
     int instructions; // the same with each counted once
     int work;         // see node_work
     int loads;
+    int divisions; // and square roots
     int guards;
 
     // Each array that this path needs is read once and each target is written once. A rename costs nothing.

@@ -12,6 +12,7 @@ static const GpuModel hopper = {
     .issue_ns = 0.75,
     .latency_ns = 1.6,
     .one_cell_latency_ns = 2.6,
+    .huge_slowdown = 1.8,
     .straggling = 0.7,
     .halo_traffic = 1.15,
     .one_step_traffic = 1.1,

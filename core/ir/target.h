@@ -24,6 +24,7 @@ typedef struct {
     double issue_ns;                       // of a warp's instruction, on a scheduler that has enough warps
     double latency_ns;                     // the same when the warp is alone
     double one_cell_latency_ns;            // and when its threads also lack other cells to turn to
+    double huge_slowdown;                  // of a kernel that is short of registers
     double straggling;                     // how much longer the work-groups at faces and masks take
     double halo_traffic, one_step_traffic; // over the least that the arrays need
 } GpuModel;

@@ -24,6 +24,8 @@ static Function lower_on_gpu(Arena *arena, const Chain *chain, const Schedule *s
         arena_format(arena, "%s: %stiles of %s cells, %d threads of %s cells, %d bytes of shared memory",
                      code->shape, steps, sizes_text(arena, schedule->tile, dims), routes_thread_count(routes),
                      sizes_text(arena, schedule->patch, dims > 1 ? 2 : 1), code->shared_bytes);
+    if (schedule->resident)
+        code->summary = arena_format(arena, "%s, %d resident", code->summary, schedule->resident);
     return lower_tiles(arena, routes);
 }
 

@@ -100,6 +100,7 @@ double estimate_kernel_nanoseconds(const Chain *kernel, const DeviceLimits *limi
     if (!model) return estimate_host_nanoseconds(kernel, 1, traits.bytes, limits);
     double work =
         work_of(kernel, traits.light ? 1 : LOAD_WORK) * (kernel->precision == PRECISION_F64 ? 2 : 1);
+    if (traits_are_huge(&traits)) work *= model->huge_slowdown;
     double compute = cells_in(&traits) / target_table(limits)->lanes * work * model->issue_ns /
                      (model->schedulers * limits->compute_units);
     return overlapped(compute, memory_ns(&traits, limits) * model->one_step_traffic);

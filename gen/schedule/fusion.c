@@ -274,6 +274,15 @@ static double merge_on_host(const Fuser *fuser, const Chain *chain, Fusion *fusi
     return time;
 }
 
+// The model makes too little of a halo's cost when there is only one step to share it.
+static bool has_thin_halo(const Fuser *fuser, const Routes *routes) {
+    const double least_stored = 0.6;
+    double stored = 1;
+    for (int axis = 0; axis < routes->march; axis++) stored *= routes->schedule.tile[axis];
+    return fuser->target->request.fuse ||
+           stored >= least_stored * routes_thread_count(routes) * routes_patch_cells(routes);
+}
+
 double fusion_merge(Arena *arena, const Program *program, const StepLoop *loop, const Target *target,
                     Group *group) {
     Fuser fuser = {arena, program, loop, target};
@@ -283,7 +292,7 @@ double fusion_merge(Arena *arena, const Program *program, const StepLoop *loop, 
     if (target->dialect == DIALECT_OMP) {
         time = merge_on_host(&fuser, chain_of(&fuser, 1), &fusion);
     } else if (plan_routes(&fuser, 1, &routes) && !chain_obstacle(&fuser, routes.chain) &&
-               is_sensible(&routes)) {
+               has_thin_halo(&fuser, &routes) && is_sensible(&routes)) {
         add_device_group(&fuser, &routes, &fusion);
         time = estimate_merged_nanoseconds(&routes, &target->limits);
     }

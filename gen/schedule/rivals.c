@@ -12,8 +12,10 @@
 
 // The search ends after it has traced so many nodes, which takes about a tenth of a second.
 enum { MOST_TRACED = 400000 };
-// A kernel with fewer loads of each array has little to gain from exchanging them.
-enum { LEAST_LOADS_PER_ARRAY = 5, MOST_RESHAPED_NODES = 3000 };
+// With fewer loads, of one array if it is light and else in all, a kernel gains nothing from exchanging them.
+enum { LEAST_LIGHT_LOADS = 20, LEAST_HEAVY_LOADS = 48, MOST_RESHAPED_NODES = 3000 };
+// As many threads as this leave each 80 registers.
+enum { CROWDED_THREADS = 768, LEAST_CROWDED_GUARDS = 8 };
 // In units of the time that the model gives the stages as they are.
 static const double worth_merging = 1.05, worth_keeping_whole = 1.35;
 
@@ -123,28 +125,42 @@ static bool merge_stretch(Scout *scout, ActionList stretch) {
 // ---- Other forms of one kernel
 
 // Whether the caches or a march serve many neighbours better depends on more than the model knows.
-static void reshape(const Scout *scout, int kernel) {
-    const Group *own = &scout->plan->groups.items[kernel];
-    if (!own->schedule || own->schedule->shape != SHAPE_GLOBAL || !kernel_covers_grid(group_kernel(own)))
-        return;
-    const KernelCost *cost = &own->chain->stages.items[0].cost;
+static bool may_gain_from_exchanges(const Chain *chain) {
+    const KernelCost *cost = &chain->stages.items[0].cost;
     int most_loads = 0;
     VEC_EACH (footprint, cost->footprints) {
         int loads = 0;
         VEC_EACH (read, footprint->reads) loads += read->plain && footprint->stencil;
         raise_to(&most_loads, loads);
     }
-    Traits traits = traits_of(own->chain);
-    if (traits.dims < 2 || most_loads <= (traits.light ? 2 : 1) * LEAST_LOADS_PER_ARRAY ||
-        chain_nodes(own->chain) > MOST_RESHAPED_NODES)
+    Traits traits = traits_of(chain);
+    return traits.dims > 1 && chain_nodes(chain) <= MOST_RESHAPED_NODES &&
+           (traits.light ? most_loads >= LEAST_LIGHT_LOADS
+                         : traits.loads >= LEAST_HEAVY_LOADS && most_loads > 1);
+}
+
+// The rules of a mask are seldom run, but CUDA's compiler gives every thread the registers that they could
+// use.
+static bool may_gain_from_crowding(const Scout *scout, const Chain *chain) {
+    const Stage *stage = &chain->stages.items[0];
+    return scout->target->dialect == DIALECT_CUDA && !traits_of(chain).light &&
+           stage->kernel->near_mask != NO_NODE && stage->cost.guards >= LEAST_CROWDED_GUARDS &&
+           chain->precision == PRECISION_F32;
+}
+
+static void reshape(const Scout *scout, int kernel) {
+    const Group *own = &scout->plan->groups.items[kernel];
+    if (!own->schedule || own->schedule->shape != SHAPE_GLOBAL || !kernel_covers_grid(group_kernel(own)))
         return;
-    Target marching = *scout->target;
-    marching.request.shape = SHAPE_SHARED;
-    Routes routes = tiling_choose(scout->arena, own->chain, &marching);
-    if (!tiling_fits(&routes, &marching.limits) ||
-        routes_thread_count(&routes) > estimate_resident_threads(&routes))
-        return;
-    add_single_rival(scout, own->chain, routes.schedule);
+    Target other = *scout->target;
+    bool exchanges = may_gain_from_exchanges(own->chain);
+    if (!exchanges && !may_gain_from_crowding(scout, own->chain)) return;
+    other.request.shape = exchanges ? SHAPE_SHARED : SHAPE_GLOBAL;
+    Routes routes = tiling_choose(scout->arena, own->chain, &other);
+    if (!exchanges) routes.schedule.resident = CROWDED_THREADS / routes_thread_count(&routes);
+    if (tiling_fits(&routes, &other.limits) &&
+        routes_thread_count(&routes) <= estimate_resident_threads(&routes))
+        add_single_rival(scout, own->chain, routes.schedule);
 }
 
 static void keep_whole(const Scout *scout, int kernel) {

@@ -27,6 +27,8 @@ typedef struct Schedule {
     // NVIDIA's GPUs wait for all of a thread's loads at once. If a rule's loads were waited for after its
     // branch, every thread would wait there for the next plane too.
     bool settles_loads;
+    // A division has a branch, and CUDA's compiler moves loads behind it, so a thread would wait twice.
+    bool pins_loads;
     int planes_ahead; // of what a march is loading, it asks the cache for so many more
     bool wraps_once;  // no periodic axis is shorter than what is read beyond its ends
     bool whole_packs; // the row's length is a multiple of patch[0]

@@ -11,6 +11,7 @@ enum {
     SECTOR_CELLS = 8,
     WIDE_RADIUS = 3,
     SHORTEST_MARCH = 4,
+    MOST_PINNED_LOADS = 48,
     LARGE_GRID = 1 << 16,
     HUGE_GRID = 1 << 25,
 };
@@ -28,6 +29,11 @@ typedef struct {
 
 // ---- A thread's work
 
+// Such a pass saves too little to repay a halo for what it reads from memory, or few threads.
+static bool merges_in_3d(const Tiler *tiler) {
+    return tiler->fused && tiler->chain->steps == 1 && tiler->traits.dims == 3;
+}
+
 static GpuShape choose_shape(const Tiler *tiler) {
     if (tiler->fused) return SHAPE_SHARED;
     if (!tiler->has_all_axes) return SHAPE_GLOBAL; // there may be no axis to march along
@@ -36,9 +42,14 @@ static GpuShape choose_shape(const Tiler *tiler) {
     // them.
     const Traits *traits = &tiler->traits;
     const int64_t *cells = tiler->chain->program->grid.known_cells;
+    double all_cells = (double)cells[0] * (double)cells[1] * (double)cells[2];
+    // A huge kernel that holds all its neighbours in registers leaves room for too few threads.
+    if (traits_are_huge(traits) && traits->loads >= 4 * traits->arrays && traits->dims > 1 &&
+        tiler->table->has_shuffles && all_cells >= 16 * LARGE_GRID &&
+        kernel_covers_grid(tiler->chain->stages.items[0].kernel))
+        return SHAPE_SHARED;
     bool is_deep = traits->light && traits->plane_bytes > 0 && traits->radius >= WIDE_RADIUS;
-    bool fills_device = (double)cells[0] * (double)cells[1] * (double)cells[2] >= HUGE_GRID;
-    return is_deep && fills_device && tiler->table->has_prefetch ? SHAPE_COLUMN : SHAPE_GLOBAL;
+    return is_deep && all_cells >= HUGE_GRID && tiler->table->has_prefetch ? SHAPE_COLUMN : SHAPE_GLOBAL;
 }
 
 static void choose_patch(const Tiler *tiler, Schedule *schedule) {
@@ -46,7 +57,9 @@ static void choose_patch(const Tiler *tiler, Schedule *schedule) {
     const ScheduleRequest *request = tiler->request;
     int *patch = schedule->patch;
     bool has_rows = traits->dims > (schedule->shape == SHAPE_GLOBAL ? 1 : 2);
-    if (traits->light) {
+    if (traits->light && merges_in_3d(tiler)) {
+        patch[0] = 2;
+    } else if (traits->light) {
         bool short_of_registers = schedule->shape != SHAPE_GLOBAL && traits->radius >= WIDE_RADIUS;
         patch[0] = pack_width(WIDEST_PACK, traits->widest);
         patch[1] = has_rows && traits->radius > 0 && !short_of_registers ? 2 : 1;
@@ -79,6 +92,10 @@ static void choose_fetch(const Tiler *tiler, Schedule *schedule) {
     } else if (tiler->fused && resident_threads(tiler, schedule) < tiler->table->gpu->enough_threads) {
         schedule->fetch = FETCH_AFTER_FIRST_STAGE;
     }
+    const KernelCost *cost = &tiler->chain->stages.items[0].cost;
+    schedule->pins_loads = tiler->target->dialect == DIALECT_CUDA && schedule->shape == SHAPE_GLOBAL &&
+                           schedule->patch[0] * schedule->patch[1] == 1 && cost->divisions > 0 &&
+                           cost->loads <= MOST_PINNED_LOADS;
     schedule->settles_loads = tiler->table->waits_for_all_loads && schedule->fetch != FETCH_WHEN_NEEDED;
 }
 
@@ -224,7 +241,7 @@ static Routes choose_routes(Arena *arena, const Chain *chain, const Target *targ
                          .patch = {1, 1, 1},
                          .shape = choose_shape(&tiler),
                          .resident = target->request.resident,
-                         .most_exchanged = chain->versions.count,
+                         .most_exchanged = merges_in_3d(&tiler) ? 0 : chain->versions.count,
                          .table = tiler.table,
                          .wraps_once = tiler.fused || reach_fits_periodic_axes(&tiler)};
     choose_patch(&tiler, &schedule);

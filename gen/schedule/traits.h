@@ -19,3 +19,8 @@ typedef struct {
 } Traits;
 
 Traits traits_of(const Chain *chain);
+
+// A GPU then runs short of registers for even one cell a thread.
+static inline bool traits_are_huge(const Traits *traits) {
+    return traits->instructions > 1000;
+}

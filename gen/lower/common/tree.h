@@ -76,6 +76,7 @@ typedef enum {
     CALL_THREAD,     // (axis)
     CALL_WORK_GROUP, // (axis)
     CALL_SETTLED,    // (real): the same, once it has arrived from memory
+    CALL_PIN,        // (real): the compiler may not put off asking for it beyond here
     CALL_LANE_SHIFT, // (real, lanes up): that thread's value
 
     CALL_ACCUMULATE, // (kind, pointer, offset, lanes): a CPU vector into as many accumulators

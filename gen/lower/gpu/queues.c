@@ -190,6 +190,13 @@ void queues_advance(Thread *thread, int producer) {
     }
 }
 
+void queues_pin(Thread *thread) {
+    VEC_EACH (queue, thread->routes->queues) {
+        Expr *held = thread->registers[queue - thread->routes->queues.items].cells[0];
+        if (held->type.form == FORM_REAL) TREE_DO(thread->builder, CALL_PIN, held);
+    }
+}
+
 Expr *queue_register(const Thread *thread, PatchPlace place) {
     const RegisterQueue *queue = routes_queue(thread->routes, place);
     if (!queue || place.plane < queue->oldest || place.plane > queue->newest) return NULL;

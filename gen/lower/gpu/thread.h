@@ -60,6 +60,8 @@ typedef enum { EARLY_QUEUES, OTHER_QUEUES, INTO_CACHE } Fetching;
 void queues_fetch(Thread *thread, Expr *plane, Fetching fetching);
 // Moves the queues of a producer on by a plane.
 void queues_advance(Thread *thread, int producer);
+// For a thread with one cell and no march; see Schedule.pins_loads.
+void queues_pin(Thread *thread);
 // The register for a place, or NULL.
 Expr *queue_register(const Thread *thread, PatchPlace place);
 // Writes those of a stage's results that go to memory. `values` has a patch for each of its stores.

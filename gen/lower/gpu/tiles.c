@@ -146,6 +146,7 @@ static void emit_version(Thread *thread, bool interior_x, bool interior_yz) {
     if (routes->march == NO_MARCH) {
         queues_fetch(thread, NULL, OTHER_QUEUES);
         queues_advance(thread, FROM_MEMORY);
+        if (routes->schedule.pins_loads) queues_pin(thread);
         emit_stage(thread, 0);
         return;
     }
