@@ -91,7 +91,7 @@ bool group_launch(Simulation *simulation, int group, Error *error);
 // ---- race.c
 
 // Says whether the rival is to do the work this time.
-bool race_start_lap(Simulation *simulation, const Launcher *rival, bool *is_taken, Error *error);
+bool race_start_lap(Simulation *simulation, Launcher *rival, bool *is_taken, Error *error);
 bool race_end_lap(Simulation *simulation, Launcher *rival, Error *error);
 
 // ---- grid.c

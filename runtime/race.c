@@ -22,13 +22,21 @@ static bool rival_leads(const Race *race) {
     return race->best_seconds[1] < race->best_seconds[0];
 }
 
-bool race_start_lap(Simulation *simulation, const Launcher *rival, bool *is_taken, Error *error) {
-    const Race *race = &rival->race;
-    // Every rank must take the same way, so there only the plan goes by the memory.
-    if (simulation->launches.lacks_room_for_rivals && !simulation_ranks(simulation)) {
-        *is_taken = false;
-        return true;
-    }
+// Every rank must take the same way.
+static bool agree_on_room(Simulation *simulation, Race *race, Error *error) {
+    double lacks_room = simulation->launches.lacks_room_for_rivals;
+    if (!race->has_agreed && !ranks_greatest(simulation_ranks(simulation), &lacks_room, 1, error))
+        return false;
+    race->has_agreed = true;
+    simulation->launches.lacks_room_for_rivals = lacks_room > 0;
+    return true;
+}
+
+bool race_start_lap(Simulation *simulation, Launcher *rival, bool *is_taken, Error *error) {
+    Race *race = &rival->race;
+    *is_taken = false;
+    if (!agree_on_room(simulation, race, error)) return false;
+    if (simulation->launches.lacks_room_for_rivals) return true;
     // On so small a grid there is a rival only if `--fuse` asked for it, or the kernels were made for
     // another.
     if (!level_has_cells_to_race(simulation->program, simulation->scalars.grid, rival->group->chain->level))
@@ -49,8 +57,10 @@ bool race_start_lap(Simulation *simulation, const Launcher *rival, bool *is_take
 static void release_arrays_of_loser(Simulation *simulation, const Launcher *rival) {
     const Array *arrays = simulation->program->arrays.items;
     if (!rival_leads(&rival->race)) {
+        // A caller may hold a view of a field's former buffer.
         VEC_EACH (array, rival->arrays)
-            if (arrays[*array].only_for_fusing) arrays_release(&simulation->arrays, *array, 1);
+            if (arrays[*array].only_for_fusing && !simulation->arrays.keeps_spares)
+                arrays_release(&simulation->arrays, *array, 1);
     } else if (group_is_fused(rival->group) ? !rival->group->skews
                                             : group_kernel(rival->group)->parts.count) {
         for (int array = 0; array < simulation->program->arrays.count; array++)

@@ -1,5 +1,6 @@
 #include "runtime/resume.h"
 
+#include "core/ir/liveness.h"
 #include "runtime/interpreter.h"
 
 double simulation_rounds(const Simulation *simulation, const Action *repeat) {
@@ -23,4 +24,12 @@ void simulation_go_to(Simulation *simulation, const Action *loop, int64_t steps)
 
 bool simulation_allows_non_finite(const Simulation *simulation) {
     return simulation->options.allow_non_finite;
+}
+
+void simulation_clear_dead_fields(Simulation *simulation, const Action *loop, Arena *arena) {
+    Liveness liveness = liveness_start(arena, simulation->program);
+    VEC_EACH (field, simulation->program->fields)
+        for (int i = 0; field->is_local && i < field->components; i++)
+            if (!is_live_before(&liveness, loop, field->first_array + i))
+                arrays_release(&simulation->arrays, field->first_array + i, 1);
 }

@@ -93,3 +93,14 @@ def test_standalone_kernels_read_a_wall_as_a_run_does(box):
     program = Standalone(box, spec, ("step",), "omp")
     program.build("-O0")
     program.check((9, 7))
+
+
+def test_standalone_kernels_round_a_fixed_point_as_a_run_does(box):
+    spec = """
+        grid 32 periodic X
+        field u = random(1)
+        proc step() { u += sample(u, [31.2]) }
+    """
+    program = Standalone(box, spec, ("step",), "omp")
+    program.build("-O0")
+    program.check((32,))

@@ -330,3 +330,24 @@ def test_the_structs_are_those_of_the_header(box):
         members = re.search(rf"struct c_{name} {{(.*?)}}", fortran.stdout, re.DOTALL)[1]
         wanted = [member for member, _ in getattr(_library, structs[name])._fields_]
         assert re.findall(r"(\w+)(?:\[\d+\]|\)\(\))?;", members) == wanted
+
+
+def test_views_outlive_a_race():
+    """A rival's lap swaps the fields with its second buffers, which a race that it loses would free."""
+    spec = """
+        use fd
+        precision f32
+        grid 128, 128, 64 periodic X, Y, Z
+        field a = random(1), b, c
+        proc step() {
+          b += sin(laplace(a, order = 4))
+          c += sin(laplace(b, order = 4))
+          a += 0.01 * sin(laplace(c, order = 4))
+          expect maximum(a) < 1e9
+        }
+    """
+    simulation, views = Simulation(text=spec, backend="omp", threads=1, schedule="shared"), []
+    for _ in range(10):
+        views += [np.asarray(simulation.view(name)) for name in "abc"]
+        simulation.advance(1)
+    assert all(np.isfinite(view).all() for view in views)

@@ -315,3 +315,61 @@ def test_a_collision_asks_for_all_its_loads_before_it_divides(box):
 
 def test_a_kernel_with_walls_has_a_rival_with_fewer_registers(box):
     assert re.search(r"__launch_bounds__\(128, 6\)\s+\w+_step_and_set_summed", cuda_source(box, "wing"))
+
+
+# ---- What must go on working
+
+
+def test_one_copy_writes_a_formula_that_could_be_split(box):
+    spec = """
+        grid 64, 64 periodic X, Y
+        field u = 1 + random(1)
+        let F = exp(sin(u + u[1, 0])) / sqrt(1 + u^2)
+        run { repeat 2 { u = (u[0, 1] + u[0, -1]) / 2; write "g.npy" g = F - F[-1, 0] } }
+    """
+    for copies in (1, 2):
+        box.run(spec, "--backend", "omp", "--copies", copies, "-o", copies)
+    assert_same_bits(np.load(box / "1/g.npy"), np.load(box / "2/g.npy"))
+
+
+def test_a_checkpoint_does_not_mind_what_a_dead_field_holds(box):
+    spec = """
+        grid 8
+        field u = ix
+        run { repeat 2 {
+          field s like u
+          repeat 2 { u += 1; print "." }
+          s = 1 / (u - 4)
+          print "{total(s, where = isfinite(s))}"
+        } }
+    """
+    saving = ("--checkpoint", "saved", "--checkpoint-every", "1e-9")
+    assert box.run(spec, "--backend", "ref", *saving).stdout == box.run(spec, "--backend", "ref").stdout
+
+
+def test_a_dead_store_still_checks_its_index(box):
+    spec = "grid 8\nconst table = [1, 2]\nparam k = 5\nfield a\nrun { a = table(k); a = 1 }"
+    assert "the index is 5" in box.run(spec, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "u, old = 2 * u - old + laplace(u) / 9, u; APART; u, old = u * 0.9, old * 0.9",
+        "u = laplace(u); APART; old = laplace(old) + u",
+    ],
+    ids=["rename", "two shifts"],
+)
+def test_a_joint_takes_no_more_memory(box, step):
+    spec = f"use fd\ngrid 64, 64 periodic X, Y\nfield u = random(1), old\nrun {{ repeat 2 {{ {step} }} }}"
+    joined, apart = (
+        explain(box, spec.replace("APART;", between), "--backend", "ref") for between in ("", 'print ".";')
+    )
+    assert joined["memory_bytes"] == apart["memory_bytes"]
+
+
+@pytest.mark.parametrize(("components", "joins"), [(10, True), (30, False)])
+def test_a_joint_stays_within_any_device_s_parameters(box, components, joins):
+    fields = ", ".join(f"{name}({components})" for name in "uvw")
+    spec = f"grid 8\nfield {fields}\nrun {{ repeat 2 {{ v += u; w += v }} }}"
+    assert ("set_v_and_set_w" in kernel_names(explain(box, spec))) == joins

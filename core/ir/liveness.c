@@ -82,3 +82,7 @@ static bool is_seen_from(LiveSearch *search, const Action *action, int array) {
 bool is_live_after(const Liveness *liveness, const Action *action, int array) {
     return is_seen_after(&(LiveSearch){liveness, .visited.arena = liveness->arena}, action, array);
 }
+
+bool is_live_before(const Liveness *liveness, const Action *action, int array) {
+    return is_seen_from(&(LiveSearch){liveness, .visited.arena = liveness->arena}, action, array);
+}

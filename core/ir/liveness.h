@@ -17,5 +17,6 @@ typedef struct {
 } Liveness;
 
 Liveness liveness_start(Arena *arena, const Program *program);
-// It also says yes if the search grows long.
+// They also say yes if the search grows long.
 bool is_live_after(const Liveness *liveness, const Action *action, int array);
+bool is_live_before(const Liveness *liveness, const Action *action, int array);

@@ -1,5 +1,7 @@
 #include "core/ir/memory.h"
 
+#include "core/base/integer.h"
+
 #include <math.h>
 
 // The driver, the system and reductions need some too.
@@ -145,9 +147,19 @@ static double usable_bytes(const DeviceLimits *limits) {
     return usable_share * (limits->free_bytes ? fmin(all, (double)limits->free_bytes) : all);
 }
 
+// Ranks must all come to the same answer, and they agree only on how much memory they have in all.
 bool memory_fits(const MemorySetting *setting, const Plan *plan, Arena *arena) {
+    DeviceLimits limits = *setting->limits;
     double bytes = memory_peak(memory_count(setting, plan, NULL, arena));
-    return bytes / fmax(setting->limits->ranks, 1) <= usable_bytes(setting->limits);
+    if (limits.ranks <= 1) return bytes <= usable_bytes(&limits);
+    int axis = cut_axis(plan->program), reach = 0;
+    VEC_EACH (group, plan->groups) {
+        const Halo *halo = &group->chain->stages.items[0].reach;
+        raise_to(&reach, (int)most(halo->low[axis], halo->high[axis]));
+    }
+    int64_t planes = ceil_div(setting->grid[axis], limits.ranks) + 2 * (int64_t)reach;
+    limits.free_bytes = 0;
+    return bytes * (double)planes / (double)setting->grid[axis] <= usable_bytes(&limits);
 }
 
 const OneCopyPlan *memory_choose(const MemorySetting *setting, const Plan *plan, Arena *arena) {

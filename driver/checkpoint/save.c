@@ -163,6 +163,7 @@ static bool save(void *context) {
     Saving *saving = context;
     Arena *arena = &saving->arena;
     const CheckpointStore *store = saving->store;
+    if (saving->loop) simulation_clear_dead_fields(saving->simulation, saving->loop, arena);
     saving->path = arena_format(arena, "%s/%s", store->folder, saving->data);
     if (!disk_make_folder(saving->path, 0777, saving->error)) return false;
     const Landmark *loop = loop_of(saving);
@@ -211,6 +212,7 @@ static bool save_and_tidy(CheckpointStore *store, Simulation *simulation, const 
 static bool help(void *context) {
     Saving *saving = context;
     const Program *program = saving->store->terms->program;
+    if (saving->loop) simulation_clear_dead_fields(saving->simulation, saving->loop, &saving->arena);
     Holdings holdings = terms_holdings(&saving->arena, saving->store->terms, loop_of(saving));
     VEC_EACH (holding, holdings)
         if (holding->landmark.kind == LANDMARK_FIELD &&

@@ -9,6 +9,15 @@ static bool has_operands(const Passes *passes, const Kernel *kernel) {
     return kernel_scalars(passes->program, kernel, passes->scratch).count > 0;
 }
 
+static bool can_stop_run(const Passes *passes, const Kernel *kernel) {
+    NodeList scalars = kernel_scalars(passes->program, kernel, passes->scratch);
+    VEC_EACH (id, scalars) {
+        Op op = graph_node(passes->graph, *id)->op;
+        if (op == OP_TABLE || op == OP_ON_GRID || op == OP_WHOLE) return true;
+    }
+    return false;
+}
+
 static bool is_dead(const Passes *passes, const Liveness *liveness, const Action *action) {
     const Kernel *kernel = &passes->program->kernels.items[action->kernel];
     if (kernel->reductions.count || kernel->stores.count == 0) return false;
@@ -18,7 +27,7 @@ static bool is_dead(const Passes *passes, const Liveness *liveness, const Action
     VEC_EACH (swap, kernel->swaps)
         if (is_live_after(liveness, action, swap->a) || is_live_after(liveness, action, swap->b))
             return false;
-    return true;
+    return !can_stop_run(passes, kernel);
 }
 
 // The last come first, since dropping one may leave what it read dead too. Initialisers all stay, so that

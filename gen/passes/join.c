@@ -12,7 +12,9 @@
 #include <string.h>
 
 // The wait for a larger kernel to compile, and its registers, would cost more than joining gains.
-enum { MOST_NODES = 2500 };
+enum { MOST_NODES = 2500, MOST_JOINED = 8 };
+// Any device takes so many parameters, beside the sizes. An array may count twice, for where it starts.
+enum { MOST_PARAMETERS = 112 };
 // Of the bytes that the two move apart.
 static const double least_saving = 0.1;
 
@@ -25,12 +27,13 @@ typedef struct {
 } Touches;
 
 typedef struct {
-    int first, second, joint; // kernels; the last is -1 if they cannot be joined
-} KernelPair;
+    int members[MOST_JOINED + 1]; // 1 + each kernel's number, and then zeros
+    int kernel;
+} KnownJoint;
 
 typedef struct {
     Passes *passes;
-    VEC(KernelPair) tried;
+    VEC(KnownJoint) known;
 } Joiner;
 
 typedef struct {
@@ -64,7 +67,32 @@ static int bytes_moved(const Program *program, int array, int how) {
     return (!!(how & IS_READ) + !!(how & IS_STORED)) * storage_bytes(program->arrays.items[array].storage);
 }
 
-// The second must not overwrite what the first shifts, since that would take another buffer.
+// The second buffers that a kernel takes: one for each target that it shifts, unless it hands that one's old
+// values to another target which it does not shift.
+static int spares_needed(Passes *passes, const Kernel *kernel, const Touches *touches) {
+    int spares = 0;
+    VEC_EACH (store, kernel->stores) {
+        bool needs_one = node_map_get(&touches->uses, store->array + 1) & IS_READ_OFF_CENTRE;
+        for (int i = 0; needs_one && kernel->where == NO_NODE && i < kernel->stores.count; i++) {
+            const Store *heir = &kernel->stores.items[i];
+            needs_one = heir->value != load_centre(passes->program, store->array) ||
+                        node_map_get(&touches->uses, heir->array + 1) & IS_READ_OFF_CENTRE;
+        }
+        spares += needs_one;
+    }
+    return spares;
+}
+
+// A run that fits the memory without joints must fit with them.
+static bool joint_fits(Passes *passes, const Kernel *joint, const Kernel *first, const Kernel *second) {
+    Touches before = touches_of(passes, first), after = touches_of(passes, second),
+            both = touches_of(passes, joint);
+    int spares = spares_needed(passes, joint, &both);
+    return 2 * (both.arrays.count + spares) + joint->arguments.count <= MOST_PARAMETERS &&
+           (spares <= spares_needed(passes, first, &before) ||
+            spares <= spares_needed(passes, second, &after));
+}
+
 static bool arrays_allow(Passes *passes, const Kernel *first, const Kernel *second) {
     const Program *program = passes->program;
     Touches before = touches_of(passes, first), after = touches_of(passes, second);
@@ -77,7 +105,6 @@ static bool arrays_allow(Passes *passes, const Kernel *first, const Kernel *seco
         bool is_handed_on = earlier & IS_STORED && later & IS_READ;
         if (is_handed_on && (later & IS_READ_OFF_CENTRE || program->arrays.items[*array].storage != exact))
             return false;
-        if (earlier & IS_READ_OFF_CENTRE && later & IS_STORED && !(earlier & IS_STORED)) return false;
         overwritten += earlier & IS_STORED && later == IS_STORED;
         bytes += bytes_moved(program, *array, later);
         saved += bytes_moved(program, *array, later & (earlier ? earlier | IS_READ : 0));
@@ -177,24 +204,23 @@ static Kernel joint_of(Passes *passes, const Kernel *first, const Kernel *second
     return joint;
 }
 
-// Gives the joint's number, or -1.
-static int join(Joiner *joiner, int first, int second) {
-    VEC_EACH (pair, joiner->tried)
-        if (pair->first == first && pair->second == second) return pair->joint;
-    Passes *passes = joiner->passes;
-    Program *program = passes->program;
-    const Kernel *a = &program->kernels.items[first], *b = &program->kernels.items[second];
-    KernelPair pair = {first, second, -1};
-    if (a->stores.count && a->level == b->level && a->precision == b->precision &&
-        can_be_joined(program, a) && can_be_joined(program, b) && arrays_allow(passes, a, b)) {
-        Kernel joint = joint_of(passes, a, b);
-        for (int i = 0; joint.reductions.count && i < 2; i++)
-            VEC_PUSH(passes->arena, joint.joins, i ? second : first);
-        pair.joint = program->kernels.count;
-        VEC_PUSH(passes->arena, program->kernels, joint);
-    }
-    VEC_PUSH(passes->scratch, joiner->tried, pair);
-    return pair.joint;
+static bool join(Passes *passes, const Kernel *first, const Kernel *second, Kernel *joint) {
+    if (!first->stores.count || first->level != second->level || first->precision != second->precision ||
+        !can_be_joined(passes->program, first) || !can_be_joined(passes->program, second) ||
+        !arrays_allow(passes, first, second))
+        return false;
+    *joint = joint_of(passes, first, second);
+    return joint_fits(passes, joint, first, second);
+}
+
+// Gives its number. The same kernels may follow one another in many places.
+static int add_joint(Joiner *joiner, KnownJoint made, Kernel joint) {
+    VEC_EACH (known, joiner->known)
+        if (memcmp(known->members, made.members, sizeof made.members) == 0) return known->kernel;
+    made.kernel = joiner->passes->program->kernels.count;
+    VEC_PUSH(joiner->passes->arena, joiner->passes->program->kernels, joint);
+    VEC_PUSH(joiner->passes->scratch, joiner->known, made);
+    return made.kernel;
 }
 
 // ---- Finding the pairs
@@ -217,17 +243,35 @@ static Action *follower_of(Passes *passes, const Action *stage) {
     return next;
 }
 
+// Returns how many stages it has taken in.
+static int join_followers(Joiner *joiner, Action *stage) {
+    Passes *passes = joiner->passes;
+    const Program *program = passes->program;
+    KnownJoint made = {.members = {1 + stage->kernel}};
+    Kernel so_far = program->kernels.items[stage->kernel], joint;
+    int count = 1;
+    Action *next;
+    bool joins;
+    while ((joins = (next = follower_of(passes, stage)) &&
+                    join(passes, &so_far, &program->kernels.items[next->kernel], &joint)) &&
+           !joint.reductions.count && count < MOST_JOINED) {
+        so_far = joint;
+        made.members[count++] = 1 + next->kernel;
+        action_unlink(next);
+    }
+    if (count > 1) stage->kernel = add_joint(joiner, made, so_far);
+    if (joins && joint.reductions.count) {
+        made.members[count] = 1 + next->kernel;
+        VEC_PUSH(passes->arena, joint.joins, stage->kernel);
+        VEC_PUSH(passes->arena, joint.joins, next->kernel);
+        add_joint(joiner, made, joint);
+    }
+    return count - 1;
+}
+
 void join_kernels(Passes *passes) {
     if (passes->is_standalone) return;
     Joiner joiner = {.passes = passes};
     StageList stages = repeated_stages(passes->scratch, passes->program);
-    for (int i = 0; i < stages.count; i++) {
-        Action *stage = stages.items[i];
-        for (Action *next; (next = follower_of(passes, stage)); i++) {
-            int joint = join(&joiner, stage->kernel, next->kernel);
-            if (joint < 0 || passes->program->kernels.items[joint].reductions.count) break;
-            stage->kernel = joint;
-            action_unlink(next);
-        }
-    }
+    for (int i = 0; i < stages.count; i++) i += join_followers(&joiner, stages.items[i]);
 }

@@ -29,6 +29,7 @@ typedef struct {
 
 // How a rival has done against the stages that it stands for; see runtime/race.c.
 typedef struct {
+    bool has_agreed; // the ranks, on whether there is room for it
     int laps;
     double best_seconds[2]; // of those, and of the rival
 } Race;

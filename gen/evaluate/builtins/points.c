@@ -217,6 +217,12 @@ const Value *builtin_sample(Evaluator *ev, Arguments arguments) {
             VEC_PUSH(ev->arena, sampling.point, value_leaf(ev, formula_slot(ev, point_slots(ev) + axis)));
         }
     }
+    // A gather works a point's weights out in f64, so a sample by itself must not do so exactly.
+    for (int axis = 0; !sampling.reduction.point[0] && axis < dims; axis++) {
+        const Node *coordinate = formula_node(ev, value_as_number(ev, given.items[axis], "a coordinate"));
+        if (coordinate->op == OP_CONST)
+            given.items[axis] = value_leaf(ev, constant(ev, number_from_double(coordinate->number.value)));
+    }
     sampling.weight = of_point(ev, "spread", &sampling);
     // Cells without weight are left out, so that a NaN beside the point does no harm.
     NodeId counts = BINARY(NE, sampling.weight, graph_real(&ev->formulas, 0));

@@ -315,15 +315,20 @@ static bool covers_grid(Passes *passes, const Kernel *kernel) {
     unsigned axes = (1U << program->grid.dims) - 1;
     if (kernel->stores.count == 0 || program->arrays.items[kernel->stores.items[0].array].axes != axes)
         return false;
+    // A formula for a file may be worked out piece by piece, where there is no room for more.
+    int field = program->arrays.items[kernel->stores.items[0].array].field;
+    if (program->fields.items[field].role == FIELD_TEMPORARY) return false;
     bool is_known = true;
     return !box_is_small(passes, kernel, axes, &is_known) && is_known;
 }
 
 void split_kernels(Passes *passes) {
     Splitter splitter = {.passes = passes};
-    const bool *is_named = kernels_named(passes->arena, passes->program, passes->program->root);
+    bool *is_repeated = ARENA_NEW(passes->arena, bool, passes->program->kernels.count);
+    StageList stages = repeated_stages(passes->scratch, passes->program);
+    VEC_EACH (stage, stages) is_repeated[(*stage)->kernel] = true;
     for (int k = 0, count = passes->program->kernels.count; k < count; k++) {
-        if (is_named[k] && covers_grid(passes, &passes->program->kernels.items[k]))
+        if (is_repeated[k] && covers_grid(passes, &passes->program->kernels.items[k]))
             split_kernel(&splitter, k);
         arena_free(passes->scratch);
     }
