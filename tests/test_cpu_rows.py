@@ -52,6 +52,7 @@ def streamed_lines(values):
     return zeros.all(axis=1).sum()
 
 
+@pytest.mark.unsanitized  # it replaces one of gcc's built-in functions
 @pytest.mark.parametrize(("precision", "lines"), [("f32", 3), ("f64", 7)])
 def test_a_line_that_a_box_cuts_is_not_streamed(box, precision, lines):
     spec = f"""

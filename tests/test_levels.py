@@ -95,7 +95,8 @@ def test_averages_follow_every_write_and_are_not_redone_without_one(box):
     report = box.run(spec, "--json", *REF).json
     assert report["printed"] == [str(50 + 201 + 800 + 1000 + 10000)]
     adds, means, writes, refreshes = 50 + 3 + 8 + 1 + 1, 9 + 2 + 1, 4, 1 + 3 + 2 + 1
-    assert report["launches"] == adds + means + writes + 2 * refreshes
+    joints = 3  # in the `for`, the second half of a refresh and `add` are one kernel
+    assert report["launches"] == adds + means + writes + 2 * refreshes - joints
 
 
 def test_a_reduction_that_a_scalar_choice_passes_over_is_not_launched(box):

@@ -190,6 +190,7 @@ FLOCK_OF_NFS = """
 """
 
 
+@pytest.mark.unsanitized  # mpirun loads the mock too
 def test_ranks_write_where_every_lock_is_on_the_whole_file(box):
     """NFS makes a flock a lock on all bytes, and there Open MPI locks all bytes for each write."""
     spec = box.spec('grid 4, 6; field u = ix + 4 * iy; run { write "u.npy" u }')

@@ -19,7 +19,7 @@ static NodeId load_derivative(Resolver *r, const Node *load, const Node *variabl
 }
 
 #define UNARY(op, a) resolved_op(r, OP_##op, a, NO_NODE)
-#define BINARY(op, a, b) LAST_FIRST(resolved_op, b, r, OP_##op, a)
+#define BINARY(op, a, b) resolved_op(r, OP_##op, a, b)
 
 // The partial derivative of the node `id` by its first or second operand.
 static NodeId slope(Resolver *r, NodeId id, bool second) {

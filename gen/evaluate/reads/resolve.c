@@ -32,7 +32,7 @@ static NodeMap *memo_for(Resolver *r, const Place *place) {
     return r->memos.items[number - 1];
 }
 
-NodeId resolved_op(Resolver *r, Op op, NodeId a, NodeId b) {
+NodeId(resolved_op)(Resolver *r, Op op, NodeId a, NodeId b) {
     return graph_op(r->graph, op, a, b, NO_NODE);
 }
 

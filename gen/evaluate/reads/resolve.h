@@ -40,6 +40,7 @@ NodeId resolve(Resolver *r, NodeId formula, const Place *place);
 // Resolves a kernel's `where`, and narrows the place to the cells that it leaves in.
 NodeId resolve_where(Resolver *r, NodeId where, Place *place);
 NodeId resolved_op(Resolver *r, Op op, NodeId a, NodeId b);
+#define resolved_op(r, op, a, b) LAST_FIRST(resolved_op, b, r, op, a)
 NodeId resolved_cells(Resolver *r, int level, int axis);
 
 // What is worked out in each of several cells.

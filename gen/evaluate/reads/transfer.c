@@ -11,7 +11,7 @@
 #include "gen/evaluate/reads/levels.h"
 #include "gen/evaluate/reads/resolve.h"
 
-#define BINARY(op, a, b) LAST_FIRST(resolved_op, b, r, OP_##op, a)
+#define BINARY(op, a, b) resolved_op(r, OP_##op, a, b)
 
 static NodeId constant(Resolver *r, int64_t numerator, int64_t denominator) {
     return graph_const(r->graph, TYPE_REAL, number_ratio(numerator, denominator));
