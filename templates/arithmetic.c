@@ -116,3 +116,22 @@ SC_FUNCTION sc_f$N sc_$Q_f$N(sc_f$N a) {
     return a;
 #endif
 }
+
+SC_FUNCTION sc_f$N sc_join_maxima_f$N(sc_f$N a, sc_f$N b) {
+    return (sc_f$N)(((sc_i$N)a & (sc_i$N)b) | (((sc_i$N)a | (sc_i$N)b) & __INT$N_MAX__));
+}
+
+// x86 gives the second operand of a tie or a NaN, so the two orders together hold the answer.
+#if SC_AVX512 && SC_HAS(__builtin_ia32_minps512_mask)
+#define SC_X86_CHOICE(name, a, b) __builtin_ia32_##name##512_mask(a, b, a, -1, 4)
+#elif SC_AVX512 && SC_HAS(__builtin_ia32_minps512)
+#define SC_X86_CHOICE(name, a, b) __builtin_ia32_##name##512(a, b, 4)
+#elif SC_AVX2 && SC_HAS(__builtin_ia32_minps256)
+#define SC_X86_CHOICE(name, a, b) __builtin_ia32_##name##256(a, b)
+#endif
+#ifdef SC_X86_CHOICE
+#define SC_MINIMUM_$N(a, b) (sc_f$N)((sc_i$N)SC_X86_CHOICE(min$P, a, b) | (sc_i$N)SC_X86_CHOICE(min$P, b, a))
+#endif
+#ifdef SC_X86_CHOICE
+#define SC_MAXIMUM_$N(a, b) sc_join_maxima_f$N(SC_X86_CHOICE(max$P, a, b), SC_X86_CHOICE(max$P, b, a))
+#endif

@@ -4,6 +4,8 @@
 #define SC_SHARED
 #define SC_INFINITY __int_as_float(0x7f800000)
 #define SC_NAN __int_as_float(0x7fc00000)
+// The GPU's generation, which an OpenCL driver of NVIDIA's is told too.
+#define SC_NVIDIA (__CUDA_ARCH__ / 100)
 #ifndef SC_REAL
 #define SC_REAL(type) type
 #endif

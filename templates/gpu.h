@@ -11,6 +11,22 @@ SC_FUNCTION sc_f$N sc_fms_f$N($R a, $R b, $R c) { return sc_fma_f$N(a, b, -c); }
 SC_FUNCTION sc_f$N sc_fnma_f$N($R a, $R b, $R c) { return sc_fma_f$N(-a, b, c); }
 SC_FUNCTION sc_f$N sc_fnms_f$N($R a, $R b, $R c) { return sc_fma_f$N(-a, b, -c); }
 
+#if SC_NVIDIA >= 8
+SC_FUNCTION float sc_ptx_min(float a, float b) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+#define SC_MINIMUM_32 sc_ptx_min
+#endif
+
+#if SC_NVIDIA >= 8
+SC_FUNCTION float sc_ptx_max(float a, float b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+#define SC_MAXIMUM_32 sc_ptx_max
+#endif
+
 #define sc_decode_truth(element) ((element) != 0)
 #define sc_decode_f$N(element) (element)
 #define sc_encode_truth(value) ((unsigned char)(value))

@@ -131,8 +131,8 @@ KERNEL void work_out_scalars(GLOBAL double *table, GLOBAL const double *results,
         case 9: value = sqrt(a); break;
         case 10: value = -a; break;
         case 11: value = fabs(a); break;
-        case 12: value = a < b || a != a ? a : b; break;
-        case 13: value = a > b || a != a ? a : b; break;
+        case 12: value = a < b || a != a || (a == b && copysign(1.0, a) < 0) ? a : b; break;
+        case 13: value = a > b || a != a || (a == b && copysign(1.0, a) > 0) ? a : b; break;
         case 14: value = a < b; break;
         case 15: value = a <= b; break;
         case 16: value = a == b; break;

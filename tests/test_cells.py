@@ -89,8 +89,8 @@ EXACT = {
     "ceil(a)": np.ceil,
     "round(a)": np.rint,
     "sign(a)": lambda a: np.where(a == 0, a, np.sign(a)),
-    "min(a, b)": lambda a, b: np.where((a < b) | np.isnan(a), a, b),
-    "max(a, b)": lambda a, b: np.where((a > b) | np.isnan(a), a, b),
+    "min(a, b)": lambda a, b: np.where(a == b, np.where(np.signbit(a), a, b), np.minimum(a, b)),
+    "max(a, b)": lambda a, b: np.where(a == b, np.where(np.signbit(a), b, a), np.maximum(a, b)),
     "isfinite(a)": lambda a: np.isfinite(a).astype(a.dtype),
 }
 CLOSE = {

@@ -42,8 +42,8 @@ FOR_EACH_PROCESSOR static void apply(Op op, Precision precision, int count, cons
         EACH(fma(a[i], b[i], c[i]));
     case OP_NEG: EACH(-a[i]);
     case OP_ABS: EACH(fabs(a[i]));
-    case OP_MIN: EACH(a[i] < b[i] || isnan(a[i]) ? a[i] : b[i]);
-    case OP_MAX: EACH(a[i] > b[i] || isnan(a[i]) ? a[i] : b[i]);
+    case OP_MIN: EACH(a[i] < b[i] || isnan(a[i]) || (a[i] == b[i] && signbit(a[i])) ? a[i] : b[i]);
+    case OP_MAX: EACH(a[i] > b[i] || isnan(a[i]) || (a[i] == b[i] && signbit(b[i])) ? a[i] : b[i]);
     case OP_FLOOR: EACH(floor(a[i]));
     case OP_CEIL: EACH(ceil(a[i]));
     case OP_ROUND: EACH(nearbyint(a[i]));

@@ -3,7 +3,7 @@
 #include "runtime/devices/interface.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
+#include <CL/cl_ext.h>
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -370,11 +370,13 @@ static bool opencl_build(Device *device, const char *source, bool wide_offsets, 
     if (cl->keeps_own_cache && !device_is_gpu(&device->info) && !device->cache.is_temporary &&
         !getenv("POCL_CACHE_DIR") && !cache_check_executable(&device->cache, error))
         return false;
-    char options[256];
+    char options[256], nvidia[32] = "";
+    if (device->info.limits.kind == TARGET_OPENCL_NVIDIA)
+        snprintf(nvidia, sizeof nvidia, " -DSC_NVIDIA=%d",
+                 (int)number_of(cl, cl->device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV));
     snprintf(options, sizeof options, "-cl-std=CL1.2 -w%s%s%s%s",
              cl->divides_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
-             device->request.flush_subnormals ? " -cl-denorms-are-zero" : "",
-             device->info.limits.kind == TARGET_OPENCL_NVIDIA ? " -DSC_NVIDIA" : "",
+             device->request.flush_subnormals ? " -cl-denorms-are-zero" : "", nvidia,
              wide_offsets ? " -DSC_WIDE_OFFSETS" : "");
     CacheEntry entry = cache_entry(&device->cache, hash_target(device, options), source, "clbin");
     *module = cl->keeps_own_cache ? NULL : build_from_cache(cl, &entry, options);
