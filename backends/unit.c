@@ -14,6 +14,7 @@ static const char *unit_templates(const Unit *unit) {
     Text text = {.arena = unit->functions.arena};
     add_template(&text, "arithmetic", extension);
     if (unit->dialect != DIALECT_OMP) add_template(&text, "gpu", "h");
+    if (unit->dialect != DIALECT_OMP) add_template(&text, "division", "h");
     add_template(&text, "common", "h");
     math_append(&text, PRECISION_F32);
     math_append(&text, PRECISION_F64);

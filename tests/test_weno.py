@@ -70,4 +70,4 @@ def test_it_takes_one_division(box):
     spec = "use fd; grid 64 periodic X; field e, face; kernel step { face = weno5(e, X, 1) }"
     box.stencilc("gen", box.spec(spec), "--backend", "cuda", "--fuse", 1, "--patch", "1x1", "-o", ".")
     kernel = (box / "test.cu").read_text().rpartition('extern "C" __global__')[2]
-    assert kernel.count(" / ") == kernel.count("sc_rescaling_f64(") > 0
+    assert kernel.count("sc_div_f64(") == kernel.count("sc_rescaling_f64(") > 0

@@ -22,7 +22,6 @@ static const Spelling *exact_cuda_spelling(Arena *arena) {
     Spelling *spelling = ARENA_NEW(arena, Spelling, 1);
     *spelling = *dialect_spelling(DIALECT_CUDA);
     spelling->real_ops[OP_MUL] = "sc_mul_rn($*)";
-    spelling->real_ops[OP_DIV] = "sc_div_rn($*)";
     spelling->real_ops[OP_SELECT] = "($0 ? ($T)$1 : ($T)$2)";
     return spelling;
 }

@@ -3,6 +3,9 @@
 
 #include "core/ir/program.h"
 
+// With more instructions, a GPU runs short of registers for even one cell a thread.
+enum { HUGE_KERNEL = 1000 };
+
 typedef struct {
     AxisMap at[MAX_AXES];
     bool plain; // read on the path where no guard holds; else only by rules, their conditions or `kept`

@@ -21,7 +21,6 @@ typedef struct {
 
 Traits traits_of(const Chain *chain);
 
-// A GPU then runs short of registers for even one cell a thread.
 static inline bool traits_are_huge(const Traits *traits) {
-    return traits->instructions > 1000;
+    return traits->instructions > HUGE_KERNEL;
 }

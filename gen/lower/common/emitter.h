@@ -1,4 +1,4 @@
-// Turns a kernel's nodes into statements, each once per scope. Shared by nodes.c, guards.c and cell.c.
+// Turns a kernel's nodes into statements, each once per scope. Shared by the files of this folder.
 #pragma once
 
 #include "core/ir/node_map.h"
@@ -33,6 +33,8 @@ Expr *emit(CellEmitter *emitter, NodeId id);
 // The node's value from those of its operands, with no branch.
 Expr *emitter_operate(CellEmitter *emitter, const Node *node, Expr *const operands[]);
 void emitter_learn(CellEmitter *emitter, NodeId id, Expr *value);
+// NULL if it has not been emitted in this scope.
+Expr *emitter_known(const CellEmitter *emitter, NodeId id);
 
 // A branch: what is emitted in it is forgotten when it is closed.
 typedef struct {
@@ -58,3 +60,7 @@ NodeId guard_resolved(const CellEmitter *emitter, NodeId id);
 NodeId guard_plain(const CellEmitter *emitter, NodeId id);
 // Load, then patch under branches. The guards' plain values must have been emitted.
 void emit_guards(CellEmitter *emitter, const NodeId *guards, int count);
+
+// If the first of the `coming` nodes is a division or a root, emits it together with later ones that wait
+// neither for it nor for the `guards`. False if there are none, and nothing was emitted.
+bool emit_divisions(CellEmitter *emitter, NodeList coming, NodeList guards);

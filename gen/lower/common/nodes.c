@@ -16,8 +16,7 @@ void emitter_learn(CellEmitter *emitter, NodeId id, Expr *value) {
     node_map_set(&emitter->known, id, emitter->values.count);
 }
 
-// NULL if it has not been emitted in this scope.
-static Expr *known_value(const CellEmitter *emitter, NodeId id) {
+Expr *emitter_known(const CellEmitter *emitter, NodeId id) {
     int place = node_map_get(&emitter->known, guard_resolved(emitter, id));
     return place ? emitter->values.items[place - 1] : NULL;
 }
@@ -129,7 +128,7 @@ static void emit_node(CellEmitter *emitter, NodeId id) {
     Frame *frame = emitter->cell->frame;
     Expr *operands[MAX_OPERANDS] = {0};
     for (int i = 0; i < op_table[node->op].operands; i++)
-        operands[i] = known_value(emitter, node->operands[i]);
+        operands[i] = emitter_known(emitter, node->operands[i]);
     Expr *value = emitter_operate(emitter, node, operands);
     bool is_cheap =
         node->op == OP_ARGUMENT || node->op == OP_AT_FACE || (node->op == OP_NEG && value->size <= 2);
@@ -154,7 +153,7 @@ static NodeList order_of(CellEmitter *emitter, const NodeId *roots, int count) {
     while (stack.count > 0) {
         NodeId id = guard_resolved(emitter, stack.items[stack.count - 1]);
         const Node *node = graph_node(emitter->graph, id);
-        int seen = known_value(emitter, id) ? DONE : node_map_get(&state, id);
+        int seen = emitter_known(emitter, id) ? DONE : node_map_get(&state, id);
         node_map_set(&state, id, seen == UNSEEN ? OPEN : DONE);
         if (seen == OPEN) VEC_PUSH(arena, order, id);
         if (seen != UNSEEN)
@@ -172,7 +171,7 @@ static NodeList order_of(CellEmitter *emitter, const NodeId *roots, int count) {
 static bool can_wait(CellEmitter *emitter, NodeId guard, const Node *node) {
     if (node->op == OP_GUARD) return node->operands[0] == graph_node(emitter->graph, guard)->operands[0];
     for (int i = 0; i < op_table[node->op].operands; i++)
-        if (!known_value(emitter, node->operands[i])) return false;
+        if (!emitter_known(emitter, node->operands[i])) return false;
     return true;
 }
 
@@ -182,7 +181,7 @@ void emit_all(CellEmitter *emitter, const NodeId *roots, int count) {
         if (graph_node(emitter->graph, *id)->op != OP_GUARD) continue;
         NodeId plain = guard_plain(emitter, *id);
         if (op_table[graph_node(emitter->graph, plain)->op].operands > 0) continue;
-        if (!known_value(emitter, plain)) emit_node(emitter, plain);
+        if (!emitter_known(emitter, plain)) emit_node(emitter, plain);
         VEC_PUSH(emitter->builder->arena, guards, *id);
     }
     emit_guards(emitter, guards.items, guards.count);
@@ -194,16 +193,17 @@ void emit_all(CellEmitter *emitter, const NodeId *roots, int count) {
             emit_guards(emitter, guards.items, guards.count);
             guards.count = 0;
         }
-        if (known_value(emitter, *id)) continue;
+        if (emitter_known(emitter, *id)) continue;
+        int left = order.count - (int)(id - order.items);
         if (node->op == OP_GUARD)
             VEC_PUSH(emitter->builder->arena, guards, *id);
-        else
+        else if (!emit_divisions(emitter, (NodeList){id, left, left}, guards))
             emit_node(emitter, *id);
     }
     emit_guards(emitter, guards.items, guards.count);
 }
 
 Expr *emit(CellEmitter *emitter, NodeId id) {
-    if (!known_value(emitter, id)) emit_all(emitter, &id, 1);
-    return known_value(emitter, id);
+    if (!emitter_known(emitter, id)) emit_all(emitter, &id, 1);
+    return emitter_known(emitter, id);
 }

@@ -82,6 +82,10 @@ typedef enum {
     CALL_PIN,        // (real): the compiler may not put off asking for it beyond here
     CALL_LANE_SHIFT, // (real, lanes up): that thread's value
 
+    // For a division or a root, which is the call's `op`:
+    CALL_GUESS,   // (its operands)
+    CALL_IS_SURE, // (the first, the guess)
+
     // For sparse arrays:
     CALL_LIST_PLACE,  // (the list, entry): where its cell lies in its plane
     CALL_LIST_PLANE,  // (the planes, run)
