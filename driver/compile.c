@@ -115,6 +115,7 @@ static const Phase phases[] = {
     {"unpack", .on_program = unpack_loads},
     {"checks", .on_program = hoist_checks},
     {"bodies", .on_program = box_sums_over_bodies},
+    {"postpone", .on_program = postpone_stores},
     {"join", .on_program = join_kernels},
     {"split", .on_program = split_kernels},
     {"turns", .on_program = give_points_turns},

@@ -15,7 +15,7 @@ enum {
     MAX_FUSE = 1024,
     MAX_TILE = 1 << 20,
     MAX_PATCH = 4,
-    MAX_PHASES = 32
+    MAX_PHASES = 48
 };
 
 // ---- Readers that several options have in common

@@ -126,7 +126,7 @@ static NodeId mask_left_out(const Program *program, const Kernel *kernel) {
     return is_mask ? where->operands[0] : NO_NODE;
 }
 
-static bool can_be_joined(const Program *program, const Kernel *kernel) {
+bool kernel_can_be_joined(const Program *program, const Kernel *kernel) {
     if (kernel->parts.count) return false;
     VEC_EACH (store, kernel->stores) {
         const Array *target = &program->arrays.items[store->array];
@@ -207,11 +207,15 @@ static Kernel joint_of(Passes *passes, const Kernel *first, const Kernel *second
 
 static bool join(Passes *passes, const Kernel *first, const Kernel *second, Kernel *joint) {
     if (!first->stores.count || first->level != second->level || first->precision != second->precision ||
-        !can_be_joined(passes->program, first) || !can_be_joined(passes->program, second) ||
+        !kernel_can_be_joined(passes->program, first) || !kernel_can_be_joined(passes->program, second) ||
         !arrays_allow(passes, first, second))
         return false;
     *joint = joint_of(passes, first, second);
     return joint_fits(passes, joint, first, second);
+}
+
+bool kernels_can_join(Passes *passes, const Kernel *first, const Kernel *second) {
+    return join(passes, first, second, &(Kernel){0});
 }
 
 // Gives its number. The same kernels may follow one another in many places.

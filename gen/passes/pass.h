@@ -31,6 +31,7 @@ void order_stores(Passes *passes, Kernel *kernel);
 void pack_stores(Passes *passes);
 void unpack_loads(Passes *passes);
 void hoist_checks(Passes *passes);
+void postpone_stores(Passes *passes);
 void join_kernels(Passes *passes);
 void box_sums_over_bodies(Passes *passes);
 void split_kernels(Passes *passes);
@@ -40,6 +41,9 @@ void derive_near_mask(Passes *passes);
 void assign_buffers(Passes *passes);
 void drop_dead_stores(Passes *passes);
 void mark_awaited(Passes *passes);
+// Whether it is of a kind that can be joined, and whether these two would be if one followed the other.
+bool kernel_can_be_joined(const Program *program, const Kernel *kernel);
+bool kernels_can_join(Passes *passes, const Kernel *first, const Kernel *second);
 // A first part covers the grid, which would not repay a kernel that covers little of it.
 bool first_part_pays(Passes *passes, const Kernel *kernel);
 // Whether its box holds under half of the cells along these axes, on the grid that is known when compiling.

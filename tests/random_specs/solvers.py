@@ -190,6 +190,14 @@ def point_source(choices, plan, tag):
 
 def descent(choices, plan, tag):
     """As in conjugate gradients: sums of what has just been stored steer the next kernels."""
+    if choices.chance("postponed", 0.5):
+        return [
+            f"field r{tag} like a = a / 2",
+            f"var alpha{tag} = p / 2",
+            f"a, r{tag} = a / 2 + alpha{tag} * b, r{tag} / 2 + alpha{tag}",
+            f"p = {reduction(choices, plan) if choices.chance('any', 0.5) else f'mean(r{tag}^2)'}",
+            f"b = (r{tag} + p * b) / 2",
+        ]
     return [
         f"b = {new_value(choices / 'b', without(plan.scope, 'b'), 'a', 2)}",
         f"var alpha{tag} = p / (2 + {choices.pick('product', ('inner(a, b)', 'mean(b * b)', 'maximum(b)'))})",
