@@ -230,10 +230,10 @@ static void find_leading_queues(Routes *routes) {
     VEC_EACH (queue, routes->queues) lead[queue->version] = queue->newest;
     VEC_EACH (queue, routes->queues) raise_to(&lead[queue->version], queue->newest);
     VEC_EACH (queue, routes->queues) {
-        queue->leads =
-            producer_of(routes, queue->version) == FROM_MEMORY && queue->newest == lead[queue->version];
-        queue->is_early =
-            queue->leads && routes->march != NO_MARCH && routes->schedule.fetch != FETCH_WHEN_NEEDED;
+        if (producer_of(routes, queue->version) != FROM_MEMORY) continue;
+        queue->leads = queue->newest == lead[queue->version];
+        queue->is_early = (queue->leads || routes->schedule.fetches_all_early) && routes->march != NO_MARCH &&
+                          routes->schedule.fetch != FETCH_WHEN_NEEDED;
     }
 }
 

@@ -27,6 +27,7 @@ typedef struct Schedule {
     bool interior_tiles; // tiles that are clear of the faces run a version without guards
     bool unrolls;        // the march, so that registers take turns instead of being copied
     Fetch fetch;
+    bool fetches_all_early; // also the planes that are in cache already
     // NVIDIA's GPUs wait for all of a thread's loads at once. If a rule's loads were waited for after its
     // branch, every thread would wait there for the next plane too.
     bool settles_loads;

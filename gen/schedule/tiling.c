@@ -17,6 +17,7 @@ enum {
     MOST_PINNED_LOADS = 48,
     MOST_PAIRED_INSTRUCTIONS = 400,
     BOX_LOADS = 27,
+    NEARLY_ALL_SHARED = 196 << 10, // bytes
     LARGE_GRID = 1 << 16,
     HUGE_GRID = 1 << 25,
 };
@@ -91,10 +92,14 @@ static int resident_threads(const Tiler *tiler, const Schedule *schedule) {
 static void choose_fetch(const Tiler *tiler, Schedule *schedule) {
     if (schedule->shape == SHAPE_GLOBAL || tiler->traits.dims == 1) {
         schedule->fetch = FETCH_WHEN_NEEDED;
+    } else if (tiler->traits.light && tiler->table->has_prefetch && merges_in_3d(tiler)) {
+        schedule->fetch = FETCH_AFTER_FIRST_STAGE;
+        schedule->fetches_all_early = true;
+        schedule->planes_ahead = 1;
     } else if (tiler->traits.light && tiler->table->has_prefetch) {
         schedule->fetch = tiler->traits.dims == 3 ? FETCH_WHEN_NEEDED : FETCH_A_TURN_EARLY;
         schedule->planes_ahead = tiler->traits.dims == 3 ? 1 : 3;
-    } else if (tiler->fused && (chain_has_parts_on_chip(tiler->chain) ||
+    } else if (tiler->fused && (tiler->chain->steps == 1 || chain_has_parts_on_chip(tiler->chain) ||
                                 resident_threads(tiler, schedule) < tiler->table->gpu->enough_threads)) {
         schedule->fetch = FETCH_AFTER_FIRST_STAGE;
     }
@@ -212,8 +217,9 @@ static void choose_march(const Tiler *tiler, Routes *routes) {
     int *length = &routes->schedule.tile[routes->march], best = 0;
     double best_time = INFINITY;
     int longest = routes->march == 1 ? 256 : !tiler->traits.light ? 32 : tiler->fused ? 128 : 64;
-    // Each step of parts on the chip adds a plane at either end.
-    if (routes->march == 2 && chain_has_parts_on_chip(tiler->chain)) longest *= tiler->chain->steps;
+    // Heavy kernels that are merged have few groups at work, so long marches would leave a long tail.
+    bool merges = tiler->fused && (tiler->chain->steps == 1 || chain_has_parts_on_chip(tiler->chain));
+    if (merges && !tiler->traits.light) longest = routes->march == 1 ? 128 : 64 * tiler->chain->steps;
     for (; longest >= SHORTEST_MARCH; longest = longest * 3 / 4) {
         *length = (int)ceil_div(planes, ceil_div(planes, longest));
         double time = estimate_nanoseconds(routes, &tiler->traits, &tiler->target->limits);
@@ -267,6 +273,9 @@ static Routes choose_routes(Arena *arena, const Chain *chain, const Target *targ
         Routes routes = plan_group(&tiler, &halos, group);
         while (!tiling_fits(&routes, &target->limits) && shrink_group(group))
             routes = plan_group(&tiler, &halos, group);
+        // Loads that are under way take room in the first cache, of which such rings leave little.
+        if (tiler.table->has_prefetch && routes.one_cell && routes_shared_bytes(&routes) > NEARLY_ALL_SHARED)
+            routes.schedule.planes_ahead = 1;
         if (tiling_fits(&routes, &target->limits) || schedule.most_exchanged == 0 || tiler.fused)
             return routes;
     }

@@ -214,8 +214,12 @@ Expr *thread_needs_stage(Thread *thread, int stage) {
     const ThreadPosition *at = &thread->position;
     const Halo *halo = &thread->frame->stages[stage].halo;
     int lag = routes->lags[stage];
-    if (routes->march == NO_MARCH || (!routes->one_cell && routes->chain->stages.count > 1))
-        return tree_flag(b, true);
+    if (routes->march == NO_MARCH) return tree_flag(b, true);
+    // A branch keeps the stages from overlapping, so patches take one only where whole warps gain by it.
+    if (!routes->one_cell && routes->chain->stages.count > 1)
+        return stage == routes->chain->stages.count - 1 && routes->march == 2
+                   ? meets_tile(thread, 1, 0, routes->schedule.patch[1])
+                   : tree_flag(b, true);
     // Its many results would otherwise hold their registers from turn to turn, for the threads that skip it.
     const Kernel *kernel = thread->frame->stages[stage].kernel;
     if (kernel_stays_on_chip(thread->frame->program, kernel) &&

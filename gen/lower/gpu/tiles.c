@@ -88,8 +88,12 @@ static void emit_stage(Thread *thread, int stage) {
     int cells = routes_patch_cells(thread->routes);
     frame_comment_stage(thread->frame, stage);
     queues_advance(thread, stage);
+    // Only patches shift lanes, in which all threads must take part.
+    if (!thread->routes->one_cell) exchange_gather(thread, stage);
     TREE_IF (b, thread_needs_stage(thread, stage)) {
-        exchange_gather(thread, stage);
+        // A huge kernel has no registers to hold its neighbours in, so it reads each where it needs it.
+        if (thread->routes->one_cell && chain->stages.items[stage].cost.instructions <= HUGE_KERNEL)
+            exchange_gather(thread, stage);
         Expr ***patches = ARENA_NEW(b->arena, Expr **, kernel->stores.count);
         for (int i = 0; i < kernel->stores.count; i++) patches[i] = ARENA_NEW(b->arena, Expr *, cells);
         for (int n = 0; n < cells; n++) {
