@@ -122,10 +122,11 @@ bool race_end_lap(Simulation *simulation, Launcher *rival, Error *error) {
     if (simulation->lap.rival != rival) return true;
     simulation->lap.rival = NULL;
     if (!simulation->device->ops->finish(simulation->device, error)) return false;
-    double seconds = clock_seconds() - simulation->lap.began;
+    Race *race = &rival->race;
+    double seconds =
+        (clock_seconds() - simulation->lap.began) / (race->laps % 2 ? rival->group->chain->steps : 1);
     if (!ranks_greatest(simulation_ranks(simulation), &seconds, 1, error)) return false;
     simulation->statistics.laps++;
-    Race *race = &rival->race;
     double *best = &race->best_seconds[race->laps % 2];
     *best = race->laps++ < 2 ? seconds : fmin(*best, seconds);
     if (race->laps < (lead_of(race) > clear_lead ? FEWEST_LAPS : MOST_LAPS)) return true;
@@ -133,6 +134,7 @@ bool race_end_lap(Simulation *simulation, Launcher *rival, Error *error) {
     race->is_won = race->best_seconds[1] < race->best_seconds[0];
     simulation->statistics.races++;
     simulation->statistics.races_won += race->is_won;
+    if (rival->group->loop && !race->is_won) simulation->statistics.most_fused = 0;
     keep_verdict(simulation, rival);
     release_arrays_of_loser(simulation, rival);
     return true;

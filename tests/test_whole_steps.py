@@ -206,6 +206,48 @@ def test_kernels_join_only_where_that_changes_nothing(box, step, joins, expected
     assert any("_and_" in name for name in kernel_names(explain(box, spec))) == joins
 
 
+@pytest.mark.parametrize(
+    ("between", "last", "is_postponed", "expected"),
+    [
+        ("s = total(r)", "p = r + s * p", True, 1 + 2 * 3 + 2 * 39),
+        ("s = total(r)", "p = u + s * p", True, 1 + 2 * 3 + 2 * 43),
+        ("s = total(r)", "r = r + s", False, 1 + 2 * 3 + 2 * 3),
+        ("s = total(r)", "p = u[1] + s * p", False, 1 + 2 * 3 + 2 * 43),
+        ("s = total(u + r - 3)", "p = r + s * p", False, 1 + 2 * 3 + 2 * 87),
+        ("s = total(r); n += 1", "p = r + s * p", False, 1 + 2 * 3 + 3 * 39),
+        ("n = total(r)", "p = r + n * p", False, 1 + 2 * 3 + 12 * 39),
+        ("s = total(r); p = 5 where ix < 9", "p = r + s * p", False, 1 + 2 * 3 + 2 * 63),
+        ("s = total(r); if s > 0 { break }", "p = r + s * p", False, 1 + 2 * 3),
+        ('s = total(r); write "u.npy" u', "p = r + s * p", False, 1 + 2 * 3 + 2 * 39),
+    ],
+    ids=[
+        "plain",
+        "read by the taker",
+        "no gain",
+        "read beside",
+        "read between",
+        "scalar assigned",
+        "scalar reduced",
+        "input stored",
+        "break",
+        "output",
+    ],
+)
+def test_a_store_is_postponed_only_where_that_changes_nothing(box, between, last, is_postponed, expected):
+    step = f"u, r = u + n * p, r + 1; {between}; {last}"
+    spec = (
+        f"grid 4 periodic X\nparam n = 2, s = 0\nfield u = 1, r = 2, p = 3\nrun {{ repeat 2 {{ {step} }} }}"
+    )
+    assert box.fields(spec, "u")[0].tolist() == [expected] * 4
+    assert any("_later_and_" in name for name in kernel_names(explain(box, spec))) == is_postponed
+
+
+def test_a_store_stays_with_one_that_overwrites_its_input(box):
+    step = "u, r = u + p * r, r + 1; s = total(r); p = r + s * p"
+    spec = f"grid 4\nparam s = 0\nfield u = 1, r = 2, p = 3\nrun {{ repeat 2 {{ {step} }} }}"
+    assert box.fields(spec, "u")[0].tolist() == [1 + 3 * 2 + 39 * 3] * 4
+
+
 @pytest.mark.gpu
 def test_reductions_ride_along(box, backend):
     rivals = run_loop(explain(box, DESCENT, *backend.options, "--fuse", 2))["rivals"]
@@ -263,6 +305,19 @@ def test_a_race_is_decided_and_changes_no_bit(box, backend):
     report = box.run(STAGES, *options, "--fuse", 2, "--out", "dose=raced.npy", "--json", env=cache).json
     assert report["races"] == 1 and report["steps"] == 14
     assert_same_bits(np.load(box / "raced.npy"), box.fields(STAGES, "dose", *options, "--fuse", 1)[0])
+
+
+@pytest.mark.large
+def test_fused_steps_race_a_merged_pass_on_a_cpu(box):
+    spec = (ROOT / "bench/workloads/elastic.stencil").read_text()
+    options = ("--backend", "omp", "--threads", 2, "--grid", "64x128x128", "--set", "steps=41")
+    options += ("--set", "source=[1900, 1900, 1000]")
+    env = {"XDG_CACHE_HOME": box / "cache", "STENCILC_CPU_CACHES": "2048,32768"}
+    loop = run_loop(box.stencilc("explain", box.spec(spec), *options, "--json", env=env).json)
+    assert loop["summary"].endswith("a race against single steps") and len(loop["rivals"]) == 1
+    report = box.run(spec, *options, "--out", "v=raced.npy", "--json", env=env).json
+    assert report["races"] == 2 and report["steps"] == 41
+    assert_same_bits(np.load(box / "raced.npy"), box.fields(spec, "v", *options, "--fuse", 1)[0])
 
 
 @pytest.mark.large
@@ -357,6 +412,12 @@ def test_a_heavy_stencil_takes_two_cells_a_thread_and_races_one(box):
 
 def test_a_kernel_with_walls_has_a_rival_with_fewer_registers(box):
     assert re.search(r"__launch_bounds__\(128, 6\)\s+\w+_step_and_set_summed", cuda_source(box, "wing"))
+
+
+def test_a_packed_collision_has_a_rival_of_which_two_groups_fit(box):
+    spec = ROOT / "bench/packed.stencil"
+    box.stencilc("gen", spec, "--backend", "cuda", "--set", "storage=f16", "-o", "out")
+    assert re.search(r"__launch_bounds__\(\d+, 2\)\s+\w+_step", (box / "out/packed.cu").read_text())
 
 
 # ---- What must go on working

@@ -67,6 +67,8 @@ int loop_depth(const Plan *plan, const LoopReport *report) {
 
 const char *loop_summary(Arena *arena, const Plan *plan, const LoopReport *report) {
     const Group *deepest = plan_deepest_group(plan, report->loop);
+    if (deepest && deepest->is_rival)
+        return arena_format(arena, "%s; if it wins a race against single steps", deepest->code.summary);
     if (!deepest || !report->remark) return deepest ? deepest->code.summary : report->remark;
     return arena_format(arena, "%s; %s", deepest->code.summary, report->remark);
 }

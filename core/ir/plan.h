@@ -14,7 +14,8 @@
 //     ...
 //
 // A *rival* is another way to do some stages that follow one another: merged into one pass, or in another
-// shape. It is laid out before them in the same manner, and the runtime may time both and keep the quicker.
+// shape. It is laid out before them in the same manner, and the runtime may time both and keep the quicker. A
+// fused group may itself be a rival of single rounds.
 #pragma once
 
 #include "core/ir/chain.h"
@@ -32,7 +33,7 @@ typedef struct {
     ActionList leaves; // what it does in each round, if that is more than one stage
 
     // A fused group:
-    const Action *loop; // a `repeat`, or the body of a routine that may be run many times; NULL for a rival
+    const Action *loop; // a `repeat` or a routine's body, of which it takes several rounds; else NULL
     // Not NULL for a wavefront, which calls each stage's own kernel, in place, over skewed pieces of the
     // grid.
     const Skew *skews;

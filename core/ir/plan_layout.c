@@ -40,6 +40,10 @@ static int add_rival(const PlanWriter *writer, const Action *last, int number) {
     return past;
 }
 
+static void add_lap(const PlanWriter *writer, const Action *action, int rival) {
+    add(writer, (Instruction){INSTRUCTION_LAP, action, NO_TARGET, .group = rival});
+}
+
 static void add_kernel(const PlanWriter *writer, const Action *action, int kernel);
 
 // A rival races the winner among the kernel and its earlier rivals.
@@ -48,7 +52,7 @@ static void add_forms(const PlanWriter *writer, const Action *action, int kernel
         int past = add_rival(writer, action, rival);
         add_forms(writer, action, kernel, writer->rival_of[rival]);
         land_here(writer, past);
-        add(writer, (Instruction){INSTRUCTION_LAP, action, NO_TARGET, .group = rival});
+        add_lap(writer, action, rival);
     } else if (writer->plan->groups.items[kernel].is_split) {
         VEC_EACH (part, writer->plan->program->kernels.items[kernel].parts) add_kernel(writer, action, *part);
     } else {
@@ -69,7 +73,7 @@ static void add_children(const PlanWriter *writer, const Action *action) {
         const ActionList *leaves = &writer->plan->groups.items[starting].leaves;
         if (starting) add_rival(writer, leaves->items[leaves->count - 1], starting);
         add_action(writer, child);
-        if (ending) add(writer, (Instruction){INSTRUCTION_LAP, child, NO_TARGET, .group = ending});
+        if (ending) add_lap(writer, child, ending);
     }
 }
 
@@ -79,17 +83,19 @@ static void add_rounds(const PlanWriter *writer, const Action *loop, Instruction
     int start = plan->instructions.count;
     for (const Action *once = loop->first; once && once->runs_once; once = once->next)
         add_action(writer, once);
-    int first = plan->instructions.count;
+    int first = plan->instructions.count, rival = 0;
     for (int number = plan->program->kernels.count; number < plan->groups.count; number++) {
         const Group *group = &plan->groups.items[number];
         if (group->loop != loop) continue;
         int scalars = add_group(writer, loop, number);
+        if (group->is_rival) add_lap(writer, loop, rival = number);
         add(writer, (Instruction){closing, loop, first, .rounds = group->chain->steps});
         if (closing == INSTRUCTION_COUNT)
             add(writer, (Instruction){INSTRUCTION_JUMP, loop, .target = NO_TARGET});
         land_here(writer, scalars);
     }
     add_children(writer, loop);
+    if (rival) add_lap(writer, loop, rival);
     add(writer, (Instruction){closing, loop, first, .rounds = 1});
     plan->spans[loop->number] = (InstructionSpan){start, plan->instructions.count};
 }
@@ -145,7 +151,8 @@ void plan_lay_out(Arena *arena, Plan *plan) {
                          ARENA_NEW(arena, int, program->action_count),
                          ARENA_NEW(arena, int, plan->groups.count)};
     for (int number = 0; number < plan->groups.count; number++)
-        if (plan->groups.items[number].is_rival) note_rival(&writer, number);
+        if (plan->groups.items[number].is_rival && !plan->groups.items[number].loop)
+            note_rival(&writer, number);
     plan->instructions = (__typeof__(plan->instructions)){0};
     plan->spans = ARENA_NEW(arena, InstructionSpan, program->action_count);
     VEC_EACH (routine, program->routines) add_rounds(&writer, routine->body, INSTRUCTION_RETURN);

@@ -4,6 +4,7 @@
 #include "core/ir/memory.h"
 #include "gen/schedule/blocks.h"
 #include "gen/schedule/estimate.h"
+#include "gen/schedule/rivals.h"
 #include "gen/schedule/tiling.h"
 #include "gen/schedule/wavefront.h"
 
@@ -114,13 +115,30 @@ static bool add_blocks(const Fuser *fuser, int asked, double cache_bytes, double
     return best;
 }
 
+// A round of several kernels may also be merged, and the model cannot tell which of the two is quicker.
+static bool races_single_rounds(const Fuser *fuser, int steps) {
+    int covering = 0;
+    VEC_EACH (kernel, fuser->loop->round.kernels)
+        covering += kernel_covers_grid(&fuser->program->kernels.items[*kernel]);
+    return steps == 0 && covering > 1 && fuser->target->request.shape == SHAPE_AUTO &&
+           rivals_can_race(fuser->program, fuser->target, chain_of(fuser, 1)->level);
+}
+
 static bool fuse_in_blocks(const Fuser *fuser, int steps, Fusion *fusion) {
     const DeviceLimits *limits = &fuser->target->limits;
     bool is_forced = fuser->target->request.shape == SHAPE_SHARED || (steps && has_one_copy(fuser));
     // Other work may take much of the last cache, and larger rings gain little.
     double last = fmin(0.5 * (double)limits->cache_share_bytes, 4.0 * (double)limits->cache_bytes);
-    return add_blocks(fuser, steps, 0.75 * (double)limits->cache_bytes, 0.6, fusion) ||
-           add_blocks(fuser, steps, last, is_forced ? INFINITY : 0.75, fusion);
+    bool is_raced = races_single_rounds(fuser, steps);
+    if (!add_blocks(fuser, steps, 0.75 * (double)limits->cache_bytes, 0.6, fusion) &&
+        !add_blocks(fuser, steps, last,
+                    is_forced  ? INFINITY
+                    : is_raced ? 1
+                               : 0.75,
+                    fusion))
+        return false;
+    fusion->groups.items[0].is_rival = is_raced;
+    return true;
 }
 
 static void fuse_on_host(const Fuser *fuser, int steps, Fusion *fusion) {
@@ -202,8 +220,8 @@ static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
     if (limits->ranks > 1 && !traits.light && traits.cells[traits.dims - 1] < THICK_SLAB)
         return "a pass would send more between the ranks than their slabs' work can hide";
     double single = estimate_unfused_nanoseconds(step, &traits, limits), best_time = 0.92 * single;
-    // A pass also copies the whole of an array that only thin boxes change.
-    traits.bytes = fmax(traits.bytes, chain_bytes(step));
+    // A pass keeps what its kernels hand on, but copies the whole of an array that only thin boxes change.
+    traits.bytes = chain_bytes(step);
     int64_t deepest = least(least(fuser->loop->most_steps, DEEPEST_UNASKED),
                             MOST_STAGES / fuser->loop->round.kernels.count);
     Routes best = {0}, routes;

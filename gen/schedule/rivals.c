@@ -210,6 +210,15 @@ static void add_shape(const Scout *scout, const Chain *chain, ScheduleRequest re
         add_single_rival(scout, chain, routes.schedule);
 }
 
+// The tile of merged parts is made for two work-groups to run at once, which their registers may prevent.
+static void crowd_parts(const Scout *scout, int kernel) {
+    const Group *own = &scout->plan->groups.items[kernel];
+    if (scout->target->dialect != DIALECT_CUDA || !own->schedule || !own->schedule->parts) return;
+    Schedule crowded = *own->schedule;
+    crowded.resident = 2;
+    add_single_rival(scout, own->chain, crowded);
+}
+
 static void reshape(const Scout *scout, int kernel) {
     const Chain *chain = scout->plan->groups.items[kernel].chain;
     const Schedule *own = scout->plan->groups.items[kernel].schedule;
@@ -218,6 +227,8 @@ static void reshape(const Scout *scout, int kernel) {
     bool is_light = traits_of(chain).light;
     if (is_light ? own->shape == SHAPE_SHARED : own->patch[0] > 1 && traits_of(chain).widest > 2)
         add_shape(scout, chain, (ScheduleRequest){.shape = SHAPE_GLOBAL}, 0);
+    if (is_light && own->shape == SHAPE_SHARED)
+        add_shape(scout, chain, (ScheduleRequest){.shape = SHAPE_COLUMN}, 0);
     if (own->shape != SHAPE_GLOBAL) return;
     if (may_gain_from_exchanges(chain))
         add_shape(scout, chain, (ScheduleRequest){.shape = SHAPE_SHARED}, 0);
@@ -247,13 +258,12 @@ static bool may_reshape(const Scout *scout, int kernel) {
 static void add_other_forms(const Scout *scout, ActionList stretch, bool *is_done) {
     VEC_EACH (leaf, stretch) {
         KernelList launches = plan_launches_at(scout->plan, *leaf);
-        if (launches.count == 0 || is_done[(*leaf)->kernel] ||
-            scout->plan->program->kernels.items[(*leaf)->kernel].parts_stay_on_chip)
-            continue;
+        if (launches.count == 0 || is_done[(*leaf)->kernel]) continue;
         is_done[(*leaf)->kernel] = true;
         if (scout->is_split[(*leaf)->kernel]) keep_whole(scout, (*leaf)->kernel);
         if (!may_reshape(scout, (*leaf)->kernel)) continue;
-        VEC_EACH (launch, launches) reshape(scout, *launch);
+        bool is_merged = scout->plan->program->kernels.items[(*leaf)->kernel].parts_stay_on_chip;
+        VEC_EACH (launch, launches) (is_merged ? crowd_parts : reshape)(scout, *launch);
     }
 }
 
@@ -289,8 +299,10 @@ static void add_rider(const Scout *scout, ActionList stretch) {
 // ---- Where to look
 
 static bool is_fused_already(const Plan *plan, const Action *leaf) {
-    for (const Action *around = leaf->parent; around; around = around->parent)
-        if (plan_deepest_group(plan, around)) return true;
+    for (const Action *around = leaf->parent; around; around = around->parent) {
+        const Group *fused = plan_deepest_group(plan, around);
+        if (fused && !fused->is_rival) return true;
+    }
     return false;
 }
 
