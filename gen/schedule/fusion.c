@@ -69,6 +69,13 @@ static Group *add_chain(const Fuser *fuser, const Chain *chain, const Schedule *
     return &fusion->groups.items[fusion->groups.count - 1];
 }
 
+// A depth or a shape that was asked for stays.
+static bool can_race_single_steps(const Fuser *fuser) {
+    const ScheduleRequest *request = &fuser->target->request;
+    return request->fuse == 0 && request_leaves_shape_free(request) &&
+           rivals_can_race(fuser->program, fuser->target, chain_of(fuser, 1)->level);
+}
+
 // Steps that are left over run singly.
 static double time_per_step(const StepLoop *loop, int steps, double fused_time, double single) {
     int64_t groups = loop->most_steps / steps, left = loop->most_steps % steps;
@@ -116,12 +123,11 @@ static bool add_blocks(const Fuser *fuser, int asked, double cache_bytes, double
 }
 
 // A round of several kernels may also be merged, and the model cannot tell which of the two is quicker.
-static bool races_single_rounds(const Fuser *fuser, int steps) {
+static bool could_merge(const Fuser *fuser) {
     int covering = 0;
     VEC_EACH (kernel, fuser->loop->round.kernels)
         covering += kernel_covers_grid(&fuser->program->kernels.items[*kernel]);
-    return steps == 0 && covering > 1 && fuser->target->request.shape == SHAPE_AUTO &&
-           rivals_can_race(fuser->program, fuser->target, chain_of(fuser, 1)->level);
+    return covering > 1;
 }
 
 static bool fuse_in_blocks(const Fuser *fuser, int steps, Fusion *fusion) {
@@ -129,7 +135,7 @@ static bool fuse_in_blocks(const Fuser *fuser, int steps, Fusion *fusion) {
     bool is_forced = fuser->target->request.shape == SHAPE_SHARED || (steps && has_one_copy(fuser));
     // Other work may take much of the last cache, and larger rings gain little.
     double last = fmin(0.5 * (double)limits->cache_share_bytes, 4.0 * (double)limits->cache_bytes);
-    bool is_raced = races_single_rounds(fuser, steps);
+    bool is_raced = could_merge(fuser) && can_race_single_steps(fuser);
     if (!add_blocks(fuser, steps, 0.75 * (double)limits->cache_bytes, 0.6, fusion) &&
         !add_blocks(fuser, steps, last,
                     is_forced  ? INFINITY
@@ -234,8 +240,12 @@ static const char *fuse_if_it_pays(const Fuser *fuser, Fusion *fusion) {
         if (time < best_time) best = routes, best_time = 0.95 * time;
         if (steps > 4 && fused_time / steps > 1.2 * best_time) break;
     }
-    if (best.chain) add_device_group(fuser, &best, fusion);
-    if (best.chain) return NULL;
+    if (best.chain) {
+        add_device_group(fuser, &best, fusion);
+        // The model does not know what a heavy kernel's rules cost a whole work-group.
+        fusion->groups.items[0].is_rival = !traits.light && can_race_single_steps(fuser);
+        return NULL;
+    }
     return steps == 2
                ? "two steps would not fit the device's registers and shared memory, or take long to compile"
                : "the work repeated on the tiles' halos would cost more than the traffic saved";

@@ -15,8 +15,7 @@
 enum { MOST_TRACED = 400000 };
 // With fewer loads, of one array if it is light and else in all, a kernel gains nothing from exchanging them.
 enum { LEAST_LIGHT_LOADS = 20, LEAST_HEAVY_LOADS = 48, MOST_RESHAPED_NODES = 3000 };
-// As many threads as this leave each 80 registers.
-enum { CROWDED_THREADS = 768, LEAST_CROWDED_GUARDS = 8 };
+enum { LEAST_CROWDED_GUARDS = 8 };
 // In units of the time that the model gives the stages as they are.
 static const double worth_merging = 1.05, worth_keeping_whole = 1.35;
 

@@ -16,6 +16,7 @@ enum {
         40, // instructions; with more, two small work-groups cover each other's waits better than one
     MOST_PINNED_LOADS = 48,
     MOST_PAIRED_INSTRUCTIONS = 400,
+    MOST_REPEATED_INSTRUCTIONS = 600,
     BOX_LOADS = 27,
     NEARLY_ALL_SHARED = 196 << 10, // bytes
     LARGE_GRID = 1 << 16,
@@ -77,7 +78,11 @@ static void choose_patch(const Tiler *tiler, Schedule *schedule) {
     while (request->tile[0] % patch[0] != 0) patch[0] /= 2;
     if (!tiler->has_all_axes) patch[0] = patch[1] = 1;
     bool may_branch = schedule->shape != SHAPE_SHARED || tiler->table->barriers_may_branch;
-    schedule->interior_tiles = traits->light && (traits->radius > 0 || tiler->fused) && may_branch;
+    // A merged pass in 2-D is bound by its instructions, and short enough to compile three times.
+    bool is_short_merger = tiler->fused && tiler->chain->steps == 1 && traits->dims == 2 &&
+                           traits->instructions <= MOST_REPEATED_INSTRUCTIONS;
+    schedule->interior_tiles =
+        (traits->light ? traits->radius > 0 || tiler->fused : is_short_merger) && may_branch;
     schedule->unrolls = traits->light && tiler->table->is_gpu;
     schedule->whole_packs =
         patch[0] == 1 || (tiler->target->grid_is_known && traits->cells[0] % patch[0] == 0);
@@ -138,6 +143,11 @@ static void group_in_row(const Tiler *tiler, const Routes *halos, int group[MAX_
         group[0] = tiler->table->lanes;
 }
 
+// For threads with one cell, whose halo's come on top.
+static int rows_within(const Tiler *tiler, const Routes *halos, int threads) {
+    return (int)most(threads / (tiler->table->lanes + halo_cells(halos, 0)) - halo_cells(halos, 1), 2);
+}
+
 // As many as the registers allow.
 static int fused_rows(const Tiler *tiler, const Routes *halos) {
     int threads = (int)least(resident_threads(tiler, &halos->schedule), FUSED_THREADS);
@@ -145,8 +155,8 @@ static int fused_rows(const Tiler *tiler, const Routes *halos) {
     if (chain_has_parts_on_chip(tiler->chain) && tiler->chain->steps == 1)
         threads = (int)least(threads, PAIRED_THREADS);
     if (!halos->one_cell) return (int)most(threads / tiler->table->lanes, 2);
-    int64_t rows = most(threads / (tiler->table->lanes + halo_cells(halos, 0)) - halo_cells(halos, 1), 2);
-    return (int)(rows > 8 && rows % 2 ? rows - 1 : rows);
+    int rows = rows_within(tiler, halos, threads);
+    return rows > 8 && rows % 2 ? rows - 1 : rows;
 }
 
 static void group_in_plane(const Tiler *tiler, const Routes *halos, int group[MAX_AXES]) {
@@ -160,6 +170,8 @@ static void group_in_plane(const Tiler *tiler, const Routes *halos, int group[MA
         bool is_halved = shape == SHAPE_COLUMN && traits->instructions > LEAN_COLUMN &&
                          tiler->target->dialect == DIALECT_CUDA;
         group[1] = traits->radius > 1 ? (is_halved ? 8 : 16) : shape == SHAPE_SHARED ? 8 : 4;
+        if (traits_are_huge(traits) && halos->one_cell)
+            lower_to(&group[1], rows_within(tiler, halos, CROWDED_THREADS));
     } else {
         bool shares_planes = traits->plane_bytes > 0 && tiler->has_all_axes;
         group[1] = shares_planes && traits->radius > 1 ? 2 : 4;
@@ -219,7 +231,7 @@ static void choose_march(const Tiler *tiler, Routes *routes) {
     int longest = routes->march == 1 ? 256 : !tiler->traits.light ? 32 : tiler->fused ? 128 : 64;
     // Heavy kernels that are merged have few groups at work, so long marches would leave a long tail.
     bool merges = tiler->fused && (tiler->chain->steps == 1 || chain_has_parts_on_chip(tiler->chain));
-    if (merges && !tiler->traits.light) longest = routes->march == 1 ? 128 : 64 * tiler->chain->steps;
+    if (merges && !tiler->traits.light) longest = routes->march == 1 ? 96 : 64 * tiler->chain->steps;
     for (; longest >= SHORTEST_MARCH; longest = longest * 3 / 4) {
         *length = (int)ceil_div(planes, ceil_div(planes, longest));
         double time = estimate_nanoseconds(routes, &tiler->traits, &tiler->target->limits);

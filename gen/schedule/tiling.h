@@ -3,6 +3,9 @@
 
 #include "gen/schedule/routes.h"
 
+// As many threads as this leave each 80 registers.
+enum { CROWDED_THREADS = 768 };
+
 // The routes of the chain under what was requested, with defaults for the rest. The group shrinks until it
 // fits the device; if it cannot, this is the last one tried.
 Routes tiling_choose(Arena *arena, const Chain *chain, const Target *target);

@@ -6,7 +6,7 @@
 #include "gen/lower/common/emitter.h"
 
 // Looking further ahead would hold too many operands in registers, and a huge kernel has none to spare.
-enum { MOST_TOGETHER = 8, FARTHEST_AHEAD = 300, FARTHEST_IF_HUGE = 100 };
+enum { MOST_TOGETHER = 8, FARTHEST_AHEAD = 300, MOST_IF_HUGE = 4, FARTHEST_IF_HUGE = 100 };
 
 static bool is_division(const Node *node) {
     return node->type == TYPE_REAL && (node->op == OP_DIV || node->op == OP_SQRT);
@@ -16,9 +16,11 @@ static NodeList independent_divisions(const CellEmitter *emitter, NodeList comin
     Arena *arena = emitter->builder->arena;
     NodeMap must_wait = {.arena = arena};
     NodeList found = {0};
-    int farthest = emitter->stage->cost.instructions > HUGE_KERNEL ? FARTHEST_IF_HUGE : FARTHEST_AHEAD;
+    bool is_huge = emitter->stage->cost.instructions > HUGE_KERNEL;
+    int farthest = is_huge ? FARTHEST_IF_HUGE : FARTHEST_AHEAD,
+        wanted = is_huge ? MOST_IF_HUGE : MOST_TOGETHER;
     VEC_EACH (guard, guards) node_map_set(&must_wait, *guard, 1);
-    for (int i = 0; i < least(coming.count, farthest) && found.count < MOST_TOGETHER; i++) {
+    for (int i = 0; i < least(coming.count, farthest) && found.count < wanted; i++) {
         NodeId id = coming.items[i];
         const Node *node = graph_node(emitter->graph, id);
         if (emitter_known(emitter, id)) continue;
