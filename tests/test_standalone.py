@@ -377,6 +377,7 @@ def test_cuda_needs_no_flags_and_refuses_flushing(box):
         box.stencilc("gen", box.spec(spec), "--standalone", "--backend", "cuda")
         execute("nvcc", *NVCC_WARNINGS, "--prec-div=false", "-c", "--keep", "test_cuda.cu", cwd=box.path)
         ptx = re.sub(r"mul.f32.*0f33800000", "", (box / "test_cuda.ptx").read_text())  # exact, in `random`
+        ptx = re.sub(r"begin inline asm\s+(rcp|rsqrt)\.approx\.ftz", "", ptx)  # guesses, which are checked
         assert "mul.rn.f32" in ptx and not re.search(r"\b(mul\.f(32|64)|\w+\.(approx|full|ftz))\b", ptx)
     box.stencilc("gen", box.spec(LINE), "--standalone", "--backend", "cuda")
     refusal = execute("nvcc", "--use_fast_math", "-cubin", "test_cuda.cu", cwd=box.path, status=None)
