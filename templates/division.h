@@ -24,11 +24,12 @@ SC_FUNCTION sc_f32 sc_reciprocal_f32(sc_f32 b) {
 #endif
 
 #ifdef SC_NVIDIA
-// The last bit is set for the sake of a divisor whose bits are all ones.
+// The last bit is set for the sake of a divisor whose bits are all ones. A reciprocal that would be subnormal
+// lacks digits, so the guess must fail.
 SC_FUNCTION sc_f64 sc_reciprocal_f64(sc_f64 b) {
     double r = b;
     asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(r));
-    r = sc_from_bits_f64(sc_bits_f64(r) >> 32 << 32 | 1);
+    r = sc_from_bits_f64(sc_abs_f64(b) < 1e300 ? sc_bits_f64(r) >> 32 << 32 | 1 : 0);
     const double error = sc_fnma_f64(b, r, 1);
     r = sc_fma_f64(r, sc_fma_f64(error, error, error), r);
     return sc_fma_f64(r, sc_fnma_f64(b, r, 1), r);
