@@ -124,6 +124,11 @@ static bool keeps_to_own_cells(const Chain *chain) {
     return true;
 }
 
+static bool two_groups_fit(const Scout *scout, const Group *group) {
+    Routes routes = routes_plan(scout->arena, group->chain, group->schedule);
+    return 2 * routes_thread_count(&routes) <= estimate_resident_threads(&routes);
+}
+
 // The stretch's first stage with as many riders as it can take; no chain if it can take none.
 static Group with_riders(const Scout *scout, ActionList stretch) {
     const Program *program = scout->liveness.program;
@@ -143,6 +148,9 @@ static Group with_riders(const Scout *scout, ActionList stretch) {
         Schedule *schedule = ARENA_NEW(scout->arena, Schedule, 1);
         *schedule = *own->schedule;
         schedule->riders = chain->stages.count - 1;
+        // Riders are seldom run, and must not take the registers that let a second work-group in.
+        if (schedule->shape == SHAPE_COLUMN && !schedule->resident && two_groups_fit(scout, own))
+            schedule->resident = 2;
         if (schedule->riders) group = (Group){chain, schedule, .leaves = row.leaves};
     }
     return group;

@@ -50,11 +50,6 @@ static GpuShape choose_shape(const Tiler *tiler) {
     const Traits *traits = &tiler->traits;
     const int64_t *cells = tiler->chain->program->grid.known_cells;
     double all_cells = (double)cells[0] * (double)cells[1] * (double)cells[2];
-    // A huge kernel that holds all its neighbours in registers leaves room for too few threads.
-    if (traits_are_huge(traits) && traits->loads >= 4 * traits->arrays && traits->dims > 1 &&
-        tiler->table->has_shuffles && all_cells >= 16 * LARGE_GRID &&
-        kernel_covers_grid(tiler->chain->stages.items[0].kernel))
-        return SHAPE_SHARED;
     bool is_deep = traits->light && traits->plane_bytes > 0 && traits->radius >= WIDE_RADIUS;
     return is_deep && all_cells >= HUGE_GRID && tiler->table->has_prefetch ? SHAPE_COLUMN : SHAPE_GLOBAL;
 }
@@ -230,8 +225,10 @@ static void choose_march(const Tiler *tiler, Routes *routes) {
     double best_time = INFINITY;
     int longest = routes->march == 1 ? 256 : !tiler->traits.light ? 32 : tiler->fused ? 128 : 64;
     // Heavy kernels that are merged have few groups at work, so long marches would leave a long tail.
-    bool merges = tiler->fused && (tiler->chain->steps == 1 || chain_has_parts_on_chip(tiler->chain));
-    if (merges && !tiler->traits.light) longest = routes->march == 1 ? 96 : 64 * tiler->chain->steps;
+    if (tiler->fused && tiler->chain->steps == 1 && !tiler->traits.light)
+        longest = routes->march == 1 ? 96 : 64;
+    // Each step of parts on the chip adds a plane at either end.
+    if (routes->march == 2 && chain_has_parts_on_chip(tiler->chain)) longest = 32 * tiler->chain->steps;
     for (; longest >= SHORTEST_MARCH; longest = longest * 3 / 4) {
         *length = (int)ceil_div(planes, ceil_div(planes, longest));
         double time = estimate_nanoseconds(routes, &tiler->traits, &tiler->target->limits);
