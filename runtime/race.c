@@ -14,7 +14,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FEWEST_LAPS = 3, MOST_LAPS = 9 };
+// The stages' first two laps may both be slow for other reasons, so a rival needs more laps to win than to
+// lose.
+enum { LAPS_TO_LOSE = 3, LAPS_TO_WIN = 5, MOST_LAPS = 9 };
 // A rival that spills more than this is not worth its laps.
 enum { MOST_SPILLED_BYTES = 512 };
 // A lesser lead than the second may be chance, and costs little if it is.
@@ -129,9 +131,11 @@ bool race_end_lap(Simulation *simulation, Launcher *rival, Error *error) {
     simulation->statistics.laps++;
     double *best = &race->best_seconds[race->laps % 2];
     *best = race->laps++ < 2 ? seconds : fmin(*best, seconds);
-    if (race->laps < (lead_of(race) > clear_lead ? FEWEST_LAPS : MOST_LAPS)) return true;
+    bool leads = race->best_seconds[1] < race->best_seconds[0];
+    if (race->laps < (lead_of(race) <= clear_lead ? MOST_LAPS : leads ? LAPS_TO_WIN : LAPS_TO_LOSE))
+        return true;
     race->is_settled = true;
-    race->is_won = race->best_seconds[1] < race->best_seconds[0];
+    race->is_won = leads;
     simulation->statistics.races++;
     simulation->statistics.races_won += race->is_won;
     if (rival->group->loop && !race->is_won) simulation->statistics.most_fused = 0;
