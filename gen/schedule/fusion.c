@@ -136,12 +136,9 @@ static bool fuse_in_blocks(const Fuser *fuser, int steps, Fusion *fusion) {
     // Other work may take much of the last cache, and larger rings gain little.
     double last = fmin(0.5 * (double)limits->cache_share_bytes, 4.0 * (double)limits->cache_bytes);
     bool is_raced = could_merge(fuser) && can_race_single_steps(fuser);
+    double to_beat = is_raced ? 1 : 0.75;
     if (!add_blocks(fuser, steps, 0.75 * (double)limits->cache_bytes, 0.6, fusion) &&
-        !add_blocks(fuser, steps, last,
-                    is_forced  ? INFINITY
-                    : is_raced ? 1
-                               : 0.75,
-                    fusion))
+        !add_blocks(fuser, steps, last, is_forced ? INFINITY : to_beat, fusion))
         return false;
     fusion->groups.items[0].is_rival = is_raced;
     return true;
