@@ -6,7 +6,7 @@
 //
 // A joint of two stores takes their place. One whose second kernel is a reduction has to visit the cells in
 // the order of the sum, which may be slower, so it is only offered to the plans; see Kernel.joins.
-#include "gen/passes/pass.h"
+#include "gen/passes/touches.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,14 +17,6 @@ enum { MOST_NODES = 2500, MOST_JOINED = 8 };
 enum { MOST_PARAMETERS = 112 };
 // Of the bytes that the two move apart.
 static const double least_saving = 0.1;
-
-enum { IS_READ = 1, IS_READ_OFF_CENTRE = 2, IS_STORED = 4 };
-
-typedef struct {
-    NodeMap uses; // by 1 + an array
-    VEC(int) arrays;
-    int nodes;
-} Touches;
 
 typedef struct {
     int members[MOST_JOINED + 1]; // 1 + each kernel's number, and then zeros
@@ -44,25 +36,6 @@ typedef struct {
 
 // ---- Whether two kernels can be joined
 
-static void touch(Touches *touches, int array, int how) {
-    int before = node_map_get(&touches->uses, array + 1);
-    if (!before) VEC_PUSH(touches->uses.arena, touches->arrays, array);
-    node_map_set(&touches->uses, array + 1, before | how);
-}
-
-static Touches touches_of(Passes *passes, const Kernel *kernel) {
-    NodeList nodes = kernel_nodes(passes->graph, kernel, passes->scratch);
-    Touches touches = {{.arena = passes->scratch}, .nodes = nodes.count};
-    VEC_EACH (id, nodes) {
-        const Node *node = graph_node(passes->graph, *id);
-        if (node_reads_array(node))
-            touch(&touches, node->ref,
-                  IS_READ | (is_centre_load(passes->program, node) ? 0 : IS_READ_OFF_CENTRE));
-    }
-    VEC_EACH (store, kernel->stores) touch(&touches, store->array, IS_STORED);
-    return touches;
-}
-
 static int bytes_moved(const Program *program, int array, int how) {
     return (!!(how & IS_READ) + !!(how & IS_STORED)) * storage_bytes(program->arrays.items[array].storage);
 }
@@ -72,11 +45,11 @@ static int bytes_moved(const Program *program, int array, int how) {
 static int spares_needed(Passes *passes, const Kernel *kernel, const Touches *touches) {
     int spares = 0;
     VEC_EACH (store, kernel->stores) {
-        bool needs_one = node_map_get(&touches->uses, store->array + 1) & IS_READ_OFF_CENTRE;
+        bool needs_one = use_of(touches, store->array) & IS_READ_OFF_CENTRE;
         for (int i = 0; needs_one && kernel->where == NO_NODE && i < kernel->stores.count; i++) {
             const Store *heir = &kernel->stores.items[i];
             needs_one = heir->value != load_centre(passes->program, store->array) ||
-                        node_map_get(&touches->uses, heir->array + 1) & IS_READ_OFF_CENTRE;
+                        use_of(touches, heir->array) & IS_READ_OFF_CENTRE;
         }
         spares += needs_one;
     }
@@ -98,10 +71,9 @@ static bool arrays_allow(Passes *passes, const Kernel *first, const Kernel *seco
     Touches before = touches_of(passes, first), after = touches_of(passes, second);
     Storage exact = first->precision == PRECISION_F32 ? STORAGE_F32 : STORAGE_F64;
     int bytes = 0, saved = 0, overwritten = 0;
-    VEC_EACH (array, before.arrays)
-        bytes += bytes_moved(program, *array, node_map_get(&before.uses, *array + 1));
+    VEC_EACH (array, before.arrays) bytes += bytes_moved(program, *array, use_of(&before, *array));
     VEC_EACH (array, after.arrays) {
-        int earlier = node_map_get(&before.uses, *array + 1), later = node_map_get(&after.uses, *array + 1);
+        int earlier = use_of(&before, *array), later = use_of(&after, *array);
         bool is_handed_on = earlier & IS_STORED && later & IS_READ;
         if (is_handed_on && (later & IS_READ_OFF_CENTRE || program->arrays.items[*array].storage != exact))
             return false;
@@ -111,8 +83,7 @@ static bool arrays_allow(Passes *passes, const Kernel *first, const Kernel *seco
     }
     // Operations on a constant alone would have to be folded.
     VEC_EACH (store, first->stores)
-        if (is_scalar(passes->graph, store->value) && node_map_get(&after.uses, store->array + 1) & IS_READ)
-            return false;
+        if (is_scalar(passes->graph, store->value) && use_of(&after, store->array) & IS_READ) return false;
     // A kernel whose results are all overwritten is better dropped.
     return overwritten < first->stores.count && before.nodes + after.nodes <= MOST_NODES &&
            saved >= least_saving * bytes;

@@ -7,21 +7,16 @@
 //     p = r + beta * p                              u, p = u + alpha * p, r + beta * p
 //
 // It passes only stages and assignments, at which no one can look at a field.
-#include "gen/passes/pass.h"
+#include "gen/passes/touches.h"
 
 // This bounds the time to compile.
 enum { FARTHEST = 8 };
 
-// Both maps are by 1 + a number.
-typedef struct {
-    NodeMap loads, stores;
-} Arrays;
-
 typedef struct {
     Passes *passes;
     Kernel now, later; // the stores that stay, and those of one field
-    Arrays of_now, of_later;
-    NodeMap slots; // that its arguments come from
+    Touches of_now, of_later;
+    NodeMap slots; // by 1 + each that its arguments come from
 } Postponement;
 
 typedef struct {
@@ -29,16 +24,6 @@ typedef struct {
 } Halves;
 
 typedef VEC(Halves) KnownHalves;
-
-static Arrays arrays_of(Passes *passes, const Kernel *kernel) {
-    Arrays arrays = {{.arena = passes->scratch}, {.arena = passes->scratch}};
-    NodeList nodes = kernel_nodes(passes->graph, kernel, passes->scratch);
-    VEC_EACH (id, nodes)
-        if (node_reads_array(graph_node(passes->graph, *id)))
-            node_map_set(&arrays.loads, graph_node(passes->graph, *id)->ref + 1, 1);
-    VEC_EACH (store, kernel->stores) node_map_set(&arrays.stores, store->array + 1, 1);
-    return arrays;
-}
 
 static Postponement take_field_out(Passes *passes, const Kernel *kernel, int field) {
     const Program *program = passes->program;
@@ -49,8 +34,8 @@ static Postponement take_field_out(Passes *passes, const Kernel *kernel, int fie
         Kernel *part = program->arrays.items[store->array].field == field ? &made.later : &made.now;
         VEC_PUSH(passes->arena, part->stores, *store);
     }
-    made.of_now = arrays_of(passes, &made.now);
-    made.of_later = arrays_of(passes, &made.later);
+    made.of_now = touches_of(passes, &made.now);
+    made.of_later = touches_of(passes, &made.later);
     NodeList scalars = kernel_scalars(program, kernel, passes->scratch);
     VEC_EACH (id, scalars)
         if (graph_node(passes->graph, *id)->op == OP_SLOT)
@@ -60,7 +45,7 @@ static Postponement take_field_out(Passes *passes, const Kernel *kernel, int fie
 
 static bool changes_inputs(const Postponement *postponed, const Kernel *kernel) {
     VEC_EACH (store, kernel->stores)
-        if (node_map_get(&postponed->of_later.loads, store->array + 1)) return true;
+        if (use_of(&postponed->of_later, store->array) & IS_READ) return true;
     return false;
 }
 
@@ -72,20 +57,19 @@ static bool may_pass(const Postponement *postponed, const Action *action) {
     if (kernel->kept_axes || kernel->points.count || changes_inputs(postponed, kernel)) return false;
     VEC_EACH (reduction, kernel->reductions)
         if (node_map_get(&postponed->slots, reduction->target + 1)) return false;
-    Arrays arrays = arrays_of(postponed->passes, kernel);
+    Touches touches = touches_of(postponed->passes, kernel);
     VEC_EACH (store, postponed->later.stores)
-        if (node_map_get(&arrays.loads, store->array + 1) || node_map_get(&arrays.stores, store->array + 1))
-            return false;
+        if (use_of(&touches, store->array)) return false;
     return true;
 }
 
 // The bytes that the store loads, and a kernel with these arrays does not.
-static int bytes_added(const Postponement *postponed, const Arrays *beside) {
+static int bytes_added(const Postponement *postponed, const Touches *beside) {
     const Program *program = postponed->passes->program;
     int bytes = 0;
-    for (int array = 0; array < program->arrays.count; array++)
-        if (node_map_get(&postponed->of_later.loads, array + 1) && !node_map_get(&beside->loads, array + 1))
-            bytes += storage_bytes(program->arrays.items[array].storage);
+    VEC_EACH (array, postponed->of_later.arrays)
+        if (use_of(&postponed->of_later, *array) & ~use_of(beside, *array) & IS_READ)
+            bytes += storage_bytes(program->arrays.items[*array].storage);
     return bytes;
 }
 
@@ -97,8 +81,8 @@ static Action *better_stage(const Postponement *postponed, const Action *stage) 
     for (int passed = 0; next && passed < FARTHEST; passed++, next = action_next_in_line(next)) {
         const Kernel *kernel = &passes->program->kernels.items[next->kernel];
         if (next->kind == ACTION_STAGE && kernel->stores.count) {
-            Arrays arrays = arrays_of(passes, kernel);
-            if (bytes_added(postponed, &arrays) < bytes_added(postponed, &postponed->of_now) &&
+            Touches touches = touches_of(passes, kernel);
+            if (bytes_added(postponed, &touches) < bytes_added(postponed, &postponed->of_now) &&
                 kernels_can_join(passes, &postponed->later, kernel))
                 return next;
         }
