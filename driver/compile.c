@@ -108,6 +108,7 @@ static const Phase phases[] = {
     {"powers", .on_kernel = expand_powers, .simplifies = true},
     {"cancel", .on_kernel = cancel_against_packing, .simplifies = true},
     {"deviations", .on_kernel = separate_deviations, .simplifies = true},
+    {"sums", .on_kernel = add_partial_sums, .simplifies = true},
     {"simplify", .on_kernel = simplify_kernel, .simplifies = true},
     {"hoist", .on_kernel = hoist_scalars},
     {"zeros", .on_kernel = cancel_zeros, .simplifies = true},

@@ -34,6 +34,29 @@ SC_FUNCTION float sc_lane_shift_f32(float value, int up) {
 }
 #endif
 
+#ifdef SC_NVIDIA
+SC_FUNCTION int sc_warp_wide(int value) {
+    asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(value));
+    return value;
+}
+#endif
+
+#ifdef SC_NVIDIA
+SC_FUNCTION int sc_any_in_warp(int flag) {
+    asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0; vote.sync.any.pred p, p, -1; selp.s32 %0, 1, 0, p; }"
+                 : "+r"(flag));
+    return flag;
+}
+#endif
+
+// It gives no instruction, but the compiler can neither move it nor see through it.
+#ifdef SC_NVIDIA
+SC_FUNCTION int sc_here(int value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+#endif
+
 // Launches have no offset, which the compiler does not know.
 #define sc_settled_f32(value) as_float(as_uint(value) ^ (uint)get_global_offset(0))
 #define sc_settled_f64(value) as_double(as_ulong(value) ^ get_global_offset(0))

@@ -14,6 +14,15 @@ SC_FUNCTION unsigned short sc_encode_f16(float value) {
 #define sc_lane_shift_f$N(value, up)                                                                         \
     ((up) > 0 ? __shfl_down_sync(~0U, value, up) : __shfl_up_sync(~0U, value, -(up)))
 
+#define sc_any_in_warp(flag) __any_sync(~0U, flag)
+#define sc_warp_wide(value) __shfl_sync(~0U, value, 0)
+
+// It gives no instruction, but the compiler can neither move it nor see through it.
+SC_FUNCTION int sc_here(int value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
 SC_FUNCTION void sc_prefetch(const void *at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
 
 // It gives no instruction, but the value must have been asked for by here.

@@ -200,6 +200,12 @@ bool chain_has_parts_on_chip(const Chain *chain) {
     return false;
 }
 
+bool chain_has_partial_sums(const Chain *chain) {
+    VEC_EACH (stage, chain->stages)
+        if (stage->kernel->partial_sums && stage->kernel->part_of) return true;
+    return false;
+}
+
 bool chain_has_optional(const Chain *chain) {
     VEC_EACH (version, chain->versions)
         if (version->is_optional) return true;
@@ -323,9 +329,9 @@ const Chain *chain_of_rounds(Arena *arena, const Program *program, const Round *
     return &tracer->chain;
 }
 
-const Chain *chain_of_parts(Arena *arena, const Chain *whole) {
+const Chain *chain_of_parts(Arena *arena, const Chain *whole, bool on_host) {
     const Program *program = whole->program;
-    KernelList parts = whole->stages.items[0].kernel->parts;
+    KernelList parts = kernel_parts(whole->stages.items[0].kernel, on_host);
     Tracer *tracer = start_tracing(arena, program, whole->stages.items[0].kernel, 1);
     Chain *chain = &tracer->chain;
     VEC_EACH (part, parts) add_stage(tracer, &program->kernels.items[*part], BOX_DENSE, true);

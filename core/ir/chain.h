@@ -108,7 +108,7 @@ const Chain *chain_of_rounds(Arena *arena, const Program *program, const Round *
                              Storing storing);
 
 // The parts of a chain's one kernel, which store only what that does, and in the same buffers.
-const Chain *chain_of_parts(Arena *arena, const Chain *whole);
+const Chain *chain_of_parts(Arena *arena, const Chain *whole, bool on_host);
 
 // The same with its last stages left out of the count, though they can still be reached.
 const Chain *chain_without_riders(Arena *arena, const Chain *chain, int riders);
@@ -121,6 +121,8 @@ const Skew *chain_skews(Arena *arena, const Chain *chain, int grain);
 double chain_bytes(const Chain *chain);
 // Whether it merges parts that are never launched one by one.
 bool chain_has_parts_on_chip(const Chain *chain);
+// Whether those add up links axis by axis.
+bool chain_has_partial_sums(const Chain *chain);
 bool chain_has_optional(const Chain *chain);
 int chain_nodes(const Chain *chain);
 // "4 steps in a pass", or "3 kernels in a pass".

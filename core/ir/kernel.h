@@ -53,7 +53,7 @@ enum { FARTHEST_BEHIND = 16 }; // cells, since the new values are held in regist
 typedef VEC(Swap) SwapList;
 typedef VEC(int) KernelList;
 
-typedef struct {
+typedef struct Kernel {
     const char *name; // the spec's, or one made from its targets
     int site;
     int level;
@@ -91,12 +91,20 @@ typedef struct {
 
     // The kernels that do the same in turn, with less work and more memory; see gen/passes/splitter/split.c.
     KernelList parts;
+    KernelList host_parts;   // empty, or what a CPU takes in their place
     bool parts_stay_on_chip; // they are merged into one pass, or not used at all
     int part_of;             // 1 + the number of the whole, or 0. No action names a part
+    // NULL, or the parts before the last if it adds up links axis by axis; see
+    // gen/passes/packing/streaming.c. Its parts have them too.
+    const struct Kernel *partial_sums;
     // A kernel that both stores and reduces does the work of these two; see gen/passes/join.c. No action
     // names it.
     KernelList joins;
 } Kernel;
+
+static inline KernelList kernel_parts(const Kernel *kernel, bool on_host) {
+    return on_host && kernel->host_parts.count ? kernel->host_parts : kernel->parts;
+}
 
 static inline bool kernel_has_box(const Kernel *kernel, int axis) {
     return kernel->low[axis] != NO_NODE || kernel->high[axis] != NO_NODE;

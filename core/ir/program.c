@@ -116,8 +116,11 @@ NodeList kernel_nodes(const Graph *graph, const Kernel *kernel, Arena *arena) {
 int kernel_completed_by(const Program *program, int kernel) {
     int whole = program->kernels.items[kernel].part_of - 1;
     if (whole < 0) return kernel;
-    KernelList parts = program->kernels.items[whole].parts;
-    return kernel == parts.items[parts.count - 1] ? whole : -1;
+    for (int on_host = 0; on_host < 2; on_host++) {
+        KernelList parts = kernel_parts(&program->kernels.items[whole], on_host);
+        if (kernel == parts.items[parts.count - 1]) return whole;
+    }
+    return -1;
 }
 
 bool kernel_stays_on_chip(const Program *program, const Kernel *kernel) {

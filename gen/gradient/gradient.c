@@ -499,17 +499,6 @@ static void reverse_block(Reversal *reversal, Gradient *gradient, int *plain_of,
 
 // ---- The whole
 
-static Kernel copy_of_kernel(Arena *arena, const Kernel *kernel) {
-    Kernel copy = *kernel;
-    copy.stores = (__typeof__(copy.stores)){0};
-    copy.reductions = (ReductionList){0};
-    copy.arguments = (__typeof__(copy.arguments)){0};
-    VEC_EACH (store, kernel->stores) VEC_PUSH(arena, copy.stores, *store);
-    VEC_EACH (reduction, kernel->reductions) VEC_PUSH(arena, copy.reductions, *reduction);
-    VEC_EACH (argument, kernel->arguments) VEC_PUSH(arena, copy.arguments, *argument);
-    return copy;
-}
-
 const Kernel *keep_formulas(Passes *passes) {
     const Program *program = passes->program;
     if (!program->gradients.count) return NULL;

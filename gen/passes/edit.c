@@ -80,3 +80,24 @@ void add_stage_after(Passes *passes, Action *action, int kernel) {
     program_add_action(passes->program, action->parent, action->next,
                        (Action){ACTION_STAGE, action->site, .kernel = kernel});
 }
+
+Kernel copy_of_kernel(Arena *arena, const Kernel *kernel) {
+    Kernel copy = *kernel;
+    copy.stores = (__typeof__(copy.stores)){0};
+    copy.reductions = (ReductionList){0};
+    copy.arguments = (__typeof__(copy.arguments)){0};
+    VEC_EACH (store, kernel->stores) VEC_PUSH(arena, copy.stores, *store);
+    VEC_EACH (reduction, kernel->reductions) VEC_PUSH(arena, copy.reductions, *reduction);
+    VEC_EACH (argument, kernel->arguments) VEC_PUSH(arena, copy.arguments, *argument);
+    return copy;
+}
+
+NodeId with_images(Graph *graph, NodeMap *images, NodeId root) {
+    NodeList nodes = graph_reachable(graph, images->arena, &root, 1);
+    VEC_EACH (id, nodes) {
+        NodeId operands[MAX_OPERANDS];
+        node_map_operands(images, graph_node(graph, *id), operands);
+        if (!node_map_get(images, *id)) node_map_set(images, *id, graph_rebuild(graph, *id, operands));
+    }
+    return node_map_get(images, root);
+}

@@ -118,6 +118,14 @@ static void set_near_mask(Deriving *deriving, int number) {
     NodeList conditions = guard_conditions(passes, &kernel), guarding = {0}, loads = {0};
     bool only_masks = find_mask_loads(passes, kernel.level, conditions, &guarding);
     if (only_masks && guarding.count == 0) return;
+    // Parts that are merged read one such array, and that of the whole serves them all.
+    if (kernel_stays_on_chip(passes->program, &kernel)) {
+        const Kernel *whole = &passes->program->kernels.items[kernel.part_of - 1];
+        passes->program->kernels.items[number].near_mask = whole->near_mask;
+        passes->program->kernels.items[number].near_mask_covers_where =
+            whole->near_mask_covers_where && kernel.where != NO_NODE;
+        return;
+    }
     int array = -1;
     if (only_masks && !kernel.sweep.direction) {
         kernel.near_mask_covers_where = add_excluded_masks(passes, &kernel, &conditions);

@@ -21,6 +21,7 @@ void type_indices(Passes *passes, Kernel *kernel);
 void widen_wholes(Passes *passes, Kernel *kernel);
 void expand_powers(Passes *passes, Kernel *kernel);
 void separate_deviations(Passes *passes, Kernel *kernel);
+void add_partial_sums(Passes *passes, Kernel *kernel);
 void simplify_kernel(Passes *passes, Kernel *kernel);
 void hoist_scalars(Passes *passes, Kernel *kernel);
 void cancel_zeros(Passes *passes, Kernel *kernel);
@@ -60,6 +61,11 @@ RootList root_places(Kernel *kernel, Arena *arena);
 typedef NodeId Rewriter(void *context, NodeId id, const NodeId operands[MAX_OPERANDS]);
 // Visits operands before their users. A replacement inherits the name.
 void rewrite_kernel(Passes *passes, Kernel *kernel, Rewriter *rewriter, void *context);
+
+// The root, with nodes replaced by their images and folded. The map gains the images of the other nodes.
+NodeId with_images(Graph *graph, NodeMap *images, NodeId root);
+// One whose stores, reductions and arguments are its own.
+Kernel copy_of_kernel(Arena *arena, const Kernel *kernel);
 
 // The OP_ARGUMENT that stands for a scalar; a constant stays a constant, except as a seed.
 NodeId kernel_argument(Passes *passes, Kernel *kernel, ArgumentKind kind, NodeId scalar);

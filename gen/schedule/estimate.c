@@ -6,7 +6,19 @@
 
 enum { WORKING_REGISTERS = 32 }; // for addresses, indices and values on their way
 
+enum { LEAN_WORKING_REALS = 36 }; // for each cell of a lean patch
+
+// A lean patch has all its next plane under way, and its stages hand on too much for that to be counted.
+static int lean_patch_reals(const Routes *routes) {
+    int reals = LEAN_WORKING_REALS * routes_patch_cells(routes);
+    VEC_EACH (queue, routes->queues)
+        reals += __builtin_popcount(queue->used) * (queue->newest - queue->oldest + queue->is_early);
+    return reals;
+}
+
 static int estimate_registers(const Routes *routes) {
+    if (routes->is_lean && !routes->one_cell)
+        return lean_patch_reals(routes) * (routes->chain->precision == PRECISION_F64 ? 2 : 1);
     int reals = 0;
     VEC_EACH (queue, routes->queues) {
         // What a first part publishes at once is gone before the next part needs registers.

@@ -207,9 +207,10 @@ static const char *fuse_as_asked(const Fuser *fuser, int steps, Fusion *fusion) 
 }
 
 static bool is_sensible(const Routes *routes) {
-    // Parts on the chip need many threads, which leaves no registers for a costly rule.
-    int most_nodes = chain_has_parts_on_chip(routes->chain) && routes->chain->steps > 1 ? MOST_GPU_NODES / 2
-                                                                                        : MOST_GPU_NODES;
+    int most_nodes = MOST_GPU_NODES;
+    // With one cell each, parts on the chip need many threads, which leaves no registers for a costly rule.
+    if (chain_has_parts_on_chip(routes->chain) && routes->chain->steps > 1)
+        most_nodes = routes->one_cell ? MOST_GPU_NODES / 2 : 2 * MOST_GPU_NODES;
     return chain_nodes(routes->chain) * routes_patch_cells(routes) <= most_nodes &&
            routes_thread_count(routes) <= estimate_resident_threads(routes);
 }

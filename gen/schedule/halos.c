@@ -55,6 +55,7 @@ Routes routes_halos(Arena *arena, const Chain *chain, const Schedule *schedule) 
     Routes routes = {.arena = arena, .chain = chain, .schedule = *schedule};
     routes.march = march_axis(chain, schedule->shape);
     routes.one_cell = routes_patch_cells(&routes) == 1;
+    routes.is_lean = routes.one_cell || chain_has_parts_on_chip(chain);
     routes.exchanged = ARENA_NEW(arena, bool, chain->versions.count);
     routes.lags = ARENA_NEW(arena, int, chain->stages.count);
     choose_exchanged(&routes);

@@ -20,6 +20,11 @@ int routes_patch_cells(const Routes *routes) {
     return routes->schedule.patch[0] * routes->schedule.patch[1];
 }
 
+bool routes_has_row_warps(const Routes *routes) {
+    const TargetTable *table = routes->schedule.table;
+    return routes->is_lean && !routes->one_cell && table->has_shuffles && routes->threads[0] == table->lanes;
+}
+
 PatchPlace routes_cell(const Routes *routes, int n, int version, int plane) {
     return (PatchPlace){version, {n % routes->schedule.patch[0], n / routes->schedule.patch[0]}, plane};
 }
@@ -79,9 +84,12 @@ Route routes_route(const Routes *routes, PatchPlace place, bool plain) {
     }
     PatchPlace owned = routes_owned(routes, place);
     bool own_row = owned.at[1] == place.at[1];
-    // A kernel with one cell a thread is short of registers, so it reads its own past from a ring too.
+    // What only rules read would hold its registers for the sake of a few cells.
+    if (!plain && routes->is_lean && !routes->one_cell && version->producer != FROM_MEMORY) return ROUTE_RING;
+    // A thread that is short of registers reads its own past from a ring too.
+    const Ring *ring = routes_ring(routes, place.version);
     if (own_row && owned.at[0] == place.at[0])
-        return routes->one_cell && routes_ring(routes, place.version) ? ROUTE_RING : ROUTE_QUEUE;
+        return ring && (routes->one_cell || (routes->is_lean && ring->is_plain)) ? ROUTE_RING : ROUTE_QUEUE;
     bool can_shift = routes->schedule.table->has_shuffles && !routes->one_cell &&
                      routes->threads[0] == routes->schedule.table->lanes;
     return own_row && can_shift ? ROUTE_SHIFT : ROUTE_RING;
@@ -159,7 +167,7 @@ static int march_offset(const Routes *routes, const StageRead *read) {
 static void find_lag(Routes *routes, int stage, const StageRead *read, PatchPlace place, Route route) {
     int producer = producer_of(routes, place.version);
     if (producer == FROM_MEMORY) return;
-    int wait = route == ROUTE_RING && !routes->one_cell && routes->chain->program->grid.dims > 1;
+    int wait = route == ROUTE_RING && !routes->is_lean && routes->chain->program->grid.dims > 1;
     raise_to(&routes->lags[stage], routes->lags[producer] + march_offset(routes, read) + wait);
 }
 
@@ -190,7 +198,9 @@ static void fill_for_rule(Routes *routes, int stage, const StageRead *read, Patc
 
 // Rings come first, since a route may depend on whether its version has one.
 static void hold_if_ring(Routes *routes, int stage, const StageRead *read, PatchPlace place, Route route) {
-    if (route == ROUTE_RING) hold(routes, stage, read, place, route);
+    if (route != ROUTE_RING) return;
+    hold(routes, stage, read, place, route);
+    if (read->plain) routes_ring(routes, place.version)->is_plain = true;
 }
 
 // Each thread publishes its own rows from a queue: a plane early if it has them by then.

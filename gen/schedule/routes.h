@@ -43,6 +43,7 @@ typedef struct {
 typedef struct {
     int version;
     unsigned rows; // a bit for each row of a patch that other threads read
+    bool is_plain; // not only rules read it
     int oldest, newest_read, published;
     int need_low, need_high;
     int first, plane_size; // in reals
@@ -54,6 +55,7 @@ typedef struct {
     Schedule schedule;
     int march;             // an axis, or NO_MARCH
     bool one_cell;         // a thread has one cell, and works out only the stages whose halo holds it
+    bool is_lean;          // a thread is short of registers, as with one cell or with parts on the chip
     bool *exchanged;       // for each version: threads hold only their own cells of it
     int *lags;             // for each stage
     Halo halo;             // threads around the tile, in cells
@@ -71,6 +73,8 @@ Routes routes_plan(Arena *arena, const Chain *chain, const Schedule *schedule);
 int routes_thread_count(const Routes *routes);
 int routes_shared_bytes(const Routes *routes);
 int routes_patch_cells(const Routes *routes);
+// Whether threads have lean patches, and each row of them is a warp, which can then take branches as one.
+bool routes_has_row_warps(const Routes *routes);
 // The patch's cell number n.
 PatchPlace routes_cell(const Routes *routes, int n, int version, int plane);
 

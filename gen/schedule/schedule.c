@@ -99,7 +99,7 @@ static bool merge_parts(Arena *arena, const Chain *whole, const Target *target, 
     if (!whole->stages.items[0].kernel->parts_stay_on_chip || dims == 1 ||
         (shape != SHAPE_AUTO && shape != SHAPE_SHARED))
         return false;
-    const Chain *parts = chain_of_parts(arena, whole);
+    const Chain *parts = chain_of_parts(arena, whole, target->dialect == DIALECT_OMP);
     if (!halo_wraps_once(parts, target)) return false;
     Schedule merged;
     if (target->dialect == DIALECT_OMP) {

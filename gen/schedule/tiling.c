@@ -65,7 +65,7 @@ static void choose_patch(const Tiler *tiler, Schedule *schedule) {
         bool short_of_registers = schedule->shape != SHAPE_GLOBAL && traits->radius >= WIDE_RADIUS;
         patch[0] = pack_width(WIDEST_PACK, traits->widest);
         patch[1] = has_rows && traits->radius > 0 && !short_of_registers ? 2 : 1;
-    } else if (traits->widest <= 2 && !tiler->fused) {
+    } else if ((traits->widest <= 2 && !tiler->fused) || chain_has_partial_sums(tiler->chain)) {
         patch[0] = 2;
     }
     if (request->patch[0]) patch[0] = request->patch[0];
@@ -148,7 +148,7 @@ static int fused_rows(const Tiler *tiler, const Routes *halos) {
     int threads = (int)least(resident_threads(tiler, &halos->schedule), FUSED_THREADS);
     // Two smaller work-groups cover each other's barriers, if there is only one step's halo to pay for.
     if (chain_has_parts_on_chip(tiler->chain) && tiler->chain->steps == 1)
-        threads = (int)least(threads, PAIRED_THREADS);
+        threads = (int)least(threads, halos->one_cell ? PAIRED_THREADS : FUSED_THREADS / 2);
     if (!halos->one_cell) return (int)most(threads / tiler->table->lanes, 2);
     int rows = rows_within(tiler, halos, threads);
     return rows > 8 && rows % 2 ? rows - 1 : rows;

@@ -53,6 +53,14 @@ Expr *cell_near_mask(Cell *cell) {
     return emit_near_mask(&emitter);
 }
 
+Expr *cell_may_have_rules(Cell *cell) {
+    CellEmitter emitter = emitter_new(cell);
+    const Kernel *kernel = emitter.stage->kernel;
+    if (kernel_has_any_box(kernel)) return tree_flag(emitter.builder, true);
+    emitter.near_mask = emit_near_mask(&emitter);
+    return rules_may_hold(&emitter);
+}
+
 Expr **cell_nodes(Cell *cell, NodeList nodes) {
     CellEmitter emitter = emitter_new(cell);
     cell->is_clear |= emitter.stage->kernel->near_mask == NO_NODE;

@@ -21,6 +21,7 @@ struct Cell {
     int x_phase, x_period;   // the index along x is x_phase modulo x_period; a period of 0 says nothing
     bool period_divides_row; // and nx is a multiple of x_period
     bool settles_loads;      // see Schedule
+    bool confines_rules; // the addresses of a mask's rules must not be worked out, and held, before a march
 
     // Gives an array's value in lanes. It must not fault, wherever the cell is.
     Expr *(*load)(Cell *cell, int array, const AxisMap at[MAX_AXES]);
@@ -35,6 +36,8 @@ Expr **cell_values(Cell *cell);
 Expr **cell_nodes(Cell *cell, NodeList nodes);
 // The kernel's `near_mask` in this cell.
 Expr *cell_near_mask(Cell *cell);
+// False only where the cell may be taken as clear, and interior along every axis.
+Expr *cell_may_have_rules(Cell *cell);
 // The cell's index in lanes.
 Expr *cell_lanes(Cell *cell, int axis);
 // The value that leaves a reduction as it is.

@@ -54,6 +54,8 @@ Expr *sparse_fetch(CellEmitter *emitter, int array, Expr *const index[MAX_AXES])
 
 // Whether this OP_AT_FACE may hold in the cell.
 bool may_be_at_face(const CellEmitter *emitter, const Node *node);
+// Whether the cell is near enough to a mask or a face for any guard to hold.
+Expr *rules_may_hold(CellEmitter *emitter);
 // The node, or what it comes to where its guards cannot hold.
 NodeId guard_resolved(const CellEmitter *emitter, NodeId id);
 // The value where none of a chain of guards holds.

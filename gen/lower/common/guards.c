@@ -28,6 +28,11 @@ bool may_be_at_face(const CellEmitter *emitter, const Node *node) {
 static int kind_of(const Graph *graph, NodeId condition) {
     const Node *node = graph_node(graph, condition);
     if (axis_of_faces(graph, condition) >= 0) return axis_of_faces(graph, condition);
+    if (node->op == OP_OR)
+        return kind_of(graph, node->operands[0]) == KIND_MASK &&
+                       kind_of(graph, node->operands[1]) == KIND_MASK
+                   ? KIND_MASK
+                   : KIND_OTHER;
     // Beyond a face a mask is false, or has another cell's value.
     while (node->op == OP_GUARD) {
         const Node *rule = graph_node(graph, node->operands[1]);
@@ -187,9 +192,13 @@ static void emit_run(CellEmitter *emitter, const GuardBranch *branches, int coun
     if (kind == KIND_MASK && emitter->depth == 0 && emitter->near_mask) likely = emitter->near_mask;
     Branch branch = emitter_branch(emitter, likely);
     emitter->depth++;
+    Expr *row = emitter->cell->index[1];
+    if (emitter->cell->confines_rules && emitter->depth == 1 && kind == KIND_MASK)
+        emitter->cell->index[1] = tree_let(emitter->builder, "row", TREE_CALL(CALL_HERE, row->type, row));
     // All the masks first, so that a GPU waits for them once.
     for (int i = 0; i < count && !emitter->cell->frame->on_host; i++) emit(emitter, branches[i].condition);
     for (int i = 0; i < count; i++) emit_branch(emitter, &branches[i]);
+    emitter->cell->index[1] = row;
     emitter->depth--;
     emitter_close(emitter, branch);
 }
@@ -199,13 +208,18 @@ void emitter_settle(CellEmitter *emitter, Expr *variable) {
         tree_assign(emitter->builder, variable, TREE_CALL(CALL_SETTLED, variable->type, variable));
 }
 
+Expr *rules_may_hold(CellEmitter *emitter) {
+    Expr *is_near = tree_any(emitter->near_mask);
+    for (int axis = 0; axis < MAX_AXES; axis++) is_near = tree_or(is_near, near_faces(emitter, axis));
+    return is_near;
+}
+
 static void emit_patches(CellEmitter *emitter, GuardedValue *values, int count) {
     GuardBranches branches = share_branches(emitter, values, count);
     Expr *likely = tree_flag(emitter->builder, true);
     if (emitter->depth == 0 && emitter->near_mask && !emitter->cell->frame->on_host &&
         (branches.count > FEW_BRANCHES_OF_ALL_KINDS || emitter->cell->settles_loads)) {
-        likely = tree_any(emitter->near_mask);
-        for (int axis = 0; axis < MAX_AXES; axis++) likely = tree_or(likely, near_faces(emitter, axis));
+        likely = rules_may_hold(emitter);
     }
     Branch branch = emitter_branch(emitter, likely);
     for (int first = 0, end = 0; first < branches.count; first = end) {

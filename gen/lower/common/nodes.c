@@ -143,8 +143,9 @@ static void emit_node(CellEmitter *emitter, NodeId id) {
     emitter_learn(emitter, id, value);
 }
 
-// The nodes still to emit, operands first; of a guard, only the plain value. Not recursive: sums may be long.
-static NodeList order_of(CellEmitter *emitter, const NodeId *roots, int count) {
+// The nodes still to emit, operands first; of a guard, at most the plain value. Not recursive: sums may be
+// long.
+static NodeList order_of(CellEmitter *emitter, const NodeId *roots, int count, bool enters_guards) {
     enum { UNSEEN, OPEN, DONE };
     Arena *arena = emitter->builder->arena;
     NodeList order = {0}, stack = {0};
@@ -158,11 +159,11 @@ static NodeList order_of(CellEmitter *emitter, const NodeId *roots, int count) {
         if (seen == OPEN) VEC_PUSH(arena, order, id);
         if (seen != UNSEEN)
             stack.count--;
-        else if (node->op == OP_GUARD)
-            VEC_PUSH(arena, stack, guard_plain(emitter, id));
-        else
+        else if (node->op != OP_GUARD)
             for (int i = op_table[node->op].operands - 1; i >= 0; i--)
                 VEC_PUSH(arena, stack, node->operands[i]);
+        else if (enters_guards)
+            VEC_PUSH(arena, stack, guard_plain(emitter, id));
     }
     return order;
 }
@@ -175,8 +176,27 @@ static bool can_wait(CellEmitter *emitter, NodeId guard, const Node *node) {
     return true;
 }
 
+// Each sum over links has the same guards, whose rules unpack the cell. They must all share their branches.
+static void emit_outermost_guards(CellEmitter *emitter, const NodeId *roots, int count) {
+    Arena *arena = emitter->builder->arena;
+    NodeList guards = {0}, plain = {0}, order = order_of(emitter, roots, count, false);
+    VEC_EACH (id, order) {
+        if (graph_node(emitter->graph, *id)->op != OP_GUARD) continue;
+        VEC_PUSH(arena, guards, *id);
+        VEC_PUSH(arena, plain, guard_plain(emitter, *id));
+    }
+    if (guards.count == 0) return;
+    emit_all(emitter, plain.items, plain.count);
+    int left = 0;
+    VEC_EACH (id, guards)
+        if (!emitter_known(emitter, *id)) guards.items[left++] = *id;
+    emit_guards(emitter, guards.items, left);
+}
+
 void emit_all(CellEmitter *emitter, const NodeId *roots, int count) {
-    NodeList order = order_of(emitter, roots, count), guards = {0};
+    if (emitter->stage->kernel->partial_sums && emitter->depth == 0)
+        emit_outermost_guards(emitter, roots, count);
+    NodeList order = order_of(emitter, roots, count, true), guards = {0};
     VEC_EACH (id, order) {
         if (graph_node(emitter->graph, *id)->op != OP_GUARD) continue;
         NodeId plain = guard_plain(emitter, *id);

@@ -72,15 +72,18 @@ typedef enum {
     CALL_READ,  // (pointer, offset): a pack
     CALL_WRITE, // (pointer, offset, pack)
 
-    CALL_PACK,       // (elements...)
-    CALL_ELEMENT,    // (pack, number)
-    CALL_DECODE,     // (element) to a lane
-    CALL_ENCODE,     // (lane) to an element
-    CALL_THREAD,     // (axis)
-    CALL_WORK_GROUP, // (axis)
-    CALL_SETTLED,    // (real): the same, once it has arrived from memory
-    CALL_PIN,        // (real): the compiler may not put off asking for it beyond here
-    CALL_LANE_SHIFT, // (real, lanes up): that thread's value
+    CALL_PACK,        // (elements...)
+    CALL_ELEMENT,     // (pack, number)
+    CALL_DECODE,      // (element) to a lane
+    CALL_ENCODE,      // (lane) to an element
+    CALL_THREAD,      // (axis)
+    CALL_WORK_GROUP,  // (axis)
+    CALL_SETTLED,     // (real): the same, once it has arrived from memory
+    CALL_PIN,         // (real): the compiler may not put off asking for it beyond here
+    CALL_HERE,        // (count): the same, but neither it nor what needs it may leave its branch
+    CALL_WARP_WIDE,   // (count): the same, which all of the warp has
+    CALL_ANY_IN_WARP, // (flag)
+    CALL_LANE_SHIFT,  // (real, lanes up): that thread's value
 
     // For a division or a root, which is the call's `op`:
     CALL_GUESS,   // (its operands)
@@ -146,6 +149,7 @@ struct Statement {
     int count;
     const char *text;
     StatementList body, otherwise;
+    bool warps_agree; // IF: the condition is the same in all threads of a warp
 };
 
 typedef struct {

@@ -47,6 +47,9 @@ static void place_in_work_group(Thread *thread) {
     }
     thread->position.across[0] = tree_let(b, "thread_x", one_row ? id : tree_slot(id, routes->threads[0]));
     Expr *row = one_row ? tree_count(b, 0) : tree_over(id, routes->threads[0]);
+    // The compiler then knows that a branch on the row keeps a warp together, and needs no guard for its
+    // shifts.
+    if (routes_has_row_warps(routes)) row = TREE_CALL(CALL_WARP_WIDE, COUNT_TYPE, row);
     bool one_plane = routes->threads[2] == 1;
     thread->position.across[1] =
         tree_let(b, "thread_y", one_plane ? row : tree_slot(row, routes->threads[1]));
@@ -208,6 +211,17 @@ Expr *thread_is_beside_sparse_boxes(Thread *thread) {
     return tree_let(b, "beside_boxes", beside);
 }
 
+Expr *thread_has_rows_of(Thread *thread, int stage) {
+    const Routes *routes = thread->routes;
+    const ThreadPosition *at = &thread->position;
+    const Halo *halo = &thread->frame->stages[stage].halo;
+    if (!routes->is_lean || routes->one_cell || routes->march != 2 ||
+        (halo->low[1] == routes->halo.low[1] && halo->high[1] == routes->halo.high[1]))
+        return tree_flag(thread->builder, true);
+    return tree_within(at->first[1], tree_plus(at->low[1], 1 - routes->schedule.patch[1] - halo->low[1]),
+                       tree_plus(at->high[1], halo->high[1]));
+}
+
 Expr *thread_needs_stage(Thread *thread, int stage) {
     Builder *b = thread->builder;
     const Routes *routes = thread->routes;
@@ -216,6 +230,7 @@ Expr *thread_needs_stage(Thread *thread, int stage) {
     int lag = routes->lags[stage];
     if (routes->march == NO_MARCH) return tree_flag(b, true);
     // A branch keeps the stages from overlapping, so patches take one only where whole warps gain by it.
+    if (routes->is_lean && !routes->one_cell) return tree_flag(b, true);
     if (!routes->one_cell && routes->chain->stages.count > 1)
         return stage == routes->chain->stages.count - 1 && routes->march == 2
                    ? meets_tile(thread, 1, 0, routes->schedule.patch[1])
@@ -223,7 +238,8 @@ Expr *thread_needs_stage(Thread *thread, int stage) {
     // Its many results would otherwise hold their registers from turn to turn, for the threads that skip it.
     const Kernel *kernel = thread->frame->stages[stage].kernel;
     if (kernel_stays_on_chip(thread->frame->program, kernel) &&
-        thread->frame->arrays[kernel->stores.items[0].array].is_intermediate)
+        thread->frame->program->kernels.items[kernel->part_of - 1].parts.items[0] ==
+            kernel - thread->frame->program->kernels.items)
         return tree_flag(b, true);
     Expr *needed = tree_flag(b, true), *low, *high;
     covered(thread, stage, routes->march, &low, &high);

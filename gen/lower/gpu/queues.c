@@ -1,6 +1,8 @@
 // A GPU thread's queues of registers, and its loads and stores.
 #include "gen/lower/gpu/thread.h"
 
+#include <limits.h>
+
 Expr *as_stored(Storage storage, Expr *value) {
     return TREE_CALL(CALL_ENCODE, pack_type(storage, 1), value);
 }
@@ -74,6 +76,10 @@ static Expr *is_fetched(const Thread *thread, const RegisterQueue *queue) {
     return only_stores_need_it ? thread->position.stores_any : tree_flag(thread->builder, true);
 }
 
+static int pack_bytes(const Thread *thread, const RegisterQueue *queue) {
+    return queue->width * storage_bytes(version_storage(thread->routes->chain, queue->version));
+}
+
 static void declare_fetches(Thread *thread, const RegisterQueue *queue, Registers *registers) {
     Builder *b = thread->builder;
     bool splits = thread->frame->grid->periodic[0] && !thread->interior[0] &&
@@ -83,6 +89,12 @@ static void declare_fetches(Thread *thread, const RegisterQueue *queue, Register
     registers->ahead = ARENA_NEW(b->arena, Expr *, queue->width);
     registers->offsets = ARENA_NEW(b->arena, Expr *, queue->width);
     if (registers->wide) registers->offsets[0] = offset_in_plane(thread, queue, 0, queue->width);
+    // Taking narrow elements apart would wait for their load, and so for all that are under way.
+    if (registers->wide && queue->is_early && thread->frame->schedule->table->waits_for_all_loads &&
+        pack_bytes(thread, queue) <= (int)sizeof(int32_t)) {
+        registers->word = tree_var(b, "ahead", tree_count(b, 0));
+        return;
+    }
     for (int cell = 0; cell < queue->width; cell++) {
         if (!is_used(queue, cell)) continue;
         if (!registers->wide) registers->offsets[cell] = offset_in_plane(thread, queue, cell, 1);
@@ -130,9 +142,15 @@ static void fetch_queue(Thread *thread, const RegisterQueue *queue, Registers *r
     Expr *pointer = frame_array(thread->frame, version_of(thread, queue)->array), *pack = NULL;
     Scope wanted = tree_if(b, is_fetched(thread, queue));
     if (is_constant(wanted.statement->value, 1)) tree_close(b, wanted);
-    if (registers->wide)
+    if (registers->word) {
+        ValueType type =
+            pack_bytes(thread, queue) == sizeof(int32_t) ? COUNT_TYPE : pack_type(STORAGE_F16, 1);
+        Expr *word = TREE_CALL(CALL_READ, type, pointer, tree_add(plane, registers->offsets[0]));
+        tree_assign(b, registers->word, tree_cast(FORM_COUNT, word));
+    } else if (registers->wide) {
         pack = tree_let(b, "pack", tree_read(pointer, tree_add(plane, registers->offsets[0]), queue->width));
-    for (int cell = 0; cell < queue->width; cell++) {
+    }
+    for (int cell = 0; !registers->word && cell < queue->width; cell++) {
         if (!is_used(queue, cell)) continue;
         Expr *element = pack ? pack_element(b, pack, cell)
                              : tree_read(pointer, tree_add(plane, registers->offsets[cell]), 1);
@@ -171,6 +189,14 @@ void queues_fetch(Thread *thread, Expr *plane, Fetching fetching) {
     }
 }
 
+static Expr *fetched(Thread *thread, const RegisterQueue *queue, const Registers *registers, int cell) {
+    if (!registers->word) return registers->ahead[cell];
+    Storage storage = version_storage(thread->routes->chain, queue->version);
+    Expr *bits = tree_count(thread->builder, (int64_t)CHAR_BIT * storage_bytes(storage) * cell);
+    return TREE_CALL(CALL_CAST, pack_type(storage, 1),
+                     TREE_CALL(CALL_HALVE, COUNT_TYPE, registers->word, bits));
+}
+
 void queues_advance(Thread *thread, int producer) {
     Builder *b = thread->builder;
     VEC_EACH (queue, thread->routes->queues) {
@@ -181,7 +207,8 @@ void queues_advance(Thread *thread, int producer) {
             if (registers->cells[i]) tree_assign(b, registers->cells[i], registers->cells[i + queue->width]);
         for (int cell = 0; producer == FROM_MEMORY && cell < queue->width; cell++) {
             if (!is_used(queue, cell)) continue;
-            Expr *value = as_loaded(registers->ahead[cell]), **held = &registers->cells[newest + cell];
+            Expr *value = as_loaded(fetched(thread, queue, registers, cell)),
+                 **held = &registers->cells[newest + cell];
             if (*held)
                 tree_assign(b, *held, value);
             else

@@ -22,6 +22,7 @@ typedef struct {
     Expr **ahead;   // from memory: the next plane as it is stored, fetched a turn early
     Expr **offsets; // from memory: where each cell lies in its plane
     bool wide;      // one access fetches them all
+    Expr *word;     // NULL, or what holds all those bytes in place of `ahead`
 } Registers;
 
 typedef struct {
@@ -34,8 +35,9 @@ typedef struct {
     // Of this version of the body:
     bool interior[MAX_AXES];
     bool beside_sparse_boxes;
-    Expr *plane; // the march's m
-    Expr *turn;  // from 0 or 1
+    bool is_clear; // no guard holds in any of its cells
+    Expr *plane;   // the march's m
+    Expr *turn;    // from 0 or 1
     Registers *registers;
     Memo spans;     // by axis, offset and width
     Memo exchanged; // by place, for the stage being written
@@ -50,6 +52,8 @@ Expr *thread_is_interior(Thread *thread, int axis);
 // `*interior` otherwise. That then says whether the part is.
 Scope thread_split_march(Thread *thread, Expr **interior);
 Expr *thread_is_beside_sparse_boxes(Thread *thread);
+// For lean patches, whether the stage's halo holds any of their rows; else true. A whole warp agrees on it.
+Expr *thread_has_rows_of(Thread *thread, int stage);
 // Whether a later stage or a store needs this stage in the current plane and, with one cell, in that cell.
 Expr *thread_needs_stage(Thread *thread, int stage);
 

@@ -53,22 +53,26 @@ static bool rules_read_memory(const Thread *thread, int stage) {
     return false;
 }
 
-static Expr **emit_cell(Thread *thread, int stage, int n) {
+static Cell cell_in_patch(Thread *thread, int stage, int n) {
     const Schedule *schedule = thread->frame->schedule;
-    PatchCell visitor = {thread, n};
     PatchPlace own = routes_cell(thread->routes, n, NO_VERSION, 0);
-    Cell cell = {.frame = thread->frame, .stage = stage, .load = load_in_patch, .visitor = &visitor};
+    Cell cell = {.frame = thread->frame,
+                 .stage = stage,
+                 .load = load_in_patch,
+                 .visitor = ARENA_MAKE(thread->builder->arena, PatchCell, thread, n)};
     for (int axis = 0; axis < MAX_AXES; axis++) {
         cell.index[axis] = cell_index(thread, stage, axis, own.at[axis]);
-        cell.interior[axis] = thread->interior[axis];
+        cell.interior[axis] = thread->interior[axis] || thread->is_clear;
     }
+    cell.is_clear = thread->is_clear;
     cell.within_grid = thread->routes->one_cell && thread->frame->chain->stages.count == 1;
     cell.beside_sparse_box = thread->beside_sparse_boxes;
     cell.settles_loads = schedule->settles_loads && rules_read_memory(thread, stage);
+    cell.confines_rules = routes_has_row_warps(thread->routes);
     cell.x_phase = own.at[0];
     cell.x_period = schedule->patch[0];
     cell.period_divides_row = schedule->whole_packs;
-    return cell_values(&cell);
+    return cell;
 }
 
 static void hand_on(Thread *thread, int stage, int n, Expr *const *values) {
@@ -97,7 +101,8 @@ static void emit_stage(Thread *thread, int stage) {
         Expr ***patches = ARENA_NEW(b->arena, Expr **, kernel->stores.count);
         for (int i = 0; i < kernel->stores.count; i++) patches[i] = ARENA_NEW(b->arena, Expr *, cells);
         for (int n = 0; n < cells; n++) {
-            Expr **values = emit_cell(thread, stage, n);
+            Cell cell = cell_in_patch(thread, stage, n);
+            Expr **values = cell_values(&cell);
             hand_on(thread, stage, n, values);
             for (int i = 0; i < kernel->stores.count; i++) patches[i][n] = values[i];
         }
@@ -142,6 +147,54 @@ static bool rings_are_fenced(const Routes *routes, const bool *waits) {
     return true;
 }
 
+// The stages from this one on that no barrier parts, and that work out the same rows.
+static int end_of_run(const Thread *thread, int stage, const bool *waits) {
+    const Stage *stages = thread->frame->stages;
+    int end = stage + 1;
+    while (end < thread->frame->chain->stages.count && !waits[end] &&
+           stages[end].halo.low[1] == stages[stage].halo.low[1] &&
+           stages[end].halo.high[1] == stages[stage].halo.high[1])
+        end++;
+    return end;
+}
+
+static void emit_stages(Thread *thread, int first, int end, bool *has_waited) {
+    for (int stage = first; stage < end; stage++) {
+        emit_stage(thread, stage);
+        exchange_publish(thread, stage, has_waited);
+    }
+}
+
+static Expr *warp_may_have_rules(Thread *thread, int first, int end) {
+    Expr *any = tree_flag(thread->builder, !routes_has_row_warps(thread->routes));
+    for (int stage = first; stage < end; stage++)
+        for (int n = 0; n < routes_patch_cells(thread->routes) && !is_constant(any, 1); n++) {
+            Cell cell = cell_in_patch(thread, stage, n);
+            any = tree_or(any, cell_may_have_rules(&cell));
+        }
+    return any->kind == EXPR_CONSTANT ? tree_flag(thread->builder, true)
+                                      : TREE_CALL(CALL_ANY_IN_WARP, any->type, any);
+}
+
+// What a run hands on within itself holds no registers in the threads that skip it. A warp that is clear of
+// all rules takes a version with no branches, in which its cells' work overlaps.
+static void emit_run(Thread *thread, int first, int end) {
+    Builder *b = thread->builder;
+    Scope needed = tree_if(b, thread_has_rows_of(thread, first));
+    Scope ruled = tree_if(b, warp_may_have_rules(thread, first, end));
+    needed.statement->warps_agree = routes_has_row_warps(thread->routes);
+    ruled.statement->warps_agree = true;
+    emit_stages(thread, first, end, &(bool){true});
+    if (!is_constant(ruled.statement->value, 1)) {
+        tree_else(b, ruled);
+        tree_comment(b, "no rule holds in this warp");
+        thread->is_clear = true;
+        emit_stages(thread, first, end, &(bool){true});
+        thread->is_clear = false;
+    }
+    tree_close(b, needed);
+}
+
 static void emit_turn(Thread *thread) {
     Fetch fetch = thread->frame->schedule->fetch;
     queues_fetch(thread, thread->plane, OTHER_QUEUES);
@@ -150,10 +203,14 @@ static void emit_turn(Thread *thread) {
     const bool *waits = find_barriers(thread);
     bool has_waited = rings_are_fenced(thread->routes, waits);
     exchange_publish(thread, FROM_MEMORY, &has_waited);
-    for (int stage = 0; stage < thread->frame->chain->stages.count; stage++) {
+    for (int stage = 0, end; stage < thread->frame->chain->stages.count; stage = end) {
         if (waits[stage]) tree_keyword(thread->builder, STATEMENT_BARRIER);
-        emit_stage(thread, stage);
-        exchange_publish(thread, stage, &has_waited);
+        bool may_branch = has_waited && stage > 0; // since no barrier is still to come before a write
+        end = may_branch ? end_of_run(thread, stage, waits) : stage + 1;
+        if (may_branch)
+            emit_run(thread, stage, end);
+        else
+            emit_stages(thread, stage, end, &has_waited);
         if (stage == 0 && fetch == FETCH_AFTER_FIRST_STAGE) fetch_ahead(thread);
     }
 }

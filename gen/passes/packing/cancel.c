@@ -143,19 +143,6 @@ static SumForm reduced(Canceller *c, SumForm form, int depth) {
 
 // ---- Unpacking
 
-// The product is in two parts if f32 would round the number. See gen/passes/simplifier/emit.c for why.
-static NodeId scaled_exactly(Graph *graph, Multiple term, Precision precision) {
-    double factor = term.number.value;
-    bool is_rounded = precision == PRECISION_F32 && (float)factor != factor;
-    double high = is_rounded ? (float)(factor * (1 - 0x1p-22)) : factor;
-    NodeId low =
-        binary(graph, OP_MUL, term.atom, graph_const(graph, TYPE_REAL, number_from_double(factor - high)));
-    NodeId first = graph_const(graph, TYPE_REAL, number_from_double(high));
-    NodeId value =
-        is_rounded ? graph_op(graph, OP_FMA, term.atom, first, low) : binary(graph, OP_MUL, term.atom, first);
-    return graph_intern(graph, (Node){OP_AS_WRITTEN, TYPE_REAL, .operands = {value}});
-}
-
 // A lattice's weights must be applied exactly. If unpacking is linear, that is cheaper once for each packed
 // number than for each population, which then takes whole multiples.
 static void scale_loads_first(Canceller *c, Kernel *kernel) {

@@ -124,3 +124,34 @@ void mark_closed_sums(Canceller *c, NodeList roots, NodeList nodes) {
                 node_map_set(&c->is_closed, graph_node(c->graph, *id)->operands[i], 1);
     }
 }
+
+Number coefficient_in(SumForm form, NodeId atom) {
+    VEC_EACH (term, form)
+        if (term->atom == atom) return term->number;
+    return number_whole(0);
+}
+
+SumForm eliminated(const Canceller *c, Relations relations, SumForm form) {
+    form = written_out(c, form, NULL);
+    VEC_EACH (relation, relations) {
+        Number factor = number_div(coefficient_in(form, relation->pivot.atom), relation->pivot.number);
+        if (factor.value == 0) continue;
+        VEC_EACH (term, relation->form)
+            VEC_PUSH(c->arena, form, (Multiple){number_neg(number_mul(factor, term->number)), term->atom});
+        form = written_out(c, form, NULL);
+    }
+    return form;
+}
+
+// The product is in two parts if f32 would round the number. See gen/passes/simplifier/emit.c for why.
+NodeId scaled_exactly(Graph *graph, Multiple term, Precision precision) {
+    double factor = term.number.value;
+    bool is_rounded = precision == PRECISION_F32 && (float)factor != factor;
+    double high = is_rounded ? (float)(factor * (1 - 0x1p-22)) : factor;
+    NodeId low =
+        binary(graph, OP_MUL, term.atom, graph_const(graph, TYPE_REAL, number_from_double(factor - high)));
+    NodeId first = graph_const(graph, TYPE_REAL, number_from_double(high));
+    NodeId value =
+        is_rounded ? graph_op(graph, OP_FMA, term.atom, first, low) : binary(graph, OP_MUL, term.atom, first);
+    return graph_intern(graph, (Node){OP_AS_WRITTEN, TYPE_REAL, .operands = {value}});
+}

@@ -36,5 +36,26 @@ Number constant_term(SumForm form);
 Multiple *known_sum(Canceller *c, SumForm form);
 NodeId node_of(Canceller *c, SumForm form);
 
+Number coefficient_in(SumForm form, NodeId atom);
+// A multiple with no rounded constant, which the simplifier leaves alone.
+NodeId scaled_exactly(Graph *graph, Multiple term, Precision precision);
+
+// A form that is zero, and so can take its pivot out of others. No later relation has that atom.
+typedef struct {
+    SumForm form;
+    Multiple pivot;
+} Relation;
+
+typedef VEC(Relation) Relations;
+
+// The tidy form that has none of the pivots.
+SumForm eliminated(const Canceller *c, Relations relations, SumForm form);
+
+// In multiples.c, where any node is an atom and forms need not be tidy.
+void add_multiple(const Canceller *c, SumForm *form, Multiple term);
+// Adds up each form that has terms, and leaves it with one. False if that would take a rounded constant, or
+// if a form cancels.
+bool share_multiples(const Canceller *c, SumForm *forms, int count);
+
 // In readouts.c.
 void read_packed_numbers(Passes *passes, Kernel *kernel);

@@ -8,7 +8,7 @@
 //     as evaluated   f = collide(f[-c])
 //     whole          m = pack(collide(unpack(m[-c])))
 //     in parts       f = unpack(m); m = pack(collide(f[-c]))       and f never leaves the chip
-#include "gen/passes/pass.h"
+#include "gen/passes/packing/streaming.h"
 
 #include <float.h>
 #include <string.h>
@@ -33,6 +33,20 @@ static NodeId with_operands(Graph *graph, NodeId id, const NodeId operands[MAX_O
     return graph_intern(graph, node);
 }
 
+NodeId shifted(Passes *passes, NodeId root, const int offset[MAX_AXES]) {
+    NodeList nodes = graph_reachable(passes->graph, passes->scratch, &root, 1);
+    NodeMap images = {.arena = passes->scratch};
+    VEC_EACH (id, nodes) {
+        Node node = *graph_node(passes->graph, *id);
+        node_map_operands(&images, &node, node.operands);
+        for (int axis = 0; axis < MAX_AXES; axis++)
+            node.at[axis].offset += node.at[axis].scale * offset[axis];
+        node.name = NULL; // a name belongs to one cell
+        node_map_set(&images, *id, graph_intern(passes->graph, node));
+    }
+    return node_map_get(&images, root);
+}
+
 // ---- Stores
 
 static void pack_in_kernel(Passes *passes, Kernel *kernel, const PackedField *packing) {
@@ -47,18 +61,10 @@ static void pack_in_kernel(Passes *passes, Kernel *kernel, const PackedField *pa
             VEC_PUSH(passes->arena, packed.stores, *store);
     }
     if (images.count == 0) return;
-    NodeList nodes =
-        graph_reachable(passes->graph, passes->scratch, packing->pack.items, packing->pack.count);
-    VEC_EACH (id, nodes) {
-        NodeId operands[MAX_OPERANDS];
-        node_map_operands(&images, graph_node(passes->graph, *id), operands);
-        if (!node_map_get(&images, *id))
-            node_map_set(&images, *id, graph_rebuild(passes->graph, *id, operands));
-    }
     for (int i = 0; i < packing->pack.count; i++)
-        VEC_PUSH(
-            passes->arena, packed.stores,
-            (Store){packing->packed.first_array + i, .value = node_map_get(&images, packing->pack.items[i])});
+        VEC_PUSH(passes->arena, packed.stores,
+                 (Store){packing->packed.first_array + i,
+                         .value = with_images(passes->graph, &images, packing->pack.items[i])});
     kernel->stores = packed.stores;
 }
 
@@ -160,10 +166,10 @@ static bool is_costly(Passes *passes, const Kernel *unpacks) {
     return false;
 }
 
-// For each packing, whether a first part can unpack it for the kernel, and save work by that. NULL if for
-// none.
-static const bool *find_shared(Passes *passes, const Kernel *kernel) {
+const bool *packings_to_share(Passes *passes, const Kernel *kernel) {
     const Program *program = passes->program;
+    if (program->packings.count == 0 || kernel_has_any_box(kernel) || !first_part_pays(passes, kernel))
+        return NULL;
     bool *is_shared = ARENA_NEW(passes->scratch, bool, program->packings.count), has_any = false;
     NodeList nodes = kernel_nodes(passes->graph, kernel, passes->scratch);
     VEC_EACH (id, nodes) {
@@ -179,26 +185,28 @@ static const bool *find_shared(Passes *passes, const Kernel *kernel) {
             return NULL;
         has_any |= is_shared[packing - program->packings.items] |= is_costly(passes, unpacks);
     }
-    return has_any ? is_shared : NULL;
+    return has_any && kernels_repeated(passes->scratch, program)[kernel - program->kernels.items] ? is_shared
+                                                                                                  : NULL;
 }
 
-static Kernel copy_of(Passes *passes, const Kernel *kernel) {
-    Kernel copy = *kernel;
-    copy.stores.capacity = copy.stores.count = 0;
-    VEC_EACH (store, kernel->stores) VEC_PUSH(passes->arena, copy.stores, *store);
-    return copy;
-}
+// ---- Parts
 
-static void add_parts(Passes *passes, int number, Kernel last, const bool *is_shared) {
+// Pointers to kernels go stale.
+static void add_part(Passes *passes, int number, Kernel part, KernelList *parts) {
     Program *program = passes->program;
     Kernel *whole = &program->kernels.items[number];
-    Kernel first = {arena_format(passes->arena, "%s_unpack", last.name),
-                    last.site,
-                    last.level,
-                    last.precision,
-                    .arguments = whole->arguments,
-                    .part_of = 1 + number};
-    last.part_of = 1 + number;
+    whole->parts_stay_on_chip = true;
+    part.arguments = whole->arguments;
+    part.partial_sums = whole->partial_sums;
+    part.part_of = 1 + number;
+    VEC_PUSH(passes->arena, *parts, program->kernels.count);
+    VEC_PUSH(passes->arena, program->kernels, part);
+}
+
+static void unpack_in_first_part(Passes *passes, int number, Kernel last, const bool *is_shared) {
+    Program *program = passes->program;
+    Kernel first = {arena_format(passes->arena, "%s_unpack", last.name), last.site, last.level,
+                    .precision = last.precision};
     rewrite_kernel(passes, &last, unpack_load, &(Unpacking){passes, is_shared});
     for (int i = 0; i < program->packings.count; i++)
         for (int k = 0; is_shared[i] && k < program->packings.items[i].unpack.count; k++) {
@@ -206,22 +214,69 @@ static void add_parts(Passes *passes, int number, Kernel last, const bool *is_sh
             VEC_PUSH(passes->arena, first.stores, (Store){array, .value = load_centre(program, array)});
         }
     rewrite_kernel(passes, &first, unpack_load, &(Unpacking){passes, NULL});
-    whole->parts_stay_on_chip = true;
-    for (int i = 0; i < 2; i++) VEC_PUSH(passes->arena, whole->parts, program->kernels.count + i);
-    VEC_PUSH(passes->arena, program->kernels, first);
-    VEC_PUSH(passes->arena, program->kernels, last);
+    KernelList parts = {0};
+    add_part(passes, number, first, &parts);
+    add_part(passes, number, last, &parts);
+    program->kernels.items[number].parts = parts;
+}
+
+typedef struct {
+    Passes *passes;
+    const Kernel *part;
+} Absorbing;
+
+static NodeId absorb(void *context, NodeId id, const NodeId operands[MAX_OPERANDS]) {
+    const Absorbing *absorbing = context;
+    Node node = *graph_node(absorbing->passes->graph, id);
+    VEC_EACH (store, absorbing->part->stores)
+        if (node.op == OP_LOAD && node.ref == store->array)
+            return shifted(absorbing->passes, store->value,
+                           (int[]){node.at[0].offset, node.at[1].offset, node.at[2].offset});
+    return with_operands(absorbing->passes->graph, id, operands);
+}
+
+// The kernel works out for itself what it has read of the part before it.
+static void absorb_part(Passes *passes, Kernel *kernel, const Kernel *part) {
+    rewrite_kernel(passes, kernel, absorb, &(Absorbing){passes, part});
+}
+
+// `kept` has a bit for each of the partial sums that stays a part. Gives the last part, which is not added.
+static Kernel cut_into_parts(Passes *passes, int number, unsigned kept, KernelList *added) {
+    const Kernel *whole = &passes->program->kernels.items[number];
+    Kernel parts[PARTIAL_SUMS + 1];
+    for (int i = 0; i <= PARTIAL_SUMS; i++)
+        parts[i] = copy_of_kernel(passes->arena, i < PARTIAL_SUMS ? &whole->partial_sums[i] : whole);
+    for (int i = 0; i < PARTIAL_SUMS; i++)
+        if (kept >> i & 1)
+            add_part(passes, number, parts[i], added);
+        else
+            for (int later = i + 1; later <= PARTIAL_SUMS; later++)
+                absorb_part(passes, &parts[later], &parts[i]);
+    return parts[PARTIAL_SUMS];
+}
+
+// A GPU hands values on in registers. A CPU stores them, and so does better with one cut, after the sums
+// along y: from there on each value is needed just once, and nothing is worked out twice.
+static void take_partial_sums(Passes *passes, int number) {
+    KernelList parts = {0}, host_parts = {0};
+    unsigned on_host = 1U << FOR_X;
+    add_part(passes, number, cut_into_parts(passes, number, (1U << PARTIAL_SUMS) - 1, &parts), &parts);
+    add_part(passes, number, cut_into_parts(passes, number, on_host, &host_parts), &host_parts);
+    Kernel whole = cut_into_parts(passes, number, 0, NULL);
+    whole.parts = parts;
+    whole.host_parts = host_parts;
+    passes->program->kernels.items[number] = whole;
 }
 
 void unpack_loads(Passes *passes) {
     Program *program = passes->program;
     if (program->packings.count == 0) return;
-    bool *is_repeated = kernels_repeated(passes->scratch, program);
     for (int k = 0, count = program->kernels.count; k < count; k++) {
-        Kernel *kernel = &program->kernels.items[k], before = copy_of(passes, kernel);
-        bool may_split = is_repeated[k] && !kernel_has_any_box(kernel) && first_part_pays(passes, kernel);
-        const bool *is_shared = may_split ? find_shared(passes, kernel) : NULL;
+        Kernel *kernel = &program->kernels.items[k], before = copy_of_kernel(passes->arena, kernel);
+        const bool *is_shared = kernel->partial_sums ? NULL : packings_to_share(passes, kernel);
         rewrite_kernel(passes, kernel, unpack_load, &(Unpacking){passes, NULL});
-        if (is_shared) add_parts(passes, k, before, is_shared);
+        if (kernel->partial_sums) take_partial_sums(passes, k);
+        if (is_shared) unpack_in_first_part(passes, k, before, is_shared);
     }
     // No action names these, and a kernel without stores is no more to any later phase.
     VEC_EACH (packing, program->packings) program->kernels.items[packing->kernel].stores.count = 0;

@@ -7,15 +7,10 @@
 #include "gen/passes/packing/forms.h"
 
 typedef struct {
-    SumForm form;
-    Multiple pivot; // an unpacked value, which no later relation has
-} Relation;
-
-typedef struct {
     Canceller canceller;
     Program *program;
     int first_unpacked, components;
-    VEC(Relation) relations;
+    Relations relations; // their pivots are unpacked values
 } Reader;
 
 static bool is_unpacked(const Reader *reader, NodeId atom) {
@@ -32,29 +27,13 @@ static NodeId read_like(Graph *graph, NodeId read, int array) {
     return graph_intern(graph, node);
 }
 
-static SumForm eliminated(const Reader *reader, SumForm form) {
-    VEC_EACH (relation, reader->relations) {
-        SumForm terms = {0};
-        VEC_EACH (term, form) {
-            VEC_PUSH(reader->canceller.arena, terms, *term);
-            if (term->atom != relation->pivot.atom) continue;
-            Number factor = number_neg(number_div(term->number, relation->pivot.number));
-            VEC_EACH (other, relation->form)
-                VEC_PUSH(reader->canceller.arena, terms,
-                         (Multiple){number_mul(factor, other->number), other->atom});
-        }
-        form = written_out(&reader->canceller, terms, NULL);
-    }
-    return form;
-}
-
 static void add_relation(Reader *reader, NodeId packing, int packed) {
     SumForm form = form_of(&reader->canceller, packing);
     VEC_EACH (term, form)
         if (term->atom && !is_unpacked(reader, term->atom)) return;
     VEC_PUSH(reader->canceller.arena, form,
              (Multiple){number_whole(-1), load_centre(reader->program, packed)});
-    Relation relation = {.form = eliminated(reader, form)};
+    Relation relation = {.form = eliminated(&reader->canceller, reader->relations, form)};
     VEC_EACH (term, relation.form)
         if (is_unpacked(reader, term->atom)) relation.pivot = *term;
     if (relation.pivot.atom) VEC_PUSH(reader->canceller.arena, reader->relations, relation);
@@ -73,7 +52,7 @@ static bool replace_at(const Reader *reader, SumForm *form, NodeId place) {
             VEC_PUSH(c->arena, rest, *term);
     }
     if (here.count < 2) return false;
-    SumForm packed = eliminated(reader, here);
+    SumForm packed = eliminated(&reader->canceller, reader->relations, here);
     int loads = 0;
     VEC_EACH (term, packed) {
         if (is_unpacked(reader, term->atom) || !number_is_exact(term->number)) return false;

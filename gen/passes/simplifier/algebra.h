@@ -142,8 +142,9 @@ Term sum_share(Algebra *algebra, Sum sum);
 
 // ---- Departures from equilibrium (departures.c)
 
-// The array, if the node is a population's load or a guard around one; else NULL.
-const Array *population_of(const Program *program, NodeId id);
+// Whether a leaf is a population, or a sum of them that is to stay as written. Such a sum has the `ref` 1,
+// and as its `number` the first value of its probe.
+bool is_from_lattice(const Program *program, NodeId id);
 StateValues probe_of_leaf(const Program *program, NodeId id);
 StateValues probe_of_parts(const Algebra *algebra, const AlgebraItem *item);
 bool is_departure(const AlgebraItem *item);

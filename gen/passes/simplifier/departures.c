@@ -16,12 +16,29 @@ static double arbitrary(NodeId id) {
     return 0.5 + op_random(0, (uint64_t)id);
 }
 
-StateValues probe_of_leaf(const Program *program, NodeId id) {
-    const Array *population = population_of(program, id);
-    if (!population) return (StateValues){{arbitrary(id), arbitrary(id), arbitrary(id)}};
+// The array, if the node is a population's load or a guard around one; else NULL.
+static const Array *population_of(const Program *program, NodeId id) {
+    const Node *node = graph_node(&program->graph, id);
+    while (node->op == OP_GUARD) node = graph_node(&program->graph, node->operands[2]);
+    const Array *array = node->op == OP_LOAD ? &program->arrays.items[node->ref] : NULL;
+    return array && array->bias != 0 ? array : NULL;
+}
+
+bool is_from_lattice(const Program *program, NodeId id) {
+    const Node *node = graph_node(&program->graph, id);
+    return node->op == OP_AS_WRITTEN ? node->ref : population_of(program, id) != NULL;
+}
+
+static double response_of(const Array *population) {
     double response = 1;
     for (int axis = 0; axis < MAX_AXES; axis++) response += arbitrary(axis) * population->velocity[axis];
-    response *= FAINT * population->bias;
+    return response * (FAINT * population->bias);
+}
+
+StateValues probe_of_leaf(const Program *program, NodeId id) {
+    if (!is_from_lattice(program, id)) return (StateValues){{arbitrary(id), arbitrary(id), arbitrary(id)}};
+    const Array *population = population_of(program, id);
+    double response = population ? response_of(population) : graph_node(&program->graph, id)->number.value;
     return (StateValues){{response, FAINT * arbitrary(id), response}};
 }
 
@@ -62,11 +79,4 @@ bool needs_exact_constant(const Algebra *algebra, Term term) {
     const AlgebraItem *item = item_of(algebra, term);
     return rounds_no_constant(algebra) && term.item != ONE && !is_departure(item) &&
            (item->from_lattice || !algebra->has_reciprocal);
-}
-
-const Array *population_of(const Program *program, NodeId id) {
-    const Node *node = graph_node(&program->graph, id);
-    while (node->op == OP_GUARD) node = graph_node(&program->graph, node->operands[2]);
-    const Array *array = node->op == OP_LOAD ? &program->arrays.items[node->ref] : NULL;
-    return array && array->bias != 0 ? array : NULL;
 }

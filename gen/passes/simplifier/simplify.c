@@ -338,7 +338,7 @@ static void simplify_together(Simplifier *simplifier, NodeId *roots, int count) 
         if (!open_operands(node))
             *finished(&expressions, *id) =
                 (Scaled){number_whole(1), .node = node->op == OP_GUARD ? simplify_rule(simplifier, *id) : *id,
-                         .from_lattice = population_of(simplifier->program, *id) != NULL,
+                         .from_lattice = is_from_lattice(simplifier->program, *id),
                          .probe = probe_of_leaf(simplifier->program, *id)};
         else if (survey_pattern(&expressions.survey, *id)->stands_alone)
             *finished(&expressions, *id) =

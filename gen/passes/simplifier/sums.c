@@ -235,7 +235,8 @@ static Sum gather_increments(Algebra *algebra, Sum sum) {
     int departures = 0;
     VEC_EACH (term, sum) {
         const AlgebraItem *item = item_of(algebra, *term);
-        if (item->kind == ITEM_LEAF && item->from_lattice && has_unit_coefficient(*term))
+        if (item->kind == ITEM_LEAF && item->from_lattice && has_unit_coefficient(*term) &&
+            !is_departure(item))
             VEC_PUSH(algebra->arena, population, *term);
         else
             VEC_PUSH(algebra->arena, increments, *term);
