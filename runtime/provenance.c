@@ -83,7 +83,7 @@ static Traced random_value(const Tracing *tracing, const Node *node, const doubl
         cell =
             cell * (uint64_t)level_cells(simulation->program, simulation->scalars.grid, node->level, axis) +
             (uint64_t)as_index(operands[1 + axis]);
-    return (Traced){.value = op_random((int64_t)operands[0], cell)};
+    return (Traced){.value = (node->is_coarse ? op_coarse_random : op_random)((int64_t)operands[0], cell)};
 }
 
 static Traced operate(const Tracing *tracing, const Node *node, const Traced operands[],

@@ -38,3 +38,11 @@ SC_FUNCTION float sc_random(sc_wide seed, int ix, int iy, int iz, int nx, int ny
     const sc_bits cell = (sc_bits)ix + (sc_bits)nx * ((sc_bits)iy + (sc_bits)ny * (sc_bits)iz);
     return (float)(int)(sc_mix(sc_mix((sc_bits)seed) + cell) >> 40) * (1.0f / 16777216);
 }
+
+SC_FUNCTION float sc_coarse_random(sc_wide seed, int ix, int iy, int iz, int nx, int ny) {
+    const unsigned cell = (unsigned)ix + (unsigned)nx * ((unsigned)iy + (unsigned)ny * (unsigned)iz);
+    unsigned z = cell * 0x9e3779b1U + (unsigned)seed * 0x85ebca6bU + (unsigned)((sc_bits)seed >> 32);
+    z = (z ^ (z >> 16)) * 0x7feb352dU;
+    z = (z ^ (z >> 15)) * 0x846ca68bU;
+    return (float)(int)(z >> 19) * (1.0f / 8192);
+}

@@ -129,6 +129,13 @@ SC_FUNCTION sc_f$N sc_random_f$N(sc_wide seed, sc_i$N ix, sc_i$N iy, sc_i$N iz, 
     return values;
 }
 
+SC_FUNCTION sc_f$N sc_coarse_random_f$N(sc_wide seed, sc_i$N ix, sc_i$N iy, sc_i$N iz, int nx, int ny) {
+    sc_f$N values = {0};
+    SC_EACH(SC_LANES_$N)
+    values[lane] = sc_coarse_random(seed, (int)ix[lane], (int)iy[lane], (int)iz[lane], nx, ny);
+    return values;
+}
+
 #define SC_CONVERT __builtin_convertvector
 // A vector's cells as an array stores them. Loads and stores are named for the storage, then the precision.
 typedef $E __attribute__((vector_size(sizeof($E) * SC_LANES_$N), aligned(1))) sc_$S_in_$N;

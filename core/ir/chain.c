@@ -329,9 +329,8 @@ const Chain *chain_of_rounds(Arena *arena, const Program *program, const Round *
     return &tracer->chain;
 }
 
-const Chain *chain_of_parts(Arena *arena, const Chain *whole, bool on_host) {
+const Chain *chain_of_parts(Arena *arena, const Chain *whole, KernelList parts) {
     const Program *program = whole->program;
-    KernelList parts = kernel_parts(whole->stages.items[0].kernel, on_host);
     Tracer *tracer = start_tracing(arena, program, whole->stages.items[0].kernel, 1);
     Chain *chain = &tracer->chain;
     VEC_EACH (part, parts) add_stage(tracer, &program->kernels.items[*part], BOX_DENSE, true);

@@ -108,7 +108,7 @@ const Chain *chain_of_rounds(Arena *arena, const Program *program, const Round *
                              Storing storing);
 
 // The parts of a chain's one kernel, which store only what that does, and in the same buffers.
-const Chain *chain_of_parts(Arena *arena, const Chain *whole, bool on_host);
+const Chain *chain_of_parts(Arena *arena, const Chain *whole, KernelList parts);
 
 // The same with its last stages left out of the count, though they can still be reached.
 const Chain *chain_without_riders(Arena *arena, const Chain *chain, int riders);

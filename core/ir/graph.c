@@ -23,8 +23,8 @@ static uint32_t hash_of(const Node *node) {
 
 static bool same_node(const Node *a, const Node *b) {
     return a->op == b->op && a->type == b->type && a->ref == b->ref && a->axis == b->axis &&
-           a->level == b->level && a->high == b->high && number_same(a->number, b->number) &&
-           memcmp(a->operands, b->operands, sizeof a->operands) == 0 &&
+           a->level == b->level && a->high == b->high && a->is_coarse == b->is_coarse &&
+           number_same(a->number, b->number) && memcmp(a->operands, b->operands, sizeof a->operands) == 0 &&
            memcmp(a->at, b->at, sizeof a->at) == 0;
 }
 

@@ -31,10 +31,11 @@ typedef struct {
     Op op;
     Type type;
     NodeId operands[MAX_OPERANDS];
-    int32_t ref;   // LOAD, FETCH: array. SLOT: slot. ARGUMENT: its number. TABLE: table. AT_FACE: distance
-    int32_t axis;  // CELLS, INDEX, AT_FACE. IN_RANGE: 1 + the grid's axis, if the index is a cell's
-    int32_t level; // CELLS, INDEX, RANDOM
-    bool high;     // AT_FACE: true where i == cells - 1 - distance, rather than i == distance
+    int32_t ref;    // LOAD, FETCH: array. SLOT: slot. ARGUMENT: its number. TABLE: table. AT_FACE: distance
+    int32_t axis;   // CELLS, INDEX, AT_FACE. IN_RANGE: 1 + the grid's axis, if the index is a cell's
+    int32_t level;  // CELLS, INDEX, RANDOM
+    bool high;      // AT_FACE: true where i == cells - 1 - distance, rather than i == distance
+    bool is_coarse; // RANDOM: see op_coarse_random
     AxisMap at[MAX_AXES]; // LOAD; INDEX, for its own axis
     Number number;        // CONST. ARGUMENT: its scalar's id, so that other kernels' keep their names
 

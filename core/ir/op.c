@@ -86,3 +86,12 @@ static uint64_t mix(uint64_t z) {
 double op_random(int64_t seed, uint64_t cell) {
     return (double)(mix(mix((uint64_t)seed) + cell) >> 40) * 0x1p-24;
 }
+
+// Two rounds of Wellons's lowbias32.
+double op_coarse_random(int64_t seed, uint64_t cell) {
+    uint32_t z =
+        (uint32_t)cell * 0x9e3779b1U + (uint32_t)seed * 0x85ebca6bU + (uint32_t)((uint64_t)seed >> 32);
+    z = (z ^ (z >> 16)) * 0x7feb352dU;
+    z = (z ^ (z >> 15)) * 0x846ca68bU;
+    return (z >> 19) * 0x1p-13;
+}

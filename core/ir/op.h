@@ -97,6 +97,9 @@ double op_apply(Op op, Precision precision, const double operands[]);
 
 // The language's `random`. `cell` is ix + nx * (iy + ny * iz), modulo 2^64.
 double op_random(int64_t seed, uint64_t cell);
+// For a dither, in a third of the instructions. It has only the 13 bits that an f32 has beyond an f16's, so
+// that adding it to the last of those rounds nothing.
+double op_coarse_random(int64_t seed, uint64_t cell);
 
 static inline bool op_can_stop_run(Op op) {
     return op == OP_IN_RANGE || op == OP_TABLE || op == OP_ON_GRID || op == OP_WHOLE;

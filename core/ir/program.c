@@ -113,14 +113,15 @@ NodeList kernel_nodes(const Graph *graph, const Kernel *kernel, Arena *arena) {
     return graph_reachable(graph, arena, roots.items, roots.count);
 }
 
+static bool ends_with(KernelList kernels, int kernel) {
+    return kernels.count && kernels.items[kernels.count - 1] == kernel;
+}
+
 int kernel_completed_by(const Program *program, int kernel) {
     int whole = program->kernels.items[kernel].part_of - 1;
     if (whole < 0) return kernel;
-    for (int on_host = 0; on_host < 2; on_host++) {
-        KernelList parts = kernel_parts(&program->kernels.items[whole], on_host);
-        if (kernel == parts.items[parts.count - 1]) return whole;
-    }
-    return -1;
+    const Kernel *of = &program->kernels.items[whole];
+    return ends_with(of->parts, kernel) || ends_with(of->lone_parts, kernel) ? whole : -1;
 }
 
 bool kernel_stays_on_chip(const Program *program, const Kernel *kernel) {

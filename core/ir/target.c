@@ -16,8 +16,9 @@ static const GpuModel hopper = {
     .straggling = 0.7,
     .halo_traffic = 1.15,
     .one_step_traffic = 1.1,
-    .parts_traffic = 1.85,
-    .parts_work = 2.8,
+    .parts = {.traffic = 1.85, .work = 2.8},
+    .sums = {.traffic = 1.3, .work = 2.2},
+    .fused_sums_work = 1.3,
 };
 
 #define NVIDIA                                                                                               \

@@ -15,6 +15,11 @@ typedef enum {
     TARGET_COUNT
 } TargetKind;
 
+// Times over the least that the arrays and the arithmetic need.
+typedef struct {
+    double traffic, work;
+} Overheads;
+
 // For one multiprocessor.
 typedef struct {
     const char *measured_on;
@@ -27,7 +32,8 @@ typedef struct {
     double huge_slowdown;                  // of a kernel that is short of registers
     double straggling;                     // how much longer the work-groups at faces and masks take
     double halo_traffic, one_step_traffic; // over the least that the arrays need
-    double parts_traffic, parts_work; // likewise for one step of parts that stay on the chip; from an H100
+    Overheads parts, sums;  // of one step of parts that stay on the chip, and of those with partial sums
+    double fused_sums_work; // over what other fused steps take for the same arithmetic
 } GpuModel;
 
 // For one core and one cell.

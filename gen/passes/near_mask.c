@@ -118,12 +118,16 @@ static void set_near_mask(Deriving *deriving, int number) {
     NodeList conditions = guard_conditions(passes, &kernel), guarding = {0}, loads = {0};
     bool only_masks = find_mask_loads(passes, kernel.level, conditions, &guarding);
     if (only_masks && guarding.count == 0) return;
-    // Parts that are merged read one such array, and that of the whole serves them all.
+    // An earlier part covers a halo, in which a rank has the masks but not the array.
+    if (only_masks && kernel_stays_on_chip(passes->program, &kernel) &&
+        kernel_completed_by(passes->program, number) < 0) {
+        passes->program->kernels.items[number].near_mask = any_of(passes, guarding);
+        return;
+    }
     if (kernel_stays_on_chip(passes->program, &kernel)) {
         const Kernel *whole = &passes->program->kernels.items[kernel.part_of - 1];
         passes->program->kernels.items[number].near_mask = whole->near_mask;
-        passes->program->kernels.items[number].near_mask_covers_where =
-            whole->near_mask_covers_where && kernel.where != NO_NODE;
+        passes->program->kernels.items[number].near_mask_covers_where = whole->near_mask_covers_where;
         return;
     }
     int array = -1;

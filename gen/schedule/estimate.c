@@ -6,7 +6,7 @@
 
 enum { WORKING_REGISTERS = 32 }; // for addresses, indices and values on their way
 
-enum { LEAN_WORKING_REALS = 36 }; // for each cell of a lean patch
+enum { LEAN_WORKING_REALS = 34 }; // for each cell of a lean patch
 
 // A lean patch has all its next plane under way, and its stages hand on too much for that to be counted.
 static int lean_patch_reals(const Routes *routes) {
@@ -73,6 +73,7 @@ double estimate_nanoseconds(const Routes *routes, const Traits *traits, const De
     double turns = tile[routes->march] + routes->last_turn - routes->first_turn + 1;
     double each = turns * routes->chain->steps * routes_patch_cells(routes) *
                   instructions(routes->chain, traits, routes->one_cell);
+    if (chain_has_partial_sums(routes->chain)) each *= model->fused_sums_work;
     double per_unit = ceil(groups / limits->compute_units);
     double tail = model->straggling * fmin(per_unit, resident);
     double alone = (routes->one_cell ? model->one_cell_latency_ns : model->latency_ns) *
@@ -87,9 +88,9 @@ double estimate_unfused_nanoseconds(const Chain *step, const Traits *traits, con
     double warps = cells_in(traits) / target_table(limits)->lanes;
     double compute = warps * instructions(step, traits, false) * model->issue_ns /
                      (model->schedulers * limits->compute_units);
+    const Overheads *over = chain_has_partial_sums(step) ? &model->sums : &model->parts;
     if (chain_has_parts_on_chip(step))
-        return model->launch_ns +
-               fmax(model->parts_work * compute, model->parts_traffic * memory_ns(traits, limits));
+        return model->launch_ns + fmax(over->work * compute, over->traffic * memory_ns(traits, limits));
     return overlapped(step->stages.count * model->launch_ns,
                       overlapped(compute, memory_ns(traits, limits) * model->one_step_traffic));
 }

@@ -64,5 +64,9 @@ Routes routes_halos(Arena *arena, const Chain *chain, const Schedule *schedule) 
         int covered = schedule->tile[axis] + routes.halo.low[axis] + routes.halo.high[axis];
         routes.threads[axis] = axis == routes.march ? 1 : (int)ceil_div(covered, schedule->patch[axis]);
     }
+    // Shifts are worth a few idle lanes.
+    int lanes = schedule->table->lanes;
+    if (routes.is_lean && !routes.one_cell && schedule->table->has_shuffles && 2 * routes.threads[0] > lanes)
+        raise_to(&routes.threads[0], lanes);
     return routes;
 }

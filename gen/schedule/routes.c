@@ -34,7 +34,7 @@ int pack_width(int cells, int element_bytes) {
 }
 
 int ring_depth(const Ring *ring) {
-    return ring->published - ring->oldest + 1;
+    return ring->published - ring->oldest + 1 + ring->has_spare;
 }
 
 static int producer_of(const Routes *routes, int version) {
@@ -227,6 +227,7 @@ static void find_margin(Routes *routes, int stage, const StageRead *read, PatchP
 static void lay_out_rings(Routes *routes) {
     each_place(routes, find_margin);
     VEC_EACH (ring, routes->rings) {
+        ring->has_spare = routes_has_row_warps(routes) && routes->chain->steps == 1;
         int margin = ring->first;
         int cells = routes_thread_count(routes) * routes->schedule.patch[0] * __builtin_popcount(ring->rows);
         ring->first = routes->shared_reals + margin;

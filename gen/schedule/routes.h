@@ -42,8 +42,9 @@ typedef struct {
 // Planes of the whole work-group in shared memory, from `oldest` to `published`.
 typedef struct {
     int version;
-    unsigned rows; // a bit for each row of a patch that other threads read
-    bool is_plain; // not only rules read it
+    unsigned rows;  // a bit for each row of a patch that other threads read
+    bool is_plain;  // not only rules read it
+    bool has_spare; // a plane, so that one can be written while slower warps still read the last
     int oldest, newest_read, published;
     int need_low, need_high;
     int first, plane_size; // in reals

@@ -96,10 +96,11 @@ static bool halo_wraps_once(const Chain *parts, const Target *target) {
 static bool merge_parts(Arena *arena, const Chain *whole, const Target *target, Schedule *schedule) {
     GpuShape shape = target->request.shape;
     int dims = whole->program->grid.dims;
-    if (!whole->stages.items[0].kernel->parts_stay_on_chip || dims == 1 ||
-        (shape != SHAPE_AUTO && shape != SHAPE_SHARED))
+    const Kernel *kernel = whole->stages.items[0].kernel;
+    if (!kernel->parts_stay_on_chip || dims == 1 || (shape != SHAPE_AUTO && shape != SHAPE_SHARED))
         return false;
-    const Chain *parts = chain_of_parts(arena, whole, target->dialect == DIALECT_OMP);
+    bool is_lone = kernel->lone_parts.count && target_table(&target->limits)->has_shuffles;
+    const Chain *parts = chain_of_parts(arena, whole, is_lone ? kernel->lone_parts : kernel->parts);
     if (!halo_wraps_once(parts, target)) return false;
     Schedule merged;
     if (target->dialect == DIALECT_OMP) {

@@ -143,12 +143,19 @@ static int rows_within(const Tiler *tiler, const Routes *halos, int threads) {
     return (int)most(threads / (tiler->table->lanes + halo_cells(halos, 0)) - halo_cells(halos, 1), 2);
 }
 
+// Small work-groups then do not wait for their slowest warp. Only CUDA can be told how many must fit.
+static bool rows_are_independent(const Tiler *tiler, const Routes *routes) {
+    return routes->is_lean && !routes->one_cell && halo_cells(routes, 1) == 0 &&
+           tiler->target->dialect == DIALECT_CUDA;
+}
+
 // As many as the registers allow.
 static int fused_rows(const Tiler *tiler, const Routes *halos) {
     int threads = (int)least(resident_threads(tiler, &halos->schedule), FUSED_THREADS);
     // Two smaller work-groups cover each other's barriers, if there is only one step's halo to pay for.
-    if (chain_has_parts_on_chip(tiler->chain) && tiler->chain->steps == 1)
-        threads = (int)least(threads, halos->one_cell ? PAIRED_THREADS : FUSED_THREADS / 2);
+    if (chain_has_parts_on_chip(tiler->chain) && tiler->chain->steps == 1 && halos->one_cell)
+        threads = (int)least(threads, PAIRED_THREADS);
+    if (rows_are_independent(tiler, halos)) threads = ROW_THREADS;
     if (!halos->one_cell) return (int)most(threads / tiler->table->lanes, 2);
     int rows = rows_within(tiler, halos, threads);
     return rows > 8 && rows % 2 ? rows - 1 : rows;
@@ -243,10 +250,18 @@ static Routes plan_group(const Tiler *tiler, const Routes *halos, const int grou
     for (int axis = 0; axis < tiler->traits.dims; axis++) {
         int halo = halos->one_cell ? 0 : halo_cells(halos, axis), patch = schedule.patch[axis];
         schedule.tile[axis] = (int)most(group[axis] * patch - halo, most(halo / patch, 1) * patch);
+        // Tiles that end within a sector store more slowly.
+        int64_t cells = tiler->traits.cells[axis],
+                aligned = schedule.tile[axis] / SECTOR_CELLS * SECTOR_CELLS;
+        if (axis == 0 && halos->is_lean && !halos->one_cell && aligned > 0 &&
+            ceil_div(cells, aligned) == ceil_div(cells, schedule.tile[axis]))
+            schedule.tile[axis] = (int)aligned;
         if (axis > 0 && !(tiler->chain->axes >> axis & 1)) schedule.tile[axis] = 1;
         if (asked[axis] && tiler->has_all_axes) schedule.tile[axis] = asked[axis];
     }
     Routes routes = routes_plan(tiler->arena, tiler->chain, &schedule);
+    if (rows_are_independent(tiler, &routes) && !schedule.resident)
+        routes.schedule.resident = estimate_resident_threads(&routes) / routes_thread_count(&routes);
     if (halos->march != NO_MARCH && halos->march < tiler->traits.dims && !asked[halos->march])
         choose_march(tiler, &routes);
     return routes;
@@ -266,13 +281,14 @@ static Routes choose_routes(Arena *arena, const Chain *chain, const Target *targ
                    traits_of(chain),
                    chain->stages.count > 1,
                    chain->axes == (1U << chain->program->grid.dims) - 1};
-    Schedule schedule = {.tile = {1, 1, 1},
-                         .patch = {1, 1, 1},
-                         .shape = choose_shape(&tiler),
-                         .resident = target->request.resident,
-                         .most_exchanged = merges_in_3d(&tiler) ? 0 : chain->versions.count,
-                         .table = tiler.table,
-                         .wraps_once = tiler.fused || reach_fits_periodic_axes(&tiler)};
+    Schedule schedule = {
+        .tile = {1, 1, 1},
+        .patch = {1, 1, 1},
+        .shape = choose_shape(&tiler),
+        .resident = target->request.resident,
+        .most_exchanged = merges_in_3d(&tiler) || chain_has_partial_sums(chain) ? 0 : chain->versions.count,
+        .table = tiler.table,
+        .wraps_once = tiler.fused || reach_fits_periodic_axes(&tiler)};
     choose_patch(&tiler, &schedule);
     choose_fetch(&tiler, &schedule);
     for (;; schedule.most_exchanged /= 2) {

@@ -177,7 +177,8 @@ static void work_out_random(const Interpreter *in, const Node *node, const doubl
     uint64_t nx = cells_along(in, node->level, 0), ny = cells_along(in, node->level, 1);
     for (int i = 0; i < in->count; i++) {
         uint64_t ix = as_index(operands[1][i]), iy = as_index(operands[2][i]), iz = as_index(operands[3][i]);
-        values[i] = op_random((int64_t)operands[0][i], ix + nx * (iy + ny * iz));
+        values[i] = (node->is_coarse ? op_coarse_random : op_random)((int64_t)operands[0][i],
+                                                                     ix + nx * (iy + ny * iz));
     }
 }
 

@@ -247,8 +247,8 @@ static NodeId add_dither(Evaluator *ev, PackingInfo *info, const PackedField *pa
                         .count = 1});
     NodeId first = graph_real(&ev->formulas, -((int64_t)(1 + ev->program->packings.count % 255) << 44));
     NodeId seed = formula_op(ev, OP_ADD, first, formula_slot(ev, info->seed));
-    NodeId random =
-        graph_intern(&ev->formulas, (Node){.op = OP_RANDOM, .type = TYPE_REAL, .operands = {seed}});
+    NodeId random = graph_intern(
+        &ev->formulas, (Node){.op = OP_RANDOM, .type = TYPE_REAL, .operands = {seed}, .is_coarse = true});
     return resolved(ev, (NodeList){&random, 1, 1}, ev->program->arrays.items[info->first_packed].level,
                     info->first_packed)
         .items[0];

@@ -23,7 +23,9 @@ static bool check_expr(TreeChecker *checker, const Expr *expr, Company company) 
     if (is_call && expr->call >= CALL_WARP_WIDE && expr->call <= CALL_LANE_SHIFT &&
         (company == SOME_THREADS || checker->some_threads_left))
         fail(checker, "not every thread of a warp reaches a call that needs them all", NULL);
-    bool varies = expr->divergent || (is_call && (expr->call == CALL_THREAD || expr->call == CALL_READ));
+    bool varies =
+        expr->divergent ||
+        (is_call && (expr->call == CALL_THREAD || expr->call == CALL_READ || expr->call == CALL_READ_WORD));
     for (int i = 0; i < expr->count; i++) varies |= check_expr(checker, expr->arguments[i], company);
     return varies;
 }

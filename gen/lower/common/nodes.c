@@ -68,8 +68,9 @@ static Expr *random_value(CellEmitter *emitter, const Node *node, Expr *const op
     Expr *index[MAX_AXES];
     for (int axis = 0; axis < MAX_AXES; axis++)
         index[axis] = tree_lanes(as_index(emitter->builder, operands[1 + axis]));
-    return TREE_CALL(CALL_RANDOM, type_of_form(FORM_REAL), operands[0], index[0], index[1], index[2],
-                     frame_cells(frame, node->level, 0), frame_cells(frame, node->level, 1));
+    return TREE_CALL(node->is_coarse ? CALL_COARSE_RANDOM : CALL_RANDOM, type_of_form(FORM_REAL), operands[0],
+                     index[0], index[1], index[2], frame_cells(frame, node->level, 0),
+                     frame_cells(frame, node->level, 1));
 }
 
 // The corners of a sample, and its components, share a few indices.

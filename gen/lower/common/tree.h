@@ -31,18 +31,19 @@ typedef struct {
 
 // What the templates, or the languages themselves, provide; backends/dialect.c spells each.
 typedef enum {
-    CALL_SPLAT,        // (plain value) in every lane
-    CALL_ANY,          // (truth)
-    CALL_CAST,         // (value) as the call's type
-    CALL_TO_INT,       // (a whole real that fits)
-    CALL_LANES,        // how many a CPU vector has
-    CALL_LANE_INDICES, // (first)
-    CALL_HALVE,        // (value, times), rounding down
-    CALL_ROUND_DOWN,   // (value, a power of two)
-    CALL_WRAP,         // (index, count)
-    CALL_WRAP_ONCE,    // (index, count, last index), for an index at most `count` beyond an end
-    CALL_SLOT,         // (turn, depth): a remainder that is never negative
-    CALL_RANDOM,       // (seed, ix, iy, iz, nx, ny)
+    CALL_SPLAT,         // (plain value) in every lane
+    CALL_ANY,           // (truth)
+    CALL_CAST,          // (value) as the call's type
+    CALL_TO_INT,        // (a whole real that fits)
+    CALL_LANES,         // how many a CPU vector has
+    CALL_LANE_INDICES,  // (first)
+    CALL_HALVE,         // (value, times), rounding down
+    CALL_ROUND_DOWN,    // (value, a power of two)
+    CALL_WRAP,          // (index, count)
+    CALL_WRAP_ONCE,     // (index, count, last index), for an index at most `count` beyond an end
+    CALL_SLOT,          // (turn, depth): a remainder that is never negative
+    CALL_RANDOM,        // (seed, ix, iy, iz, nx, ny)
+    CALL_COARSE_RANDOM, // the same
 
     CALL_LOAD,              // (pointer, offset): a CPU vector
     CALL_LOAD_WRAPPED,      // (pointer, row, x within it, count)
@@ -69,8 +70,9 @@ typedef enum {
     CALL_STORE_LATE,            // (pointer, offset, lanes, flag): if so, into the vector before that offset
     CALL_FIRST_ALIGNED,         // (pointer, row, x): the x at which that cell's cache line starts
 
-    CALL_READ,  // (pointer, offset): a pack
-    CALL_WRITE, // (pointer, offset, pack)
+    CALL_READ,      // (pointer, offset): a pack
+    CALL_READ_WORD, // (pointer, offset): the bytes from there on, as the call's type
+    CALL_WRITE,     // (pointer, offset, pack)
 
     CALL_PACK,        // (elements...)
     CALL_ELEMENT,     // (pack, number)

@@ -33,12 +33,28 @@ static Expr *ring_address(Thread *thread, PatchPlace place) {
     return tree_plus(ring_start(thread, ring, place.plane), ring_offset(thread->routes, ring, place));
 }
 
+// Whether only the rules of its producer's own kernel read it, and in their own cell. They can then hold only
+// where they could for the producer.
+static bool serves_own_rules(const Routes *routes, const Ring *ring) {
+    const Chain *chain = routes->chain;
+    int producer = chain->versions.items[ring->version].producer;
+    if (ring->is_plain || producer == FROM_MEMORY) return false;
+    VEC_EACH (stage, chain->stages)
+        VEC_EACH (read, stage->reads)
+            if (read->version == ring->version && !read->plain &&
+                (stage->kernel != chain->stages.items[producer].kernel || read->at[0].offset ||
+                 read->at[1].offset || read->at[2].offset))
+                return false;
+    return true;
+}
+
 // The turn's first barrier keeps what is published from overwriting what the last turn still reads.
 void exchange_publish(Thread *thread, int producer, bool *has_waited) {
     const Routes *routes = thread->routes;
     int cells = routes->schedule.patch[0];
     VEC_EACH (ring, routes->rings) {
         if (routes->chain->versions.items[ring->version].producer != producer) continue;
+        if (thread->is_clear && serves_own_rules(routes, ring)) continue;
         if (!*has_waited) tree_keyword(thread->builder, STATEMENT_BARRIER);
         *has_waited = true;
         for (int row = 0; row < routes->schedule.patch[1]; row++) {

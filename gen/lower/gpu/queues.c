@@ -145,7 +145,7 @@ static void fetch_queue(Thread *thread, const RegisterQueue *queue, Registers *r
     if (registers->word) {
         ValueType type =
             pack_bytes(thread, queue) == sizeof(int32_t) ? COUNT_TYPE : pack_type(STORAGE_F16, 1);
-        Expr *word = TREE_CALL(CALL_READ, type, pointer, tree_add(plane, registers->offsets[0]));
+        Expr *word = TREE_CALL(CALL_READ_WORD, type, pointer, tree_add(plane, registers->offsets[0]));
         tree_assign(b, registers->word, tree_cast(FORM_COUNT, word));
     } else if (registers->wide) {
         pack = tree_let(b, "pack", tree_read(pointer, tree_add(plane, registers->offsets[0]), queue->width));

@@ -35,9 +35,10 @@ typedef struct {
     // Of this version of the body:
     bool interior[MAX_AXES];
     bool beside_sparse_boxes;
-    bool is_clear; // no guard holds in any of its cells
-    Expr *plane;   // the march's m
-    Expr *turn;    // from 0 or 1
+    bool is_clear;   // no guard holds in any of its cells
+    Expr ***results; // NULL, or the variables that take the last stage's results in place of memory
+    Expr *plane;     // the march's m
+    Expr *turn;      // from 0 or 1
     Registers *registers;
     Memo spans;     // by axis, offset and width
     Memo exchanged; // by place, for the stage being written

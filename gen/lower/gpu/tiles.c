@@ -106,7 +106,11 @@ static void emit_stage(Thread *thread, int stage) {
             hand_on(thread, stage, n, values);
             for (int i = 0; i < kernel->stores.count; i++) patches[i][n] = values[i];
         }
-        stage_store(thread, stage, patches);
+        if (!thread->results || stage < chain->stages.count - 1)
+            stage_store(thread, stage, patches);
+        else
+            for (int i = 0; i < kernel->stores.count * cells; i++)
+                tree_assign(b, thread->results[i / cells][i % cells], patches[i / cells][i % cells]);
     }
 }
 
@@ -135,6 +139,7 @@ static const bool *find_barriers(const Thread *thread) {
 static bool rings_are_fenced(const Routes *routes, const bool *waits) {
     const Chain *chain = routes->chain;
     VEC_EACH (ring, routes->rings) {
+        if (ring->has_spare) continue;
         bool is_fenced = false;
         for (int stage = 0; stage < chain->stages.count; stage++) {
             is_fenced |= waits[stage];
@@ -165,34 +170,59 @@ static void emit_stages(Thread *thread, int first, int end, bool *has_waited) {
     }
 }
 
-static Expr *warp_may_have_rules(Thread *thread, int first, int end) {
+static Expr *may_have_rules(Thread *thread, int first, int end) {
     Expr *any = tree_flag(thread->builder, !routes_has_row_warps(thread->routes));
     for (int stage = first; stage < end; stage++)
         for (int n = 0; n < routes_patch_cells(thread->routes) && !is_constant(any, 1); n++) {
             Cell cell = cell_in_patch(thread, stage, n);
             any = tree_or(any, cell_may_have_rules(&cell));
         }
-    return any->kind == EXPR_CONSTANT ? tree_flag(thread->builder, true)
-                                      : TREE_CALL(CALL_ANY_IN_WARP, any->type, any);
+    return any;
 }
 
-// What a run hands on within itself holds no registers in the threads that skip it. A warp that is clear of
-// all rules takes a version with no branches, in which its cells' work overlaps.
-static void emit_run(Thread *thread, int first, int end) {
+static Expr ***declare_results(Thread *thread, int stage) {
     Builder *b = thread->builder;
-    Scope needed = tree_if(b, thread_has_rows_of(thread, first));
-    Scope ruled = tree_if(b, warp_may_have_rules(thread, first, end));
-    needed.statement->warps_agree = routes_has_row_warps(thread->routes);
+    int stores = thread->frame->stages[stage].kernel->stores.count,
+        cells = routes_patch_cells(thread->routes);
+    Expr ***results = ARENA_NEW(b->arena, Expr **, stores);
+    for (int i = 0; i < stores; i++) {
+        Storage storage =
+            version_storage(thread->frame->chain, thread->frame->stages[stage].first_result + i);
+        results[i] = ARENA_NEW(b->arena, Expr *, cells);
+        for (int n = 0; n < cells; n++)
+            results[i][n] = tree_var(b, "result", tree_constant(b, lanes_type(storage).form, 0));
+    }
+    return results;
+}
+
+// A warp that is clear of all rules takes a version with no branches, in which its cells' work overlaps. The
+// stores come after both, or the compiler would move every queue on twice.
+static void emit_both_versions(Thread *thread, int first, int end, Expr *has_rules) {
+    Builder *b = thread->builder;
+    if (end == thread->frame->chain->stages.count) thread->results = declare_results(thread, end - 1);
+    Scope ruled = tree_if(b, TREE_CALL(CALL_ANY_IN_WARP, has_rules->type, has_rules));
     ruled.statement->warps_agree = true;
     emit_stages(thread, first, end, &(bool){true});
-    if (!is_constant(ruled.statement->value, 1)) {
-        tree_else(b, ruled);
-        tree_comment(b, "no rule holds in this warp");
-        thread->is_clear = true;
+    tree_else(b, ruled);
+    tree_comment(b, "no rule holds in this warp");
+    thread->is_clear = true;
+    emit_stages(thread, first, end, &(bool){true});
+    tree_close(b, ruled);
+    if (thread->results) stage_store(thread, end - 1, thread->results);
+    thread->is_clear = false;
+    thread->results = NULL;
+}
+
+// What a run hands on within itself holds no registers in the threads that skip it.
+static void emit_run(Thread *thread, int first, int end) {
+    Scope needed = tree_if(thread->builder, thread_has_rows_of(thread, first));
+    needed.statement->warps_agree = routes_has_row_warps(thread->routes);
+    Expr *has_rules = may_have_rules(thread, first, end);
+    if (has_rules->kind == EXPR_CONSTANT)
         emit_stages(thread, first, end, &(bool){true});
-        thread->is_clear = false;
-    }
-    tree_close(b, needed);
+    else
+        emit_both_versions(thread, first, end, has_rules);
+    tree_close(thread->builder, needed);
 }
 
 static void emit_turn(Thread *thread) {
@@ -205,9 +235,8 @@ static void emit_turn(Thread *thread) {
     exchange_publish(thread, FROM_MEMORY, &has_waited);
     for (int stage = 0, end; stage < thread->frame->chain->stages.count; stage = end) {
         if (waits[stage]) tree_keyword(thread->builder, STATEMENT_BARRIER);
-        bool may_branch = has_waited && stage > 0; // since no barrier is still to come before a write
-        end = may_branch ? end_of_run(thread, stage, waits) : stage + 1;
-        if (may_branch)
+        end = has_waited && stage > 0 ? end_of_run(thread, stage, waits) : stage + 1;
+        if (has_waited) // so that no barrier is still to come before a write
             emit_run(thread, stage, end);
         else
             emit_stages(thread, stage, end, &has_waited);

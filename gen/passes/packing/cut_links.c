@@ -5,6 +5,10 @@
 // of the cell's own numbers, however many links it cuts.
 #include "gen/passes/packing/streaming.h"
 
+// With more under one guard, a warp that meets it would hold its tile up for longer than the sums save. Rules
+// such as a curved wall's are quicker if they find their neighbours unpacked.
+enum { MOST_WORK = 1000 };
+
 // What one link adds where a condition holds.
 typedef struct {
     NodeId condition, value;
@@ -142,6 +146,13 @@ static void add_what_stays(Streaming *streaming, Additions *additions, int numbe
         (Addition){streaming->blocked, read, number, "a solid cell keeps what is at rest"});
 }
 
+// In a branch of its own, each inner guard would unpack the cell again.
+static NodeId guard_to_select(void *context, NodeId id, const NodeId operands[MAX_OPERANDS]) {
+    Graph *graph = context;
+    if (graph_node(graph, id)->op != OP_GUARD) return graph_rebuild(graph, id, operands);
+    return graph_op(graph, OP_SELECT, operands[0], operands[1], operands[2]);
+}
+
 // Each is simplified as the rule of a guard, and so by itself.
 static void simplify_values(const Streaming *streaming, Additions additions) {
     Passes *passes = streaming->passes;
@@ -152,24 +163,30 @@ static void simplify_values(const Streaming *streaming, Additions additions) {
                          .value = graph_guard(passes->graph, addition->condition, addition->value,
                                               graph_real(passes->graph, 0), addition->rule)});
     simplify_kernel(passes, &rules);
-    for (int i = 0; i < additions.count; i++) {
-        const Node *result = graph_node(passes->graph, rules.stores.items[i].value);
-        additions.items[i].value = result->op == OP_GUARD ? result->operands[1] : rules.stores.items[i].value;
-    }
+    VEC_EACH (store, rules.stores)
+        if (graph_node(passes->graph, store->value)->op == OP_GUARD)
+            store->value = graph_node(passes->graph, store->value)->operands[1];
+    rewrite_kernel(passes, &rules, guard_to_select, passes->graph);
+    for (int i = 0; i < additions.count; i++) additions.items[i].value = rules.stores.items[i].value;
 }
 
 // ---- Adding them
 
-static bool reads_neighbours(const Streaming *streaming, NodeId value) {
+// Each neighbour that they read must be unpacked anew, which takes about what the first part does.
+static int work_of(const Streaming *streaming, NodeList values) {
     Passes *passes = streaming->passes;
-    NodeList nodes = graph_reachable(passes->graph, passes->scratch, &value, 1);
+    NodeList nodes = graph_reachable(passes->graph, passes->scratch, values.items, values.count);
+    NodeMap cells = {.arena = passes->scratch};
     VEC_EACH (id, nodes) {
-        const Node *node = graph_node(passes->graph, *id);
-        if (node_reads_array(node) && passes->program->arrays.items[node->ref].is_intermediate &&
-            !is_centre_load(passes->program, node))
-            return true;
+        Node node = *graph_node(passes->graph, *id);
+        if (!node_reads_array(&node) || !passes->program->arrays.items[node.ref].is_intermediate ||
+            is_centre_load(passes->program, &node))
+            continue;
+        node.ref = streaming->first_unpacked;
+        node_map_set(&cells, graph_intern(passes->graph, node), 1);
     }
-    return false;
+    const Kernel *first = &streaming->kernel.partial_sums[FOR_Y];
+    return nodes.count + cells.count * kernel_nodes(passes->graph, first, passes->scratch).count;
 }
 
 // Adds, under one guard, those that have this condition. For NO_NODE those are the ones that no face decides.
@@ -179,6 +196,7 @@ static bool add_under_guard(Streaming *streaming, Additions additions, NodeId fa
     SumForm *forms = ARENA_NEW(c->arena, SumForm, streaming->sums.count);
     NodeId any = graph_truth(graph, false), zero = graph_real(graph, 0);
     NodeMap is_joined = {.arena = c->arena};
+    NodeList values = {0};
     const char *rule = NULL;
     VEC_EACH (addition, additions) {
         if (face ? addition->condition != face : graph_node(graph, addition->condition)->op == OP_AT_FACE)
@@ -189,11 +207,13 @@ static bool add_under_guard(Streaming *streaming, Additions additions, NodeId fa
         if (!rule) rule = addition->rule;
         NodeId value =
             face ? addition->value : graph_op(graph, OP_SELECT, addition->condition, addition->value, zero);
+        VEC_PUSH(c->arena, values, value);
         for (int i = 0; i < streaming->sums.count; i++)
             add_multiple(
                 c, &forms[i],
                 (Multiple){number_whole(streaming->sums.items[i].coefficients[addition->link]), value});
     }
+    if (work_of(streaming, values) > MOST_WORK) return false;
     for (int i = 0; i < streaming->sums.count; i++)
         if (forms[i].count)
             add_multiple(c, &forms[i], (Multiple){number_whole(1), streaming->sums.items[i].value});
@@ -216,11 +236,6 @@ bool add_cut_links(Streaming *streaming) {
             add_what_stays(streaming, &additions, i);
         else
             add_link(streaming, &additions, i);
-    // Such a rule would unpack a neighbour anew for every link.
-    VEC_EACH (addition, additions)
-        if (graph_node(graph, addition->condition)->op != OP_AT_FACE &&
-            reads_neighbours(streaming, addition->value))
-            return false;
     simplify_values(streaming, additions);
     NodeMap is_added = {.arena = streaming->passes->scratch};
     VEC_EACH (addition, additions) {

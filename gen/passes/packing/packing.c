@@ -10,10 +10,7 @@
 //     in parts       f = unpack(m); m = pack(collide(f[-c]))       and f never leaves the chip
 #include "gen/passes/packing/streaming.h"
 
-#include <float.h>
 #include <string.h>
-
-enum { F16_DIGITS = 11 };
 
 // NULL unless the array is an unpacked one.
 static PackedField *packing_of(const Program *program, int array, int *component) {
@@ -97,8 +94,7 @@ void pack_stores(Passes *passes) {
         for (int k = 0; k < count; k++) pack_in_kernel(passes, &program->kernels.items[k], packing);
 }
 
-// An f16 that is right on average does not lose a change that is far below its last bit. The share has only
-// the bits that an f32 has beyond those, so that adding it rounds nothing.
+// An f16 that is right on average does not lose a change that is far below its last bit.
 void dither_stores(Passes *passes, Kernel *kernel) {
     Graph *graph = passes->graph;
     VEC_EACH (packing, passes->program->packings)
@@ -106,9 +102,7 @@ void dither_stores(Passes *passes, Kernel *kernel) {
             const Array *target = &passes->program->arrays.items[store->array];
             if (!packing->dither || target->field != packing->field || target->storage != STORAGE_F16)
                 continue;
-            NodeId steps = graph_real(graph, 1 << (FLT_MANT_DIG - F16_DIGITS));
-            NodeId share = unary(graph, OP_FLOOR, binary(graph, OP_MUL, packing->dither, steps));
-            store->value = binary(graph, OP_DITHER, store->value, binary(graph, OP_DIV, share, steps));
+            store->value = binary(graph, OP_DITHER, store->value, packing->dither);
         }
 }
 
@@ -255,16 +249,20 @@ static Kernel cut_into_parts(Passes *passes, int number, unsigned kept, KernelLi
     return parts[PARTIAL_SUMS];
 }
 
-// A GPU hands values on in registers. A CPU stores them, and so does better with one cut, after the sums
-// along y: from there on each value is needed just once, and nothing is worked out twice.
+// If the first part has little to do, each row may as well do it for its neighbours too. A GPU's warps then
+// share nothing, and never wait for one another. That takes the registers that a second step would need.
 static void take_partial_sums(Passes *passes, int number) {
-    KernelList parts = {0}, host_parts = {0};
-    unsigned on_host = 1U << FOR_X;
-    add_part(passes, number, cut_into_parts(passes, number, (1U << PARTIAL_SUMS) - 1, &parts), &parts);
-    add_part(passes, number, cut_into_parts(passes, number, on_host, &host_parts), &host_parts);
+    enum { MOST_REPEATED_NODES = 64, ALL = (1U << PARTIAL_SUMS) - 1 };
+    const Kernel *first = &passes->program->kernels.items[number].partial_sums[FOR_Y];
+    KernelList parts = {0}, lone_parts = {0};
+    add_part(passes, number, cut_into_parts(passes, number, ALL, &parts), &parts);
+    if (first->precision == PRECISION_F32 &&
+        kernel_nodes(passes->graph, first, passes->scratch).count <= MOST_REPEATED_NODES)
+        add_part(passes, number, cut_into_parts(passes, number, ALL & ~(1U << FOR_Y), &lone_parts),
+                 &lone_parts);
     Kernel whole = cut_into_parts(passes, number, 0, NULL);
     whole.parts = parts;
-    whole.host_parts = host_parts;
+    whole.lone_parts = lone_parts;
     passes->program->kernels.items[number] = whole;
 }
 

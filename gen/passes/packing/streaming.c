@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MONOMIALS = 27, HIGHEST_DEGREE = 2 * MAX_AXES };
+enum { MONOMIALS = 27, HIGHEST_DEGREE = 2 * MAX_AXES, MOST_OTHER_LOADS = 20 };
 
 // ---- Links
 
@@ -104,6 +104,7 @@ typedef struct {
     Streaming *streaming;
     Relations relations;
     int sum_of[MONOMIALS]; // 1 + its place among the sums, or 0
+    NodeMap has_links;     // by the sums so far
 } Rewriting;
 
 // What a node's links come to, in unknowns. Its other terms go to `rest`.
@@ -125,6 +126,8 @@ static bool find_sums(Rewriting *rewriting, NodeList nodes) {
     VEC_EACH (id, nodes) {
         if (!node_map_get(&c->is_closed, *id)) continue;
         SumForm form = in_monomials(rewriting, *id, &(SumForm){0});
+        VEC_EACH (term, form)
+            if (!number_is_exact(term->number)) return false;
         VEC_EACH (term, form) is_used[graph_node(c->graph, term->atom)->ref] = true;
     }
     for (int monomial = 0; monomial < MONOMIALS; monomial++) {
@@ -151,29 +154,38 @@ static NodeId sealed(const Streaming *streaming, const LinkSum *sum) {
 }
 
 static NodeId use_sums(void *context, NodeId id, const NodeId operands[MAX_OPERANDS]) {
-    const Rewriting *rewriting = context;
+    Rewriting *rewriting = context;
     Canceller *c = &rewriting->streaming->canceller;
     if (graph_node(c->graph, id)->op == OP_GUARD) return id;
     NodeId rebuilt = graph_rebuild(c->graph, id, operands);
     Multiple summands[2];
-    if (!node_map_get(&c->is_closed, id) || !summands_of(c->graph, rebuilt, summands)) return rebuilt;
+    bool has_links = false; // even if they cancel
+    for (int i = summands_of(c->graph, rebuilt, summands) - 1; i >= 0; i--)
+        has_links |= link_with(rewriting->streaming, summands[i].atom) ||
+                     node_map_get(&rewriting->has_links, summands[i].atom);
+    node_map_set(&rewriting->has_links, rebuilt, has_links);
+    if (!node_map_get(&c->is_closed, id) || !has_links) return rebuilt;
     SumForm terms = {0}, form = in_monomials(rewriting, rebuilt, &terms);
     VEC_EACH (term, form) {
-        int place = rewriting->sum_of[graph_node(c->graph, term->atom)->ref] - 1;
+        int place =
+            number_is_exact(term->number) ? rewriting->sum_of[graph_node(c->graph, term->atom)->ref] - 1 : -1;
         // Folding can merge two closed sums into one that needs another monomial.
         if (place < 0) return rebuilt;
         VEC_PUSH(c->arena, terms, (Multiple){term->number, rewriting->streaming->sums.items[place].value});
     }
-    return form.count ? node_of(c, written_out(c, terms, NULL)) : rebuilt;
+    return node_of(c, written_out(c, terms, NULL));
 }
 
-static bool still_reads_neighbours(const Streaming *streaming) {
+// A link may have escaped the sums, or the last part load too much else for a thread to have two cells.
+static bool reads_little_else(const Streaming *streaming) {
     NodeList nodes = nodes_where_no_rule_holds(streaming);
+    int loads = 0;
     VEC_EACH (id, nodes) {
         const Node *load = unpacked_load(streaming, *id);
-        if (load && !is_centre_load(streaming->passes->program, load)) return true;
+        if (load && !is_centre_load(streaming->passes->program, load)) return false;
+        loads += !load && node_reads_array(graph_node(streaming->passes->graph, *id));
     }
-    return false;
+    return loads <= MOST_OTHER_LOADS;
 }
 
 static bool rewrite(Streaming *streaming) {
@@ -183,11 +195,12 @@ static bool rewrite(Streaming *streaming) {
     VEC_EACH (id, nodes)
         if (graph_node(passes->graph, *id)->op != OP_GUARD) VEC_PUSH(passes->scratch, open, *id);
     mark_closed_sums(&streaming->canceller, kernel_roots(&streaming->kernel, passes->scratch), open);
-    Rewriting rewriting = {streaming, .relations = relate_monomials(streaming)};
+    Rewriting rewriting = {streaming, .relations = relate_monomials(streaming),
+                           .has_links.arena = passes->scratch};
     if (!find_sums(&rewriting, open) || !add_up_by_axes(streaming) || !add_cut_links(streaming)) return false;
     VEC_EACH (sum, streaming->sums) sum->value = sealed(streaming, sum);
     rewrite_kernel(passes, &streaming->kernel, use_sums, &rewriting);
-    return !still_reads_neighbours(streaming);
+    return reads_little_else(streaming);
 }
 
 void add_partial_sums(Passes *passes, Kernel *kernel) {

@@ -1,0 +1,178 @@
+"""A packed lattice in 3-D adds its links up axis by axis. The flow must stay that of the populations."""
+
+import random
+
+import numpy as np
+import pytest
+from harness import assert_same_bits
+from launcher import Twin
+
+COLLISIONS = {
+    "regularized": ("hermite_moments", ("D3Q15", "D3Q19", "D3Q27")),
+    "cumulant": ("gaussian_moments", ("D3Q19", "D3Q27")),
+}
+FACES = {"X": ("left", "right"), "Y": ("bottom", "top"), "Z": ("back", "front")}
+WALLS = ("bounce_back(L, f)", "bounce_back(L, f, wind)")
+INLET = "equilibrium(L, 1, wind)"
+# Rules that read many neighbours, or any that are costly to unpack, keep a kernel from partial sums.
+FACE_RULES = {"regularized": (*WALLS, INLET, "slip(L, f)", "outflow(L, f)"), "cumulant": (*WALLS, INLET)}
+
+BOX = """
+    use lbm
+    precision f32
+    const L = {lattice}, storage = real, wind = [0.02, -0.01, 0.015]
+    param omega = 1.4
+    grid {grid}
+    mask grit = random(1) < {grit}, ball = hypot(x - 3, y - 2, z - 1) < 2.5
+    let start = equilibrium(L, 1 + random(2) / 50, wind * random([3, 4, 5]))
+    lattice f(L) : storage PACKING = {collision}(L, start, 1)
+    boundary f {{ {rules} }}
+    kernel step {where} {{
+      let g = stream(f)
+      f = {collision}(L, g, {rate})
+    }}
+    run {{ repeat 5 {{ step() }} }}
+"""
+
+
+def random_flow(seed, cells):
+    """The spec with a packing, and without."""
+    dice = random.Random(seed)
+    collision = list(COLLISIONS)[seed % 2]
+    packing, lattices = COLLISIONS[collision]
+    periodic = [axis for axis in FACES if dice.random() < 0.3]
+    rules = [
+        f"{face}: {dice.choice(FACE_RULES[collision])}"
+        for axis in FACES
+        if axis not in periodic
+        for face in FACES[axis]
+    ]
+    masks = dice.sample(("grit", "ball"), dice.choice((0, 1, 2, 2)))
+    rules += [f"{mask}: {dice.choice(WALLS)}" for mask in masks]
+    dice.shuffle(rules)
+    spec = BOX.format(
+        lattice=dice.choice(lattices),
+        grid=cells + (f" periodic {', '.join(periodic)}" if periodic else ""),
+        grit=dice.choice((0.002, 0.1)),
+        rules="; ".join(rules),
+        where=f"where not ({' or '.join(masks)})" if masks and dice.random() < 0.7 else "",
+        collision=collision,
+        rate=dice.choice(("omega", "smagorinsky(L, g, omega, 0.2)")),
+    ).replace("boundary f {  }", "")
+    return spec.replace("PACKING", f"as {packing}(L)"), spec.replace("PACKING", "")
+
+
+def has_partial_sums(box, spec):
+    return "_for_z" in box.stencilc("explain", box.spec(spec), "--dump", "unpack").stdout
+
+
+# ---- The flow
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_any_walls_give_the_flow_of_the_populations(box, seed):
+    packed, plain = random_flow(seed, "7, 6, 5")
+    assert has_partial_sums(box, packed)
+    flows = [box.fields(spec, "f", "--backend", "ref", "--precision", "f64")[0] for spec in (packed, plain)]
+    np.testing.assert_allclose(*flows, rtol=0, atol=1e-14, equal_nan=False)
+
+
+@pytest.mark.parametrize(
+    ("body", "has_them"), [("bounce_back(L, f)", True), ("curved_wall(L, f, far)", False)]
+)
+def test_a_tunnel_has_its_flow_with_them_or_without(box, body, has_them):
+    spec = f"""
+        use lbm
+        const L = D3Q19, wind = [0.05, 0, 0]
+        grid 9, 6, 5
+        let far = hypot(x - 4, y - 3, z - 2) - 1.6
+        mask ball = far < 0
+        lattice f(L) PACKING = L.w
+        boundary f {{ ball: {body}; right: pressure(L, f, 1); faces: bounce_back(L, f, wind) }}
+        run {{ repeat 9 {{ f = regularized(L, stream(f), 1.7) where not ball }} }}
+    """
+    packed, plain = (spec.replace("PACKING", way) for way in ("as hermite_moments(L)", ""))
+    assert has_partial_sums(box, packed) == has_them
+    flows = [box.fields(each, "f", "--backend", "ref")[0] for each in (packed, plain)]
+    np.testing.assert_allclose(*flows, rtol=0, atol=1e-14, equal_nan=False)
+
+
+CLOSED = """
+    use lbm
+    precision f32
+    const L = {lattice}
+    grid 9, 6, 5
+    mask ball = hypot(x - 4, y - 3, z - 2) < 1.6
+    lattice f(L) as {packing}(L) = ball ? {inside} : equilibrium(L, 1.03, [0.05 * random(1), 0, 0])
+    boundary f {{ top: bounce_back(L, f, [0.05, 0, 0.02]); faces, ball: bounce_back(L, f) }}
+    run {{
+      var before = total(density(L, f), where = not ball)
+      repeat 20000 {{ f = {collision}(L, stream(f), 1.5) where not ball }}
+      var gained = total(density(L, f), where = not ball) / before - 1
+      expect abs(gained) < 1e-5, "{{gained}}"
+    }}
+"""
+
+
+@pytest.mark.parametrize("collision", COLLISIONS)
+def test_a_closed_box_keeps_its_mass_whatever_its_solid_holds(box, collision):
+    """A bias of one rounding a step would change the mass by 4e-5 of itself, and a leak by far more."""
+    spec = CLOSED.format(lattice="D3Q27", packing=COLLISIONS[collision][0], inside="7 * L.w", **locals())
+    assert has_partial_sums(box, spec)
+    box.run(spec, "--backend", "omp", "--threads", 1)
+
+
+def test_a_field_that_is_no_lattice_has_them_too(box):
+    """Its packing has weights that f32 does not hold, and it has no rule but zero."""
+    spec = """
+        const c = [[i % 3 - 1, floor(i / 3) % 3 - 1, floor(i / 9) - 1] for i in range(27)]
+        fn spread(m) = [m(0) / 27 + m(1) * k(X) * k(Z) / 12 + 3/7 * m(2) * k(Y) for k in c]
+        fn gathered(v) = [sum(v), dot(v, [k(X) * k(Z) for k in c]), 7/54 * dot(v, [k(Y) for k in c])]
+        grid 6, 5, 4 periodic Y
+        field v(27) PACKING = spread(random([1, 2, 3]))
+        boundary v { faces: 0 }
+        kernel step { v = spread(sin(gathered([v(i)[c(i)] for i in range(27)]))) }
+        run { repeat 3 { step() } }
+    """
+    packed, plain = (spec.replace("PACKING", way) for way in ("as {pack: gathered, unpack: spread}", ""))
+    assert has_partial_sums(box, packed)
+    np.testing.assert_allclose(*(box.fields(each, "v")[0] for each in (packed, plain)), rtol=0, atol=1e-14)
+
+
+# ---- The same bits
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("seed", "cells", "options"),
+    [
+        (2, "131, 19, 11", ("--fuse", 2)),
+        (5, "64, 9, 13", ("--fuse", 1, "--set", "storage=f16")),
+        (8, "35, 7, 9", ("--fuse", 2, "--patch", "1x1", "--tile", "8x4x3")),
+    ],
+    ids=["fused", "f16", "one cell"],
+)
+def test_every_schedule_has_the_same_bits(box, backend, seed, cells, options):
+    spec, _ = random_flow(seed, cells)
+    (actual,) = box.fields(spec, "f", *backend.options, *options)
+    storage = options[2:] if "--set" in options else ()
+    assert_same_bits(actual, *box.fields(spec, "f", "--backend", "ref", *storage))
+
+
+@pytest.mark.gpu
+def test_ranks_have_the_same_bits(box, backend):
+    """The first part reads masks in the halo."""
+    spec, _ = random_flow(2, "19, 5, 12")
+    assert Twin(box, spec).check(3, *backend.options)["halo_bytes"] > 0
+
+
+# ---- Cost
+
+
+def test_sums_take_far_fewer_operations_than_populations(box):
+    def operations(spec):
+        report = box.stencilc("explain", box.spec(spec), "--json", "--backend", "cuda").json
+        return next(kernel["operations"] for kernel in report["kernels"] if kernel["name"] == "step")
+
+    packed, plain = map(operations, random_flow(2, "64, 64, 64"))
+    assert packed < 0.7 * plain
