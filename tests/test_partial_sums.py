@@ -154,9 +154,31 @@ def test_a_field_that_is_no_lattice_has_them_too(box):
 )
 def test_every_schedule_has_the_same_bits(box, backend, seed, cells, options):
     spec, _ = random_flow(seed, cells)
+    assert has_partial_sums(box, spec)
     (actual,) = box.fields(spec, "f", *backend.options, *options)
     storage = options[2:] if "--set" in options else ()
     assert_same_bits(actual, *box.fields(spec, "f", "--backend", "ref", *storage))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "options", [("--fuse", 2), ("--fuse", 1), ("--copies", 1)], ids=["fused", "lone", "one copy"]
+)
+def test_rows_that_are_clear_of_walls_have_the_same_bits(box, backend, options):
+    """Most warps meet no rule, and take a version of their own."""
+    spec = """
+        use lbm
+        precision f32
+        const L = D3Q19
+        grid 130, 21, 34 periodic X, Z
+        mask ball = hypot(x - 61, y - 9, z - 3) < 2.5
+        lattice f(L) as hermite_moments(L) = equilibrium(L, 1, 0.05 * random([1, 2, 3]))
+        boundary f { faces, ball: bounce_back(L, f) }
+        run { repeat 5 { f = regularized(L, stream(f), 1.6) where not ball } }
+    """
+    assert has_partial_sums(box, spec)
+    (actual,) = box.fields(spec, "f", *backend.options, *options)
+    assert_same_bits(actual, *box.fields(spec, "f", "--backend", "ref"))
 
 
 @pytest.mark.gpu

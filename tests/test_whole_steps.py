@@ -415,9 +415,8 @@ def test_a_kernel_with_walls_has_a_rival_with_fewer_registers(box):
 
 
 def test_a_packed_collision_has_a_rival_of_which_two_groups_fit(box):
-    spec = ROOT / "bench/packed.stencil"
-    box.stencilc("gen", spec, "--backend", "cuda", "--set", "storage=f16", "-o", "out")
-    assert re.search(r"__launch_bounds__\(\d+, 2\)\s+\w+_step", (box / "out/packed.cu").read_text())
+    box.stencilc("gen", ROOT / "specs/cad_drag.stencil", "--backend", "cuda", "-o", "out")
+    assert re.search(r"__launch_bounds__\(\d+, 2\)\s+\w+_step", (box / "out/cad_drag.cu").read_text())
 
 
 # ---- What must go on working

@@ -45,6 +45,7 @@ static void add_details(Dump *dump, const Node *node) {
     char axis = "xyz"[node->axis];
     switch (node->op) {
     case OP_CELLS: text_format(dump->text, " %c of level %d", axis, node->level); break;
+    case OP_RANDOM: text_add(dump->text, node->is_coarse ? " coarse" : ""); break;
     case OP_FETCH: text_format(dump->text, " %s at", dump->program->arrays.items[node->ref].name); break;
     case OP_ARGUMENT:
     case OP_TABLE: text_format(dump->text, " #%d", node->ref); break;

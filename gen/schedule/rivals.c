@@ -269,9 +269,9 @@ static void add_other_forms(const Scout *scout, ActionList stretch, bool *is_don
         KernelList launches = plan_launches_at(scout->plan, *leaf);
         if (launches.count == 0 || is_done[(*leaf)->kernel]) continue;
         is_done[(*leaf)->kernel] = true;
-        if (scout->is_split[(*leaf)->kernel]) keep_whole(scout, (*leaf)->kernel);
-        if (!may_reshape(scout, (*leaf)->kernel)) continue;
         bool is_merged = scout->plan->program->kernels.items[(*leaf)->kernel].parts_stay_on_chip;
+        if (scout->is_split[(*leaf)->kernel] && !is_merged) keep_whole(scout, (*leaf)->kernel);
+        if (!may_reshape(scout, (*leaf)->kernel)) continue;
         VEC_EACH (launch, launches) (is_merged ? crowd_parts : reshape)(scout, *launch);
     }
 }

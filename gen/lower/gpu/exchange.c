@@ -39,11 +39,12 @@ static bool serves_own_rules(const Routes *routes, const Ring *ring) {
     const Chain *chain = routes->chain;
     int producer = chain->versions.items[ring->version].producer;
     if (ring->is_plain || producer == FROM_MEMORY) return false;
+    const Kernel *kernel = chain->stages.items[producer].kernel;
+    if (kernel->where != NO_NODE && !kernel->near_mask_covers_where) return false; // it may keep any cell
     VEC_EACH (stage, chain->stages)
         VEC_EACH (read, stage->reads)
             if (read->version == ring->version && !read->plain &&
-                (stage->kernel != chain->stages.items[producer].kernel || read->at[0].offset ||
-                 read->at[1].offset || read->at[2].offset))
+                (stage->kernel != kernel || read->at[0].offset || read->at[1].offset || read->at[2].offset))
                 return false;
     return true;
 }

@@ -138,8 +138,10 @@ static const bool *find_barriers(const Thread *thread) {
 // other.
 static bool rings_are_fenced(const Routes *routes, const bool *waits) {
     const Chain *chain = routes->chain;
+    bool ever_waits = false;
+    for (int stage = 0; stage < chain->stages.count; stage++) ever_waits |= waits[stage];
     VEC_EACH (ring, routes->rings) {
-        if (ring->has_spare) continue;
+        if (ring->has_spare && ever_waits) continue;
         bool is_fenced = false;
         for (int stage = 0; stage < chain->stages.count; stage++) {
             is_fenced |= waits[stage];

@@ -37,15 +37,14 @@ static NodeId assuming(const Streaming *streaming, const Link *link, NodeId face
     return with_images(graph, &images, condition);
 }
 
-// The link's guards under that assumption, with `otherwise` in place of its load.
-static NodeId rules_assuming(const Streaming *streaming, const Link *link, NodeId face, NodeId read,
-                             NodeId otherwise) {
+// What the link's rules give under that assumption, where one of them holds. NO_NODE if none can.
+static NodeId rules_assuming(const Streaming *streaming, const Link *link, NodeId face, NodeId read) {
     Graph *graph = streaming->passes->graph;
     Node guard = *graph_node(graph, read);
-    if (guard.op != OP_GUARD) return otherwise;
+    if (guard.op != OP_GUARD) return NO_NODE;
     NodeId condition = assuming(streaming, link, face, guard.operands[0]);
     if (condition == graph_truth(graph, true)) return guard.operands[1];
-    NodeId later = rules_assuming(streaming, link, face, guard.operands[2], otherwise);
+    NodeId later = rules_assuming(streaming, link, face, guard.operands[2]);
     if (condition == graph_truth(graph, false)) return later;
     return later ? graph_guard(graph, condition, guard.operands[1], later, guard.rule) : guard.operands[1];
 }
@@ -121,7 +120,7 @@ static void add_link(const Streaming *streaming, Additions *additions, int numbe
     for (int axis = 0; axis < MAX_AXES; axis++) {
         if (!crosses(streaming, link, axis)) continue;
         NodeId face = face_ahead(graph, axis, link->at[axis]);
-        NodeId value = rules_assuming(streaming, link, face, link->read, NO_NODE);
+        NodeId value = rules_assuming(streaming, link, face, link->read);
         add(streaming, additions,
             (Addition){face, graph_op(graph, OP_SELECT, beyond, graph_real(graph, 0), value), number,
                        title_of(streaming, link, face)});
@@ -130,7 +129,7 @@ static void add_link(const Streaming *streaming, Additions *additions, int numbe
     }
     if (masked == graph_truth(graph, false)) return;
     add(streaming, additions,
-        (Addition){masked, rules_assuming(streaming, link, NO_NODE, link->read, NO_NODE), number,
+        (Addition){masked, rules_assuming(streaming, link, NO_NODE, link->read), number,
                    title_of(streaming, link, NO_NODE)});
 }
 
