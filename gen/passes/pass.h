@@ -67,6 +67,9 @@ NodeId with_images(Graph *graph, NodeMap *images, NodeId root);
 // One whose stores, reductions and arguments are its own.
 Kernel copy_of_kernel(Arena *arena, const Kernel *kernel);
 
+// A value that the simplifier leaves alone, but knows to be that sum of multiples of reads; in departures.c.
+NodeId sum_as_written(Passes *passes, NodeId value, NodeList reads, const int *coefficients);
+
 // The OP_ARGUMENT that stands for a scalar; a constant stays a constant, except as a seed.
 NodeId kernel_argument(Passes *passes, Kernel *kernel, ArgumentKind kind, NodeId scalar);
 

@@ -10,8 +10,6 @@
 // applied only once, to the finished sums.
 #include "gen/passes/packing/streaming.h"
 
-#include <string.h>
-
 // A GPU exchanges through shared memory before it needs many registers, and marches along z.
 static const int axis_of_cut[PARTIAL_SUMS] = {1, 0, 2, 2};
 static const char *const part_names[PARTIAL_SUMS] = {"for_y", "for_x", "for_z", "running"};
@@ -160,7 +158,7 @@ static void cut(Cutter *cutter, int part, SumForms forms) {
             else if (slices[i].count)
                 read_sent(cutter, part, offset, slices[i], slices[i].items[0].atom, slices[i], &reads[i]);
     }
-    memcpy(forms.items, reads, (size_t)forms.count * sizeof *reads);
+    for (int i = 0; i < forms.count; i++) forms.items[i] = reads[i];
 }
 
 // A march holds fewer values if it adds those of the plane behind as soon as it can. So each sum becomes a

@@ -18,16 +18,16 @@ typedef struct {
 
 typedef VEC(Addition) Additions;
 
-static bool crosses(const Streaming *streaming, const Link *link, int axis) {
+static bool crosses(const Streaming *streaming, const StreamedLink *link, int axis) {
     return link->at[axis] != 0 && !streaming->passes->program->grid.periodic[axis];
 }
 
-static bool stays(const Link *link) {
+static bool stays(const StreamedLink *link) {
     return link->at[0] == 0 && link->at[1] == 0 && link->at[2] == 0;
 }
 
 // A condition in a cell where `face` holds. For NO_NODE, in one from which the link crosses no face.
-static NodeId assuming(const Streaming *streaming, const Link *link, NodeId face, NodeId condition) {
+static NodeId assuming(const Streaming *streaming, const StreamedLink *link, NodeId face, NodeId condition) {
     Graph *graph = streaming->passes->graph;
     NodeMap images = {.arena = streaming->passes->scratch};
     if (face) node_map_set(&images, face, graph_truth(graph, true));
@@ -38,7 +38,7 @@ static NodeId assuming(const Streaming *streaming, const Link *link, NodeId face
 }
 
 // What the link's rules give under that assumption, where one of them holds. NO_NODE if none can.
-static NodeId rules_assuming(const Streaming *streaming, const Link *link, NodeId face, NodeId read) {
+static NodeId rules_assuming(const Streaming *streaming, const StreamedLink *link, NodeId face, NodeId read) {
     Graph *graph = streaming->passes->graph;
     Node guard = *graph_node(graph, read);
     if (guard.op != OP_GUARD) return NO_NODE;
@@ -50,7 +50,7 @@ static NodeId rules_assuming(const Streaming *streaming, const Link *link, NodeI
 }
 
 // Whether any of the link's guards holds, under that assumption.
-static NodeId is_cut(const Streaming *streaming, const Link *link, NodeId face) {
+static NodeId is_cut(const Streaming *streaming, const StreamedLink *link, NodeId face) {
     Graph *graph = streaming->passes->graph;
     NodeId any = graph_truth(graph, false);
     for (Node guard = *graph_node(graph, link->read); guard.op == OP_GUARD;
@@ -61,7 +61,7 @@ static NodeId is_cut(const Streaming *streaming, const Link *link, NodeId face) 
 
 // The masks that a condition joins by `or`, in the cell itself. NO_NODE unless it reads just those, and all
 // at the link's source.
-static NodeId masks_at_source(const Streaming *streaming, const Link *link, NodeId condition) {
+static NodeId masks_at_source(const Streaming *streaming, const StreamedLink *link, NodeId condition) {
     Passes *passes = streaming->passes;
     NodeId at_centre = shifted(passes, condition, (int[]){-link->at[0], -link->at[1], -link->at[2]});
     NodeList nodes = graph_reachable(passes->graph, passes->scratch, &at_centre, 1);
@@ -102,7 +102,7 @@ static void add(const Streaming *streaming, Additions *additions, Addition addit
 }
 
 // The title of the link's rule for a face, or for NO_NODE that of its first mask.
-static const char *title_of(const Streaming *streaming, const Link *link, NodeId face) {
+static const char *title_of(const Streaming *streaming, const StreamedLink *link, NodeId face) {
     Graph *graph = streaming->passes->graph;
     for (Node guard = *graph_node(graph, link->read); guard.op == OP_GUARD;
          guard = *graph_node(graph, guard.operands[2]))
@@ -114,7 +114,7 @@ static const char *title_of(const Streaming *streaming, const Link *link, NodeId
 // A link through an edge is added with the first of its faces.
 static void add_link(const Streaming *streaming, Additions *additions, int number) {
     Graph *graph = streaming->passes->graph;
-    const Link *link = &streaming->links.items[number];
+    const StreamedLink *link = &streaming->links.items[number];
     NodeId beyond = graph_truth(graph, false),
            masked = shifted(streaming->passes, streaming->blocked, link->at);
     for (int axis = 0; axis < MAX_AXES; axis++) {

@@ -8,8 +8,6 @@
 // This changes how results round, and so it is the same for every device.
 #include "gen/passes/packing/streaming.h"
 
-#include "gen/passes/simplifier/algebra.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,7 +29,7 @@ static NodeList nodes_where_no_rule_holds(const Streaming *streaming) {
     return plain_nodes(streaming->passes->graph, streaming->passes->scratch, roots.items, roots.count);
 }
 
-static const Link *link_with(const Streaming *streaming, NodeId read) {
+static const StreamedLink *link_with(const Streaming *streaming, NodeId read) {
     VEC_EACH (link, streaming->links)
         if (link->read == read) return link;
     return NULL;
@@ -42,7 +40,7 @@ static bool add_link(Streaming *streaming, NodeId read, bool at_centre) {
     const Program *program = streaming->passes->program;
     const Node *load = unpacked_load(streaming, read);
     if (!load || is_centre_load(program, load) != at_centre || link_with(streaming, read)) return true;
-    Link link = {read, .component = load->ref - streaming->first_unpacked};
+    StreamedLink link = {read, .component = load->ref - streaming->first_unpacked};
     for (int axis = 0; axis < MAX_AXES; axis++) {
         link.at[axis] = load->at[axis].offset;
         if (!is_stencil_load(program, load) || abs(link.at[axis]) > 1) return false;
@@ -105,27 +103,27 @@ typedef struct {
     Relations relations;
     int sum_of[MONOMIALS]; // 1 + its place among the sums, or 0
     NodeMap has_links;     // by the sums so far
-} Rewriting;
+} SumWriter;
 
 // What a node's links come to, in unknowns. Its other terms go to `rest`.
-static SumForm in_monomials(const Rewriting *rewriting, NodeId id, SumForm *rest) {
-    const Canceller *c = &rewriting->streaming->canceller;
+static SumForm in_monomials(const SumWriter *writer, NodeId id, SumForm *rest) {
+    const Canceller *c = &writer->streaming->canceller;
     SumForm form = form_of(c, id), links = {0};
     VEC_EACH (term, form) {
-        SumForm *side = link_with(rewriting->streaming, term->atom) ? &links : rest;
+        SumForm *side = link_with(writer->streaming, term->atom) ? &links : rest;
         VEC_PUSH(c->arena, *side, *term);
     }
-    return eliminated(c, rewriting->relations, links);
+    return eliminated(c, writer->relations, links);
 }
 
 // With as many sums as links there would be no less to exchange.
-static bool find_sums(Rewriting *rewriting, NodeList nodes) {
-    Streaming *streaming = rewriting->streaming;
+static bool find_sums(SumWriter *writer, NodeList nodes) {
+    Streaming *streaming = writer->streaming;
     const Canceller *c = &streaming->canceller;
     bool is_used[MONOMIALS] = {0};
     VEC_EACH (id, nodes) {
         if (!node_map_get(&c->is_closed, *id)) continue;
-        SumForm form = in_monomials(rewriting, *id, &(SumForm){0});
+        SumForm form = in_monomials(writer, *id, &(SumForm){0});
         VEC_EACH (term, form)
             if (!number_is_exact(term->number)) return false;
         VEC_EACH (term, form) is_used[graph_node(c->graph, term->atom)->ref] = true;
@@ -136,42 +134,30 @@ static bool find_sums(Rewriting *rewriting, NodeList nodes) {
         for (int i = 0; i < streaming->links.count; i++)
             sum.coefficients[i] = monomial_at(monomial, streaming->links.items[i].at);
         VEC_PUSH(c->arena, streaming->sums, sum);
-        rewriting->sum_of[monomial] = streaming->sums.count;
+        writer->sum_of[monomial] = streaming->sums.count;
     }
     return streaming->sums.count > 0 && 3 * streaming->sums.count <= 2 * streaming->links.count;
 }
 
-// The simplifier leaves it alone, but must know how it answers to the lattice's state.
-static NodeId sealed(const Streaming *streaming, const LinkSum *sum) {
-    const Program *program = streaming->passes->program;
-    double response = 0;
-    for (int i = 0; i < streaming->links.count; i++)
-        response += sum->coefficients[i] * probe_of_leaf(program, streaming->links.items[i].read).values[0];
-    return graph_intern(streaming->passes->graph,
-                        (Node){OP_AS_WRITTEN, TYPE_REAL, .operands = {sum->value},
-                               .ref = is_from_lattice(program, streaming->links.items[0].read),
-                               .number = number_from_double(response)});
-}
-
 static NodeId use_sums(void *context, NodeId id, const NodeId operands[MAX_OPERANDS]) {
-    Rewriting *rewriting = context;
-    Canceller *c = &rewriting->streaming->canceller;
+    SumWriter *writer = context;
+    Canceller *c = &writer->streaming->canceller;
     if (graph_node(c->graph, id)->op == OP_GUARD) return id;
     NodeId rebuilt = graph_rebuild(c->graph, id, operands);
     Multiple summands[2];
     bool has_links = false; // even if they cancel
     for (int i = summands_of(c->graph, rebuilt, summands) - 1; i >= 0; i--)
-        has_links |= link_with(rewriting->streaming, summands[i].atom) ||
-                     node_map_get(&rewriting->has_links, summands[i].atom);
-    node_map_set(&rewriting->has_links, rebuilt, has_links);
+        has_links |= link_with(writer->streaming, summands[i].atom) ||
+                     node_map_get(&writer->has_links, summands[i].atom);
+    node_map_set(&writer->has_links, rebuilt, has_links);
     if (!node_map_get(&c->is_closed, id) || !has_links) return rebuilt;
-    SumForm terms = {0}, form = in_monomials(rewriting, rebuilt, &terms);
+    SumForm terms = {0}, form = in_monomials(writer, rebuilt, &terms);
     VEC_EACH (term, form) {
         int place =
-            number_is_exact(term->number) ? rewriting->sum_of[graph_node(c->graph, term->atom)->ref] - 1 : -1;
+            number_is_exact(term->number) ? writer->sum_of[graph_node(c->graph, term->atom)->ref] - 1 : -1;
         // Folding can merge two closed sums into one that needs another monomial.
         if (place < 0) return rebuilt;
-        VEC_PUSH(c->arena, terms, (Multiple){term->number, rewriting->streaming->sums.items[place].value});
+        VEC_PUSH(c->arena, terms, (Multiple){term->number, writer->streaming->sums.items[place].value});
     }
     return node_of(c, written_out(c, terms, NULL));
 }
@@ -195,11 +181,13 @@ static bool rewrite(Streaming *streaming) {
     VEC_EACH (id, nodes)
         if (graph_node(passes->graph, *id)->op != OP_GUARD) VEC_PUSH(passes->scratch, open, *id);
     mark_closed_sums(&streaming->canceller, kernel_roots(&streaming->kernel, passes->scratch), open);
-    Rewriting rewriting = {streaming, .relations = relate_monomials(streaming),
-                           .has_links.arena = passes->scratch};
-    if (!find_sums(&rewriting, open) || !add_up_by_axes(streaming) || !add_cut_links(streaming)) return false;
-    VEC_EACH (sum, streaming->sums) sum->value = sealed(streaming, sum);
-    rewrite_kernel(passes, &streaming->kernel, use_sums, &rewriting);
+    SumWriter writer = {streaming, .relations = relate_monomials(streaming),
+                        .has_links.arena = passes->scratch};
+    if (!find_sums(&writer, open) || !add_up_by_axes(streaming) || !add_cut_links(streaming)) return false;
+    NodeList reads = {0};
+    VEC_EACH (link, streaming->links) VEC_PUSH(passes->scratch, reads, link->read);
+    VEC_EACH (sum, streaming->sums) sum->value = sum_as_written(passes, sum->value, reads, sum->coefficients);
+    rewrite_kernel(passes, &streaming->kernel, use_sums, &writer);
     return reads_little_else(streaming);
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     NodeId read; // with its guards
     int component;
     int at[MAX_AXES]; // from -1 to 1
-} Link;
+} StreamedLink;
 
 // A sum over the links, in which each has a whole coefficient.
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
     Kernel kernel; // a copy, which takes the place of the original only if all goes well
     const PackedField *packing;
     int first_unpacked;
-    VEC(Link) links;
+    VEC(StreamedLink) links;
     VEC(LinkSum) sums;
     NodeId blocked; // a truth: no link leaves this cell
 } Streaming;

@@ -142,8 +142,7 @@ Term sum_share(Algebra *algebra, Sum sum);
 
 // ---- Departures from equilibrium (departures.c)
 
-// Whether a leaf is a population, or a sum of them that is to stay as written. Such a sum has the `ref` 1,
-// and as its `number` the first value of its probe.
+// Whether a leaf is a population's load, a guard around one, or a sum_as_written of those.
 bool is_from_lattice(const Program *program, NodeId id);
 StateValues probe_of_leaf(const Program *program, NodeId id);
 StateValues probe_of_parts(const Algebra *algebra, const AlgebraItem *item);

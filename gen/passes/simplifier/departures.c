@@ -42,6 +42,16 @@ StateValues probe_of_leaf(const Program *program, NodeId id) {
     return (StateValues){{response, FAINT * arbitrary(id), response}};
 }
 
+// Its `ref` says whether it is from a lattice, and its `number` is its value in the first state.
+NodeId sum_as_written(Passes *passes, NodeId value, NodeList reads, const int *coefficients) {
+    double response = 0;
+    for (int i = 0; i < reads.count; i++)
+        response += coefficients[i] * probe_of_leaf(passes->program, reads.items[i]).values[AT_EQUILIBRIUM];
+    return graph_intern(passes->graph, (Node){OP_AS_WRITTEN, TYPE_REAL, .operands = {value},
+                                              .ref = is_from_lattice(passes->program, reads.items[0]),
+                                              .number = number_from_double(response)});
+}
+
 static double value_in(const Algebra *algebra, Term term, int state) {
     return term.number.value * (term.scalar == NO_NODE ? 1 : arbitrary(term.scalar)) *
            item_of(algebra, term)->probe.values[state];
