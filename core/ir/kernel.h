@@ -91,7 +91,8 @@ typedef struct Kernel {
 
     // The kernels that do the same in turn, with less work and more memory; see gen/passes/splitter/split.c.
     KernelList parts;
-    KernelList lone_parts;   // empty, or what a GPU takes in their place if it merges them with nothing else
+    KernelList host_parts;   // empty, or what a CPU takes in their place
+    KernelList lone_parts;   // likewise for a GPU that merges them with nothing else
     bool parts_stay_on_chip; // they are merged into one pass, or not used at all
     int part_of;             // 1 + the number of the whole, or 0. No action names a part
     // NULL, or the parts before the last if it adds up links axis by axis; see
@@ -101,6 +102,10 @@ typedef struct Kernel {
     // names it.
     KernelList joins;
 } Kernel;
+
+static inline KernelList kernel_parts(const Kernel *kernel, bool on_host) {
+    return on_host && kernel->host_parts.count ? kernel->host_parts : kernel->parts;
+}
 
 static inline bool kernel_has_box(const Kernel *kernel, int axis) {
     return kernel->low[axis] != NO_NODE || kernel->high[axis] != NO_NODE;

@@ -121,7 +121,9 @@ int kernel_completed_by(const Program *program, int kernel) {
     int whole = program->kernels.items[kernel].part_of - 1;
     if (whole < 0) return kernel;
     const Kernel *of = &program->kernels.items[whole];
-    return ends_with(of->parts, kernel) || ends_with(of->lone_parts, kernel) ? whole : -1;
+    bool is_last = ends_with(of->parts, kernel) || ends_with(of->host_parts, kernel) ||
+                   ends_with(of->lone_parts, kernel);
+    return is_last ? whole : -1;
 }
 
 bool kernel_stays_on_chip(const Program *program, const Kernel *kernel) {

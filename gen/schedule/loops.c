@@ -134,15 +134,14 @@ static void find_private_arrays(Arena *arena, const Program *program, StepLoop *
     loop->round.is_private = is_private;
 }
 
-void loop_find_round(const Liveness *liveness, const bool *is_split, StepLoop *loop) {
+void loop_find_round(const Liveness *liveness, const KernelList *parts, StepLoop *loop) {
     Arena *arena = liveness->arena;
     const Program *program = liveness->program;
     loop->round = (Round){0};
     VEC_EACH (leaf, loop->leaves) {
         int kernel = (*leaf)->kernel;
         if ((*leaf)->kind != ACTION_STAGE) continue;
-        KernelList launches =
-            is_split && is_split[kernel] ? program->kernels.items[kernel].parts : (KernelList){0};
+        KernelList launches = parts ? parts[kernel] : (KernelList){0};
         if (launches.count == 0) VEC_PUSH(arena, loop->round.kernels, kernel);
         VEC_EACH (part, launches) VEC_PUSH(arena, loop->round.kernels, *part);
     }
@@ -157,13 +156,14 @@ void loop_find_round(const Liveness *liveness, const bool *is_split, StepLoop *l
     find_private_arrays(arena, program, loop);
 }
 
-bool *kernels_in_parts(Arena *arena, const Plan *plan) {
-    bool *is_split = ARENA_NEW(arena, bool, plan->program->kernels.count);
+KernelList *kernels_in_parts(Arena *arena, const Plan *plan) {
+    KernelList *parts = ARENA_NEW(arena, KernelList, plan->program->kernels.count);
     for (int k = 0; k < plan->program->kernels.count; k++) {
         const Group *group = &plan->groups.items[k];
-        is_split[k] = group->is_split || (group->schedule && group->schedule->parts);
+        if (group->is_split || (group->schedule && group->schedule->parts))
+            parts[k] = kernel_parts(&plan->program->kernels.items[k], plan->dialect == DIALECT_OMP);
     }
-    return is_split;
+    return parts;
 }
 
 // ---- Loops

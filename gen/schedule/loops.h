@@ -26,12 +26,12 @@ typedef VEC(ActionList) Stretches;
 // be run many times. Each starts with a stage, and all its kernels update the whole of one level.
 Stretches stretches_find(Arena *arena, const Program *program);
 
-// Makes the round of its leaves, and says if it has an obstacle. A kernel that has parts gives way to them
-// where `is_split` says so, which has an entry for each kernel or is NULL.
-void loop_find_round(const Liveness *liveness, const bool *is_split, StepLoop *loop);
+// Makes the round of its leaves, and says if it has an obstacle. `parts` is NULL, or has for each kernel
+// those that it gives way to, if any.
+void loop_find_round(const Liveness *liveness, const KernelList *parts, StepLoop *loop);
 
-// For each kernel of a plan whose kernels are scheduled, whether it is done in parts, one by one or merged.
-bool *kernels_in_parts(Arena *arena, const Plan *plan);
+// For each kernel of a plan whose kernels are scheduled, the parts that a longer chain is to take, if any.
+KernelList *kernels_in_parts(Arena *arena, const Plan *plan);
 
 // Whether the same groups serve both.
 bool loops_are_alike(const Program *program, const StepLoop *a, const StepLoop *b);

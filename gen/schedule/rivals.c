@@ -24,7 +24,7 @@ typedef struct {
     Plan *plan;
     const Target *target;
     Liveness liveness;
-    bool *is_split, *has_parts; // by kernel
+    KernelList *parts_taken, *parts_possible; // by kernel
     int traced;
 } Scout;
 
@@ -77,12 +77,12 @@ static bool is_copy_back(const Program *program, const Action *leaf) {
 }
 
 // False if no longer row could be merged either.
-static bool try_merging(Scout *scout, ActionList leaves, const bool *is_split, Merger *best) {
+static bool try_merging(Scout *scout, ActionList leaves, const KernelList *parts, Merger *best) {
     const Program *program = scout->liveness.program;
     if (is_copy_back(program, leaves.items[0])) return false;
     if (is_copy_back(program, leaves.items[leaves.count - 1]->next)) return true;
     StepLoop row = {.most_steps = 1, .leaves = leaves};
-    loop_find_round(&scout->liveness, is_split, &row);
+    loop_find_round(&scout->liveness, parts, &row);
     if (row.obstacle || scout->traced > MOST_TRACED) return false;
     int storing = 0, covering = 0;
     VEC_EACH (kernel, row.round.kernels) {
@@ -170,10 +170,11 @@ static bool merge_stretch(Scout *scout, ActionList stretch) {
             const Action *last = stretch.items[end - 1];
             if (last->kind != ACTION_STAGE) continue;
             ActionList leaves = {stretch.items + first, end - first, end - first};
-            differs |= scout->has_parts[last->kernel] != scout->is_split[last->kernel];
-            goes_on = goes_on && try_merging(scout, leaves, scout->is_split, &best);
+            differs |= scout->parts_possible[last->kernel].count != scout->parts_taken[last->kernel].count;
+            goes_on = goes_on && try_merging(scout, leaves, scout->parts_taken, &best);
             if (differs)
-                goes_on_in_parts = goes_on_in_parts && try_merging(scout, leaves, scout->has_parts, &best);
+                goes_on_in_parts =
+                    goes_on_in_parts && try_merging(scout, leaves, scout->parts_possible, &best);
         }
         // Riders alone are better off in place than in a merger, which copies the whole of what they change.
         int left = stretch.count - first;
@@ -270,7 +271,7 @@ static void add_other_forms(const Scout *scout, ActionList stretch, bool *is_don
         if (launches.count == 0 || is_done[(*leaf)->kernel]) continue;
         is_done[(*leaf)->kernel] = true;
         bool is_merged = scout->plan->program->kernels.items[(*leaf)->kernel].parts_stay_on_chip;
-        if (scout->is_split[(*leaf)->kernel] && !is_merged) keep_whole(scout, (*leaf)->kernel);
+        if (scout->parts_taken[(*leaf)->kernel].count && !is_merged) keep_whole(scout, (*leaf)->kernel);
         if (!may_reshape(scout, (*leaf)->kernel)) continue;
         VEC_EACH (launch, launches) (is_merged ? crowd_parts : reshape)(scout, *launch);
     }
@@ -291,8 +292,8 @@ static void add_rider(const Scout *scout, ActionList stretch) {
     while (stretch.items[last]->kind == ACTION_STEP) last--;
     const Action *store = stretch.items[last],
                  *reduction = action_next_in_line(stretch.items[stretch.count - 1]);
-    if (scout->plan->addressing.windows || store->kind != ACTION_STAGE || scout->is_split[store->kernel] ||
-        !reduction || reduction->kind != ACTION_STAGE)
+    if (scout->plan->addressing.windows || store->kind != ACTION_STAGE ||
+        scout->parts_taken[store->kernel].count || !reduction || reduction->kind != ACTION_STAGE)
         return;
     int joint = joint_of(scout->plan->program, store->kernel, reduction->kernel);
     if (joint < 0) return;
@@ -323,11 +324,11 @@ void rivals_add(Arena *arena, Plan *plan, const Program *slab, const Target *tar
                    target,
                    liveness_start(arena, slab),
                    kernels_in_parts(arena, plan),
-                   .has_parts = ARENA_NEW(arena, bool, count)};
+                   .parts_possible = ARENA_NEW(arena, KernelList, count)};
     // A wavefront launches its stages' own kernels, so on a CPU it has only those.
     for (int k = 0; k < count; k++)
-        scout.has_parts[k] =
-            target->dialect == DIALECT_OMP ? scout.is_split[k] : slab->kernels.items[k].parts.count > 0;
+        scout.parts_possible[k] =
+            target->dialect == DIALECT_OMP ? scout.parts_taken[k] : slab->kernels.items[k].parts;
     bool *has_other_forms = ARENA_NEW(arena, bool, count);
     Stretches stretches = stretches_find(arena, slab);
     VEC_EACH (stretch, stretches) {
@@ -339,5 +340,6 @@ void rivals_add(Arena *arena, Plan *plan, const Program *slab, const Target *tar
     }
     // Points that lie in order need not take turns. No stretch has them, since their kernels do not merge.
     for (int k = 0; k < count; k++)
-        if (scout.is_split[k] && level_is_list(slab, slab->kernels.items[k].level)) keep_whole(&scout, k);
+        if (scout.parts_taken[k].count && level_is_list(slab, slab->kernels.items[k].level))
+            keep_whole(&scout, k);
 }

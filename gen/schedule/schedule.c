@@ -100,7 +100,8 @@ static bool merge_parts(Arena *arena, const Chain *whole, const Target *target, 
     if (!kernel->parts_stay_on_chip || dims == 1 || (shape != SHAPE_AUTO && shape != SHAPE_SHARED))
         return false;
     bool is_lone = kernel->lone_parts.count && target_table(&target->limits)->has_shuffles;
-    const Chain *parts = chain_of_parts(arena, whole, is_lone ? kernel->lone_parts : kernel->parts);
+    const Chain *parts = chain_of_parts(
+        arena, whole, is_lone ? kernel->lone_parts : kernel_parts(kernel, target->dialect == DIALECT_OMP));
     if (!halo_wraps_once(parts, target)) return false;
     Schedule merged;
     if (target->dialect == DIALECT_OMP) {

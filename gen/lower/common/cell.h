@@ -23,6 +23,9 @@ struct Cell {
     bool settles_loads;      // see Schedule
     bool confines_rules; // the addresses of a mask's rules must not be worked out, and held, before a march
 
+    // NULL, or a flag that is cleared if a reciprocal, which is then only guessed, may be wrong.
+    Expr *are_sure;
+
     // Gives an array's value in lanes. It must not fault, wherever the cell is.
     Expr *(*load)(Cell *cell, int array, const AxisMap at[MAX_AXES]);
     void *visitor;

@@ -37,7 +37,9 @@ bool emit_divisions(CellEmitter *emitter, NodeList coming, NodeList guards) {
     if (emitter->cell->frame->on_host || !is_division(graph_node(emitter->graph, coming.items[0])))
         return false;
     NodeList divisions = independent_divisions(emitter, coming, guards);
-    if (divisions.count < 2) return false;
+    NodeId numerator = graph_node(emitter->graph, coming.items[0])->operands[0];
+    Expr *flag = graph_node(emitter->graph, numerator)->op == OP_CONST ? emitter->cell->are_sure : NULL;
+    if (divisions.count < 2 && !(flag && divisions.count)) return false;
     Builder *b = emitter->builder;
     Expr *exact[MOST_TOGETHER], *results[MOST_TOGETHER], *are_sure = tree_flag(b, true);
     for (int i = 0; i < divisions.count; i++) {
@@ -52,6 +54,10 @@ bool emit_divisions(CellEmitter *emitter, NodeList coming, NodeList guards) {
         results[i] = tree_var(b, node->name ? name_from_spec(b->arena, node->name) : "t", guess);
         are_sure = tree_and(are_sure, TREE_CALL(CALL_IS_SURE, are_sure->type, operands[0], results[i]));
         emitter_learn(emitter, divisions.items[i], results[i]);
+    }
+    if (divisions.count == 1) { // the cell's visitor has the branch
+        tree_assign(b, flag, tree_and(flag, are_sure));
+        return true;
     }
     TREE_IF (b, tree_not(are_sure))
         for (int i = 0; i < divisions.count; i++) tree_assign(b, results[i], exact[i]);

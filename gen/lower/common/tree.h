@@ -80,6 +80,7 @@ typedef enum {
     CALL_ENCODE,      // (lane) to an element
     CALL_THREAD,      // (axis)
     CALL_WORK_GROUP,  // (axis)
+    CALL_WORK_GROUPS, // (axis): how many the launch has
     CALL_SETTLED,     // (real): the same, once it has arrived from memory
     CALL_PIN,         // (real): the compiler may not put off asking for it beyond here
     CALL_HERE,        // (count): the same, but neither it nor what needs it may leave its branch

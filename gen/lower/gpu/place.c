@@ -68,7 +68,11 @@ static void place_along(Thread *thread, int axis) {
     }
     Expr *cells = axis == routes->march ? frame_count(frame, PARAMETER_TILE, axis)
                                         : tree_count(b, routes->schedule.tile[axis]);
-    Expr *tile = tree_add(builtin(b, CALL_WORK_GROUP, axis), frame_count(frame, PARAMETER_FIRST_TILE, axis));
+    Expr *group = builtin(b, CALL_WORK_GROUP, axis);
+    // Rows of tiles at a wall take longest, so the last row goes first, and no launch has to end with it.
+    if (axis == 1 && axis != routes->march && routes_has_row_warps(routes))
+        group = tree_plus(if_below(b, group, 1, builtin(b, CALL_WORK_GROUPS, axis), group), -1);
+    Expr *tile = tree_add(group, frame_count(frame, PARAMETER_FIRST_TILE, axis));
     Expr *start = frame_let(frame, "start_#", axis, tree_mul(tile, cells));
     bool boxed = frame->stages[0].box == BOX_RANGE && kernel_has_box(frame->stages[0].kernel, axis);
     Addressing addressing = frame->chain->addressing;

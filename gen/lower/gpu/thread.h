@@ -1,5 +1,5 @@
-// One GPU thread of a tile, as its code is being written. Shared by place.c, queues.c, exchange.c and
-// tiles.c.
+// One GPU thread of a tile, as its code is being written. Shared by the files of this folder that
+// write a march.
 #pragma once
 
 #include "gen/lower/common/cell.h"
@@ -57,6 +57,13 @@ Expr *thread_is_beside_sparse_boxes(Thread *thread);
 Expr *thread_has_rows_of(Thread *thread, int stage);
 // Whether a later stage or a store needs this stage in the current plane and, with one cell, in that cell.
 Expr *thread_needs_stage(Thread *thread, int stage);
+
+// ---- stages.c
+// Works out the stages from `first` to below `end`, and publishes each.
+void stages_emit(Thread *thread, int first, int end, bool *has_waited);
+// The same for a *run*, which has no barrier within it. What it hands on within itself holds no registers in
+// the threads that skip it.
+void stages_emit_run(Thread *thread, int first, int end);
 
 // ---- riders.c
 

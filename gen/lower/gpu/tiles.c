@@ -6,113 +6,7 @@
 #include "gen/lower/gpu/gpu.h"
 #include "gen/lower/gpu/thread.h"
 
-#include <string.h>
-
 enum { MOST_UNROLLED_INSTRUCTIONS = 4096 };
-
-typedef struct {
-    Thread *thread;
-    int number;
-} PatchCell;
-
-static Expr *load_in_patch(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
-    const PatchCell *visitor = cell->visitor;
-    Thread *thread = visitor->thread;
-    const Stage *stage = &cell->frame->stages[cell->stage];
-    VEC_EACH (read, stage->reads) {
-        if (read->version != stage_version(stage, array) || !read->stencil ||
-            memcmp(read->at, at, sizeof read->at) != 0)
-            continue;
-        PatchPlace place = routes_place(thread->routes, cell->stage, visitor->number, read);
-        Route route = routes_route(thread->routes, place, read->plain);
-        if (route == ROUTE_QUEUE) return queue_register(thread, place);
-        if (route != ROUTE_DIRECT) return exchange_value(thread, place);
-    }
-    // After a rename such as `old = u`, the values still lie in the other array.
-    return cell_load_direct(cell, cell->frame->chain->versions.items[stage_version(stage, array)].array, at);
-}
-
-static Expr *cell_index(Thread *thread, int stage, int axis, int in_patch) {
-    Frame *frame = thread->frame;
-    bool marched = axis == thread->routes->march;
-    Expr *index = marched ? tree_plus(thread->plane, -thread->routes->lags[stage])
-                          : tree_plus(thread->position.first[axis], in_patch);
-    // With one stage, a cell beyond the grid is never stored, so it need not know where it would wrap to.
-    if (frame->grid->periodic[axis] && !thread->interior[axis] && frame->chain->stages.count > 1)
-        index = frame_let(frame, "i#", axis, frame_beside(frame, index, axis, 1));
-    return index;
-}
-
-static bool rules_read_memory(const Thread *thread, int stage) {
-    const Routes *routes = thread->routes;
-    VEC_EACH (read, routes->chain->stages.items[stage].reads) {
-        if (read->plain || !read->stencil || version_storage(routes->chain, read->version) == STORAGE_TRUTH)
-            continue;
-        if (routes_route(routes, routes_place(routes, stage, 0, read), false) == ROUTE_DIRECT) return true;
-    }
-    return false;
-}
-
-static Cell cell_in_patch(Thread *thread, int stage, int n) {
-    const Schedule *schedule = thread->frame->schedule;
-    PatchPlace own = routes_cell(thread->routes, n, NO_VERSION, 0);
-    Cell cell = {.frame = thread->frame,
-                 .stage = stage,
-                 .load = load_in_patch,
-                 .visitor = ARENA_MAKE(thread->builder->arena, PatchCell, thread, n)};
-    for (int axis = 0; axis < MAX_AXES; axis++) {
-        cell.index[axis] = cell_index(thread, stage, axis, own.at[axis]);
-        cell.interior[axis] = thread->interior[axis] || thread->is_clear;
-    }
-    cell.is_clear = thread->is_clear;
-    cell.within_grid = thread->routes->one_cell && thread->frame->chain->stages.count == 1;
-    cell.beside_sparse_box = thread->beside_sparse_boxes;
-    cell.settles_loads = schedule->settles_loads && rules_read_memory(thread, stage);
-    cell.confines_rules = routes_has_row_warps(thread->routes);
-    cell.x_phase = own.at[0];
-    cell.x_period = schedule->patch[0];
-    cell.period_divides_row = schedule->whole_packs;
-    return cell;
-}
-
-static void hand_on(Thread *thread, int stage, int n, Expr *const *values) {
-    const Stage *of = &thread->frame->stages[stage];
-    for (int i = 0; i < of->kernel->stores.count; i++) {
-        PatchPlace place = routes_cell(thread->routes, n, of->first_result + i, -thread->routes->lags[stage]);
-        Expr *held = queue_register(thread, place);
-        Storage storage = version_storage(thread->frame->chain, place.version);
-        if (held) tree_assign(thread->builder, held, as_loaded(as_stored(storage, values[i])));
-    }
-}
-
-static void emit_stage(Thread *thread, int stage) {
-    Builder *b = thread->builder;
-    const Chain *chain = thread->frame->chain;
-    const Kernel *kernel = chain->stages.items[stage].kernel;
-    int cells = routes_patch_cells(thread->routes);
-    frame_comment_stage(thread->frame, stage);
-    queues_advance(thread, stage);
-    // Only patches shift lanes, in which all threads must take part.
-    if (!thread->routes->one_cell) exchange_gather(thread, stage);
-    TREE_IF (b, thread_needs_stage(thread, stage)) {
-        // A huge kernel has no registers to hold its neighbours in, so it reads each where it needs it.
-        if (thread->routes->one_cell && chain->stages.items[stage].cost.instructions <= HUGE_KERNEL)
-            exchange_gather(thread, stage);
-        Expr ***patches = ARENA_NEW(b->arena, Expr **, kernel->stores.count);
-        for (int i = 0; i < kernel->stores.count; i++) patches[i] = ARENA_NEW(b->arena, Expr *, cells);
-        for (int n = 0; n < cells; n++) {
-            Cell cell = cell_in_patch(thread, stage, n);
-            Expr **values = cell_values(&cell);
-            hand_on(thread, stage, n, values);
-            for (int i = 0; i < kernel->stores.count; i++) patches[i][n] = values[i];
-        }
-        if (!thread->results || stage < chain->stages.count - 1)
-            stage_store(thread, stage, patches);
-        else
-            for (int i = 0; i < kernel->stores.count * cells; i++)
-                tree_assign(b, thread->results[i / cells][i % cells], patches[i / cells][i % cells]);
-    }
-}
 
 static void fetch_ahead(Thread *thread) {
     const Schedule *schedule = thread->frame->schedule;
@@ -165,68 +59,6 @@ static int end_of_run(const Thread *thread, int stage, const bool *waits) {
     return end;
 }
 
-static void emit_stages(Thread *thread, int first, int end, bool *has_waited) {
-    for (int stage = first; stage < end; stage++) {
-        emit_stage(thread, stage);
-        exchange_publish(thread, stage, has_waited);
-    }
-}
-
-static Expr *may_have_rules(Thread *thread, int first, int end) {
-    Expr *any = tree_flag(thread->builder, !routes_has_row_warps(thread->routes));
-    for (int stage = first; stage < end; stage++)
-        for (int n = 0; n < routes_patch_cells(thread->routes) && !is_constant(any, 1); n++) {
-            Cell cell = cell_in_patch(thread, stage, n);
-            any = tree_or(any, cell_may_have_rules(&cell));
-        }
-    return any;
-}
-
-static Expr ***declare_results(Thread *thread, int stage) {
-    Builder *b = thread->builder;
-    int stores = thread->frame->stages[stage].kernel->stores.count,
-        cells = routes_patch_cells(thread->routes);
-    Expr ***results = ARENA_NEW(b->arena, Expr **, stores);
-    for (int i = 0; i < stores; i++) {
-        Storage storage =
-            version_storage(thread->frame->chain, thread->frame->stages[stage].first_result + i);
-        results[i] = ARENA_NEW(b->arena, Expr *, cells);
-        for (int n = 0; n < cells; n++)
-            results[i][n] = tree_var(b, "result", tree_constant(b, lanes_type(storage).form, 0));
-    }
-    return results;
-}
-
-// A warp that is clear of all rules takes a version with no branches, in which its cells' work overlaps. The
-// stores come after both, or the compiler would move every queue on twice.
-static void emit_both_versions(Thread *thread, int first, int end, Expr *has_rules) {
-    Builder *b = thread->builder;
-    if (end == thread->frame->chain->stages.count) thread->results = declare_results(thread, end - 1);
-    Scope ruled = tree_if(b, TREE_CALL(CALL_ANY_IN_WARP, has_rules->type, has_rules));
-    ruled.statement->warps_agree = true;
-    emit_stages(thread, first, end, &(bool){true});
-    tree_else(b, ruled);
-    tree_comment(b, "no rule holds in this warp");
-    thread->is_clear = true;
-    emit_stages(thread, first, end, &(bool){true});
-    tree_close(b, ruled);
-    if (thread->results) stage_store(thread, end - 1, thread->results);
-    thread->is_clear = false;
-    thread->results = NULL;
-}
-
-// What a run hands on within itself holds no registers in the threads that skip it.
-static void emit_run(Thread *thread, int first, int end) {
-    Scope needed = tree_if(thread->builder, thread_has_rows_of(thread, first));
-    needed.statement->warps_agree = routes_has_row_warps(thread->routes);
-    Expr *has_rules = may_have_rules(thread, first, end);
-    if (has_rules->kind == EXPR_CONSTANT)
-        emit_stages(thread, first, end, &(bool){true});
-    else
-        emit_both_versions(thread, first, end, has_rules);
-    tree_close(thread->builder, needed);
-}
-
 static void emit_turn(Thread *thread) {
     Fetch fetch = thread->frame->schedule->fetch;
     queues_fetch(thread, thread->plane, OTHER_QUEUES);
@@ -239,9 +71,9 @@ static void emit_turn(Thread *thread) {
         if (waits[stage]) tree_keyword(thread->builder, STATEMENT_BARRIER);
         end = has_waited && stage > 0 ? end_of_run(thread, stage, waits) : stage + 1;
         if (has_waited) // so that no barrier is still to come before a write
-            emit_run(thread, stage, end);
+            stages_emit_run(thread, stage, end);
         else
-            emit_stages(thread, stage, end, &has_waited);
+            stages_emit(thread, stage, end, &has_waited);
         if (stage == 0 && fetch == FETCH_AFTER_FIRST_STAGE) fetch_ahead(thread);
     }
 }
@@ -264,7 +96,7 @@ static void emit_version(Thread *thread, bool interior_x, bool interior_yz) {
         queues_fetch(thread, NULL, OTHER_QUEUES);
         queues_advance(thread, FROM_MEMORY);
         if (routes->schedule.pins_loads) queues_pin(thread);
-        emit_stage(thread, 0);
+        stages_emit(thread, 0, 1, &(bool){true});
         return;
     }
     Expr *first =

@@ -234,8 +234,9 @@ static void absorb_part(Passes *passes, Kernel *kernel, const Kernel *part) {
     rewrite_kernel(passes, kernel, absorb, &(Absorbing){passes, part});
 }
 
-// `kept` has a bit for each of the partial sums that stays a part. Gives the last part, which is not added.
-static Kernel cut_into_parts(Passes *passes, int number, unsigned kept, KernelList *added) {
+// `kept` has a bit for each of the partial sums that stays a part. The last of the parts is left to the
+// caller.
+static Kernel add_first_parts(Passes *passes, int number, unsigned kept, KernelList *added) {
     const Kernel *whole = &passes->program->kernels.items[number];
     Kernel parts[PARTIAL_SUMS + 1];
     for (int i = 0; i <= PARTIAL_SUMS; i++)
@@ -249,20 +250,25 @@ static Kernel cut_into_parts(Passes *passes, int number, unsigned kept, KernelLi
     return parts[PARTIAL_SUMS];
 }
 
+static KernelList cut_into_parts(Passes *passes, int number, unsigned kept) {
+    KernelList parts = {0};
+    add_part(passes, number, add_first_parts(passes, number, kept, &parts), &parts);
+    return parts;
+}
+
+// A GPU hands values on mostly in registers, and takes every cut. A CPU stores them, and does best with one.
 // If the first part has little to do, each row may as well do it for its neighbours too. A GPU's warps then
-// share nothing, and never wait for one another. That takes the registers that a second step would need.
+// share nothing, and never wait for one another, but have no registers left for a second step.
 static void take_partial_sums(Passes *passes, int number) {
     enum { MOST_REPEATED_NODES = 64, ALL = (1U << PARTIAL_SUMS) - 1 };
     const Kernel *first = &passes->program->kernels.items[number].partial_sums[FOR_Y];
-    KernelList parts = {0}, lone_parts = {0};
-    add_part(passes, number, cut_into_parts(passes, number, ALL, &parts), &parts);
-    if (first->precision == PRECISION_F32 &&
-        kernel_nodes(passes->graph, first, passes->scratch).count <= MOST_REPEATED_NODES)
-        add_part(passes, number, cut_into_parts(passes, number, ALL & ~(1U << FOR_Y), &lone_parts),
-                 &lone_parts);
-    Kernel whole = cut_into_parts(passes, number, 0, NULL);
-    whole.parts = parts;
-    whole.lone_parts = lone_parts;
+    bool is_cheap = kernel_nodes(passes->graph, first, passes->scratch).count <= MOST_REPEATED_NODES;
+    Kernel whole = add_first_parts(passes, number, 0, NULL);
+    whole.parts_stay_on_chip = true;
+    whole.parts = cut_into_parts(passes, number, ALL);
+    whole.host_parts = cut_into_parts(passes, number, 1U << (is_cheap ? FOR_Z : FOR_Y));
+    if (is_cheap && whole.precision == PRECISION_F32)
+        whole.lone_parts = cut_into_parts(passes, number, ALL & ~(1U << FOR_Y));
     passes->program->kernels.items[number] = whole;
 }
 
