@@ -266,7 +266,7 @@ static void take_partial_sums(Passes *passes, int number) {
     Kernel whole = add_first_parts(passes, number, 0, NULL);
     whole.parts_stay_on_chip = true;
     whole.parts = cut_into_parts(passes, number, ALL);
-    whole.host_parts = cut_into_parts(passes, number, 1U << (is_cheap ? FOR_Z : FOR_Y));
+    whole.host_parts = cut_into_parts(passes, number, 1U << (is_cheap ? FOR_X : FOR_Y));
     if (is_cheap && whole.precision == PRECISION_F32)
         whole.lone_parts = cut_into_parts(passes, number, ALL & ~(1U << FOR_Y));
     passes->program->kernels.items[number] = whole;
