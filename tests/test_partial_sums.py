@@ -170,7 +170,7 @@ def test_rows_that_are_clear_of_walls_have_the_same_bits(box, backend, options):
         use lbm
         precision f32
         const L = D3Q19
-        grid 130, 21, 34 periodic X, Z
+        grid 130, 21, 34 periodic Z
         mask ball = hypot(x - 61, y - 9, z - 3) < 2.5
         lattice f(L) as hermite_moments(L) = equilibrium(L, 1, 0.05 * random([1, 2, 3]))
         boundary f { faces, ball: bounce_back(L, f) }

@@ -55,7 +55,7 @@ void exchange_publish(Thread *thread, int producer, bool *has_waited) {
     int cells = routes->schedule.patch[0];
     VEC_EACH (ring, routes->rings) {
         if (routes->chain->versions.items[ring->version].producer != producer) continue;
-        if (thread->is_clear && serves_own_rules(routes, ring)) continue;
+        if (thread->rules == NO_RULES && serves_own_rules(routes, ring)) continue;
         if (!*has_waited) tree_keyword(thread->builder, STATEMENT_BARRIER);
         *has_waited = true;
         for (int row = 0; row < routes->schedule.patch[1]; row++) {

@@ -57,9 +57,9 @@ static Cell cell_in_patch(Thread *thread, int stage, int n) {
                  .visitor = ARENA_MAKE(thread->builder->arena, PatchCell, thread, n)};
     for (int axis = 0; axis < MAX_AXES; axis++) {
         cell.index[axis] = cell_index(thread, stage, axis, own.at[axis]);
-        cell.interior[axis] = thread->interior[axis] || thread->is_clear;
+        cell.interior[axis] = thread->interior[axis] || thread->rules >= (axis ? RULES_ALONG_X : NO_RULES);
     }
-    cell.is_clear = thread->is_clear;
+    cell.is_clear = thread->rules != ANY_RULES;
     cell.within_grid = thread->routes->one_cell && thread->frame->chain->stages.count == 1;
     cell.beside_sparse_box = thread->beside_sparse_boxes;
     cell.settles_loads = schedule->settles_loads && rules_read_memory(thread, stage);
@@ -104,7 +104,7 @@ static void emit_cells(Thread *thread, int stage, Expr *are_sure) {
 // again if that may be wrong. Only a fused march has too few warps to cover the wait.
 static bool guesses_reciprocal(const Thread *thread, int stage) {
     const KernelCost *cost = &thread->frame->stages[stage].cost;
-    return thread->is_clear && thread->frame->chain->steps > 1 && cost->divisions == 1 &&
+    return thread->rules == NO_RULES && thread->frame->chain->steps > 1 && cost->divisions == 1 &&
            cost->instructions <= MOST_REDONE_INSTRUCTIONS;
 }
 
@@ -139,11 +139,14 @@ void stages_emit(Thread *thread, int first, int end, bool *has_waited) {
     }
 }
 
-static Expr *may_have_rules(Thread *thread, int first, int end) {
+// Whether the thread meets rules that the next version would leave out.
+static Expr *needs_version(Thread *thread, int first, int end) {
+    if (thread->rules == NO_RULES) return tree_flag(thread->builder, true);
     Expr *any = tree_flag(thread->builder, !routes_has_row_warps(thread->routes));
     for (int stage = first; stage < end; stage++)
         for (int n = 0; n < routes_patch_cells(thread->routes) && !is_constant(any, 1); n++) {
             Cell cell = cell_in_patch(thread, stage, n);
+            cell.interior[0] |= thread->rules == ANY_RULES;
             any = tree_or(any, cell_may_have_rules(&cell));
         }
     return any;
@@ -164,31 +167,37 @@ static Expr ***declare_results(Thread *thread, int stage) {
     return results;
 }
 
-// A warp that is clear of all rules takes a version with no branches, in which its cells' work overlaps. The
-// stores come after both, or the compiler would move every queue on twice.
-static void emit_both_versions(Thread *thread, int first, int end, Expr *has_rules) {
+// A warp takes the version with the fewest rules that will do. In the last it has no branches, and its cells'
+// work overlaps. A march stays beside a face along x all the way, so that has a version too.
+static void emit_versions(Thread *thread, int first, int end, RulesMet rules) {
+    static const char *const titles[] = {
+        [RULES_ALONG_X] = "only the faces along x are near", [NO_RULES] = "no rule holds in this warp"};
     Builder *b = thread->builder;
-    if (end == thread->frame->chain->stages.count) thread->results = declare_results(thread, end - 1);
-    Scope ruled = tree_if(b, TREE_CALL(CALL_ANY_IN_WARP, has_rules->type, has_rules));
-    ruled.statement->warps_agree = true;
+    thread->rules = rules;
+    Expr *is_needed = needs_version(thread, first, end);
+    if (is_constant(is_needed, 0)) {
+        emit_versions(thread, first, end, rules + 1);
+        return;
+    }
+    bool is_last = is_constant(is_needed, 1);
+    if (!is_last && !thread->results && end == thread->frame->chain->stages.count)
+        thread->results = declare_results(thread, end - 1);
+    Scope version = tree_if(b, is_last ? is_needed : TREE_CALL(CALL_ANY_IN_WARP, is_needed->type, is_needed));
+    version.statement->warps_agree = true;
+    if (titles[rules]) tree_comment(b, titles[rules]);
     stages_emit(thread, first, end, &(bool){true});
-    tree_else(b, ruled);
-    tree_comment(b, "no rule holds in this warp");
-    thread->is_clear = true;
-    stages_emit(thread, first, end, &(bool){true});
-    tree_close(b, ruled);
-    if (thread->results) stage_store(thread, end - 1, thread->results);
-    thread->is_clear = false;
-    thread->results = NULL;
+    tree_else(b, version);
+    if (!is_last) emit_versions(thread, first, end, rules + 1);
+    tree_close(b, version);
 }
 
 void stages_emit_run(Thread *thread, int first, int end) {
     Scope needed = tree_if(thread->builder, thread_has_rows_of(thread, first));
     needed.statement->warps_agree = routes_has_row_warps(thread->routes);
-    Expr *has_rules = may_have_rules(thread, first, end);
-    if (has_rules->kind == EXPR_CONSTANT)
-        stages_emit(thread, first, end, &(bool){true});
-    else
-        emit_both_versions(thread, first, end, has_rules);
+    emit_versions(thread, first, end, ANY_RULES);
+    // With stores in each version, the compiler would move every queue on twice.
+    if (thread->results) stage_store(thread, end - 1, thread->results);
+    thread->rules = ANY_RULES;
+    thread->results = NULL;
     tree_close(thread->builder, needed);
 }

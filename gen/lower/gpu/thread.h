@@ -25,6 +25,9 @@ typedef struct {
     Expr *word;     // NULL, or what holds all those bytes in place of `ahead`
 } Registers;
 
+// Those that can hold in any of a warp's cells.
+typedef enum { ANY_RULES, RULES_ALONG_X, NO_RULES } RulesMet;
+
 typedef struct {
     Frame *frame;
     Builder *builder;
@@ -35,7 +38,7 @@ typedef struct {
     // Of this version of the body:
     bool interior[MAX_AXES];
     bool beside_sparse_boxes;
-    bool is_clear;   // no guard holds in any of its cells
+    RulesMet rules;
     Expr ***results; // NULL, or the variables that take the last stage's results in place of memory
     Expr *plane;     // the march's m
     Expr *turn;      // from 0 or 1
