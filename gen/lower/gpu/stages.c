@@ -170,8 +170,6 @@ static Expr ***declare_results(Thread *thread, int stage) {
 // A warp takes the version with the fewest rules that will do. In the last it has no branches, and its cells'
 // work overlaps. A march stays beside a face along x all the way, so that has a version too.
 static void emit_versions(Thread *thread, int first, int end, RulesMet rules) {
-    static const char *const titles[] = {
-        [RULES_ALONG_X] = "only the faces along x are near", [NO_RULES] = "no rule holds in this warp"};
     Builder *b = thread->builder;
     thread->rules = rules;
     Expr *is_needed = needs_version(thread, first, end);
@@ -184,7 +182,8 @@ static void emit_versions(Thread *thread, int first, int end, RulesMet rules) {
         thread->results = declare_results(thread, end - 1);
     Scope version = tree_if(b, is_last ? is_needed : TREE_CALL(CALL_ANY_IN_WARP, is_needed->type, is_needed));
     version.statement->warps_agree = true;
-    if (titles[rules]) tree_comment(b, titles[rules]);
+    if (rules == RULES_ALONG_X) tree_comment(b, "only the faces along x are near");
+    if (rules == NO_RULES) tree_comment(b, "no rule holds in this warp");
     stages_emit(thread, first, end, &(bool){true});
     tree_else(b, version);
     if (!is_last) emit_versions(thread, first, end, rules + 1);
