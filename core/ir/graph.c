@@ -117,3 +117,8 @@ NodeList graph_reachable(const Graph *graph, Arena *arena, const NodeId *roots, 
     nodes_sort(found);
     return found;
 }
+
+NodeId guard_plain(const Graph *graph, NodeId id) {
+    while (graph_node(graph, id)->op == OP_GUARD) id = graph_node(graph, id)->operands[2];
+    return id;
+}

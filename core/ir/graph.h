@@ -97,6 +97,8 @@ NodeId graph_op(Graph *graph, Op op, NodeId a, NodeId b, NodeId c);
 #define graph_op(graph, op, a, b, c) LAST_TWO_FIRST(graph_op, b, c, graph, op, a)
 // The same for OP_GUARD. `rule` says what it stands for.
 NodeId graph_guard(Graph *graph, NodeId condition, NodeId value, NodeId otherwise, const char *rule);
+// The value where none of a chain of guards holds.
+NodeId guard_plain(const Graph *graph, NodeId id);
 // `node` with other operands, folded as by graph_op.
 NodeId graph_rebuild(Graph *graph, NodeId node, const NodeId operands[MAX_OPERANDS]);
 // Keeps the first name that a node is given.

@@ -17,7 +17,7 @@ static int lean_patch_reals(const Routes *routes) {
 }
 
 static int estimate_registers(const Routes *routes) {
-    if (routes->is_lean && !routes->one_cell)
+    if (routes_has_lean_patches(routes))
         return lean_patch_reals(routes) * (routes->chain->precision == PRECISION_F64 ? 2 : 1);
     int reals = 0;
     VEC_EACH (queue, routes->queues) {

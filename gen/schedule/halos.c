@@ -66,7 +66,7 @@ Routes routes_halos(Arena *arena, const Chain *chain, const Schedule *schedule) 
     }
     // Shifts are worth a few idle lanes.
     int lanes = schedule->table->lanes;
-    if (routes.is_lean && !routes.one_cell && schedule->table->has_shuffles && 2 * routes.threads[0] > lanes)
+    if (routes_has_lean_patches(&routes) && schedule->table->has_shuffles && 2 * routes.threads[0] > lanes)
         raise_to(&routes.threads[0], lanes);
     return routes;
 }

@@ -20,9 +20,13 @@ int routes_patch_cells(const Routes *routes) {
     return routes->schedule.patch[0] * routes->schedule.patch[1];
 }
 
+bool routes_has_lean_patches(const Routes *routes) {
+    return routes->is_lean && !routes->one_cell;
+}
+
 bool routes_has_row_warps(const Routes *routes) {
     const TargetTable *table = routes->schedule.table;
-    return routes->is_lean && !routes->one_cell && table->has_shuffles && routes->threads[0] == table->lanes;
+    return routes_has_lean_patches(routes) && table->has_shuffles && routes->threads[0] == table->lanes;
 }
 
 PatchPlace routes_cell(const Routes *routes, int n, int version, int plane) {
@@ -85,7 +89,7 @@ Route routes_route(const Routes *routes, PatchPlace place, bool plain) {
     PatchPlace owned = routes_owned(routes, place);
     bool own_row = owned.at[1] == place.at[1];
     // What only rules read would hold its registers for the sake of a few cells.
-    if (!plain && routes->is_lean && !routes->one_cell && version->producer != FROM_MEMORY) return ROUTE_RING;
+    if (!plain && routes_has_lean_patches(routes) && version->producer != FROM_MEMORY) return ROUTE_RING;
     // A thread that is short of registers reads its own past from a ring too.
     const Ring *ring = routes_ring(routes, place.version);
     if (own_row && owned.at[0] == place.at[0])

@@ -74,6 +74,8 @@ Routes routes_plan(Arena *arena, const Chain *chain, const Schedule *schedule);
 int routes_thread_count(const Routes *routes);
 int routes_shared_bytes(const Routes *routes);
 int routes_patch_cells(const Routes *routes);
+// Whether threads have several cells, though they are short of registers.
+bool routes_has_lean_patches(const Routes *routes);
 // Whether threads have lean patches, and each row of them is a warp, which can then take branches as one.
 bool routes_has_row_warps(const Routes *routes);
 // The patch's cell number n.

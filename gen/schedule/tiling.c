@@ -145,7 +145,7 @@ static int rows_within(const Tiler *tiler, const Routes *halos, int threads) {
 
 // Small work-groups then do not wait for their slowest warp. Only CUDA can be told how many must fit.
 static bool rows_are_independent(const Tiler *tiler, const Routes *routes) {
-    return routes->is_lean && !routes->one_cell && halo_cells(routes, 1) == 0 &&
+    return routes_has_lean_patches(routes) && halo_cells(routes, 1) == 0 &&
            tiler->target->dialect == DIALECT_CUDA;
 }
 
@@ -253,7 +253,7 @@ static Routes plan_group(const Tiler *tiler, const Routes *halos, const int grou
         // Tiles that end within a sector store more slowly.
         int64_t cells = tiler->traits.cells[axis],
                 aligned = schedule.tile[axis] / SECTOR_CELLS * SECTOR_CELLS;
-        if (axis == 0 && halos->is_lean && !halos->one_cell && aligned > 0 &&
+        if (axis == 0 && routes_has_lean_patches(halos) && aligned > 0 &&
             ceil_div(cells, aligned) == ceil_div(cells, schedule.tile[axis]))
             schedule.tile[axis] = (int)aligned;
         if (axis > 0 && !(tiler->chain->axes >> axis & 1)) schedule.tile[axis] = 1;

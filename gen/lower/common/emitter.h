@@ -58,8 +58,6 @@ bool may_be_at_face(const CellEmitter *emitter, const Node *node);
 Expr *rules_may_hold(CellEmitter *emitter);
 // The node, or what it comes to where its guards cannot hold.
 NodeId guard_resolved(const CellEmitter *emitter, NodeId id);
-// The value where none of a chain of guards holds.
-NodeId guard_plain(const CellEmitter *emitter, NodeId id);
 // Load, then patch under branches. The guards' plain values must have been emitted.
 void emit_guards(CellEmitter *emitter, const NodeId *guards, int count);
 

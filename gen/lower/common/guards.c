@@ -65,11 +65,6 @@ NodeId guard_resolved(const CellEmitter *emitter, NodeId id) {
     return id;
 }
 
-NodeId guard_plain(const CellEmitter *emitter, NodeId id) {
-    while (graph_node(emitter->graph, id)->op == OP_GUARD) id = graph_node(emitter->graph, id)->operands[2];
-    return id;
-}
-
 // ---- Ordering the cases
 
 // The cases of one guarded value that are still to do. The first wins, so they are done from the last.
@@ -232,8 +227,8 @@ static void emit_patches(CellEmitter *emitter, GuardedValue *values, int count) 
 
 static GuardedValue start_patch(CellEmitter *emitter, NodeId guard) {
     Builder *b = emitter->builder;
-    Expr *plain = emit(emitter, guard_plain(emitter, guard));
-    const Node *load = graph_node(emitter->graph, guard_plain(emitter, guard));
+    Expr *plain = emit(emitter, guard_plain(emitter->graph, guard));
+    const Node *load = graph_node(emitter->graph, guard_plain(emitter->graph, guard));
     int offset[MAX_AXES] = {load->at[0].offset, load->at[1].offset, load->at[2].offset};
     const char *name =
         load->op != OP_LOAD

@@ -164,7 +164,7 @@ static NodeList order_of(CellEmitter *emitter, const NodeId *roots, int count, b
             for (int i = op_table[node->op].operands - 1; i >= 0; i--)
                 VEC_PUSH(arena, stack, node->operands[i]);
         else if (enters_guards)
-            VEC_PUSH(arena, stack, guard_plain(emitter, id));
+            VEC_PUSH(arena, stack, guard_plain(emitter->graph, id));
     }
     return order;
 }
@@ -184,7 +184,7 @@ static void emit_outermost_guards(CellEmitter *emitter, const NodeId *roots, int
     VEC_EACH (id, order) {
         if (graph_node(emitter->graph, *id)->op != OP_GUARD) continue;
         VEC_PUSH(arena, guards, *id);
-        VEC_PUSH(arena, plain, guard_plain(emitter, *id));
+        VEC_PUSH(arena, plain, guard_plain(emitter->graph, *id));
     }
     if (guards.count == 0) return;
     emit_all(emitter, plain.items, plain.count);
@@ -200,7 +200,7 @@ void emit_all(CellEmitter *emitter, const NodeId *roots, int count) {
     NodeList order = order_of(emitter, roots, count, true), guards = {0};
     VEC_EACH (id, order) {
         if (graph_node(emitter->graph, *id)->op != OP_GUARD) continue;
-        NodeId plain = guard_plain(emitter, *id);
+        NodeId plain = guard_plain(emitter->graph, *id);
         if (op_table[graph_node(emitter->graph, plain)->op].operands > 0) continue;
         if (!emitter_known(emitter, plain)) emit_node(emitter, plain);
         VEC_PUSH(emitter->builder->arena, guards, *id);

@@ -219,7 +219,7 @@ Expr *thread_has_rows_of(Thread *thread, int stage) {
     const Routes *routes = thread->routes;
     const ThreadPosition *at = &thread->position;
     const Halo *halo = &thread->frame->stages[stage].halo;
-    if (!routes->is_lean || routes->one_cell || routes->march != 2 ||
+    if (!routes_has_lean_patches(routes) || routes->march != 2 ||
         (halo->low[1] == routes->halo.low[1] && halo->high[1] == routes->halo.high[1]))
         return tree_flag(thread->builder, true);
     return tree_within(at->first[1], tree_plus(at->low[1], 1 - routes->schedule.patch[1] - halo->low[1]),
@@ -234,7 +234,7 @@ Expr *thread_needs_stage(Thread *thread, int stage) {
     int lag = routes->lags[stage];
     if (routes->march == NO_MARCH) return tree_flag(b, true);
     // A branch keeps the stages from overlapping, so patches take one only where whole warps gain by it.
-    if (routes->is_lean && !routes->one_cell) return tree_flag(b, true);
+    if (routes_has_lean_patches(routes)) return tree_flag(b, true);
     if (!routes->one_cell && routes->chain->stages.count > 1)
         return stage == routes->chain->stages.count - 1 && routes->march == 2
                    ? meets_tile(thread, 1, 0, routes->schedule.patch[1])

@@ -17,8 +17,8 @@ enum { MONOMIALS = 27, HIGHEST_DEGREE = 2 * MAX_AXES, MOST_OTHER_LOADS = 20 };
 
 // The load under any guards, if it is of the unpacked field; else NULL.
 static const Node *unpacked_load(const Streaming *streaming, NodeId id) {
-    const Node *node = graph_node(streaming->passes->graph, id);
-    while (node->op == OP_GUARD) node = graph_node(streaming->passes->graph, node->operands[2]);
+    const Graph *graph = streaming->passes->graph;
+    const Node *node = graph_node(graph, guard_plain(graph, id));
     int component = node->ref - streaming->first_unpacked;
     return node_reads_array(node) && component >= 0 && component < streaming->packing->unpack.count ? node
                                                                                                     : NULL;
@@ -194,8 +194,9 @@ static bool rewrite(Streaming *streaming) {
 void add_partial_sums(Passes *passes, Kernel *kernel) {
     Program *program = passes->program;
     const bool *is_shared = program->grid.dims == MAX_AXES ? packings_to_share(passes, kernel) : NULL;
+    if (!is_shared) return;
     Streaming streaming = {passes, canceller_new(passes), .kernel = copy_of_kernel(passes->arena, kernel)};
-    for (int i = 0; is_shared && i < program->packings.count; i++) {
+    for (int i = 0; i < program->packings.count; i++) {
         if (is_shared[i] && streaming.packing) return;
         if (is_shared[i]) streaming.packing = &program->packings.items[i];
     }

@@ -18,8 +18,7 @@ static double arbitrary(NodeId id) {
 
 // The array, if the node is a population's load or a guard around one; else NULL.
 static const Array *population_of(const Program *program, NodeId id) {
-    const Node *node = graph_node(&program->graph, id);
-    while (node->op == OP_GUARD) node = graph_node(&program->graph, node->operands[2]);
+    const Node *node = graph_node(&program->graph, guard_plain(&program->graph, id));
     const Array *array = node->op == OP_LOAD ? &program->arrays.items[node->ref] : NULL;
     return array && array->bias != 0 ? array : NULL;
 }

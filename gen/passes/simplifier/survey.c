@@ -13,8 +13,7 @@ static void add_word(Key *key, int64_t word) {
 }
 
 static void describe_leaf(const Graph *graph, NodeId id, Occurrence *occurrence, Key *key) {
-    const Node *node = graph_node(graph, id);
-    while (node->op == OP_GUARD) node = graph_node(graph, node->operands[2]);
+    const Node *node = graph_node(graph, guard_plain(graph, id));
     bool shifts = node->op == OP_LOAD || node->op == OP_INDEX;
     *key = (Key){{node->op, shifts ? node->ref : id, node->axis, node->level}, 4};
     for (int axis = 0; axis < MAX_AXES && shifts; axis++) {
