@@ -14,6 +14,7 @@
 #define SC_FUNCTION static inline __attribute__((always_inline, unused))
 #define SC_LONG_FUNCTION SC_FUNCTION
 #define SC_SHARED __local
+#define sc_count_up(count) atomic_inc(count)
 #define SC_INFINITY as_float(0x7f800000)
 #define SC_NAN as_float(0x7fc00000)
 

@@ -2,6 +2,7 @@
 #define SC_FUNCTION static __device__ __forceinline__ __attribute__((unused))
 #define SC_LONG_FUNCTION static __device__ inline __attribute__((unused))
 #define SC_SHARED
+#define sc_count_up(count) atomicAdd(count, 1)
 #define SC_INFINITY __int_as_float(0x7f800000)
 #define SC_NAN __int_as_float(0x7fc00000)
 // The GPU's generation, which an OpenCL driver of NVIDIA's is told too.

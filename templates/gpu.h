@@ -27,6 +27,21 @@ SC_FUNCTION float sc_ptx_max(float a, float b) {
 #define SC_MAXIMUM_32 sc_ptx_max
 #endif
 
+// Each two neighbouring rows have one of the hardware's barriers. Even pairs meet first, and then odd ones.
+#ifdef SC_NVIDIA
+SC_FUNCTION void sc_meet_rows(int row, int rows) {
+    const int first = row | 1, second = (row + 1) & ~1;
+    if (first < rows) asm volatile("bar.sync %0, 64;" ::"r"(first) : "memory");
+    if (0 < second && second < rows) asm volatile("bar.sync %0, 64;" ::"r"(second) : "memory");
+}
+#endif
+
+// The count comes first, and also counts the entries for which there is no room.
+SC_FUNCTION void sc_enlist_f$N(SC_SHARED $R *list, int room, int entry) {
+    const int place = sc_count_up((SC_SHARED int *)list);
+    if (place < room) *(SC_SHARED int *)&list[1 + place] = entry;
+}
+
 #define sc_decode_truth(element) ((element) != 0)
 #define sc_decode_f$N(element) (element)
 #define sc_encode_truth(value) ((unsigned char)(value))

@@ -14,7 +14,7 @@ COLLISIONS = {
 FACES = {"X": ("left", "right"), "Y": ("bottom", "top"), "Z": ("back", "front")}
 WALLS = ("bounce_back(L, f)", "bounce_back(L, f, wind)")
 INLET = "equilibrium(L, 1, wind)"
-# Rules that read many neighbours, or any that are costly to unpack, keep a kernel from partial sums.
+# Rules that read neighbours which are costly to unpack take long to compile, and have tests of their own.
 FACE_RULES = {"regularized": (*WALLS, INLET, "slip(L, f)", "outflow(L, f)"), "cumulant": (*WALLS, INLET)}
 
 BOX = """
@@ -77,23 +77,45 @@ def test_any_walls_give_the_flow_of_the_populations(box, seed):
     np.testing.assert_allclose(*flows, rtol=0, atol=1e-14, equal_nan=False)
 
 
-@pytest.mark.parametrize(
-    ("body", "has_them"), [("bounce_back(L, f)", True), ("curved_wall(L, f, far)", False)]
-)
-def test_a_tunnel_has_its_flow_with_them_or_without(box, body, has_them):
-    spec = f"""
-        use lbm
-        const L = D3Q19, wind = [0.05, 0, 0]
-        grid 9, 6, 5
-        let far = hypot(x - 4, y - 3, z - 2) - 1.6
-        mask ball = far < 0
-        lattice f(L) PACKING = L.w
-        boundary f {{ ball: {body}; right: pressure(L, f, 1); faces: bounce_back(L, f, wind) }}
-        run {{ repeat 9 {{ f = regularized(L, stream(f), 1.7) where not ball }} }}
-    """
-    packed, plain = (spec.replace("PACKING", way) for way in ("as hermite_moments(L)", ""))
-    assert has_partial_sums(box, packed) == has_them
-    flows = [box.fields(each, "f", "--backend", "ref")[0] for each in (packed, plain)]
+# The mean is stored in place, so a cell that was done twice would show.
+TUNNEL = """
+    use lbm
+    precision f32
+    const L = {lattice}, wind = [0.05, 0, 0]
+    grid {grid}
+    field far = {far}
+    boundary far {{ faces: mirror(far) }}
+    mask body = far < 0
+    lattice f(L) PACKING = {collision}(L, equilibrium(L, 1, 0.05 * random([1, 3, 4])), 1)
+    boundary f {{ body: curved_wall(L, f, far); top: pressure(L, f, 1); faces: bounce_back(L, f, wind) }}
+    field mean_density
+    kernel step where not body {{
+      let g = stream(f)
+      f = {collision}(L, g, 1.7)
+      mean_density += (density(L, g) - mean_density) / 4
+    }}
+    run {{ repeat 4 {{ step() }} }}
+"""
+BALL = "hypot(x - 4, y - 3, z - 2) - 1.6"
+
+
+def tunnel(collision, lattice, grid, far=BALL):
+    spec = TUNNEL.format(**locals())
+    return spec.replace("PACKING", f"as {COLLISIONS[collision][0]}(L)"), spec.replace("PACKING", "")
+
+
+@pytest.mark.parametrize("collision", COLLISIONS)
+def test_rules_that_read_neighbours_give_the_flow_of_the_populations(box, collision):
+    packed, plain = tunnel(collision, "D3Q27", "9, 6, 5")
+    assert has_partial_sums(box, packed)
+    flows = [box.fields(each, "f", "--backend", "ref", "--precision", "f64")[0] for each in (packed, plain)]
+    np.testing.assert_allclose(*flows, rtol=0, atol=1e-14, equal_nan=False)
+
+
+def test_a_costly_rule_along_x_has_the_flow_without_them(box):
+    packed, plain = (spec.replace("top:", "right:") for spec in tunnel("cumulant", "D3Q19", "9, 6, 5"))
+    assert not has_partial_sums(box, packed)
+    flows = [box.fields(each, "f", "--backend", "ref", "--precision", "f64")[0] for each in (packed, plain)]
     np.testing.assert_allclose(*flows, rtol=0, atol=1e-14, equal_nan=False)
 
 
@@ -179,6 +201,26 @@ def test_rows_that_are_clear_of_walls_have_the_same_bits(box, backend, options):
     assert has_partial_sums(box, spec)
     (actual,) = box.fields(spec, "f", *backend.options, *options)
     assert_same_bits(actual, *box.fields(spec, "f", "--backend", "ref"))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("collision", "grid", "far", "options"),
+    [
+        ("cumulant", "67, 17, 9 periodic Z", BALL, ()),
+        ("regularized", "61, 5, 40 periodic X", "random(2) - 0.1", ("--copies", 1)),
+    ],
+    ids=["listed", "too many to list"],
+)
+def test_deferred_cells_have_the_same_bits(box, backend, collision, grid, far, options):
+    spec, _ = tunnel(collision, "D3Q19", grid, far)
+    assert "wall cells last" in box.stencilc("explain", box.spec(spec), "--backend", "opencl").stdout
+    for actual, expected in zip(
+        box.fields(spec, "f mean_density", *backend.options, *options),
+        box.fields(spec, "f mean_density", "--backend", "ref"),
+        strict=True,
+    ):
+        assert_same_bits(actual, expected)
 
 
 @pytest.mark.gpu

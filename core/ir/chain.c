@@ -350,6 +350,15 @@ const Chain *chain_of_parts(Arena *arena, const Chain *whole, KernelList parts) 
     return chain;
 }
 
+int chain_farthest_read(const Chain *chain, int axis) {
+    int farthest = 0;
+    VEC_EACH (stage, chain->stages) {
+        raise_to(&farthest, stage->halo.low[axis] + stage->reach.low[axis]);
+        raise_to(&farthest, stage->halo.high[axis] + stage->reach.high[axis]);
+    }
+    return farthest;
+}
+
 const Chain *chain_without_riders(Arena *arena, const Chain *chain, int riders) {
     Chain *shorter = ARENA_NEW(arena, Chain, 1);
     *shorter = *chain;

@@ -129,6 +129,8 @@ int chain_nodes(const Chain *chain);
 const char *chain_extent(Arena *arena, const Chain *chain);
 // The most planes beyond a region that the chain reads along an axis, in any array that it also changes.
 int chain_reach(const Chain *chain, int axis);
+// Likewise in any array.
+int chain_farthest_read(const Chain *chain, int axis);
 
 // The version of an array that the stage reads.
 static inline int stage_version(const Stage *stage, int array) {

@@ -50,6 +50,13 @@ typedef struct {
 
 enum { FARTHEST_BEHIND = 16 }; // cells, since the new values are held in registers
 
+// A set of boundary rules has a bit for each face, and one for all masks.
+enum { MASK_RULES = 1 << 2 * MAX_AXES, ALL_RULES = 2 * MASK_RULES - 1 };
+
+static inline unsigned face_rules(int axis, bool high) {
+    return 1U << (2 * axis + high);
+}
+
 typedef VEC(Swap) SwapList;
 typedef VEC(int) KernelList;
 
@@ -98,6 +105,7 @@ typedef struct Kernel {
     // NULL, or the parts before the last if it adds up links axis by axis; see
     // gen/passes/packing/streaming.c. Its parts have them too.
     const struct Kernel *partial_sums;
+    unsigned costly_rules; // with those: the set of rules that take far longer than the rest of a cell
     // A kernel that both stores and reduces does the work of these two; see gen/passes/join.c. No action
     // names it.
     KernelList joins;

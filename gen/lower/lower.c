@@ -14,7 +14,17 @@ static const char *sizes_text(Arena *arena, const int *sizes, int count) {
     return text_string(&text);
 }
 
-static Function lower_on_gpu(Arena *arena, const Chain *chain, const Schedule *schedule, KernelCode *code) {
+// The chain that the schedule is about.
+static const Chain *scheduled_chain(Arena *arena, const Chain *whole, const Schedule *schedule) {
+    if (!schedule->parts) return whole;
+    Chain *parts = ARENA_NEW(arena, Chain, 1);
+    *parts = *schedule->parts;
+    parts->addressing = whole->addressing;
+    return parts;
+}
+
+static Function lower_on_gpu(Arena *arena, const Chain *whole, const Schedule *schedule, KernelCode *code) {
+    const Chain *chain = scheduled_chain(arena, whole, schedule);
     Routes *routes = ARENA_NEW(arena, Routes, 1);
     *routes = routes_plan(arena, chain_without_riders(arena, chain, schedule->riders), schedule);
     int dims = chain->program->grid.dims;
@@ -30,7 +40,8 @@ static Function lower_on_gpu(Arena *arena, const Chain *chain, const Schedule *s
         code->summary = arena_format(arena, "%s, %d resident", code->summary, schedule->resident);
     if (schedule->riders)
         code->summary = arena_format(arena, "%s, %d riding along", code->summary, schedule->riders);
-    return lower_tiles(arena, routes);
+    if (schedule->deferred) code->summary = arena_format(arena, "%s, wall cells last", code->summary);
+    return lower_tiles(arena, routes, whole);
 }
 
 static Function lower_chain_on_host(Arena *arena, const Chain *chain, const Schedule *schedule,
@@ -75,6 +86,7 @@ static Function lower_by_kind(Arena *arena, const Chain *chain, const Schedule *
                                       : lower_gpu_sweep(arena, chain, schedule, &code->shared_bytes);
     }
     if (dialect != DIALECT_OMP) return lower_on_gpu(arena, chain, schedule, code);
+    chain = scheduled_chain(arena, chain, schedule);
     if (chain->stages.count > 1) return lower_chain_on_host(arena, chain, schedule, code);
     code->shape = "rows";
     bool has_blocks = schedule->tile[1] < MAX_CELLS_PER_AXIS && chain->program->grid.dims == 3;
@@ -87,13 +99,8 @@ static Function lower_by_kind(Arena *arena, const Chain *chain, const Schedule *
 
 Function lower_chain(Arena *arena, const Chain *chain, const Schedule *schedule, Dialect dialect,
                      KernelCode *code) {
-    if (schedule->parts) {
-        Chain *parts = ARENA_NEW(arena, Chain, 1);
-        *parts = *schedule->parts;
-        parts->addressing = chain->addressing;
-        chain = parts;
-        VEC_EACH (part, parts->stages) code->parts_operations += part->cost.operations;
-    }
+    if (schedule->parts)
+        VEC_EACH (part, schedule->parts->stages) code->parts_operations += part->cost.operations;
     Function function = lower_by_kind(arena, chain, schedule, dialect, code);
     VEC_EACH (parameter, function.parameters) VEC_PUSH(arena, code->parameters, parameter->source);
     memcpy(code->tile, schedule->tile, sizeof code->tile);

@@ -172,15 +172,6 @@ bool fusion_parameters_fit(const Chain *chain, const DeviceLimits *limits) {
     return words * 8 <= target_table(limits)->parameter_bytes;
 }
 
-static int farthest_read(const Chain *chain, int axis) {
-    int farthest = 0;
-    VEC_EACH (stage, chain->stages) {
-        raise_to(&farthest, stage->halo.low[axis] + stage->reach.low[axis]);
-        raise_to(&farthest, stage->halo.high[axis] + stage->reach.high[axis]);
-    }
-    return farthest;
-}
-
 static bool plan_routes(const Fuser *fuser, int steps, Routes *routes) {
     const Chain *chain = chain_of(fuser, steps);
     if (chain->stages.count < 2 || !reach_fits(fuser, chain) ||
@@ -195,7 +186,7 @@ static void add_device_group(const Fuser *fuser, const Routes *routes, Fusion *f
     fusion->table = routes_dump(routes);
     for (int axis = 0; axis < MAX_AXES; axis++)
         group->least_cells[axis] =
-            fuser->program->grid.periodic[axis] ? farthest_read(routes->chain, axis) : 0;
+            fuser->program->grid.periodic[axis] ? chain_farthest_read(routes->chain, axis) : 0;
 }
 
 static const char *fuse_as_asked(const Fuser *fuser, int steps, Fusion *fusion) {
@@ -207,6 +198,9 @@ static const char *fuse_as_asked(const Fuser *fuser, int steps, Fusion *fusion) 
 }
 
 static bool is_sensible(const Routes *routes) {
+    // A later stage of the pass would need the cells that are best deferred.
+    VEC_EACH (stage, routes->chain->stages)
+        if (stage->kernel->costly_rules) return false;
     int most_nodes = MOST_GPU_NODES;
     // With one cell each, parts on the chip need many threads, which leaves no registers for a costly rule.
     if (chain_has_parts_on_chip(routes->chain) && routes->chain->steps > 1)

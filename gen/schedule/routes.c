@@ -7,6 +7,7 @@
 
 // Planes from memory farther than this would take too many registers to hold.
 enum { LONGEST_DELAY = 8 };
+enum { HARDWARE_BARRIERS = 16, LISTED_PER_THREAD = 8 };
 
 int routes_thread_count(const Routes *routes) {
     return routes->threads[0] * routes->threads[1] * routes->threads[2];
@@ -240,6 +241,25 @@ static void lay_out_rings(Routes *routes) {
     }
 }
 
+static void find_far_reads(Routes *routes, int stage, const StageRead *read, PatchPlace place, Route route) {
+    (void)stage;
+    if (route == ROUTE_RING && (read->at[0].offset || abs(place.at[1]) > 1))
+        routes->only_neighbours_meet = false;
+}
+
+static void find_who_meets(Routes *routes) {
+    routes->only_neighbours_meet =
+        routes_has_row_warps(routes) && routes->march == 2 && routes->threads[1] <= HARDWARE_BARRIERS;
+    each_place(routes, find_far_reads);
+}
+
+static void lay_out_list(Routes *routes) {
+    if (!routes->schedule.deferred) return;
+    routes->list_first = routes->shared_reals;
+    routes->list_room = LISTED_PER_THREAD * routes_thread_count(routes);
+    routes->shared_reals += 1 + routes->list_room;
+}
+
 static void find_leading_queues(Routes *routes) {
     int *lead = ARENA_NEW(routes->arena, int, routes->chain->versions.count);
     VEC_EACH (queue, routes->queues) lead[queue->version] = queue->newest;
@@ -272,6 +292,8 @@ Routes routes_plan(Arena *arena, const Chain *chain, const Schedule *schedule) {
     VEC_EACH (ring, routes.rings) feed_ring(&routes, ring);
     each_place(&routes, fill_for_rule);
     lay_out_rings(&routes);
+    lay_out_list(&routes);
+    find_who_meets(&routes);
     find_leading_queues(&routes);
     find_turns(&routes);
     return routes;

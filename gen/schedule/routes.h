@@ -64,6 +64,8 @@ typedef struct {
     VEC(RegisterQueue) queues;
     VEC(Ring) rings;
     int first_turn, last_turn; // counted from the tile's first and last plane
+    bool only_neighbours_meet; // each row is a warp, and reads of the rings only the rows beside it
+    int list_first, list_room; // in shared memory: the count of the deferred cells, and so many of them
     int shared_reals;
 } Routes;
 

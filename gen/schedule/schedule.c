@@ -84,12 +84,17 @@ static bool choose_tiles(Arena *arena, const Chain *chain, const Target *target,
 // A march wraps its halo only once round a periodic axis.
 static bool halo_wraps_once(const Chain *parts, const Target *target) {
     const Grid *grid = &parts->program->grid;
-    const Halo *halo = &parts->stages.items[0].halo;
     for (int axis = 0; axis < grid->dims; axis++)
-        if (grid->periodic[axis] && most(halo->low[axis], halo->high[axis]) >
-                                        (target->grid_is_known ? traits_of(parts).cells[axis] : 1))
+        if (grid->periodic[axis] &&
+            chain_farthest_read(parts, axis) > (target->grid_is_known ? traits_of(parts).cells[axis] : 1))
             return false;
     return true;
+}
+
+// Without an array that marks the cells near a mask, all cells would be deferred.
+static unsigned rules_to_defer(const Program *program, const Kernel *kernel) {
+    bool has_marks = graph_node(&program->graph, kernel->near_mask)->op == OP_LOAD;
+    return has_marks ? kernel->costly_rules : kernel->costly_rules & ~(unsigned)MASK_RULES;
 }
 
 // False if the kernel is to be done whole. In 2-D a CPU gains more from a wavefront, which needs that.
@@ -110,7 +115,9 @@ static bool merge_parts(Arena *arena, const Chain *whole, const Target *target, 
              isinf(blocks_choose(arena, parts, target, 4.0 * (double)target->limits.cache_bytes, &merged))))
             return false;
     } else {
-        Routes routes = tiling_choose(arena, parts, target);
+        Target deferring = *target;
+        deferring.deferred = rules_to_defer(whole->program, kernel);
+        Routes routes = tiling_choose(arena, parts, &deferring);
         if (!tiling_fits(&routes, &target->limits)) return false;
         merged = routes.schedule;
     }

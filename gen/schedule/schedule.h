@@ -37,6 +37,8 @@ typedef struct Schedule {
     bool wraps_once;  // no periodic axis is shorter than what is read beyond its ends
     int warps;        // that share a piece of a reduction
     int riders;       // the chain's last stages, which have thin boxes; see gen/lower/gpu/riders.c
+    unsigned
+        deferred;     // the rules that merged parts leave until after the march; see gen/lower/gpu/deferred.c
     bool whole_packs; // the row's length is a multiple of patch[0]
 } Schedule;
 
@@ -47,6 +49,7 @@ typedef struct Target {
     ScheduleRequest request;
     bool grid_is_known;              // else it is only likely
     int most_reach;                  // in one-copy mode, of a fused group along the slowest axis
+    unsigned deferred;               // see Schedule
     const struct Sparsity *sparsity; // NULL for dense arrays
 } Target;
 

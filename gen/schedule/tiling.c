@@ -288,6 +288,7 @@ static Routes choose_routes(Arena *arena, const Chain *chain, const Target *targ
         .resident = target->request.resident,
         .most_exchanged = merges_in_3d(&tiler) || chain_has_partial_sums(chain) ? 0 : chain->versions.count,
         .table = tiler.table,
+        .deferred = target->deferred,
         .wraps_once = tiler.fused || reach_fits_periodic_axes(&tiler)};
     choose_patch(&tiler, &schedule);
     choose_fetch(&tiler, &schedule);

@@ -71,7 +71,7 @@ Expr **cell_nodes(Cell *cell, NodeList nodes) {
     return values;
 }
 
-static Expr *load_kept(Cell *cell, const Store *store) {
+Expr *cell_load_kept(Cell *cell, const Store *store) {
     AxisMap at[MAX_AXES];
     centre_of(cell->frame->program, store->array, at);
     return cell->load(cell, store->array, at);
@@ -97,7 +97,7 @@ static void keep_where(CellEmitter *emitter, Expr *left_out, Expr **values) {
     left_out = tree_let(b, "left_out", left_out);
     TREE_IF (b, left_out) {
         for (int i = 0; i < kernel->stores.count; i++) {
-            Expr *kept = load_kept(emitter->cell, &kernel->stores.items[i]);
+            Expr *kept = cell_load_kept(emitter->cell, &kernel->stores.items[i]);
             if (emitter->cell->frame->on_host) kept = tree_select(left_out, kept, values[i]);
             tree_assign(b, values[i], kept);
         }
@@ -178,7 +178,7 @@ static void emit_stores_unless_left_out(CellEmitter *emitter, Expr **values) {
     for (int i = 0; i < kernel->stores.count; i++) tree_assign(b, values[i], results[i]);
     tree_else(b, wanted.scope);
     for (int i = 0; i < kernel->stores.count; i++)
-        tree_assign(b, values[i], load_kept(emitter->cell, &kernel->stores.items[i]));
+        tree_assign(b, values[i], cell_load_kept(emitter->cell, &kernel->stores.items[i]));
     emitter_close(emitter, wanted);
 }
 
@@ -198,12 +198,13 @@ static bool may_skip_cell(const CellEmitter *emitter) {
 }
 
 Expr **cell_values(Cell *cell) {
-    CellEmitter emitter = emitter_new(cell);
+    CellEmitter emitter = cell->begun ? *cell->begun : emitter_new(cell);
     const Kernel *kernel = emitter.stage->kernel;
     Expr **values =
         ARENA_NEW(emitter.builder->arena, Expr *, kernel->stores.count + kernel->reductions.count);
     if (emitter.stage->box == BOX_SPARSE && cell->beside_sparse_box) {
-        for (int i = 0; i < kernel->stores.count; i++) values[i] = load_kept(cell, &kernel->stores.items[i]);
+        for (int i = 0; i < kernel->stores.count; i++)
+            values[i] = cell_load_kept(cell, &kernel->stores.items[i]);
         return values;
     }
     cell->is_clear |= kernel->near_mask == NO_NODE;

@@ -12,7 +12,7 @@ typedef struct {
     int learned; // how many values were known before it
 } FetchIndex;
 
-typedef struct {
+typedef struct CellEmitter {
     Cell *cell;
     Builder *builder;
     const Graph *graph;
@@ -27,6 +27,8 @@ typedef struct {
 } CellEmitter;
 
 CellEmitter emitter_new(Cell *cell);
+// The nodes still to emit, operands first; of a guard, at most the plain value.
+NodeList emitter_order(CellEmitter *emitter, const NodeId *roots, int count, bool enters_guards);
 // Emits what the roots need. Guards on plain loads come first, so that they share branches.
 void emit_all(CellEmitter *emitter, const NodeId *roots, int count);
 Expr *emit(CellEmitter *emitter, NodeId id);

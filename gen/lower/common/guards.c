@@ -20,7 +20,7 @@ enum { LARGEST_BATCH = 256 };
 
 bool may_be_at_face(const CellEmitter *emitter, const Node *node) {
     const Cell *cell = emitter->cell;
-    if (cell->interior[node->axis]) return false;
+    if (cell->interior[node->axis] || cell->omitted_rules & face_rules(node->axis, node->high)) return false;
     if (node->axis != 0 || cell->x_period == 0 || (node->high && !cell->period_divides_row)) return true;
     return floor_mod(node->high ? -1 - node->ref : node->ref, cell->x_period) == cell->x_phase;
 }
@@ -52,7 +52,7 @@ static bool may_hold(const CellEmitter *emitter, NodeId condition) {
         return node->op == OP_OR
                    ? may_hold(emitter, node->operands[0]) || may_hold(emitter, node->operands[1])
                    : may_be_at_face(emitter, node);
-    if (emitter->depth > 0 || !cell->is_clear) return true;
+    if (emitter->depth > 0 || !(cell->is_clear || cell->omitted_rules & MASK_RULES)) return true;
     return kind == KIND_OTHER && !(cell->interior[0] && cell->interior[1] && cell->interior[2]);
 }
 
@@ -141,21 +141,27 @@ static Expr *near_faces(CellEmitter *emitter, int axis) {
     Builder *b = emitter->builder;
     Cell *cell = emitter->cell;
     const Halo *faces = &emitter->stage->faces;
-    if (cell->interior[axis] || faces->low[axis] + faces->high[axis] == 0) return tree_flag(b, false);
+    int low = cell->omitted_rules & face_rules(axis, false) ? 0 : faces->low[axis];
+    int high = cell->omitted_rules & face_rules(axis, true) ? 0 : faces->high[axis];
+    if (cell->interior[axis] || low + high == 0) return tree_flag(b, false);
     Expr *index = cell->index[axis];
     Expr *end = axis == 0 && cell->frame->on_host && !cell->entry
                     ? tree_add(index, tree_call(b->arena, CALL_LANES, COUNT_TYPE, 0, NULL))
                     : tree_plus(index, 1);
     Expr *cells = frame_cells(cell->frame, cell->frame->level, axis);
-    return tree_or(tree_less(index, tree_count(b, faces->low[axis])),
-                   tree_less(cells, tree_plus(end, faces->high[axis])));
+    return tree_or(tree_less(index, tree_count(b, low)), tree_less(cells, tree_plus(end, high)));
 }
 
-// Among listed cells a mask's guards are no rare case, and a branch would cost more than a load.
+// Among listed cells a mask's guards are no rare case, and a branch would cost more than a load. Nor is a
+// branch on a vector's lanes worth it for constants.
 static bool is_done_everywhere(const CellEmitter *emitter, const GuardBranch *shared) {
-    bool is_cheap = emitter->cell->entry && shared->kind == KIND_MASK;
-    VEC_EACH (one, shared->cases)
-        is_cheap &= is_centre_load(emitter->cell->frame->program, graph_node(emitter->graph, one->rule));
+    const Cell *cell = emitter->cell;
+    bool is_cheap = shared->kind == KIND_MASK;
+    VEC_EACH (one, shared->cases) {
+        const Node *rule = graph_node(emitter->graph, one->rule);
+        is_cheap &= cell->entry ? is_centre_load(cell->frame->program, rule)
+                                : cell->frame->on_host && rule->op == OP_CONST;
+    }
     return is_cheap;
 }
 
@@ -165,19 +171,28 @@ static void emit_branch(CellEmitter *emitter, const GuardBranch *shared) {
     bool lanes_differ = emitter->cell->frame->on_host && tree_any(condition)->kind == EXPR_CALL;
     bool is_everywhere = is_done_everywhere(emitter, shared);
     Branch branch = emitter_branch(emitter, is_everywhere ? tree_flag(b, true) : condition);
+    bool starts_afresh = emitter->cell->faces_start_afresh && emitter->depth == 1 && shared->kind < MAX_AXES;
+    NodeMap known = emitter->known;
+    Expr *row = emitter->cell->index[1];
+    if (starts_afresh) {
+        emitter->known = (NodeMap){.arena = b->arena};
+        emitter->cell->index[1] = tree_let(b, "row", TREE_CALL(CALL_HERE, row->type, row));
+    }
     VEC_EACH (one, shared->cases) {
         if (one->title && (one == shared->cases.items || one[-1].title != one->title))
             tree_comment(b, one->title);
         // A rule that adds to the value so far takes it from the variable, and not from all earlier cases
         // again.
         NodeId so_far = guard_resolved(emitter, one->otherwise);
-        if (graph_node(emitter->graph, so_far)->op == OP_GUARD)
+        if (starts_afresh || graph_node(emitter->graph, so_far)->op == OP_GUARD)
             emitter_learn(emitter, so_far, tree_let(b, "so_far", one->variable));
         Expr *value = emit(emitter, one->rule);
         tree_assign(b, one->variable,
                     lanes_differ || is_everywhere ? tree_select(condition, value, one->variable) : value);
     }
     emitter_close(emitter, branch);
+    emitter->cell->index[1] = row;
+    if (starts_afresh) emitter->known = known;
 }
 
 static void emit_run(CellEmitter *emitter, const GuardBranch *branches, int count) {

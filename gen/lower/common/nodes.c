@@ -144,9 +144,8 @@ static void emit_node(CellEmitter *emitter, NodeId id) {
     emitter_learn(emitter, id, value);
 }
 
-// The nodes still to emit, operands first; of a guard, at most the plain value. Not recursive: sums may be
-// long.
-static NodeList order_of(CellEmitter *emitter, const NodeId *roots, int count, bool enters_guards) {
+// It is not recursive, since sums may be long.
+NodeList emitter_order(CellEmitter *emitter, const NodeId *roots, int count, bool enters_guards) {
     enum { UNSEEN, OPEN, DONE };
     Arena *arena = emitter->builder->arena;
     NodeList order = {0}, stack = {0};
@@ -180,7 +179,7 @@ static bool can_wait(CellEmitter *emitter, NodeId guard, const Node *node) {
 // Each sum over links has the same guards, whose rules unpack the cell. They must all share their branches.
 static void emit_outermost_guards(CellEmitter *emitter, const NodeId *roots, int count) {
     Arena *arena = emitter->builder->arena;
-    NodeList guards = {0}, plain = {0}, order = order_of(emitter, roots, count, false);
+    NodeList guards = {0}, plain = {0}, order = emitter_order(emitter, roots, count, false);
     VEC_EACH (id, order) {
         if (graph_node(emitter->graph, *id)->op != OP_GUARD) continue;
         VEC_PUSH(arena, guards, *id);
@@ -197,7 +196,7 @@ static void emit_outermost_guards(CellEmitter *emitter, const NodeId *roots, int
 void emit_all(CellEmitter *emitter, const NodeId *roots, int count) {
     if (emitter->stage->kernel->partial_sums && emitter->depth == 0)
         emit_outermost_guards(emitter, roots, count);
-    NodeList order = order_of(emitter, roots, count, true), guards = {0};
+    NodeList order = emitter_order(emitter, roots, count, true), guards = {0};
     VEC_EACH (id, order) {
         if (graph_node(emitter->graph, *id)->op != OP_GUARD) continue;
         NodeId plain = guard_plain(emitter->graph, *id);

@@ -84,8 +84,10 @@ typedef enum {
     CALL_SETTLED,     // (real): the same, once it has arrived from memory
     CALL_PIN,         // (real): the compiler may not put off asking for it beyond here
     CALL_HERE,        // (count): the same, but neither it nor what needs it may leave its branch
+    CALL_ENLIST,      // (shared pointer, offset of a count, room after that, entry): adds to a list
     CALL_WARP_WIDE,   // (count): the same, which all of the warp has
     CALL_ANY_IN_WARP, // (flag)
+    CALL_MEET_ROWS,   // (row, rows): a barrier between a row, which is a warp, and the two beside it
     CALL_LANE_SHIFT,  // (real, lanes up): that thread's value
 
     // For a division or a root, which is the call's `op`:

@@ -49,6 +49,15 @@ static bool serves_own_rules(const Routes *routes, const Ring *ring) {
     return true;
 }
 
+// Warps that wait only for their neighbours drift apart, so that some compute while others load.
+void exchange_wait(Thread *thread) {
+    Builder *b = thread->builder;
+    if (thread->routes->only_neighbours_meet)
+        TREE_DO(b, CALL_MEET_ROWS, thread->position.across[1], tree_count(b, thread->routes->threads[1]));
+    else
+        tree_keyword(b, STATEMENT_BARRIER);
+}
+
 // The turn's first barrier keeps what is published from overwriting what the last turn still reads.
 void exchange_publish(Thread *thread, int producer, bool *has_waited) {
     const Routes *routes = thread->routes;
@@ -56,7 +65,7 @@ void exchange_publish(Thread *thread, int producer, bool *has_waited) {
     VEC_EACH (ring, routes->rings) {
         if (routes->chain->versions.items[ring->version].producer != producer) continue;
         if (thread->rules == NO_RULES && serves_own_rules(routes, ring)) continue;
-        if (!*has_waited) tree_keyword(thread->builder, STATEMENT_BARRIER);
+        if (!*has_waited) exchange_wait(thread);
         *has_waited = true;
         for (int row = 0; row < routes->schedule.patch[1]; row++) {
             if (!(ring->rows >> row & 1)) continue;

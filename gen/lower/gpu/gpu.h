@@ -4,7 +4,8 @@
 #include "gen/lower/common/tree.h"
 #include "gen/schedule/routes.h"
 
-Function lower_tiles(Arena *arena, const Routes *routes);
+// `whole` is the chain that was scheduled, of which the routes may have the parts.
+Function lower_tiles(Arena *arena, const Routes *routes, const Chain *whole);
 Function lower_gpu_reduction(Arena *arena, const Chain *chain, const Schedule *schedule, bool by_table);
 Function lower_gpu_sweep(Arena *arena, const Chain *chain, const Schedule *schedule, int *shared_bytes);
 Function lower_gpu_list(Arena *arena, const Chain *chain, const Schedule *schedule);

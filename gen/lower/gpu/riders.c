@@ -9,39 +9,56 @@ static Expr *load_from_buffer(Cell *cell, int array, const AxisMap at[MAX_AXES])
                             at);
 }
 
+SharedCells shared_cells(Frame *frame, int stage, const ThreadPosition *tile) {
+    Builder *b = &frame->builder;
+    SharedCells shared = {.count = tree_count(b, 1)};
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        bool has_box = kernel_has_box(frame->stages[stage].kernel, axis);
+        shared.from[axis] = frame_let(
+            frame, "box_from_#", axis,
+            has_box ? tree_max(tile->low[axis], frame_box(frame, stage, axis, false)) : tile->low[axis]);
+        Expr *to =
+            has_box ? tree_min(tile->high[axis], frame_box(frame, stage, axis, true)) : tile->high[axis];
+        shared.cells[axis] = frame_let(frame, "box_cells_#", axis,
+                                       tree_max(tree_sub(to, shared.from[axis]), tree_count(b, 0)));
+        shared.count = tree_mul(shared.count, shared.cells[axis]);
+    }
+    return shared;
+}
+
+Scope share_out(Frame *frame, Expr *count) {
+    Builder *b = &frame->builder;
+    return tree_for(b, "cell", TREE_CALL(CALL_THREAD, COUNT_TYPE, tree_count(b, 0)),
+                    tree_let(b, "box_cells", count), tree_count(b, frame->function.threads));
+}
+
+Cell shared_cell(Frame *frame, int stage, const SharedCells *shared, Expr *number) {
+    Builder *b = &frame->builder;
+    Cell cell = {frame, stage, .within_grid = true, .load = load_from_buffer};
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+        Expr *beyond = axis + 1 < frame->grid->dims
+                           ? tree_let(b, "rest", tree_div(number, shared->cells[axis]))
+                           : tree_count(b, 0);
+        cell.index[axis] =
+            frame_let(frame, "#", axis,
+                      tree_add(shared->from[axis], tree_sub(number, tree_mul(beyond, shared->cells[axis]))));
+        number = beyond;
+    }
+    return cell;
+}
+
 void rider_emit(Frame *frame, int stage, const ThreadPosition *tile) {
     Builder *b = &frame->builder;
     bool barrier_branches = frame->schedule->table->barriers_may_branch;
-    Expr *meets = tree_flag(b, true), *count = tree_count(b, 1), *from[MAX_AXES], *cells[MAX_AXES];
+    Expr *meets = tree_flag(b, true);
     frame_comment_stage(frame, stage);
     for (int axis = 0; axis < frame->grid->dims; axis++)
         meets = tree_and(meets, frame_box_meets(frame, stage, axis, tile->low[axis], tile->high[axis]));
     if (!barrier_branches) tree_barrier_for_arrays(b);
     Scope rides = tree_if(b, meets);
     if (barrier_branches) tree_barrier_for_arrays(b);
-    for (int axis = 0; axis < MAX_AXES; axis++) {
-        bool has_box = kernel_has_box(frame->stages[stage].kernel, axis);
-        from[axis] = frame_let(frame, "box_from_#", axis,
-                               has_box ? tree_max(tile->low[axis], frame_box(frame, stage, axis, false))
-                                       : tile->low[axis]);
-        Expr *to =
-            has_box ? tree_min(tile->high[axis], frame_box(frame, stage, axis, true)) : tile->high[axis];
-        cells[axis] =
-            frame_let(frame, "box_cells_#", axis, tree_max(tree_sub(to, from[axis]), tree_count(b, 0)));
-        count = tree_mul(count, cells[axis]);
-    }
-    Expr *first = TREE_CALL(CALL_THREAD, COUNT_TYPE, tree_count(b, 0));
-    Expr *rest =
-        tree_for(b, "cell", first, tree_let(b, "box_cells", count), tree_count(b, frame->function.threads))
-            .statement->variable;
-    Cell cell = {frame, stage, .within_grid = true, .load = load_from_buffer};
-    for (int axis = 0; axis < MAX_AXES; axis++) {
-        Expr *beyond = axis + 1 < frame->grid->dims ? tree_let(b, "rest", tree_div(rest, cells[axis]))
-                                                    : tree_count(b, 0);
-        cell.index[axis] =
-            frame_let(frame, "#", axis, tree_add(from[axis], tree_sub(rest, tree_mul(beyond, cells[axis]))));
-        rest = beyond;
-    }
+    SharedCells shared = shared_cells(frame, stage, tile);
+    Cell cell = shared_cell(frame, stage, &shared, share_out(frame, shared.count).statement->variable);
     cell_store_direct(&cell, cell_values(&cell));
     tree_close(b, rides);
 }

@@ -27,11 +27,14 @@ static Expr *load_in_patch(Cell *cell, int array, const AxisMap at[MAX_AXES]) {
     return cell_load_direct(cell, cell->frame->chain->versions.items[stage_version(stage, array)].array, at);
 }
 
-static Expr *cell_index(Thread *thread, int stage, int axis, int in_patch) {
+Expr *stage_index(const Thread *thread, int stage, int n, int axis) {
+    if (axis == thread->routes->march) return tree_plus(thread->plane, -thread->routes->lags[stage]);
+    return tree_plus(thread->position.first[axis], routes_cell(thread->routes, n, NO_VERSION, 0).at[axis]);
+}
+
+static Expr *cell_index(Thread *thread, int stage, int n, int axis) {
     Frame *frame = thread->frame;
-    bool marched = axis == thread->routes->march;
-    Expr *index = marched ? tree_plus(thread->plane, -thread->routes->lags[stage])
-                          : tree_plus(thread->position.first[axis], in_patch);
+    Expr *index = stage_index(thread, stage, n, axis);
     // With one stage, a cell beyond the grid is never stored, so it need not know where it would wrap to.
     if (frame->grid->periodic[axis] && !thread->interior[axis] && frame->chain->stages.count > 1)
         index = frame_let(frame, "i#", axis, frame_beside(frame, index, axis, 1));
@@ -48,18 +51,14 @@ static bool rules_read_memory(const Thread *thread, int stage) {
     return false;
 }
 
-static Cell cell_in_patch(Thread *thread, int stage, int n) {
+Cell stage_cell(Thread *thread, int stage, int n) {
     const Schedule *schedule = thread->frame->schedule;
     PatchPlace own = routes_cell(thread->routes, n, NO_VERSION, 0);
     Cell cell = {.frame = thread->frame,
                  .stage = stage,
                  .load = load_in_patch,
                  .visitor = ARENA_MAKE(thread->builder->arena, PatchCell, thread, n)};
-    for (int axis = 0; axis < MAX_AXES; axis++) {
-        cell.index[axis] = cell_index(thread, stage, axis, own.at[axis]);
-        cell.interior[axis] = thread->interior[axis] || thread->rules >= (axis ? RULES_ALONG_X : NO_RULES);
-    }
-    cell.is_clear = thread->rules != ANY_RULES;
+    for (int axis = 0; axis < MAX_AXES; axis++) cell.index[axis] = cell_index(thread, stage, n, axis);
     cell.within_grid = thread->routes->one_cell && thread->frame->chain->stages.count == 1;
     cell.beside_sparse_box = thread->beside_sparse_boxes;
     cell.settles_loads = schedule->settles_loads && rules_read_memory(thread, stage);
@@ -68,6 +67,23 @@ static Cell cell_in_patch(Thread *thread, int stage, int n) {
     cell.x_period = schedule->patch[0];
     cell.period_divides_row = schedule->whole_packs;
     return cell;
+}
+
+// The same with only the rules of this version. Of the masks, the last stage must still see its solids.
+static Cell cell_in_patch(Thread *thread, int stage, int n) {
+    Cell cell = stage_cell(thread, stage, n);
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        cell.interior[axis] = thread->interior[axis] || thread->rules >= (axis ? RULES_ALONG_X : NO_RULES);
+    cell.omitted_rules = thread->frame->schedule->deferred;
+    cell.is_clear = thread->rules != ANY_RULES || (cell.omitted_rules & MASK_RULES &&
+                                                   thread->frame->stages[stage].kernel->where == NO_NODE);
+    return cell;
+}
+
+static void store_results(Thread *thread, int stage, Expr **const *values) {
+    if (thread->frame->schedule->deferred && stage == thread->frame->chain->stages.count - 1)
+        deferred_note(thread, values);
+    stage_store(thread, stage, values);
 }
 
 static void hand_on(Thread *thread, int stage, int n, Expr *const *values) {
@@ -86,15 +102,19 @@ static void emit_cells(Thread *thread, int stage, Expr *are_sure) {
     int stores = chain->stages.items[stage].kernel->stores.count, cells = routes_patch_cells(thread->routes);
     Expr ***patches = ARENA_NEW(b->arena, Expr **, stores);
     for (int i = 0; i < stores; i++) patches[i] = ARENA_NEW(b->arena, Expr *, cells);
+    Cell *patch = ARENA_NEW(b->arena, Cell, cells);
+    for (int n = 0; n < cells; n++) patch[n] = cell_in_patch(thread, stage, n);
+    // A branch between two cells would hold all of the first one's results in registers.
+    if (routes_has_lean_patches(thread->routes) && thread->routes->rings.count && !are_sure)
+        cells_divide_together(patch, cells);
     for (int n = 0; n < cells; n++) {
-        Cell cell = cell_in_patch(thread, stage, n);
-        cell.are_sure = are_sure;
-        Expr **values = cell_values(&cell);
+        patch[n].are_sure = are_sure;
+        Expr **values = cell_values(&patch[n]);
         hand_on(thread, stage, n, values);
         for (int i = 0; i < stores; i++) patches[i][n] = values[i];
     }
     if (!thread->results || stage < chain->stages.count - 1)
-        stage_store(thread, stage, patches);
+        store_results(thread, stage, patches);
     else
         for (int i = 0; i < stores * cells; i++)
             tree_assign(b, thread->results[i / cells][i % cells], patches[i / cells][i % cells]);
@@ -195,7 +215,7 @@ void stages_emit_run(Thread *thread, int first, int end) {
     needed.statement->warps_agree = routes_has_row_warps(thread->routes);
     emit_versions(thread, first, end, ANY_RULES);
     // With stores in each version, the compiler would move every queue on twice.
-    if (thread->results) stage_store(thread, end - 1, thread->results);
+    if (thread->results) store_results(thread, end - 1, thread->results);
     thread->rules = ANY_RULES;
     thread->results = NULL;
     tree_close(thread->builder, needed);

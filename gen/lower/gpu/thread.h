@@ -34,6 +34,7 @@ typedef struct {
     const Routes *routes;
     ThreadPosition position;
     Expr *shared;
+    const Chain *whole; // NULL, or the kernel whose parts the stages are
 
     // Of this version of the body:
     bool interior[MAX_AXES];
@@ -62,6 +63,10 @@ Expr *thread_has_rows_of(Thread *thread, int stage);
 Expr *thread_needs_stage(Thread *thread, int stage);
 
 // ---- stages.c
+// The patch's cell number n, in any version of the body.
+Cell stage_cell(Thread *thread, int stage, int n);
+// Its index, before any wrapping.
+Expr *stage_index(const Thread *thread, int stage, int n, int axis);
 // Works out the stages from `first` to below `end`, and publishes each.
 void stages_emit(Thread *thread, int first, int end, bool *has_waited);
 // The same for a *run*, which has no barrier within it. What it hands on within itself holds no registers in
@@ -69,8 +74,24 @@ void stages_emit(Thread *thread, int first, int end, bool *has_waited);
 void stages_emit_run(Thread *thread, int first, int end);
 
 // ---- riders.c
+// Cells that a work-group shares out among its threads, which are numbered along x first.
+typedef struct {
+    Expr *from[MAX_AXES], *cells[MAX_AXES], *count;
+} SharedCells;
 
+// Those of the tile that lie in the stage's box.
+SharedCells shared_cells(Frame *frame, int stage, const ThreadPosition *tile);
+// Opens a loop in which the threads take the numbers below `count` between them.
+Scope share_out(Frame *frame, Expr *count);
+// The cell reads from memory.
+Cell shared_cell(Frame *frame, int stage, const SharedCells *cells, Expr *number);
 void rider_emit(Frame *frame, int stage, const ThreadPosition *tile);
+
+// ---- deferred.c
+void deferred_start(Thread *thread);
+// Lists those of the patch's cells that the last stage has left undone. It may change their `values`.
+void deferred_note(Thread *thread, Expr **const *values);
+void deferred_finish(Thread *thread);
 
 // ---- queues.c
 void queues_declare(Thread *thread);
@@ -91,6 +112,8 @@ Expr *pack_element(Builder *b, Expr *pack, int number);
 
 // ---- exchange.c
 void exchange_declare(Thread *thread);
+// A barrier for all the threads that exchange values with this one.
+void exchange_wait(Thread *thread);
 void exchange_publish(Thread *thread, int producer, bool *has_waited);
 // Whether the stage reads a plane of shared memory in the turn that the producer wrote it.
 bool exchange_is_fresh(const Thread *thread, int stage, int producer);

@@ -68,7 +68,7 @@ static void emit_turn(Thread *thread) {
     bool has_waited = rings_are_fenced(thread->routes, waits);
     exchange_publish(thread, FROM_MEMORY, &has_waited);
     for (int stage = 0, end; stage < thread->frame->chain->stages.count; stage = end) {
-        if (waits[stage]) tree_keyword(thread->builder, STATEMENT_BARRIER);
+        if (waits[stage]) exchange_wait(thread);
         end = has_waited && stage > 0 ? end_of_run(thread, stage, waits) : stage + 1;
         if (has_waited) // so that no barrier is still to come before a write
             stages_emit_run(thread, stage, end);
@@ -140,19 +140,22 @@ static void emit_versions(Thread *thread) {
     tree_close(b, parts);
 }
 
-Function lower_tiles(Arena *arena, const Routes *routes) {
+Function lower_tiles(Arena *arena, const Routes *routes, const Chain *whole) {
     Frame *frame = frame_new(arena, routes->chain, &routes->schedule, false);
-    Thread thread = {.frame = frame, .builder = &frame->builder, .routes = routes};
+    Thread thread = {.frame = frame, .builder = &frame->builder, .routes = routes, .whole = whole};
     frame->function.threads = routes_thread_count(routes);
     frame->function.resident = routes->schedule.resident;
     exchange_declare(&thread);
     thread_place(&thread);
     ThreadPosition tile = thread.position;
+    if (routes->schedule.deferred) deferred_start(&thread);
     if (routes->schedule.interior_tiles)
         emit_versions(&thread);
     else
         emit_version(&thread, false, false);
     frame->builder.block = &frame->body;
+    thread.position = tile;
+    if (routes->schedule.deferred) deferred_finish(&thread);
     for (int i = 0; i < routes->schedule.riders; i++)
         rider_emit(frame, routes->chain->stages.count + i, &tile);
     return frame_finish(frame);

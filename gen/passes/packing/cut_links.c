@@ -5,9 +5,9 @@
 // of the cell's own numbers, however many links it cuts.
 #include "gen/passes/packing/streaming.h"
 
-// With more under one guard, a warp that meets it would hold its tile up for longer than the sums save. Rules
-// such as a curved wall's are quicker if they find their neighbours unpacked.
-enum { MOST_WORK = 1000 };
+// With more under one guard a rule is *costly*: a warp that meets it would hold its tile up for longer than
+// the sums save. Far more warps meet a mask than a face.
+enum { MOST_WORK_AT_FACE = 1000, MOST_WORK_AT_MASK = 600 };
 
 // What one link adds where a condition holds.
 typedef struct {
@@ -212,7 +212,13 @@ static bool add_under_guard(Streaming *streaming, Additions additions, NodeId fa
                 c, &forms[i],
                 (Multiple){number_whole(streaming->sums.items[i].coefficients[addition->link]), value});
     }
-    if (work_of(streaming, values) > MOST_WORK) return false;
+    if (work_of(streaming, values) > (face ? MOST_WORK_AT_FACE : MOST_WORK_AT_MASK)) {
+        const Node *at = graph_node(graph, face);
+        // No two cells of a face along x share a cache line, so such rules must find their neighbours
+        // unpacked.
+        if (face && at->axis == 0) return false;
+        streaming->kernel.costly_rules |= face ? face_rules(at->axis, at->high) : MASK_RULES;
+    }
     for (int i = 0; i < streaming->sums.count; i++)
         if (forms[i].count)
             add_multiple(c, &forms[i], (Multiple){number_whole(1), streaming->sums.items[i].value});

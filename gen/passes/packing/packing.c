@@ -256,6 +256,38 @@ static KernelList cut_into_parts(Passes *passes, int number, unsigned kept) {
     return parts;
 }
 
+typedef struct {
+    Graph *graph;
+    NodeMap images;
+} Sharing;
+
+static NodeId take_image(void *context, NodeId id, const NodeId operands[MAX_OPERANDS]) {
+    const Sharing *sharing = context;
+    NodeId image = node_map_get(&sharing->images, id);
+    return image ? image : with_operands(sharing->graph, id, operands);
+}
+
+// The first part only unpacks, even in a solid, so that the rules find their neighbours ready too.
+static KernelList cut_after_unpacking(Passes *passes, int number, const Kernel *whole) {
+    Kernel first = copy_of_kernel(passes->arena, &whole->partial_sums[FOR_Y]),
+           last = copy_of_kernel(passes->arena, whole);
+    Sharing sharing = {passes->graph, {.arena = passes->scratch}};
+    VEC_EACH (store, first.stores) {
+        store->value = guard_plain(passes->graph, store->value);
+        NodeId load = load_centre(passes->program, store->array);
+        for (int cell = 0; cell < 27; cell++) {
+            int offset[MAX_AXES] = {cell % 3 - 1, cell / 3 % 3 - 1, cell / 9 - 1};
+            node_map_set(&sharing.images, shifted(passes, store->value, offset),
+                         shifted(passes, load, offset));
+        }
+    }
+    rewrite_kernel(passes, &last, take_image, &sharing);
+    KernelList parts = {0};
+    add_part(passes, number, first, &parts);
+    add_part(passes, number, last, &parts);
+    return parts;
+}
+
 // A GPU hands values on mostly in registers, and takes every cut. A CPU stores them, and does best with one.
 // If the first part has little to do, each row may as well do it for its neighbours too. A GPU's warps then
 // share nothing, and never wait for one another, but have no registers left for a second step.
@@ -266,7 +298,9 @@ static void take_partial_sums(Passes *passes, int number) {
     Kernel whole = add_first_parts(passes, number, 0, NULL);
     whole.parts_stay_on_chip = true;
     whole.parts = cut_into_parts(passes, number, ALL);
-    whole.host_parts = cut_into_parts(passes, number, 1U << (is_cheap ? FOR_X : FOR_Y));
+    whole.host_parts = whole.costly_rules && !is_cheap
+                           ? cut_after_unpacking(passes, number, &whole)
+                           : cut_into_parts(passes, number, 1U << (is_cheap ? FOR_X : FOR_Y));
     if (is_cheap && whole.precision == PRECISION_F32)
         whole.lone_parts = cut_into_parts(passes, number, ALL & ~(1U << FOR_Y));
     passes->program->kernels.items[number] = whole;
