@@ -224,6 +224,18 @@ def test_deferred_cells_have_the_same_bits(box, backend, collision, grid, far, o
 
 
 @pytest.mark.gpu
+def test_a_read_may_go_twice_round_a_thin_axis(box, backend):
+    spec = """
+        use lbm
+        grid 8, 6, 2 periodic X, Y, Z
+        field g = random(1)
+        lattice f(D3Q15) as hermite_moments(D3Q15) = equilibrium(D3Q15, 1, 0.05 * random([2, 3, 4]))
+        run { repeat 2 { f = regularized(D3Q15, stream(f), 1 + g[0, 0, 3] / 2) } }
+    """
+    assert_same_bits(*box.fields(spec, "f", *backend.options), *box.fields(spec, "f", "--backend", "ref"))
+
+
+@pytest.mark.gpu
 def test_ranks_have_the_same_bits(box, backend):
     """The first part reads masks in the halo."""
     spec, _ = random_flow(2, "19, 5, 12")

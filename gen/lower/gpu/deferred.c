@@ -4,8 +4,6 @@
 // the whole kernel, which has the same bits.
 #include "gen/lower/gpu/thread.h"
 
-#include <stdlib.h>
-
 static Expr *is_deferred(Cell cell) {
     Builder *b = &cell.frame->builder;
     const Kernel *kernel = cell.frame->stages[cell.stage].kernel;
@@ -90,7 +88,7 @@ void deferred_finish(Thread *thread) {
         tree_let(b, "number", tree_select(are_listed, list_word(thread, tree_plus(place, 1)), place));
     Cell cell = shared_cell(frame, 0, &tile, number);
     tree_if(b, is_deferred(cell));
-    cell.faces_start_afresh = frame->schedule->table->has_shuffles && !getenv("X_STALE");
+    cell.faces_start_afresh = frame->schedule->table->has_shuffles;
     cell_store_direct(&cell, cell_values(&cell));
     tree_close(b, loop);
 }
