@@ -27,12 +27,14 @@ SC_FUNCTION float sc_ptx_max(float a, float b) {
 #define SC_MAXIMUM_32 sc_ptx_max
 #endif
 
-// Each two neighbouring rows have one of the hardware's barriers. Even pairs meet first, and then odd ones.
+// Each two neighbouring rows have one of the hardware's barriers. Even pairs meet first, and then odd ones,
+// which the first and last row join. There must be an even number of rows, and over four.
 #ifdef SC_NVIDIA
 SC_FUNCTION void sc_meet_rows(int row, int rows) {
-    const int first = row | 1, second = (row + 1) & ~1;
-    if (first < rows) asm volatile("bar.sync %0, 64;" ::"r"(first) : "memory");
-    if (0 < second && second < rows) asm volatile("bar.sync %0, 64;" ::"r"(second) : "memory");
+    const int odd_pair = min(max((row + 1) & ~1, 2), rows - 2);
+    const int threads = odd_pair == 2 || odd_pair == rows - 2 ? 96 : 64;
+    asm volatile("bar.sync %0, 64;" ::"r"(row | 1) : "memory");
+    asm volatile("bar.sync %0, %1;" ::"r"(odd_pair), "r"(threads) : "memory");
 }
 #endif
 

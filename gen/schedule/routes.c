@@ -7,7 +7,7 @@
 
 // Planes from memory farther than this would take too many registers to hold.
 enum { LONGEST_DELAY = 8 };
-enum { HARDWARE_BARRIERS = 16, LISTED_PER_THREAD = 8 };
+enum { FEWEST_MEETING_ROWS = 6, HARDWARE_BARRIERS = 16, LISTED_PER_THREAD = 8 };
 
 int routes_thread_count(const Routes *routes) {
     return routes->threads[0] * routes->threads[1] * routes->threads[2];
@@ -248,8 +248,9 @@ static void find_far_reads(Routes *routes, int stage, const StageRead *read, Pat
 }
 
 static void find_who_meets(Routes *routes) {
-    routes->only_neighbours_meet =
-        routes_has_row_warps(routes) && routes->march == 2 && routes->threads[1] <= HARDWARE_BARRIERS;
+    int rows = routes->threads[1];
+    routes->only_neighbours_meet = routes_has_row_warps(routes) && routes->march == 2 && rows % 2 == 0 &&
+                                   rows >= FEWEST_MEETING_ROWS && rows <= HARDWARE_BARRIERS;
     each_place(routes, find_far_reads);
 }
 

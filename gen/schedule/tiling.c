@@ -260,7 +260,10 @@ static Routes plan_group(const Tiler *tiler, const Routes *halos, const int grou
         if (asked[axis] && tiler->has_all_axes) schedule.tile[axis] = asked[axis];
     }
     Routes routes = routes_plan(tiler->arena, tiler->chain, &schedule);
-    if (rows_are_independent(tiler, &routes) && !schedule.resident)
+    // Left to itself, CUDA's compiler may answer the spills of deferred cells by halving the registers.
+    bool is_told =
+        rows_are_independent(tiler, &routes) || (schedule.deferred && tiler->target->dialect == DIALECT_CUDA);
+    if (is_told && !schedule.resident)
         routes.schedule.resident = estimate_resident_threads(&routes) / routes_thread_count(&routes);
     if (halos->march != NO_MARCH && halos->march < tiler->traits.dims && !asked[halos->march])
         choose_march(tiler, &routes);

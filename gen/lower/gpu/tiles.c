@@ -59,6 +59,14 @@ static int end_of_run(const Thread *thread, int stage, const bool *waits) {
     return end;
 }
 
+// Deferring leaves the first stage no branch. The compiler would move the next plane's loads up into it, and
+// spill what they bring. So they get a branch of their own, which only the last turn skips.
+static Expr *fetch_fence(const Thread *thread) {
+    const Routes *routes = thread->routes;
+    if (!routes->schedule.deferred) return tree_flag(thread->builder, true);
+    return tree_less(thread->plane, tree_plus(thread->position.high[routes->march], routes->last_turn - 1));
+}
+
 static void emit_turn(Thread *thread) {
     Fetch fetch = thread->frame->schedule->fetch;
     queues_fetch(thread, thread->plane, OTHER_QUEUES);
@@ -74,7 +82,8 @@ static void emit_turn(Thread *thread) {
             stages_emit_run(thread, stage, end);
         else
             stages_emit(thread, stage, end, &has_waited);
-        if (stage == 0 && fetch == FETCH_AFTER_FIRST_STAGE) fetch_ahead(thread);
+        if (stage == 0 && fetch == FETCH_AFTER_FIRST_STAGE)
+            TREE_IF (thread->builder, fetch_fence(thread)) fetch_ahead(thread);
     }
 }
 
