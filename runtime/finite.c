@@ -52,6 +52,7 @@ void finite_set_up(Simulation *simulation) {
     const Program *program = simulation->program;
     Arena *arena = &simulation->arena;
     FiniteWatch *watch = &simulation->finite;
+    simulation->launches.stops_on_nan = is_wanted(simulation);
     bool *changes = ARENA_NEW(arena, bool, program->arrays.count);
     watch->is_watched = ARENA_NEW(arena, bool, program->kernels.count);
     VEC_EACH (routine, program->routines)

@@ -147,3 +147,27 @@ def test_initialisers_pass_on_missing_data_and_poles(box, backend):
     spec = 'grid 4; field sea : f32 = load("sea.npy"); field u = sea - sea, far : f16 = -log(ix); run { }'
     u, far = box.fields(spec, "u far", *backend.options)
     assert np.isnan(u).tolist() == [False, True, False, True] and far[0] == np.inf
+
+
+COMPARED = "grid 8; param a = 1, r = sqrt(a - 2); field u = 1; "
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "mask body = (x - 4)^2 < r^2; run { u = 2 where body }",
+        "run { repeat 3 { u = u + r > 0 ? 2 : 3 } }",
+        "run { u = 2 where x < r }",
+    ],
+    ids=["mask", "choice", "box"],
+)
+def test_cells_may_not_be_compared_with_a_nan_parameter(box, backend, use):
+    stopped = box.run(COMPARED + use, *backend.options, status=1)
+    assert "compares its cells with a scalar that is NaN" in stopped.stderr
+    box.run(COMPARED + use, *REF, "--set", "a=6")
+    box.run(COMPARED + use, *REF, "--allow-non-finite")
+
+
+def test_a_nan_parameter_may_mark_cells_or_go_unused(box):
+    box.run(COMPARED + 'run { u = u < (a > 2 ? r : 5) ? 2 : 3; write "u.npy" v = x < 4 ? r : u }', *REF)
+    np.testing.assert_array_equal(np.load(box / "u.npy"), 4 * [np.nan] + 4 * [2])

@@ -153,6 +153,21 @@ def test_a_rank_holds_only_its_slab(box):
     )
 
 
+def test_gathered_arrays_count_as_memory(box):
+    """On each of two ranks the fields take 1.7 MB, the gathered one 1.1 more, and the flux would take 0.6."""
+    spec = """
+        grid 256, 512
+        field u = random(1), v
+        boundary u { faces: 0 }
+        let flux = exp(sin(u * u[1, 0]))^1.3
+        run { repeat 9 { u -= (2 * flux - flux[-1, 0] - flux[0, -1]) / 9 }; v = at(u, [ix, ny - 1 - iy]) }
+    """
+    options = ("run", box.spec(spec), "--json", "--backend", "omp", "--memory")
+    roomy, tight = (on_ranks(box, 2, *options, limit).json["memory_bytes"] for limit in ("20MB", "6.2MB"))
+    assert 2.7e6 < tight < 3.1e6 < roomy
+    assert "this run needs 2.6" in only_error(on_ranks(box, 2, *options, "5MB", status=3))
+
+
 # ---- Failing
 
 

@@ -350,6 +350,13 @@ const Chain *chain_of_parts(Arena *arena, const Chain *whole, KernelList parts) 
     return chain;
 }
 
+bool chain_reads_by_data(const Chain *chain, int array) {
+    VEC_EACH (stage, chain->stages)
+        VEC_EACH (read, stage->reads)
+            if (read->is_by_data && chain->versions.items[read->version].array == array) return true;
+    return false;
+}
+
 int chain_farthest_read(const Chain *chain, int axis) {
     int farthest = 0;
     VEC_EACH (stage, chain->stages) {

@@ -124,6 +124,7 @@ bool chain_has_parts_on_chip(const Chain *chain);
 // Whether those add up links axis by axis.
 bool chain_has_partial_sums(const Chain *chain);
 bool chain_has_optional(const Chain *chain);
+bool chain_reads_by_data(const Chain *chain, int array);
 int chain_nodes(const Chain *chain);
 // "4 steps in a pass", or "3 kernels in a pass".
 const char *chain_extent(Arena *arena, const Chain *chain);

@@ -171,6 +171,17 @@ double memory_usable(const DeviceLimits *limits) {
     return usable_share * (limits->free_bytes ? fmin(all, (double)limits->free_bytes) : all);
 }
 
+// Each rank gathers the whole of an array that is read by data, beside its own slab of it.
+static double gathered_bytes(const MemorySetting *setting, const Plan *plan) {
+    double bytes = 0;
+    for (int array = 0; array < plan->program->arrays.count; array++) {
+        bool is_gathered = false;
+        VEC_EACH (group, plan->groups) is_gathered |= chain_reads_by_data(group->chain, array);
+        if (is_gathered) bytes += memory_of_array(setting, array);
+    }
+    return bytes;
+}
+
 // Ranks must all come to the same answer, and they agree only on how much memory they have in all.
 bool memory_fits(const MemorySetting *setting, const Plan *plan, Arena *arena) {
     DeviceLimits limits = *setting->limits;
@@ -183,7 +194,8 @@ bool memory_fits(const MemorySetting *setting, const Plan *plan, Arena *arena) {
     }
     int64_t planes = ceil_div(setting->grid[axis], limits.ranks) + 2 * (int64_t)reach;
     limits.free_bytes = 0;
-    return bytes * (double)planes / (double)setting->grid[axis] <= memory_usable(&limits);
+    bytes *= (double)planes / (double)setting->grid[axis];
+    return bytes + gathered_bytes(setting, plan) <= memory_usable(&limits);
 }
 
 const OneCopyPlan *memory_choose(const MemorySetting *setting, const Plan *plan, Arena *arena) {

@@ -1,5 +1,7 @@
 #include "core/ir/program.h"
 
+#include "core/ir/node_map.h"
+
 #include "core/base/text.h"
 #include "core/ir/gradient.h"
 
@@ -111,6 +113,24 @@ NodeList kernel_scalars(const Program *program, const Kernel *kernel, Arena *are
 NodeList kernel_nodes(const Graph *graph, const Kernel *kernel, Arena *arena) {
     NodeList roots = kernel_roots(kernel, arena);
     return graph_reachable(graph, arena, roots.items, roots.count);
+}
+
+const bool *kernel_compared_arguments(const Graph *graph, const Kernel *kernel, Arena *arena) {
+    bool *compared = ARENA_NEW(arena, bool, kernel->arguments.count);
+    NodeMap is_compared = {.arena = arena};
+    NodeList nodes = kernel_nodes(graph, kernel, arena);
+    for (int n = nodes.count - 1; n >= 0; n--) {
+        const Node *node = graph_node(graph, nodes.items[n]);
+        bool compares = node->op == OP_LT || node->op == OP_LE;
+        // A choice may never fall on it.
+        if (node->op == OP_SELECT || node->op == OP_GUARD ||
+            !(compares || node_map_get(&is_compared, nodes.items[n])))
+            continue;
+        if (node->op == OP_ARGUMENT) compared[node->ref] = true;
+        for (int i = 0; i < op_table[node->op].operands; i++)
+            node_map_set(&is_compared, node->operands[i], 1);
+    }
+    return compared;
 }
 
 static bool ends_with(KernelList kernels, int kernel) {

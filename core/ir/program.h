@@ -151,6 +151,8 @@ bool action_stores(const Program *program, const Action *action, int array);
 NodeList kernel_scalars(const Program *program, const Kernel *kernel, Arena *arena);
 // All that the kernel works out in a cell, in rising order.
 NodeList kernel_nodes(const Graph *graph, const Kernel *kernel, Arena *arena);
+// For each argument, whether it goes by arithmetic alone into a `<` or `<=`, where a NaN would vanish.
+const bool *kernel_compared_arguments(const Graph *graph, const Kernel *kernel, Arena *arena);
 
 bool level_is_list(const Program *program, int level);
 // Whether indices wrap along this axis of a level.

@@ -49,9 +49,10 @@ bool slabs_gather_whole(Slabs *slabs, int array, Error *error) {
     int level = slabs->program->arrays.items[array].level;
     int64_t plane = array_plane_bytes(arrays, array);
     Slab share = level_share(slabs, level, slabs->rank);
-    if (!whole->handle && !device_allocate(device, plane * level_planes(arrays, level),
+    if (!whole->handle && !device_allocate(device, array_whole_bytes(arrays, array),
                                            "the whole of an array that is read by data", whole, error))
         return false;
+    arrays_note_peak(arrays, 0);
     Buffer from = device_view(device, own, plane_in_window(arrays, level, share.low) * plane,
                               (share.high - share.low) * plane);
     Buffer to = device_view(device, whole, share.low * plane, from.bytes);

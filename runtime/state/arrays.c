@@ -58,6 +58,11 @@ void array_note_written(ArrayState *arrays, int array) {
     arrays->buffers[array].whole_copy = 0;
 }
 
+int64_t array_whole_bytes(const ArrayState *arrays, int array) {
+    return array_plane_bytes(arrays, array) *
+           level_planes(arrays, arrays->program->arrays.items[array].level);
+}
+
 const Buffer *array_whole(const ArrayState *arrays, int array) {
     return &(array_is_cut(arrays, array) ? arrays->wholes : arrays->buffers)[array];
 }
@@ -115,6 +120,7 @@ void arrays_note_peak(ArrayState *arrays, int64_t besides) {
     for (int i = 0; i < SPARSE_TABLES; i++) held += arrays->sparse.tables[i].bytes;
     for (int i = 0; arrays->sparse.parked && i < arrays->program->arrays.count; i++)
         held += arrays->sparse.parked[i].bytes;
+    for (int i = 0; arrays->wholes && i < arrays->program->arrays.count; i++) held += arrays->wholes[i].bytes;
     arrays->peak_bytes = MAX(arrays->peak_bytes, held);
 }
 

@@ -46,6 +46,7 @@ int64_t level_planes(const ArrayState *arrays, int level); // along the cut axis
 // Which of its level's window a plane is.
 int64_t plane_in_window(const ArrayState *arrays, int level, int64_t plane);
 int64_t array_plane_bytes(const ArrayState *arrays, int array);
+int64_t array_whole_bytes(const ArrayState *arrays, int array); // of all ranks' planes
 
 MemorySetting arrays_memory_setting(const ArrayState *arrays);
 // Sets `one_copy`. No array may be allocated.

@@ -118,6 +118,13 @@ void launcher_set_up(LaunchState *state, int number) {
 
 // ---- What changes with the slots
 
+// Such a comparison is false in every cell, so a body or a source would be missing without a sign.
+static bool refuse_compared_nan(const LaunchState *state, const Kernel *kernel, Error *error) {
+    return error_at_site(state->plan->program, kernel->site, error, STATUS_WRONG_RESULT,
+                         "this compares its cells with a scalar that is NaN; look at the parameters and "
+                         "variables that it uses");
+}
+
 static bool work_out_range(LaunchState *state, Launch *launch, LaunchSetup *setup, Error *error) {
     const Kernel *kernel = launch->kernel;
     unsigned whole_axes = 0;
@@ -131,6 +138,7 @@ static bool work_out_range(LaunchState *state, Launch *launch, LaunchSetup *setu
             return false;
         if (kernel->high[axis] != NO_NODE && !scalar_value(state->scalars, kernel->high[axis], &high, error))
             return false;
+        if (isunordered(low, high) && state->stops_on_nan) return refuse_compared_nan(state, kernel, error);
         launch->box_high[axis] = cells;
         sc_cut_to_box(&launch->box_low[axis], &launch->box_high[axis], low, high);
         bool is_whole = whole_axes >> axis & 1;
@@ -142,18 +150,29 @@ static bool work_out_range(LaunchState *state, Launch *launch, LaunchSetup *setu
     return true;
 }
 
-static bool work_out_arguments(LaunchState *state, const Kernel *kernel, double *arguments, Error *error) {
+// A GPU's host never sees an awaited argument, and all devices must stop alike.
+static bool may_be_nan(LaunchState *state, const Kernel *kernel, LaunchSetup *setup, int argument) {
+    if (!state->stops_on_nan || kernel->arguments.items[argument].is_awaited) return true;
+    if (!setup->compares)
+        setup->compares = kernel_compared_arguments(&state->plan->program->graph, kernel, state->arena);
+    return !setup->compares[argument];
+}
+
+static bool work_out_arguments(LaunchState *state, Launch *launch, LaunchSetup *setup, Error *error) {
+    const Kernel *kernel = launch->kernel;
     for (int i = 0; i < kernel->arguments.count; i++) {
         const Argument *argument = &kernel->arguments.items[i];
         double value = 0;
         if (!scalar_value(state->scalars, argument->scalar, &value, error)) return false;
+        if (isnan(value) && !may_be_nan(state, kernel, setup, i))
+            return refuse_compared_nan(state, kernel, error);
         switch (argument->kind) {
         case ARGUMENT_REAL: value = kernel->precision == PRECISION_F32 ? (float)value : value; break;
         case ARGUMENT_INT: value = sc_int_argument(value); break;
         case ARGUMENT_TRUTH: value = value != 0; break;
         case ARGUMENT_SEED: value = (double)sc_seed_argument(value); break;
         }
-        arguments[i] = value;
+        launch->arguments[i] = value;
     }
     return true;
 }
@@ -217,7 +236,7 @@ bool launcher_work_out_stage(LaunchState *state, Launcher *launcher, int number,
     if (setup_is_up_to_date(state, setup)) return true;
     launcher->setups[launcher->launch - launcher->launches].is_up_to_date = false;
     if (!work_out_range(state, launch, setup, error) ||
-        (setup->cells > 0 && !work_out_arguments(state, launch->kernel, launch->arguments, error)))
+        (setup->cells > 0 && !work_out_arguments(state, launch, setup, error)))
         return false;
     launch_set_parameters(state, launch);
     return setup->is_up_to_date = true;
@@ -421,12 +440,24 @@ static bool needs(const ArrayState *arrays, int group, const Launcher *launcher,
     return !(group_is_fused(launcher->group) || slides->slides.count || slides->copies_back);
 }
 
+// Among ranks: of the whole array, if a launcher in use has yet to gather it.
+static double bytes_to_gather(const LaunchState *state, int array) {
+    const ArrayState *arrays = state->arrays;
+    if (!array_is_cut(arrays, array) || arrays->wholes[array].handle) return 0;
+    for (int group = 0; group < state->plan->groups.count; group++)
+        if (state->launchers[group].arrays.count &&
+            chain_reads_by_data(state->launchers[group].group->chain, array))
+            return (double)array_whole_bytes(arrays, array);
+    return 0;
+}
+
 // Of the arrays that the launchers in use need, and that have no memory yet.
 static double bytes_to_allocate(const LaunchState *state, bool with_rivals) {
     const ArrayState *arrays = state->arrays;
     double bytes = 0;
     for (int array = 0; array < arrays->program->arrays.count; array++) {
         if (arrays->may_be_sparse && arrays->may_be_sparse[array]) continue;
+        bytes += bytes_to_gather(state, array);
         bool is_needed = false, is_listed = false;
         for (int group = 0; !arrays->buffers[array].handle && !is_needed && group < state->plan->groups.count;
              group++) {

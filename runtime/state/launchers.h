@@ -25,6 +25,7 @@ typedef struct {
     SlotList needed_on_host;  // those of them that more than its awaited arguments read
     double *slots_seen;       // their values when it was last worked out
     bool is_up_to_date;       // as long as those have not changed
+    const bool *compares;     // NULL until an argument is NaN; see kernel_compared_arguments
     double cells, cell_bytes; // in its range; of the arrays that it touches
 } LaunchSetup;
 
@@ -69,6 +70,7 @@ typedef struct {
     VEC(CompiledSource) modules;
     bool wide_offsets;
     bool lacks_room_for_rivals;
+    bool stops_on_nan; // in a scalar that a kernel compares its cells with
     Buffer partials;
     double *host_partials;
 } LaunchState;
