@@ -103,7 +103,7 @@ test-gpu: $(BUILD)/stencilc
 	$(TOOLS) python3 tests/run_gpu.py $(TESTS)
 
 C_FOLDERS = $(wildcard core dsl gen backends io runtime driver include templates tests bench)
-FORMATTED = $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*.cl')
+FORMATTED = $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.hh' -o -name '*.cu' -o -name '*.cl')
 TIDIED = $(addprefix tidy/,$(LIBRARY_SOURCES) $(COMMAND_SOURCES) $(call sources_in,tests/unit tests/fuzz bench) $(wildcard tests/*.c tests/random_specs/*.c))
 .PHONY: $(TIDIED)
 

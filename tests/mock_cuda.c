@@ -1,11 +1,14 @@
 // Stands in for libcuda.so.1, so that the host's side of the CUDA back end is tested with no GPU.
 // It runs no kernel, but refuses what the driver would. MOCK_CUDA names a fault: "lost", "full" or
 // "mismatch". MOCK_CUDA_VERSION and MOCK_CUDA_MAJOR replace the driver's version and the card's generation.
+// If EMULATOR is defined, as the command of emulated_cuda.py, it does run the source that mock_nvrtc.c gives.
 #include "runtime/devices/cuda_api.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define CONSTANT(name, theirs, value) name = (value),
 #define PROTOTYPE(name, symbol, Result, parameters) Result symbol parameters;
@@ -21,6 +24,7 @@ CUDA_GRAPH_FUNCTIONS(PROTOTYPE)
 
 struct CUfunc_st {
     int shared_bytes;
+    void (*run)(const unsigned *groups, unsigned threads, void **arguments); // NULL unless it is emulated
 };
 
 struct CUgraph_st {
@@ -68,6 +72,7 @@ CudaResult cuMemcpyDtoHAsync_v2(void *to, CudaPointer from, size_t n, CudaStream
 CudaResult cuMemcpyHtoDAsync_v2(CudaPointer to, const void *from, size_t n, CudaStream s) { memcpy(BYTES(to), from, n); return 0; }
 CudaResult cuMemcpyDtoDAsync_v2(CudaPointer to, CudaPointer from, size_t n, CudaStream s) { memcpy(BYTES(to), BYTES(from), n); return 0; }
 CudaResult cuModuleUnload(CudaModule module) { return 0; }
+#ifndef EMULATOR // which is as old drivers are
 CudaResult cuGraphCreate(CudaGraph *graph, unsigned flags) { *graph = calloc(1, sizeof **graph); return IN_CONTEXT(0); }
 CudaResult cuGraphDestroy(CudaGraph graph) { free(graph); return 0; }
 CudaResult cuGraphInstantiateWithFlags(CudaGraphExec *made, CudaGraph graph, unsigned long long flags) { *made = (void *)graph; return 0; }
@@ -84,6 +89,7 @@ CudaResult cuGraphAddKernelNode_v2(CudaGraphNode *node, CudaGraph graph, const C
                ? 0
                : INVALID_VALUE;
 }
+#endif
 
 // NVRTC asks the driver for its cache.
 CudaResult cuGetExportTable(const void **table, const void *id) {
@@ -122,14 +128,32 @@ CudaResult cuMemAllocHost_v2(void **memory, size_t bytes) {
     return *memory ? IN_CONTEXT(0) : RESULT_OUT_OF_MEMORY;
 }
 
+#ifdef EMULATOR
+CudaResult cuModuleLoadData(CudaModule *module, const void *image) {
+    char library[] = "./emulated_XXXXXX", command[sizeof EMULATOR + sizeof library];
+    close(mkstemp(library));
+    snprintf(command, sizeof command, "%s %s", EMULATOR, library);
+    FILE *compiler = popen(command, "w");
+    fputs(image, compiler);
+    *module = pclose(compiler) == 0 ? dlopen(library, RTLD_NOW) : NULL;
+    return *module ? IN_CONTEXT(0) : INVALID_IMAGE;
+}
+#else
 CudaResult cuModuleLoadData(CudaModule *module, const void *image) {
     *module = (void *)&token;
     return memcmp(image, "\177ELF", 4) == 0 ? IN_CONTEXT(0) : INVALID_IMAGE;
 }
+#endif
 
 CudaResult cuModuleGetFunction(CudaFunction *function, CudaModule module, const char *name) {
     *function = &functions[function_count++];
     (*function)->shared_bytes = 48 << 10;
+#ifdef EMULATOR
+    char symbol[256];
+    snprintf(symbol, sizeof symbol, "emulated_%s", name);
+    *(void **)&(*function)->run = dlsym(module, symbol);
+    if (!(*function)->run) return INVALID_VALUE;
+#endif
     return IN_CONTEXT(0);
 }
 
@@ -148,6 +172,7 @@ CudaResult cuLaunchKernel(CudaFunction function, unsigned nx, unsigned ny, unsig
                           unsigned ty, unsigned tz, unsigned shared_bytes, CudaStream stream,
                           void **parameters, void **extra) {
     launches++;
+    if (function->run) function->run((unsigned[]){nx, ny, nz}, tx, parameters);
     int fits =
         nx && ny && nz && ny <= 65535 && nz <= 65535 && tx && ty && tz && tx * ty * tz <= 1024 && tz <= 64;
     return fits && (int)shared_bytes <= function->shared_bytes && parameters && !extra ? IN_CONTEXT(0)

@@ -258,6 +258,16 @@ def test_a_time_stepper_s_copies_keep_the_digits_of_a_packed_field(box):
     assert np.mean(T, dtype=float) - 300 == pytest.approx(0.1 / np.e, rel=0.02)
 
 
+def test_a_packing_may_leave_out_components_that_are_constant(box):
+    spec = """
+        grid 8
+        field v(3) as {pack: fn(v) => [v(0)], unpack: fn(m) => [m(0), 1, 2]} = [ix, 1, 2]
+        run { v = [v(0) + sin(v(1) + v(2)), 1, 2] }
+    """
+    (v,) = box.fields(spec, "v", "--backend", "omp")
+    np.testing.assert_allclose(v, [[i + np.sin(3), 1, 2] for i in range(8)], rtol=1e-15)
+
+
 def test_as_is_still_a_name(box):
     assert box.run('const as = 2\nrun { print "{as * as}" }', "--quiet").stdout == "4\n"
 

@@ -223,6 +223,12 @@ def test_deferred_cells_have_the_same_bits(box, backend, collision, grid, far, o
         assert_same_bits(actual, expected)
 
 
+def test_a_deferring_kernel_may_store_what_it_never_reads(box):
+    spec = tunnel("regularized", "D3Q15", "9, 6, 5")[0].replace("step where not body", "step")
+    spec = spec.replace("+= (density(L, g) - mean_density) / 4", "= density(L, g)")
+    assert "wall cells last" in box.stencilc("explain", box.spec(spec), "--backend", "cuda").stdout
+
+
 @pytest.mark.gpu
 def test_a_read_may_go_twice_round_a_thin_axis(box, backend):
     spec = """

@@ -73,6 +73,8 @@ static void choose_patch(const Tiler *tiler, Schedule *schedule) {
     while (request->tile[0] % patch[0] != 0) patch[0] /= 2;
     if (!tiler->has_all_axes) patch[0] = patch[1] = 1;
     bool may_branch = schedule->shape != SHAPE_SHARED || tiler->table->barriers_may_branch;
+    // Rings with a spare plane, and the list of deferred cells, count on a march that is all in one piece.
+    may_branch &= tiler->traits.dims < 3 || !chain_has_parts_on_chip(tiler->chain);
     // A merged pass in 2-D is bound by its instructions, and short enough to compile three times.
     bool is_short_merger = tiler->fused && tiler->chain->steps == 1 && traits->dims == 2 &&
                            traits->instructions <= MOST_REPEATED_INSTRUCTIONS;

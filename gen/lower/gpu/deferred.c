@@ -34,6 +34,7 @@ void deferred_start(Thread *thread) {
     tree_keyword(b, STATEMENT_BARRIER);
 }
 
+// Indices are not wrapped, since a halo that wraps round into its own tile must not list a cell twice.
 static void enlist(Thread *thread, int stage, int n) {
     Builder *b = thread->builder;
     const ThreadPosition *tile = &thread->position;
@@ -50,17 +51,24 @@ static void enlist(Thread *thread, int stage, int n) {
                 tree_count(b, thread->routes->list_room), number);
 }
 
+static bool overwrites_input(const Chain *chain, const Store *store) {
+    VEC_EACH (version, chain->versions)
+        if (version->array == store->array && version->in_place) return true;
+    return false;
+}
+
 // What is stored in place must still be there to be read again.
 static void note_cell(Thread *thread, Cell cell, int n, Expr **const *values) {
     Builder *b = thread->builder;
-    const Kernel *kernel = cell.frame->stages[cell.stage].kernel;
+    const Chain *chain = cell.frame->chain;
+    const Kernel *kernel = chain->stages.items[cell.stage].kernel;
     for (int i = 0; i < kernel->stores.count; i++)
-        if (kernel->stores.items[i].into == kernel->stores.items[i].array)
+        if (overwrites_input(chain, &kernel->stores.items[i]))
             values[i][n] = tree_var(b, "result", values[i][n]);
     TREE_IF (b, is_deferred(cell)) {
         enlist(thread, cell.stage, n);
         VEC_EACH (store, kernel->stores)
-            if (store->into == store->array)
+            if (overwrites_input(chain, store))
                 tree_assign(b, values[store - kernel->stores.items][n], cell_load_kept(&cell, store));
     }
 }

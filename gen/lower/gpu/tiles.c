@@ -163,7 +163,6 @@ Function lower_tiles(Arena *arena, const Routes *routes, const Chain *whole) {
     else
         emit_version(&thread, false, false);
     frame->builder.block = &frame->body;
-    thread.position = tile;
     if (routes->schedule.deferred) deferred_finish(&thread);
     for (int i = 0; i < routes->schedule.riders; i++)
         rider_emit(frame, routes->chain->stages.count + i, &tile);

@@ -22,12 +22,18 @@ static PackedField *packing_of(const Program *program, int array, int *component
     return NULL;
 }
 
-// The same operation on other operands. Nothing is folded, so that a frozen kernel's operations stay as they
-// are.
-static NodeId with_operands(Graph *graph, NodeId id, const NodeId operands[MAX_OPERANDS]) {
+// The same operation on other operands, so that a frozen kernel's arithmetic stays as it is. If a packing has
+// made them all constants, it is done here as a cell would have done it.
+static NodeId with_operands(Graph *graph, Precision precision, NodeId id,
+                            const NodeId operands[MAX_OPERANDS]) {
     Node node = *graph_node(graph, id);
+    if (memcmp(node.operands, operands, sizeof node.operands) == 0) return id;
     memcpy(node.operands, operands, sizeof node.operands);
-    return graph_intern(graph, node);
+    id = graph_intern(graph, node);
+    if (graph_node(graph, id)->cell_wise) return id;
+    double values[MAX_OPERANDS];
+    for (int i = 0; i < MAX_OPERANDS; i++) values[i] = graph_node(graph, operands[i])->number.value;
+    return graph_const(graph, node.type, number_from_double(op_apply(node.op, precision, values)));
 }
 
 NodeId shifted(Passes *passes, NodeId root, const int offset[MAX_AXES]) {
@@ -110,6 +116,7 @@ void dither_stores(Passes *passes, Kernel *kernel) {
 
 typedef struct {
     Passes *passes;
+    Precision precision;
     const bool *stays; // NULL, or by packing: its loads are left to read an earlier part's results
 } Unpacking;
 
@@ -141,7 +148,7 @@ static NodeId unpacked_at(const Unpacking *unpacking, const PackedField *packing
 static NodeId unpack_load(void *context, NodeId id, const NodeId operands[MAX_OPERANDS]) {
     const Unpacking *unpacking = context;
     const Program *program = unpacking->passes->program;
-    id = with_operands(unpacking->passes->graph, id, operands);
+    id = with_operands(unpacking->passes->graph, unpacking->precision, id, operands);
     Node node = *graph_node(&program->graph, id);
     int component = 0;
     const PackedField *packing = node_reads_array(&node) ? packing_of(program, node.ref, &component) : NULL;
@@ -201,13 +208,13 @@ static void unpack_in_first_part(Passes *passes, int number, Kernel last, const 
     Program *program = passes->program;
     Kernel first = {arena_format(passes->arena, "%s_unpack", last.name), last.site, last.level,
                     .precision = last.precision};
-    rewrite_kernel(passes, &last, unpack_load, &(Unpacking){passes, is_shared});
+    rewrite_kernel(passes, &last, unpack_load, &(Unpacking){passes, last.precision, is_shared});
     for (int i = 0; i < program->packings.count; i++)
         for (int k = 0; is_shared[i] && k < program->packings.items[i].unpack.count; k++) {
             int array = program->kernels.items[program->packings.items[i].kernel].stores.items[k].array;
             VEC_PUSH(passes->arena, first.stores, (Store){array, .value = load_centre(program, array)});
         }
-    rewrite_kernel(passes, &first, unpack_load, &(Unpacking){passes, NULL});
+    rewrite_kernel(passes, &first, unpack_load, &(Unpacking){passes, last.precision, NULL});
     KernelList parts = {0};
     add_part(passes, number, first, &parts);
     add_part(passes, number, last, &parts);
@@ -226,7 +233,7 @@ static NodeId absorb(void *context, NodeId id, const NodeId operands[MAX_OPERAND
         if (node.op == OP_LOAD && node.ref == store->array)
             return shifted(absorbing->passes, store->value,
                            (int[]){node.at[0].offset, node.at[1].offset, node.at[2].offset});
-    return with_operands(absorbing->passes->graph, id, operands);
+    return with_operands(absorbing->passes->graph, absorbing->part->precision, id, operands);
 }
 
 // The kernel works out for itself what it has read of the part before it.
@@ -258,24 +265,27 @@ static KernelList cut_into_parts(Passes *passes, int number, unsigned kept) {
 
 typedef struct {
     Graph *graph;
+    Precision precision;
     NodeMap images;
 } Sharing;
 
 static NodeId take_image(void *context, NodeId id, const NodeId operands[MAX_OPERANDS]) {
     const Sharing *sharing = context;
     NodeId image = node_map_get(&sharing->images, id);
-    return image ? image : with_operands(sharing->graph, id, operands);
+    return image ? image : with_operands(sharing->graph, sharing->precision, id, operands);
 }
 
 // The first part only unpacks, even in a solid, so that the rules find their neighbours ready too.
 static KernelList cut_after_unpacking(Passes *passes, int number, const Kernel *whole) {
+    enum { NEIGHBOURHOOD = 27 };
     Kernel first = copy_of_kernel(passes->arena, &whole->partial_sums[FOR_Y]),
            last = copy_of_kernel(passes->arena, whole);
-    Sharing sharing = {passes->graph, {.arena = passes->scratch}};
+    Sharing sharing = {passes->graph, whole->precision, {.arena = passes->scratch}};
     VEC_EACH (store, first.stores) {
         store->value = guard_plain(passes->graph, store->value);
+        if (!graph_node(passes->graph, store->value)->cell_wise) continue;
         NodeId load = load_centre(passes->program, store->array);
-        for (int cell = 0; cell < 27; cell++) {
+        for (int cell = 0; cell < NEIGHBOURHOOD; cell++) {
             int offset[MAX_AXES] = {cell % 3 - 1, cell / 3 % 3 - 1, cell / 9 - 1};
             node_map_set(&sharing.images, shifted(passes, store->value, offset),
                          shifted(passes, load, offset));
@@ -296,11 +306,12 @@ static void take_partial_sums(Passes *passes, int number) {
     const Kernel *first = &passes->program->kernels.items[number].partial_sums[FOR_Y];
     bool is_cheap = kernel_nodes(passes->graph, first, passes->scratch).count <= MOST_REPEATED_NODES;
     Kernel whole = add_first_parts(passes, number, 0, NULL);
+    KernelList host_parts = whole.costly_rules && !is_cheap
+                                ? cut_after_unpacking(passes, number, &whole)
+                                : cut_into_parts(passes, number, 1U << (is_cheap ? FOR_X : FOR_Y));
     whole.parts_stay_on_chip = true;
+    whole.host_parts = host_parts;
     whole.parts = cut_into_parts(passes, number, ALL);
-    whole.host_parts = whole.costly_rules && !is_cheap
-                           ? cut_after_unpacking(passes, number, &whole)
-                           : cut_into_parts(passes, number, 1U << (is_cheap ? FOR_X : FOR_Y));
     if (is_cheap && whole.precision == PRECISION_F32)
         whole.lone_parts = cut_into_parts(passes, number, ALL & ~(1U << FOR_Y));
     passes->program->kernels.items[number] = whole;
@@ -312,7 +323,7 @@ void unpack_loads(Passes *passes) {
     for (int k = 0, count = program->kernels.count; k < count; k++) {
         Kernel *kernel = &program->kernels.items[k], before = copy_of_kernel(passes->arena, kernel);
         const bool *is_shared = kernel->partial_sums ? NULL : packings_to_share(passes, kernel);
-        rewrite_kernel(passes, kernel, unpack_load, &(Unpacking){passes, NULL});
+        rewrite_kernel(passes, kernel, unpack_load, &(Unpacking){passes, kernel->precision, NULL});
         if (kernel->partial_sums) take_partial_sums(passes, k);
         if (is_shared) unpack_in_first_part(passes, k, before, is_shared);
     }
