@@ -267,12 +267,12 @@ typedef struct {
     Graph *graph;
     Precision precision;
     NodeMap images;
-} Sharing;
+} Replacing;
 
 static NodeId take_image(void *context, NodeId id, const NodeId operands[MAX_OPERANDS]) {
-    const Sharing *sharing = context;
-    NodeId image = node_map_get(&sharing->images, id);
-    return image ? image : with_operands(sharing->graph, sharing->precision, id, operands);
+    const Replacing *replacing = context;
+    NodeId image = node_map_get(&replacing->images, id);
+    return image ? image : with_operands(replacing->graph, replacing->precision, id, operands);
 }
 
 // The first part only unpacks, even in a solid, so that the rules find their neighbours ready too.
@@ -280,18 +280,18 @@ static KernelList cut_after_unpacking(Passes *passes, int number, const Kernel *
     enum { NEIGHBOURHOOD = 27 };
     Kernel first = copy_of_kernel(passes->arena, &whole->partial_sums[FOR_Y]),
            last = copy_of_kernel(passes->arena, whole);
-    Sharing sharing = {passes->graph, whole->precision, {.arena = passes->scratch}};
+    Replacing replacing = {passes->graph, whole->precision, {.arena = passes->scratch}};
     VEC_EACH (store, first.stores) {
         store->value = guard_plain(passes->graph, store->value);
         if (!graph_node(passes->graph, store->value)->cell_wise) continue;
         NodeId load = load_centre(passes->program, store->array);
         for (int cell = 0; cell < NEIGHBOURHOOD; cell++) {
             int offset[MAX_AXES] = {cell % 3 - 1, cell / 3 % 3 - 1, cell / 9 - 1};
-            node_map_set(&sharing.images, shifted(passes, store->value, offset),
+            node_map_set(&replacing.images, shifted(passes, store->value, offset),
                          shifted(passes, load, offset));
         }
     }
-    rewrite_kernel(passes, &last, take_image, &sharing);
+    rewrite_kernel(passes, &last, take_image, &replacing);
     KernelList parts = {0};
     add_part(passes, number, first, &parts);
     add_part(passes, number, last, &parts);
