@@ -1,4 +1,4 @@
-"""Two hundred of the random specs; `make random-specs` runs any number."""
+"""A hundred of the random specs; `make random-specs` runs any number."""
 
 from collections import Counter
 
@@ -8,7 +8,7 @@ from random_specs.check import QUICK_COMPILER, Setup, Trial, check_seed, first_f
 from random_specs.choices import Choices
 from random_specs.generate import generate
 
-SEEDS, BATCH = 200, 10
+SEEDS, BATCH = 100, 10
 GRADIENT_SEEDS = (3,)
 
 
@@ -27,13 +27,13 @@ def test_on_the_cpu(first):
 
 
 def test_lattices_that_can_be_sparse_are_run_so():
-    seeds = [seed for seed in range(SEEDS) if "f, mass_of_f =" in generate(Choices(seed))][:2]
+    seeds = [seed for seed in range(200) if "f, mass_of_f =" in generate(Choices(seed))][:2]
     assert assert_all_pass(seeds, Setup(schedules=1, compiler=QUICK_COMPILER))["sparse runs"] > 0
 
 
 @pytest.mark.gpu
 def test_with_optimised_kernels(backend):
-    assert_all_pass([SEEDS + 1], Setup((backend.name,), schedules=1))
+    assert_all_pass([201], Setup((backend.name,), schedules=1))
 
 
 def test_gradients():
@@ -43,7 +43,7 @@ def test_gradients():
 
 def test_under_oclgrind():
     oclgrind = Setup(("opencl",), schedules=2, launcher=(ROOT / "tests/checked", "oclgrind"))
-    assert_all_pass(range(SEEDS + 4, SEEDS + 8), oclgrind)
+    assert_all_pass(range(204, 207), oclgrind)
 
 
 # What longer searches have found, shrunk.

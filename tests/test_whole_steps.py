@@ -415,8 +415,11 @@ def test_a_kernel_with_walls_has_a_rival_with_fewer_registers(box):
 
 
 def test_a_packed_collision_has_a_rival_of_which_two_groups_fit(box):
-    box.stencilc("gen", ROOT / "specs/cad_drag.stencil", "--backend", "cuda", "-o", "out")
-    assert re.search(r"__launch_bounds__\(\d+, 2\)\s+\w+_step", (box / "out/cad_drag.cu").read_text())
+    """A costly rule along x keeps it from partial sums."""
+    spec = (ROOT / "specs/cad_drag.stencil").read_text().replace('"data/', f'"{ROOT}/specs/data/')
+    spec = spec.replace("faces: equilibrium", "right: outflow(L, f); faces: equilibrium")
+    box.stencilc("gen", box.spec(spec), "--backend", "cuda", "-o", "out")
+    assert re.search(r"__launch_bounds__\(\d+, 2\)\s+\w+_step", (box / "out/test.cu").read_text())
 
 
 # ---- What must go on working
