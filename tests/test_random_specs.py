@@ -1,4 +1,4 @@
-"""A hundred of the random specs; `make random-specs` runs any number."""
+"""Enough random specs to use the whole language; `make random-specs` runs any number."""
 
 from collections import Counter
 
@@ -8,7 +8,8 @@ from random_specs.check import QUICK_COMPILER, Setup, Trial, check_seed, first_f
 from random_specs.choices import Choices
 from random_specs.generate import generate
 
-SEEDS, BATCH = 100, 10
+# The listed seeds bring in what the others lack: sparse lattices, limiters, WENO and inner products.
+SEEDS, BATCH = [*range(110), 119, 133, 136, 174, 182, 183], 20
 GRADIENT_SEEDS = (3,)
 
 
@@ -20,14 +21,15 @@ def assert_all_pass(seeds, setup):
     return counts
 
 
-@pytest.mark.parametrize("first", range(0, SEEDS, BATCH))
+@pytest.mark.parametrize("first", range(0, len(SEEDS), BATCH))
 def test_on_the_cpu(first):
-    counts = assert_all_pass(range(first, first + BATCH), Setup(schedules=2, compiler=QUICK_COMPILER))
-    assert counts["omp runs"] == 2 * BATCH and counts["fused runs"] > 0
+    seeds = SEEDS[first : first + BATCH]
+    counts = assert_all_pass(seeds, Setup(schedules=2, compiler=QUICK_COMPILER))
+    assert counts["omp runs"] == 2 * len(seeds) and counts["fused runs"] > 0
 
 
 def test_lattices_that_can_be_sparse_are_run_so():
-    seeds = [seed for seed in range(200) if "f, mass_of_f =" in generate(Choices(seed))][:2]
+    seeds = [seed for seed in SEEDS if "f, mass_of_f =" in generate(Choices(seed))][:2]
     assert assert_all_pass(seeds, Setup(schedules=1, compiler=QUICK_COMPILER))["sparse runs"] > 0
 
 
@@ -80,7 +82,7 @@ def test_what_was_found_stays_mended(name):
 
 
 def test_the_specs_use_the_whole_language():
-    specs = [generate(Choices(seed)) for seed in range(SEEDS)]
+    specs = [generate(Choices(seed)) for seed in SEEDS]
     for words in (
         *(
             "grid 1, ",
@@ -156,7 +158,7 @@ def test_a_planted_fault_is_found_and_shrunk(box):
     )
     compiler.chmod(0o755)
     setup = Setup(schedules=1, compiler=str(compiler))
-    suspects = (seed for seed in range(SEEDS) if "periodic X" in generate(Choices(seed)))
+    suspects = (seed for seed in SEEDS if "periodic X" in generate(Choices(seed)))
     seed, report = next(
         (seed, report) for seed in suspects if (report := check_seed(seed, setup, Counter(), 25))
     )
