@@ -1,9 +1,8 @@
 #include "core/ir/program.h"
 
-#include "core/ir/node_map.h"
-
 #include "core/base/text.h"
 #include "core/ir/gradient.h"
+#include "core/ir/node_map.h"
 
 #include <string.h>
 

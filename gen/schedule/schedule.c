@@ -81,16 +81,6 @@ static bool choose_tiles(Arena *arena, const Chain *chain, const Target *target,
         target->limits.shared_bytes);
 }
 
-// A march wraps its halo only once round a periodic axis.
-static bool halo_wraps_once(const Chain *parts, const Target *target) {
-    const Grid *grid = &parts->program->grid;
-    for (int axis = 0; axis < grid->dims; axis++)
-        if (grid->periodic[axis] &&
-            chain_farthest_read(parts, axis) > (target->grid_is_known ? traits_of(parts).cells[axis] : 1))
-            return false;
-    return true;
-}
-
 // Without an array that marks the cells near a mask, all cells would be deferred.
 static unsigned rules_to_defer(const Program *program, const Kernel *kernel) {
     bool has_marks = graph_node(&program->graph, kernel->near_mask)->op == OP_LOAD;
@@ -107,7 +97,7 @@ static bool merge_parts(Arena *arena, const Chain *whole, const Target *target, 
     bool is_lone = kernel->lone_parts.count && target_table(&target->limits)->has_shuffles;
     const Chain *parts = chain_of_parts(
         arena, whole, is_lone ? kernel->lone_parts : kernel_parts(kernel, target->dialect == DIALECT_OMP));
-    if (!halo_wraps_once(parts, target)) return false;
+    if (!tiling_wraps_once(parts, target)) return false;
     Schedule merged;
     if (target->dialect == DIALECT_OMP) {
         if (dims == 2 || !target->grid_is_known ||

@@ -112,14 +112,12 @@ static void choose_fetch(const Tiler *tiler, Schedule *schedule) {
     schedule->settles_loads = tiler->table->waits_for_all_loads && schedule->fetch != FETCH_WHEN_NEEDED;
 }
 
-// A fused group need not ask: on a grid that is too thin for it, the runtime takes single steps.
-static bool reach_fits_periodic_axes(const Tiler *tiler) {
-    const Halo *reach = &tiler->chain->stages.items[0].reach;
-    for (int axis = 0; axis < tiler->traits.dims; axis++) {
-        int64_t cells = tiler->target->grid_is_known ? tiler->traits.cells[axis] : 1;
-        if (tiler->chain->program->grid.periodic[axis] && most(reach->low[axis], reach->high[axis]) > cells)
+bool tiling_wraps_once(const Chain *chain, const Target *target) {
+    const Grid *grid = &chain->program->grid;
+    for (int axis = 0; axis < grid->dims; axis++)
+        if (grid->periodic[axis] &&
+            chain_farthest_read(chain, axis) > (target->grid_is_known ? traits_of(chain).cells[axis] : 1))
             return false;
-    }
     return true;
 }
 
@@ -294,7 +292,8 @@ static Routes choose_routes(Arena *arena, const Chain *chain, const Target *targ
         .most_exchanged = merges_in_3d(&tiler) || chain_has_partial_sums(chain) ? 0 : chain->versions.count,
         .table = tiler.table,
         .deferred = target->deferred,
-        .wraps_once = tiler.fused || reach_fits_periodic_axes(&tiler)};
+        // A fused group need not ask: on a grid that is too thin for it, the runtime takes single steps.
+        .wraps_once = tiler.fused || tiling_wraps_once(chain, target)};
     choose_patch(&tiler, &schedule);
     choose_fetch(&tiler, &schedule);
     for (;; schedule.most_exchanged /= 2) {

@@ -10,3 +10,5 @@ enum { CROWDED_THREADS = 768 };
 // fits the device; if it cannot, this is the last one tried.
 Routes tiling_choose(Arena *arena, const Chain *chain, const Target *target);
 bool tiling_fits(const Routes *routes, const DeviceLimits *limits);
+// Whether no periodic axis is shorter than what the chain reads beyond its ends. A march of parts needs that.
+bool tiling_wraps_once(const Chain *chain, const Target *target);

@@ -34,7 +34,7 @@ typedef struct {
     const Routes *routes;
     ThreadPosition position;
     Expr *shared;
-    const Chain *whole; // NULL, or the kernel whose parts the stages are
+    const Chain *whole; // what was scheduled, of which the stages may be the parts
 
     // Of this version of the body:
     bool interior[MAX_AXES];
