@@ -64,6 +64,7 @@ static const Spelling c_spelling = {
             [CALL_FLUSH_LINE_UNALIGNED] = "sc_flush_line_unaligned(&$0[$1], $2)",
             [CALL_FILL_HALOS] = "sc_fill_halos_$S_f$N(&$0[$1], $2, $3, $4)",
             [CALL_STORE_PART] = "sc_store_part_$S_f$N(&$0[$1], $2, $3, $4)",
+            [CALL_PREFETCH_FAR] = "sc_prefetch_far(&$0[$1])",
             [CALL_PREFETCH_TO_WRITE] = "sc_prefetch_to_write(&$0[$1])",
             [CALL_LOAD_BOUNDED] = "sc_load_bounded_$S_f$N($*)",
             [CALL_LOAD_WRAPPED_BOUNDED] = "sc_load_wrapped_bounded_$S_f$N($*)",

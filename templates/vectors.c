@@ -1,5 +1,6 @@
 // The processor's own prefetcher stops at each page's end.
 #define sc_prefetch(at, ahead) __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + (ahead)))
+#define sc_prefetch_far(at) __builtin_prefetch(at, 0, 2)
 // Stores complete in order, so each one that missed the cache would hold up all the others.
 #define sc_prefetch_to_write(at) __builtin_prefetch((const void *)((__UINTPTR_TYPE__)(at) + 256), 1)
 
@@ -202,6 +203,13 @@ SC_FUNCTION sc_$L$N sc_load_wrapped_$S_f$N(const $E *row, int x, int count) {
 }
 
 SC_FUNCTION sc_$L$N sc_gather_$S_f$N(const $E *row, sc_i$N indices) {
+#if $N == 32 && SC_AVX512 && SC_HAS(__builtin_ia32_gathersiv16sf)
+    if (sizeof *row == 4) return (sc_$L$N)__builtin_ia32_gathersiv16sf((sc_f32){0}, row, indices, -1, 4);
+#elif $N == 64 && SC_AVX512 && SC_HAS(__builtin_ia32_gatherdiv8df)
+    typedef long long wide_indices __attribute__((vector_size(64)));
+    if (sizeof *row == 8)
+        return (sc_$L$N)__builtin_ia32_gatherdiv8df((sc_f64){0}, row, (wide_indices)indices, -1, 8);
+#endif
     $E gathered[SC_LANES_$N];
     SC_EACH(SC_LANES_$N) gathered[lane] = row[indices[lane]];
     return sc_load_$S_f$N(gathered);

@@ -170,6 +170,14 @@ def test_blocks_leave_very_far_reads_to_a_wavefront(box):
     assert_as_ref(box, spec, "u", "--schedule", "shared", "--fuse", 2)
 
 
+def test_a_packed_lattice_is_fused_as_deep_as_asked_even_where_that_does_not_pay(box):
+    options = ("--backend", "omp", "--grid", "192x192x96", "--fuse", 3, "--tile", "192x2x96")
+    plan = box.stencilc(
+        "explain", ROOT / "bench/packed.stencil", *options, env={"STENCILC_CPU_CACHES": "512,8192"}
+    )
+    assert "blocks: 3 steps in a pass" in plan.stdout and not plan.stderr
+
+
 def test_verify_takes_blocks_if_asked(box):
     compiler = box.write(
         "cc", '#!/bin/sh\nfor word; do case $word in *.c) cat "$word" >> seen.c;; esac; done\nexec cc "$@"\n'

@@ -29,7 +29,7 @@ const TargetTable target_tables[TARGET_COUNT] = {
     [TARGET_CPU] = {.cpu = {"AMD EPYC (Zen 3)", .instruction_ns = 0.0375, .byte_ns = 0.05,
                             .cores_per_memory = 16}},
     [TARGET_CPU_AVX512] = {.cpu = {"Intel Xeon, 16 cores", .instruction_ns = 0.015, .byte_ns = 0.05,
-                                   .cores_per_memory = 16, .jams_rows = true}},
+                                   .last_cache_byte_ns = 0.05, .cores_per_memory = 16, .jams_rows = true}},
     [TARGET_OPENCL_CPU] = {.lanes = 32, .parameter_bytes = 1024, .gpu = &hopper},
     [TARGET_OPENCL_GPU] = {.is_gpu = true, .lanes = 32, .parameter_bytes = 1024, .gpu = &hopper},
     [TARGET_OPENCL_NVIDIA] = {NVIDIA, .parameter_bytes = 1024},

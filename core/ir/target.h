@@ -40,8 +40,9 @@ typedef struct {
 typedef struct {
     const char *measured_on;
     double instruction_ns, byte_ns;
-    int cores_per_memory; // more than these share the bandwidth
-    bool jams_rows;       // it has the registers to take two rows at a time
+    double last_cache_byte_ns; // beyond what a byte from the core's own cache takes
+    int cores_per_memory;      // more than these share the bandwidth
+    bool jams_rows;            // it has the registers to take two rows at a time
 } CpuModel;
 
 typedef struct {

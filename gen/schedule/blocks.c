@@ -112,6 +112,17 @@ static double covered(const Blocks *blocks, int stage) {
     return (double)(tile[Y] + halo->low[Y] + halo->high[Y]) * (tile[Z] + halo->low[Z] + halo->high[Z]);
 }
 
+// The bytes that go out to the last cache and back, for each cell along x of one tile. Rings begin to lose
+// their place well before they fill a core's own cache, since the arrays pass through it too, and so may
+// another thread's work.
+static double spilled_bytes(const Blocks *blocks, const DeviceLimits *limits) {
+    double share = fmin(fmax((double)blocks->bytes / (double)limits->cache_bytes - 0.5, 0), 1), bytes = 0;
+    VEC_EACH (bank, blocks->banks)
+        if (2 * bank->depth > blocks->rows)
+            bytes += 2 * covered(blocks, bank->producer) * bank->versions * storage_bytes(bank->storage);
+    return share * bytes;
+}
+
 // Of one core, per cell. It waits for memory and computes mostly by turns.
 static double relative_time(const Blocks *blocks, const Traits *traits, const DeviceLimits *limits) {
     const Chain *chain = blocks->chain;
@@ -126,7 +137,9 @@ static double relative_time(const Blocks *blocks, const Traits *traits, const De
     double traffic = (covered(blocks, 0) + (double)tile[Y] * tile[Z]) / 2 *
                      (chain->steps > 1 ? traits->bytes : chain_bytes(chain));
     int64_t tiles = ceil_div(traits->cells[Y], tile[Y]) * ceil_div(traits->cells[Z], tile[Z]);
-    double fused_time = (double)ceil_div(tiles, threads) * (compute * instruction_ns + traffic * byte_ns);
+    double fused_time =
+        (double)ceil_div(tiles, threads) * (compute * instruction_ns + traffic * byte_ns +
+                                            spilled_bytes(blocks, limits) * model->last_cache_byte_ns);
     double unfused = traits->instructions * lanes * instruction_ns + traits->bytes * byte_ns;
     return fused_time * threads /
            ((double)traits->cells[Y] * (double)traits->cells[Z] * chain->steps * unfused);

@@ -132,7 +132,8 @@ static bool could_merge(const Fuser *fuser) {
 
 static bool fuse_in_blocks(const Fuser *fuser, int steps, Fusion *fusion) {
     const DeviceLimits *limits = &fuser->target->limits;
-    bool is_forced = fuser->target->request.shape == SHAPE_SHARED || (steps && has_one_copy(fuser));
+    bool has_no_wavefront = has_one_copy(fuser) || chain_has_parts_on_chip(chain_of(fuser, 1));
+    bool is_forced = fuser->target->request.shape == SHAPE_SHARED || (steps && has_no_wavefront);
     // Other work may take much of the last cache, and larger rings gain little.
     double last = fmin(0.5 * (double)limits->cache_share_bytes, 4.0 * (double)limits->cache_bytes);
     bool is_raced = could_merge(fuser) && can_race_single_steps(fuser);

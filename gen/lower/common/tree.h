@@ -60,6 +60,7 @@ typedef enum {
     CALL_FILL_HALOS,        // (pointer, row, count, cells before, cells after): as on a periodic axis
     CALL_STORE_PART,        // (pointer, offset, lanes, first lane, end lane)
     CALL_PREFETCH,          // (pointer, offset), and on the CPU how many bytes beyond that
+    CALL_PREFETCH_FAR,      // (pointer, offset), into the second cache only
     CALL_PREFETCH_TO_WRITE, // (pointer, offset)
 
     // For caller-owned arrays, of which no more than `elements` may be touched:

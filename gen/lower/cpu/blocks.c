@@ -13,7 +13,8 @@ typedef struct {
     int stage;
     Expr *number, *y, *z;
     Expr *is_own; // the row is the block's, not its halo's
-    Memo starts;  // in the rings, by bank and distance
+    RowPlaces coming;
+    Memo starts; // in the rings, by bank and distance
 } BlockRow;
 
 // Declared on first use, so the row's own block must ask for each before any branch does.
@@ -104,6 +105,7 @@ static void emit_row(Frame *frame, BlockRow *at) {
                .nontemporal = tree_flag(b, true),
                .consume = store_vector,
                .consumer = at,
+               .coming = at->coming,
                .find_result = place_in_ring,
                .writable_high = tree_plus(cells, ROW_MULTIPLE - 1)};
     for (int i = 0; i < row_stage(&row)->kernel->stores.count; i++) place_of_store(&row, i);
@@ -116,14 +118,37 @@ static Expr *index_at(Frame *frame, const Blocks *blocks, int axis, Expr *steps)
                      tree_add(tree_plus(frame->function.low[axis], -blocks->halo.low[axis]), steps));
 }
 
-static void emit_stage(Frame *frame, const Blocks *blocks, int stage, Expr *front) {
+static BlockRow row_of_stage(Frame *frame, const Blocks *blocks, int stage, Expr *front) {
     Builder *b = &frame->builder;
-    const Halo *halo = &frame->stages[stage].halo;
-    frame_comment_stage(frame, stage);
     BlockRow at = {blocks, stage, .number = tree_let(b, "number", tree_plus(front, -blocks->lags[stage]))};
     Expr *plane = tree_let(b, "plane", tree_over(at.number, blocks->rows));
     at.z = index_at(frame, blocks, Z, plane);
     at.y = index_at(frame, blocks, Y, tree_sub(at.number, tree_times(plane, blocks->rows)));
+    return at;
+}
+
+// What the next front will read from memory. Nearly all of it is the first stage's, so the stages share the
+// asking, or memory would idle while the others work.
+static RowPlaces coming_rows(Frame *frame, const Blocks *blocks, Expr *front) {
+    RowPlaces places = {0};
+    Expr *next = tree_let(&frame->builder, "next_front", tree_plus(front, 1));
+    for (int stage = 0; stage < blocks->chain->stages.count; stage++) {
+        if (!kernel_covers_grid(frame->stages[stage].kernel)) continue;
+        BlockRow at = row_of_stage(frame, blocks, stage, next);
+        Row row = {frame, frame_let(frame, "next_#", Y, frame_inside(frame, at.y, frame->level, Y)),
+                   frame_let(frame, "next_#", Z, frame_inside(frame, at.z, frame->level, Z)), .stage = stage};
+        row_add_leading(&row, &places);
+    }
+    return places;
+}
+
+static void emit_stage(Frame *frame, const Blocks *blocks, int stage, Expr *front, RowPlaces coming) {
+    Builder *b = &frame->builder;
+    const Halo *halo = &frame->stages[stage].halo;
+    frame_comment_stage(frame, stage);
+    BlockRow at = row_of_stage(frame, blocks, stage, front);
+    for (int i = stage; i < coming.count; i += blocks->chain->stages.count)
+        VEC_PUSH(b->arena, at.coming, coming.items[i]);
     Expr *needed = tree_and(lies_in_stage(frame, halo, Y, at.y), lies_in_stage(frame, halo, Z, at.z));
     TREE_IF (b, needed) emit_row(frame, &at);
 }
@@ -140,7 +165,8 @@ Function lower_blocks(Arena *arena, const Blocks *blocks) {
     Expr *turns = tree_min(frame->function.high[0], tree_plus(planes, ceil_div(last_lag, blocks->rows)));
     Scope march = tree_for(b, "front", tree_times(frame->function.low[0], blocks->rows),
                            tree_times(turns, blocks->rows), tree_count(b, 1));
+    RowPlaces coming = coming_rows(frame, blocks, march.statement->variable);
     for (int stage = 0; stage < blocks->chain->stages.count; stage++)
-        emit_stage(frame, blocks, stage, march.statement->variable);
+        emit_stage(frame, blocks, stage, march.statement->variable, coming);
     return frame_finish(frame);
 }

@@ -14,6 +14,7 @@
 typedef struct {
     Expr *pointer, *start;
 } RowPlace;
+typedef VEC(RowPlace) RowPlaces;
 
 // From `from` to below `to`, along x.
 typedef struct {
@@ -35,6 +36,7 @@ struct Row {
     RowPlace (*find_result)(Row *row, int version, const AxisMap at[MAX_AXES]);
     Expr *writable_high; // for stores: `high`, or the end of the row's padding
     Expr *fills_lines;   // NULL, or what row_declare_fit returned
+    RowPlaces coming;    // rows of memory that will soon be read, which this one asks for as it goes
     RowRange done;       // NULL, or what row_emit_pair has done already
 
     // Its own:
@@ -73,11 +75,15 @@ Expr *row_load(Cell *cell, int array, const AxisMap at[MAX_AXES]);
 // simply stored.
 Expr *row_clear_until(Row *row, Expr *x, Expr *to);
 bool row_has_many_arrays(const Row *row);
+// Adds the row that is read furthest ahead in each array from memory, unless `places` has that array.
+void row_add_leading(Row *row, RowPlaces *places);
 void row_prefetch(Row *row, Expr *x);
 void row_prefetch_far_end(Row *row);
 
 // ---- Writes
 
+// The lines of such an array are in cache already, so non-temporal stores would gain nothing.
+bool is_read_in_place(const Frame *frame, int array);
 // Sets `writable_high` and `nontemporal`, for a kernel by itself.
 void row_prepare_stores(Row *row);
 // Whether results are held until they fill a line. A processor can combine only a few lines' stores at once.

@@ -5,6 +5,8 @@
 // One array must be asked for far ahead to keep enough lines on their way. Several would crowd the first
 // cache.
 enum { FAR_BYTES = 4096, NEAR_BYTES = 320, FEW_ARRAYS = 4 };
+// In blocks a row is in the second cache before it is begun.
+enum { IN_BLOCKS_BYTES = 128 };
 // From the caches it gains little, so there it must cost next to nothing, unless there are more arrays than
 // the processor follows by itself.
 enum { INSTRUCTIONS_PER_PREFETCH = 12, FOLLOWED_ARRAYS = 24 };
@@ -35,8 +37,35 @@ static void prefetch(Row *row, int array, const AxisMap at[MAX_AXES], Expr *x, i
     TREE_DO(b, CALL_PREFETCH, place.pointer, tree_add(place.start, x), tree_count(b, bytes_ahead));
 }
 
+static bool has_array(const RowPlaces *places, const Expr *pointer) {
+    VEC_EACH (place, *places)
+        if (place->pointer == pointer) return true;
+    return false;
+}
+
+void row_add_leading(Row *row, RowPlaces *places) {
+    VEC_EACH (footprint, row_stage(row)->cost.footprints) {
+        const Read *read = leading_read(row, footprint);
+        if (!read) continue;
+        RowPlace place = row_place(row, stage_version(row_stage(row), footprint->array), read->at);
+        if (!has_array(places, place.pointer)) VEC_PUSH(row->frame->builder.arena, *places, place);
+    }
+}
+
+static Expr *starts_line(Row *row, Expr *x) {
+    return tree_equal(row_place_in_line(row, x), tree_count(&row->frame->builder, 0));
+}
+
+static void prefetch_coming(Row *row, Expr *x) {
+    Builder *b = &row->frame->builder;
+    TREE_IF (b, starts_line(row, x))
+        VEC_EACH (place, row->coming)
+            TREE_DO(b, CALL_PREFETCH_FAR, place->pointer, tree_add(place->start, x));
+}
+
 void row_prefetch(Row *row, Expr *x) {
     Builder *b = &row->frame->builder;
+    if (row->coming.count) prefetch_coming(row, x);
     const KernelCost *cost = &row_stage(row)->cost;
     int arrays = 0;
     VEC_EACH (footprint, cost->footprints) arrays += leading_read(row, footprint) != NULL;
@@ -45,15 +74,14 @@ void row_prefetch(Row *row, Expr *x) {
     if (row->nontemporal && cost->instructions < INSTRUCTIONS_PER_PREFETCH * arrays &&
         !row_has_many_arrays(row))
         wanted = row->nontemporal;
-    if (arrays > FEW_ARRAYS)
-        wanted = tree_and(wanted, tree_equal(row_place_in_line(row, x), tree_count(b, 0)));
+    if (arrays > FEW_ARRAYS) wanted = tree_and(wanted, starts_line(row, x));
+    int bytes_ahead = row->find_result ? IN_BLOCKS_BYTES : (int)most(FAR_BYTES / arrays / arrays, NEAR_BYTES);
     TREE_IF (b, wanted) {
         VEC_EACH (footprint, cost->footprints) {
             const Read *read = leading_read(row, footprint);
             if (read)
                 prefetch(row, footprint->array, read->at,
-                         frame_from_window(row->frame, footprint->array, 0, x),
-                         (int)most(FAR_BYTES / arrays / arrays, NEAR_BYTES));
+                         frame_from_window(row->frame, footprint->array, 0, x), bytes_ahead);
         }
     }
 }

@@ -8,7 +8,7 @@ enum { FEW_STORES = 6 };
 // In cache, a caller-owned row of fewer lines is not worth the extra vector that aligns the others.
 enum { SHORT_ROW = 4 };
 
-static bool is_read(const Frame *frame, int array) {
+bool is_read_in_place(const Frame *frame, int array) {
     VEC_EACH (version, frame->chain->versions)
         if (version->in_place && version->array == array) return true;
     return false;
@@ -18,9 +18,8 @@ static int target_of(const Row *row, int store) {
     return row->frame->chain->versions.items[row_stage(row)->first_result + store].into;
 }
 
-// A line that was just read is in cache already, so a non-temporal store would gain nothing.
 static bool may_bypass(const Row *row, int array) {
-    return array != NOT_STORED && !is_read(row->frame, array) &&
+    return array != NOT_STORED && !is_read_in_place(row->frame, array) &&
            row->frame->arrays[array].storage == chain_storage(row->frame->chain);
 }
 
@@ -196,7 +195,7 @@ static void store_one(Row *row, int into, const Cell *cell, Expr *value, Intrins
     Expr *x = cell->index[0], *array = frame_array(frame, into), *at = offset_at(row, into, x);
     bool may_miss = call == CALL_NONTEMPORAL || stores_may_miss(row, cell, into);
     if (call == CALL_NONTEMPORAL && !may_bypass(row, into)) call = CALL_STORE;
-    if (call == CALL_STORE && may_miss && !is_read(frame, into))
+    if (call == CALL_STORE && may_miss && !is_read_in_place(frame, into))
         TREE_DO(b, CALL_PREFETCH_TO_WRITE, array, at);
     if (call == CALL_NONTEMPORAL && frame->schedule->caller_owned) call = CALL_NONTEMPORAL_UNALIGNED;
     if (call == CALL_STORE_PART)
