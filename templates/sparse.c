@@ -7,6 +7,7 @@ SC_FUNCTION sc_i$N sc_list_place_i$N(const float *table, int number) {
     return SC_CONVERT(*(const sc_places_$N *)(table + number), sc_i$N);
 }
 
+// A call would spill every vector around it, so this is only for where a gather is not one instruction.
 static __attribute__((noinline, unused, pure)) sc_$L$N sc_gather_far_$S_f$N(const $E *row, sc_i$N indices) {
     return sc_gather_$S_f$N(row, indices);
 }
@@ -14,7 +15,11 @@ static __attribute__((noinline, unused, pure)) sc_$L$N sc_gather_far_$S_f$N(cons
 // The neighbours of consecutive entries mostly lie within two vectors of the first's, and a shuffle of those
 // is much quicker than a gather.
 SC_FUNCTION int sc_are_near_i$N(sc_i$N beyond_first) {
+#if $N == 32 && SC_AVX512 && SC_HAS(__builtin_ia32_ptestmd512)
+    return __builtin_expect(!__builtin_ia32_ptestmd512(beyond_first, sc_splat_i32(-2 * SC_LANES_32), -1), 1);
+#else
     return __builtin_expect(!sc_any_m$N((beyond_first & -2 * SC_LANES_$N) != 0), 1);
+#endif
 }
 
 // As sc_pick, in fewer instructions than gcc finds for AVX2, or clang for either.
@@ -33,9 +38,13 @@ SC_FUNCTION sc_f$N sc_gather_entries_$S_f$N(const $E *entries, sc_i$N found) {
     const sc_i$N indices = found ^ found >> ($N - 1), beyond_first = indices - indices[0];
     const $E *first = entries + indices[0];
     sc_prefetch(first, 512);
-    if (!sc_are_near_i$N(beyond_first)) return (sc_f$N)sc_gather_far_$S_f$N(entries, indices);
-    return sc_pick_near_f$N((sc_f$N)sc_load_$S_f$N(first), (sc_f$N)sc_load_$S_f$N(first + SC_LANES_$N),
-                            beyond_first);
+    if (sc_are_near_i$N(beyond_first))
+        return sc_pick_near_f$N((sc_f$N)sc_load_$S_f$N(first), (sc_f$N)sc_load_$S_f$N(first + SC_LANES_$N),
+                                beyond_first);
+#if SC_AVX512
+    if (8 * sizeof *entries == $N) return (sc_f$N)sc_gather_$S_f$N(entries, indices);
+#endif
+    return (sc_f$N)sc_gather_far_$S_f$N(entries, indices);
 }
 
 // A solid cell gives the complement of the next entry, which is negative.
@@ -96,8 +105,14 @@ SC_FUNCTION int sc_words_stray_i$N(sc_i$N word, int first) {
 
 SC_FUNCTION sc_i$N sc_find_entry_i$N(const float *map, sc_i$N word, sc_i$N x) {
     const int first = (int)word[0];
-    if (sc_words_stray_i$N(word, first)) return sc_find_far_i$N(map, word, x);
-    return sc_find_near_i$N(map + 2 * first, word - first, x, 0);
+    if (!sc_words_stray_i$N(word, first)) return sc_find_near_i$N(map + 2 * first, word - first, x, 0);
+#if $N == 32 && SC_AVX512
+    const sc_u32 bits = (sc_u32)sc_gather_f32_f32(map, 2 * word), own = sc_splat_u32(1) << (sc_u32)(x & 31);
+    return ((sc_i32)sc_gather_f32_f32(map + 1, 2 * word) + sc_count_bits(bits & (own - 1))) ^
+           ((bits & own) == 0);
+#else
+    return sc_find_far_i$N(map, word, x);
+#endif
 }
 
 SC_FUNCTION void sc_flush_run(void *to, const void *held, int bytes, int nontemporal) {

@@ -3,7 +3,7 @@
 import numpy as np
 import nvrtc
 import pytest
-from harness import ROOT, assert_same_bits
+from harness import ROOT, assert_same_bits, execute
 from launcher import Twin, assert_same_files
 from random_specs.check import QUICK_COMPILER
 
@@ -254,7 +254,19 @@ def test_ranks_share_dense_fields_and_boxes_too(box):
     assert not report["sparse"] and "`f` is read by data among ranks" in report["warnings"][0]
 
 
-def test_nvrtc_takes_the_sparse_kernels(box):
-    dump = box.stencilc("explain", box.spec(GRAINS), "--backend", "cuda", *ON, "--dump", "print").stdout
+def source_of_step(box, *options):
+    dump = box.stencilc("explain", box.spec(GRAINS), *options, *ON, "--dump", "print").stdout
     (step,) = {source.split("\n", 1)[1] for source in dump.split("// Group ") if "kernel_step(" in source}
-    assert "popc" in nvrtc.compile_to_ptx(step)
+    return step
+
+
+def test_nvrtc_takes_the_sparse_kernels(box):
+    assert "popc" in nvrtc.compile_to_ptx(source_of_step(box, "--backend", "cuda"))
+
+
+@pytest.mark.parametrize(("compiler", "precision"), [("gcc", "f32"), ("clang", "f64")])
+def test_avx512_gathers_far_neighbours_with_one_instruction(box, compiler, precision):
+    options = ("--backend", "omp", "--precision", precision, "--set", f"kept={precision}")
+    box.write("step.c", source_of_step(box, *options))
+    assembly = execute(compiler, "-O1", "-march=skylake-avx512", "-S", "-o", "-", box / "step.c").stdout
+    assert "vgather" in assembly and "sc_gather_far" not in assembly

@@ -36,9 +36,10 @@ static void emit_runs(Frame *frame) {
     for (int i = 0; i < kernel->stores.count; i++)
         TREE_DO(b, CALL_STORE, held[i], vectors.statement->variable, values[i]);
     tree_close(b, vectors);
-    for (int i = 0; i < kernel->stores.count; i++)
-        TREE_DO(b, CALL_FLUSH_RUN, frame_array(frame, kernel->stores.items[i].into), run, held[i],
-                frame_count(frame, PARAMETER_NONTEMPORAL, 0));
+    VEC_EACH (store, kernel->stores)
+        TREE_DO(b, CALL_FLUSH_RUN, frame_array(frame, store->into), run, *held++,
+                is_read_in_place(frame, store->into) ? tree_flag(b, false)
+                                                     : frame_count(frame, PARAMETER_NONTEMPORAL, 0));
 }
 
 Function lower_cpu_list(Arena *arena, const Chain *chain, const Schedule *schedule) {
