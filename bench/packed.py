@@ -3,11 +3,15 @@
 import argparse
 import math
 import re
+import statistics
 import sys
 import tempfile
+from collections import defaultdict
+from operator import itemgetter
 from pathlib import Path
 
 from bench import table
+from bench.__main__ import positive
 from bench.results import RATE, Row, record, row_of
 from bench.stencilc import ROOT, Failure, Report, call
 from bench.workloads import GAIN
@@ -24,6 +28,7 @@ CASES = {
     "cad_drag": ("specs/cad_drag.stencil", "D=56", 21.6),
 }
 TUNNEL = "tunnel, f16, one copy"
+OVER_BGK = "× plain BGK"  # which must reach 1 on a CPU too
 
 
 def figures_of(report: Report) -> dict[str, float]:
@@ -38,16 +43,25 @@ def without_packing(spec: Path, folder: Path) -> Path:
     return copy
 
 
-def measure(name: str, against: Path, options: list[str]) -> Row:
+def measure(name: str, against: Path, rounds: int, options: list[str]) -> Row:
+    """The rivals take turns, since a shared CPU's speed drifts."""
     spec, settings, _ = CASES[name]
     options = [*options, "--untuned", "--seconds", "0.3", *(f"--set={word}" for word in settings.split())]
-    ours = call("bench", spec, *options)
+    unpacked = [word for word in options if "packing=" not in word]
+    ours, rivals = [], defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         plain = without_packing(ROOT / spec, Path(folder))
-        theirs = call("bench", plain, *(word for word in options if "packing=" not in word), command=against)
-    return row_of(
-        "packed", name, ours, figures_of(ours) | {GAIN: ours["updates_per_s"] / theirs["updates_per_s"]}
-    )
+        for _ in range(rounds):
+            ours.append(call("bench", spec, *options))
+            if name == "D3Q19":
+                rivals[OVER_BGK].append(call("bench", "bench/lbm3d.stencil", *options))
+            rivals[GAIN].append(call("bench", plain, *unpacked, command=against))
+    figures = figures_of(sorted(ours, key=itemgetter("updates_per_s"))[rounds // 2])
+    for heading, theirs in rivals.items():
+        figures[heading] = statistics.median(
+            our["updates_per_s"] / their["updates_per_s"] for our, their in zip(ours, theirs, strict=True)
+        )
+    return row_of("packed", name, ours[0], figures)
 
 
 def measure_tunnel(options: list[str]) -> Row:
@@ -60,15 +74,19 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to stencilc.")
     parser.add_argument("--against", type=Path, required=True, metavar="STENCILC", help="the first release")
     parser.add_argument("--cases", nargs="+", choices=[*CASES, TUNNEL], default=[*CASES, TUNNEL])
+    parser.add_argument("--rounds", type=positive(int), default=3, help="turns that each takes (default 3)")
     arguments, options = parser.parse_known_args()
     for name in arguments.cases:
-        row = (
-            measure_tunnel(options) if name == TUNNEL else measure(name, arguments.against.resolve(), options)
-        )
+        if name == TUNNEL:
+            row = measure_tunnel(options)
+        else:
+            row = measure(name, arguments.against.resolve(), arguments.rounds, options)
         record([row])
         print("  ".join(table.cells_of(row).values()), flush=True)
         if row.backend == "cuda" and name in CASES and row.figures[RATE] < CASES[name][2]:
             print(f"missed: {name} must reach {CASES[name][2]}")
+        if row.figures.get(OVER_BGK, 1) < 1:
+            print(f"missed: {name} must be as fast as plain BGK")
     return 0
 
 
