@@ -223,6 +223,25 @@ def test_deferred_cells_have_the_same_bits(box, backend, collision, grid, far, o
         assert_same_bits(actual, expected)
 
 
+OPEN_ENDS = """
+    use lbm
+    precision f32
+    const L = D3Q27
+    grid 117, 7, 5 periodic Z
+    mask ball = hypot(x - 116, y - 3, z - 2) < 1.6
+    lattice f(L) as hermite_moments(L) = equilibrium(L, 1, 0.05 * random([1, 2, 3]))
+    boundary f { right: pressure(L, f, 1); left: bounce_back(L, f, [0.04, 0, 0]); faces, ball: bounce_back(L, f) }
+    run { repeat 3 { f = regularized(L, stream(f), 1.6) where not ball } }
+"""
+
+
+@pytest.mark.gpu
+def test_a_face_along_x_is_deferred_if_unpacking_is_cheap(box, backend):
+    assert "wall cells last" in box.stencilc("explain", box.spec(OPEN_ENDS), "--backend", "opencl").stdout
+    (actual,) = box.fields(OPEN_ENDS, "f", *backend.options)
+    assert_same_bits(actual, *box.fields(OPEN_ENDS, "f", "--backend", "ref"))
+
+
 def test_a_deferring_kernel_may_store_what_it_never_reads(box):
     spec = tunnel("regularized", "D3Q15", "9, 6, 5")[0].replace("step where not body", "step")
     spec = spec.replace("+= (density(L, g) - mean_density) / 4", "= density(L, g)")

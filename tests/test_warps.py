@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from harness import ROOT, assert_same_bits, execute
-from test_partial_sums import random_flow, tunnel
+from test_partial_sums import OPEN_ENDS, random_flow, tunnel
 
 pytestmark = pytest.mark.unsanitized  # threads are fibres
 
@@ -31,6 +31,7 @@ CASES = {
     "two numbers": (TWO_NUMBERS,),
     "fused sums": (random_flow(2, "67, 11, 5")[0], "--fuse", 2),
     "deferred cells": (tunnel("cumulant", "D3Q19", "67, 17, 5")[0],),
+    "a deferred face along x": (OPEN_ENDS,),
     "lone rows in f16": (random_flow(2, "67, 6, 5")[0].replace("= real", "= f16"), "--fuse", 1),
 }
 

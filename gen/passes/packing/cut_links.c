@@ -6,8 +6,8 @@
 #include "gen/passes/packing/streaming.h"
 
 // With more under one guard a rule is *costly*: a warp that meets it would hold its tile up for longer than
-// the sums save. Far more warps meet a mask than a face.
-enum { MOST_WORK_AT_FACE = 1000, MOST_WORK_AT_MASK = 600 };
+// the sums save. Far more warps meet a mask or a face along x than another face.
+enum { MOST_WORK_AT_FACE = 1000, MOST_WORK_AT_MASK = 600, MOST_WORK_ALONG_X = 500 };
 
 // What one link adds where a condition holds.
 typedef struct {
@@ -188,6 +188,20 @@ static int work_of(const Streaming *streaming, NodeList values) {
     return nodes.count + cells.count * kernel_nodes(passes->graph, first, passes->scratch).count;
 }
 
+// No two cells of a face along x share a cache line, so doing them anew pays only if unpacking is cheap.
+// Otherwise a costly rule there must find its neighbours unpacked, and the sums do not suit the kernel.
+static bool note_cost(Streaming *streaming, NodeId face, int work) {
+    const Node *at = graph_node(streaming->passes->graph, face);
+    int most_work = face ? MOST_WORK_AT_FACE : MOST_WORK_AT_MASK;
+    if (face && at->axis == 0) {
+        if (!unpacks_cheaply(streaming->passes, &streaming->kernel)) return work <= most_work;
+        most_work = MOST_WORK_ALONG_X;
+    }
+    if (work > most_work)
+        streaming->kernel.costly_rules |= face ? face_rules(at->axis, at->high) : MASK_RULES;
+    return true;
+}
+
 // Adds, under one guard, those that have this condition. For NO_NODE those are the ones that no face decides.
 static bool add_under_guard(Streaming *streaming, Additions additions, NodeId face) {
     Canceller *c = &streaming->canceller;
@@ -212,13 +226,7 @@ static bool add_under_guard(Streaming *streaming, Additions additions, NodeId fa
                 c, &forms[i],
                 (Multiple){number_whole(streaming->sums.items[i].coefficients[addition->link]), value});
     }
-    if (work_of(streaming, values) > (face ? MOST_WORK_AT_FACE : MOST_WORK_AT_MASK)) {
-        const Node *at = graph_node(graph, face);
-        // No two cells of a face along x share a cache line, so such rules must find their neighbours
-        // unpacked.
-        if (face && at->axis == 0) return false;
-        streaming->kernel.costly_rules |= face ? face_rules(at->axis, at->high) : MASK_RULES;
-    }
+    if (!note_cost(streaming, face, work_of(streaming, values))) return false;
     for (int i = 0; i < streaming->sums.count; i++)
         if (forms[i].count)
             add_multiple(c, &forms[i], (Multiple){number_whole(1), streaming->sums.items[i].value});

@@ -298,13 +298,18 @@ static KernelList cut_after_unpacking(Passes *passes, int number, const Kernel *
     return parts;
 }
 
+bool unpacks_cheaply(Passes *passes, const Kernel *kernel) {
+    enum { MOST_REPEATED_NODES = 64 };
+    return kernel_nodes(passes->graph, &kernel->partial_sums[FOR_Y], passes->scratch).count <=
+           MOST_REPEATED_NODES;
+}
+
 // A GPU hands values on mostly in registers, and takes every cut. A CPU stores them, and does best with one.
 // If the first part has little to do, each row may as well do it for its neighbours too. A GPU's warps then
 // share nothing, and never wait for one another, but have no registers left for a second step.
 static void take_partial_sums(Passes *passes, int number) {
-    enum { MOST_REPEATED_NODES = 64, ALL = (1U << PARTIAL_SUMS) - 1 };
-    const Kernel *first = &passes->program->kernels.items[number].partial_sums[FOR_Y];
-    bool is_cheap = kernel_nodes(passes->graph, first, passes->scratch).count <= MOST_REPEATED_NODES;
+    enum { ALL = (1U << PARTIAL_SUMS) - 1 };
+    bool is_cheap = unpacks_cheaply(passes, &passes->program->kernels.items[number]);
     Kernel whole = add_first_parts(passes, number, 0, NULL);
     KernelList host_parts = whole.costly_rules && !is_cheap
                                 ? cut_after_unpacking(passes, number, &whole)

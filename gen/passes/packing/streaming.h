@@ -38,6 +38,8 @@ static inline NodeId face_ahead(Graph *graph, int axis, int offset) {
 // ---- packing.c
 // For each packing, whether a first part should unpack it for the kernel. NULL if for none.
 const bool *packings_to_share(Passes *passes, const Kernel *kernel);
+// Whether the first of the kernel's partial sums has so little to do that each neighbour may do it again.
+bool unpacks_cheaply(Passes *passes, const Kernel *kernel);
 // The same formula in another cell. It must not test for faces along an axis of the offset.
 NodeId shifted(Passes *passes, NodeId root, const int offset[MAX_AXES]);
 
