@@ -230,7 +230,9 @@ OPEN_ENDS = """
     grid 117, 7, 5 periodic Z
     mask ball = hypot(x - 116, y - 3, z - 2) < 1.6
     lattice f(L) as hermite_moments(L) = equilibrium(L, 1, 0.05 * random([1, 2, 3]))
-    boundary f { right: pressure(L, f, 1); left: bounce_back(L, f, [0.04, 0, 0]); faces, ball: bounce_back(L, f) }
+    boundary f {
+      right: pressure(L, f, 1); left: bounce_back(L, f, [0.04, 0, 0]); faces, ball: bounce_back(L, f)
+    }
     run { repeat 3 { f = regularized(L, stream(f), 1.6) where not ball } }
 """
 
