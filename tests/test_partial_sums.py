@@ -1,6 +1,7 @@
 """A packed lattice in 3-D adds its links up axis by axis. The flow must stay that of the populations."""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -242,6 +243,13 @@ def test_a_face_along_x_is_deferred_if_unpacking_is_cheap(box, backend):
     assert "wall cells last" in box.stencilc("explain", box.spec(OPEN_ENDS), "--backend", "opencl").stdout
     (actual,) = box.fields(OPEN_ENDS, "f", *backend.options)
     assert_same_bits(actual, *box.fields(OPEN_ENDS, "f", "--backend", "ref"))
+
+
+def test_the_branch_of_a_face_names_its_own_rule_though_a_mask_comes_first(box):
+    spec = OPEN_ENDS.replace("right:", "ball: bounce_back(L, f); right:").replace("faces, ball:", "faces:")
+    box.stencilc("gen", box.spec(spec), "--backend", "omp")
+    source = (box / "test_omp.c").read_text()
+    assert set(re.findall(r"if \(y == .*\) \{ // \S+ (\w+):", source)) == {"bottom", "top"}
 
 
 def test_a_deferring_kernel_may_store_what_it_never_reads(box):

@@ -105,9 +105,10 @@ static void add(const Streaming *streaming, Additions *additions, Addition addit
 static const char *title_of(const Streaming *streaming, const StreamedLink *link, NodeId face) {
     Graph *graph = streaming->passes->graph;
     for (Node guard = *graph_node(graph, link->read); guard.op == OP_GUARD;
-         guard = *graph_node(graph, guard.operands[2]))
-        if (assuming(streaming, link, face, guard.operands[0]) != graph_truth(graph, false))
-            return guard.rule;
+         guard = *graph_node(graph, guard.operands[2])) {
+        NodeId holds = assuming(streaming, link, face, guard.operands[0]);
+        if (face ? holds == graph_truth(graph, true) : holds != graph_truth(graph, false)) return guard.rule;
+    }
     return NULL;
 }
 
