@@ -1,5 +1,7 @@
 """The specs in specs/, which check their own results."""
 
+from itertools import cycle
+
 import nvrtc
 import pytest
 from harness import SHAPES, SPECS
@@ -64,8 +66,8 @@ def test_example_has_the_same_bits_everywhere(box, name):
     box.verify_everywhere(example(name), *SHORTENED[name])
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.parametrize(("name", "shape"), list(zip(EXAMPLES, cycle(SHAPES))))
 def test_example_compiles_as_cuda(box, name, shape):
+    """The shapes take turns. A GPU runs each example in them all."""
     box.stencilc("gen", example(name), "--backend", "cuda", "--schedule", shape, "-o", "out")
     assert ".entry" in nvrtc.compile_to_ptx((box / "out" / f"{name}.cu").read_text())

@@ -45,7 +45,7 @@ def test_gradients():
 
 def test_under_oclgrind():
     oclgrind = Setup(("opencl",), schedules=2, launcher=(ROOT / "tests/checked", "oclgrind"))
-    assert_all_pass(range(204, 207), oclgrind)
+    assert_all_pass(range(205, 209), oclgrind)
 
 
 # What longer searches have found, shrunk.

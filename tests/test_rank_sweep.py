@@ -19,6 +19,7 @@ SMALLER = {
     "aerofoil": ["--set", "N=8"],
     "ahmed": ["--set", "H=2", "--set", "settling=0", "--set", "measuring=0.05"],
     "cad_drag": ["--set", "D=4"],
+    "conductivity": ["--grid", "9x8"],
     "couette": ["--set", "R=6"],
     "cylinder2d": ["--set", "D=7"],
     "heat2d": ["--grid", "67x53"],
