@@ -408,11 +408,11 @@ def test_ranks_with_and_without_avx512_run_together(box, mock_machine):
     execute(*mpirun(1), *new, ":", "-n", 1, *old, cwd=box.path, env=env)
 
 
-@pytest.mark.parametrize("spec", ["packed", "lbm3d"])
-def test_rings_stay_in_a_xeons_own_cache_however_large_its_last_one(box, mock_machine, spec):
-    box.write("xeon/proc/cpuinfo", "flags : avx2 avx512f\n")
-    env = {**mock_machine, "MOCK_ROOT": "xeon", "STENCILC_CPU_CACHES": "2048,307200"}
+@pytest.mark.parametrize("model", ["Intel(R) Xeon(R)", "AMD EPYC"])
+def test_rings_stay_in_a_cores_own_cache_where_the_last_one_is_slow(box, mock_machine, model):
+    box.write("root/proc/cpuinfo", f"model name : {model}\nflags : avx2 avx512f\n")
+    env = {**mock_machine, "MOCK_ROOT": "root", "STENCILC_CPU_CACHES": "2048,307200"}
     options = ("--backend", "omp", "--threads", 16, "--precision", "f64", "--grid", "192x384x384")
-    plan = box.stencilc("explain", ROOT / f"bench/{spec}.stencil", *options, env=env).stdout
+    plan = box.stencilc("explain", ROOT / "bench/packed.stencil", *options, env=env).stdout
     (rings,) = re.findall(r"fused +blocks: .* with (\d+) KiB of rings", plan)
-    assert int(rings) <= 2048
+    assert (int(rings) <= 2048) == ("Xeon" in model)

@@ -25,11 +25,13 @@ static const GpuModel hopper = {
     .is_gpu = true, .lanes = 32, .has_shuffles = true, .has_prefetch = true, .waits_for_all_loads = true,    \
     .barriers_may_branch = true, .gpu = &hopper
 
+#define AVX512 .instruction_ns = 0.015, .byte_ns = 0.05, .cores_per_memory = 16, .jams_rows = true
+
 const TargetTable target_tables[TARGET_COUNT] = {
     [TARGET_CPU] = {.cpu = {"AMD EPYC (Zen 3)", .instruction_ns = 0.0375, .byte_ns = 0.05,
                             .cores_per_memory = 16}},
-    [TARGET_CPU_AVX512] = {.cpu = {"Intel Xeon, 16 cores", .instruction_ns = 0.015, .byte_ns = 0.05,
-                                   .last_cache_byte_ns = 0.05, .cores_per_memory = 16, .jams_rows = true}},
+    [TARGET_CPU_AVX512] = {.cpu = {"Intel Xeon, 16 cores", AVX512, .last_cache_byte_ns = 0.05}},
+    [TARGET_CPU_AVX512_AMD] = {.cpu = {"the Xeon, but for the last cache of an AMD EPYC (Zen 5)", AVX512}},
     [TARGET_OPENCL_CPU] = {.lanes = 32, .parameter_bytes = 1024, .gpu = &hopper},
     [TARGET_OPENCL_GPU] = {.is_gpu = true, .lanes = 32, .parameter_bytes = 1024, .gpu = &hopper},
     [TARGET_OPENCL_NVIDIA] = {NVIDIA, .parameter_bytes = 1024},

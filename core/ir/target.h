@@ -8,6 +8,7 @@
 typedef enum {
     TARGET_CPU,
     TARGET_CPU_AVX512,
+    TARGET_CPU_AVX512_AMD, // whose last cache is much quicker than memory
     TARGET_OPENCL_CPU,
     TARGET_OPENCL_GPU,
     TARGET_OPENCL_NVIDIA, // NVIDIA's own driver, not PoCL or Mesa on its cards

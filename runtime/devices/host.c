@@ -36,8 +36,9 @@ static void note_fact(void *context, const char *line) {
     const char *colon = strstr(line, ": ");
     if (colon && starts_with(line, "model name"))
         snprintf(info->name, sizeof info->name, "%.*s", (int)strcspn(colon + 2, "\n"), colon + 2);
-    if (starts_with(line, "flags"))
-        info->limits.kind = strstr(line, " avx512f") ? TARGET_CPU_AVX512 : TARGET_CPU;
+    // The name comes before the flags.
+    if (starts_with(line, "flags") && strstr(line, " avx512f"))
+        info->limits.kind = starts_with(info->name, "AMD") ? TARGET_CPU_AVX512_AMD : TARGET_CPU_AVX512;
     if (colon && starts_with(line, "MemAvailable"))
         info->limits.free_bytes = strtoll(colon + 1, NULL, 10) * 1024;
 }
