@@ -96,9 +96,8 @@ demo: $(BUILD)/stencilc
 	$(BUILD)/stencilc run specs/wake2d.stencil -o $(BUILD)/demo
 	@echo "The picture is $(BUILD)/demo/wake.png"
 
-# Tests often wait for a launcher or a signal, so there is one more worker than there are cores.
 test: all unit-tests
-	$(TOOLS) python3 -m pytest -q -n $$(($$(nproc) + 1)) --maxprocesses 8 --dist worksteal $(TESTS)
+	$(TOOLS) python3 -m pytest -q -n auto --maxprocesses 8 --dist worksteal $(TESTS)
 
 test-gpu: $(BUILD)/stencilc
 	$(TOOLS) python3 tests/run_gpu.py $(TESTS)

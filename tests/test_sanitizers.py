@@ -31,8 +31,9 @@ def test_generated_text_does_not_depend_on_the_compiler_that_built_stencilc(box,
 
 
 def run_sanitized(box, spec, env=None, status=0):
+    """These runs are so short that optimising them would take far longer than it saves."""
     options = ("--backend", "omp", "--fuse", 3, "--checkpoint", "saved")
-    env = sanitizer_environment() | (env or {})
+    env = sanitizer_environment() | {"STENCIL_TEST_OPTIMISE": "-O0"} | (env or {})
     return execute(
         INSTRUMENTED / "stencilc", "run", box.spec(spec), *options, cwd=box.path, env=env, status=status
     )
